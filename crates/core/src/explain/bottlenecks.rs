@@ -1,12 +1,13 @@
-//! All waiting work, by the cause that binds it.
+//! Groups all waiting work by the main cause of its wait.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use allot_model::format::resource_noun;
 
 use allot_model::query::Window;
 use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
+use allot_model::spec::Constraints;
 
 use super::funnel::funnel;
 use super::trial::StartGoal;
@@ -14,7 +15,7 @@ use super::verdict::Evaluator;
 use crate::Cluster;
 use crate::state::apps::App;
 use crate::state::blocked::Blocked;
-use crate::state::ids::{AppId, GroupId};
+use crate::state::ids::{AppId, GroupId, PartitionId};
 use crate::state::resources::Amounts;
 
 const MAX_EXAMPLES: usize = 5;
@@ -27,7 +28,7 @@ struct BottleneckTotals {
     examples: Vec<String>,
 }
 
-/// This costs a round and a little for each waiting application, so it is worth keeping.
+/// Costs a round and an evaluation of each waiting application, so callers should cache it.
 pub fn bottlenecks(cluster: &Cluster, window: Window) -> Bottlenecks {
     let before = cluster.for_trial();
     let mut after = before.clone();
@@ -36,20 +37,17 @@ pub fn bottlenecks(cluster: &Cluster, window: Window) -> Bottlenecks {
         (Evaluator::new(&before), BTreeMap::<_, BottleneckTotals>::new());
     let mut causes = BottleneckKeys::default();
     for id in after.apps.pending.iter().map(AppId) {
-        let (Some(app), evaluation) =
-            (after.apps.get(id), evaluator.evaluate(&after, id, StartGoal::Rest))
-        else {
-            continue;
-        };
+        let Some(app) = after.apps.get(id) else { continue };
+        let evaluation = evaluator.evaluate(&after, id, StartGoal::Rest);
         let Some((group, blocked)) = evaluation.cause else { continue };
-        let totals = totals_by_key
-            .entry((causes.of(&after, app, group, blocked), evaluation.verdict))
-            .or_default();
-        (totals.apps, totals.tasks) = (totals.apps + 1, totals.tasks + app.pending);
+        let key = (causes.of(&after, app, group, blocked), evaluation.verdict);
+        let totals = totals_by_key.entry(key).or_default();
+        totals.apps += 1;
+        totals.tasks += app.pending;
         totals.demand.add(&app.wanted());
-        totals
-            .examples
-            .extend((totals.examples.len() < MAX_EXAMPLES).then(|| app.meta.id.to_string()));
+        if totals.examples.len() < MAX_EXAMPLES {
+            totals.examples.push(app.meta.id.to_string());
+        }
     }
     let mut totals_by_key: Vec<_> = totals_by_key.into_iter().collect();
     totals_by_key.sort_by_key(|(_, totals)| Reverse((totals.tasks, totals.apps)));
@@ -57,25 +55,17 @@ pub fn bottlenecks(cluster: &Cluster, window: Window) -> Bottlenecks {
         total: totals_by_key.len() as u64,
         estimate: !cluster.tree.owner.semantics.is_native,
         about_to_start: before.apps.pending.difference_len(&after.apps.pending),
-        items: window
-            .cut(totals_by_key)
-            .map(|((cause, verdict), totals)| row(&after, cause, verdict, totals))
-            .collect(),
+        items: window.cut(totals_by_key).map(|(key, totals)| row(&after, key, totals)).collect(),
     }
 }
 
-/// What binds some work, with whatever is peculiar to one application taken out.
+/// A cause of waiting, without the details that are particular to one application.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct BottleneckKey(Blocked, ReasonCode);
 
-/// Tells apart the ways of having no nodes, once for each kind of task.
+/// Makes keys. Caches why each kind of task has no feasible node, since that takes a funnel.
 #[derive(Default)]
-pub(super) struct BottleneckKeys(
-    std::collections::HashMap<
-        (allot_model::spec::Constraints, Vec<crate::state::ids::PartitionId>),
-        ReasonCode,
-    >,
-);
+pub(super) struct BottleneckKeys(HashMap<(Constraints, Vec<PartitionId>), ReasonCode>);
 
 impl BottleneckKeys {
     pub fn of(
@@ -92,7 +82,7 @@ impl BottleneckKeys {
             Blocked::Affinity { partition, rule } => {
                 Blocked::Affinity { partition, rule: rule.typical() }
             }
-            // Its reservation is the cure. The cause is the lack of room.
+            // A reservation is a remedy; the cause is the lack of room.
             Blocked::Reserving => {
                 let partition = app.reserved().first().and_then(|placement| home(placement.node));
                 partition.map_or(blocked, |partition| Blocked::NoRoom { partition })
@@ -150,13 +140,8 @@ impl BottleneckKey {
     }
 }
 
-fn row(
-    cluster: &Cluster,
-    cause: BottleneckKey,
-    verdict: Verdict,
-    totals: BottleneckTotals,
-) -> Bottleneck {
-    let BottleneckKey(blocked, code) = cause;
+fn row(cluster: &Cluster, key: (BottleneckKey, Verdict), totals: BottleneckTotals) -> Bottleneck {
+    let (cause @ BottleneckKey(blocked, code), verdict) = key;
     Bottleneck {
         code,
         title: cause.title(cluster),

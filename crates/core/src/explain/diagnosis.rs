@@ -1,7 +1,7 @@
-//! One application's waiting work, before and after a round.
+//! Explains one application's waiting work, by comparing the cluster before and after a round.
 //!
-//! Reasons are of the state after the round, so they count the work that would start first. The
-//! funnel and the queue's row are of the cluster as it is shown, so they agree with its pages.
+//! Reasons describe the state after the round, so they count the work that would start first. The
+//! funnel and the queue's row describe the cluster as shown, so they agree with its pages.
 
 use allot_model::report::{
     Explanation, Preemption, QueueRow, Reason, ReasonCode, Request, Verdict,
@@ -19,10 +19,10 @@ use crate::{Cluster, query};
 pub(super) struct Diagnosis<'a> {
     pub shown: &'a Cluster,
     pub before: &'a Cluster,
-    /// Without the room that is reserved for this very work, which is no obstacle to it.
+    /// The cluster after the round, less this work's own reservation, which is no obstacle to it.
     pub after: Cluster,
     pub id: AppId,
-    /// The group that is held back, else the first to start.
+    /// The group that is blocked, or else the first to start.
     pub group: GroupId,
     pub goal: StartGoal,
     pub evaluation: Evaluation,
@@ -33,22 +33,22 @@ pub(super) struct Diagnosis<'a> {
     preemption: Option<Preemption>,
 }
 
-/// The order in which reasons are told.
+/// The order in which reasons are listed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum ReasonOrder {
     Binding,
     Nodes,
     Limit,
-    /// It rules out some of the work's partitions, or matters only once a limit has lifted.
+    /// A reason that rules out only some partitions, or that matters only once a limit lifts.
     Lesser,
     Reserving,
     Preempting,
     NotModelled,
-    Line,
+    QueuePosition,
 }
 
 impl<'a> Diagnosis<'a> {
-    /// `None` if nothing of the application waits.
+    /// `None` if the application has no waiting task.
     pub fn new(
         shown: &'a Cluster,
         before: &'a Cluster,
@@ -61,7 +61,7 @@ impl<'a> Diagnosis<'a> {
         let own = after.apps.get(id)?.next_task.wrapping_sub(before.apps.get(id)?.next_task);
         let evaluation = Evaluator::new(before).evaluate(&after, id, goal);
         let group = evaluation.cause.map_or(first, |(group, _)| group);
-        // What is refused takes nothing, so it is explained by the state that it was refused in.
+        // Refused work never joins a round, so it is explained by the state before one.
         let (mut after, others) =
             if is_refused { (before.clone(), 0) } else { (after, started - u64::from(own)) };
         let waits = evaluation.verdict == Verdict::Waits && !is_refused;
@@ -112,7 +112,8 @@ impl<'a> Diagnosis<'a> {
         let limits = limits::check(&self.after, app, self.group);
         let mut ranked = Vec::new();
         for (blocked, reason) in limits.reasons {
-            // Work that only waits can start somewhere, but not under a limit that it exceeds.
+            // Work that only waits can start somewhere, so a limit that it can never meet must be
+            // on another partition.
             let is_elsewhere = waits && (reason.needed > reason.limit || blocked.queue().is_none());
             let rank = match Some(blocked) == binding {
                 _ if is_elsewhere => ReasonOrder::Lesser,
@@ -122,44 +123,38 @@ impl<'a> Diagnosis<'a> {
             ranked.push((rank, reason));
         }
         for reason in nodes::reasons(&self.after, app, self.group, &limits.open, self.evaluation) {
-            let is_elsewhere = waits && !nodes::would_pass(reason.code);
+            let is_elsewhere = waits && !nodes::is_temporary(reason.code);
             let is_later = binding.is_some_and(Blocked::is_limit)
                 && ranked.iter().any(|&(rank, _)| rank == ReasonOrder::Binding);
-            ranked.push((
-                if is_elsewhere || is_later { ReasonOrder::Lesser } else { ReasonOrder::Nodes },
-                reason,
-            ));
+            let rank =
+                if is_elsewhere || is_later { ReasonOrder::Lesser } else { ReasonOrder::Nodes };
+            ranked.push((rank, reason));
         }
         ranked.extend(self.reservation.clone().map(|reason| match reason.code {
             ReasonCode::Reserving => (ReasonOrder::Reserving, reason),
             _ => (ReasonOrder::Binding, reason),
         }));
-        let unsure = if binding == Some(Blocked::NotModelled) {
-            ReasonOrder::Binding
-        } else {
-            ReasonOrder::NotModelled
-        };
+        let is_unsure = binding == Some(Blocked::NotModelled);
+        let unsure = if is_unsure { ReasonOrder::Binding } else { ReasonOrder::NotModelled };
         ranked.extend(forecast::unmodelled(app).map(|reason| (unsure, reason)));
-        // A gang can be stopped by several limits and pools together, and by no one of them alone.
-        // Nor does anything else tell of a hold, or of a gang's rules on its own members.
-        let is_untold = |blocked: &Blocked| match blocked {
+        // Add the scheduler's own reason if none above covers it: several limits and partitions may
+        // block a gang together, and nothing above reports a hold or affinity within a gang.
+        let is_missing = |blocked: &Blocked| match blocked {
             Blocked::Held | Blocked::Affinity { .. } => {
                 ranked.iter().all(|(_, reason)| reason.code != blocked.code())
             }
             _ => ranked.iter().all(|entry| entry.0 > ReasonOrder::Reserving),
         };
-        if let Some(blocked) = binding.filter(is_untold) {
+        if let Some(blocked) = binding.filter(is_missing) {
             let message = blocked.describe(&self.after, app, self.group);
             ranked.push((ReasonOrder::Binding, Reason::new(blocked.code(), message)));
         }
-        ranked.extend(
-            self.preemption
-                .as_ref()
-                .map(|preemption| (ReasonOrder::Preempting, forecast::preempting(preemption))),
-        );
+        if let Some(preemption) = &self.preemption {
+            ranked.push((ReasonOrder::Preempting, forecast::preempting(preemption)));
+        }
         let line = if waits { answer.line.as_ref() } else { None };
         let behind = line.and_then(|line| forecast::behind(line, app, self.others));
-        ranked.extend(behind.map(|reason| (ReasonOrder::Line, reason)));
+        ranked.extend(behind.map(|reason| (ReasonOrder::QueuePosition, reason)));
         ranked.sort_by_key(|&(rank, _)| rank);
         ranked.into_iter().map(|(_, reason)| reason).collect()
     }

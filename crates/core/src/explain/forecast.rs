@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use allot_model::format::{self, count, duration, integer};
 use allot_model::report::{
-    LostTasks, NodeStarts, Preemption, QueuePosition, Reason, ReasonCode, ResourceHolder, Starts,
+    LostTasks, NodeStarts, Preemption, QueuePosition, Reason, ReasonCode, Starts,
 };
 
 use super::funnel::listed;
@@ -20,7 +20,7 @@ use crate::state::resources::Amounts;
 
 const MAX_ROWS: usize = 50;
 
-/// The tasks that an application has in `after`, and did not have as `before`.
+/// The tasks that an application has in `after` and did not have in its earlier state `before`.
 pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
     let mut counts = BTreeMap::<(u32, NodeId), (u64, bool)>::new();
     for (_, task) in
@@ -42,12 +42,8 @@ pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
 
 pub(super) fn queue_position(cluster: &Cluster, id: AppId, app: &App) -> QueuePosition {
     let place = |id, app| GroupRank::of(cluster, id, app, GroupId::default());
-    let waiting = cluster
-        .apps
-        .by_queue
-        .get(&app.meta.queue)
-        .map(|apps| apps & &*cluster.apps.pending)
-        .unwrap_or_default();
+    let siblings = cluster.apps.by_queue.get(&app.meta.queue);
+    let waiting = siblings.map(|apps| apps & &*cluster.apps.pending).unwrap_or_default();
     let others = waiting.iter().map(AppId).filter_map(|id| Some((id, cluster.apps.get(id)?)));
     let (own, mut demand, mut tasks_ahead, mut position) =
         (place(id, app), Amounts::default(), 0, 1);
@@ -55,16 +51,12 @@ pub(super) fn queue_position(cluster: &Cluster, id: AppId, app: &App) -> QueuePo
         (position, tasks_ahead) = (position + 1, tasks_ahead + other.pending);
         demand.add(&other.wanted());
     }
-    QueuePosition {
-        position,
-        of: waiting.len(),
-        tasks_ahead,
-        demand_ahead: cluster.catalog.sparse(&demand),
-    }
+    let demand_ahead = cluster.catalog.sparse(&demand);
+    QueuePosition { position, of: waiting.len(), tasks_ahead, demand_ahead }
 }
 
-/// `others` is how many tasks of other applications start before it, in a cluster on which no
-/// scheduler has yet run.
+/// The reason that other work is ahead, if any is. `others` counts the tasks of other applications
+/// that the trial round started.
 pub(super) fn behind(line: &QueuePosition, app: &App, others: u64) -> Option<Reason> {
     let QueuePosition { position, of, tasks_ahead, demand_ahead } = line;
     let place = (*position > 1).then(|| {
@@ -91,20 +83,12 @@ pub(super) fn behind(line: &QueuePosition, app: &App, others: u64) -> Option<Rea
 pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Option<Reason> {
     let app = cluster.apps.get(id)?;
     let (_, blocked) = app.blocked?;
-    let holder = match blocked {
-        Blocked::Reserving => None,
-        Blocked::Reserved { by } => Some(&cluster.apps.get(by)?.meta),
+    let holders = match blocked {
+        Blocked::Reserving => Vec::new(),
+        Blocked::Reserved { by } => vec![super::holders::of_app(cluster.apps.get(by)?, 1)],
         _ => return None,
     };
-    let holder = holder.map(|meta| ResourceHolder {
-        app: Some(meta.id.to_string()),
-        queue: meta.path.clone(),
-        amount: 1,
-    });
-    Some(Reason {
-        holders: holder.into_iter().collect(),
-        ..Reason::new(blocked.code(), blocked.describe(cluster, app, group))
-    })
+    Some(Reason { holders, ..Reason::new(blocked.code(), blocked.describe(cluster, app, group)) })
 }
 
 pub(super) fn unmodelled(app: &App) -> Option<Reason> {
@@ -120,11 +104,8 @@ pub(super) fn unmodelled(app: &App) -> Option<Reason> {
 /// What an application would preempt once `group` has waited long enough, if nothing else changed.
 pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option<Preemption> {
     let app = cluster.apps.get(id)?;
-    let delays = app
-        .group(group)
-        .partitions
-        .iter()
-        .filter_map(|&id| cluster.partitions.policy_of(id).preempt_after);
+    let partitions = app.group(group).partitions.iter();
+    let delays = partitions.filter_map(|&id| cluster.partitions.policy_of(id).preempt_after);
     let mut deadlines: Vec<_> =
         delays.map(|delay| app.group(group).since().after(delay).max(cluster.time())).collect();
     deadlines.sort();
@@ -133,34 +114,27 @@ pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option
     let mut later = cluster.clone();
     (later.mode, later.backlog) = (later.mode.at(deadline), Backlog::default());
     later.backlog.wake(id);
-    // Where its victims go next is no part of the answer.
+    // End the round once the application has started: where its victims go next is irrelevant.
     let mut evictions = later.run_round(Some((id, app.pending))).evictions;
     evictions.retain(|eviction| eviction.by == id);
+    let lost = evictions.iter().map(|&Eviction { app, group, .. }| (app, group, 1));
     (!evictions.is_empty()).then(|| Preemption {
         in_seconds: deadline.since(cluster.time()).div_ceil(1000),
         starts: app.pending.saturating_sub(later.apps.get(id).map_or(0, |app| app.pending)),
         tasks: evictions.len() as u64,
-        victims: losses(
-            cluster,
-            evictions.iter().map(|&Eviction { app, group, .. }| (app, group, 1)),
-        )
-        .take(MAX_ROWS)
-        .collect(),
+        victims: losses(cluster, lost).take(MAX_ROWS).collect(),
     })
 }
 
 pub(super) fn preempting(Preemption { in_seconds, starts, tasks, victims }: &Preemption) -> Reason {
-    let when = if *in_seconds == 0 {
-        "It is about to".into()
-    } else {
-        format!("In {} it may", duration(*in_seconds))
+    let when = match *in_seconds {
+        0 => "It is about to".into(),
+        seconds => format!("In {} it may", duration(seconds)),
     };
     let lost = count(*tasks, "task");
     let whose = listed(victims.iter().map(|loss| &loss.app), "and");
-    let message = format!(
-        "{when} preempt {lost} of {whose}, which starts {} of its own",
-        integer((*starts).into())
-    );
+    let starts = integer((*starts).into());
+    let message = format!("{when} preempt {lost} of {whose}, which starts {starts} of its own");
     Reason { needed: Some((*tasks).into()), ..Reason::new(ReasonCode::Preempting, message) }
 }
 

@@ -1,4 +1,4 @@
-//! How the nodes narrow down to those with room for a task.
+//! The funnel: how many nodes are left after each predicate, down to those with room for a task.
 //!
 //! Each step is a filter of the nodes query, and counts what that filter lists. So a step's link
 //! always shows the nodes that it counted. Only the last steps, on pod affinity, have no filter.
@@ -8,7 +8,7 @@ use allot_model::query::NodeFilter;
 use allot_model::report::{FunnelStep, StepKind};
 use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::Constraints;
-use allot_model::{NodeState, Params, Resources, Selector};
+use allot_model::{NodeState, Params, Resources};
 use roaring::RoaringBitmap;
 
 use crate::Cluster;
@@ -33,7 +33,8 @@ pub(super) fn funnel<'a>(cluster: &'a Cluster, app: &App, group: GroupId) -> Fun
 }
 
 impl<'a> Funnel<'a> {
-    /// Likewise over the nodes of `cluster`, for an application of its copy `trial`.
+    /// Like [`funnel`], over the nodes of `cluster`, for an application that is in its copy
+    /// `trial`.
     pub fn shown_on(cluster: &'a Cluster, trial: &Cluster, app: &App, group: GroupId) -> Self {
         let TaskGroup { shape, partitions, .. } = app.group(group);
         let demand = trial.catalog.sparse(&shape.demand);
@@ -76,14 +77,11 @@ impl<'a> Funnel<'a> {
     fn partitions(&mut self, own: &[PartitionId], lenders: &[PartitionId]) {
         let cluster = self.cluster;
         let name = |&id: &PartitionId| cluster.partitions.get(id).name.clone();
+        let names = |ids: &[PartitionId]| listed(ids.iter().map(name), "or");
         let label = match (own, lenders) {
             ([], _) => "In a partition that it may use".into(),
-            (_, []) => format!("In {}", listed(own.iter().map(name), "or")),
-            _ => format!(
-                "In {}, or borrowed from {}",
-                listed(own.iter().map(name), "or"),
-                listed(lenders.iter().map(name), "or")
-            ),
+            (_, []) => format!("In {}", names(own)),
+            _ => format!("In {}, or borrowed from {}", names(own), names(lenders)),
         };
         let is_all = own.len() + lenders.len() == cluster.partitions.in_order().len();
         self.step(StepKind::Partition, label, |filter| match (own, lenders) {
@@ -99,7 +97,7 @@ impl<'a> Funnel<'a> {
             self.step(StepKind::Selector, format!("Matching {term}"), |filter| {
                 filter.selector = std::mem::take(&mut filter.selector).and([term.clone()]);
             });
-            let note = self.is_dead_end().then(|| miss(self.cluster, term)).flatten();
+            let note = self.is_dead_end().then(|| mismatch_note(self.cluster, term)).flatten();
             self.note(note);
         }
         if !constraints.any_of.is_empty() {
@@ -109,17 +107,11 @@ impl<'a> Funnel<'a> {
                     filter.predicates.any_of = constraints.any_of.clone();
                 }
             });
-            // The step names whole alternatives, so only a part that matches nothing at all tells
-            // more.
-            let alone = |term: &Requirement| {
-                self.cluster.nodes.matching(&Selector::default().and([term.clone()]))
-            };
+            // The label already lists the alternatives, so note only a term that matches no node.
             let terms = constraints.any_of.iter().flat_map(|term| term.selector.requirements());
-            let mut terms = terms.filter(|term| alone(term).is_empty());
-            let note = self
-                .is_dead_end()
-                .then(|| terms.find_map(|term| miss(self.cluster, term)))
-                .flatten();
+            let mut terms = terms.filter(|term| self.cluster.nodes_matching(term).is_empty());
+            let note = || terms.find_map(|term| mismatch_note(self.cluster, term));
+            let note = self.is_dead_end().then(note).flatten();
             self.note(note);
         }
         let matching = self.sets.last().cloned().unwrap_or_default();
@@ -163,14 +155,8 @@ impl<'a> Funnel<'a> {
             .plus("partition", partition.as_ref().map_or("", |name| name.as_str()))
             .plus("state", state.map_or("", NodeState::as_str));
         let query = predicates.add_to(params).to_string().trim_start_matches('?').into();
-        self.steps.push(FunnelStep {
-            kind,
-            label,
-            removed: before - left,
-            left,
-            nodes: query,
-            note: None,
-        });
+        let removed = before - left;
+        self.steps.push(FunnelStep { kind, label, removed, left, nodes: query, note: None });
         self.sets.push(nodes);
     }
 
@@ -183,9 +169,9 @@ impl<'a> Funnel<'a> {
     }
 }
 
-/// What to say of a term that leaves no node: where its nodes are, or what was probably meant.
-fn miss(cluster: &Cluster, term: &Requirement) -> Option<String> {
-    let nodes = cluster.nodes.matching(&Selector::default().and([term.clone()]));
+/// A note on a term that leaves no node: where its matches are, or what was probably meant.
+fn mismatch_note(cluster: &Cluster, term: &Requirement) -> Option<String> {
+    let nodes = cluster.nodes_matching(term);
     if !nodes.is_empty() {
         let homes =
             cluster.nodes.by_partition.iter().filter(|(_, members)| !members.is_disjoint(&nodes));
@@ -195,17 +181,14 @@ fn miss(cluster: &Cluster, term: &Requirement) -> Option<String> {
     if let Some(corrected_term) = corrected_term(cluster, term) {
         return Some(format!("did you mean {corrected_term}?"));
     }
-    Some(match cluster.nodes.labels.key(&term.key) {
-        Some(index) => format!(
-            "{} has the values {}",
-            term.key,
-            listed(index.values.iter().map(|(value, _)| excerpt(&value.0)), "and")
-        ),
-        None => format!("no node has the label {}", term.key),
-    })
+    let Some(index) = cluster.nodes.labels.key(&term.key) else {
+        return Some(format!("no node has the label {}", term.key));
+    };
+    let values = listed(index.values.iter().map(|(value, _)| excerpt(&value.0)), "and");
+    Some(format!("{} has the values {values}", term.key))
 }
 
-/// `term` with the nearest key and values that some node has, if it has a slip of the hand.
+/// `term` with a misspelt key or values replaced by the nearest that some node has.
 pub(super) fn corrected_term(cluster: &Cluster, term: &Requirement) -> Option<Requirement> {
     let labels = &cluster.nodes.labels;
     let names = || labels.keys().map(|(key, _)| key.as_str());

@@ -1,4 +1,4 @@
-//! Who holds what waiting work needs.
+//! Finds the queues or applications that hold the resources which waiting work needs.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -15,7 +15,7 @@ use crate::state::nodes::Allocations;
 
 const MAX_HOLDERS: usize = 5;
 
-/// Those who count against the limit in `blocked`: the leaves below a parent, else applications.
+/// The largest users of the limit in `blocked`: leaf queues for a parent's max, else applications.
 pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<ResourceHolder> {
     let Some(queue) = blocked.queue() else { return Vec::new() };
     let scope = blocked.scope();
@@ -41,18 +41,13 @@ pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<
         apps.filter(|app| !is_groups || cluster.charged_group(app) == cluster.charged_group(asker));
     let drivers_only =
         matches!(blocked, Blocked::DriverShare { .. } | Blocked::UserDriverShare { .. });
-    let amount = |app| {
-        blocked
-            .resource()
-            .map_or(1, |resource| allocation(cluster, app, scope, resource, drivers_only))
-    };
-    let top = greatest(apps.map(|app| (app, amount(app))));
-    top.map(|(app, amount)| ResourceHolder {
-        app: Some(app.meta.id.to_string()),
-        queue: app.meta.path.clone(),
-        amount,
-    })
-    .collect()
+    let held = |app, resource| allocation(cluster, app, scope, resource, drivers_only);
+    let top = greatest(apps.map(|app| (app, blocked.resource().map_or(1, |id| held(app, id)))));
+    top.map(|(app, amount)| of_app(app, amount)).collect()
+}
+
+pub(super) fn of_app(app: &App, amount: Amount) -> ResourceHolder {
+    ResourceHolder { app: Some(app.meta.id.to_string()), queue: app.meta.path.clone(), amount }
 }
 
 /// The queues that hold the most of `resource` on `nodes`; none if the source does not say.
@@ -70,13 +65,8 @@ pub(super) fn of_nodes(
 }
 
 fn queues(cluster: &Cluster, held: impl Iterator<Item = (QueueId, Amount)>) -> Vec<ResourceHolder> {
-    greatest(held)
-        .map(|(id, amount)| ResourceHolder {
-            app: None,
-            queue: cluster.tree.path(id).clone(),
-            amount,
-        })
-        .collect()
+    let held = greatest(held).map(|(id, amount)| (cluster.tree.path(id).clone(), amount));
+    held.map(|(queue, amount)| ResourceHolder { app: None, queue, amount }).collect()
 }
 
 fn greatest<T>(all: impl Iterator<Item = (T, Amount)>) -> impl Iterator<Item = (T, Amount)> {

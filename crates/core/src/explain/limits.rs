@@ -14,12 +14,12 @@ use crate::state::blocked::Blocked;
 use crate::state::ids::{GroupId, PartitionId};
 use crate::state::resources::Amounts;
 
-/// Work may have hundreds of partitions, of which only the first few are told of.
+/// Work may have hundreds of partitions, so only the first few limits are reported.
 const MAX_REASONS: usize = 8;
 
 pub(super) struct LimitCheck {
     pub reasons: Vec<(Blocked, Reason)>,
-    /// Those of its partitions on which no limit stops it.
+    /// The partitions on which no limit blocks the work.
     pub open: Vec<PartitionId>,
 }
 
@@ -31,12 +31,10 @@ pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> LimitCheck 
             limits.open.push(partition);
         }
         for (violation, needed) in found {
-            if limits.reasons.len() < MAX_REASONS
-                && limits.reasons.iter().all(|known| known.0 != violation.blocked)
-            {
-                limits
-                    .reasons
-                    .push((violation.blocked, reason(cluster, app, group, violation, needed)));
+            let is_new = limits.reasons.iter().all(|known| known.0 != violation.blocked);
+            if is_new && limits.reasons.len() < MAX_REASONS {
+                let reason = reason(cluster, app, group, violation, needed);
+                limits.reasons.push((violation.blocked, reason));
             }
         }
     }
@@ -47,62 +45,48 @@ pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> LimitCheck 
 pub(super) fn suited_partitions(cluster: &Cluster, app: &App, group: GroupId) -> Vec<PartitionId> {
     let group = app.group(group);
     let eligible = cluster.nodes.eligible(&group.shape.constraints);
-    let suits = |id: &&PartitionId| {
-        cluster.nodes.by_partition.get(id).is_some_and(|members| !members.is_disjoint(&eligible))
-    };
+    let suits = |id: &&PartitionId| cluster.has_any_in(**id, &eligible);
     let suited: Vec<_> = group.partitions.iter().filter(suits).copied().collect();
     if suited.is_empty() { group.partitions.iter().take(1).copied().collect() } else { suited }
 }
 
-/// Each limit that one task of `group`, or the whole gang, would pass on `partition`, with how
-/// much it needs of it.
+/// Each limit that one task of `group`, or the whole gang, would exceed on `partition`, with the
+/// amount that it needs.
 pub(super) fn violations(
     cluster: &Cluster,
     app: &App,
     group: GroupId,
     partition: PartitionId,
 ) -> Vec<(Violation, Amount)> {
-    let mut found = Vec::new();
+    let mut found = Vec::<(Violation, _)>::new();
     for shape in asked_shapes(app, group, partition) {
-        let _: ControlFlow<()> = cluster.violations(
-            &cluster.usages,
-            TaskAsk { app, shape: &shape, partition, borrowed: false },
-            &mut |violation| {
-                let is_new = found
-                    .iter()
-                    .all(|(known, _): &(Violation, _)| known.blocked != violation.blocked);
-                if is_new && violation.blocked != Blocked::NotModelled {
-                    found.push((
-                        violation,
-                        violation
-                            .blocked
-                            .resource()
-                            .map_or(1, |resource| shape.demand.get(resource)),
-                    ));
-                }
-                ControlFlow::Continue(())
-            },
-        );
+        let ask = TaskAsk { app, shape: &shape, partition, borrowed: false };
+        let _: ControlFlow<()> = cluster.violations(&cluster.usages, ask, &mut |violation| {
+            let blocked = violation.blocked;
+            let is_new = found.iter().all(|(known, _)| known.blocked != blocked);
+            if is_new && blocked != Blocked::NotModelled {
+                found.push((violation, blocked.resource().map_or(1, |id| shape.demand.get(id))));
+            }
+            ControlFlow::Continue(())
+        });
     }
     found
 }
 
-/// One task; or a gang's members that may use `partition` as one task, and then its driver.
+/// The requests to check against limits: one task's or, for a gang, the sum of the members that may
+/// use `partition`, and then each driver's.
 fn asked_shapes(app: &App, group: GroupId, partition: PartitionId) -> Vec<TaskShape> {
     let shape = TaskShape::clone(&app.group(group).shape);
     if !app.meta.gang {
         return vec![shape];
     }
-    let members = || {
-        app.waiting()
-            .map(|(_, member)| member)
-            .filter(|member| member.partitions.contains(&partition))
-    };
-    let mut demand = Amounts::default();
-    members().for_each(|member| demand.add(&member.shape.demand.times(member.pending.into())));
-    let drivers = members()
-        .filter(|member| member.shape.driver)
-        .map(|driver| TaskShape::clone(&driver.shape));
+    let (mut demand, mut drivers) = (Amounts::default(), Vec::new());
+    for (_, member) in app.waiting().filter(|(_, member)| member.partitions.contains(&partition)) {
+        demand.add(&member.shape.demand.times(member.pending.into()));
+        if member.shape.driver {
+            drivers.push(TaskShape::clone(&member.shape));
+        }
+    }
     [TaskShape { demand, driver: false, ..shape }].into_iter().chain(drivers).collect()
 }
 
@@ -132,7 +116,7 @@ fn reason(
     if has_numbers { reason.against(limit, held, needed) } else { reason }
 }
 
-/// `None` for a limit that has no numbers to tell.
+/// Words a violation with its amounts. `None` for a limit that has none.
 fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) -> Option<String> {
     let Violation { blocked, limit, held } = violation;
     let path = cluster.tree.path(blocked.queue()?);

@@ -21,9 +21,12 @@ mod what_if;
 
 use allot_model::format::integer;
 
+use allot_model::Selector;
 use allot_model::query::QueryError;
 use allot_model::report::{Explanation, Starts, Verdict};
+use allot_model::selector::Requirement;
 use allot_model::spec::AppSpec;
+use roaring::RoaringBitmap;
 
 pub use self::bottlenecks::bottlenecks;
 use self::diagnosis::Diagnosis;
@@ -31,22 +34,33 @@ use self::trial::StartGoal;
 pub use self::what_if::{compare, what_if};
 use crate::Cluster;
 use crate::state::error::SubmitError;
-use crate::state::ids::AppId;
+use crate::state::ids::{AppId, PartitionId};
+
+impl Cluster {
+    /// Whether any of `nodes` is in `partition`.
+    fn has_any_in(&self, partition: PartitionId, nodes: &RoaringBitmap) -> bool {
+        self.nodes.by_partition.get(&partition).is_some_and(|members| !members.is_disjoint(nodes))
+    }
+
+    fn nodes_matching(&self, term: &Requirement) -> RoaringBitmap {
+        self.nodes.matching(&Selector::default().and([term.clone()]))
+    }
+}
 
 /// The most tasks that [`fit`] tries at once.
 pub const MAX_TASKS: u64 = 10_000;
-/// The most groups of them.
+/// The most task groups that [`fit`] tries at once.
 pub const MAX_GROUPS: usize = 100;
 
 /// Why an application's next waiting task or gang waits, if it does.
 pub fn why(cluster: &Cluster, name: &str) -> Result<Explanation, QueryError> {
     let ((id, _), mut trial) = (cluster.find_app(name)?, cluster.for_trial());
-    // What was rejected has no place in line, and would have to be submitted again.
+    // A rejected application would have to be submitted again, so it goes to the back of the queue.
     let id = trial.renumber_rejected(id).unwrap_or(id);
     Ok(explain(cluster, trial, id, StartGoal::Next))
 }
 
-/// What would become of `spec` if it were submitted now. Its id plays no part.
+/// What would happen to `spec` if it were submitted now. Its id is ignored.
 pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> {
     let tasks: u64 = spec.groups.iter().map(|group| u64::from(group.pending)).sum();
     if !(1..=MAX_TASKS).contains(&tasks) || spec.groups.len() > MAX_GROUPS {
@@ -72,7 +86,7 @@ pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> 
     Ok(explain(cluster, trial, id, StartGoal::All))
 }
 
-/// `trial` is `shown` made ready for a round, and has the application.
+/// `shown` is the cluster that the user sees, and `trial` a copy of it that has the application.
 fn explain(shown: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> Explanation {
     let owner = trial.tree.owner.name;
     let mut answer = Explanation {
@@ -91,8 +105,8 @@ fn explain(shown: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> E
         suggestions: Vec::new(),
     };
     let Some(app) = trial.apps.get(id).cloned() else { return answer };
-    let told = app.message.as_deref().filter(|_| !app.meta.rejected && app.ended.is_none());
-    answer.owner_message = told.filter(|_| answer.estimate).map(Into::into);
+    let message = app.message.as_deref().filter(|_| !app.meta.rejected && app.ended.is_none());
+    answer.owner_message = message.filter(|_| answer.estimate).map(Into::into);
     let refusal = trial.reopen(id);
     let is_refused = refusal.is_some();
     if let Some(diagnosis) = Diagnosis::new(shown, &trial, id, goal, is_refused) {

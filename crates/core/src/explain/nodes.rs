@@ -1,9 +1,9 @@
-//! What the nodes lack: the step at which the funnel runs dry, or placements for a whole gang.
+//! Reasons that concern nodes: the funnel step that leaves none, or a gang that does not fit.
 
+use allot_model::Amount;
 use allot_model::format::{self, count, integer, named_amount};
 use allot_model::report::{FunnelStep, Reason, ReasonCode, StepKind, Verdict};
 use allot_model::selector::{Operator, Requirement};
-use allot_model::{Amount, Selector};
 use roaring::RoaringBitmap;
 
 use super::funnel::{Funnel, funnel, listed};
@@ -17,8 +17,8 @@ use crate::state::ids::{GroupId, NodeId, PartitionId, ResourceId};
 use crate::state::ratio::share;
 use crate::state::resources::Amounts;
 
-/// `open` is the partitions on which no limit stops the work. If there are any, room elsewhere
-/// would not help it, and is left out.
+/// `open` lists the partitions on which no limit blocks the work. If there are any, free room
+/// elsewhere would not help, and is ignored.
 pub(super) fn reasons(
     cluster: &Cluster,
     app: &App,
@@ -36,11 +36,9 @@ pub(super) fn reasons(
     let funnel = narrowed.as_ref().unwrap_or(&whole);
     let partitions = if narrowed.is_some() { open } else { &group.partitions };
     let lenders = cluster.lenders(app.meta.queue, &group.shape);
-    // If any nodes suit it, only the partitions that have them are named.
+    // If any node suits the task, name only the partitions that have such nodes.
     let suited = funnel.after(StepKind::Tolerated);
-    let is_home = |id: &&PartitionId| {
-        cluster.nodes.by_partition.get(id).is_some_and(|nodes| !nodes.is_disjoint(suited))
-    };
+    let is_home = |id: &&PartitionId| cluster.has_any_in(**id, suited);
     let named = match suited.is_empty() {
         true => partitions.to_vec(),
         false => partitions.iter().chain(&lenders).filter(is_home).copied().collect(),
@@ -63,8 +61,8 @@ pub(super) fn reasons(
     reasons.into_iter().map(|reason| Reason { partition: partition.clone(), ..reason }).collect()
 }
 
-/// Whether a reason about the nodes would pass as other work ended.
-pub(super) fn would_pass(code: ReasonCode) -> bool {
+/// Whether the cause would go away as other work ended.
+pub(super) fn is_temporary(code: ReasonCode) -> bool {
     matches!(
         code,
         ReasonCode::NoRoom
@@ -77,7 +75,7 @@ pub(super) fn would_pass(code: ReasonCode) -> bool {
     )
 }
 
-/// The reason that it is when a step leaves no node.
+/// The reason code for a funnel step that leaves no node.
 pub(super) fn code(kind: StepKind) -> ReasonCode {
     match kind {
         StepKind::All | StepKind::Partition => ReasonCode::EmptyPartition,
@@ -126,11 +124,8 @@ impl NodeShortage<'_> {
             }
             StepKind::Ready => format!("No matching node in {names} is ready{note}"),
             StepKind::Tolerated => {
-                format!(
-                    "The {nodes} in {} {are} {}, which it does not tolerate",
-                    self.names("and"),
-                    note.trim_start_matches("; ")
-                )
+                let (names, tainted) = (self.names("and"), note.trim_start_matches("; "));
+                format!("The {nodes} in {names} {are} {tainted}, which it does not tolerate")
             }
             StepKind::Ports
             | StepKind::TaskAffinity
@@ -150,9 +145,8 @@ impl NodeShortage<'_> {
         let sizes =
             self.cluster.nodes.by_size.iter().filter(|(_, members)| !members.is_disjoint(nodes));
         let sizes: Vec<_> = sizes.map(|(size, _)| size).collect();
-        let (resource, largest) =
-            nearest_fit(self.demand, sizes.iter().map(|size| |id| size.get(id)))
-                .unwrap_or_default();
+        let fits = sizes.iter().filter_map(|size| scarcest(self.demand, |id| size.get(id)));
+        let (_, resource, largest) = fits.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
         let (name, needed) = (self.cluster.catalog.name(resource), self.demand.get(resource));
         let (needs, names) = (named_amount(name, needed), self.names("or"));
         let message = if sizes.iter().any(|size| size.get(resource) > largest) {
@@ -183,19 +177,11 @@ impl NodeShortage<'_> {
         let suited = self.funnel.after(StepKind::Tolerated);
         let mut free = Amounts::default();
         cluster.nodes.visit(suited, |sign, sums| free.apply(sign, &sums.totals.free));
-        let lacking = self
-            .demand
-            .iter()
-            .find(|&(resource, needed)| free.get(resource) < needed)
-            .map(|short| short.0);
+        let lacking = self.demand.iter().find(|&(resource, needed)| free.get(resource) < needed);
+        let most_free = |id| nodes.iter().map(|node| room(cluster, NodeId(node), id)).max();
         let (resource, largest) = match lacking {
-            Some(resource) => (
-                resource,
-                nodes.iter().map(|node| room(cluster, NodeId(node), resource)).max().unwrap_or(0),
-            ),
-            None => closest_fit(cluster, nodes, self.demand)
-                .map(|(_, nearest)| nearest)
-                .unwrap_or_default(),
+            Some((resource, _)) => (resource, most_free(resource).unwrap_or(0)),
+            None => closest_fit(cluster, nodes, self.demand).unwrap_or_default().1,
         };
         let (name, needed, left) =
             (cluster.catalog.name(resource), self.demand.get(resource), free.get(resource));
@@ -207,16 +193,12 @@ impl NodeShortage<'_> {
             _ => named_amount(name, left),
         };
         let is_most = || suited.iter().all(|node| room(cluster, NodeId(node), resource) <= largest);
-        let (code, spread) = match lacking {
-            Some(_) => (ReasonCode::NoRoom, String::new()),
-            None if is_most() => {
-                (ReasonCode::Fragmentation, format!(" in all, but at most {most} on any one"))
-            }
-            None => (
-                ReasonCode::Fragmentation,
-                format!(" in all, but {most} on the one that comes nearest to fitting it"),
-            ),
+        let spread = match lacking {
+            Some(_) => String::new(),
+            None if is_most() => format!(" in all, but at most {most} on any one"),
+            None => format!(" in all, but {most} on the one that comes nearest to fitting it"),
         };
+        let code = if lacking.is_some() { ReasonCode::NoRoom } else { ReasonCode::Fragmentation };
         let message = format!("{subject} {total} free{spread}, and it needs {needs}");
         Reason {
             resource: Some(name.clone()),
@@ -229,11 +211,11 @@ impl NodeShortage<'_> {
         }
     }
 
-    /// A gang must stay on one value of a label that none of its nodes has.
+    /// The reason, if a gang must stay within one value of a label that none of its nodes has.
     fn unlabelled(&self, app: &App) -> Option<Reason> {
         let (key, suited) = (app.meta.within.as_ref()?, self.funnel.after(StepKind::Tolerated));
         let term = Requirement { key: key.clone(), test: Operator::Exists };
-        self.cluster.nodes.matching(&Selector::default().and([term])).is_disjoint(suited).then(|| {
+        self.cluster.nodes_matching(&term).is_disjoint(suited).then(|| {
             let names = self.names("or");
             let message = format!(
                 "The gang must stay on one value of {key}, and no matching node in {names} has that label"
@@ -242,28 +224,16 @@ impl NodeShortage<'_> {
         })
     }
 
-    /// Nodes that have room, and from which only a taint keeps the task.
+    /// The reason, if some nodes have room and only a taint keeps the task off them.
     fn tainted_room(&self) -> Option<Reason> {
         let tainted = self.funnel.after(StepKind::Ready) - self.funnel.after(StepKind::Tolerated);
-        let with_room = tainted
-            .iter()
-            .filter(|&node| self.cluster.nodes.utilization.has_room(NodeId(node), self.demand))
-            .count();
-        let note = self
-            .funnel
-            .steps
-            .iter()
-            .find(|step| step.kind == StepKind::Tolerated)?
-            .note
-            .as_ref()?;
+        let with_room = self.cluster.nodes_with_room(&tainted, self.demand).count();
+        let step = self.funnel.steps.iter().find(|step| step.kind == StepKind::Tolerated)?;
+        let note = step.note.as_ref()?;
         let nodes = count(with_room as u64, "other node");
         let are = if with_room == 1 { "has room but is" } else { "have room but are" };
-        (with_room > 0).then(|| {
-            Reason::new(
-                ReasonCode::UntoleratedTaint,
-                format!("{nodes} {are} {note}, which it does not tolerate"),
-            )
-        })
+        let message = format!("{nodes} {are} {note}, which it does not tolerate");
+        (with_room > 0).then(|| Reason::new(ReasonCode::UntoleratedTaint, message))
     }
 }
 
@@ -282,35 +252,23 @@ pub(super) fn closest_fit(
     nodes: &RoaringBitmap,
     demand: &Amounts,
 ) -> Option<(NodeId, (ResourceId, Amount))> {
-    let scored = nodes
-        .iter()
-        .map(NodeId)
-        .filter_map(|node| Some((node, scarcest(demand, |id| room(cluster, node, id))?)));
+    let score = |node| Some((node, scarcest(demand, |id| room(cluster, node, id))?));
+    let scored = nodes.iter().map(NodeId).filter_map(score);
     let best = scored.max_by(|(_, a), (_, b)| a.0.total_cmp(&b.0));
     best.map(|(node, (_, resource, amount))| (node, (resource, amount)))
 }
 
-/// Of the offer that comes nearest to `demand`, its scarcest resource and how much it has of that.
-fn nearest_fit<F: Fn(ResourceId) -> Amount>(
-    demand: &Amounts,
-    offers: impl Iterator<Item = F>,
-) -> Option<(ResourceId, Amount)> {
-    let best =
-        offers.filter_map(|offer| scarcest(demand, offer)).max_by(|a, b| a.0.total_cmp(&b.0));
-    best.map(|(_, resource, amount)| (resource, amount))
-}
-
+/// The resource of which `offer` covers the least of `demand`: the share covered, the resource, and
+/// the amount offered.
 fn scarcest(
     demand: &Amounts,
     offer: impl Fn(ResourceId) -> Amount,
 ) -> Option<(f64, ResourceId, Amount)> {
-    let parts = demand
-        .iter()
-        .map(|(resource, needed)| (share(offer(resource), needed), resource, offer(resource)));
+    let parts = demand.iter().map(|(id, needed)| (share(offer(id), needed), id, offer(id)));
     parts.min_by(|a, b| a.0.total_cmp(&b.0))
 }
 
-/// How many of a gang's members the nodes could hold, limits aside, if that is not all.
+/// The reason, if the nodes cannot hold a whole gang even when queue limits are ignored.
 fn gang(cluster: &Cluster, app: &App, group: GroupId, evaluation: Evaluation) -> Option<Reason> {
     if app.pending < 2 {
         return None;
@@ -335,16 +293,14 @@ fn gang(cluster: &Cluster, app: &App, group: GroupId, evaluation: Evaluation) ->
     let room = if is_hopeless { "would fit" } else { has };
     let members = integer(app.pending.into());
     let some = if placed == 0 { "None".into() } else { format!("Only {}", integer(placed.into())) };
+    let message = format!(
+        "{some} of the gang's {members} tasks {room}{within}, and they must start together"
+    );
     Some(Reason {
         needed: Some(app.pending.into()),
         left: Some(placed.into()),
         short_by: Some(app.pending.saturating_sub(placed).into()),
-        ..Reason::new(
-            ReasonCode::GangShort,
-            format!(
-                "{some} of the gang's {members} tasks {room}{within}, and they must start together"
-            ),
-        )
+        ..Reason::new(ReasonCode::GangShort, message)
     })
 }
 

@@ -1,5 +1,4 @@
-//! The limits of other schedulers, in the words that their users know them by, and the doubts
-//! that only their clusters raise.
+//! Words other schedulers' limits in their own terms, and qualifies verdicts on their clusters.
 
 use allot_model::format::{amount, count, excerpt, integer, named_amount};
 use allot_model::report::{Explanation, Reason, ReasonCode, Verdict};
@@ -13,15 +12,15 @@ use crate::state::apps::App;
 use crate::state::blocked::Blocked;
 use crate::state::ids::Scope;
 
-/// Takes back what `answer` says of the nodes if the owner has some that Allot did not try.
+/// Adds a caveat to `answer`, and softens a `Never`, if the owner has nodes that Allot did not try.
 pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
     if !matches!(answer.verdict, Verdict::Waits | Verdict::Never) {
         return;
     }
-    let Some(doubt) = unlisted_nodes(cluster, app).or_else(|| cordoned_nodes(cluster, app)) else {
+    let Some(caveat) = unlisted_nodes(cluster, app).or_else(|| cordoned_nodes(cluster, app)) else {
         return;
     };
-    // No node can lift a limit, which then stays the cause.
+    // More nodes would not lift a limit, so limits stay ahead of the caveat.
     let is_limit = |reason: &Reason| {
         reason.limit.is_some()
             || matches!(reason.code, ReasonCode::QueueClosed | ReasonCode::NoCapacity)
@@ -35,10 +34,10 @@ pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
     }) {
         answer.verdict = Verdict::Waits;
     }
-    answer.reasons = limits.into_iter().chain([doubt]).chain(rest).collect();
+    answer.reasons = limits.into_iter().chain([caveat]).chain(rest).collect();
 }
 
-/// Saved replies can give a partition's size without its nodes.
+/// A caveat for saved API replies that give a partition's capacity but not its nodes.
 fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     let (_, group) = app.startable().next().filter(|_| cluster.nodes.all().is_empty())?;
     let has_size = |&id| !cluster.nodes.pools().get(Scope::Partition(id)).ready.capacity.is_zero();
@@ -46,7 +45,7 @@ fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     group.partitions.iter().any(has_size).then(|| Reason::new(ReasonCode::NotModelled, message))
 }
 
-/// A doubt about a pod that tolerates cordons, since Allot places nothing on such nodes.
+/// A caveat for a pod that tolerates cordons, since Allot places nothing on cordoned nodes.
 fn cordoned_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     let key = cluster.enforced().cordon_taint?;
     let (_, group) = app.startable().next()?;
@@ -78,7 +77,7 @@ fn cordoned_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     (suited > 0).then(|| Reason::new(ReasonCode::NotModelled, message))
 }
 
-/// `None` for a limit that is the same as Allot's own.
+/// Words a violation in the owner's terms. `None` if Allot's own wording applies.
 pub(super) fn sentence(
     cluster: &Cluster,
     app: &App,

@@ -1,4 +1,4 @@
-//! An explanation in one sentence: its verdict, and then its binding reason.
+//! An explanation in one sentence: its verdict, and then its main reason.
 
 use allot_model::format::{count, duration, integer};
 use allot_model::report::{AppState, Explanation, ReasonCode, Starts, Verdict};
@@ -64,25 +64,12 @@ fn starts(Starts { tasks, of, node_count, nodes }: &Starts, is_trial: bool) -> S
     format!("{which} {start} now, on {place}.")
 }
 
-/// A sentence as the end of another. Only the words that Allot's own sentences start with are
-/// lowered: any other may be a name.
+/// Lower-cases a sentence's first word, so that it can follow a colon. Only the words with which
+/// Allot's own sentences start are changed: any other may be a name.
 fn lowered(sentence: &str) -> String {
-    const OPENINGS: [&str; 13] = [
-        "Group",
-        "The",
-        "It",
-        "Its",
-        "No",
-        "None",
-        "Only",
-        "Other",
-        "Queue",
-        "User",
-        "Partition",
-        "Drivers",
-        "Room",
-    ];
-    match sentence.split_once(' ').filter(|(first, _)| OPENINGS.contains(first)) {
+    const OPENINGS: &str = "Group The It Its No None Only Other Queue User Partition Drivers Room";
+    let is_opening = |word| OPENINGS.split(' ').any(|opening| opening == word);
+    match sentence.split_once(' ').filter(|(first, _)| is_opening(*first)) {
         Some((first, rest)) => format!("{} {rest}", first.to_lowercase()),
         None => sentence.into(),
     }

@@ -14,7 +14,7 @@ use crate::state::ids::{AppId, GroupId};
 pub(super) enum StartGoal {
     Next,
     All,
-    /// Whatever starts, the verdict is on the next of the rest.
+    /// Never met while tasks wait, so that the verdict is on the next task that the round left.
     Rest,
 }
 
@@ -49,8 +49,8 @@ impl Cluster {
         self.apps.get(id)?.startable().next().map(|(group, _)| group)
     }
 
-    /// Why an application was refused, if it was. One that Allot refused then waits like any other,
-    /// so that what else stands in its way, and what would help, can be found.
+    /// Why an application was refused, if it was. One that Allot refused is made to wait like any
+    /// other, so that its other obstacles, and what would help, can be found.
     pub(super) fn reopen(&mut self, id: AppId) -> Option<Reason> {
         let app = self.apps.get(id)?;
         let queue = app.meta.queue;
@@ -74,15 +74,9 @@ impl Cluster {
         for (index, count) in asked.into_iter().enumerate() {
             self.add_pending(id, GroupId::at(index), count);
         }
-        let outdated = || {
-            Reason::new(
-                ReasonCode::Rejected,
-                format!("{message}. That has changed since: submit it again"),
-            )
-        };
-        Some(
-            self.state_refusal(queue).or_else(|| self.current_refusal(id)).unwrap_or_else(outdated),
-        )
+        let refusal = self.state_refusal(queue).or_else(|| self.current_refusal(id));
+        let outdated = || format!("{message}. That has changed since: submit it again");
+        Some(refusal.unwrap_or_else(|| Reason::new(ReasonCode::Rejected, outdated())))
     }
 
     fn observed_refusal(&self, id: AppId, message: String) -> Reason {
@@ -111,9 +105,9 @@ impl Cluster {
         }
     }
 
-    /// Puts `count` waiting tasks of a changed shape in place of those of `group`, and gives their
-    /// group. The application keeps its place in line. Unless it `is_new`, they come after its
-    /// other groups, as a master's new request does.
+    /// Replaces the waiting tasks of `group` with `count` of a changed shape, and returns their
+    /// group. The application keeps its place in the queue. Unless it `is_new`, the tasks form a
+    /// new last group, as a new request from a YARN application master would.
     pub(super) fn reshape(
         &mut self,
         id: AppId,

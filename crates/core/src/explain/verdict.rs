@@ -1,4 +1,4 @@
-//! The verdict on an application, and the one cause that binds it.
+//! Decides whether an application starts, waits or can never start, and finds the main cause.
 
 use allot_model::policy::Packing;
 use allot_model::report::Verdict;
@@ -18,14 +18,15 @@ use crate::state::usage::UsageTable;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Evaluation {
     pub verdict: Verdict,
-    /// For `never` what stops it on an empty cluster, and for `waits` what stops it now.
+    /// For `Never`, what blocks the work on an empty cluster; for `Waits`, what blocks it now.
     pub cause: Option<(GroupId, Blocked)>,
 }
 
-/// Rules on the applications of one cluster, sharing what it works out about the nodes.
+/// Evaluates the applications of one cluster, sharing its node caches between them.
 pub(super) struct Evaluator<'a> {
     before: &'a Cluster,
-    /// The same with nothing in its usage table. Its nodes are taken by their size alone.
+    /// `before` with no queue usage. Its nodes are still loaded, so only their capacity may be
+    /// read.
     empty: Cluster,
     feasibility: FeasibilityCache,
     search: NodeSearch,
@@ -35,15 +36,11 @@ impl<'a> Evaluator<'a> {
     pub fn new(before: &'a Cluster) -> Self {
         let mut empty = before.clone();
         empty.usages = UsageTable::new(&before.tree);
-        Self {
-            before,
-            empty,
-            feasibility: FeasibilityCache::default(),
-            search: NodeSearch::default(),
-        }
+        let feasibility = FeasibilityCache::default();
+        Self { before, empty, feasibility, search: NodeSearch::default() }
     }
 
-    /// `after` is the evaluator's cluster after a round, and the same for every call.
+    /// `after` is `before` after one round, and must be the same in every call.
     pub fn evaluate(&mut self, after: &Cluster, id: AppId, goal: StartGoal) -> Evaluation {
         if goal.is_met(self.before, after, id) {
             return Evaluation { verdict: Verdict::Starts, cause: None };
@@ -51,7 +48,7 @@ impl<'a> Evaluator<'a> {
         let Some((app, first)) = after.apps.get(id).zip(after.next_group(id)) else {
             return Evaluation { verdict: Verdict::None, cause: None };
         };
-        // For all to start, none may be hopeless; the next is simply the first.
+        // `StartGoal::All` needs every group to be possible; other goals need only the first.
         let groups = app.waiting().map(|(group, _)| group);
         let mut groups =
             groups.filter(|&group| group == first || (goal == StartGoal::All && !app.meta.gang));
@@ -62,7 +59,7 @@ impl<'a> Evaluator<'a> {
             return Evaluation { verdict: Verdict::Never, cause: blockers.reason };
         }
         let cause = match app.blocked {
-            // The scheduler looked no further, but a plainer cause may stand behind that one.
+            // The scheduler stopped at the unmodelled constraint; look for a definite cause too.
             Some((group, Blocked::NotModelled)) => {
                 let work =
                     Placer::next(after, &mut self.feasibility, app, group, TierScope::OwnUnscored);
@@ -85,19 +82,16 @@ impl<'a> Evaluator<'a> {
                 .plan_all(&base, fill)
                 .map(drop)
         };
-        // Where one of a gang's tasks goes decides what is left for the rest.
-        attempt(if app.meta.gang { TierScope::Own } else { TierScope::OwnUnscored }).or_else(
-            |own| {
-                // Of work that has no nodes of its own, the nodes that it could borrow tell more.
-                let has_nodes = own.reason.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes);
-                attempt(TierScope::Borrowed).map_err(|lent| if has_nodes { own } else { lent })
-            },
-        )
+        // A gang needs scored tiers: where one task goes decides what is left for the rest.
+        let scope = if app.meta.gang { TierScope::Own } else { TierScope::OwnUnscored };
+        let Err(own) = attempt(scope) else { return Ok(()) };
+        // If the work has no nodes of its own, report why it could not borrow.
+        let has_nodes = own.reason.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes);
+        attempt(TierScope::Borrowed).map_err(|lent| if has_nodes { own } else { lent })
     }
 }
 
-/// Places the tasks of `request` as if its nodes had nothing on them, for as long as they are
-/// `allowed`.
+/// Places the tasks of `request` as if its nodes were empty, checking `allowed` before each.
 pub(super) fn fill_emptied(
     search: &mut NodeSearch,
     plan: &mut Plan,
@@ -110,7 +104,7 @@ pub(super) fn fill_emptied(
         return Err(Blocked::TooLarge { partition: request.tier.partition });
     }
     let goal = plan.placements.len() + request.count as usize;
-    // As the scheduler would on empty nodes: one task on each in turn, or each node to the brim.
+    // Follow the packing policy: one task on each node in turn, or fill each node.
     let each = if request.packing == Packing::Pack { request.count } else { 1 };
     while !nodes.is_empty() {
         let mut full = RoaringBitmap::new();

@@ -12,6 +12,7 @@ use super::bottlenecks::BottleneckKeys;
 use super::forecast::losses;
 use super::trial::StartGoal;
 use super::verdict::Evaluator;
+use crate::state::apps::App;
 use crate::state::ids::{AppId, GroupId};
 use crate::{Cluster, query};
 
@@ -25,10 +26,8 @@ pub fn what_if(
     window: Window,
 ) -> Result<WhatIf, QueryError> {
     if proposal.changes.len() > MAX_CHANGES {
-        return Err(QueryError::bad(
-            "change",
-            format!("at most {MAX_CHANGES} changes can be tried at once"),
-        ));
+        let cause = format!("at most {MAX_CHANGES} changes can be tried at once");
+        return Err(QueryError::bad("change", cause));
     }
     let moves_work = !proposal.nodes.is_empty()
         || proposal.changes.iter().any(|change| {
@@ -36,13 +35,11 @@ pub fn what_if(
         });
     let mut changed = cluster.clone();
     let changes = changed.apply(proposal)?;
-    let mut outcome = compare(cluster, &changed, moves_work, window)?;
-    outcome.changes = changes;
-    Ok(outcome)
+    Ok(WhatIf { changes, ..compare(cluster, &changed, moves_work, window)? })
 }
 
-/// What would follow if `cluster` became `changed`, in which nodes may have moved. It lists no
-/// `changes`.
+/// What would follow if `cluster` became `changed`. `moves_work` says whether loaded nodes may have
+/// moved. The result's `changes` is left empty.
 pub fn compare(
     cluster: &Cluster,
     changed: &Cluster,
@@ -53,11 +50,8 @@ pub fn compare(
     let (before, after) = (Forecast::of(cluster), Forecast::of(changed));
     let apps = verdict_changes(&before, &after);
     let preempted = after.evictions.iter().map(|(&(app, group), &tasks)| {
-        (
-            app,
-            group,
-            tasks.saturating_sub(before.evictions.get(&(app, group)).copied().unwrap_or(0)),
-        )
+        let anyway = before.evictions.get(&(app, group)).copied().unwrap_or(0);
+        (app, group, tasks.saturating_sub(anyway))
     });
     let preempted: Vec<_> = losses(changed, preempted).collect();
     let displaced = displaced(&before.start, &after.start);
@@ -90,11 +84,8 @@ impl Forecast {
         let start = cluster.for_trial();
         let mut next = start.clone();
         let mut all = next.run_round(None).evictions;
-        let delays = next
-            .partitions
-            .in_order()
-            .iter()
-            .filter_map(|&id| next.partitions.policy_of(id).preempt_after);
+        let partitions = next.partitions.in_order().iter();
+        let delays = partitions.filter_map(|&id| next.partitions.policy_of(id).preempt_after);
         if let Some(delay) = delays.max() {
             let mut later = next.clone();
             later.mode = next.mode.at(next.time().after(delay));
@@ -127,7 +118,7 @@ fn verdict_changes(before: &Forecast, after: &Forecast) -> Vec<VerdictChange> {
         })
     });
     let mut rows: Vec<_> = rows.collect();
-    // What becomes impossible is what a reviewer must not miss.
+    // Work that becomes impossible goes first: a reviewer must not miss it.
     rows.sort_by_key(|row| (row.after != Verdict::Never, row.after));
     rows
 }
@@ -143,18 +134,17 @@ fn queue_changes(before: &Cluster, after: &Cluster) -> Result<Vec<QueueChange>, 
     for row in rows(after)? {
         let before = places.get(&key(&row)).and_then(|&place| old[place].take());
         if before.as_ref().is_none_or(|before| !is_alike(before, &row)) {
-            // The owner's own figures are of the cluster as it is.
+            // The owner's own figures describe the unchanged cluster, so leave them out.
             let after = QueueRow { owner_headroom: None, owner_facts: Vec::new(), ..row };
             changes.push(QueueChange { before, after: Some(after) });
         }
     }
-    changes.extend(
-        old.into_iter().flatten().map(|row| QueueChange { before: Some(row), after: None }),
-    );
+    let removed = old.into_iter().flatten();
+    changes.extend(removed.map(|row| QueueChange { before: Some(row), after: None }));
     Ok(changes)
 }
 
-/// A resource that only one of the two has met is 0, or unlimited, in the other.
+/// Whether two rows agree. A resource that only one lists counts as 0, or unlimited, in the other.
 fn is_alike(a: &QueueRow, b: &QueueRow) -> bool {
     let figures = |row: &QueueRow, name| {
         let amounts = [&row.guaranteed, &row.headroom, &row.used].map(|amounts| amounts.get(name));
@@ -166,12 +156,8 @@ fn is_alike(a: &QueueRow, b: &QueueRow) -> bool {
 }
 
 fn displaced(before: &Cluster, after: &Cluster) -> Vec<LostTasks> {
-    let apps = after
-        .apps
-        .pending
-        .iter()
-        .map(AppId)
-        .filter_map(|id| Some((id, before.apps.get(id)?, after.apps.get(id)?)));
+    let waiting = after.apps.pending.iter().map(AppId);
+    let apps = waiting.filter_map(|id| Some((id, before.apps.get(id)?, after.apps.get(id)?)));
     let tasks = apps.flat_map(|(id, old, new)| {
         let groups = old.groups.iter().zip(&new.groups).enumerate();
         groups.map(move |(index, (old, new))| {
@@ -192,11 +178,8 @@ fn notes(cluster: &Cluster, moves_work: bool) -> Vec<String> {
         notes.push("A node's load moves with it, but each queue's usage stays on the partition where it is now.".into());
     }
     let waiting = cluster.apps.pending.iter().filter_map(|id| cluster.apps.get(AppId(id)));
-    let unsure = waiting
-        .filter(|app| {
-            app.waiting().any(|(_, group)| !group.shape.constraints.unmodelled.is_empty())
-        })
-        .count();
+    let groups = |app| App::waiting(app).map(|(_, group)| &group.shape.constraints.unmodelled);
+    let unsure = waiting.filter(|app| groups(app).any(|unmodelled| !unmodelled.is_empty())).count();
     if unsure > 0 {
         let apps = count(unsure as u64, "waiting application");
         notes.push(format!(

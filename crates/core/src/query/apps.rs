@@ -30,21 +30,17 @@ pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<App
     if let Some(search) = &filter.search {
         set &= index.texts.containing(search).into_iter().collect::<RoaringBitmap>();
     }
-    let wanted = AppState::ALL
-        .into_iter()
-        .filter(|&state| filter.state.is_none_or(|wanted| wanted == state));
+    let is_wanted = |state: &AppState| filter.state.is_none_or(|wanted| wanted == *state);
+    let wanted = AppState::ALL.into_iter().filter(is_wanted);
     let parts: Vec<_> =
         wanted.filter_map(|state| Some(index.by_state.get(&state)? & &set)).collect();
+    let page = window.cut(parts.iter().flatten()).filter_map(|id| index.get(AppId(id)));
     Ok(AppList {
         total: parts.iter().map(RoaringBitmap::len).sum(),
         states: count_states(|state| {
             index.by_state.get(&state).map_or(0, |apps| apps.intersection_len(&set))
         }),
-        items: window
-            .cut(parts.iter().flatten())
-            .filter_map(|id| index.get(AppId(id)))
-            .map(|app| row(cluster, app))
-            .collect(),
+        items: page.map(|app| row(cluster, app)).collect(),
     })
 }
 
@@ -53,30 +49,22 @@ pub(super) fn count_states(count: impl Fn(AppState) -> u64) -> AppCounts {
     AppCounts { waiting, running, rejected, failed, finished }
 }
 
-/// One application, with the wanted part of its running tasks.
+/// One application, with a page of its running tasks.
 pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, QueryError> {
     let (id, app) = cluster.find_app(name)?;
-    let items = tasks
-        .cut(app.tasks.numbers())
-        .filter_map(|number| task_row(cluster, TaskId { app: id, number }))
-        .collect();
-    let groups = app.groups.iter().take(MAX_GROUPS).enumerate();
+    let ids = tasks.cut(app.tasks.numbers()).map(|number| TaskId { app: id, number });
+    let items = ids.filter_map(|task| task_row(cluster, task)).collect();
+    let groups = app.groups.iter().take(MAX_GROUPS).zip((0..).map(GroupId));
+    let preemptions = app.preemptions.iter().rev();
     Ok(AppDetail {
         app: row(cluster, app),
         within: app.meta.within.clone(),
         group_count: app.groups.len() as u64,
-        groups: groups
-            .map(|(index, group)| group_row(cluster, app, GroupId::at(index), group))
-            .collect(),
+        groups: groups.map(|(group, id)| group_row(cluster, app, id, group)).collect(),
         tasks: TaskList { total: app.tasks.len() as u64, items },
         owner_facts: app.meta.observed().map(|observed| observed.facts.clone()).unwrap_or_default(),
         reservations: reservations(cluster, [id], |_| true),
-        preemptions: app
-            .preemptions
-            .iter()
-            .rev()
-            .map(|event| aged(cluster, Event::clone(event)))
-            .collect(),
+        preemptions: preemptions.map(|event| aged(cluster, Event::clone(event))).collect(),
         lease_seconds: app.expires.map(|expires| expires.since(cluster.time()).div_ceil(1000)),
     })
 }
@@ -138,25 +126,17 @@ fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &TaskGroup) -> Gr
         preferred: preferred(&shape.constraints),
         tolerations: shape.constraints.tolerations.iter().map(ToString::to_string).collect(),
         eligible_nodes: nodes_of.map(|nodes| nodes.intersection_len(&eligible)).sum(),
-        partitions: partitions
-            .iter()
-            .map(|&partition| cluster.partitions.get(partition).name.clone())
-            .collect(),
+        partitions: partitions.iter().map(|&id| cluster.partitions.get(id).name.clone()).collect(),
     }
 }
 
-fn matches(
-    cluster: &Cluster,
-    Constraints { selector, any_of, .. }: &Constraints,
-) -> Vec<NodeMatch> {
+/// How many nodes each alternative of a task's node affinity matches, together with its selector.
+fn matches(cluster: &Cluster, constraints: &Constraints) -> Vec<NodeMatch> {
+    let Constraints { selector, any_of, .. } = constraints;
     if any_of.is_empty() {
         let nodes = cluster.nodes.matching(selector).len();
-        return vec![NodeMatch {
-            selector: selector.clone(),
-            named: Vec::new(),
-            not_named: Vec::new(),
-            nodes,
-        }];
+        let (named, not_named) = (Vec::new(), Vec::new());
+        return vec![NodeMatch { selector: selector.clone(), named, not_named, nodes }];
     }
     let alternatives = any_of.iter().map(|term| NodeMatch {
         selector: selector.clone().and(term.selector.requirements().iter().cloned()),

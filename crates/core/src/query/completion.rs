@@ -1,4 +1,4 @@
-//! Keys and values that could finish a selector, with the nodes that each would leave.
+//! Completions for a label selector, each with the number of nodes that it would match.
 
 use std::cmp::Reverse;
 
@@ -9,10 +9,10 @@ use allot_model::selector::{Cursor, quote_value};
 use crate::Cluster;
 
 const MAX_OFFERED: usize = 12;
-/// A key such as the host name has a value for each node; this many are enough to choose among.
-const MAX_WEIGHED: usize = 200;
+/// How many completions are ranked. A key such as the host name has a value for every node.
+const MAX_RANKED: usize = 200;
 
-/// Ways to go on from `text`, the selector up to the caret, among the nodes that pass `filter`.
+/// Completions of `text`, the selector up to the caret, among the nodes that pass `filter`.
 pub fn complete(
     cluster: &Cluster,
     text: &str,
@@ -28,14 +28,14 @@ pub fn complete(
             .filter(|(key, _)| key.as_str().to_lowercase().contains(&typed))
             .map(|(key, index)| (key.as_str(), index.nodes.intersection_len(&set)))
             .filter(|&(_, nodes)| nodes > 0)
-            .take(MAX_WEIGHED)
+            .take(MAX_RANKED)
             .collect(),
         Some(key) => labels
             .key(key)
             .into_iter()
             .flat_map(|index| index.containing(&typed, &set))
             .map(|occurrence| (occurrence.value, occurrence.count))
-            .take(MAX_WEIGHED)
+            .take(MAX_RANKED)
             .collect(),
     };
     words.sort_by_cached_key(|&(word, nodes)| {
@@ -49,7 +49,7 @@ pub fn complete(
     Ok(words.into_iter().take(MAX_OFFERED).map(offer).collect())
 }
 
-/// The text before the caret, once `word` is taken. A key is followed by `=` unless it is negated.
+/// The text before the caret with `word` filled in. `=` follows a key, unless it is negated.
 fn completed(cursor: &Cursor, word: &str) -> String {
     let before = &cursor.before;
     match cursor.key {

@@ -12,7 +12,7 @@ use crate::Cluster;
 use crate::state::ids::{NodeId, ResourceId};
 use crate::state::ratio::percent;
 
-/// The most cells in a map, beside one part-filled cell a row.
+/// The most cells in a map, not counting one partly filled cell for each row.
 const MAX_CELLS: u64 = 400;
 
 /// How many nodes are at each percentage.
@@ -48,8 +48,8 @@ fn fills(
     resource: Option<ResourceId>,
 ) -> impl Iterator<Item = (NodeId, u8)> {
     group.iter().map(NodeId).filter_map(move |node| {
-        let reading = cluster.nodes.utilization.of(node, resource?)?;
-        reading.ready.then_some((node, reading.percent))
+        let usage = cluster.nodes.utilization.of(node, resource?)?;
+        usage.ready.then_some((node, usage.percent))
     })
 }
 
@@ -70,11 +70,8 @@ fn named(cluster: &Cluster, fills: impl Iterator<Item = (NodeId, u8)>) -> Vec<He
 
 /// Cells of `size` nodes each, fullest first. The last may have fewer.
 fn pooled(counts: &Histogram, size: u64) -> Vec<HeatCell> {
-    let cell = |nodes: u64, sum: u64| HeatCell {
-        name: None,
-        nodes,
-        percent: percent(sum.into(), (nodes * 100).into()),
-    };
+    let mean = |nodes: u64, sum: u64| percent(sum.into(), (nodes * 100).into());
+    let cell = |nodes, sum| HeatCell { name: None, nodes, percent: mean(nodes, sum) };
     let (mut cells, mut nodes, mut sum) = (Vec::new(), 0, 0);
     for (percent, &count) in counts.iter().enumerate().rev() {
         let mut left = count;

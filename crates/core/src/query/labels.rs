@@ -26,8 +26,8 @@ pub fn labels(
     Ok(LabelList { total: keys.len() as u64, nodes: set.len(), items })
 }
 
-/// At most `most` keys by which the nodes that pass `filter` could be narrowed further: those
-/// with few values that do not all agree, the most widely carried first.
+/// Up to `most` label keys that would narrow the nodes that pass `filter`: keys with few values, on
+/// which those nodes differ. The keys on most nodes come first.
 pub fn facets(
     cluster: &Cluster,
     filter: &NodeFilter,
@@ -52,15 +52,10 @@ fn row(key: &LabelKey, index: &KeyIndex, set: &RoaringBitmap) -> LabelRow {
     let values = examples.len() + occurrences.count();
     examples.sort_by_key(|example| Reverse(example.count));
     examples.truncate(MAX_EXAMPLES);
-    LabelRow {
-        key: key.clone(),
-        nodes: index.nodes.intersection_len(set),
-        values: values as u64,
-        examples: examples
-            .into_iter()
-            .map(|example| ValueCount { value: example.value.into(), nodes: example.count })
-            .collect(),
-    }
+    let examples =
+        examples.iter().map(|top| ValueCount { value: top.value.into(), nodes: top.count });
+    let nodes = index.nodes.intersection_len(set);
+    LabelRow { key: key.clone(), nodes, values: values as u64, examples: examples.collect() }
 }
 
 /// The nodes that pass `filter`, grouped by their value of `key`.
@@ -77,7 +72,7 @@ pub fn label_groups(
     Ok(LabelGroups { key: key.clone(), total: total as u64, groups })
 }
 
-/// The wanted parts of `set` by value; the part without the label comes last. None is empty.
+/// A page of the non-empty groups of `set` by label value. Nodes without the label come last.
 pub(super) fn split<'a>(
     index: &'a KeyIndex,
     set: &'a RoaringBitmap,

@@ -8,15 +8,12 @@ use crate::state::nodes::Node;
 /// A node, as a member of its partition.
 #[derive(Clone, Copy, Debug)]
 pub struct PartitionMember<'a> {
-    /// Its name.
     pub name: &'a str,
-    /// The partition that it is in.
     pub partition: &'a PartitionName,
-    /// Whether it takes work.
     pub state: NodeState,
 }
 
-/// The node of that name. A miss looks for no near name, so it is as quick as a hit.
+/// The node of that name. A miss suggests no similar name, so it costs no more than a hit.
 pub fn member<'a>(cluster: &'a Cluster, name: &str) -> Option<PartitionMember<'a>> {
     Some(of(cluster, cluster.nodes.named(name)?))
 }

@@ -48,7 +48,7 @@ pub use self::usage::{
 };
 
 use crate::Cluster;
-use crate::state::ids::NodeId;
+use crate::state::ids::{NodeId, Scope};
 use crate::state::nodes::{Allocations, PoolTotals};
 use crate::state::ratio::millionths;
 use crate::state::resources::{Amounts, Sign};
@@ -57,6 +57,7 @@ use crate::state::resources::{Amounts, Sign};
 const MAX_QUEUES: usize = 20;
 
 impl Cluster {
+    /// The nodes that pass `filter`.
     pub(crate) fn select(&self, filter: &NodeFilter) -> Result<RoaringBitmap, QueryError> {
         let mut nodes = self.nodes.matching(&filter.selector);
         if let Some(partition) = &filter.partition {
@@ -80,42 +81,47 @@ impl Cluster {
     ) -> Result<RoaringBitmap, QueryError> {
         let NodePredicates { partitions, any_of, tolerations, size, room } = predicates;
         if !partitions.is_empty() {
-            let ids: Vec<_> = partitions
-                .iter()
-                .map(|name| self.find_partition(name))
-                .collect::<Result<_, _>>()?;
+            let ids = partitions.iter().map(|name| self.find_partition(name));
+            let ids: Vec<_> = ids.collect::<Result<_, _>>()?;
             nodes &= ids.iter().filter_map(|id| self.nodes.by_partition.get(id)).union();
         }
         if !any_of.is_empty() {
-            nodes &= any_of
-                .iter()
-                .map(|term| self.nodes.matching_term(&Selector::default(), term))
-                .union();
+            let matching = |term| self.nodes.matching_term(&Selector::default(), term);
+            nodes &= any_of.iter().map(matching).union();
         }
         if let Some(tolerations) = tolerations {
             self.nodes.keep_tolerated(&mut nodes, tolerations);
         }
-        // No node has any of a resource that the cluster has never met.
-        if size
-            .iter()
-            .chain(room.iter())
-            .any(|(name, amount)| amount > 0 && self.catalog.id(name).is_none())
-        {
+        // No node has a resource that is missing from the catalog.
+        let mut amounts = size.iter().chain(room.iter());
+        if amounts.any(|(name, amount)| amount > 0 && self.catalog.id(name).is_none()) {
             nodes.clear();
         }
         if !size.is_zero() {
             nodes &= self.nodes.at_least(&self.catalog.vector(size));
         }
         if !room.is_zero() {
-            let room = self.catalog.vector(room);
-            nodes = nodes
-                .iter()
-                .filter(|&node| self.nodes.utilization.has_room(NodeId(node), &room))
-                .collect();
+            nodes = self.nodes_with_room(&nodes, &self.catalog.vector(room)).collect();
         }
         Ok(nodes)
     }
 
+    /// Those of `nodes` that have free room for `demand`.
+    pub(crate) fn nodes_with_room(
+        &self,
+        nodes: &RoaringBitmap,
+        demand: &Amounts,
+    ) -> impl Iterator<Item = u32> {
+        nodes.iter().filter(|&node| self.nodes.utilization.has_room(NodeId(node), demand))
+    }
+
+    /// The whole cluster, and then each partition.
+    fn every_scope(&self) -> Vec<Scope> {
+        let partitions = self.partitions.in_order().iter().map(|&id| Scope::Partition(id));
+        [Scope::Cluster].into_iter().chain(partitions).collect()
+    }
+
+    /// Rejects `parameter` if the source does not list tasks, which it needs.
     fn require_tasks(&self, parameter: &str) -> Result<(), QueryError> {
         let unknown =
             || QueryError::bad(parameter, "this source does not say which queue uses which node");

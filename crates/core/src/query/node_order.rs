@@ -1,6 +1,6 @@
-//! The first few of many nodes, in any order, found without sorting them all.
+//! Finds the first page of nodes in a given sort order, without sorting them all.
 //!
-//! Invariant: ties go by name, and nodes that lack what is compared come last in either direction.
+//! Ties go by name. Nodes that lack the sort key come last in either direction.
 
 use std::collections::BinaryHeap;
 
@@ -20,27 +20,27 @@ pub(super) fn first_in_order(
     count: usize,
 ) -> Result<Vec<NodeId>, QueryError> {
     let nodes = &cluster.nodes;
-    let search = NodeSorter { cluster, set, descending: order.descending, count };
+    let sorter = NodeSorter { cluster, set, descending: order.descending, count };
     Ok(match &order.key {
-        NodeSortKey::Name => search.by_name(set, order.descending, count),
+        NodeSortKey::Name => sorter.by_name(set, order.descending, count),
         NodeSortKey::Partition => {
             let partitions = cluster.partitions.in_order().iter();
-            search.by_group(partitions.filter_map(|id| nodes.by_partition.get(id)))
+            sorter.by_group(partitions.filter_map(|id| nodes.by_partition.get(id)))
         }
         NodeSortKey::State => {
-            search.by_group(NodeState::ALL.iter().filter_map(|state| nodes.by_state.get(state)))
+            sorter.by_group(NodeState::ALL.iter().filter_map(|state| nodes.by_state.get(state)))
         }
         NodeSortKey::Label(key) => {
             let index = cluster.find_key(key)?;
-            let mut first = search.by_group(index.occurrences(set).map(|value| value.nodes));
-            first.extend(search.by_name(&(set - &index.nodes), false, count - first.len()));
+            let mut first = sorter.by_group(index.occurrences(set).map(|value| value.nodes));
+            first.extend(sorter.by_name(&(set - &index.nodes), false, count - first.len()));
             first
         }
-        NodeSortKey::Tasks => search.by_measure(|node| Some(nodes.utilization.tasks(node).into())),
-        NodeSortKey::Free(resource) => search.by_utilization(resource, |reading| reading.free)?,
+        NodeSortKey::Tasks => sorter.by_measure(|node| Some(nodes.utilization.tasks(node).into())),
+        NodeSortKey::Free(resource) => sorter.by_utilization(resource, |usage| usage.free)?,
         // The bits of a non-negative float sort as the float does.
         NodeSortKey::Used(resource) => {
-            search.by_utilization(resource, |reading| reading.share.to_bits().into())?
+            sorter.by_utilization(resource, |usage| usage.share.to_bits().into())?
         }
     })
 }
@@ -60,7 +60,7 @@ impl NodeSorter<'_> {
         least(keys, count).map(|(_, node)| NodeId(node)).collect()
     }
 
-    /// Takes from `groups`, which are in ascending order, until it has enough.
+    /// The first nodes of `groups`, which must be in ascending order. Within a group, by name.
     fn by_group<'g>(
         &self,
         mut groups: impl DoubleEndedIterator<Item = &'g RoaringBitmap>,
@@ -94,7 +94,7 @@ impl NodeSorter<'_> {
 
 /// The `count` least of `keys`, in order.
 fn least<K: Ord>(mut keys: impl Iterator<Item = K>, count: usize) -> impl Iterator<Item = K> {
-    // A heap of the best so far: most keys lose to its worst at one comparison.
+    // A max-heap of the least keys so far: most keys are rejected by one comparison with its top.
     let mut best: BinaryHeap<K> = keys.by_ref().take(count).collect();
     keys.for_each(|key| {
         if best.peek().is_some_and(|worst| key < *worst) {

@@ -34,7 +34,7 @@ pub fn nodes(
     })
 }
 
-/// One node, with the wanted part of its tasks.
+/// One node, with a page of its tasks.
 pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> Result<NodeDetail, QueryError> {
     let (id, node) = cluster.find_node(name)?;
     let holder = cluster.nodes.holders.get(&id).copied();
@@ -75,7 +75,7 @@ pub fn overrides(cluster: &Cluster, window: Window) -> OverrideList {
 
 fn row(cluster: &Cluster, node: &Node) -> NodeRow {
     let (info, totals) = (&node.info, &node.sums.totals);
-    // Beside every resource that the node lists, so that idle reads 0 and absent stays absent.
+    // Lists every resource that the node has, so that an idle one reads 0 and is not left out.
     let listed = |vector: &Amounts| -> Resources {
         let mut amounts: Resources =
             info.resources.iter().map(|(name, _)| (name.clone(), 0)).collect();

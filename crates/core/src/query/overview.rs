@@ -78,7 +78,7 @@ fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedConc
     let usage = cluster.usages.usage(QueueId::ROOT, scope);
     let is_short = |&(resource, pending): &(ResourceId, Amount)| {
         pending > ready.free.get(resource)
-            && (ready.capacity.get(resource) > 0 || is_missed(cluster, usage, resource))
+            && (ready.capacity.get(resource) > 0 || is_needed(cluster, usage, resource))
     };
     let (resource, pending) =
         usage.pending.iter().filter(is_short).min_by_key(|&(resource, _)| {
@@ -98,16 +98,16 @@ fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedConc
     Some((usage.pending_tasks, concern))
 }
 
-/// Whether waiting work misses `resource` on a partition that has none. Work that may go to
-/// several partitions is no concern of one that it would not have chosen.
-fn is_missed(cluster: &Cluster, usage: &Usage, resource: ResourceId) -> bool {
+/// Whether it matters that a partition has none of `resource`: only if waiting work that needs it
+/// has this partition as its first choice.
+fn is_needed(cluster: &Cluster, usage: &Usage, resource: ResourceId) -> bool {
     let elsewhere = cluster.nodes.pools().get(Scope::Cluster).ready.capacity.get(resource) > 0;
-    // A label's partitions are open to all work, and their order is nobody's choice.
+    // Partitions made from a label's values are in no chosen order, so being first means nothing.
     let unchosen = cluster.partitions.by_label().is_some();
     usage.preferred.get(resource) > 0 && !(unchosen && elsewhere)
 }
 
-/// The ends of a shortage's title and of its detail.
+/// The endings of the title and of the detail of a concern about a shortage.
 fn shortage(resource: &ResourceName, free: Amount, capacity: Amount) -> (String, String) {
     let (noun, all) = (resource_noun(resource), named_amount(resource, capacity));
     match (capacity, free) {
@@ -129,20 +129,21 @@ struct QueueAtScope<'a> {
 }
 
 impl QueueAtScope<'_> {
-    /// If the max is passed or holds back waiting work: of the resource with least left.
+    /// A concern if the queue is closed, is over a max, or has work that a max holds back. Of
+    /// several resources, it is about the one with the smallest share left.
     fn concern(&self) -> Option<RankedConcern> {
         let limits = self.cluster.limits.of(self.queue, self.scope)?;
         let concern = if limits.closed {
             self.closed()?
         } else {
-            let strained = limits.caps.iter().filter_map(|&(id, cap)| self.strained(id, cap));
-            strained.min_by_key(|&(left, _)| left)?.1
+            let max_concern = limits.caps.iter().filter_map(|&(id, cap)| self.max_concern(id, cap));
+            max_concern.min_by_key(|&(left, _)| left)?.1
         };
         Some((self.usage.pending_tasks, concern))
     }
 
     fn closed(&self) -> Option<Concern> {
-        // A source that gives figures without tasks says what waits, but not in how many tasks.
+        // A source that gives only totals says how much is pending, but not in how many tasks.
         let waiting = match self.usage.pending_tasks {
             0 if self.usage.pending.is_zero() => return None,
             0 => format::resources(&self.cluster.catalog.sparse(&self.usage.pending)),
@@ -153,12 +154,13 @@ impl QueueAtScope<'_> {
         Some(self.warning("is closed", detail, None))
     }
 
-    /// The concern about one max, if there is one, after the share of that max which is left.
-    fn strained(&self, resource: ResourceId, cap: Cap) -> Option<(Amount, Concern)> {
+    /// The share of one max that is left, in millionths, and the concern about it if there is one.
+    fn max_concern(&self, resource: ResourceId, cap: Cap) -> Option<(Amount, Concern)> {
         let Self { cluster, queue, scope, usage } = *self;
         let held = cluster.held(queue, scope, resource, cap.absolute);
         let (left, pending) = (cap.amount.saturating_sub(held), usage.pending.get(resource));
-        // A share of an empty pool is the pool's concern, and admitted work is already counted.
+        // A max that is a share of no nodes is reported for the partition instead. And where the
+        // quota counts pending work, `held` already includes it.
         let holds_back = pending > left
             && (cap.amount > 0 || cap.forbids)
             && !cluster.counts_pending(queue, scope);

@@ -29,14 +29,10 @@ pub(super) fn placement_settings(
 
 pub(crate) fn preferred(constraints: &Constraints) -> Vec<Preferred> {
     let all = constraints.preferred.iter();
-    all.map(|preference| Preferred {
-        selector: preference.selector.clone(),
-        weight: preference.weight,
-    })
-    .collect()
+    all.map(|each| Preferred { selector: each.selector.clone(), weight: each.weight }).collect()
 }
 
-/// The room held for `apps` on the nodes that are `wanted`.
+/// The reservations of `apps` on the nodes that are `wanted`.
 pub(super) fn reservations(
     cluster: &Cluster,
     apps: impl IntoIterator<Item = AppId>,
@@ -60,10 +56,8 @@ pub(super) fn reservations(
 
 pub(super) fn queue_reservations(cluster: &Cluster, queue: QueueId, scope: Scope) -> Vec<Reserved> {
     let apps = cluster.apps.by_queue.get(&queue).map(|apps| apps & &*cluster.apps.reserving);
-    let in_scope = |node| {
-        let home = cluster.nodes.partition_of(node);
-        scope == Scope::Cluster || scope.partition() == home
-    };
+    let in_scope =
+        |node| scope == Scope::Cluster || scope.partition() == cluster.nodes.partition_of(node);
     reservations(cluster, apps.into_iter().flatten().map(AppId), in_scope)
 }
 
@@ -96,7 +90,7 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
     let number = |(_, factor): (Scope, Factor)| factor.millionths() as f64 / Factor::ONE as f64;
     let factor = setting(|sharing| sharing.user_factor);
     let share = setting(|sharing| sharing.driver_share);
-    // Amounts are given only at the scope where they bind. Elsewhere they would not match usage.
+    // Amounts are shown only at the scope where they apply: elsewhere they would not match usage.
     let binds_here = |&(at, _): &(Scope, Factor)| at == scope && is_binding(cluster, queue, scope);
     let listed = |amount: &dyn Fn(ResourceId) -> Option<Amount>| -> Resources {
         cluster.catalog.iter().filter_map(|(id, name)| Some((name.clone(), amount(id)?))).collect()
@@ -104,10 +98,8 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
     let user_max = |resource| {
         let own = cluster.tree.get(queue).sharing(scope);
         let cap = own.and_then(|sharing| sharing.user_max.listed(cluster.catalog.name(resource)));
-        let by_factor = factor
-            .filter(binds_here)
-            .into_iter()
-            .flat_map(|limit| cluster.factor_max(queue, limit));
+        let limit = factor.filter(binds_here).into_iter();
+        let by_factor = limit.flat_map(|limit| cluster.factor_max(queue, limit));
         let by_factor = by_factor.filter(|&(id, _)| id == resource).map(|(_, most)| most);
         cap.into_iter().chain(by_factor).min()
     };
@@ -121,13 +113,14 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
     }
 }
 
-/// A relative limit binds across the cluster only if some partition has no guarantee of its own.
+/// A limit relative to a guarantee applies across the cluster only if the queue has a partition
+/// with no guarantee of its own.
 fn is_binding(cluster: &Cluster, queue: QueueId, scope: Scope) -> bool {
     scope != Scope::Cluster
         || cluster.open_partitions(queue).any(|id| cluster.guarantee_scope(queue, id) == scope)
 }
 
-/// How many users have work at `scope` in a queue that limits them, and the `most` who hold most.
+/// In a queue with user limits: how many users have work at `scope`, and the `most` largest.
 pub(super) fn users(
     cluster: &Cluster,
     queue: QueueId,

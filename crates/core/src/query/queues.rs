@@ -27,20 +27,15 @@ pub fn queues(
 ) -> Result<QueueList, QueryError> {
     let view = UsageView::new(cluster, &filter.selector)?;
     let top = cluster.find_top(filter.queue.as_ref())?;
-    let scopes: Vec<_> = match cluster.find_scope(filter.partition.as_ref())? {
-        Scope::Cluster => [Scope::Cluster]
-            .into_iter()
-            .chain(cluster.partitions.in_order().iter().map(|&id| Scope::Partition(id)))
-            .collect(),
+    let scopes = match cluster.find_scope(filter.partition.as_ref())? {
+        Scope::Cluster => cluster.every_scope(),
         partition => vec![partition],
     };
-    // A queue that is asked for by name is answered, if only to say that it has no access.
+    // A queue that is asked for by name gets a row, even where it has no access.
     let asked = |queue| queue == top && filter.queue.is_some() && filter.partition.is_some();
     let rows = || {
-        let all = cluster
-            .tree
-            .walk(top, |_| true)
-            .flat_map(|queue| scopes.iter().map(move |&scope| (queue, scope)));
+        let tree = cluster.tree.walk(top, |_| true);
+        let all = tree.flat_map(|queue| scopes.iter().map(move |&scope| (queue, scope)));
         all.filter(|&(queue, scope)| cluster.concerns(queue, scope) || asked(queue))
     };
     Ok(QueueList {
@@ -49,7 +44,7 @@ pub fn queues(
     })
 }
 
-/// Only the figures of [`queue`].
+/// The `row` of [`queue`], without the cost of the rest.
 pub(crate) fn queue_row(
     cluster: &Cluster,
     path: &QueuePath,
@@ -69,10 +64,8 @@ pub fn queue(
     let steps = cluster.tree.lineage(id).flat_map(|queue| {
         let capped =
             cluster.limits.of(queue, Scope::Cluster).is_some_and(|limits| !limits.caps.is_empty());
-        [
-            Some((queue, scope)),
-            (scope != Scope::Cluster && capped).then_some((queue, Scope::Cluster)),
-        ]
+        let across = (scope != Scope::Cluster && capped).then_some((queue, Scope::Cluster));
+        [Some((queue, scope)), across]
     });
     let reported = cluster.owner_figures(id, scope).map(|figures| figures.users.as_slice());
     let (user_count, users) = match reported.filter(|users| !users.is_empty()) {
@@ -111,10 +104,8 @@ impl Cluster {
         &self,
         value: impl Fn(ResourceId, &ResourceName) -> Option<T>,
     ) -> C {
-        self.catalog
-            .iter()
-            .filter_map(|(id, name)| Some((name.clone(), value(id, name)?)))
-            .collect()
+        let entry = |(id, name): (_, &ResourceName)| Some((name.clone(), value(id, name)?));
+        self.catalog.iter().filter_map(entry).collect()
     }
 
     fn own_cap(
@@ -138,11 +129,12 @@ impl Cluster {
     }
 }
 
-/// The usage and room on some of a cluster's nodes. Limits always answer to all usage.
+/// Usage and free room on all or some nodes. Limits are always checked against all usage.
 pub(super) struct UsageView<'a> {
     cluster: &'a Cluster,
     pools: Cow<'a, Pools>,
-    /// `None` for all nodes, whose usage is the usage table's.
+    /// Usage on the selected nodes. `None` if all are selected, when the cluster's own table
+    /// serves.
     placed: Option<SubsetUsage>,
 }
 
@@ -174,14 +166,17 @@ impl<'a> UsageView<'a> {
         let capacity = &self.pools.get(scope).ready.capacity;
         let guaranteed = cluster.guaranteed(id, scope);
         let resources = || cluster.catalog.iter().map(|(resource, _)| resource);
-        let resolved: Vec<_> =
-            resources().map(|resource| cluster.resolved_max(id, scope, resource)).collect();
-        let headroom: Vec<_> = resources()
-            .map(|resource| cluster.headroom(id, scope, resource, &self.pools))
-            .collect();
+        let resolved: Vec<_> = resources().map(|of| cluster.resolved_max(id, scope, of)).collect();
+        let pools = &self.pools;
+        let headroom: Vec<_> =
+            resources().map(|of| cluster.headroom(id, scope, of, pools)).collect();
         let named = |vector| cluster.catalog.dense(vector);
         let path = |queue| cluster.tree.path(queue).clone();
         let owner = cluster.owner_figures(id, scope);
+        let forbidden = cluster
+            .catalog
+            .iter()
+            .filter(|(id, _)| resolved[id.index()].is_some_and(|(_, cap)| cap.forbids));
         QueueRow {
             path: path(id),
             partition: cluster.scope_name(scope),
@@ -203,27 +198,18 @@ impl<'a> UsageView<'a> {
             max: cluster.limits_by(|resource| Some(cluster.own_cap(id, scope, resource)?.1.amount)),
             configured_max: cluster.configured_max(id, scope),
             resolved_max: cluster.limits_by(|resource| Some(resolved[resource.index()]?.1.amount)),
-            resolved_from: cluster
-                .by_resource(|resource, _| Some(path(resolved[resource.index()]?.0.queue))),
-            forbidden: (cluster.catalog.iter().zip(&resolved))
-                .filter_map(|((_, name), max)| {
-                    max.filter(|(_, cap)| cap.forbids).map(|_| name.clone())
-                })
-                .collect(),
+            resolved_from: cluster.by_resource(|id, _| Some(path(resolved[id.index()]?.0.queue))),
+            forbidden: forbidden.map(|(_, name)| name.clone()).collect(),
             headroom: cluster.by_resource(|resource, _| Some(headroom[resource.index()].amount)),
-            headroom_from: cluster
-                .by_resource(|resource, _| Some(headroom[resource.index()].from.map(path))),
-            headroom_bound: cluster
-                .by_resource(|resource, _| Some(headroom[resource.index()].bound)),
+            headroom_from: cluster.by_resource(|id, _| Some(headroom[id.index()].from.map(path))),
+            headroom_bound: cluster.by_resource(|id, _| Some(headroom[id.index()].bound)),
             owner_headroom: owner.and_then(|figures| figures.headroom.clone()),
             owner_facts: owner.map(|figures| figures.facts.clone()).unwrap_or_default(),
             over: cluster.by_resource(|resource, _| cluster.over(id, scope, resource)),
-            used_of_guarantee: cluster.by_resource(|resource, _| {
-                Some(percentage(placed.own(resource), guaranteed.get(resource)))
-            }),
-            used_of_capacity: cluster.by_resource(|resource, _| {
-                Some(percentage(placed.used.get(resource), capacity.get(resource)))
-            }),
+            used_of_guarantee: cluster
+                .by_resource(|id, _| Some(percentage(placed.own(id), guaranteed.get(id)))),
+            used_of_capacity: cluster
+                .by_resource(|id, _| Some(percentage(placed.used.get(id), capacity.get(id)))),
         }
     }
 }
@@ -238,9 +224,7 @@ fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> LimitStep {
         held: cluster.by_resource(|resource, _| Some(held(resource))),
         max: cluster.limits_by(|resource| Some(cap(resource)?.1.amount)),
         configured: cluster.configured_max(queue, scope),
-        left: cluster.limits_by(|resource| {
-            cap(resource).map(|(step, cap)| cluster.left(step, resource, cap))
-        }),
+        left: cluster.limits_by(|id| cap(id).map(|(step, cap)| cluster.left(step, id, cap))),
     }
 }
 

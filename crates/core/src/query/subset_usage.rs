@@ -1,4 +1,4 @@
-//! What each queue runs on some of the nodes. Only the queues that are shown cost more than a sum.
+//! Each queue's usage on a subset of the nodes. A full [`Usage`] is built only on request.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::state::queues::QueueTree;
 use crate::state::resources::Sign;
 use crate::state::usage::{ChargeKey, Usage};
 
-/// By partition, and by whether the nodes are ready.
+/// Keyed by partition, and by whether the nodes are ready.
 #[derive(Default)]
 pub(super) struct SubsetUsage(BTreeMap<(PartitionId, bool), PartitionAllocations>);
 
@@ -27,17 +27,13 @@ impl SubsetUsage {
         self.0.entry(place).or_default().own.apply_all(sign, &sums.queues);
     }
 
-    /// To be called once, after the last block.
+    /// Sums usage up the queue tree. Call it once, after the last `apply`.
     pub fn sum_up(&mut self, tree: &QueueTree) {
         for PartitionAllocations { own, below } in self.0.values_mut() {
             for allocation in own.iter() {
                 for parent in tree.lineage(allocation.queue).skip(1) {
-                    below.apply(
-                        Sign::Add,
-                        (parent, allocation.borrowed),
-                        allocation.tasks,
-                        &allocation.used,
-                    );
+                    let key = (parent, allocation.borrowed);
+                    below.apply(Sign::Add, key, allocation.tasks, &allocation.used);
                 }
             }
         }

@@ -14,7 +14,7 @@ use crate::state::ids::{QueueId, Scope};
 /// A tree opens to the deepest level at which it has no more rows than this.
 const MAX_ROWS_UNFOLDED: usize = 60;
 
-/// The parents that a reader has folded or unfolded, against how the tree first opens.
+/// The parent queues that a user has folded or unfolded, reversing their initial state.
 #[derive(Clone, Debug, Default)]
 pub struct ToggledQueues(pub Vec<QueuePath>);
 
@@ -24,10 +24,8 @@ impl ToggledQueues {
         let mut at_depth = [0; QueuePath::MAX_DEPTH];
         cluster.tree.iter().for_each(|(_, queue)| at_depth[queue.spec.path.depth()] += 1);
         let rows_to = |depth: usize| at_depth[..=depth].iter().sum::<usize>();
-        let deepest = (1..QueuePath::MAX_DEPTH)
-            .take_while(|&depth| rows_to(depth) <= MAX_ROWS_UNFOLDED)
-            .last()
-            .unwrap_or(1);
+        let fits = |&depth: &usize| rows_to(depth) <= MAX_ROWS_UNFOLDED;
+        let deepest = (1..QueuePath::MAX_DEPTH).take_while(fits).last().unwrap_or(1);
         let toggled: HashSet<_> = self.0.iter().filter_map(|path| cluster.tree.id(path)).collect();
         move |queue| (cluster.tree.path(queue).depth() < deepest) != toggled.contains(&queue)
     }
@@ -46,22 +44,14 @@ pub fn queue_tree(
     let scope = cluster.find_scope(filter.partition.as_ref())?;
     let top = cluster.find_top(filter.queue.as_ref())?;
     let is_open = folds.is_open(cluster);
-    let visible: Vec<_> = cluster
-        .tree
-        .walk(top, &is_open)
-        .filter(|&queue| show_all || cluster.concerns(queue, scope))
-        .collect();
+    let concerns = |queue| cluster.concerns(queue, scope);
+    let unfolded = cluster.tree.walk(top, &is_open);
+    let visible: Vec<_> = unfolded.filter(|&queue| show_all || concerns(queue)).collect();
+    let row = |queue| QueueTreeRow { row: view.row(queue, scope), expanded: is_open(queue) };
     Ok(QueueTree {
         total: visible.len() as u64,
-        no_access: cluster
-            .tree
-            .walk(top, |_| true)
-            .filter(|&queue| !cluster.concerns(queue, scope))
-            .count() as u64,
-        items: window
-            .cut(visible)
-            .map(|queue| QueueTreeRow { row: view.row(queue, scope), expanded: is_open(queue) })
-            .collect(),
+        no_access: cluster.tree.walk(top, |_| true).filter(|&id| !concerns(id)).count() as u64,
+        items: window.cut(visible).map(row).collect(),
     })
 }
 
@@ -72,10 +62,8 @@ pub fn queue_matrix(
     folds: &ToggledQueues,
     window: Window,
 ) -> Result<QueueMatrix, QueryError> {
-    let scopes = columns
-        .iter()
-        .map(|(partition, _)| cluster.find_scope(Some(partition)))
-        .collect::<Result<Vec<_>, _>>()?;
+    let resolved = columns.iter().map(|(name, shown)| Ok((cluster.find_scope(Some(name))?, shown)));
+    let columns = resolved.collect::<Result<Vec<_>, QueryError>>()?;
     let (view, is_open) = (UsageView::whole(cluster), folds.is_open(cluster));
     let cell = |queue, scope: Scope, resource| {
         let row = cluster.concerns(queue, scope).then(|| view.row(queue, scope))?;
@@ -84,11 +72,7 @@ pub fn queue_matrix(
     let row = |queue| MatrixRow {
         path: cluster.tree.path(queue).clone(),
         expanded: (!cluster.tree.get(queue).children.is_empty()).then(|| is_open(queue)),
-        cells: scopes
-            .iter()
-            .zip(columns)
-            .map(|(&scope, (_, resource))| cell(queue, scope, resource))
-            .collect(),
+        cells: columns.iter().map(|&(scope, resource)| cell(queue, scope, resource)).collect(),
     };
     let visible: Vec<_> = cluster.tree.walk(QueueId::ROOT, &is_open).collect();
     Ok(QueueMatrix { total: visible.len() as u64, items: window.cut(visible).map(row).collect() })
@@ -107,9 +91,8 @@ pub fn queue_children(
     let mut children = cluster.tree.get(parent).children.clone();
     children.retain(|&child| cluster.concerns(child, scope));
     if let Some(resource) = cluster.catalog.id(resource) {
-        children.sort_by_cached_key(|&child| {
-            Reverse(cluster.usages.usage(child, scope).used.get(resource))
-        });
+        let used = |child| cluster.usages.usage(child, scope).used.get(resource);
+        children.sort_by_cached_key(|&child| Reverse(used(child)));
     }
     let view = UsageView::whole(cluster);
     Ok(QueueList {

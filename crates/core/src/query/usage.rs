@@ -1,8 +1,7 @@
-//! What is in use at one moment, in the plain form that a history samples.
+//! Usage at one moment, in the plain form that the history records.
 //!
-//! Invariant: use counts work on nodes in any state, since it holds its room all the same, while
-//! capacity is that of the ready ones. Users cost a visit to each running application; all else
-//! comes from running sums.
+//! Usage counts work on nodes in any state, while capacity counts only ready nodes. Usage by user
+//! visits each running application; all else comes from running sums.
 
 use std::collections::BTreeMap;
 
@@ -14,58 +13,48 @@ use crate::Cluster;
 use crate::state::ids::{AppId, QueueId, Scope};
 use crate::state::resources::{Amounts, Sign};
 
-/// With more pairs of a queue and a partition than this, those with no work or quota are left out.
+/// Beyond this many (queue, partition) pairs, those with neither work nor quota are left out.
 const MAX_IDLE_PAIRS: usize = 4_000;
 
-/// The use of a whole cluster.
 pub struct UsageSample<'a> {
-    /// The resources that it has or uses.
+    /// The resources that the cluster has or uses.
     pub resources: Vec<ResourceName>,
     /// The cluster, and then each partition.
     pub pools: Vec<PartitionUsage<'a>>,
-    /// Each queue across the cluster, and on the partitions that concern it.
+    /// Each queue across the cluster, and on each partition where it has access, quota or work.
     pub queues: Vec<QueueUsageSample<'a>>,
     /// What each user holds. Work that names no user is in no entry.
     pub users: Vec<(&'a str, Resources)>,
 }
 
-/// The use of a partition or of the cluster.
 pub struct PartitionUsage<'a> {
     /// `None` is the cluster.
     pub partition: Option<&'a PartitionName>,
-    /// What is requested of its nodes.
+    /// The requests of everything on the nodes.
     pub used: Resources,
-    /// What the queues hold there.
+    /// The requests of work in queues.
     pub queued: Resources,
-    /// What other schedulers hold there.
+    /// The requests of other schedulers' work.
     pub foreign: Resources,
-    /// Its size.
     pub capacity: Resources,
 }
 
-/// The use of one queue at one scope.
 pub struct QueueUsageSample<'a> {
-    /// The queue.
     pub path: &'a QueuePath,
     /// `None` is across the cluster.
     pub partition: Option<&'a PartitionName>,
-    /// Whether it has no children.
     pub is_leaf: bool,
-    /// What its tasks request.
     pub used: Resources,
-    /// What it is promised.
     pub guaranteed: Resources,
-    /// Its resolved max. What is not listed is unlimited.
+    /// The resolved max. A resource that is not listed is unlimited.
     pub max: Resources,
 }
 
-/// The use of the nodes that have one value of a label.
+/// The usage of the nodes that have one value of a label.
 pub struct LabelValueUsage<'a> {
     /// `None` for the nodes without the label.
     pub value: Option<&'a str>,
-    /// What is requested of them.
     pub used: Resources,
-    /// Their size.
     pub capacity: Resources,
     /// What each leaf queue holds there; `None` if the source does not say.
     pub queues: Option<Vec<(&'a QueuePath, Resources)>>,
@@ -73,36 +62,32 @@ pub struct LabelValueUsage<'a> {
 
 /// How widely one label key is used.
 pub struct LabelKeyCoverage<'a> {
-    /// The key.
     pub key: &'a LabelKey,
-    /// How many values it has.
+    /// How many distinct values the key has.
     pub values: usize,
-    /// How many nodes have it.
+    /// How many nodes have the key.
     pub nodes: u64,
-    /// Whether all do.
     pub is_on_all: bool,
 }
 
-/// The use of `cluster` by partition, queue and user.
+/// The usage of `cluster` by partition, queue and user.
 pub fn usage_sample(cluster: &Cluster) -> UsageSample<'_> {
     let partitions = cluster.partitions.in_order();
-    let scopes = [Scope::Cluster].into_iter();
-    let scopes: Vec<_> = scopes.chain(partitions.iter().map(|&id| Scope::Partition(id))).collect();
+    let scopes = cluster.every_scope();
     let pools: Vec<_> = scopes.iter().map(|&scope| pool(cluster, scope)).collect();
     let mut present = Resources::default();
-    for pool in pools.iter().take(1) {
-        [&pool.capacity, &pool.used, &pool.queued]
-            .into_iter()
-            .for_each(|amounts| present.add(amounts));
+    let whole = &pools[0];
+    for amounts in [&whole.capacity, &whole.used, &whole.queued] {
+        present.add(amounts);
     }
-    let takes_idle = cluster.tree.iter().count() * partitions.len() <= MAX_IDLE_PAIRS;
+    let includes_idle = cluster.tree.iter().count() * partitions.len() <= MAX_IDLE_PAIRS;
     let mut queues = Vec::new();
     for (id, queue) in cluster.tree.iter() {
         let mut wanted = vec![Scope::Cluster];
         wanted.extend(queue.partition_quotas.keys().map(|&partition| Scope::Partition(partition)));
         let busy = cluster.usages.account(id).scopes().filter(|(_, usage)| !usage.is_idle());
         wanted.extend(busy.map(|(scope, _)| scope));
-        if takes_idle {
+        if includes_idle {
             wanted.extend(scopes.iter().copied().filter(|&scope| cluster.concerns(id, scope)));
         }
         wanted.sort_unstable();
@@ -114,27 +99,23 @@ pub fn usage_sample(cluster: &Cluster) -> UsageSample<'_> {
 
 /// Every label key, by name.
 pub fn label_key_coverage(cluster: &Cluster) -> Vec<LabelKeyCoverage<'_>> {
-    let mut spreads = Vec::new();
-    for (key, index) in cluster.nodes.labels.keys() {
+    let coverage = cluster.nodes.labels.keys().map(|(key, index)| {
         let (values, nodes) = (index.values.len(), index.nodes.len());
-        let is_on_all = nodes == cluster.nodes.all().len();
-        spreads.push(LabelKeyCoverage { key, values, nodes, is_on_all });
-    }
-    spreads
+        LabelKeyCoverage { key, values, nodes, is_on_all: nodes == cluster.nodes.all().len() }
+    });
+    coverage.collect()
 }
 
-/// The use of the nodes by their value of `key`; nothing if no node has it.
+/// Usage for each value of `key`. Empty if no node has that label.
 pub fn label_value_usage<'a>(cluster: &'a Cluster, key: &LabelKey) -> Vec<LabelValueUsage<'a>> {
     let Some(index) = cluster.nodes.labels.key(key) else { return Vec::new() };
-    let mut loads = Vec::new();
-    for (value, nodes) in index.values.iter() {
-        loads.push(value_usage(cluster, Some(&*value.0), nodes));
-    }
+    let values = index.values.iter().map(|(value, nodes)| (Some(&*value.0), nodes));
+    let mut usages: Vec<_> = values.map(|(key, nodes)| value_usage(cluster, key, nodes)).collect();
     let without = cluster.nodes.all() - &index.nodes;
     if !without.is_empty() {
-        loads.push(value_usage(cluster, None, &without));
+        usages.push(value_usage(cluster, None, &without));
     }
-    loads
+    usages
 }
 
 fn partition_name(cluster: &Cluster, scope: Scope) -> Option<&PartitionName> {
@@ -176,7 +157,7 @@ fn queue_usage(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueUsageSample
     }
 }
 
-/// A source's own sums by user are whole even where its list of applications is not.
+/// Prefers the source's own totals by user, which are complete even if its application list is not.
 fn users(cluster: &Cluster) -> Vec<(&str, Resources)> {
     let mut sums: BTreeMap<&str, Amounts> = BTreeMap::new();
     let has_figures = !cluster.lists_tasks && !cluster.figures.users.is_empty();

@@ -13,30 +13,30 @@ use crate::state::ids::{AppId, PartitionId, QueueId, Scope};
 use crate::state::selector_overlap::overlap;
 
 /// The most nodes, and the most applications, that get a warning each.
-const MAX_OF_A_KIND: usize = 20;
+const MAX_WARNINGS_PER_KIND: usize = 20;
 
 impl Cluster {
-    /// What is doubtful in the configuration, and what in the state contradicts it.
+    /// Doubtful settings, overcommitted nodes and rejected applications.
     pub fn warnings(&self) -> Vec<Finding> {
         let partitions = self.partitions.in_order().iter();
-        let mut warnings: Vec<_> = partitions.filter_map(|&id| self.vacancy(id)).collect();
+        let mut warnings: Vec<_> = partitions.filter_map(|&id| self.empty_partition(id)).collect();
         warnings.extend(self.overlaps());
         warnings.extend(self.tree.iter().flat_map(|(id, _)| self.quota_warnings(id)));
-        warnings.extend(self.overfull_nodes().take(MAX_OF_A_KIND));
-        warnings.extend(self.rejections().take(MAX_OF_A_KIND));
+        warnings.extend(self.overfull_nodes().take(MAX_WARNINGS_PER_KIND));
+        warnings.extend(self.rejections().take(MAX_WARNINGS_PER_KIND));
         warnings
     }
 
-    /// A label's value that a queue names as a partition and no node has: likely a misspelling.
-    fn vacancy(&self, id: PartitionId) -> Option<Finding> {
+    /// Warns of a label value that a queue names as a partition but no node has: a likely typo.
+    fn empty_partition(&self, id: PartitionId) -> Option<Finding> {
         let partition = self.partitions.get(id);
         let vacant = self.nodes.by_partition.count(&id) == 0 && !self.nodes.all().is_empty();
         if !vacant || !partition.declared || partition.configured {
             return None;
         }
         let selector = self.partitions.defining_selector(id)?;
-        let doubt = format!("is named by a queue, but has no node with `{selector}`");
-        Some(Subject::Partition(partition.name.clone()).finding(doubt))
+        let warning = format!("is named by a queue, but has no node with `{selector}`");
+        Some(Subject::Partition(partition.name.clone()).finding(warning))
     }
 
     fn overlaps(&self) -> Vec<Finding> {
@@ -48,16 +48,16 @@ impl Cluster {
         for (index, &(name, selector)) in claims.iter().enumerate() {
             for &(first, first_selector) in &claims[..index] {
                 if let Some(extent) = self.overlap_of(selector, first_selector) {
-                    let doubt =
+                    let warning =
                         format!("overlaps `{first}`{extent}; `{first}` comes first and wins");
-                    warnings.push(Subject::Partition(name.clone()).finding(doubt));
+                    warnings.push(Subject::Partition(name.clone()).finding(warning));
                 }
             }
         }
         warnings
     }
 
-    /// Where two selectors overlap: judged by the nodes, or by their text if there are none.
+    /// Words the overlap of two selectors, judged on the nodes or, with no nodes, on their terms.
     fn overlap_of(&self, one: &Selector, other: &Selector) -> Option<String> {
         if self.nodes.all().is_empty() {
             return overlap(one, other).then(|| ": one node can match both selectors".into());
@@ -69,28 +69,30 @@ impl Cluster {
     }
 
     fn quota_warnings(&self, queue: QueueId) -> Vec<Finding> {
-        // A setting for every resource must be judged even if nothing names a resource.
+        // A limit on all resources must be checked even when the catalog is empty.
         let cpu = ResourceName::cpu();
         let mut resources: Vec<_> = self.catalog.iter().map(|(_, name)| name).collect();
         if resources.is_empty() {
             resources.push(&cpu);
         }
         let scales_guarantees = self.tree.owner.semantics.guarantees == Guarantees::ScaledToParent;
-        let mut doubts = Vec::new();
+        let mut warnings = Vec::new();
         for scope in self.limits.scopes() {
             for &resource in &resources {
-                let audit = QuotaCheck { cluster: self, queue, scope, resource };
-                let found = [
-                    audit.max_above_max(),
-                    audit.guarantee_above_max(),
-                    if scales_guarantees { audit.over_guaranteed() } else { None },
-                ];
-                doubts.extend(found.into_iter().flatten());
+                let check = QuotaCheck { cluster: self, queue, scope, resource };
+                warnings.extend(check.max_above_max());
+                warnings.extend(check.guarantee_above_max());
+                if scales_guarantees {
+                    warnings.extend(check.over_guaranteed());
+                }
             }
         }
-        let mut said = HashSet::new();
-        doubts.retain(|doubt| said.insert(doubt.clone()));
-        doubts.into_iter().map(|doubt| self.tree.get(queue).subject().finding(doubt)).collect()
+        let mut seen = HashSet::new();
+        warnings.retain(|warning| seen.insert(warning.clone()));
+        warnings
+            .into_iter()
+            .map(|warning| self.tree.get(queue).subject().finding(warning))
+            .collect()
     }
 
     fn overfull_nodes(&self) -> impl Iterator<Item = Finding> {
@@ -99,8 +101,8 @@ impl Cluster {
             let (resource, used) = used.iter().find(|&(id, used)| used > capacity.get(id))?;
             let amount = |amount| named_amount(self.catalog.name(resource), amount);
             let (used, capacity) = (amount(used), amount(capacity.get(resource)));
-            let doubt = format!("is overfull: its tasks request {used}, and it has {capacity}");
-            Some(Subject::Node(node.info.name.to_string()).finding(doubt))
+            let warning = format!("is overfull: its tasks request {used}, and it has {capacity}");
+            Some(Subject::Node(node.info.name.to_string()).finding(warning))
         })
     }
 
@@ -108,13 +110,14 @@ impl Cluster {
         let rejected = self.apps.by_state.get(&AppState::Rejected).into_iter().flatten();
         rejected.filter_map(|id| {
             let app = self.apps.get(AppId(id))?;
-            let doubt = format!("is rejected. {}", app.message.as_ref()?);
-            Some(Subject::App(app.meta.id.to_string()).finding(doubt))
+            let warning = format!("is rejected. {}", app.message.as_ref()?);
+            Some(Subject::App(app.meta.id.to_string()).finding(warning))
         })
     }
 }
 
-/// The checks on one queue's quota of one resource at one scope. Each gives the end of a sentence.
+/// Checks one queue's quota of one resource at one scope. Each check returns a warning, worded to
+/// follow the queue's name.
 struct QuotaCheck<'a> {
     cluster: &'a Cluster,
     queue: QueueId,
@@ -138,11 +141,11 @@ impl QuotaCheck<'_> {
         Some(format!("is guaranteed {own} {}, above the max of {max} on `{from}`", self.place()))
     }
 
-    /// Whether its children are promised more than it has.
+    /// Warns if the children's guarantees add up to more than the queue's own.
     fn over_guaranteed(&self) -> Option<String> {
-        let (mut amounts, mut millionths, mut promised): (Amount, u128, _) = (0, 0, false);
+        let (mut amounts, mut millionths, mut has_guarantees): (Amount, u128, _) = (0, 0, false);
         for setting in self.children().filter_map(|child| self.guarantee(child)) {
-            promised |= setting != Guarantee::Amount(0);
+            has_guarantees |= setting != Guarantee::Amount(0);
             match setting {
                 Guarantee::Amount(amount) => amounts = amounts.saturating_add(amount),
                 Guarantee::Percent(percent) => millionths += u128::from(percent.millionths()),
@@ -150,7 +153,7 @@ impl QuotaCheck<'_> {
             }
         }
         let whole = 100 * u128::from(Factor::ONE);
-        let sum = if !promised {
+        let sum = if !has_guarantees {
             return None;
         } else if millionths > whole {
             format!("{} of its own", format::percent(millionths, whole))
@@ -174,7 +177,7 @@ impl QuotaCheck<'_> {
         } else if named(self.queue).next().is_none() {
             String::new()
         } else {
-            // A share of every resource under a parent that names a few is plain enough.
+            // The children's shares cover all resources and the parent names only some: no mistake.
             return None;
         };
         let place = self.place();
@@ -183,7 +186,7 @@ impl QuotaCheck<'_> {
         ))
     }
 
-    /// Its guarantee, unless that is a share of a pool that has no nodes to judge by.
+    /// The queue's guarantee as an amount. `None` if it is a share of a scope with no ready nodes.
     fn known_guarantee(&self) -> Option<Amount> {
         if let Some(Guarantee::Amount(amount)) = self.guarantee(self.queue) {
             return Some(amount);
@@ -193,19 +196,16 @@ impl QuotaCheck<'_> {
             .then(|| self.cluster.guaranteed(self.queue, self.scope).get(resource))
     }
 
-    /// The least max on its path if that is below `amount`, leaving out shares of empty pools, and
-    /// the 0 of a queue that is closed for now.
+    /// The lowest max on the queue's path, if it is below `amount`. Ignores shares of a scope with
+    /// no ready nodes, and the max of 0 that stands for a closed queue.
     fn max_below(&self, amount: Amount) -> Option<(QueueId, Scope, Amount)> {
         let resource = self.cluster.catalog.id(self.resource)?;
-        self.cluster
-            .caps(self.queue, self.scope, resource)
-            .filter(|(step, cap)| {
-                let is_closing = step.scope == Scope::Cluster
-                    && self.cluster.tree.get(step.queue).spec.policy.closed;
-                cap.amount < amount && (cap.absolute || self.has_nodes(step.scope)) && !is_closing
-            })
-            .map(|(step, cap)| (step.queue, step.scope, cap.amount))
-            .min_by_key(|&(_, _, amount)| amount)
+        let caps = self.cluster.caps(self.queue, self.scope, resource).filter(|(step, cap)| {
+            let is_closing = step.scope == Scope::Cluster
+                && self.cluster.tree.get(step.queue).spec.policy.closed;
+            cap.amount < amount && (cap.absolute || self.has_nodes(step.scope)) && !is_closing
+        });
+        caps.map(|(step, cap)| (step.queue, step.scope, cap.amount)).min_by_key(|max| max.2)
     }
 
     fn has_nodes(&self, scope: Scope) -> bool {

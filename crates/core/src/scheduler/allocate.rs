@@ -8,8 +8,8 @@ use roaring::RoaringBitmap;
 use super::Scheduler;
 use super::batch_size::batch_size;
 use super::blockers::Blockers;
-use super::feasibility::TierScope;
-use super::placement::{Placer, no_nodes_reason};
+use super::feasibility::{NodeTier, TierScope};
+use super::placement::{Placer, has_spread, no_nodes_reason};
 use super::plan::Plan;
 use super::scheduling_queue::{Candidate, CandidateRef, SchedulingQueue};
 use crate::quota::TaskAsk;
@@ -18,18 +18,24 @@ use crate::state::cluster::NewTask;
 use crate::state::ids::{AppId, GroupId};
 
 /// What came of trying one candidate on its current tier.
-enum AttemptResult {
-    /// A task started, and more wait.
+#[derive(PartialEq, Eq)]
+enum Attempt {
+    /// Some tasks started, and more wait.
     MoreWaiting,
-    /// Likewise, and that may have evened a spread which closed a better tier.
+    /// As `MoreWaiting`, but the start may have evened out a topology spread that ruled out a
+    /// better tier, so the candidate goes back to its first tier.
     RetryBestTier,
     Done,
-    /// It can get no further on this tier.
+    /// The candidate can start nothing more on this tier.
     Blocked,
 }
 
+/// A group that a pass left waiting, and what blocked it.
+pub(super) type BlockedGroup = (AppId, GroupId, Blocked);
+
 impl Scheduler<'_> {
-    /// Tries the applications that are due, until none is.
+    /// Tries the applications that the backlog has woken, until there are none. Those that hold a
+    /// reservation go first.
     pub(super) fn allocate_due(&mut self) {
         while !self.is_over_budget() {
             let mut due = RoaringBitmap::new();
@@ -57,25 +63,23 @@ impl Scheduler<'_> {
         self.allocate(&borrowers, TierScope::Borrowed);
     }
 
-    /// Gives the groups that are left waiting, each with what stopped it.
-    fn allocate(
-        &mut self,
-        apps: &RoaringBitmap,
-        scope: TierScope,
-    ) -> Vec<(AppId, GroupId, Blocked)> {
+    /// Runs one pass over `apps`. Returns the groups that still wait, each with what blocked it.
+    fn allocate(&mut self, apps: &RoaringBitmap, scope: TierScope) -> Vec<BlockedGroup> {
         let (mut queue, mut stuck) = (SchedulingQueue::default(), Vec::new());
         self.outcome.tried += apps.len();
         apps.iter().for_each(|id| self.enqueue_app(&mut queue, AppId(id), scope));
-        while let Some(next) = queue.next(self.cluster).filter(|_| !self.is_over_budget()) {
+        while let Some(next) = queue.next(self.cluster)
+            && !self.is_over_budget()
+        {
             let result = self.try_candidate(&mut queue, next, scope);
-            if matches!(result, AttemptResult::MoreWaiting) {
+            if result == Attempt::MoreWaiting {
                 continue;
             }
             let Some(mut candidate) = queue.take(next) else { continue };
             let started = std::mem::take(&mut candidate.started);
             self.dequeue_started(candidate.app, candidate.group, started);
             if started > 0 && scope == TierScope::Borrowed {
-                // Those that are left may have waited less long, which moves their deadlines.
+                // The remaining tasks may be younger, which moves their reserve and preempt times.
                 self.cluster.backlog.wake(candidate.app);
             }
             let group = self.cluster.apps.get(candidate.app).map(|app| app.group(candidate.group));
@@ -84,13 +88,9 @@ impl Scheduler<'_> {
             {
                 self.enqueue_after_driver(&mut queue, candidate.app);
             }
-            if !matches!(result, AttemptResult::Done) {
-                let at = if matches!(result, AttemptResult::RetryBestTier) {
-                    0
-                } else {
-                    candidate.at + 1
-                };
-                (candidate.at, candidate.cursor) = (at, None);
+            if result != Attempt::Done {
+                candidate.at = if result == Attempt::RetryBestTier { 0 } else { candidate.at + 1 };
+                candidate.cursor = None;
                 if let Some(candidate) = queue.push(self.cluster, candidate) {
                     stuck.extend(self.mark_unschedulable(candidate, scope));
                 }
@@ -107,7 +107,7 @@ impl Scheduler<'_> {
     /// group.
     fn enqueue_app(&mut self, queue: &mut SchedulingQueue, id: AppId, scope: TierScope) {
         let Some(app) = self.cluster.apps.get(id) else { return };
-        // The work for which it holds a reservation has been tried already.
+        // `allocate_reserved` has already tried the group that holds a reservation.
         let reserved = if scope == TierScope::Own { app.reserved_group() } else { None };
         let groups = app.startable().map(|(group, _)| group);
         let groups: Vec<_> = match app.meta.gang {
@@ -145,24 +145,22 @@ impl Scheduler<'_> {
         }
     }
 
+    /// Starts a batch of the next candidate's tasks on its current tier, or its whole gang.
     fn try_candidate(
         &mut self,
         queue: &mut SchedulingQueue,
         next: CandidateRef,
         scope: TierScope,
-    ) -> AttemptResult {
+    ) -> Attempt {
         let (cluster, room_share) = (&*self.cluster, queue.room_share(next));
-        let Some(candidate) = queue.candidate(next) else { return AttemptResult::Done };
-        let Some((app, tier)) =
-            cluster.apps.get(candidate.app).zip(candidate.tiers.get(candidate.at))
-        else {
-            return AttemptResult::Done;
-        };
+        let Some(candidate) = queue.candidate(next) else { return Attempt::Done };
+        let Some(app) = cluster.apps.get(candidate.app) else { return Attempt::Done };
+        let Some(tier) = candidate.tiers.get(candidate.at) else { return Attempt::Done };
         if app.meta.gang {
             return self.place_gang(candidate, scope);
         }
-        let (group, partition, borrowed) =
-            (app.group(candidate.group), tier.partition, tier.borrowed);
+        let group = app.group(candidate.group);
+        let NodeTier { partition, borrowed, .. } = *tier;
         let ask = TaskAsk { app, shape: &group.shape, partition, borrowed };
         let (demand, left) = (&group.shape.demand, group.pending - candidate.started);
         let cursor = *candidate
@@ -180,25 +178,24 @@ impl Scheduler<'_> {
         });
         let (node, mut walk) = match found {
             Ok(found) => found,
-            // No end of other work can make room for it, so none wakes it.
+            // The task is larger than every node of the tier, so freed room must not wake it.
             Err(blocked @ Blocked::NoRoom { .. })
                 if self.search.large_enough(cluster, demand).is_disjoint(&tier.nodes) =>
             {
                 candidate.blockers.blame(candidate.group, blocked);
-                return AttemptResult::Blocked;
+                return Attempt::Blocked;
             }
             Err(blocked) => {
                 candidate.blockers.note(candidate.group, blocked);
-                // At once, since the tasks that its rules select may change while it tries its
-                // other tiers.
+                // Watch now: the tasks that its affinity rules select may change while the
+                // candidate tries its other tiers.
                 self.watch(candidate.app, candidate.group, &candidate.blockers);
-                return AttemptResult::Blocked;
+                return Attempt::Blocked;
             }
         };
-        let returns = candidate.at > 0
-            && candidate.blockers.awaits_affinity()
-            && group.shape.affinity_rules().is_some_and(|rules| !rules.spread.is_empty());
-        // Some limits let a first task pass, which must not let a whole turn pass.
+        let may_reopen_tier =
+            candidate.at > 0 && candidate.blockers.awaits_affinity() && has_spread(&group.shape);
+        // Some limits always admit a first task, and must not admit a whole batch in its place.
         let batch = match candidate.started {
             0 => 1,
             _ => batch_size(cluster, ask, left, (node, self.search.peers(&walk)), room_share),
@@ -212,22 +209,23 @@ impl Scheduler<'_> {
         self.count_starts(candidate.app, count);
         candidate.started += count;
         match count < left {
-            true if returns => AttemptResult::RetryBestTier,
-            true => AttemptResult::MoreWaiting,
-            false => AttemptResult::Done,
+            true if may_reopen_tier => Attempt::RetryBestTier,
+            true => Attempt::MoreWaiting,
+            false => Attempt::Done,
         }
     }
 
-    /// A gang takes its turn once, on the partition of its best tier, and tries all its tiers then.
-    fn place_gang(&mut self, candidate: &mut Candidate, scope: TierScope) -> AttemptResult {
+    /// Places a whole gang or none of it. A gang is queued once, on the partition of its best tier,
+    /// and tries all its tiers in that one attempt.
+    fn place_gang(&mut self, candidate: &mut Candidate, scope: TierScope) -> Attempt {
         match self.plan_in_free_room(candidate.app, candidate.group, scope) {
             Ok(plan) => {
                 self.start_all(candidate.app, &plan);
-                AttemptResult::Done
+                Attempt::Done
             }
             Err(blockers) => {
                 (candidate.blockers, candidate.at) = (blockers, candidate.tiers.len());
-                AttemptResult::Blocked
+                Attempt::Blocked
             }
         }
     }
@@ -245,18 +243,18 @@ impl Scheduler<'_> {
             .in_free_room(&mut self.search, &Plan::over(cluster))
     }
 
-    /// Deals with a candidate that has no tier left: it reserves, or is noted for what may yet help
-    /// it.
+    /// Parks a candidate that has run out of tiers, reserving room for it if it may. Returns what
+    /// blocked it, unless it was trying to borrow.
     fn mark_unschedulable(
         &mut self,
         candidate: Candidate,
         scope: TierScope,
-    ) -> Option<(AppId, GroupId, Blocked)> {
+    ) -> Option<BlockedGroup> {
         let Candidate { app: id, group, mut blockers, .. } = candidate;
         if scope == TierScope::Borrowed {
-            // Its owner is told of its own partitions, unless they have no nodes for it.
-            let told = self.blocked_apps.get(&id).and_then(|blockers| blockers.reason);
-            if told.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes) {
+            // Keep the reason from the application's own partitions, unless it is "no nodes".
+            let reason = self.blocked_apps.get(&id).and_then(|blockers| blockers.reason);
+            if reason.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes) {
                 blockers.reason = None;
             }
             self.block(id, group, blockers);
@@ -276,8 +274,8 @@ impl Scheduler<'_> {
         reason.map(|(_, blocked)| (id, group, blocked))
     }
 
-    /// Sets blocked work up to reserve and to preempt once it has waited long enough, and to
-    /// borrow. True if it may borrow.
+    /// Wakes blocked work when it will have waited long enough to reserve or to preempt. Returns
+    /// whether it may borrow, and if so adds it to `borrowers`.
     pub(super) fn set_wake_timers(
         &mut self,
         id: AppId,
@@ -290,15 +288,18 @@ impl Scheduler<'_> {
         let mut may_borrow = true;
         for (_, group) in app.starting_with(group) {
             may_borrow &= !cluster.lenders(app.meta.queue, &group.shape).is_empty();
-            // Work that waits for nothing but a change of nodes gains nothing by waiting.
+            // Work that only a change of nodes can unblock gains nothing by reserving or
+            // preempting.
             for &partition in group.partitions.iter().filter(|_| !blockers.waits.is_empty()) {
                 let rules = cluster.partitions.policy_of(partition);
                 let deadline = |delay: Option<_>| delay.map(|delay| group.since().after(delay));
-                let reserves = deadline(rules.reserve_after).filter(|_| blockers.awaits_room());
-                if let Some(at) =
-                    reserves.map(|at| at.max(app.backoff.retry_at)).filter(|&at| at > now)
+                if blockers.awaits_room()
+                    && let Some(at) = deadline(rules.reserve_after)
                 {
-                    cluster.backlog.wake_at(id, at);
+                    let at = at.max(app.backoff.retry_at);
+                    if at > now {
+                        cluster.backlog.wake_at(id, at);
+                    }
                 }
                 match deadline(rules.preempt_after) {
                     Some(at) if at > now => cluster.backlog.wake_at(id, at),

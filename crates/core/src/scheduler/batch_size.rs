@@ -1,8 +1,9 @@
-//! How many tasks one turn starts.
+//! How many tasks a candidate starts before the scheduling queue is consulted again.
 //!
-//! Turns of one task give the exact order, but pay for a change of queue at every task. While room
-//! is plentiful the order settles nothing: a queue will get its part of that room whoever goes
-//! first. So a turn takes a small fraction of that part, and is one task again as room runs short.
+//! Batches of one task give the exact fair order, but pay for re-ranking queues at every task.
+//! While room is plentiful the order does not matter: a queue gets its share of that room whoever
+//! goes first. So a batch takes a small fraction of that share, and shrinks to one task as room
+//! runs short.
 
 use allot_model::Amount;
 use allot_model::policy::Ordering;
@@ -14,19 +15,19 @@ use crate::state::ids::{NodeId, Scope};
 use crate::state::ratio::share;
 
 const MAX_BATCH: f64 = 32.0;
-/// The fraction, which leaves a margin for nodes that turn out smaller or fuller than the first.
+/// How much of its share a batch takes. The rest is a margin for nodes fuller than the first.
 const BATCH_FRACTION: f64 = 0.25;
 
-/// The length of a turn of `ask`, which the limits allow one task and which has `left` waiting.
+/// The batch size for `ask`, of which `left` tasks wait and the limits admit at least one.
 ///
-/// `node` is its next node, and `peers` more are as full as that one. `part` is the least part of
-/// any room that its queue can count on.
+/// `node` is the next node, and `peers` more are equally loaded. `room_share` is the fraction of
+/// free room that the queue is sure to get.
 pub(super) fn batch_size(
     cluster: &Cluster,
     ask: TaskAsk<'_>,
     left: u32,
     (node, peers): (NodeId, usize),
-    part: f64,
+    room_share: f64,
 ) -> u32 {
     let TaskAsk { app, shape, partition, borrowed } = ask;
     let leaf = app.meta.queue;
@@ -34,18 +35,18 @@ pub(super) fn batch_size(
     let free = |resource| cluster.nodes.utilization.free(node, resource);
     let placements = shape.demand.iter().map(|(id, needed)| tasks_in(free(id), needed));
     let mut room = placements.fold(MAX_BATCH, f64::min) * peers as f64;
-    // Inside these queues the order changes with every task.
-    let is_shared_out = cluster.tree.get(leaf).ordering == Ordering::Fair
+    // Under fair ordering, or fairness between users, the order changes with every task.
+    let is_reordered = cluster.tree.get(leaf).ordering == Ordering::Fair
         || cluster.tree.lineage(leaf).any(|queue| cluster.tree.get(queue).takes_turns);
     // A task with affinity rules changes where the next may go.
-    if room * part * BATCH_FRACTION < 2.0
-        || is_shared_out
+    if room * room_share * BATCH_FRACTION < 2.0
+        || is_reordered
         || shape.driver
         || shape.affinity_rules().is_some()
     {
         return 1;
     }
-    // A max above its queue is room that it shares too.
+    // The headroom under an ancestor's max is shared with other queues too.
     let scope = if borrowed { Scope::Cluster } else { Scope::Partition(partition) };
     for step in cluster.limits_on_path(leaf, scope).filter(|step| step.queue != leaf) {
         for (resource, needed) in shape.demand.iter() {
@@ -53,9 +54,9 @@ pub(super) fn batch_size(
             room = left.map_or(room, |left| room.min(tasks_in(left, needed)));
         }
     }
-    let length = ((room * part * BATCH_FRACTION).min(MAX_BATCH) as u32).min(left);
-    let whole = TaskShape { demand: shape.demand.times(length.into()), ..shape.clone() };
+    let size = ((room * room_share * BATCH_FRACTION).min(MAX_BATCH) as u32).min(left);
+    let batch = TaskShape { demand: shape.demand.times(size.into()), ..shape.clone() };
     let is_allowed =
-        length > 1 && cluster.admits(&cluster.usages, TaskAsk { shape: &whole, ..ask }).is_ok();
-    if is_allowed { length } else { 1 }
+        size > 1 && cluster.admits(&cluster.usages, TaskAsk { shape: &batch, ..ask }).is_ok();
+    if is_allowed { size } else { 1 }
 }

@@ -9,22 +9,22 @@ use crate::state::ids::GroupId;
 /// What stopped an application's tasks.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Blockers {
-    /// What its owner is told.
+    /// The reason to report to the user.
     pub reason: Option<(GroupId, Blocked)>,
     /// The changes after which another try could go differently.
     pub waits: SmallVec<[WakeOn; 2]>,
 }
 
 impl Blockers {
-    /// Adds a cause. It is told if it is about an earlier group than the one kept, or tells more.
+    /// Records a cause, both as a reason (see [`Blockers::blame`]) and as changes to wait for.
     pub fn note(&mut self, group: GroupId, blocked: Blocked) {
         self.blame(group, blocked);
-        blocked.waits().into_iter().flatten().for_each(|wait| self.expect(wait));
+        blocked.waits().into_iter().flatten().for_each(|wait| self.wait_for(wait));
     }
 
     pub fn merge(&mut self, other: Self) {
         other.reason.into_iter().for_each(|(group, blocked)| self.blame(group, blocked));
-        other.waits.into_iter().for_each(|wait| self.expect(wait));
+        other.waits.into_iter().for_each(|wait| self.wait_for(wait));
     }
 
     pub fn awaits_room(&self) -> bool {
@@ -35,15 +35,16 @@ impl Blockers {
         self.waits.contains(&WakeOn::Affinity)
     }
 
-    /// As [`Blockers::note`], for a cause that only a change of nodes can lift.
+    /// Records a reason but nothing to wait for, as suits a cause that only a change of nodes can
+    /// lift. The reason kept is the earliest group's, and then the least in [`Blocked`]'s order.
     pub fn blame(&mut self, group: GroupId, blocked: Blocked) {
         self.reason =
             Some(self.reason.map_or((group, blocked), |known| known.min((group, blocked))));
     }
 
-    fn expect(&mut self, wait: WakeOn) {
-        if let Err(place) = self.waits.binary_search(&wait) {
-            self.waits.insert(place, wait);
+    fn wait_for(&mut self, wait: WakeOn) {
+        if let Err(index) = self.waits.binary_search(&wait) {
+            self.waits.insert(index, wait);
         }
     }
 }

@@ -8,7 +8,7 @@ use allot_model::report::Event;
 use crate::Cluster;
 use crate::state::ids::{AppId, TaskId};
 
-/// What a round decided, task by task. Each list is in the order of submission of the applications.
+/// What a round decided, task by task. Each list is in the applications' order of submission.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Decisions {
     /// The tasks to start. One that the same round went on to preempt is left out.
@@ -22,24 +22,21 @@ pub struct Decisions {
 /// A task that has been given a node.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StartedTask {
-    /// The id of its application.
     pub app: Arc<str>,
-    /// Its group, as [`Cluster::update_app`] numbers them.
+    /// The task's group, as [`Cluster::update_app`] numbers them.
     pub group: u32,
-    /// Its number in the application.
+    /// The task's number within its application.
     pub number: u32,
-    /// The name of its node.
     pub node: Arc<str>,
-    /// Whether it borrows idle room from a shared partition.
+    /// Whether the task borrows idle room from a shared partition.
     pub borrowed: bool,
 }
 
 /// A named task that has been preempted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PreemptedTask {
-    /// The id of its application.
     pub app: Arc<str>,
-    /// The name that the caller gave it.
+    /// The name that the external runtime gave the task.
     pub name: String,
     /// The preemptor's application. `None` if the task's node is no longer listed.
     pub by: Option<String>,

@@ -15,34 +15,34 @@ use super::node_search::SizeClass;
 use crate::state::ids::{AppId, GroupId, QueueId};
 use crate::state::partitions::EffectivePolicy;
 
-/// All that decides how some waiting work fares. It is valid within one round.
+/// Everything that decides whether waiting work can reserve or preempt. Valid for one round.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct EquivalenceClass {
     queue: QueueId,
     /// `None` if no limit tells users apart.
     user: Option<Arc<str>>,
     is_running: bool,
-    /// `None` if it gives no right to preempt.
+    /// `None` in a cluster where priority gives no right to preempt.
     priority: Option<i32>,
     within: Option<LabelKey>,
-    parts: SmallVec<[GroupKey; 1]>,
+    groups: SmallVec<[GroupKey; 1]>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GroupKey {
-    /// The id of its first tier stands for its constraints and its partitions.
+    /// The id of the group's first tier, which stands for its constraints and partitions.
     tier: Option<usize>,
     size: SizeClass,
     count: u32,
     driver: bool,
-    /// `None` if no rule bears on any part.
+    /// `None` if no pod affinity rule affects any of the groups.
     affinity: Option<Arc<PodAffinity>>,
-    /// On how many of its partitions it has waited long enough to reserve, and to preempt.
+    /// On how many partitions the group has waited long enough to reserve, and to preempt.
     overdue_on: (usize, usize),
 }
 
 impl Scheduler<'_> {
-    /// Of an application's gang, or of one task of `group`. `None` if it is like no other.
+    /// The class of an application's gang, or of one task of `group`. `None` if it has no equals.
     pub(super) fn equivalence_class(
         &mut self,
         id: AppId,
@@ -52,26 +52,23 @@ impl Scheduler<'_> {
         // The rest of a gang may be tied to where its tasks already run.
         let app = cluster.apps.get(id).filter(|app| !app.meta.gang || app.tasks.is_empty())?;
         let meta = &app.meta;
-        let is_bound =
+        let has_rules =
             app.starting_with(group).any(|(_, member)| cluster.affinity.binds(&member.shape));
-        let parts = app.starting_with(group).map(|(id, group)| {
+        let groups = app.starting_with(group).map(|(id, group)| {
             let overdue_on = |delay: fn(EffectivePolicy) -> Option<Duration>| {
-                let delays = group
-                    .partitions
-                    .iter()
-                    .filter_map(|&id| delay(cluster.partitions.policy_of(id)));
-                delays.filter(|&delay| group.since().after(delay) <= now).count()
+                let policies = group.partitions.iter().map(|&id| cluster.partitions.policy_of(id));
+                policies
+                    .filter_map(delay)
+                    .filter(|&delay| group.since().after(delay) <= now)
+                    .count()
             };
+            let tiers = self.feasibility.tiers(cluster, app, id, TierScope::Own);
             GroupKey {
-                tier: self
-                    .feasibility
-                    .tiers(cluster, app, id, TierScope::Own)
-                    .first()
-                    .map(|tier| tier.id),
+                tier: tiers.first().map(|tier| tier.id),
                 size: self.search.size(&group.shape.demand),
                 count: if meta.gang { group.pending } else { 1 },
                 driver: group.shape.driver,
-                affinity: if is_bound { group.shape.affinity.clone() } else { None },
+                affinity: if has_rules { group.shape.affinity.clone() } else { None },
                 overdue_on: (
                     overdue_on(|policy| policy.reserve_after),
                     overdue_on(|policy| policy.preempt_after),
@@ -86,13 +83,13 @@ impl Scheduler<'_> {
             is_running: app.state() == AppState::Running,
             priority: cluster.mode.has_external_runtime().then_some(meta.priority),
             within: meta.within.clone(),
-            parts: parts.collect(),
+            groups: groups.collect(),
         })
     }
 }
 
 impl EquivalenceClass {
     pub fn may_reserve(&self) -> bool {
-        self.parts.iter().all(|part| part.overdue_on.0 > 0)
+        self.groups.iter().all(|group| group.overdue_on.0 > 0)
     }
 }

@@ -13,24 +13,24 @@ use crate::Cluster;
 use crate::state::apps::{App, TaskShape};
 use crate::state::ids::{GroupId, PartitionId, ResourceId};
 
-/// What a node loses for each unit of weight of a preference that it misses. The task's own wishes
-/// outweigh a taint that asks it to keep off, and that outweighs an idle accelerator.
+/// A node's penalty for each unit of weight of a preference that it misses. It outweighs a
+/// `PreferNoSchedule` taint, which outweighs an accelerator that the task would leave idle.
 const MISSED_WEIGHT: u64 = 1 << 32;
 const SOFT_TAINT: u64 = 1 << 16;
 const IDLE_ACCELERATOR: u64 = 1;
 
-/// Which of a task's possible nodes are meant.
+/// Which nodes a task's tiers are made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum TierScope {
-    /// Those of its own partitions, divided by how much it prefers them.
+    /// The task's own partitions, split into tiers by score.
     Own,
-    /// The same, as one tier for each partition.
+    /// The task's own partitions, one tier each.
     OwnUnscored,
-    /// Those of the shared partitions from which it may borrow.
+    /// The shared partitions from which the task may borrow.
     Borrowed,
 }
 
-/// Nodes of one partition that suit a task equally well. It has at least one.
+/// Feasible nodes of one partition that have the same score for a task. Never empty.
 #[derive(Debug)]
 pub(crate) struct NodeTier {
     /// Unique in its cache.
@@ -45,12 +45,13 @@ pub(crate) struct NodeTier {
 struct TierKey {
     scope: TierScope,
     partitions: SmallVec<[PartitionId; 4]>,
-    /// Whether somebody chose the order of `partitions`, so that it comes before preferences.
+    /// Whether the task or its queue listed `partitions`, whose order then outranks node scores.
     ranked: bool,
+    /// The accelerators that the task requests.
     accelerators: SmallVec<[ResourceId; 2]>,
 }
 
-/// The tiers worked out so far. They hold while the nodes stay as they are.
+/// The tiers computed so far. They are valid while the nodes' labels, taints and states stay.
 #[derive(Default)]
 pub(crate) struct FeasibilityCache {
     known: HashMap<Constraints, HashMap<TierKey, Rc<[NodeTier]>>>,
@@ -69,13 +70,11 @@ impl FeasibilityCache {
         let (queue, group) = (app.meta.queue, app.group(group));
         let TaskShape { demand, constraints, asked, .. } = &*group.shape;
         let requested = demand.iter().map(|(resource, _)| resource);
-        let purpose = TierKey {
+        let key = TierKey {
             scope,
             partitions: match scope {
                 TierScope::Borrowed => cluster.lenders(queue, &group.shape).into(),
-                TierScope::Own | TierScope::OwnUnscored => {
-                    group.partitions.iter().copied().collect()
-                }
+                _ => group.partitions.iter().copied().collect(),
             },
             ranked: scope != TierScope::Borrowed
                 && !(asked.is_empty() && cluster.tree.get(queue).default_partitions.is_empty()),
@@ -83,13 +82,12 @@ impl FeasibilityCache {
                 .filter(|&id| cluster.catalog.name(id).is_accelerator())
                 .collect(),
         };
-        if let Some(tiers) = self.known.get(constraints).and_then(|known| known.get(&purpose)) {
+        if let Some(tiers) = self.known.get(constraints).and_then(|known| known.get(&key)) {
             return tiers.clone();
         }
-        let tiers: Rc<[NodeTier]> =
-            compute_tiers(cluster, constraints, &purpose, self.count).into();
+        let tiers: Rc<[NodeTier]> = compute_tiers(cluster, constraints, &key, self.count).into();
         self.count += tiers.len();
-        self.known.entry(constraints.clone()).or_default().insert(purpose, tiers.clone());
+        self.known.entry(constraints.clone()).or_default().insert(key, tiers.clone());
         tiers
     }
 }
@@ -97,38 +95,36 @@ impl FeasibilityCache {
 fn compute_tiers(
     cluster: &Cluster,
     constraints: &Constraints,
-    purpose: &TierKey,
+    key: &TierKey,
     first_id: usize,
 ) -> Vec<NodeTier> {
-    if purpose.partitions.is_empty() {
+    if key.partitions.is_empty() {
         return Vec::new();
     }
     let mut by_penalty = NodesByPenalty(BTreeMap::from([(0, cluster.nodes.eligible(constraints))]));
-    if purpose.scope != TierScope::OwnUnscored {
-        by_penalty.score(cluster, constraints, purpose);
+    if key.scope != TierScope::OwnUnscored {
+        by_penalty.score(cluster, constraints, key);
     }
     let mut found = Vec::new();
-    for (rank, &partition) in purpose.partitions.iter().enumerate() {
+    for (rank, &partition) in key.partitions.iter().enumerate() {
         let Some(members) = cluster.nodes.by_partition.get(&partition) else { continue };
         for (&penalty, nodes) in &by_penalty.0 {
-            let key = (if purpose.ranked { rank } else { 0 }, penalty, rank);
-            found.push((key, partition, nodes & members));
+            let order = (if key.ranked { rank } else { 0 }, penalty, rank);
+            found.push((order, partition, nodes & members));
         }
     }
     found.retain(|(_, _, nodes)| !nodes.is_empty());
     found.sort_by_key(|&(key, _, _)| key);
-    let borrowed = purpose.scope == TierScope::Borrowed;
-    let numbered = found.into_iter().zip(first_id..);
-    numbered
-        .map(|((_, partition, nodes), id)| NodeTier { id, partition, borrowed, nodes })
-        .collect()
+    let borrowed = key.scope == TierScope::Borrowed;
+    let tier = |((_, partition, nodes), id)| NodeTier { id, partition, borrowed, nodes };
+    found.into_iter().zip(first_id..).map(tier).collect()
 }
 
-/// Nodes by how far each falls short of the ideal.
+/// Nodes grouped by penalty; the lowest is best.
 struct NodesByPenalty(BTreeMap<u64, RoaringBitmap>);
 
 impl NodesByPenalty {
-    fn score(&mut self, cluster: &Cluster, constraints: &Constraints, purpose: &TierKey) {
+    fn score(&mut self, cluster: &Cluster, constraints: &Constraints, key: &TierKey) {
         let nodes = &cluster.nodes;
         for preference in &constraints.preferred {
             let missing = nodes.all() - nodes.matching(&preference.selector);
@@ -141,17 +137,15 @@ impl NodesByPenalty {
                 self.demote(tainted, SOFT_TAINT);
             }
         }
-        let unsparing = purpose
-            .partitions
-            .iter()
-            .filter(|&&id| !cluster.partitions.policy_of(id).spare_accelerators);
-        let unsparing: Vec<_> = unsparing.filter_map(|id| nodes.by_partition.get(id)).collect();
+        // Partitions whose policy does not steer tasks away from accelerator nodes.
+        let spares = |id| cluster.partitions.policy_of(id).spare_accelerators;
+        let exempt = key.partitions.iter().filter(|&&id| !spares(id));
+        let exempt: Vec<_> = exempt.filter_map(|id| nodes.by_partition.get(id)).collect();
         for (resource, equipped) in nodes.by_resource.iter() {
             if cluster.catalog.name(*resource).is_accelerator()
-                && !purpose.accelerators.contains(resource)
+                && !key.accelerators.contains(resource)
             {
-                let spared =
-                    unsparing.iter().fold(equipped.clone(), |spared, &nodes| spared - nodes);
+                let spared = exempt.iter().fold(equipped.clone(), |spared, &nodes| spared - nodes);
                 self.demote(&spared, IDLE_ACCELERATOR);
             }
         }

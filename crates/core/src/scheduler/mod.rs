@@ -1,9 +1,8 @@
 //! The scheduler. The same cluster at the same time always gives the same round.
 //!
-//! A round starts reserved work, then other waiting work in order of queue share, then preempts for
-//! work that has waited too long, and last lends idle room on shared partitions. It charges the
-//! real usage as it goes, so a preview is a round on a copy, and no second set of sums can
-//! disagree.
+//! A round starts work that holds a reservation, then other waiting work in order of queue share,
+//! then preempts for work that has waited too long, and last lends idle room on shared partitions.
+//! It charges the cluster's real usage as it goes, so a preview is the same round run on a copy.
 //!
 //! `scheduling_queue` orders the work, `feasibility` filters and scores nodes, `node_search` picks
 //! one, `allocate` starts the tasks, and `preemption` chooses victims.
@@ -43,7 +42,7 @@ use crate::Cluster;
 use crate::state::cluster::NewTask;
 use crate::state::ids::{AppId, GroupId, Tick};
 
-/// After this many starts a round ends, so that its results can be published. The next goes on.
+/// A round ends after this many starts, so that its results can be published. The next continues.
 const MAX_STARTS: u64 = 250_000;
 
 /// What one round of the scheduler did.
@@ -51,9 +50,9 @@ const MAX_STARTS: u64 = 250_000;
 pub struct Round {
     /// How many tasks it started.
     pub started: u64,
-    /// How many it preempted.
+    /// How many tasks it preempted.
     pub preempted: u64,
-    /// How long those that it started had waited.
+    /// How long the started tasks had waited.
     pub waits: Vec<WaitTime>,
     /// Each start and stop. Empty unless another system runs the tasks: when Allot runs them,
     /// nobody needs the list, and a round may start hundreds of thousands.
@@ -63,11 +62,9 @@ pub struct Round {
 /// Tasks of one queue that started after the same wait.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WaitTime {
-    /// Their leaf queue.
     pub queue: QueuePath,
-    /// From their request, or their preemption, to their start.
+    /// From the tasks' request, or their preemption, to their start.
     pub milliseconds: u64,
-    /// How many they are.
     pub tasks: u64,
 }
 
@@ -80,7 +77,7 @@ pub(crate) struct RoundDetail {
     pub tried: u64,
 }
 
-/// One task of a group that was preempted.
+/// One task of `app`, preempted for the application `by`.
 #[derive(Clone, Copy)]
 pub(crate) struct Eviction {
     pub app: AppId,
@@ -94,7 +91,7 @@ impl Cluster {
         self.schedule_at(now, true)
     }
 
-    /// The same, with any preemption left for a later round.
+    /// Like [`Cluster::schedule`], but leaves preemption to a later round.
     pub fn schedule_without_preemption(&mut self, now: Tick) -> Round {
         self.schedule_at(now, false)
     }
@@ -107,13 +104,13 @@ impl Cluster {
         Scheduler { recorder, ..self.scheduler(None, MAX_STARTS) }.run(may_preempt).round
     }
 
-    /// Runs one round at the present time. With `halt`, it ends once so many tasks of that
-    /// application have started.
+    /// Runs one round without moving the clock. With `halt`, the round ends once the given number
+    /// of that application's tasks have started.
     pub(crate) fn run_round(&mut self, halt: Option<(AppId, u64)>) -> RoundDetail {
         self.run_short_round(halt, MAX_STARTS)
     }
 
-    /// Likewise, and it ends after `max_starts` in any case.
+    /// Like [`Cluster::run_round`], but also ends after `max_starts` starts in all.
     pub(crate) fn run_short_round(
         &mut self,
         halt: Option<(AppId, u64)>,
@@ -154,16 +151,16 @@ struct Scheduler<'a> {
     search: NodeSearch,
     outcome: RoundDetail,
     recorder: Option<DecisionRecorder>,
+    /// Ends the round once this many more of the application's tasks have started.
     halt: Option<(AppId, u64)>,
     max_starts: u64,
     /// What stopped each application when it was last tried.
     blocked_apps: BTreeMap<AppId, Blockers>,
-    /// Those that found no room of their own, and may borrow some.
+    /// Applications that found no room in their own partitions, and may borrow from shared ones.
     borrowers: RoaringBitmap,
-    /// Those that are being offered room that no user who comes before them could use.
+    /// Applications tried ahead of their user's turn, since no user before them could use the room.
     out_of_turn: RoaringBitmap,
-    /// The kinds of work that have tried to reserve in this pass over the scheduling queue, and
-    /// failed.
+    /// Classes that have failed to reserve in the current pass over the scheduling queue.
     unreservable: HashSet<EquivalenceClass>,
 }
 
@@ -198,8 +195,7 @@ impl Scheduler<'_> {
             || self.halt.is_some_and(|(_, left)| left == 0)
     }
 
-    /// Counts tasks that have started. [`Scheduler::dequeue_started`] must follow before their
-    /// group's count is next read.
+    /// Counts started tasks. Their group's `pending` is stale until [`Scheduler::dequeue_started`].
     fn count_starts(&mut self, id: AppId, count: u32) {
         self.outcome.round.started += u64::from(count);
         if let Some(recorder) = &mut self.recorder {
@@ -213,22 +209,17 @@ impl Scheduler<'_> {
     /// Takes `count` tasks that have started off their group's waiting list.
     fn dequeue_started(&mut self, id: AppId, group: GroupId, count: u32) {
         let Some(app) = self.cluster.apps.get(id).filter(|_| count > 0) else { return };
-        let (queue, told, now) =
+        let (queue, has_message, now) =
             (app.meta.path.clone(), app.message.is_some(), self.cluster.time());
-        // A reservation goes with the last task that waited for it.
+        // A reservation is released when its last waiting task starts, which frees its nodes.
         if app.reservation.is_some() {
             self.search.reopen(app.reserved().iter().map(|placement| placement.node));
         }
-        let waits =
-            self.cluster.take_pending(id, group, count).into_iter().map(|(since, tasks)| {
-                WaitTime {
-                    queue: queue.clone(),
-                    milliseconds: now.since(since),
-                    tasks: tasks.into(),
-                }
-            });
-        self.outcome.round.waits.extend(waits);
-        if told {
+        for (since, tasks) in self.cluster.take_pending(id, group, count) {
+            let (milliseconds, tasks) = (now.since(since), tasks.into());
+            self.outcome.round.waits.push(WaitTime { queue: queue.clone(), milliseconds, tasks });
+        }
+        if has_message {
             self.cluster.change_app(id, |app| app.message = None);
         }
     }
@@ -244,24 +235,24 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Notes what stopped an application, and has it sleep until that changes.
+    /// Records what blocked an application, and parks it until one of those causes changes.
     fn block(&mut self, id: AppId, group: GroupId, blockers: Blockers) {
         self.watch(id, group, &blockers);
         blockers.waits.iter().for_each(|&wait| self.cluster.backlog.park(id, wait));
         self.blocked_apps.entry(id).or_default().merge(blockers);
     }
 
-    /// If `blockers` waits for neighbours, has the application woken by those that its rules
-    /// select.
+    /// If pod affinity blocked the application, wakes it when tasks that its rules select change.
     fn watch(&mut self, id: AppId, group: GroupId, blockers: &Blockers) {
-        let cluster = &mut *self.cluster;
-        let app = blockers.awaits_affinity().then(|| cluster.apps.get(id)).flatten();
-        let starting_with = app.into_iter().flat_map(|app| app.starting_with(group));
-        for selector in starting_with
-            .filter_map(|(_, member)| member.shape.affinity_rules())
-            .flat_map(|rules| rules.selectors())
+        if blockers.awaits_affinity()
+            && let Some(app) = self.cluster.apps.get(id)
         {
-            cluster.backlog.watch(id, selector);
+            let members = app.starting_with(group);
+            for rules in members.filter_map(|(_, member)| member.shape.affinity_rules()) {
+                for selector in rules.selectors() {
+                    self.cluster.backlog.watch(id, selector);
+                }
+            }
         }
     }
 }

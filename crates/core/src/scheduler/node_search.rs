@@ -1,8 +1,8 @@
 //! Finds the emptiest or the fullest node with room for a task.
 //!
-//! Room only shrinks until somebody calls [`NodeSearch::reopen`], so a node that is found too full
-//! for one size of task is not looked at again for it. A round costs its nodes plus its tasks, not
-//! their product.
+//! Free room only shrinks until [`NodeSearch::reopen`] is called, so a node found too full for one
+//! size of task is not checked again for that size. A round therefore costs its nodes plus its
+//! tasks, not their product.
 
 use std::collections::HashMap;
 
@@ -17,16 +17,16 @@ use crate::state::ids::NodeId;
 use crate::state::nodes::LoadIndex;
 use crate::state::resources::Amounts;
 
-/// A size of task, as numbered by one [`NodeSearch`].
+/// The index of a resource request among those that one [`NodeSearch`] has seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SizeClass(usize);
 
 /// What is known of the nodes for one size of task.
 pub(crate) struct FitCache {
     demand: Amounts,
-    /// Those without room for it.
+    /// Nodes known to lack room for `demand`.
     full: RoaringBitmap,
-    /// Those that would have room if they were emptied, once somebody has asked.
+    /// Nodes whose capacity covers `demand`. Computed on first use.
     large_enough: Option<RoaringBitmap>,
 }
 
@@ -41,7 +41,7 @@ pub(crate) struct SharedCursor {
 /// the tier.
 pub(crate) struct NodeWalk {
     shared: SharedCursor,
-    /// The nodes that are open, and a cursor of its own.
+    /// The nodes that pod affinity allows, and a private cursor over them.
     restricted: Option<Box<(RoaringBitmap, NodeCursor)>>,
 }
 
@@ -51,7 +51,7 @@ pub(crate) struct NodeSearch {
     sizes: HashMap<Amounts, SizeClass>,
     fit_cache: Vec<FitCache>,
     shared_cursors: HashMap<(usize, SizeClass), SharedCursor>,
-    /// Each with the count of reopenings as of its last use.
+    /// Each cursor, with `reopenings` as of its last use. A cursor restarts if that has changed.
     cursors: Vec<(u64, NodeCursor)>,
     reopenings: u64,
 }
@@ -59,9 +59,8 @@ pub(crate) struct NodeSearch {
 impl NodeSearch {
     pub fn size(&mut self, demand: &Amounts) -> SizeClass {
         self.sizes.get(demand).copied().unwrap_or_else(|| {
-            let (size, (full, large_enough)) =
-                (SizeClass(self.fit_cache.len()), Default::default());
-            self.fit_cache.push(FitCache { demand: demand.clone(), full, large_enough });
+            let (size, full) = (SizeClass(self.fit_cache.len()), RoaringBitmap::new());
+            self.fit_cache.push(FitCache { demand: demand.clone(), full, large_enough: None });
             self.sizes.insert(demand.clone(), size);
             size
         })
@@ -90,7 +89,7 @@ impl NodeSearch {
         })
     }
 
-    /// `shared` is that of `tier`.
+    /// Starts a walk over `tier`. `shared` must be that tier's cursor.
     pub fn walk(&self, tier: &NodeTier, shared: SharedCursor, exclusions: &Exclusions) -> NodeWalk {
         let restricted = (!exclusions.is_empty()).then(|| {
             let packing = self.cursors[shared.cursor].1.packing;
@@ -107,14 +106,12 @@ impl NodeSearch {
         demand: &Amounts,
     ) -> RoaringBitmap {
         let full = &mut self.fit_cache(demand).full;
-        let unknown = (nodes - &*full).into_iter();
-        full.extend(
-            unknown.filter(|&node| !cluster.nodes.utilization.has_room(NodeId(node), demand)),
-        );
+        let is_full = |&node: &u32| !cluster.nodes.utilization.has_room(NodeId(node), demand);
+        full.extend((nodes - &*full).into_iter().filter(is_full));
         nodes - &*full
     }
 
-    /// The best node of `tier` that has room now. `walk` is that tier's.
+    /// The best node of `tier` that has room now. `walk` must have been made for that tier.
     pub fn next(
         &mut self,
         cluster: &Cluster,
@@ -132,12 +129,10 @@ impl NodeSearch {
         cursor.next(cluster, &tier.nodes, &mut self.fit_cache[shared.size.0], |_| true)
     }
 
-    /// How many more nodes were as full as the one that `walk` last gave, when it came to them.
+    /// How many nodes are left to try at the load level of the node that `walk` last returned.
     pub fn peers(&self, walk: &NodeWalk) -> usize {
-        let cursor = walk
-            .restricted
-            .as_ref()
-            .map_or(&self.cursors[walk.shared.cursor].1, |restricted| &restricted.1);
+        let shared = &self.cursors[walk.shared.cursor].1;
+        let cursor = walk.restricted.as_deref().map_or(shared, |(_, own)| own);
         cursor.batch.as_ref().map_or(0, |batch| batch.size_hint().0)
     }
 
@@ -149,15 +144,15 @@ impl NodeSearch {
     }
 }
 
-/// A walk over some nodes, a level of load at a time.
+/// Visits nodes one load level at a time: emptiest first to spread, fullest first to pack.
 pub(crate) struct NodeCursor {
     packing: Packing,
     level: usize,
-    /// What is left to try of that level.
+    /// The nodes at `level` that are still to be tried.
     batch: Option<IntoIter>,
     /// When packing, the node that is being filled.
     current: Option<NodeId>,
-    /// Those that have free room, but that the caller has turned down.
+    /// Nodes that have room, but that the caller has refused.
     refused: RoaringBitmap,
     is_exhausted: bool,
 }
@@ -168,8 +163,7 @@ impl NodeCursor {
         Self { packing, level: 0, batch: None, current: None, refused, is_exhausted: false }
     }
 
-    /// The next of `nodes` that has room and that `accept` takes. One that it refuses is not
-    /// offered again.
+    /// The next of `nodes` that has room and passes `accept`. A refused node is not offered again.
     pub fn next(
         &mut self,
         cluster: &Cluster,
@@ -186,7 +180,7 @@ impl NodeCursor {
                 continue;
             };
             if self.packing == Packing::Spread && loads.level(node) > self.level {
-                // It has been given work since, and comes up again with its new level.
+                // The node's load has risen since the batch was made; it comes up at its new level.
             } else if !cluster.nodes.utilization.has_room(node, &fit_cache.demand) {
                 fit_cache.full.insert(node.0);
             } else if !accept(node) {

@@ -1,8 +1,9 @@
 //! Placements for work that starts whole or not at all: a gang, or one task.
 //!
-//! A gang of one shape is placed whenever it can be. Several shapes are bin packing, so they are
-//! tried in a few orders, hardest first, each spread and then packed. Such a gang may wait although
-//! some other arrangement would hold it, and so may one whose tasks have affinity rules.
+//! A gang whose tasks are all alike is placed whenever it fits. Mixed shapes are a bin-packing
+//! problem, so a few orders are tried, hardest group first, each with the partition's packing and
+//! then packed tight. Such a gang, or one with affinity rules, may wait although some arrangement
+//! would hold it.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -24,7 +25,7 @@ use crate::state::ids::{GroupId, NodeId, Scope};
 use crate::state::ratio::millionths;
 use crate::state::resources::Amounts;
 
-/// How many plans that do harm are compared, when a gang has a choice of label values.
+/// How many plans of non-zero cost are compared, when a gang has a choice of topology domains.
 const MAX_COMPARED: usize = 32;
 
 /// How many of a gang's groups get a try at being placed first.
@@ -41,9 +42,9 @@ struct GroupRequest {
 pub(crate) struct Placer<'a> {
     cluster: &'a Cluster,
     app: &'a App,
-    /// The groups with the fewest nodes to choose from, and then the largest tasks, come first: the
-    /// others can still fit around them. But those that need an affinity target come after those
-    /// that do not.
+    /// In placement order: groups with required pod affinity last, so that their targets are
+    /// placed; otherwise fewest feasible nodes first, then largest tasks, since the others fit
+    /// around those.
     parts: Vec<GroupRequest>,
 }
 
@@ -59,11 +60,11 @@ pub(crate) struct TierRequest<'a> {
     pub packing: Packing,
 }
 
-/// Adds a request's placements to a plan, or as many as it can and says what stopped it.
+/// Adds a request's placements to a plan. On failure, those that it could add stay in the plan.
 pub(crate) type PlaceFn<'a> = &'a mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> Result<(), Blocked>;
 
 impl<'a> Placer<'a> {
-    /// All that `app` has waiting if it is a gang, else one task of `group`.
+    /// A placer for all the waiting tasks of `app` if it is a gang, else for one task of `group`.
     pub fn next(
         cluster: &'a Cluster,
         feasibility: &mut FeasibilityCache,
@@ -71,11 +72,8 @@ impl<'a> Placer<'a> {
         group: GroupId,
         scope: TierScope,
     ) -> Self {
-        let mut part = |group, count| GroupRequest {
-            group,
-            count,
-            tiers: feasibility.tiers(cluster, app, group, scope),
-        };
+        let mut tiers = |group| feasibility.tiers(cluster, app, group, scope);
+        let mut part = |group, count| GroupRequest { group, count, tiers: tiers(group) };
         if !app.meta.gang {
             return Self { cluster, app, parts: vec![part(group, 1)] };
         }
@@ -84,23 +82,29 @@ impl<'a> Placer<'a> {
         parts.sort_by_cached_key(|part| {
             let shape = &app.group(part.group).shape;
             let demand = shape.demand.iter();
-            let follows = shape.affinity_rules().is_some_and(|rules| !rules.affinity.is_empty());
+            let needs_target =
+                shape.affinity_rules().is_some_and(|rules| !rules.affinity.is_empty());
             let size =
                 demand.map(|(resource, needed)| millionths(needed, capacity.get(resource))).max();
-            (follows, part.tiers.iter().map(|tier| tier.nodes.len()).sum::<u64>(), Reverse(size))
+            (
+                needs_target,
+                part.tiers.iter().map(|tier| tier.nodes.len()).sum::<u64>(),
+                Reverse(size),
+            )
         });
         Self { cluster, app, parts }
     }
 
-    /// Places it in the room that is free in `base`.
+    /// Places the tasks in the room that is free in `base`, evicting nothing.
     pub fn in_free_room(&self, search: &mut NodeSearch, base: &Plan) -> Result<Plan, Blockers> {
         self.plan_all(base, &mut |plan, request| request.fill(search, plan, |_| true))
     }
 
-    /// Adds placements for all of it to a copy of `base`, or says what holds it back.
+    /// Places every task on a copy of `base`, using `fill` for each tier. Returns the cheapest plan
+    /// found, or what blocked the tasks.
     pub fn plan_all(&self, base: &Plan, fill: PlaceFn<'_>) -> Result<Plan, Blockers> {
         let (mut blockers, mut best, mut compared) = (Blockers::default(), None::<Plan>, 0);
-        // Any value of the label on the best tiers beats one that needs the others.
+        // Try every domain on each group's best tier alone, before any domain on all tiers.
         let has_choice =
             self.app.meta.within.is_some() && self.parts.iter().any(|part| part.tiers.len() > 1);
         for depth in has_choice.then_some(1).into_iter().chain([usize::MAX]) {
@@ -128,6 +132,7 @@ impl<'a> Placer<'a> {
         Err(blockers)
     }
 
+    /// Places every task within `domain`, on the first `depth` tiers of its group.
     fn in_domain(
         &self,
         base: &Plan,
@@ -144,8 +149,8 @@ impl<'a> Placer<'a> {
                     .position(|part| !self.place(&mut plan, part, walk, fill, &mut blockers))
                 {
                     None => return Ok(plan),
-                    // What does not fit alone fits in no other order, unless an affinity target is
-                    // what it lacks.
+                    // A group that fails when placed first fails in any order, unless it lacks an
+                    // affinity target that another group supplies.
                     Some(0) if !blockers.awaits_affinity() => return Err(blockers),
                     Some(_) => {}
                 }
@@ -154,8 +159,8 @@ impl<'a> Placer<'a> {
         Err(blockers)
     }
 
-    /// True if all of `part` is placed. `blockers` learns of each tier that ran out even so: tasks
-    /// that spill from it may take the room that the rest of their gang needs.
+    /// Returns whether all of `part` was placed. Even then, `blockers` waits on each tier that ran
+    /// out: tasks that spill to the next tier may take room that the rest of the gang needs.
     fn place(
         &self,
         plan: &mut Plan,
@@ -169,7 +174,8 @@ impl<'a> Placer<'a> {
         let (mut tiers, mut placed) = (part.tiers.iter().take(depth), plan.placements.len());
         loop {
             let Some(tier) = tiers.next() else {
-                // Placements on a later tier may have evened a spread that closed an earlier one.
+                // Start over if later tiers may have evened out a spread that blocked an earlier
+                // one.
                 let has_grown = std::mem::replace(&mut placed, plan.placements.len()) < placed;
                 if !has_grown || !causes.awaits_affinity() {
                     break;
@@ -184,10 +190,8 @@ impl<'a> Placer<'a> {
             }
             let count = (goal - plan.placements.len()) as u32;
             let packing = packing.unwrap_or(cluster.partitions.policy_of(tier.partition).packing);
-            match fill(
-                plan,
-                &TierRequest { cluster, app, group, tier, nodes: &nodes, count, packing },
-            ) {
+            let request = TierRequest { cluster, app, group, tier, nodes: &nodes, count, packing };
+            match fill(plan, &request) {
                 Ok(()) => {
                     blockers.merge(Blockers { reason: None, ..causes });
                     return true;
@@ -200,8 +204,8 @@ impl<'a> Placer<'a> {
         false
     }
 
-    /// The sets of nodes to try in turn, `None` being all. With `within` there is one for each
-    /// value of that label, or only for the value on which some of the gang already runs.
+    /// The topology domains to try in turn; `None` is every node. A gang with `within` gets one for
+    /// each value of that label, or only the one in which some of its tasks already run.
     fn domains(&self) -> impl Iterator<Item = Option<&'a RoaringBitmap>> + use<'a> {
         let within = if self.app.meta.gang { self.app.meta.within.as_ref() } else { None };
         let anchor = self.app.tasks.values().find_map(|task| task.node);
@@ -213,8 +217,8 @@ impl<'a> Placer<'a> {
         within.is_none().then_some(None).into_iter().chain(anchored.map(Some))
     }
 
-    /// The label of a domain in which the first of a gang to be placed makes others follow it.
-    /// That one may choose a domain that is too small for them, so each is worth a try.
+    /// The topology key of a gang's affinity to its own members. The first member placed fixes the
+    /// domain for the rest and may pick one that is too small, so each domain is worth a try.
     fn affinity_domain(&self) -> Option<&'a LabelKey> {
         let members = || self.parts.iter().map(|part| &self.app.group(part.group).shape);
         let is_member =
@@ -225,12 +229,15 @@ impl<'a> Placer<'a> {
     }
 }
 
-/// What is said of work that has no tier.
+/// The reason to report for work that has no feasible node.
 pub(super) fn no_nodes_reason(cluster: &Cluster, app: &App) -> Blocked {
-    let scope = Scope::Cluster;
-    cluster
-        .closed_by(app.meta.queue, scope)
-        .map_or(Blocked::NoNodes, |queue| Blocked::Closed { queue, scope })
+    let closer = cluster.closed_by(app.meta.queue, Scope::Cluster);
+    closer.map_or(Blocked::NoNodes, |queue| Blocked::Closed { queue, scope: Scope::Cluster })
+}
+
+/// Whether a task has a topology spread constraint.
+pub(super) fn has_spread(shape: &TaskShape) -> bool {
+    shape.affinity_rules().is_some_and(|rules| !rules.spread.is_empty())
 }
 
 impl TierRequest<'_> {
@@ -242,7 +249,7 @@ impl TierRequest<'_> {
         Blocked::NoRoom { partition: self.tier.partition }
     }
 
-    /// The nodes that its affinity rules close to one more task.
+    /// The nodes that pod affinity rules out for one more task.
     pub fn excluded(&self, plan: &Plan) -> RoaringBitmap {
         plan.excluded(self.cluster, self.shape())
     }
@@ -271,7 +278,7 @@ impl TierRequest<'_> {
         }
     }
 
-    /// Whether one more task would fit `node` if it had only its placements and `staying` on it.
+    /// Whether one more task would fit `node` if it held only the plan's placements and `staying`.
     pub fn would_fit(&self, plan: &Plan, node: NodeId, staying: &Amounts) -> bool {
         let mut wanted = self.shape().demand.clone();
         plan.taken(node).into_iter().chain([staying]).for_each(|held| wanted.add(held));
@@ -282,14 +289,11 @@ impl TierRequest<'_> {
     }
 
     pub fn place(&self, plan: &mut Plan, node: NodeId) {
-        plan.place(
-            self.cluster,
-            self.app,
-            Placement { group: self.group, node, borrowed: self.tier.borrowed },
-        );
+        let placement = Placement { group: self.group, node, borrowed: self.tier.borrowed };
+        plan.place(self.cluster, self.app, placement);
     }
 
-    /// Places its tasks in free room, on the nodes that are `allowed`.
+    /// Places the request's tasks in free room, on the nodes that are `allowed`.
     pub fn fill(
         &self,
         search: &mut NodeSearch,
@@ -314,7 +318,7 @@ impl TierRequest<'_> {
 
 /// Finds nodes with free room for a request, counting what its plan has taken and freed.
 pub(crate) struct FreeNodeFinder {
-    /// Nodes of the request on which the plan has freed room. The search does not know of that.
+    /// The request's nodes on which the plan has freed room, which [`NodeSearch`] cannot see.
     pub opened: Vec<NodeId>,
     cursor: NodeCursor,
 }
@@ -330,7 +334,8 @@ impl FreeNodeFinder {
         let excluded = request.excluded(plan);
         let allowed = |node: NodeId| !excluded.contains(node.0) && allowed(node);
         self.walk(request, search, plan, allowed).or_else(|| {
-            // The placements since may have evened a spread that closed a node which it has passed.
+            // Start over: new placements may have evened out a spread that ruled out a skipped
+            // node.
             request.shape().affinity_rules().filter(|rules| !rules.spread.is_empty())?;
             *self = request.finder(plan);
             self.walk(request, search, plan, allowed)

@@ -23,19 +23,18 @@ use crate::state::usage::{ChargeKey, UsageTable};
 /// The placements of one application, and the victims that they need, not yet carried out.
 #[derive(Clone)]
 pub(crate) struct Plan {
-    /// The cluster's, with the plan's entries.
+    /// The cluster's usage, with the plan's placements and evictions applied.
     pub usages: UsageTable,
-    /// Likewise.
+    /// The cluster's affinity index, with the same applied.
     pub affinity: AffinityIndex,
-    /// All of one application.
     pub placements: Vec<Placement>,
     pub victims: Vec<Victim>,
-    /// How much harm it does, to choose between plans. 0 cannot be bettered.
+    /// The disruption that the plan causes, for choosing between plans. 0 is the best.
     pub cost: u64,
-    /// Whether it overlooks the constraints that Allot cannot check. Such a plan only explains.
+    /// Whether to ignore constraints that Allot cannot check. Such a plan is never carried out.
     pub ignores_unmodelled: bool,
     taken: BTreeMap<NodeId, Amounts>,
-    /// This can list every reserved node, and a plan is copied for each attempt.
+    /// A persistent map, since it can list every reserved node and each attempt clones the plan.
     freed: OrdMap<NodeId, Amounts>,
 }
 
@@ -57,7 +56,7 @@ impl Plan {
         Self { ignores_unmodelled: true, ..Self::over(cluster) }
     }
 
-    /// The nodes that may have more room than a search of the cluster found.
+    /// The nodes on which the plan may have more free room than the cluster has.
     pub fn opened(&self) -> impl Iterator<Item = NodeId> {
         self.freed.keys().copied()
     }
@@ -71,7 +70,7 @@ impl Plan {
         self.taken.get(&node)
     }
 
-    /// How much of `resource` a node lacks for its placements and `more`.
+    /// How much of `resource` a node lacks to hold the plan's placements and `more`.
     pub fn lack(
         &self,
         cluster: &Cluster,
@@ -83,14 +82,10 @@ impl Plan {
             return more;
         };
         let of = |change: Option<&Amounts>| change.map_or(0, |amounts| amounts.get(resource));
-        let wanted = [
-            totals.used.get(resource),
-            totals.reserved.get(resource),
-            of(self.taken.get(&node)),
-            more,
-        ];
-        let there = totals.capacity.get(resource).saturating_add(of(self.freed.get(&node)));
-        wanted.into_iter().fold(0, Amount::saturating_add).saturating_sub(there)
+        let taken = of(self.taken.get(&node));
+        let wanted = [totals.used.get(resource), totals.reserved.get(resource), taken, more];
+        let available = totals.capacity.get(resource).saturating_add(of(self.freed.get(&node)));
+        wanted.into_iter().fold(0, Amount::saturating_add).saturating_sub(available)
     }
 
     pub fn has_room(&self, cluster: &Cluster, node: NodeId, demand: &Amounts) -> bool {
@@ -104,7 +99,7 @@ impl Plan {
         })
     }
 
-    /// Adds a placement, whatever the room and the limits.
+    /// Adds a placement, without checking room or limits.
     pub fn place(&mut self, cluster: &Cluster, app: &App, placement: Placement) {
         charge(&mut self.usages, Sign::Add, cluster, app, placement);
         let shape = &app.group(placement.group).shape;
@@ -118,14 +113,14 @@ impl Plan {
         let mut usages = self.usages.clone();
         for &placement in self.placements.iter().rev() {
             charge(&mut usages, Sign::Remove, cluster, app, placement);
-            let (shape, ChargeKey { partition, borrowed, .. }) =
-                (&app.group(placement.group).shape, charge_key(cluster, placement));
+            let shape = &app.group(placement.group).shape;
+            let ChargeKey { partition, borrowed, .. } = charge_key(cluster, placement);
             cluster.admits(&usages, TaskAsk { app, shape, partition, borrowed })?;
         }
         Ok(())
     }
 
-    /// The nodes that its affinity rules close to one more task.
+    /// The nodes that pod affinity rules out for one more task of `shape`.
     pub fn excluded(&self, cluster: &Cluster, shape: &TaskShape) -> RoaringBitmap {
         self.affinity.exclusions(&cluster.nodes, shape).nodes()
     }
@@ -140,32 +135,25 @@ impl Plan {
         let mut affinity = self.affinity.clone();
         self.placements.iter().rev().all(|placement| {
             count(&mut affinity, Sign::Remove, shape(placement), placement.node);
-            !affinity
-                .exclusions(&cluster.nodes, shape(placement))
-                .nodes()
-                .contains(placement.node.0)
+            let excluded = affinity.exclusions(&cluster.nodes, shape(placement)).nodes();
+            !excluded.contains(placement.node.0)
         })
     }
 
-    /// Frees what a running task holds, or with [`Sign::Remove`] gives it back.
+    /// Frees a running task's resources in the plan; [`Sign::Remove`] undoes that.
     pub fn free_task(&mut self, sign: Sign, cluster: &Cluster, id: TaskId) {
         let Some(app) = cluster.apps.get(id.app) else { return };
         let Some(task) = app.tasks.get(id.number) else { return };
         let shape = &app.group(task.group).shape;
-        self.usages.charge(
-            sign.opposite(),
-            &cluster.tree,
-            (&app.meta, shape),
-            cluster.charge_key(task),
-            1,
-        );
+        let key = cluster.charge_key(task);
+        self.usages.charge(sign.opposite(), &cluster.tree, (&app.meta, shape), key, 1);
         if let Some(node) = task.node {
             count(&mut self.affinity, sign.opposite(), shape, node);
             self.freed.entry(node).or_default().apply(sign, &shape.demand);
         }
     }
 
-    /// Likewise for the room that is held for an application.
+    /// Frees an application's reserved room in the plan; [`Sign::Remove`] undoes that.
     pub fn free_reservation(&mut self, sign: Sign, cluster: &Cluster, id: AppId) {
         let Some(app) = cluster.apps.get(id) else { return };
         for &placement in app.reserved() {
@@ -198,8 +186,8 @@ impl Cluster {
     /// Whether one waiting task of `group` could start on `node` now.
     fn may_start(&self, app: &App, group: GroupId, node: NodeId, borrowed: bool) -> bool {
         let (shape, mut plan) = (&app.group(group).shape, Plan::over(self));
-        let holds_room = app.reserved().iter().any(|placement| placement.group == group);
-        if let Some(id) = self.apps.id(&app.meta.id).filter(|_| holds_room) {
+        let has_reservation = app.reserved().iter().any(|placement| placement.group == group);
+        if let Some(id) = self.apps.id(&app.meta.id).filter(|_| has_reservation) {
             plan.free_reservation(Sign::Add, self, id);
         }
         let scope = if borrowed { TierScope::Borrowed } else { TierScope::OwnUnscored };
@@ -221,8 +209,8 @@ fn count(index: &mut AffinityIndex, sign: Sign, shape: &TaskShape, node: NodeId)
 }
 
 fn charge(usages: &mut UsageTable, sign: Sign, cluster: &Cluster, app: &App, placement: Placement) {
-    let whose = (&*app.meta, &*app.group(placement.group).shape);
-    usages.charge(sign, &cluster.tree, whose, charge_key(cluster, placement), 1);
+    let task = (&*app.meta, &*app.group(placement.group).shape);
+    usages.charge(sign, &cluster.tree, task, charge_key(cluster, placement), 1);
 }
 
 /// Placements are only ever on ready nodes.

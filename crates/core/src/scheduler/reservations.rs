@@ -1,8 +1,8 @@
 //! Reservations keep large tasks and gangs from starving behind small ones.
 //!
-//! A reservation must not starve others in its turn. So few are made, and one that sees no task end
-//! on its nodes gives way to work that could use its room. Its holder is twice as patient the next
-//! time, and so outlasts any tasks that do end.
+//! A reservation must not starve other work either. So few are made, and one whose nodes see no
+//! task end before a timeout expires if other work could use its room. Each expiry doubles the
+//! holder's timeout, so it eventually outlasts any task that does end.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -10,10 +10,11 @@ use std::time::Duration;
 use roaring::RoaringBitmap;
 
 use super::Scheduler;
+use super::allocate::BlockedGroup;
 use super::blockers::Blockers;
 use super::feasibility::TierScope;
 use super::node_search::NodeSearch;
-use super::placement::{Placer, TierRequest};
+use super::placement::{Placer, TierRequest, has_spread};
 use super::plan::Plan;
 use crate::Cluster;
 use crate::state::apps::{App, Reservation, Task, TaskShape};
@@ -24,21 +25,20 @@ use crate::state::resources::{Amounts, Sign};
 
 /// How many applications of one leaf may hold a reservation at once.
 const MAX_RESERVATIONS_PER_QUEUE: u64 = 4;
-/// How many more nodes than it needs are compared for a reservation, emptiest first.
+/// How many nodes, beyond those it needs, a reservation compares. The emptiest are taken.
 const SPARE_CANDIDATES: usize = 32;
 /// How long a first reservation may go without progress while it keeps other work waiting.
 const RESERVATION_TIMEOUT: Duration = Duration::from_mins(5);
-/// How long an application that has had its reservation taken away makes no other.
+/// How long an application must wait to reserve again after its reservation is revoked.
 const RESERVATION_BACKOFF: Duration = Duration::from_secs(10);
 
 impl Scheduler<'_> {
-    /// Starts the work of those of `apps` that hold a reservation, if it now has room anywhere.
+    /// Starts the reserved work of `apps`, if it now fits on its reserved nodes or anywhere else.
     pub(super) fn allocate_reserved(&mut self, apps: &RoaringBitmap) {
         let mut stalled = Vec::new();
         for id in (apps & &*self.cluster.apps.reserving).into_iter().map(AppId) {
             let Some(reservation) = self.cluster.take_reservation(id) else { continue };
-            let group =
-                reservation.placements.first().map(|placement| placement.group).unwrap_or_default();
+            let group = reservation.placements.first().map(|first| first.group).unwrap_or_default();
             match self.plan_reserved(id, group, &reservation) {
                 Ok(plan) => {
                     self.start_all(id, &plan);
@@ -62,19 +62,18 @@ impl Scheduler<'_> {
                 }
             }
         }
-        // One whose own nodes do not come free may be kept waiting by another that has stalled too.
+        // A timed-out reservation may be blocked by others that have timed out too: expire those.
         for (id, group, blocked) in stalled {
             if let Some(reservation) = self.cluster.take_reservation(id) {
-                let holders =
-                    self.holders_in_the_way(id, group, blocked, &unreserved(self.cluster));
+                let holders = self.blocking_holders(id, group, blocked, &unreserved(self.cluster));
                 self.cluster.restore_reservation(id, reservation);
                 self.expire_if_stalled(id, &holders);
             }
         }
     }
 
-    /// Placements for work whose reservation has been lifted. The error is `None` if it may not
-    /// keep it.
+    /// Plans reserved work, once the caller has taken `reservation` off the cluster. `Err(Some(_))`
+    /// means that the work must go on waiting, and `Err(None)` that the reservation is now invalid.
     fn plan_reserved(
         &mut self,
         id: AppId,
@@ -82,17 +81,15 @@ impl Scheduler<'_> {
         reservation: &Reservation,
     ) -> Result<Plan, Option<Blockers>> {
         let cluster = &*self.cluster;
-        let app = cluster
-            .apps
-            .get(id)
-            .filter(|app| app.startable().any(|startable| startable.0 == group))
-            .ok_or(None)?;
+        let is_startable = |app: &&App| app.startable().any(|(startable, _)| startable == group);
+        let app = cluster.apps.get(id).filter(is_startable).ok_or(None)?;
         let (mut own, mut base) = (Plan::over(cluster), Plan::over(cluster));
         for &placement in &reservation.placements {
             own.place(cluster, app, placement);
             base.open(placement.node);
         }
-        // Only its owner can have reserved for such work, having checked what Allot cannot.
+        // Work with constraints that Allot does not model holds a reservation only if the cluster's
+        // own scheduler made it, having checked them.
         if own.check_limits(cluster, app).is_err_and(|blocked| blocked != Blocked::NotModelled)
             || !own.satisfies_affinity(cluster, app)
         {
@@ -106,14 +103,14 @@ impl Scheduler<'_> {
             .map_err(Some)
     }
 
-    /// Ends a lifted reservation whose work has started.
+    /// Cleans up after a reservation that was taken off the cluster, and whose work has started.
     pub(super) fn consume_reservation(&mut self, id: AppId, reservation: &Reservation) {
         self.cluster.change_app(id, |app| app.backoff.expiries = 0);
         self.cluster.wake_after_release(id, reservation);
         self.search.reopen(reservation.placements.iter().map(|placement| placement.node));
     }
 
-    /// Takes a reservation away, and keeps its holder from making it again at once.
+    /// Revokes a reservation, and bars its holder from reserving for [`RESERVATION_BACKOFF`].
     pub(super) fn revoke(&mut self, id: AppId, because: &str) {
         let until = self.cluster.time().after(RESERVATION_BACKOFF);
         self.search.reopen(self.cluster.reserved_by_node(id).into_keys());
@@ -124,9 +121,8 @@ impl Scheduler<'_> {
     /// Reserves room for an application's gang, or one task of `group`, if it may and should.
     pub(super) fn reserve(&mut self, id: AppId, group: GroupId) -> bool {
         let class = self.equivalence_class(id, group);
-        if class
-            .as_ref()
-            .is_some_and(|class| !class.may_reserve() || self.unreservable.contains(class))
+        if let Some(class) = &class
+            && (!class.may_reserve() || self.unreservable.contains(class))
         {
             return false;
         }
@@ -139,7 +135,8 @@ impl Scheduler<'_> {
         let found = work.plan_all(&Plan::over(cluster), &mut |plan, request| {
             fill(search, &reserved, plan, request)
         });
-        // Its own driver may be all that kept it off a node.
+        // If the application's own driver may be what kept it off a node, the failure says nothing
+        // about the rest of its equivalence class.
         let is_typical = found.is_ok()
             || !app.groups.iter().any(|group| group.shape.driver && group.running > 0);
         let Some(plan) = found.ok().filter(|plan| is_worthwhile(cluster, app, &reserved, plan))
@@ -147,10 +144,8 @@ impl Scheduler<'_> {
             self.unreservable.extend(class.filter(|_| is_typical));
             return false;
         };
-        let ends = plan
-            .placements
-            .iter()
-            .map(|placement| clear_at(cluster, &plan, placement.node, &Amounts::ZERO));
+        let nodes = plan.placements.iter().map(|placement| placement.node);
+        let ends = nodes.map(|node| drained_at(cluster, &plan, node, &Amounts::ZERO));
         let expected = ends.collect::<Option<Vec<_>>>().and_then(|ends| ends.into_iter().max());
         self.cluster.reserve(id, plan.placements, expected.unwrap_or_default());
         if let Some(at) = self.cluster.apps.get(id).map(expires_at) {
@@ -159,8 +154,9 @@ impl Scheduler<'_> {
         true
     }
 
-    /// Finds which of the `stuck` work could start but for the reservations of others.
-    pub(super) fn expire_blocking_reservations(&mut self, stuck: Vec<(AppId, GroupId, Blocked)>) {
+    /// For each `stuck` group that only others' reservations block, records that reason, and
+    /// expires those reservations if they have timed out.
+    pub(super) fn expire_blocking_reservations(&mut self, stuck: Vec<BlockedGroup>) {
         let (mut base, mut known) = (None, HashMap::<_, Vec<AppId>>::new());
         for (id, group, blocked) in stuck {
             let reserving = &self.cluster.apps.reserving;
@@ -171,7 +167,7 @@ impl Scheduler<'_> {
             let holders =
                 class.as_ref().and_then(|class| known.get(class)).cloned().unwrap_or_else(|| {
                     let base = base.get_or_insert_with(|| unreserved(self.cluster));
-                    let holders = self.holders_in_the_way(id, group, blocked, base);
+                    let holders = self.blocking_holders(id, group, blocked, base);
                     known.extend(class.clone().map(|class| (class, holders.clone())));
                     holders
                 });
@@ -180,7 +176,7 @@ impl Scheduler<'_> {
             }
             if self.expire_if_stalled(id, &holders) {
                 (base, known) = (None, HashMap::new());
-                // At once, or another reservation could be made on the room that lapsed for it.
+                // Start the work now, before another reservation can take the freed room.
                 while self.cluster.apps.get(id).is_some_and(|app| app.group(group).pending > 0)
                     && !self.is_over_budget()
                     && let Ok(plan) = self.plan_in_free_room(id, group, TierScope::Own)
@@ -192,8 +188,9 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Those whose reservations alone keep some work from starting. `base` has none of them.
-    fn holders_in_the_way(
+    /// The applications whose reservations are all that blocks a group. `base` is a plan with every
+    /// reservation released.
+    fn blocking_holders(
         &mut self,
         id: AppId,
         group: GroupId,
@@ -206,19 +203,17 @@ impl Scheduler<'_> {
         };
         let work = Placer::next(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
         let Ok(plan) = work.in_free_room(&mut self.search, base) else { return Vec::new() };
-        let mut holders: RoaringBitmap = plan
-            .placements
-            .iter()
-            .filter_map(|placement| cluster.nodes.holders.get(&placement.node))
-            .map(|id| id.0)
-            .collect();
+        let nodes = plan.placements.iter().map(|placement| placement.node);
+        let mut holders: RoaringBitmap =
+            nodes.filter_map(|node| Some(cluster.nodes.holders.get(&node)?.0)).collect();
         if let Some(below) = blocked.queue().and_then(|queue| cluster.apps.by_queue.get(&queue)) {
             holders |= below & &*cluster.apps.reserving;
         }
         holders.into_iter().map(AppId).collect()
     }
 
-    /// Lets the reservations of `holders` lapse if all have stalled, else has `id` woken by then.
+    /// Revokes the reservations of `holders` and returns true if all have timed out. Otherwise
+    /// wakes `id` when the last one will.
     fn expire_if_stalled(&mut self, id: AppId, holders: &[AppId]) -> bool {
         let expiries =
             holders.iter().filter_map(|&holder| self.cluster.apps.get(holder)).map(expires_at);
@@ -237,21 +232,18 @@ impl Scheduler<'_> {
     }
 }
 
-/// The cluster as it would be with no reservation.
-pub(crate) fn unreserved(cluster: &Cluster) -> Plan {
+/// A plan in which every reservation is released.
+fn unreserved(cluster: &Cluster) -> Plan {
     let mut plan = Plan::over(cluster);
-    cluster
-        .apps
-        .reserving
-        .iter()
-        .for_each(|id| plan.free_reservation(Sign::Add, cluster, AppId(id)));
+    for id in cluster.apps.reserving.iter() {
+        plan.free_reservation(Sign::Add, cluster, AppId(id));
+    }
     plan
 }
 
 fn expires_at(app: &App) -> Tick {
-    app.backoff
-        .progress
-        .after(RESERVATION_TIMEOUT.saturating_mul(2_u32.saturating_pow(app.backoff.expiries)))
+    let timeout = RESERVATION_TIMEOUT.saturating_mul(2_u32.saturating_pow(app.backoff.expiries));
+    app.backoff.progress.after(timeout)
 }
 
 fn may_reserve(cluster: &Cluster, app: &App) -> bool {
@@ -272,9 +264,8 @@ fn fill(
 ) -> Result<(), Blocked> {
     let (cluster, demand) = (request.cluster, &request.shape().demand);
     let delay = cluster.partitions.policy_of(request.tier.partition).reserve_after;
-    if delay
-        .is_none_or(|delay| request.app.group(request.group).since().after(delay) > cluster.time())
-    {
+    let since = request.app.group(request.group).since();
+    if delay.is_none_or(|delay| since.after(delay) > cluster.time()) {
         return Err(request.no_room());
     }
     let goal = plan.placements.len() + request.count as usize;
@@ -284,11 +275,8 @@ fn fill(
     }
     let mut excluded = request.excluded(plan);
     let mut open = (search.large_enough(cluster, demand) & request.nodes) - reserved;
-    // Only a spread opens nodes as placements are added, and only for a request that wants more
-    // than one.
-    if request.count == 1
-        || request.shape().affinity_rules().is_none_or(|rules| rules.spread.is_empty())
-    {
+    // Excluded nodes stay excluded, unless further placements can even out a topology spread.
+    if request.count == 1 || !has_spread(request.shape()) {
         open -= &excluded;
     }
     let by_load = (0..LoadIndex::LEVELS).flat_map(|level| cluster.nodes.loads.at(level) & &open);
@@ -296,7 +284,7 @@ fn fill(
     let mut nodes: Vec<_> =
         with_room.take(goal - plan.placements.len() + SPARE_CANDIDATES).collect();
     nodes.sort_by_cached_key(|&node| {
-        clear_at(cluster, plan, node, demand).unwrap_or(Tick(u64::MAX))
+        drained_at(cluster, plan, node, demand).unwrap_or(Tick(u64::MAX))
     });
     let mut nodes = VecDeque::from(nodes);
     while plan.placements.len() < goal
@@ -315,8 +303,8 @@ fn fill(
     if plan.placements.len() < goal { Err(request.no_room()) } else { Ok(()) }
 }
 
-/// Whether one more task would fit `node` once it is emptied. Other schedulers' work stays, and so
-/// does the application's own driver, which waits for this task.
+/// Whether one more task would fit `node` once it drains. Other schedulers' work stays, and so does
+/// the application's own driver, which waits for this task.
 fn would_fit(request: &TierRequest<'_>, plan: &Plan, node: NodeId) -> bool {
     let foreign = request.cluster.nodes.get(node).map(|node| node.sums.totals.foreign.clone());
     let mut staying = foreign.unwrap_or_default();
@@ -326,8 +314,9 @@ fn would_fit(request: &TierRequest<'_>, plan: &Plan, node: NodeId) -> bool {
     request.would_fit(plan, node, &staying)
 }
 
-/// When `node` will have room for its placements and `more`, if its tasks' durations tell.
-fn clear_at(cluster: &Cluster, plan: &Plan, node: NodeId, more: &Amounts) -> Option<Tick> {
+/// When `node` will have room for the plan's placements and `more`. `None` if tasks of known
+/// duration do not free enough.
+fn drained_at(cluster: &Cluster, plan: &Plan, node: NodeId, more: &Amounts) -> Option<Tick> {
     let mut lack = Amounts::default();
     for (resource, _) in more.iter().chain(plan.taken(node).into_iter().flat_map(Amounts::iter)) {
         lack.set(resource, plan.lack(cluster, node, resource, more.get(resource)));
@@ -345,8 +334,9 @@ fn clear_at(cluster: &Cluster, plan: &Plan, node: NodeId, more: &Amounts) -> Opt
     })
 }
 
-/// A task that could take the place of any on its node is not large, and needs only its turn. And
-/// others may reserve only while half of a partition's nodes stay open.
+/// Whether a reservation is justified. A single task is not, if any one task that ends on its node
+/// would make room for it. And after a partition's first reservation, half its nodes must stay free
+/// of them.
 fn is_worthwhile(cluster: &Cluster, app: &App, reserved: &RoaringBitmap, plan: &Plan) -> bool {
     let is_large = match plan.placements.as_slice() {
         [placement] => tasks_on(cluster, placement.node).any(|(_, _, shape)| {
@@ -365,11 +355,7 @@ fn is_worthwhile(cluster: &Cluster, app: &App, reserved: &RoaringBitmap, plan: &
         })
 }
 
-/// The tasks that run on `node`.
-pub(super) fn tasks_on(
-    cluster: &Cluster,
-    node: NodeId,
-) -> impl Iterator<Item = (&App, &Task, &TaskShape)> {
+fn tasks_on(cluster: &Cluster, node: NodeId) -> impl Iterator<Item = (&App, &Task, &TaskShape)> {
     cluster.nodes.get(node).into_iter().flat_map(|node| &node.tasks).filter_map(|id| {
         let app = cluster.apps.get(id.app)?;
         let task = app.tasks.get(id.number)?;

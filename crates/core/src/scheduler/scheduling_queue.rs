@@ -28,10 +28,10 @@ pub(super) struct Candidate {
     pub app: AppId,
     pub group: GroupId,
     pub tiers: Rc<[NodeTier]>,
-    /// The index of the tier that it is trying.
+    /// The index in `tiers` of the tier being tried.
     pub at: usize,
     pub cursor: Option<SharedCursor>,
-    /// How many of its tasks have started, but are still on the waiting list.
+    /// Tasks that have started, but that the group's `pending` still counts.
     pub started: u32,
     pub blockers: Blockers,
 }
@@ -42,17 +42,17 @@ impl Candidate {
     }
 }
 
-/// A queue's place among its siblings; the least goes first. The bits of a float that is not
-/// negative sort as the float does.
+/// A queue's order among its siblings; the least goes first. Shares are stored as the bits of a
+/// non-negative float, which sort as the float does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct QueueRank {
     has_no_guarantee: bool,
     share: u64,
-    /// Of equal shares, the larger guarantee has more to catch up.
+    /// Between equal shares, the larger guarantee goes first: it has more to catch up.
     guaranteed: Reverse<u64>,
 }
 
-/// A group's place in its leaf; the least goes first.
+/// A task group's order within its leaf queue; the least goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct GroupRank {
     priority: Reverse<i32>,
@@ -80,32 +80,27 @@ pub(crate) struct RankedQueue {
     partition: PartitionId,
     borrows: bool,
     guarantee: Option<(Scope, Amounts)>,
+    /// The guarantee's dominant share of the capacity; 0 without a guarantee.
     guaranteed: f64,
 }
 
 impl RankedQueue {
     pub fn new(cluster: &Cluster, queue: QueueId, partition: PartitionId, borrows: bool) -> Self {
-        // Borrowing counts toward no guarantee, so borrowers are kept even by what they borrow.
+        // Borrowed room counts toward no guarantee, so borrowers are ranked by how much they
+        // borrow.
         let guarantee = if borrows { None } else { cluster.guarantee(queue, partition) };
         let room_share = |guarantee: ScopedGuarantee<'_>| {
             dominant(guarantee.amounts, &cluster.nodes.pools().get(guarantee.scope).ready.capacity)
         };
         let guaranteed = guarantee.map_or(0.0, room_share);
-        Self {
-            queue,
-            partition,
-            borrows,
-            guarantee: guarantee.map(|guarantee| (guarantee.scope, guarantee.amounts.clone())),
-            guaranteed,
-        }
+        let guarantee = guarantee.map(|guarantee| (guarantee.scope, guarantee.amounts.clone()));
+        Self { queue, partition, borrows, guarantee, guaranteed }
     }
 
     pub fn rank(&self, cluster: &Cluster) -> QueueRank {
         let share = match &self.guarantee {
-            Some((scope, amounts)) => {
-                ScopedGuarantee { scope: *scope, amounts }
-                    .share(cluster.usages.usage(self.queue, *scope))
-                    .0
+            &Some((scope, ref amounts)) => {
+                ScopedGuarantee { scope, amounts }.share(cluster.usages.usage(self.queue, scope)).0
             }
             None => {
                 let scope = Scope::Partition(self.partition);
@@ -127,14 +122,14 @@ type PartitionRank = (SmallVec<[QueueRank; 4]>, Option<GroupRank>);
 /// One queue in one partition's tree of heaps.
 struct QueueEntry {
     ranked: RankedQueue,
-    /// Whether its parent's heap, or for a root the heap of roots, has it.
+    /// Whether this entry is in its parent's `children` or, for a root, in `roots`.
     is_queued: bool,
-    /// By index, which breaks a tie in favour of the queue with the oldest application.
+    /// Indices into `entries`. The index breaks ties in favour of the oldest application's queue.
     children: MinHeap<(QueueRank, usize)>,
     users: Vec<UserCandidates>,
 }
 
-/// The candidates of a leaf, or of one of its users if they take turns.
+/// The candidates of a leaf queue, or of one user if the queue shares itself among its users.
 struct UserCandidates {
     user: Option<Arc<str>>,
     candidates: MinHeap<(GroupRank, usize)>,
@@ -158,7 +153,7 @@ pub(super) struct SchedulingQueue {
     roots: MinHeap<(PartitionRank, usize)>,
     /// How many leaves have been enqueued on each partition.
     leaves: BTreeMap<PartitionId, u32>,
-    /// Whether any partition's stored rank is more than the least possible.
+    /// Whether `next` has been called. Until then every rank in `roots` is the least possible.
     has_begun: bool,
 }
 
@@ -166,11 +161,8 @@ impl SchedulingQueue {
     /// Enqueues a candidate on the partition of its current tier. It is given back if it has no
     /// tier left.
     pub fn push(&mut self, cluster: &Cluster, candidate: Candidate) -> Option<Candidate> {
-        let Some((tier, app)) =
-            candidate.tiers.get(candidate.at).zip(cluster.apps.get(candidate.app))
-        else {
-            return Some(candidate);
-        };
+        let Some(tier) = candidate.tiers.get(candidate.at) else { return Some(candidate) };
+        let Some(app) = cluster.apps.get(candidate.app) else { return Some(candidate) };
         let leaf = self.enqueue_path(cluster, app.meta.queue, tier);
         let user = cluster.tree.get(app.meta.queue).takes_turns.then(|| app.meta.user.clone());
         let users = &mut self.entries[leaf].users;
@@ -179,10 +171,8 @@ impl SchedulingQueue {
             users.push(UserCandidates { user, candidates: MinHeap::new() });
             users.len() - 1
         });
-        users[user_at].candidates.push(Reverse((
-            GroupRank::of(cluster, candidate.app, app, candidate.group),
-            self.candidates.len(),
-        )));
+        let rank = GroupRank::of(cluster, candidate.app, app, candidate.group);
+        users[user_at].candidates.push(Reverse((rank, self.candidates.len())));
         self.candidates.push(Some(candidate));
         None
     }
@@ -192,12 +182,8 @@ impl SchedulingQueue {
     fn enqueue_path(&mut self, cluster: &Cluster, queue: QueueId, tier: &NodeTier) -> usize {
         let index = *self.by_queue.entry((tier.partition, queue)).or_insert_with(|| {
             let ranked = RankedQueue::new(cluster, queue, tier.partition, tier.borrowed);
-            self.entries.push(QueueEntry {
-                ranked,
-                is_queued: false,
-                children: MinHeap::new(),
-                users: Vec::new(),
-            });
+            let (children, users) = (MinHeap::new(), Vec::new());
+            self.entries.push(QueueEntry { ranked, is_queued: false, children, users });
             self.entries.len() - 1
         });
         let was_queued = std::mem::replace(&mut self.entries[index].is_queued, true);
@@ -209,7 +195,7 @@ impl SchedulingQueue {
                     self.entries[parent].children.push(Reverse((rank, index)));
                 }
             }
-            // A newcomer may come before the rank that is stored for its partition.
+            // The new candidate may come before its partition's stored rank, so reset that rank.
             None if self.has_begun || !was_queued => {
                 self.roots.retain(|Reverse((_, root))| *root != index);
                 self.roots.push(Reverse((PartitionRank::default(), index)));
@@ -219,54 +205,55 @@ impl SchedulingQueue {
         index
     }
 
+    /// The candidate to try next, over all partitions. It stays enqueued until it is taken.
     pub fn next(&mut self, cluster: &Cluster) -> Option<CandidateRef> {
         self.has_begun = true;
         loop {
             let Reverse((_, root)) = self.roots.pop()?;
             let mut front = PartitionRank::default();
-            let Some(turn) = self.first_below(cluster, root, &mut front) else {
+            let Some(next) = self.first_below(cluster, root, &mut front) else {
                 self.entries[root].is_queued = false;
                 continue;
             };
             let is_first = self.roots.peek().is_none_or(|Reverse((other, _))| front <= *other);
             self.roots.push(Reverse((front, root)));
             if is_first {
-                return Some(turn);
+                return Some(next);
             }
         }
     }
 
-    /// The least part of its partition's room that the leaf whose turn it is can count on.
-    pub fn room_share(&self, turn: CandidateRef) -> f64 {
-        let RankedQueue { partition, guarantee, guaranteed, .. } = &self.entries[turn.entry].ranked;
+    /// The fraction of its partition's free room that the candidate's leaf queue is sure to get.
+    pub fn room_share(&self, next: CandidateRef) -> f64 {
+        let RankedQueue { partition, guarantee, guaranteed, .. } = &self.entries[next.entry].ranked;
         let even = 1.0 / self.leaves.get(partition).map_or(1.0, |&leaves| f64::from(leaves));
         if guarantee.is_some() { guaranteed.min(even) } else { even }
     }
 
-    pub fn candidate(&mut self, turn: CandidateRef) -> Option<&mut Candidate> {
-        self.candidates[turn.candidate].as_mut()
+    pub fn candidate(&mut self, next: CandidateRef) -> Option<&mut Candidate> {
+        self.candidates[next.candidate].as_mut()
     }
 
-    /// Takes out the candidate whose turn it is.
-    pub fn take(&mut self, turn: CandidateRef) -> Option<Candidate> {
-        self.entries[turn.entry].users[turn.user_at].candidates.pop();
-        self.candidates[turn.candidate].take()
+    pub fn take(&mut self, next: CandidateRef) -> Option<Candidate> {
+        self.entries[next.entry].users[next.user_at].candidates.pop();
+        self.candidates[next.candidate].take()
     }
 
-    /// The candidates that are still enqueued.
     pub fn into_candidates(self) -> impl Iterator<Item = Candidate> {
         self.candidates.into_iter().flatten()
     }
 
+    /// The first candidate under the entry `at`, with the ranks on its path appended to `front`. On
+    /// the way it corrects stale ranks, and drops queues that have no candidates left.
     fn first_below(
         &mut self,
         cluster: &Cluster,
         at: usize,
         front: &mut PartitionRank,
     ) -> Option<CandidateRef> {
-        if let Some((place, turn)) = self.first_candidate(cluster, at) {
-            front.1 = Some(place);
-            return Some(turn);
+        if let Some((rank, next)) = self.first_candidate(cluster, at) {
+            front.1 = Some(rank);
+            return Some(next);
         }
         loop {
             let Reverse((stored, child)) = *self.entries[at].children.peek()?;
@@ -279,8 +266,8 @@ impl SchedulingQueue {
                 }
             }
             front.0.push(rank);
-            if let Some(turn) = self.first_below(cluster, child, front) {
-                return Some(turn);
+            if let Some(next) = self.first_below(cluster, child, front) {
+                return Some(next);
             }
             front.0.pop();
             self.entries[at].children.pop();
@@ -288,7 +275,8 @@ impl SchedulingQueue {
         }
     }
 
-    /// Users who must give way come last, so that the others catch up in the same pass.
+    /// The first candidate of a leaf. Users over their fair share come last, so that the others
+    /// catch up in the same pass.
     fn first_candidate(
         &mut self,
         cluster: &Cluster,
@@ -300,27 +288,22 @@ impl SchedulingQueue {
             .then(|| cluster.fair_share(*queue, *partition))
             .flatten();
         let is_fair = cluster.tree.get(*queue).ordering == Ordering::Fair;
-        let firsts = users.iter_mut().enumerate().filter_map(
-            |(user_at, UserCandidates { user, candidates })| {
-                let (place, candidate) = if is_fair {
-                    refresh_first(cluster, candidates)?
-                } else {
-                    candidates.peek()?.0
-                };
-                let gives_way =
-                    (fair_share.as_ref().zip(user.as_ref())).is_some_and(|(fair_share, user)| {
-                        fair_share.is_passed(cluster.usages.user(*queue, user, fair_share.scope))
-                    });
-                Some((gives_way, place, user_at, candidate))
-            },
-        );
-        firsts.min().map(|(_, place, user_at, candidate)| {
-            (place, CandidateRef { entry, user_at, candidate })
-        })
+        let firsts = users.iter_mut().enumerate().filter_map(|(user_at, own)| {
+            let heap = &mut own.candidates;
+            let (rank, candidate) =
+                if is_fair { refresh_first(cluster, heap)? } else { heap.peek()?.0 };
+            let is_over_share =
+                fair_share.as_ref().zip(own.user.as_ref()).is_some_and(|(share, user)| {
+                    share.is_passed(cluster.usages.user(*queue, user, share.scope))
+                });
+            Some((is_over_share, rank, user_at, candidate))
+        });
+        let (_, rank, user_at, candidate) = firsts.min()?;
+        Some((rank, CandidateRef { entry, user_at, candidate }))
     }
 }
 
-/// The first of `candidates`, once the place of whichever is first is up to date.
+/// The first of `candidates`, after correcting stale ranks at the top of the heap.
 fn refresh_first(
     cluster: &Cluster,
     candidates: &mut MinHeap<(GroupRank, usize)>,
@@ -328,13 +311,11 @@ fn refresh_first(
     loop {
         let mut first = candidates.peek_mut()?;
         let (stored, candidate) = first.0;
-        let place = cluster
-            .apps
-            .get(stored.app)
-            .map_or(stored, |app| GroupRank::of(cluster, stored.app, app, stored.group));
-        if place == stored {
-            return Some((place, candidate));
+        let app = cluster.apps.get(stored.app);
+        let rank = app.map_or(stored, |app| GroupRank::of(cluster, stored.app, app, stored.group));
+        if rank == stored {
+            return Some((rank, candidate));
         }
-        first.0.0 = place;
+        first.0.0 = rank;
     }
 }

@@ -14,15 +14,15 @@ pub struct Timeline {
     cluster: Cluster,
     /// Soonest first.
     arrivals: Arc<[(Tick, AppSpec)]>,
-    /// How many of them have come.
+    /// How many of `arrivals` have been submitted.
     arrived: usize,
 }
 
 impl Timeline {
     /// The cluster at `start`, with the applications that have no `at`. Nothing is scheduled yet.
     ///
-    /// Those that another scheduler runs become Allot's, if their tasks are listed. The faults are
-    /// those of every application, however late it arrives.
+    /// Applications that another scheduler runs are handed to Allot's, if their tasks are listed.
+    /// The error has the findings of every application, however late it would arrive.
     pub fn new(mut spec: ClusterSpec, start: Tick) -> Result<Self, Vec<Finding>> {
         let mut apps = mem::take(&mut spec.apps);
         apps.sort_by_key(|app| app.at);
@@ -50,14 +50,13 @@ impl Timeline {
         Self { cluster, arrivals: arrivals.into(), arrived: 0 }
     }
 
-    /// Goes back to a state that it was in after a step. What arrived since is to come again.
+    /// Goes back to `cluster`, the state after an earlier step. Later arrivals are submitted again.
     pub fn rewind(&mut self, cluster: Cluster) {
         let arrived = self.arrivals.partition_point(|&(at, _)| Some(at) <= cluster.now());
         (self.cluster, self.arrived) = (cluster, arrived.min(self.arrived));
     }
 
-    /// Goes on from the present of `cluster`, with nothing more to arrive. One with no clock
-    /// starts at 0.
+    /// Continues from `cluster` with no further arrivals. A cluster with no clock starts at 0.
     pub fn resume(cluster: Cluster) -> Result<Self, Vec<Finding>> {
         match cluster.now() {
             Some(_) => Ok(Self::over(cluster, Vec::new())),
@@ -65,7 +64,6 @@ impl Timeline {
         }
     }
 
-    /// The cluster as it is now.
     pub fn cluster(&self) -> &Cluster {
         &self.cluster
     }
@@ -79,7 +77,7 @@ impl Timeline {
     pub fn step(&mut self, now: Tick) -> Round {
         self.cluster.advance(now);
         while let Some((_, app)) = self.arrivals.get(self.arrived).filter(|(at, _)| *at <= now) {
-            // `new` has tried it, so it fails only if the cluster has been changed from outside.
+            // `new` has validated the submission, so it fails only after a `cluster_mut` change.
             self.cluster.submit(app.clone()).ok();
             self.arrived += 1;
         }
@@ -99,8 +97,8 @@ impl Timeline {
     }
 }
 
-/// Puts an application's fate in Allot's hands. One that has ended, is known only by its sums or
-/// has lost its queue stays as its scheduler reported it.
+/// Hands an observed application over to Allot's scheduler. One that has ended, is known only by
+/// its totals or has lost its queue stays as its own scheduler reported it.
 fn adopt(app: &mut AppSpec, cluster: &Cluster) {
     let tree = &cluster.tree;
     app.observed.take_if(|observed| {

@@ -1,4 +1,5 @@
-//! A user gives way only to others who can use the room, so that turns never leave it idle.
+//! Fairness between the users of a queue. A user who is over a fair share yields only to users who
+//! can use the room, so that fairness never leaves room idle.
 
 use roaring::RoaringBitmap;
 
@@ -6,17 +7,18 @@ use super::Scheduler;
 use crate::state::backlog::{CompetingUsers, WakeOn};
 
 impl Scheduler<'_> {
-    /// Tries the applications that are due. Whoever then still gives way does so to a user who is
-    /// stuck on something else, so those who give way take turns among themselves.
+    /// Allocates for the applications that are due. Any that still yield after that do so to a user
+    /// who is blocked by something else, so they are retried, competing only with each other.
     pub(super) fn allocate_fairly(&mut self) {
         self.allocate_due();
         let mut last = None;
         while !self.is_over_budget() {
-            let (apps, competing_users) = self.giving_way();
+            let (apps, competing_users) = self.yielding_apps();
             if apps.is_empty() {
                 break;
             }
-            // On several partitions, each of them may be the one that another gives way to.
+            // Across partitions, users can each yield to another. If a retry changed nothing, the
+            // last one lets nobody yield.
             let state = Some((competing_users.clone(), self.outcome.round.started));
             let is_deadlocked = std::mem::replace(&mut last, state.clone()) == state;
             self.cluster.backlog.competing_users =
@@ -32,7 +34,8 @@ impl Scheduler<'_> {
         self.out_of_turn.clear();
     }
 
-    fn giving_way(&self) -> (RoaringBitmap, CompetingUsers) {
+    /// The applications that wait for other users to catch up, and their queues and users.
+    fn yielding_apps(&self) -> (RoaringBitmap, CompetingUsers) {
         let (mut apps, mut competing_users) = (RoaringBitmap::new(), CompetingUsers::new());
         for (&id, blockers) in &self.blocked_apps {
             for &wait in &blockers.waits {

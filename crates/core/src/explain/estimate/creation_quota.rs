@@ -15,9 +15,9 @@ impl Cluster {
         for (id, queue) in leaves {
             let usage = self.usages.usage(id, Scope::Cluster);
             let mut created = Amounts::default();
-            [&usage.used, &usage.not_ready, &usage.pending]
-                .iter()
-                .for_each(|amounts| created.add(amounts));
+            for amounts in [&usage.used, &usage.not_ready, &usage.pending] {
+                created.add(amounts);
+            }
             let waiting = self.apps.by_queue.get(&id).map(|apps| apps & &*self.apps.pending);
             let apps = waiting.into_iter().flatten().filter_map(|id| self.apps.get(AppId(id)));
             for (_, group) in apps.flat_map(App::waiting).filter(|(_, group)| group.shape.uncreated)
@@ -25,10 +25,11 @@ impl Cluster {
                 created.apply(Sign::Remove, &group.shape.demand.times(group.pending.into()));
             }
             if let Accounting::Admitted { reported } = &queue.spec.accounting {
-                let known = reported
-                    .iter()
-                    .filter_map(|(name, amount)| Some((self.catalog.id(name)?, amount)));
-                known.for_each(|(resource, amount)| created.set(resource, amount));
+                for (name, amount) in reported.iter() {
+                    if let Some(resource) = self.catalog.id(name) {
+                        created.set(resource, amount);
+                    }
+                }
             }
             if !created.is_zero() {
                 self.usages.update(&tree, id, &[], |usage| usage.created.add(&created));

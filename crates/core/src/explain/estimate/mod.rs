@@ -17,7 +17,7 @@ use crate::state::apps::App;
 use crate::state::ids::{AppId, GroupId};
 use crate::state::usage::QueueUsage;
 
-/// The tag by which work says that it is a pod, and of which namespace.
+/// The tag that marks submitted work as a pod, and names its namespace.
 const NAMESPACE: &str = "namespace";
 
 impl Cluster {
@@ -50,7 +50,7 @@ impl Cluster {
             parent.is_some_and(|id| self.tree.get(id).spec.policy.template.is_some());
         let takes_any = self.tree.owner.semantics.creates_namespace_queues;
         if is_namespace && takes_any && !has_template && self.tree.id(&spec.queue).is_none() {
-            // If it cannot be made, submission says that it does not exist.
+            // If this fails, submission reports that the queue does not exist.
             let queue = QueueSpec { automatic: true, ..QueueSpec::new(spec.queue.clone()) };
             let _ = self.put_queues(vec![queue]);
         }
@@ -60,7 +60,7 @@ impl Cluster {
         let queues = spec.queue.lineage().filter_map(|path| self.tree.id(&path));
         let unmodelled: Vec<_> =
             queues.flat_map(|id| &self.tree.get(id).spec.rules.unmodelled).cloned().collect();
-        // Where the labels are among what is hidden, a selector would seem to match nothing.
+        // If the source hides node labels, any selector would wrongly seem to match nothing.
         let hides_labels = !unmodelled.is_empty() && self.nodes.labels.keys().next().is_none();
         if hides_labels {
             (spec.defaults.selector, spec.defaults.any_of) = (Selector::default(), Vec::new());
@@ -86,7 +86,7 @@ impl Cluster {
         }
     }
 
-    /// Why one more application is refused, given that `app` is already counted.
+    /// The refusal, if `app` exceeds a cap on submitted applications. Usage already counts `app`.
     fn submission_refusal(&self, app: &App) -> Option<Reason> {
         let (account, path) = (self.usages.account(app.meta.queue), &app.meta.path);
         let rules = &self.tree.get(app.meta.queue).spec.rules;
@@ -112,7 +112,7 @@ impl Cluster {
         Some(Reason { user, ..refusal(ReasonCode::UserApplicationCap, who, numbers) })
     }
 
-    /// Takes what the owner does not look at out of the requests of an application.
+    /// Removes from an application's requests the resources that the owner does not schedule by.
     fn drop_uncounted(&mut self, id: AppId) {
         let others = self.catalog.iter().filter(|(_, name)| !self.counts(name));
         let others: Vec<_> = others.map(|(resource, _)| resource).collect();

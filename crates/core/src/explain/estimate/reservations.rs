@@ -1,6 +1,8 @@
-//! The owner's reservations as Allot's own, so that none stands in the way of its holder.
+//! Turns the reservations that the owner reports into Allot's own, so that their holders can use
+//! them.
 //!
-//! Invariant: room is held once. What a source gave as a figure goes when its holder gets it.
+//! Invariant: reserved room is counted once. The amount that the source reported is released as the
+//! reservation is adopted.
 
 use allot_model::semantics::ReportedReservations;
 use allot_model::spec::Reservation;
@@ -50,9 +52,8 @@ impl Cluster {
             self.is_open(id, taken) && node.sums.totals.capacity.covers(demand)
         });
         let scored = nodes.map(|(id, node)| {
-            let parts = demand
-                .iter()
-                .map(|(resource, needed)| share(node.sums.totals.free.get(resource), needed));
+            let free = &node.sums.totals.free;
+            let parts = demand.iter().map(|(resource, needed)| share(free.get(resource), needed));
             (id, parts.fold(f64::INFINITY, f64::min))
         });
         scored.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| id)

@@ -12,7 +12,7 @@ use allot_model::report::Simulation;
 use self::statistics::Statistics;
 use crate::{Tick, Timeline};
 
-/// A run stops, unsettled, after this many rounds or starts. A few lines can ask for billions.
+/// A run stops, unsettled, after this many rounds or starts: a short scenario can ask for billions.
 const MAX_ROUNDS: u64 = 5_000_000;
 const MAX_STARTS: u64 = 10_000_000;
 
@@ -23,7 +23,7 @@ pub struct Progress {
     pub elapsed: Duration,
     /// How many tasks have started.
     pub started: u64,
-    /// How many wait, or are still to arrive.
+    /// How many tasks wait, or are still to arrive.
     pub remaining: u64,
 }
 

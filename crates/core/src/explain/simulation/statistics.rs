@@ -1,6 +1,6 @@
-//! The sums of a run.
+//! Collects the statistics of a simulation.
 //!
-//! Invariant: it grows with the number of distinct waits, never with the number of tasks.
+//! Memory grows with the number of distinct wait times, never with the number of tasks.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,6 @@ pub(super) struct Statistics {
     utilization: BTreeMap<(PartitionId, ResourceId), PartitionUse>,
 }
 
-/// What befell one queue's tasks.
 #[derive(Default)]
 struct QueueStatistics {
     /// For each wait in milliseconds, how many tasks had it.
@@ -36,7 +35,7 @@ struct QueueStatistics {
 /// How full one partition is of one resource; 1 is all.
 #[derive(Default)]
 struct PartitionUse {
-    /// Summed over milliseconds.
+    /// Utilization integrated over time, in milliseconds.
     area: f64,
     peak: f64,
     last: f64,
@@ -52,14 +51,8 @@ impl Statistics {
                 queues.entry(app.meta.path.clone()).or_default().preempted_before += earlier;
             }
         }
-        Self {
-            start,
-            summed_to: start,
-            started: 0,
-            preemptions: 0,
-            queues,
-            utilization: BTreeMap::new(),
-        }
+        let utilization = BTreeMap::new();
+        Self { start, summed_to: start, started: 0, preemptions: 0, queues, utilization }
     }
 
     pub fn count(&mut self, round: Round) {

@@ -1,17 +1,17 @@
-//! Raises the limits that are in the way, by no more than it takes.
+//! Suggests raising the limits that block the work, by no more than is needed.
 //!
-//! Work that is ahead in line takes its part of any raise first. So the limits are lifted
-//! altogether, and each is then set to what was held when this work had started.
+//! Work that is ahead in the queue uses any new headroom first. So a trial removes the limits
+//! altogether, and each is then set to the usage at the moment when this work has started.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use allot_model::change::{Change, QueueSetting};
 use allot_model::format::{amount, integer, named_amount, resource_noun};
-use allot_model::report::{Suggestion, SuggestionCode};
+use allot_model::report::SuggestionCode;
 use allot_model::{Amount, Factor, Max};
 
-use super::Suggester;
+use super::{Suggester, apply, changing};
 use crate::Cluster;
 use crate::explain::limits::violations;
 use crate::quota::TaskAsk;
@@ -19,7 +19,7 @@ use crate::state::blocked::Blocked;
 use crate::state::ids::PartitionId;
 
 const MAX_PARTITIONS: usize = 2;
-/// Lifting some limits may bring others into view, so many times.
+/// Removing limits may reveal others behind them; this many layers are tried.
 const MAX_LIFTS: usize = 3;
 
 impl Suggester<'_> {
@@ -27,35 +27,26 @@ impl Suggester<'_> {
         for partition in self.partitions.clone().into_iter().take(MAX_PARTITIONS) {
             let Some(raises) = self.raises(partition) else { continue };
             let (changes, phrases): (Vec<_>, Vec<_>) = raises.into_iter().unzip();
-            let suggestion = Suggestion {
-                changes: changes.iter().map(ToString::to_string).collect(),
-                ..Suggestion::new(
-                    SuggestionCode::RaiseLimit,
-                    format!("Raise {}", phrases.join(", and ")),
-                )
-            };
+            let message = format!("Raise {}", phrases.join(", and "));
+            let suggestion = changing(SuggestionCode::RaiseLimit, message, &changes);
             if self.offer(suggestion, |copy| apply(copy, &changes)) {
                 return;
             }
         }
     }
 
-    /// Each change, with the words for it.
+    /// The changes that would start the work on `partition`, each with its description.
     fn raises(&mut self, partition: PartitionId) -> Option<Vec<(Change, String)>> {
         let (diagnosis, mut lifted) = (self.diagnosis, BTreeMap::new());
         let mut state = diagnosis.after.clone();
         for _ in 0..MAX_LIFTS {
             let known = lifted.len();
-            for (violation, _) in
-                violations(&state, state.apps.get(diagnosis.id)?, diagnosis.group, partition)
-            {
-                // A queue that would be made on demand is not yet there to be changed.
-                diagnosis
-                    .shown
-                    .tree
-                    .id(diagnosis.before.tree.path(violation.blocked.limiter()?))?;
-                lifted
-                    .insert(violation.blocked, raise(diagnosis.before, violation.blocked, None)?.0);
+            let app = state.apps.get(diagnosis.id)?;
+            for (violation, _) in violations(&state, app, diagnosis.group, partition) {
+                let blocked = violation.blocked;
+                // A queue that would be created on demand cannot be changed yet.
+                diagnosis.shown.tree.id(diagnosis.before.tree.path(blocked.limiter()?))?;
+                lifted.insert(blocked, raise(diagnosis.before, blocked, None)?.0);
             }
             if lifted.len() == known {
                 return None;
@@ -63,14 +54,12 @@ impl Suggester<'_> {
             let starts;
             (state, starts) = self.trial(true, |copy| apply(copy, lifted.values()))?;
             if starts {
-                // Measured against the limits as they were.
+                // Restore the limits, so that `held` finds each as a violation, with its usage.
                 (state.tree, state.limits) =
                     (diagnosis.before.tree.clone(), diagnosis.before.limits.clone());
                 let held = |blocked| self.held(&state, blocked, partition);
-                return lifted
-                    .keys()
-                    .map(|&blocked| raise(diagnosis.before, blocked, Some(held(blocked)?)))
-                    .collect();
+                let to_usage = |&blocked| raise(diagnosis.before, blocked, Some(held(blocked)?));
+                return lifted.keys().map(to_usage).collect();
             }
             state.take_own_reservation(diagnosis.id, diagnosis.group);
         }
@@ -105,37 +94,24 @@ impl Suggester<'_> {
     }
 }
 
-fn apply<'a>(cluster: &mut Cluster, changes: impl IntoIterator<Item = &'a Change>) -> Option<()> {
-    changes.into_iter().try_for_each(|change| cluster.apply_change(change).ok().map(drop))
-}
-
-/// The change that sets the limit in `blocked` to allow `to`, or lifts it for `None`, and its
-/// words.
+/// The change that raises the limit in `blocked` to `to`, or removes it for `None`, and its
+/// description.
 fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Change, String)> {
     let (queue, scope) = (blocked.limiter()?, blocked.scope());
     let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));
     let name = blocked.resource().map(|id| cluster.catalog.name(id));
     let (most, count) = (to.unwrap_or(0), to.map(|to| to.try_into().unwrap_or(u32::MAX)));
-    // A share is given in whole hundredths, which people can type.
+    // Rounds a factor or percentage up to two decimals, so that it is easy to type.
     let part = |whole: Amount, per: Amount| {
-        let hundredths = to
-            .zip(Some(whole).filter(|&whole| whole > 0))
-            .map(|(to, whole)| to.saturating_mul(per * 100).div_ceil(whole));
-        hundredths.map(|hundredths| {
-            Factor::from_millionths(
-                hundredths.saturating_mul(10_000).try_into().unwrap_or(u64::MAX),
-            )
-        })
+        let (to, whole) = (to?, Some(whole).filter(|&whole| whole > 0)?);
+        let millionths = to.saturating_mul(per * 100).div_ceil(whole).saturating_mul(10_000);
+        Some(Factor::from_millionths(millionths.try_into().unwrap_or(u64::MAX)))
     };
     let (setting, words) = match (blocked, name) {
         (Blocked::Max { resource, .. }, Some(name)) => {
             let was = cluster.limits.of(queue, scope)?.cap(resource)?.amount;
-            let words = format!(
-                "the {} max of {path} {place} from {} to {}",
-                resource_noun(name),
-                amount(name, was),
-                amount(name, most)
-            );
+            let (noun, was, most) = (resource_noun(name), amount(name, was), amount(name, most));
+            let words = format!("the {noun} max of {path} {place} from {was} to {most}");
             (QueueSetting::Max(Some(name.clone()), to.map(Max::Amount)), words)
         }
         (Blocked::Closed { .. }, _) => (
@@ -157,27 +133,19 @@ fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Cha
         (Blocked::UserFactor { resource, .. }, _) => {
             let factor = part(cluster.guarantee_at(queue, scope)?.amounts.get(resource), 1)
                 .unwrap_or(Factor::whole(u32::MAX));
-            (
-                QueueSetting::UserFactor(Some(factor)),
-                format!("the user limit factor of {path} {place} to {factor}"),
-            )
+            let words = format!("the user limit factor of {path} {place} to {factor}");
+            (QueueSetting::UserFactor(Some(factor)), words)
         }
         (Blocked::DriverShare { resource, .. }, _) => {
             let whole = cluster.driver_max(queue, (scope, Factor::whole(100)), resource);
             let all = Factor::whole(100);
             let share = part(whole, 100).map_or(all, |share| share.min(all));
-            (
-                QueueSetting::DriverShare(Some(share)),
-                format!(
-                    "the {} of {path} {place} to {share}%",
-                    cluster.enforced().terminology.driver_share
-                ),
-            )
+            let term = cluster.enforced().terminology.driver_share;
+            let words = format!("the {term} of {path} {place} to {share}%");
+            (QueueSetting::DriverShare(Some(share)), words)
         }
         _ => return None,
     };
-    Some((
-        Change::Queue { queue: path.clone(), partition: cluster.scope_name(scope), setting },
-        words,
-    ))
+    let partition = cluster.scope_name(scope);
+    Some((Change::Queue { queue: path.clone(), partition, setting }, words))
 }

@@ -6,7 +6,8 @@ mod limits;
 mod nodes;
 mod request;
 
-use allot_model::report::Suggestion;
+use allot_model::change::Change;
+use allot_model::report::{Suggestion, SuggestionCode};
 
 use super::diagnosis::Diagnosis;
 use super::funnel::{Funnel, funnel};
@@ -18,9 +19,8 @@ use crate::state::ids::PartitionId;
 
 const MAX_SUGGESTIONS: usize = 4;
 const MAX_TRIALS: u32 = 16;
-/// Trials stop once they have between them tried so many applications and started so many tasks of
-/// other work. So an answer costs no more on a large cluster, but offers less from far back in
-/// line.
+/// The budget of all trials together, in applications tried plus other work's tasks started. So an
+/// answer costs no more on a large cluster, but work far back in a queue gets fewer suggestions.
 const MAX_EFFORT: u64 = 12_000;
 
 pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {
@@ -29,7 +29,7 @@ pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {
     let funnel = funnel(&diagnosis.after, app, diagnosis.group);
     let mut suggester =
         Suggester { diagnosis, app, partitions, funnel, found: Vec::new(), trials: 0, effort: 0 };
-    // Nothing but the queue's reopening helps work that it turned away.
+    // Work that a queue refused because of its state is helped only by reopening the queue.
     if diagnosis.is_refused && diagnosis.before.state_refusal(app.meta.queue).is_some() {
         return Vec::new();
     }
@@ -45,14 +45,24 @@ pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {
     suggester.found
 }
 
-/// The trials for one case.
+/// A suggestion that an admin make `changes`.
+fn changing(code: SuggestionCode, message: String, changes: &[Change]) -> Suggestion {
+    let changes = changes.iter().map(ToString::to_string).collect();
+    Suggestion { changes, ..Suggestion::new(code, message) }
+}
+
+fn apply<'a>(cluster: &mut Cluster, changes: impl IntoIterator<Item = &'a Change>) -> Option<()> {
+    changes.into_iter().try_for_each(|change| cluster.apply_change(change).ok().map(drop))
+}
+
+/// Tries changes for one diagnosis, and collects those that work.
 struct Suggester<'a> {
     diagnosis: &'a Diagnosis<'a>,
-    /// As it is before the round.
+    /// The application before the round.
     app: &'a App,
-    /// Those of its partitions that have nodes for it.
+    /// The group's partitions that have feasible nodes.
     partitions: Vec<PartitionId>,
-    /// As it is after the round.
+    /// The group's funnel after the round.
     funnel: Funnel<'a>,
     found: Vec<Suggestion>,
     trials: u32,
@@ -72,8 +82,9 @@ impl Suggester<'_> {
         if all { self.app.group(self.diagnosis.group).pending } else { 1 }
     }
 
-    /// A copy after `change` and a round, which with `halt` ends as soon as the work has started.
-    /// The flag is whether it has. `None` if the change cannot be made, or trials have run out.
+    /// Applies `change` to a copy and runs a round, which with `halt` ends once the work has
+    /// started. Returns the copy and whether the work started; `None` if `change` fails or the
+    /// budget is spent.
     fn trial(
         &mut self,
         halt: bool,
@@ -85,14 +96,14 @@ impl Suggester<'_> {
         }
         let mut copy = before.clone();
         change(&mut copy)?;
-        let is_taken = !is_refused || copy.current_refusal(id).is_none();
+        let is_accepted = !is_refused || copy.current_refusal(id).is_none();
         let tasks = if goal == StartGoal::All { self.app.pending } else { 1 };
         let max_starts = MAX_EFFORT - self.effort + tasks;
         let RoundDetail { round, tried, .. } =
             copy.run_short_round(halt.then_some((id, tasks)), max_starts);
         self.trials += 1;
         self.effort += tried + round.started.saturating_sub(tasks);
-        let starts = is_taken && goal.is_met(before, &copy, id);
+        let starts = is_accepted && goal.is_met(before, &copy, id);
         Some((copy, starts))
     }
 

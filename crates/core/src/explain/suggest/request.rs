@@ -12,7 +12,7 @@ use crate::explain::nodes::{closest_fit, max_placed};
 use crate::explain::trial::StartGoal;
 use crate::scheduler::{NodeSearch, TierRequest};
 use crate::state::apps::TaskShape;
-use crate::state::ids::{NodeId, PartitionId};
+use crate::state::ids::PartitionId;
 use crate::state::resources::Amounts;
 
 const MAX_PARTITIONS: usize = 3;
@@ -30,7 +30,7 @@ impl Suggester<'_> {
         let count = suggestion.count.unwrap_or(self.app.group(group).pending);
         self.offer(suggestion, |copy| {
             copy.reshape(id, (group, is_new), count, change)?;
-            // A gang might start on borrowed room, and yet be refused before it could.
+            // Admission could refuse a gang even though it would start on borrowed room.
             copy.current_refusal(id).is_none().then_some(())
         })
     }
@@ -45,14 +45,9 @@ impl Suggester<'_> {
 
     pub(super) fn correct_selector(&mut self) {
         let (cluster, given) = (self.diagnosis.before, &self.shape().constraints.selector);
-        let is_void = |term: &Requirement| {
-            cluster.nodes.matching(&Selector::default().and([term.clone()])).is_empty()
-        };
-        let correct = |term: &Requirement| {
-            is_void(term)
-                .then(|| corrected_term(cluster, term))
-                .flatten()
-                .unwrap_or_else(|| term.clone())
+        let correct = |term: &Requirement| match cluster.nodes_matching(term).is_empty() {
+            true => corrected_term(cluster, term).unwrap_or_else(|| term.clone()),
+            false => term.clone(),
         };
         let selector: Selector = given.requirements().iter().map(correct).collect();
         if selector != *given {
@@ -60,7 +55,7 @@ impl Suggester<'_> {
         }
     }
 
-    /// Drops one term, the last first.
+    /// Tries dropping each term of the selector, the last first.
     pub(super) fn loosen_selector(&mut self) {
         let terms = self.shape().constraints.selector.requirements().to_vec();
         let is_corrected =
@@ -76,15 +71,12 @@ impl Suggester<'_> {
         }
     }
 
-    /// Asks for what is left of each limit and of the roomiest node. Tasks that start together may
-    /// need to shrink further.
+    /// Tries a smaller request: what the limits and the emptiest node have left. If several tasks
+    /// must start, it also tries a half and a quarter of that.
     pub(super) fn ask_less(&mut self) {
         let (cluster, demand) = (self.diagnosis.before, self.shape().demand.clone());
-        let Some(mut less) =
-            self.partitions.first().and_then(|&partition| self.affordable(partition))
-        else {
-            return;
-        };
+        let Some(&partition) = self.partitions.first() else { return };
+        let Some(mut less) = self.affordable(partition) else { return };
         for _ in 0..if self.wanted() > 1 { 3 } else { 1 } {
             let changed =
                 demand.iter().filter(|&(id, needed)| less.get(id) < needed).map(|(id, _)| id);
@@ -94,11 +86,8 @@ impl Suggester<'_> {
                 return;
             }
             let named = |amounts: &Amounts| {
-                let some: Resources = changed
-                    .iter()
-                    .map(|&id| (cluster.catalog.name(id).clone(), amounts.get(id)))
-                    .collect();
-                format::resources(&some)
+                let entry = |&id| (cluster.catalog.name(id).clone(), amounts.get(id));
+                format::resources(&changed.iter().map(entry).collect::<Resources>())
             };
             let message =
                 format!("Ask for {} a task, in place of {}", named(&less), named(&demand));
@@ -117,7 +106,7 @@ impl Suggester<'_> {
 
     fn affordable(&self, partition: PartitionId) -> Option<Amounts> {
         let (diagnosis, mut less) = (self.diagnosis, self.shape().demand.clone());
-        // What it starts itself is no obstacle to it.
+        // The application's own new tasks must not count as an obstacle.
         let has_started = diagnosis.after.apps.get(diagnosis.id)?.next_task != self.app.next_task;
         let cluster = if has_started { diagnosis.before } else { &diagnosis.after };
         let (mut whole, mut group) = (cluster.clone(), diagnosis.group);
@@ -139,14 +128,8 @@ impl Suggester<'_> {
         let (node, _) = closest_fit(cluster, &nodes, &less)?;
         for (resource, needed) in self.shape().demand.iter() {
             let free = cluster.nodes.utilization.free(node, resource).min(less.get(resource));
-            less.set(
-                resource,
-                if free < needed {
-                    rounded(cluster.catalog.name(resource).unit(), free)
-                } else {
-                    needed
-                },
-            );
+            let unit = cluster.catalog.name(resource).unit();
+            less.set(resource, if free < needed { rounded(unit, free) } else { needed });
         }
         Some(less)
     }
@@ -165,15 +148,11 @@ impl Suggester<'_> {
         } else {
             app.group(group).pending.into()
         };
-        let waiting = self.wanted();
-        let fewer =
-            u64::from(waiting).checked_sub(unplaced).filter(|&fewer| fewer > 0 && unplaced > 0);
-        if let Some(fewer) = fewer {
-            let message = format!(
-                "Ask for {}, in place of {}",
-                count(fewer, "task"),
-                integer(waiting.into())
-            );
+        let wanted = u64::from(self.wanted());
+        if (1..wanted).contains(&unplaced) {
+            let fewer = wanted - unplaced;
+            let (tasks, wanted) = (count(fewer, "task"), integer(wanted.into()));
+            let message = format!("Ask for {tasks}, in place of {wanted}");
             let suggestion = Suggestion {
                 count: Some(fewer as u32),
                 ..Suggestion::new(SuggestionCode::AskFewer, message)
@@ -186,19 +165,11 @@ impl Suggester<'_> {
         let (cluster, group) = (&self.diagnosis.after, self.app.group(self.diagnosis.group));
         let eligible = cluster.nodes.eligible(&group.shape.constraints);
         let has_room = |id: &PartitionId| {
-            let nodes = cluster
-                .nodes
-                .by_partition
-                .get(id)
-                .map(|nodes| nodes & &eligible)
-                .unwrap_or_default();
-            nodes
-                .iter()
-                .any(|node| cluster.nodes.utilization.has_room(NodeId(node), &group.shape.demand))
+            let Some(members) = cluster.nodes.by_partition.get(id) else { return false };
+            cluster.nodes_with_room(&(members & &eligible), &group.shape.demand).next().is_some()
         };
-        let others = cluster
-            .open_partitions(self.app.meta.queue)
-            .filter(|id| !group.partitions.contains(id));
+        let open = cluster.open_partitions(self.app.meta.queue);
+        let others = open.filter(|id| !group.partitions.contains(id));
         for partition in others.filter(has_room).take(MAX_PARTITIONS) {
             let name = cluster.partitions.get(partition).name.clone();
             let suggestion = Suggestion {
@@ -216,10 +187,9 @@ impl Suggester<'_> {
         let (cluster, shape) = (&self.diagnosis.after, &self.app.group(self.diagnosis.group).shape);
         let funnel = &self.funnel;
         let tainted = funnel.after(StepKind::Ready) - funnel.after(StepKind::Tolerated);
-        let with_room = cluster
-            .nodes
-            .each(&tainted)
-            .filter(|&(id, _)| cluster.nodes.utilization.has_room(id, &shape.demand));
+        let tainted = cluster.nodes.each(&tainted);
+        let with_room =
+            tainted.filter(|&(id, _)| cluster.nodes.utilization.has_room(id, &shape.demand));
         let taints = with_room.map(|(_, node)| {
             node.info.taints.iter().filter(|taint| taint.repels(&shape.constraints.tolerations))
         });
@@ -235,7 +205,7 @@ impl Suggester<'_> {
     }
 }
 
-/// Down to an amount that people would type, unless that leaves nothing.
+/// Rounds down to an amount that people would type, but never to 0.
 fn rounded(unit: Unit, amount: Amount) -> Amount {
     let steps: &[Amount] = match unit {
         Unit::Millicores => &[100],

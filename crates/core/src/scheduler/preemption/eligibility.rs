@@ -1,10 +1,12 @@
-//! Whom a waiting task may preempt.
+//! Which tasks a waiting task may preempt.
 //!
-//! Below the queue that the two have in common, every guarantee on the preemptor's side is unmet
-//! before, and every guarantee on the victim's side is still met after. So no victim gains the
-//! right to preempt back, and preemption cannot flap. In a cluster with an external runtime it may
-//! also take work of a lower priority in its own leaf, which cannot flap either.
+//! Below the common ancestor of the two queues, every guarantee on the preemptor's side must be
+//! unmet before the eviction, and every guarantee on the victim's side still met after it. So no
+//! victim gains the right to preempt back, and preemption cannot flap. In a cluster with an
+//! external runtime, a task may also preempt lower priorities in its own leaf, which cannot flap
+//! either.
 
+use allot_model::Amount;
 use smallvec::SmallVec;
 
 use crate::Cluster;
@@ -21,37 +23,39 @@ pub(super) struct EvictedUsage<'a> {
     pub demand: &'a Amounts,
 }
 
-/// What decides whom some waiting work may preempt on one partition.
+/// Everything that decides which tasks some waiting work may preempt on one partition.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Preemptor {
     partition: PartitionId,
-    /// Its queue and those above it, each with whether the queues that branch off there must give.
+    /// The preemptor's queue and its ancestors, each with whether it may preempt a victim whose
+    /// queue has that one as their closest common ancestor.
     lineage: SmallVec<[(QueueId, bool); 4]>,
-    /// Its leaf and its priority, if it may preempt work there that has a lower one.
+    /// The preemptor's leaf and priority, if it may preempt lower priorities that are there.
     rank: Option<(QueueId, i32)>,
 }
 
 impl Preemptor {
-    /// `None` unless its queue is below its guarantee, some of the partition is lent, or it
-    /// outranks some work.
+    /// `None` unless the work's queue is below its guarantee, some of the partition is lent to
+    /// borrowers, or the work may preempt a lower priority in its leaf.
     pub fn of(
         cluster: &Cluster,
         app: &App,
         group: GroupId,
         partition: PartitionId,
     ) -> Option<Self> {
-        let (mut is_owed, mut is_barred) = (false, false);
+        let (mut has_guarantee, mut is_any_met) = (false, false);
         let mut lineage = SmallVec::new();
         for queue in cluster.tree.lineage(app.meta.queue) {
-            lineage.push((queue, is_owed && !is_barred));
+            lineage.push((queue, has_guarantee && !is_any_met));
             let Some(guarantee) = cluster.guarantee(queue, partition) else { continue };
-            // Work that asks for nothing that is guaranteed would never bring its share up to 1.
+            // A guarantee may_preempt no right to work that requests none of its resources: such work
+            // would never meet it, and so would preempt without end.
             let counts = app.starting_with(group).any(|(_, member)| {
                 member.shape.demand.iter().any(|(id, _)| guarantee.amounts.get(id) > 0)
             });
             let usage = cluster.usages.usage(queue, guarantee.scope);
-            is_owed |= counts;
-            is_barred |= !guarantee.is_unmet(|resource| usage.own(resource));
+            has_guarantee |= counts;
+            is_any_met |= !guarantee.is_unmet(|resource| usage.own(resource));
         }
         let is_lent =
             !cluster.usages.usage(QueueId::ROOT, Scope::Partition(partition)).borrowed.is_zero();
@@ -60,21 +64,22 @@ impl Preemptor {
         let rank = (cluster.mode.has_external_runtime()
             && lowest().is_some_and(|&lowest| lowest < own))
         .then_some(own);
-        let may_preempt = is_lent || rank.is_some() || lineage.iter().any(|&(_, gives)| gives);
+        let may_preempt =
+            is_lent || rank.is_some() || lineage.iter().any(|&(_, may_preempt)| may_preempt);
         may_preempt.then_some(Self { partition, lineage, rank })
     }
 
-    /// Whether any work in its leaf must give way to its priority.
+    /// Whether the preemptor may preempt by priority within its own leaf.
     pub(super) fn has_rank(&self) -> bool {
         self.rank.is_some()
     }
 
-    /// Whether `app` must give way to its priority.
+    /// Whether `app` is in the preemptor's leaf, with a lower priority.
     pub(super) fn outranks(&self, app: &App) -> bool {
         self.rank.is_some_and(|(leaf, own)| app.meta.queue == leaf && app.meta.priority < own)
     }
 
-    /// Whether any task of `queue` on the partition could be taken.
+    /// Whether any task of `queue` on the partition might be a victim.
     pub(super) fn may_preempt_in(&self, cluster: &Cluster, queue: QueueId) -> bool {
         let usages = &cluster.usages;
         let usage = usages.usage(queue, Scope::Partition(self.partition));
@@ -85,7 +90,7 @@ impl Preemptor {
                 || self.may_preempt_from(cluster, usages, queue, self.partition, &[]))
     }
 
-    /// Whether `queue` may lose work on `partition`, given that all of `evicted` are paid.
+    /// Whether guarantees let `queue` lose work on `partition`, once all of `evicted` is gone.
     pub(super) fn may_preempt_from(
         &self,
         cluster: &Cluster,
@@ -95,23 +100,20 @@ impl Preemptor {
         evicted: &[EvictedUsage<'_>],
     ) -> bool {
         for queue in cluster.tree.lineage(queue) {
-            if let Some(&(_, gives)) = self.lineage.iter().find(|&&(own, _)| own == queue) {
-                return gives;
+            if let Some(&(_, may_preempt)) = self.lineage.iter().find(|&&(own, _)| own == queue) {
+                return may_preempt;
             }
             let Some(guarantee) = cluster.guarantee(queue, partition) else { continue };
             let counts = |eviction: &&EvictedUsage<'_>| {
                 let ChargeKey { partition, ready, borrowed } = eviction.charge_key;
-                (ready
-                    && !borrowed
-                    && guarantee.scope.partition().is_none_or(|own| own == partition))
+                let is_in_scope = guarantee.scope.partition().is_none_or(|own| own == partition);
+                (ready && !borrowed && is_in_scope)
                     && cluster.tree.lineage(eviction.queue).any(|above| above == queue)
             };
             let left = |resource| {
                 let own = usages.usage(queue, guarantee.scope).own(resource);
-                evicted
-                    .iter()
-                    .filter(counts)
-                    .fold(own, |left, eviction| left.saturating_sub(eviction.demand.get(resource)))
+                let lost = evicted.iter().filter(counts).map(|lost| lost.demand.get(resource));
+                lost.fold(own, Amount::saturating_sub)
             };
             if guarantee.is_unmet(left) {
                 return false;

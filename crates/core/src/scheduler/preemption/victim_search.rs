@@ -13,11 +13,11 @@ use crate::state::blocked::Blocked;
 use crate::state::ids::NodeId;
 use crate::state::resources::{Amounts, Sign};
 
-/// When cheap victims use up what a queue can spare before there is room, so many of them are
-/// passed over, one more each try.
-const MAX_PASSED_OVER: usize = 8;
+/// The cheapest victims may use up what their queue can spare before they have freed enough room.
+/// The search then retries without the first, then the first two, and so on up to this many.
+const MAX_SKIPPED: usize = 8;
 
-/// The costliest victim that room on a node needs, and then how many victims it needs.
+/// The cost of making room on a node: the costliest victim, and then the number of victims.
 type PreemptionCost = (Option<Victim>, usize);
 
 /// Nodes by the cost of preempting there, shared by requests that are alike. A stored cost is a
@@ -25,7 +25,8 @@ type PreemptionCost = (Option<Victim>, usize);
 #[derive(Default)]
 pub(super) struct CandidateNodes {
     nodes: Option<BinaryHeap<Reverse<(PreemptionCost, NodeId)>>>,
-    /// For each max that is in the way, those who count against it, the cheapest last.
+    /// For each queue max that blocks the preemptor, the victims that count against it, cheapest
+    /// last.
     under_max: HashMap<Blocked, Vec<Victim>>,
 }
 
@@ -37,11 +38,8 @@ pub(super) struct PreemptionScope {
 
 impl PreemptionScope {
     pub fn of(cluster: &crate::Cluster, preemptor: &Preemptor) -> Self {
-        let open = cluster
-            .nodes
-            .by_queue
-            .iter()
-            .filter(|&(&queue, _)| preemptor.may_preempt_in(cluster, queue));
+        let by_queue = cluster.nodes.by_queue.iter();
+        let open = by_queue.filter(|&(&queue, _)| preemptor.may_preempt_in(cluster, queue));
         let (queues, nodes): (_, Vec<_>) = open.map(|(queue, nodes)| (queue.0, nodes)).unzip();
         Self { queues, nodes: nodes.union() | cluster.nodes.reserved() }
     }
@@ -55,7 +53,8 @@ pub(super) struct VictimSearch<'a> {
     pub victims_by_node: &'a mut VictimsByNode,
     /// The nodes on which no preemptor could make room for a task of this size.
     pub unresolvable: &'a mut RoaringBitmap,
-    /// How many times a node has been looked at.
+    /// Counts the nodes and victims examined, which sets the delay before the next preemption
+    /// sweep.
     pub effort: &'a mut u64,
 }
 
@@ -77,7 +76,7 @@ impl<'a> VictimSearch<'a> {
                 passed.push(candidate);
                 continue;
             }
-            let Some(victims) = self.clear(plan, node) else { continue };
+            let Some(victims) = self.choose_victims(plan, node) else { continue };
             let cost = (victims.last().copied(), victims.len());
             nodes.push(Reverse((cost, node)));
             if cost <= stored {
@@ -105,13 +104,14 @@ impl<'a> VictimSearch<'a> {
                         || scope.partition().is_none())
                     && tree.lineage(on_node.queue).any(|above| above == queue)
             };
-            let on_nodes = self.nodes().into_iter().flat_map(|node| self.on(plan, NodeId(node)));
-            let mut all: Vec<_> = on_nodes.filter(counts).map(|on_node| on_node.victim).collect();
+            let victims =
+                self.nodes().into_iter().flat_map(|node| self.possible_victims(plan, NodeId(node)));
+            let mut all: Vec<_> = victims.filter(counts).map(|on_node| on_node.victim).collect();
             all.sort_unstable_by_key(|&victim| Reverse(victim));
             all
         });
         while let Some(victim) = victims.pop() {
-            if !is_taken(plan, victim) && self.may_evict(plan, victim, &mut Vec::new()) {
+            if !is_evicted(plan, victim) && self.may_evict(plan, victim, &mut Vec::new()) {
                 self.evict(plan, victim);
                 return true;
             }
@@ -128,6 +128,7 @@ impl<'a> VictimSearch<'a> {
         &self.scope.nodes & self.request.nodes
     }
 
+    /// What `node` lacks for one more of the request's tasks.
     fn lack(&self, plan: &Plan, node: NodeId) -> Amounts {
         let mut lack = Amounts::default();
         for (resource, needed) in self.request.shape().demand.iter() {
@@ -136,12 +137,13 @@ impl<'a> VictimSearch<'a> {
         lack
     }
 
-    /// The price of room on `node` if guarantees were no obstacle.
+    /// A lower bound on the cost of making room on `node`: guarantees are ignored.
     fn min_cost(&mut self, plan: &Plan, node: NodeId) -> Option<PreemptionCost> {
-        let (cluster, on_nodes, lack) =
-            (self.request.cluster, self.on(plan, node), self.lack(plan, node));
-        let last = last_needed(&on_nodes, &lack);
-        // Its own placements are in no other preemptor's way.
+        let cluster = self.request.cluster;
+        let (victims, lack) = (self.possible_victims(plan, node), self.lack(plan, node));
+        let last = last_needed(&victims, &lack);
+        // `unresolvable` is shared with other preemptors, so it must not reflect this plan's
+        // placements.
         if last.is_none() && plan.taken(node).is_none() {
             let reserved = VictimOnNode::reserved(cluster, node);
             let victims_by_node = self.victims_by_node.on(cluster, node);
@@ -153,15 +155,15 @@ impl<'a> VictimSearch<'a> {
     }
 
     /// The victims that make room on `node`, cheapest first.
-    fn clear(&mut self, plan: &Plan, node: NodeId) -> Option<Vec<Victim>> {
-        let (lack, mut on_nodes) = (self.lack(plan, node), self.on(plan, node));
-        *self.effort += on_nodes.len() as u64;
-        on_nodes.retain(|on_node| self.may_evict(plan, on_node.victim, &mut Vec::new()));
-        on_nodes.retain(|on_node| !self.is_affinity_target(plan, on_node.victim, node));
-        for passed_over in 0..=on_nodes.len().min(MAX_PASSED_OVER) {
-            let (mut lack, mut evicted, mut chosen, mut was_refused) =
-                (lack.clone(), Vec::new(), Vec::new(), false);
-            for VictimOnNode { victim, held, .. } in &on_nodes[passed_over..] {
+    fn choose_victims(&mut self, plan: &Plan, node: NodeId) -> Option<Vec<Victim>> {
+        let (lack, mut victims) = (self.lack(plan, node), self.possible_victims(plan, node));
+        *self.effort += victims.len() as u64;
+        victims.retain(|on_node| self.may_evict(plan, on_node.victim, &mut Vec::new()));
+        victims.retain(|on_node| !self.is_affinity_target(plan, on_node.victim, node));
+        for skipped in 0..=victims.len().min(MAX_SKIPPED) {
+            let (mut lack, mut was_refused) = (lack.clone(), false);
+            let (mut evicted, mut chosen) = (Vec::new(), Vec::new());
+            for VictimOnNode { victim, held, .. } in &victims[skipped..] {
                 if !lack.iter().any(|(resource, _)| held.get(resource) > 0) {
                     continue;
                 }
@@ -188,27 +190,22 @@ impl<'a> VictimSearch<'a> {
         }
     }
 
-    /// What the preemptor might take on `node`, cheapest first.
-    fn on(&mut self, plan: &Plan, node: NodeId) -> Vec<VictimOnNode> {
+    /// The possible victims on `node` that the plan has not evicted yet, cheapest first.
+    fn possible_victims(&mut self, plan: &Plan, node: NodeId) -> Vec<VictimOnNode> {
         let cluster = self.request.cluster;
         let victims_by_node = self.victims_by_node.on(self.request.cluster, node);
         *self.effort += 1;
-        let is_other = |on_node: &&VictimOnNode| {
-            on_node.queue != self.request.app.meta.queue
-                || cluster
-                    .apps
-                    .get(on_node.victim.app())
-                    .is_some_and(|app| !std::ptr::eq(app, self.request.app))
-        };
-        let tasks = victims_by_node
-            .iter()
-            .filter(|on_node| self.scope.queues.contains(on_node.queue.0))
-            .filter(is_other);
-        let on_nodes = VictimOnNode::reserved(cluster, node).into_iter().chain(tasks.cloned());
-        on_nodes.filter(|on_node| !is_taken(plan, on_node.victim)).collect()
+        let own = self.request.app;
+        let is_other = |id| cluster.apps.get(id).is_some_and(|app| !std::ptr::eq(app, own));
+        let tasks = victims_by_node.iter().filter(|VictimOnNode { queue, victim, .. }| {
+            self.scope.queues.contains(queue.0)
+                && (*queue != own.meta.queue || is_other(victim.app()))
+        });
+        let victims = VictimOnNode::reserved(cluster, node).into_iter().chain(tasks.cloned());
+        victims.filter(|on_node| !is_evicted(plan, on_node.victim)).collect()
     }
 
-    /// Whether `victim` may go on top of `evicted`, to which it is then added.
+    /// Whether `victim` may be evicted in addition to `evicted`. If so, its usage is added to that.
     fn may_evict(&self, plan: &Plan, victim: Victim, evicted: &mut Vec<EvictedUsage<'a>>) -> bool {
         let (cluster, before) = (self.request.cluster, evicted.len());
         let Some(app) = cluster.apps.get(victim.app()) else { return false };
@@ -217,18 +214,12 @@ impl<'a> VictimSearch<'a> {
             return false;
         }
         if self.preemptor.outranks(app) {
-            return victim.is_there(app);
+            return victim.exists(app);
         }
         if victim.class == VictimClass::Reservation {
-            let partition = self.request.tier.partition;
+            let (usages, partition) = (&plan.usages, self.request.tier.partition);
             return app.reservation.is_some()
-                && self.preemptor.may_preempt_from(
-                    cluster,
-                    &plan.usages,
-                    queue,
-                    partition,
-                    evicted,
-                );
+                && self.preemptor.may_preempt_from(cluster, usages, queue, partition, evicted);
         }
         let tasks = victim.tasks(cluster).into_iter().filter_map(|id| app.tasks.get(id.number));
         evicted.extend(tasks.map(|task| EvictedUsage {
@@ -250,19 +241,19 @@ impl<'a> VictimSearch<'a> {
     }
 }
 
-/// The one of `on_nodes` with which they make up for `lack`, when taken in order.
+/// The last victim needed to make up for `lack`, taking `victims` in order.
 fn last_needed<'a>(
-    on_nodes: impl IntoIterator<Item = &'a VictimOnNode>,
+    victims: impl IntoIterator<Item = &'a VictimOnNode>,
     lack: &Amounts,
 ) -> Option<Victim> {
     let mut lack = lack.clone();
-    let last = on_nodes.into_iter().find(|on_node| {
+    let last = victims.into_iter().find(|on_node| {
         lack.apply(Sign::Remove, &on_node.held);
         lack.is_zero()
     });
     last.map(|on_node| on_node.victim)
 }
 
-fn is_taken(plan: &Plan, victim: Victim) -> bool {
+fn is_evicted(plan: &Plan, victim: Victim) -> bool {
     plan.victims.iter().any(|taken| taken.target == victim.target)
 }

@@ -22,14 +22,14 @@ pub(crate) enum VictimId {
 /// The first key in the order of victims; the least is evicted first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum VictimClass {
-    /// Breaking one loses no work.
+    /// First, since revoking a reservation loses no work.
     Reservation,
     Borrower,
     Worker,
     Driver,
 }
 
-/// The least is taken first.
+/// Something to evict. The fields are in sort order, and the least is evicted first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Victim {
     pub(super) class: VictimClass,
@@ -56,8 +56,8 @@ impl Victim {
         }
     }
 
-    /// Whether `app`, which is its own, still has it.
-    pub(super) fn is_there(self, app: &App) -> bool {
+    /// Whether the victim still exists. `app` must be the victim's application.
+    pub(super) fn exists(self, app: &App) -> bool {
         match self.target.0 {
             VictimId::Reservation(_) => app.reservation.is_some(),
             VictimId::Task(task) => app.tasks.get(task.number).is_some(),
@@ -65,15 +65,15 @@ impl Victim {
         }
     }
 
-    /// Frees what it holds in `plan`, or with [`Sign::Remove`] gives it back.
+    /// Frees the victim's resources in `plan` and adds to its cost; [`Sign::Remove`] undoes both.
     pub fn free(self, sign: Sign, cluster: &Cluster, plan: &mut Plan) {
         if let VictimId::Reservation(app) = self.target.0 {
             plan.free_reservation(sign, cluster, app);
         }
         let tasks = self.tasks(cluster);
         tasks.iter().for_each(|&task| plan.free_task(sign, cluster, task));
-        let each = if self.class > VictimClass::Borrower { 1 << 20 } else { 1 };
-        sign.apply(&mut plan.cost, 1 + each * tasks.len() as u64);
+        let cost_per_task = if self.class > VictimClass::Borrower { 1 << 20 } else { 1 };
+        sign.apply(&mut plan.cost, 1 + cost_per_task * tasks.len() as u64);
     }
 }
 
@@ -86,27 +86,20 @@ pub(super) struct VictimOnNode {
 }
 
 impl VictimOnNode {
-    /// The room that is held on `node`, if any is.
+    /// The reservation on `node` as a victim, if there is one.
     pub fn reserved(cluster: &Cluster, node: NodeId) -> Option<Self> {
         let &id = cluster.nodes.holders.get(&node)?;
         let (app, target) = (cluster.apps.get(id)?, Reverse(VictimId::Reservation(id)));
         let started = Reverse(app.reservation.as_ref()?.made);
-        let victim = Victim {
-            class: VictimClass::Reservation,
-            priority: app.meta.priority,
-            started,
-            target,
-        };
-        Some(Self {
-            victim,
-            queue: app.meta.queue,
-            held: cluster.nodes.get(node)?.sums.totals.reserved.clone(),
-        })
+        let (class, priority) = (VictimClass::Reservation, app.meta.priority);
+        let victim = Victim { class, priority, started, target };
+        let held = cluster.nodes.get(node)?.sums.totals.reserved.clone();
+        Some(Self { victim, queue: app.meta.queue, held })
     }
 }
 
-/// For each node that has been looked at, the tasks that their queues could spare, cheapest first.
-/// This is the same for every preemptor, and in a settled cluster it is little or nothing.
+/// Caches, by node, the tasks that their queues' guarantees can spare, cheapest first. The list is
+/// the same for every preemptor, and short or empty in a settled cluster.
 #[derive(Default)]
 pub(super) struct VictimsByNode(HashMap<NodeId, Rc<[VictimOnNode]>>);
 
@@ -115,7 +108,7 @@ impl VictimsByNode {
         self.0.entry(node).or_insert_with(|| preemptible_on(cluster, node).into()).clone()
     }
 
-    /// For a node whose tasks have changed.
+    /// Drops the entry of a node whose tasks have changed.
     pub fn forget(&mut self, node: NodeId) {
         self.0.remove(&node);
     }
@@ -127,14 +120,15 @@ fn has_running(app: &App, test: impl Fn(&TaskShape) -> bool) -> bool {
 
 fn preemptible_on(cluster: &Cluster, node: NodeId) -> Vec<VictimOnNode> {
     let Some(record) = cluster.nodes.get(node) else { return Vec::new() };
-    let on_nodes = record.tasks.iter().filter_map(|&id| {
+    let victims = record.tasks.iter().filter_map(|&id| {
         let app = cluster.apps.get(id.app)?;
         let (task, queue) = (app.tasks.get(id.number)?, app.meta.queue);
         let shape = &app.group(task.group).shape;
         if shape.pinned || (app.meta.gang && has_running(app, |shape| shape.pinned)) {
             return None;
         }
-        // No guarantee shields a task from a higher priority in its own queue.
+        // A guarantee protects neither a borrower, nor a task that a higher priority in its own
+        // queue could preempt, as it can under an external runtime.
         let is_shielded = !task.borrowed && !cluster.mode.has_external_runtime();
         let guarantee = cluster.guarantee(queue, record.sums.partition).filter(|_| is_shielded);
         let is_needed = guarantee.is_some_and(|guarantee| {
@@ -142,8 +136,8 @@ fn preemptible_on(cluster: &Cluster, node: NodeId) -> Vec<VictimOnNode> {
             guarantee
                 .is_unmet(|resource| usage.own(resource).saturating_sub(shape.demand.get(resource)))
         });
-        let drives = shape.driver || (app.meta.gang && has_running(app, |shape| shape.driver));
-        let class = match (task.borrowed, drives) {
+        let has_driver = shape.driver || (app.meta.gang && has_running(app, |shape| shape.driver));
+        let class = match (task.borrowed, has_driver) {
             (_, true) => VictimClass::Driver,
             (true, _) => VictimClass::Borrower,
             _ => VictimClass::Worker,
@@ -152,16 +146,13 @@ fn preemptible_on(cluster: &Cluster, node: NodeId) -> Vec<VictimOnNode> {
             Reverse(if app.meta.gang { VictimId::Gang(id.app) } else { VictimId::Task(id) });
         let victim =
             Victim { class, priority: app.meta.priority, started: Reverse(task.started), target };
-        (!is_needed && cluster.tree.get(queue).preemptible).then(|| VictimOnNode {
-            victim,
-            queue,
-            held: shape.demand.clone(),
-        })
+        let may_evict = !is_needed && cluster.tree.get(queue).preemptible;
+        may_evict.then(|| VictimOnNode { victim, queue, held: shape.demand.clone() })
     });
-    let mut on_nodes: Vec<_> = on_nodes.collect();
+    let mut victims: Vec<_> = victims.collect();
     // A gang's tasks on the node become one victim.
-    on_nodes.sort_by_key(|on_node| on_node.victim.target);
-    on_nodes.dedup_by(|other, kept| {
+    victims.sort_by_key(|on_node| on_node.victim.target);
+    victims.dedup_by(|other, kept| {
         let is_same = other.victim.target == kept.victim.target;
         if is_same {
             kept.victim = kept.victim.max(other.victim);
@@ -169,6 +160,6 @@ fn preemptible_on(cluster: &Cluster, node: NodeId) -> Vec<VictimOnNode> {
         }
         is_same
     });
-    on_nodes.sort_by_key(|on_node| on_node.victim);
-    on_nodes
+    victims.sort_by_key(|on_node| on_node.victim);
+    victims
 }
