@@ -19,6 +19,11 @@ pub const NODE_FILTERS: [&str; 9] = {
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
+/// A query string of one parameter, or of none if `value` is empty.
+pub fn param(name: &str, value: impl ToString) -> Params {
+    Params::default().with(name, value)
+}
+
 pub fn detail_page(section: &str, name: &str) -> String {
     format!("/{section}/{}", utf8_percent_encode(name, RESERVED))
 }
@@ -71,18 +76,15 @@ pub fn label(key: &LabelKey) -> String {
 
 /// The `partition` parameter, or no parameter for the whole cluster.
 pub fn partition_params(partition: Option<&PartitionName>) -> Params {
-    Params::default().with("partition", partition.map_or("", PartitionName::as_str))
+    param("partition", partition.map_or("", PartitionName::as_str))
 }
 
-fn partition_and_resource_params(
-    partition: Option<&PartitionName>,
-    resource: Option<&ResourceName>,
-) -> Params {
+fn scope(partition: Option<&PartitionName>, resource: Option<&ResourceName>) -> Params {
     partition_params(partition).with("resource", resource.map_or("", ResourceName::as_str))
 }
 
 pub fn queues(partition: Option<&PartitionName>, resource: Option<&ResourceName>) -> String {
-    partition_and_resource_params(partition, resource).url("/queues")
+    scope(partition, resource).url("/queues")
 }
 
 pub fn queue(
@@ -90,11 +92,11 @@ pub fn queue(
     partition: Option<&PartitionName>,
     resource: Option<&ResourceName>,
 ) -> String {
-    partition_and_resource_params(partition, resource).url(&detail_page("queues", path.as_str()))
+    scope(partition, resource).url(&detail_page("queues", path.as_str()))
 }
 
 pub fn nodes_matching(selector: &Selector) -> String {
-    Params::default().with("selector", selector).url("/nodes")
+    param("selector", selector).url("/nodes")
 }
 
 /// `params` with `key=value` added to their selector, or `!key` if there is no value.
@@ -117,8 +119,8 @@ pub fn parse_selector(text: &str) -> Result<Selector, allot_model::SelectorError
 /// `page_url`. For any other page they are empty.
 pub fn event_filter(page_url: &PageUrl) -> Params {
     match page_url.section() {
-        "apps" => Params::default().with("app", page_url.name()),
-        "nodes" => Params::default().with("node", page_url.name()),
+        "apps" => param("app", page_url.name()),
+        "nodes" => param("node", page_url.name()),
         "queues" if !page_url.name().is_empty() => {
             page_url.params.only(&["partition"]).with("queue", page_url.name())
         }

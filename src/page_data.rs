@@ -16,14 +16,12 @@ use std::pin::Pin;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use allot_model::query::QueryError;
 use leptos::task::spawn_local;
 use leptos_meta::Title;
 use serde::de::DeserializeOwned;
 
 use crate::components::timeline::Timeline;
 use crate::components::{empty_states, server_html};
-use crate::page_url::use_page_url;
 use crate::prelude::*;
 use crate::refresh::AutoRefresh;
 
@@ -58,10 +56,8 @@ pub struct PageData<T>(RwSignal<LoadedPage>, PhantomData<T>);
 impl<T: 'static> PageData<T> {
     /// A view that renders the data with `draw` whenever it changes, or says why there is none.
     pub fn render(self, draw: fn(&T, &PageUrl) -> AnyView) -> AnyView {
-        render_erased(
-            self.0,
-            Box::new(move |data, page_url| Some(draw(data.downcast_ref()?, page_url))),
-        )
+        let draw: RenderFn = Box::new(move |data, url| Some(draw(data.downcast_ref()?, url)));
+        render_erased(self.0, draw)
     }
 }
 
@@ -236,9 +232,7 @@ fn keep_updated(
         let result = fetch(wanted.url());
         spawn_local(async move {
             let result = result.await;
-            if in_flight.try_with_value(|in_flight| in_flight.as_ref() == Some(&wanted))
-                != Some(true)
-            {
+            if in_flight.try_with_value(|url| url.as_ref() == Some(&wanted)) != Some(true) {
                 return;
             }
             in_flight.set_value(None);

@@ -24,18 +24,16 @@ pub fn app_table(apps: &[AppRow]) -> AnyView {
             let requests = all([
                 when(app.running > 0, || text(brief_resources(&app.used))),
                 when(app.pending > 0, || {
-                    span(
-                        if app.running > 0 { "note" } else { "muted" },
-                        text(format!("waits for {}", brief_resources(&app.wanted))),
-                    )
+                    let waits = text(format!("waits for {}", brief_resources(&app.wanted)));
+                    span(if app.running > 0 { "note" } else { "muted" }, waits)
                 }),
                 when(!app.reserved.is_zero(), || {
                     note(format!("{} reserved", brief_resources(&app.reserved)))
                 }),
                 when(app.running + app.pending == 0, || muted("nothing")),
             ]);
-            let preempted = (app.preempted > 0)
-                .then(|| format!("{} preempted", format::integer(app.preempted.into())));
+            let preempted =
+                (app.preempted > 0).then(|| format!("{} preempted", integer(app.preempted)));
             let mut cells = vec![cell("", app_badge(app.state)), cell("", queue_link(&app.queue))];
             cells.extend(has_users.then(|| cell("", text(&app.user))));
             cells.extend([

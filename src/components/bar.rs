@@ -17,11 +17,8 @@ pub type BarSegment = (&'static str, Amount);
 pub fn bar(gauge: &Gauge) -> AnyView {
     let own = gauge.used.saturating_sub(gauge.borrowed);
     let within = if gauge.guaranteed > 0 { own.min(gauge.guaranteed) } else { own };
-    split_bar(
-        gauge,
-        gauge.capacity,
-        &[("used", within), ("past", own - within), ("borrowed", gauge.borrowed)],
-    )
+    let fill = [("used", within), ("past", own - within), ("borrowed", gauge.borrowed)];
+    split_bar(gauge, gauge.capacity, &fill)
 }
 
 /// A bar whose full width is `scale` and whose usage is split into `fill`. With no capacity, it is
@@ -33,9 +30,8 @@ pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[BarSegment]) -> AnyView {
     let at = |amount: Amount| amount.min(scale).saturating_mul(10_000) / scale.max(1);
     let mut shapes = vec![segment_rect("track", 0, at(gauge.capacity))];
     let mut end: Amount = 0;
-    for &(class, amount) in
-        fill.iter().chain(&[("reserved", gauge.reserved), ("pending", gauge.pending)])
-    {
+    let held = [("reserved", gauge.reserved), ("pending", gauge.pending)];
+    for &(class, amount) in fill.iter().chain(&held) {
         let start = end;
         end = end.saturating_add(amount);
         if amount > 0 && start < scale {
@@ -91,12 +87,7 @@ fn segment_rect(class: &'static str, start: Amount, width: Amount) -> AnyView {
 }
 
 fn marker(class: &'static str, position: Amount, outline: &'static str) -> AnyView {
-    view! {
-        <svg x=percent(position)>
-            <path class=class d=outline />
-        </svg>
-    }
-    .into_any()
+    view! { <svg x=percent(position)><path class=class d=outline /></svg> }.into_any()
 }
 
 /// A legend entry: a sample of the fill `class`, and what it means.
@@ -119,17 +110,11 @@ pub fn legend(gauges: &[Gauge]) -> AnyView {
         (drawn(|gauge| gauge.reserved), "reserved", "reserved"),
         (true, "pending", "pending"),
     ];
-    let fills = fills
-        .into_iter()
-        .filter(|&(drawn, ..)| drawn)
-        .map(|(_, class, meaning)| swatch(class, text(meaning)));
-    let marks = [("guarantee", "M0 3v14", "guarantee"), ("stop", "M-4 4h4v12h-4", "max")];
-    block(
-        "legend",
-        fills.chain(marks.map(|(class, outline, meaning)| {
-            legend_item(marker(class, 6000, outline), text(meaning))
-        })),
-    )
+    let fills = fills.into_iter().filter(|&(is_drawn, ..)| is_drawn);
+    let fills = fills.map(|(_, class, meaning)| swatch(class, text(meaning)));
+    let mark = |class, outline, meaning| legend_item(marker(class, 6000, outline), text(meaning));
+    let marks = [mark("guarantee", "M0 3v14", "guarantee"), mark("stop", "M-4 4h4v12h-4", "max")];
+    block("legend", fills.chain(marks))
 }
 
 /// The SVG hatch patterns that the style sheet refers to by id. Render it once in a document.

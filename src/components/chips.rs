@@ -1,7 +1,7 @@
 //! Labels and selectors as chips (small links that filter the nodes), and states as badges.
 
 use allot_model::report::{AppState, Preferred};
-use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, Selector};
+use allot_model::{LabelKey, NodeState, Selector};
 
 use crate::prelude::*;
 
@@ -34,6 +34,14 @@ pub fn preferences(preferred: &[Preferred]) -> AnyView {
         let weight = muted(format!(" weight {weight}"));
         span("note preference", all([text("prefers "), selector_chip(selector), weight]))
     }))
+}
+
+pub fn app_link(id: &str) -> AnyView {
+    link(links::app(id), id)
+}
+
+pub fn node_link(name: &str) -> AnyView {
+    link(links::node(name), name)
 }
 
 pub fn queue_link(queue: &QueuePath) -> AnyView {

@@ -1,9 +1,9 @@
 //! What a page shows in place of its data: an empty list, or an error.
 
-use allot_model::query::QueryError;
+use allot_model::query::QueryError::{BadParameter, NotFound};
 
 use super::timeline::{Timeline, timeline_card};
-use crate::page_data::PageError;
+use crate::page_data::PageError::{self, Refused};
 use crate::prelude::*;
 
 /// An empty list inside a card: what is missing, and what to do about it.
@@ -16,12 +16,8 @@ pub fn empty_card(title: impl Into<String>, advice: AnyView) -> AnyView {
 }
 
 pub fn no_nodes() -> AnyView {
-    empty(
-        "No nodes",
-        text(
-            "This source lists none. As files, Allot reads the output of kubectl get nodes, or a CSV inventory.",
-        ),
-    )
+    let advice = "This source lists none. As files, Allot reads the output of kubectl get nodes, or a CSV inventory.";
+    empty("No nodes", text(advice))
 }
 
 /// An error in place of a page's content. `is_heading` makes its title the `<h1>`, for a page that
@@ -37,44 +33,34 @@ pub fn error_panel(is_heading: bool, title: String, advice: AnyView) -> AnyView 
 
 pub fn error_view(error: &PageError, page_url: &PageUrl) -> AnyView {
     let (title, advice) = match error {
-        PageError::Refused(QueryError::BadParameter { parameter, .. })
+        Refused(BadParameter { parameter, .. })
             if parameter == "selector" && links::selector_param(&page_url.params).is_err() =>
         {
-            (
-                "This selector cannot be read".into(),
-                link(page_url.with("selector", ""), "Clear the selector"),
-            )
+            let clear = link(page_url.with("selector", ""), "Clear the selector");
+            ("This selector cannot be read".into(), clear)
         }
-        PageError::Refused(QueryError::BadParameter { parameter, cause }) => {
+        Refused(BadParameter { parameter, cause }) => {
             let fix_link = if page_url.params.get(parameter).is_some() {
                 link(page_url.with(parameter, ""), "Leave it out")
             } else {
                 section_link(page_url)
             };
-            (
-                format!("The {parameter} in this address is not valid"),
-                all([text(format!("{cause}. ")), fix_link]),
-            )
+            let title = format!("The {parameter} in this address is not valid");
+            (title, all([text(format!("{cause}. ")), fix_link]))
         }
-        PageError::Refused(QueryError::NotFound { kind, name, .. }) if kind == "cluster" => (
+        Refused(NotFound { kind, name, .. }) if kind == "cluster" => (
             format!("There is no cluster “{name}”"),
-            view! { <a href=crate::links::with_base_path("/clusters")>"See all clusters"</a> }
-                .into_any(),
+            view! { <a href=links::with_base_path("/clusters")>"See all clusters"</a> }.into_any(),
         ),
-        PageError::Refused(QueryError::NotFound { kind, name, nearest }) => {
+        Refused(NotFound { kind, name, nearest }) => {
             let suggestion = nearest.as_ref().map_or_else(nothing, |nearest| {
-                all([
-                    text("Did you mean "),
-                    link(corrected_url(page_url, kind, nearest), nearest),
-                    text("? "),
-                ])
+                let corrected = link(corrected_url(page_url, kind, nearest), nearest);
+                all([text("Did you mean "), corrected, text("? ")])
             });
             let reason =
                 if kind == "application" { "It may have ended and been forgotten. " } else { "" };
-            (
-                format!("There is no {kind} “{name}”"),
-                all([suggestion, text(reason), section_link(page_url)]),
-            )
+            let advice = all([suggestion, text(reason), section_link(page_url)]);
+            (format!("There is no {kind} “{name}”"), advice)
         }
         PageError::Gone(timeline) => return gone(timeline, page_url),
         PageError::Unread(None) => {
@@ -102,7 +88,7 @@ fn gone(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
         _ => ("Queues", "This queue has been removed."),
     };
     let trail = vec![link(format!("/{}", page_url.section()), section)];
-    let notice = callout("info", text(format!("{words} These events are what is left of it.")));
+    let notice = notice("info", format!("{words} These events are what is left of it."));
     let events = timeline_card(timeline, &links::event_filter(page_url));
     all([subject_heading(trail, page_url.name(), badge("plain", "gone")), stack([notice, events])])
 }

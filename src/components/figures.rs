@@ -1,9 +1,8 @@
 //! Counts and amounts of resources, as table cells, meters and tiles.
 
 use allot_model::report::{Gauge, NotReady};
-use allot_model::{Amount, NodeState, ResourceName, Resources};
+use allot_model::{Amount, NodeState, Resources};
 
-use super::bar::bar;
 use crate::prelude::*;
 
 /// The most resources that get a column or a tile each.
@@ -13,10 +12,8 @@ const MAX_MAIN_RESOURCES: usize = 4;
 pub fn main_resources(capacity: &Resources) -> Vec<ResourceName> {
     let present = capacity.present();
     let main = present.iter().take_while(|resource| resource.prominence() < 4).count();
-    present
-        .into_iter()
-        .take(if main == 0 { MAX_MAIN_RESOURCES } else { main.min(MAX_MAIN_RESOURCES) })
-        .collect()
+    let count = if main == 0 { MAX_MAIN_RESOURCES } else { main.min(MAX_MAIN_RESOURCES) };
+    present.into_iter().take(count).collect()
 }
 
 /// The amounts of the [`main_resources`] on one line. That leaves out, say, the `pods` resource.
@@ -41,7 +38,7 @@ pub fn linked(is_zero: bool, number: String, href: String) -> AnyView {
 }
 
 pub fn linked_count(count: u64, href: String) -> AnyView {
-    linked(count == 0, format::integer(count.into()), href)
+    linked(count == 0, integer(count), href)
 }
 
 pub fn linked_amount(resource: &ResourceName, amount: Amount, href: String) -> AnyView {
@@ -51,36 +48,26 @@ pub fn linked_amount(resource: &ResourceName, amount: Amount, href: String) -> A
 /// A bar with `used of capacity` under it.
 pub fn meter(gauge: &Gauge) -> AnyView {
     let Gauge { resource, used, capacity, .. } = gauge;
+    let amount = |amount| format::amount(resource, amount);
     if *capacity == 0 {
-        return all([
-            bar(gauge),
-            if *used > 0 {
-                note(format!("{} requested", format::amount(resource, *used)))
-            } else {
-                nothing()
-            },
-        ]);
+        let requested = when(*used > 0, || note(format!("{} requested", amount(*used))));
+        return all([bar(gauge), requested]);
     }
-    let amounts =
-        format!("{} of {}", format::amount(resource, *used), format::amount(resource, *capacity));
-    all([
-        bar(gauge),
-        block(
-            "reading",
-            [span("", text(amounts)), span("", text(format::percent(*used, *capacity)))],
-        ),
-        when(gauge.reserved > 0, || {
-            note(format!("{} reserved", format::amount(resource, gauge.reserved)))
-        }),
-    ])
+    let amounts = format!("{} of {}", amount(*used), amount(*capacity));
+    let reserved =
+        when(gauge.reserved > 0, || note(format!("{} reserved", amount(gauge.reserved))));
+    all([bar(gauge), caption([amounts, format::percent(*used, *capacity)]), reserved])
+}
+
+/// The two texts under a bar, one at each end.
+fn caption(texts: [String; 2]) -> AnyView {
+    block("reading", texts.map(|words| span("", text(words))))
 }
 
 /// A box with one headline figure.
 pub fn tile(title: String, value: AnyView, body: impl IntoIterator<Item = AnyView>) -> AnyView {
-    block(
-        "tile",
-        [block("tile-title", [text(title)]), block("tile-value", [value])].into_iter().chain(body),
-    )
+    let head = [block("tile-title", [text(title)]), block("tile-value", [value])];
+    block("tile", head.into_iter().chain(body))
 }
 
 /// A tile with the usage of one resource on some ready nodes. `href` lists those nodes.
@@ -88,11 +75,8 @@ pub fn resource_tile(gauge: &Gauge, free: Amount, href: String) -> AnyView {
     let Gauge { resource, used, capacity, .. } = gauge;
     let amount = |amount| format::amount(resource, amount);
     let value = all([quiet_link(href, amount(*used)), muted(format!(" of {}", amount(*capacity)))]);
-    let reading = [
-        format!("{} requested", format::percent(*used, *capacity)),
-        format!("{} free", amount(free)),
-    ];
-    let body = [bar(gauge), block("reading", reading.map(|words| span("", text(words))))];
+    let share = format!("{} requested", format::percent(*used, *capacity));
+    let body = [bar(gauge), caption([share, format!("{} free", amount(free))])];
     tile(format::resource_title(resource).into(), value, body)
 }
 
@@ -101,7 +85,7 @@ pub fn not_ready_links(not_ready: &NotReady, filter: &Params) -> AnyView {
     let states = [(not_ready.cordoned, NodeState::Cordoned), (not_ready.down, NodeState::Down)];
     let links = states.into_iter().filter(|&(count, _)| count > 0).map(|(count, state)| {
         let href = filter.without("offset").with("state", state.as_str()).url("/nodes");
-        link(href, format!("{} {}", format::integer(count.into()), state.as_str()))
+        link(href, format!("{} {}", integer(count), state.as_str()))
     });
     span("note list", all(links))
 }
@@ -109,8 +93,6 @@ pub fn not_ready_links(not_ready: &NotReady, filter: &Params) -> AnyView {
 /// A table cell with a count of nodes, and links to the cordoned and down among them. `filter`
 /// selects the nodes on `/nodes`.
 pub fn node_count_cell(nodes: u64, not_ready: &NotReady, filter: &Params) -> AnyView {
-    cell(
-        "num",
-        all([linked_count(nodes, filter.url("/nodes")), not_ready_links(not_ready, filter)]),
-    )
+    let count = linked_count(nodes, filter.url("/nodes"));
+    cell("num", all([count, not_ready_links(not_ready, filter)]))
 }

@@ -65,7 +65,7 @@ impl FormState<'_> {
         let is_checkbox = input_type == "checkbox";
         let input = view! {
             <input
-                id=id.clone()
+                id=id
                 type=input_type
                 name=name
                 value=if is_checkbox { Some("true".to_owned()) } else { value.map(str::to_owned) }
@@ -74,22 +74,28 @@ impl FormState<'_> {
                 list=list
                 autofocus=is_first_error
                 aria-invalid=error.map(|_| "true")
-                aria-describedby=about.clone()
+                aria-describedby=about
                 autocomplete="off"
                 spellcheck="false"
             />
         };
-        let (class, words) = error.map_or(("note", hint), |error| ("note wrong", &error.cause));
-        block(
-            if is_checkbox { "field ticked" } else { "field" },
-            [
-                view! { <label for=id>{text(label)}</label> }.into_any(),
-                input.into_any(),
-                offered,
-                view! { <span id=about class=class>{text(words)}</span> }.into_any(),
-            ],
-        )
+        let class = if is_checkbox { "field ticked" } else { "field" };
+        let (label, note) = label_and_note(name, label, error, hint);
+        block(class, [label, input.into_any(), offered, note])
     }
+}
+
+/// The label of the field `name`, and the note under it: its error, or else `hint`.
+pub fn label_and_note(
+    name: &str,
+    label: &str,
+    error: Option<&FieldError>,
+    hint: &str,
+) -> (AnyView, AnyView) {
+    let (class, words) = error.map_or(("note", hint), |error| ("note wrong", &error.cause));
+    let label = view! { <label for=format!("field-{name}")>{text(label)}</label> };
+    let note = view! { <span id=format!("about-{name}") class=class>{text(words)}</span> };
+    (label.into_any(), note.into_any())
 }
 
 /// A form that is submitted to `action`, on the selected cluster.

@@ -53,9 +53,8 @@ pub fn Header(refresh: AutoRefresh, selected: SelectedCluster) -> impl IntoView 
 /// Fetches the sources again at every tick, and keeps the ticks going while any source is live.
 fn keep_updated(sources: RwSignal<Vec<Source>>, refresh: AutoRefresh) {
     Effect::new(move || {
-        refresh
-            .has_live_source
-            .set(sources.with(|all| all.is_empty() || all.iter().any(|source| source.live)));
+        let is_live = sources.with(|all| all.is_empty() || all.iter().any(|source| source.live));
+        refresh.has_live_source.set(is_live);
     });
     let in_flight = StoredValue::new(false);
     Effect::new(move |has_run: Option<()>| {
@@ -142,6 +141,14 @@ pub fn status_indicator(status: &'static str) -> AnyView {
     view! { <span class="status" data-status=status>{status}</span> }.into_any()
 }
 
+/// A source's description, with its release if that is known.
+pub fn describe(source: &Source) -> String {
+    match &source.version {
+        Some(version) => format!("{}, release {version}", source.description),
+        None => source.description.clone(),
+    }
+}
+
 pub fn age(source: &Source) -> Option<String> {
     source.age_seconds.map(|age| format!("read {} ago", format::duration(age)))
 }
@@ -152,16 +159,13 @@ fn source_summary(source: &Source, refresh: AutoRefresh) -> AnyView {
         (None, "live") if refresh.paused.get() => "paused",
         (None, status) => status,
     };
-    let whole = source.version.as_ref().map_or_else(
-        || source.description.clone(),
-        |version| format!("{}, release {version}", source.description),
-    );
+    let title = describe(source);
     let notes = format::count(source.notes.len() as u64, "note");
+    let description = source.description.clone();
     // The age is not updated while offline or paused, so it would be wrong.
     let age = if matches!(status, "offline" | "paused") { None } else { age(source) };
     all([
-        view! { <span class="source-name" title=whole>{source.description.clone()}</span> }
-            .into_any(),
+        view! { <span class="source-name" title=title>{description}</span> }.into_any(),
         when(!source.notes.is_empty(), || link("/".into(), notes)),
         status_indicator(status),
         age.map_or_else(nothing, |age| span("age", text(age))),
@@ -180,8 +184,7 @@ fn switcher(
     let choices = move || {
         let here = Some(section.get()).filter(|here| SECTIONS.iter().any(|(href, _)| href == here));
         let choice = |source: &Source| {
-            let href =
-                Params::default().with("cluster", &source.name).url(here.as_deref().unwrap_or("/"));
+            let href = param("cluster", &source.name).url(here.as_deref().unwrap_or("/"));
             let is_current = (current().as_ref() == Some(&source.name)).then_some("true");
             view! {
                 <a class="choice" href=links::with_base_path(&href) aria-current=is_current>
@@ -209,7 +212,7 @@ fn switcher(
 
 /// A warning followed by a changing `age`. The age is hidden from screen readers, which would
 /// otherwise read the whole warning out at every tick.
-fn notice(words: String, age: String) -> AnyView {
+fn age_warning(words: String, age: String) -> AnyView {
     view! { <p class="callout bad">{words} <span aria-hidden="true">{age}</span></p> }.into_any()
 }
 
@@ -220,7 +223,7 @@ fn stale_notice(source: &Source) -> AnyView {
     let words =
         format!("These figures are stale: {}. Allot keeps trying.", cause.trim_end_matches('.'));
     let age = format!(" The last good reading is {} old.", format::duration(age));
-    view! { <div role="alert">{notice(words, age)}</div> }.into_any()
+    view! { <div role="alert">{age_warning(words, age)}</div> }.into_any()
 }
 
 /// Warns that the data on screen is old, for as long as Allot's server does not answer.
@@ -229,7 +232,7 @@ fn ConnectionNotice(refresh: AutoRefresh) -> impl IntoView {
     let words =
         "The server does not answer, so these figures may be out of date. Allot keeps trying.";
     let lost = move |seconds| {
-        notice(words.into(), format!(" No answer for {}.", format::duration(seconds)))
+        age_warning(words.into(), format!(" No answer for {}.", format::duration(seconds)))
     };
     view! { <div class="connection" role="status">{move || refresh.offline_seconds.get().map_or_else(nothing, lost)}</div> }
 }

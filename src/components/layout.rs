@@ -38,8 +38,13 @@ pub fn stack(content: impl IntoIterator<Item = AnyView>) -> AnyView {
     block("stack", content)
 }
 
+/// A whole number with thousands separators.
+pub fn integer(count: impl Into<u128>) -> String {
+    format::integer(count.into())
+}
+
 pub fn number(count: u64) -> AnyView {
-    text(format::integer(count.into()))
+    text(integer(count))
 }
 
 /// Small print on a line of its own.
@@ -71,10 +76,8 @@ pub fn styled_link(class: &'static str, href: String, content: AnyView) -> AnyVi
 /// `external` for a link with `%` or `\` in a name, so that the browser follows it and not the
 /// router, which decodes a path once too often.
 pub fn link_rel(href: &str) -> Option<&'static str> {
-    href.split('?')
-        .next()
-        .is_some_and(|path| path.contains("%25") || path.contains("%5C"))
-        .then_some("external")
+    let path = href.split('?').next()?;
+    (path.contains("%25") || path.contains("%5C")).then_some("external")
 }
 
 /// A link that changes the current page's parameters, and so keeps the scroll position.
@@ -133,6 +136,7 @@ pub fn table(
     table_of(label, head, all(rows))
 }
 
+// Not generic, so that the client holds one copy of it.
 fn table_of(label: &'static str, head: Vec<AnyView>, rows: AnyView) -> AnyView {
     view! {
         <div class="scroll" role="region" aria-label=label tabindex="0">
@@ -160,13 +164,7 @@ pub fn columns(of_text: &[&str], of_numbers: &[&str]) -> Vec<AnyView> {
 
 /// A table row whose first cell, `head`, names its subject.
 pub fn row(class: &'static str, head: AnyView, cells: Vec<AnyView>) -> AnyView {
-    view! {
-        <tr class=class>
-            <th scope="row">{head}</th>
-            {cells}
-        </tr>
-    }
-    .into_any()
+    view! { <tr class=class><th scope="row">{head}</th>{cells}</tr> }.into_any()
 }
 
 pub fn cell(class: &'static str, content: AnyView) -> AnyView {
@@ -176,15 +174,16 @@ pub fn cell(class: &'static str, content: AnyView) -> AnyView {
 /// A definition list of names and their values.
 pub fn facts(facts: Vec<(impl Into<String>, AnyView)>) -> AnyView {
     let facts = facts.into_iter().map(|(name, value)| (name.into(), value));
-    let fact = |(name, value): (String, AnyView)| {
-        view! {
-            <div>
-                <dt>{name}</dt>
-                <dd>{value}</dd>
-            </div>
-        }
-    };
+    let fact =
+        |(name, value): (String, AnyView)| view! { <div><dt>{name}</dt><dd>{value}</dd></div> };
     view! { <dl class="facts">{facts.map(fact).collect_view()}</dl> }.into_any()
+}
+
+/// A button that opens a list of links.
+pub fn menu(title: String, links: Vec<AnyView>) -> AnyView {
+    let list = block("menu-list", links);
+    view! { <details class="menu"><summary class="button">{title}</summary>{list}</details> }
+        .into_any()
 }
 
 /// A row of links that works like tabs: one of them is current.
@@ -212,6 +211,11 @@ pub fn resource_switch(
         switch_link(href, resource == current, format::resource_title(resource))
     };
     when(!resources.is_empty(), || switch("Resource", resources.iter().map(choice).collect()))
+}
+
+/// A [`callout`] of plain text.
+pub fn notice(tone: &'static str, words: impl Into<String>) -> AnyView {
+    callout(tone, text(words))
 }
 
 /// A highlighted sentence. `tone` is `info`, `warn` or `bad`.

@@ -1,8 +1,5 @@
 //! Links between the pages of a long list.
 
-use allot_model::format::integer;
-use allot_model::query::Window;
-
 use crate::prelude::*;
 
 /// Links that move the `offset` parameter through `total` rows. A list that fits on one page gets
@@ -30,26 +27,20 @@ pub fn pager_by(parameter: &str, page_url: &PageUrl, window: Window, total: u64)
             let href = page_url.params.with(parameter, value).url(&page_url.path);
             pager_button(words, href, possible)
         };
-        let number = |number: usize| integer(number as u128);
+        let [first, end, count] = [offset.saturating_add(1), window.end().min(total), total]
+            .map(|row| integer(row as u64));
         let place = if offset < total {
-            format!(
-                "{}–{} of {}",
-                number(offset + 1),
-                number(window.end().min(total)),
-                number(total)
-            )
+            format!("{first}–{end} of {count}")
         } else {
-            format!("Past the last of {}", number(total))
+            format!("Past the last of {count}")
         };
-        block(
-            "pager",
-            [
-                muted(place),
-                step("First", 0, offset > 0),
-                step("Previous", offset.saturating_sub(limit).min(last), offset > 0),
-                step("Next", window.end(), window.end() < total),
-                step("Last", last, window.end() < total),
-            ],
-        )
+        let steps = [
+            muted(place),
+            step("First", 0, offset > 0),
+            step("Previous", offset.saturating_sub(limit).min(last), offset > 0),
+            step("Next", window.end(), window.end() < total),
+            step("Last", last, window.end() < total),
+        ];
+        block("pager", steps)
     })
 }

@@ -1,17 +1,15 @@
 //! A queue's quota and usage of one resource, as the cells of a table row. The resolved max is
 //! always shown with the headroom, and each says where it comes from.
 
+use allot_model::Limit;
 use allot_model::owner::QueueState;
 use allot_model::report::QueueRow;
-use allot_model::{Limit, PartitionName, QueuePath, ResourceName};
 
-use super::bar::bar;
 use crate::prelude::*;
 
 /// The headers of the columns that [`queue_cells`] fills, after one for the row's subject.
 pub fn queue_columns(subject: &'static str, scale: String) -> Vec<AnyView> {
-    let figures =
-        ["Used", "Guaranteed", "Max", "Headroom", "Pending"].map(|title| column("num", title));
+    let figures = columns(&[], &["Used", "Guaranteed", "Max", "Headroom", "Pending"]);
     [column("", subject), column("wide", scale)].into_iter().chain(figures).collect()
 }
 
@@ -26,13 +24,8 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
         (amount_apart > 0).then(|| words.replace("{}", &amount(amount_apart)))
     };
 
-    let base = if is_narrowed {
-        "these nodes"
-    } else if partition.is_some() {
-        "partition"
-    } else {
-        "cluster"
-    };
+    let scope = if partition.is_some() { "partition" } else { "cluster" };
+    let base = if is_narrowed { "these nodes" } else { scope };
     let used_notes = [
         (gauge.used > 0 && gauge.capacity > 0)
             .then(|| format!("{} of {base}", format::percent(gauge.used, gauge.capacity))),
@@ -45,16 +38,11 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
     let guaranteed = if gauge.guaranteed == 0 && !row.configured_guarantee.contains_key(resource) {
         figure(muted("none"), None)
     } else {
-        let setting = row
-            .configured_guarantee
-            .get(resource)
-            .filter(|setting| **setting != amount(gauge.guaranteed));
-        let in_use = (gauge.guaranteed > 0).then(|| {
-            format!(
-                "{} of it used",
-                format::percent(gauge.used.saturating_sub(gauge.borrowed), gauge.guaranteed)
-            )
-        });
+        let setting = row.configured_guarantee.get(resource);
+        let setting = setting.filter(|setting| **setting != amount(gauge.guaranteed));
+        let own = gauge.used.saturating_sub(gauge.borrowed);
+        let in_use = (gauge.guaranteed > 0)
+            .then(|| format!("{} of it used", format::percent(own, gauge.guaranteed)));
         let setting = setting.map(|setting| span("setting", text(setting)));
         figure(all(setting.into_iter().chain([text(amount(gauge.guaranteed))])), in_use)
     };
@@ -68,19 +56,15 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
     let owners = owners.filter(|&theirs| u128::try_from(theirs) != Ok(row.headroom.get(resource)));
     let owners = owners
         .map(|theirs| format!("its scheduler says {}", format::signed_amount(resource, theirs)));
+    let over = apart(row.over.get(resource), "over by {}");
+    let pending = linked_amount(resource, gauge.pending, links::pending_apps(&row.path, partition));
     vec![
         cell("wide", bar(&gauge)),
         figure(used, used_notes.into_iter().flatten()),
         guaranteed,
-        figure(
-            max,
-            row.max_source(resource).into_iter().chain(apart(row.over.get(resource), "over by {}")),
-        ),
+        figure(max, row.max_source(resource).into_iter().chain(over)),
         figure(headroom, [row.headroom_source(resource)].into_iter().chain(owners)),
-        figure(
-            linked_amount(resource, gauge.pending, links::pending_apps(&row.path, partition)),
-            None,
-        ),
+        figure(pending, None),
     ]
 }
 
@@ -91,7 +75,7 @@ pub fn queue_badges(row: &QueueRow) -> AnyView {
         when(!row.access, || badge("plain", "no access")),
         when(!row.over.is_zero(), || badge("bad", "over max")),
         when(row.leaf && row.pending_tasks > 0, || {
-            badge("warn", format!("{} waiting", format::integer(row.pending_tasks.into())))
+            badge("warn", format!("{} waiting", integer(row.pending_tasks)))
         }),
     ])
 }
@@ -120,6 +104,11 @@ pub fn tree_node_name(
         </span>
     }
     .into_any()
+}
+
+/// The title of a column of bars whose full width is a partition, or the cluster for none.
+pub fn scope_scale(partition: Option<&PartitionName>) -> String {
+    format!("Share of the {}", if partition.is_some() { "partition" } else { "cluster" })
 }
 
 /// `on NAME` for a partition, and `across the cluster` for none.

@@ -18,12 +18,12 @@ pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView 
         let table_row = |held: &Reserved| {
             let mut cells = Vec::new();
             if !of_one_app {
-                cells.push(cell("name", link(links::app(&held.app), &held.app)));
+                cells.push(cell("name", app_link(&held.app)));
                 cells.push(cell("name", queue_link(&held.queue)));
             }
             cells.push(cell("", text(brief_resources(&held.resources))));
             cells.push(cell("num", text(format::duration(held.age_seconds))));
-            row("", link(links::node(&held.node), &held.node), cells)
+            row("", node_link(&held.node), cells)
         };
         let nodes = format::count(reservations.len() as u64, "node");
         let nodes =
@@ -35,25 +35,20 @@ pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView 
 
 /// Says for which application a node is reserved, and since when.
 pub fn reservation_callout(held: &Reserved) -> AnyView {
-    let rest = format!(
-        ". Room for {} is held for it as the tasks here end.",
-        brief_resources(&held.resources)
-    );
-    callout(
-        "info",
-        all([
-            span("strong", text("Reserved")),
-            text(format!(" {} ago for ", format::duration(held.age_seconds))),
-            link(links::app(&held.app), &held.app),
-            text(" of "),
-            link(links::queue(&held.queue, None, None), held.queue.as_str()),
-            text(rest),
-        ]),
-    )
+    let room = brief_resources(&held.resources);
+    let sentence = all([
+        span("strong", text("Reserved")),
+        text(format!(" {} ago for ", format::duration(held.age_seconds))),
+        app_link(&held.app),
+        text(" of "),
+        link(links::queue(&held.queue, None, None), held.queue.as_str()),
+        text(format!(". Room for {room} is held for it as the tasks here end.")),
+    ]);
+    callout("info", sentence)
 }
 
 /// A short form of [`reservation_callout`], for a table cell.
 pub fn reservation_note(held: &Reserved) -> AnyView {
     let age = format!(", {}", format::duration(held.age_seconds));
-    span("note held", all([text("for "), link(links::app(&held.app), &held.app), text(age)]))
+    span("note held", all([text("for "), app_link(&held.app), text(age)]))
 }

@@ -3,13 +3,13 @@
 
 use allot_model::SelectorError;
 use allot_model::report::Completion;
+use allot_model::selector::from_pasted;
 use leptos::ev::{ClipboardEvent, KeyboardEvent, MouseEvent};
 use leptos::task::spawn_local;
 use leptos::web_sys::js_sys::{Function, Reflect};
 
 use super::url_input::UrlInput;
 use crate::links::{NODE_FILTERS, parse_selector};
-use crate::page_data::ServerFnResult;
 use crate::prelude::*;
 
 /// Completes the selector in the `typed` parameter of `url`, from the labels of the nodes that
@@ -45,18 +45,11 @@ impl CompletionList {
     fn refresh(self) {
         let Some((before, _)) = self.split_at_caret() else { return };
         let request_id = self.next_request_id();
-        let filters = self
-            .param
-            .page_url
-            .get_untracked()
-            .params
-            .only(&[&NODE_FILTERS[1..], &["cluster"]].concat());
+        let page_url = self.param.page_url.get_untracked();
+        let filters = page_url.params.only(&[&NODE_FILTERS[1..], &["cluster"]].concat());
         spawn_local(async move {
-            let mut list = complete_selector(filters.with("typed", &before).url("/"))
-                .await
-                .ok()
-                .and_then(Result::ok)
-                .unwrap_or_default();
+            let reply = complete_selector(filters.with("typed", &before).url("/")).await;
+            let mut list = reply.ok().and_then(Result::ok).unwrap_or_default();
             if matches!(list.as_slice(), [only] if only.text == before) {
                 list.clear();
             }
@@ -68,12 +61,9 @@ impl CompletionList {
     }
 
     fn next_request_id(self) -> u32 {
-        self.request_id
-            .try_update_value(|request_id| {
-                *request_id = request_id.wrapping_add(1);
-                *request_id
-            })
-            .unwrap_or_default()
+        let next = self.request_id.try_get_value().unwrap_or_default().wrapping_add(1);
+        self.request_id.try_set_value(next);
+        next
     }
 
     fn close(self) {
@@ -84,11 +74,10 @@ impl CompletionList {
 
     fn accept(self, index: usize) {
         let completion = self.list.with_untracked(|list| list.get(index).cloned());
-        let (Some(completion), Some((_, after)), Some(input)) =
-            (completion, self.split_at_caret(), self.param.input.get_untracked())
-        else {
+        let (Some(completion), Some((_, after))) = (completion, self.split_at_caret()) else {
             return;
         };
+        let Some(input) = self.param.input.get_untracked() else { return };
         // The rest of the word under the caret is replaced too.
         let after = after.trim_start_matches(|c: char| c.is_alphanumeric() || "-_./".contains(c));
         let has_operator =
@@ -161,9 +150,7 @@ pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
     // Converts a pasted YAML block at once: the input would join its lines, and a `#` comment would
     // then swallow the rest.
     let pasted = move |event: ClipboardEvent| {
-        if let Some(selector) =
-            pasted_text(&event).as_deref().and_then(allot_model::selector::from_pasted)
-        {
+        if let Some(selector) = pasted_text(&event).as_deref().and_then(from_pasted) {
             event.prevent_default();
             completions.close();
             param.show(selector.to_string());
@@ -172,9 +159,7 @@ pub fn SelectorBox(placeholder: &'static str) -> impl IntoView {
     };
     let before_submit = move || {
         completions.close();
-        if let Some(pasted) =
-            param.text.with_untracked(|text| allot_model::selector::from_pasted(text))
-        {
+        if let Some(pasted) = param.text.with_untracked(|text| from_pasted(text)) {
             param.show(pasted.to_string());
         }
     };
@@ -223,9 +208,7 @@ fn syntax_error(text: &str, error: &SelectorError) -> AnyView {
     const CONTEXT: usize = 40;
     let part = |from: usize, count: usize| text.chars().skip(from).take(count).collect::<String>();
     let start = error.position.saturating_sub(CONTEXT);
-    let invalid_char = Some(part(error.position, 1))
-        .filter(|invalid_char| !invalid_char.is_empty())
-        .unwrap_or_else(|| " ".into());
+    let invalid_char = text.chars().nth(error.position).unwrap_or(' ').to_string();
     view! {
         <p class="fault">
             <code>{part(start, error.position - start)} <mark>{invalid_char}</mark> {part(error.position + 1, CONTEXT)}</code>

@@ -9,6 +9,8 @@ use leptos::wasm_bindgen::JsCast;
 use leptos::web_sys::HtmlElement;
 use serde::{Deserialize, Serialize};
 
+use super::layout::nothing;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ServerHtml(String);
 
@@ -25,6 +27,10 @@ impl ServerHtml {
     pub fn view(&self) -> AnyView {
         view! { <div class="stack markup" inner_html=self.0.clone()></div> }.into_any()
     }
+}
+
+pub fn optional_html(html: &Option<ServerHtml>) -> AnyView {
+    html.as_ref().map_or_else(nothing, ServerHtml::view)
 }
 
 /// Call before a [`ServerHtml`] is replaced: it moves the keyboard's focus to the same link or

@@ -1,6 +1,5 @@
 //! The table of running tasks, on the page of a node or of an application.
 
-use allot_model::query::Window;
 use allot_model::report::{TaskList, TaskRow};
 
 use crate::prelude::*;
@@ -22,39 +21,32 @@ pub fn task_card(
     page_url: &PageUrl,
 ) -> AnyView {
     if tasks.total == 0 {
-        let (title, advice) = match running {
-            0 => ("No task runs".into(), ""),
-            _ => {
-                (format::count(running, "task"), "This source counts them, but does not list them.")
-            }
+        let advice = "This source counts them, but does not list them.";
+        let body = match running {
+            0 => empty("No task runs", text("")),
+            _ => empty(format::count(running, "task"), text(advice)),
         };
-        return card("Running tasks", nothing(), [empty(title, text(advice))]);
+        return card("Running tasks", nothing(), [body]);
     }
     let timed = tasks.items.iter().any(|task| task.age_seconds.is_some());
     let (first, second) =
         if of == TaskParent::Node { ("Application", "Queue") } else { ("Node", "Partition") };
-    let mut head =
-        vec![column("", "Task"), column("", first), column("", second), column("", "Requests")];
+    let mut head = columns(&["Task", first, second, "Requests"], &[]);
     head.extend(timed.then(|| column("num", "Running for")));
     let table_row = |task: &TaskRow| {
         let (first, second) = match (of, &task.partition) {
             (TaskParent::Node, partition) => {
-                let queue = quiet_link(
-                    links::queue(&task.queue, partition.as_ref(), None),
-                    task.queue.as_str(),
-                );
-                (link(links::app(&task.app), &task.app), queue)
+                let href = links::queue(&task.queue, partition.as_ref(), None);
+                let queue = quiet_link(href, task.queue.as_str());
+                (app_link(&task.app), queue)
             }
             (TaskParent::App, Some(partition)) => {
-                (link(links::node(&task.node), &task.node), partition_link(partition))
+                (node_link(&task.node), partition_link(partition))
             }
             (TaskParent::App, None) => (text(&task.node), muted("node not listed")),
         };
-        let mut cells = vec![
-            cell("", first),
-            cell("", second),
-            cell("", text(brief_resources(&task.resources))),
-        ];
+        let requests = text(brief_resources(&task.resources));
+        let mut cells = vec![cell("", first), cell("", second), cell("", requests)];
         cells.extend(task.age_seconds.map(|age| cell("num", text(format::duration(age)))));
         row("", all([text(&task.name), when(task.borrowed, || badge("plain", "borrowed"))]), cells)
     };

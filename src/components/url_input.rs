@@ -10,8 +10,6 @@ use leptos::html::Input;
 use leptos_router::NavigateOptions;
 use leptos_router::hooks::use_navigate;
 
-use super::form::hidden_fields;
-use crate::page_url::use_page_url;
 use crate::prelude::*;
 
 const DEBOUNCE: Duration = Duration::from_millis(120);
@@ -38,10 +36,8 @@ impl UrlInput {
             page_url.with(|page_url| page_url.params.get(name).unwrap_or_default().to_owned())
         });
         let navigate = Callback::new(move |(url, replace): (String, bool)| {
-            navigate(
-                &url,
-                NavigateOptions { replace, scroll: false, ..NavigateOptions::default() },
-            );
+            let options = NavigateOptions { replace, scroll: false, ..NavigateOptions::default() };
+            navigate(&url, options);
         });
         let (input, text) = (NodeRef::new(), RwSignal::new(in_url.get_untracked()));
         let (timer, last_sent) = (StoredValue::new(None), StoredValue::new(None));

@@ -1,6 +1,5 @@
 //! Badges and tables that explanations, what-ifs and the overview share.
 
-use allot_model::QueuePath;
 use allot_model::report::{LostTasks, Verdict};
 
 use crate::prelude::*;
@@ -25,23 +24,19 @@ pub fn estimate_badge(is_estimate: bool) -> AnyView {
 
 /// Says so if a list has only the first `shown` of `total`.
 pub fn truncation_note(shown: usize, total: u64) -> AnyView {
-    when((shown as u64) < total, || {
-        muted(format!("The first {shown} of {}", format::integer(total.into())))
-    })
+    when((shown as u64) < total, || muted(format!("The first {shown} of {}", integer(total))))
 }
 
 /// An application, with its queue under it.
 pub fn app_name(id: &str, queue: &QueuePath) -> AnyView {
-    all([link(links::app(id), id), span("note", queue_link(queue))])
+    all([app_link(id), span("note", queue_link(queue))])
 }
 
 pub fn loss_table(label: &'static str, losses: &[LostTasks]) -> AnyView {
     let head = columns(&["Application"], &["Tasks", "They hold"]);
     let table_row = |loss: &LostTasks| {
-        let cells = vec![
-            figure(number(loss.tasks), None),
-            figure(text(brief_resources(&loss.resources)), None),
-        ];
+        let holds = text(brief_resources(&loss.resources));
+        let cells = vec![figure(number(loss.tasks), None), figure(holds, None)];
         row("", app_name(&loss.app, &loss.queue), cells)
     };
     table(label, head, losses.iter().map(table_row))

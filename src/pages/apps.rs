@@ -1,12 +1,10 @@
 //! `/apps`: the applications, waiting ones first.
 
-use allot_model::query::Window;
 use allot_model::report::{AppList, AppState};
 
 use crate::components::app_table::app_table;
 use crate::components::search_box::SearchBox;
 use crate::components::work_form::submit_button;
-use crate::page_data::{ServerFnResult, live_page};
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,8 +17,8 @@ pub struct AppsData {
 #[server(prefix = "/fn", endpoint = "apps", input = GetUrl)]
 async fn read_apps(url: String) -> ServerFnResult<AppsData> {
     crate::ssr::query_cluster(&url, |request| {
-        let (filter, window) =
-            (allot_model::query::AppFilter::from_params(&request.params)?, request.window()?);
+        let filter = allot_model::query::AppFilter::from_params(&request.params)?;
+        let window = request.window()?;
         let list = allot_core::query::apps(request.cluster, &filter, window)?;
         Ok(AppsData { list, window, takes_work: request.takes_work() })
     })
@@ -29,23 +27,16 @@ async fn read_apps(url: String) -> ServerFnResult<AppsData> {
 #[component]
 pub fn AppsPage() -> impl IntoView {
     live_page(read_apps, |data| {
-        all([
-            heading("Applications"),
-            view! { <SearchBox label="Search by id or user" /> }.into_any(),
-            data.render(body),
-        ])
+        let search = view! { <SearchBox label="Search by id or user" /> }.into_any();
+        all([heading("Applications"), search, data.render(body)])
     })
 }
 
 fn body(AppsData { list, window, takes_work }: &AppsData, page_url: &PageUrl) -> AnyView {
+    let no_source = "This source lists none. As files, Allot reads the output of kubectl get pods, or an allot.yaml.";
     let content = match (list.total, page_url.params.without("cluster").iter().next()) {
         (0, None) if *takes_work => empty("No applications", text("None has been submitted yet.")),
-        (0, None) => empty(
-            "No applications",
-            text(
-                "This source lists none. As files, Allot reads the output of kubectl get pods, or an allot.yaml.",
-            ),
-        ),
+        (0, None) => empty("No applications", text(no_source)),
         (0, Some(_)) => empty("No application matches", link("/apps".into(), "Clear the filters")),
         _ => all([app_table(&list.items), pager(page_url, *window, list.total)]),
     };

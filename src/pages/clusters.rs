@@ -1,10 +1,8 @@
 //! `/clusters`: every cluster that this server shows, side by side.
 
-use allot_model::ResourceName;
 use allot_model::report::{ClusterList, ClusterRow, PartitionRow};
 
-use crate::components::header::{age, status, status_indicator};
-use crate::page_data::{ServerFnResult, live_page};
+use crate::components::header::{age, describe, status, status_indicator};
 use crate::prelude::*;
 
 #[server(prefix = "/fn", endpoint = "clusters", input = GetUrl)]
@@ -20,24 +18,17 @@ pub fn ClustersPage() -> impl IntoView {
 fn body(list: &ClusterList, _: &PageUrl) -> AnyView {
     let requested =
         ["CPU", "Memory", "GPU"].map(|title| column("meter", format!("{title} requested")));
-    let head = [column("", "Cluster"), column("", "Reading"), column("num", "Nodes")];
-    let head = head
-        .into_iter()
-        .chain(requested)
-        .chain([column("num", "Running"), column("num", "Waiting")]);
-    let rows = table("Cluster list", head.collect(), list.items.iter().map(cluster_row));
+    let mut head = columns(&["Cluster", "Reading"], &["Nodes"]);
+    head.extend(requested.into_iter().chain(columns(&[], &["Running", "Waiting"])));
+    let rows = table("Cluster list", head, list.items.iter().map(cluster_row));
     let remark = muted("Running and waiting count applications");
     card(format::count(list.total, "cluster"), remark, [rows])
 }
 
 fn cluster_row(ClusterRow { source, totals, apps }: &ClusterRow) -> AnyView {
-    let there = Params::default().with("cluster", &source.name);
-    let release =
-        source.version.as_ref().map_or_else(String::new, |version| format!(", release {version}"));
-    let name = all([
-        link(there.url("/"), &source.name),
-        span("note origin", text(format!("{}{release}", source.description))),
-    ]);
+    let there = param("cluster", &source.name);
+    let origin = span("note origin", text(describe(source)));
+    let name = all([link(there.url("/"), &source.name), origin]);
     let state = if totals.is_none() && source.stale.is_none() { "loading" } else { status(source) };
     let details = age(source).into_iter().chain(source.stale.clone()).map(note);
     let mut cells = vec![cell("wrap", all([status_indicator(state)].into_iter().chain(details)))];
@@ -57,10 +48,6 @@ fn cluster_row(ClusterRow { source, totals, apps }: &ClusterRow) -> AnyView {
 
 /// The cluster's GPU resource, whose name differs between Kubernetes and YARN.
 fn gpu_of(totals: &PartitionRow) -> ResourceName {
-    totals
-        .capacity
-        .present()
-        .into_iter()
-        .find(ResourceName::is_gpu)
-        .unwrap_or_else(ResourceName::gpu)
+    let present = totals.capacity.present();
+    present.into_iter().find(ResourceName::is_gpu).unwrap_or_else(ResourceName::gpu)
 }

@@ -2,10 +2,7 @@
 
 use allot_model::report::EventKind;
 
-use crate::components::form::{FormState, actions, form, hidden_fields};
 use crate::components::timeline::{Timeline, run_table};
-use crate::page_data::{ServerFnResult, live_page};
-use crate::page_url::use_page_url;
 use crate::prelude::*;
 
 /// The parameters that filter by a name, each with its field's label.
@@ -49,14 +46,12 @@ fn body(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
     }
     let newest = page_url.params.without("before").without("offset");
     let is_newest = newest == page_url.params;
+    let advice = all([
+        text("Names must be whole, and the log holds only the latest events. "),
+        link("/events".into(), "Clear the filters"),
+    ]);
     let content = match (timeline.total, timeline.runs.is_empty()) {
-        (0, _) => empty(
-            "No event matches",
-            all([
-                text("Names must be whole, and the log holds only the latest events. "),
-                link("/events".into(), "Clear the filters"),
-            ]),
-        ),
+        (0, _) => empty("No event matches", advice),
         (_, true) => empty("Nothing this old is still in the log", nothing()),
         (_, false) => run_table("Event list", &timeline.runs, &filter(page_url)),
     };
@@ -87,8 +82,6 @@ fn kind_switch(params: &Params) -> AnyView {
         let title = if kind.is_empty() { "all" } else { kind };
         switch_link(params.with("kind", kind).url("/events"), kind == current, title)
     };
-    switch(
-        "Kind",
-        [""].into_iter().chain(EventKind::ALL.map(EventKind::as_str)).map(choice).collect(),
-    )
+    let kinds = [""].into_iter().chain(EventKind::ALL.map(EventKind::as_str));
+    switch("Kind", kinds.map(choice).collect())
 }

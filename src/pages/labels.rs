@@ -1,12 +1,10 @@
 //! `/labels`: every label key, with how many nodes have it and its commonest values.
 
-use allot_model::query::Window;
 use allot_model::report::{LabelList, LabelRow};
 use allot_model::selector::{Operator, Requirement};
 
 use crate::components::empty_states::no_nodes;
 use crate::components::selector_box::SelectorBox;
-use crate::page_data::{ServerFnResult, live_page};
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -18,12 +16,10 @@ pub struct LabelsData {
 #[server(prefix = "/fn", endpoint = "labels", input = GetUrl)]
 async fn read_labels(url: String) -> ServerFnResult<LabelsData> {
     crate::ssr::query_cluster(&url, |request| {
-        let (filter, window) =
-            (allot_model::query::NodeFilter::from_params(&request.params)?, request.window()?);
-        Ok(LabelsData {
-            list: allot_core::query::labels(request.cluster, &filter, window)?,
-            window,
-        })
+        let filter = allot_model::query::NodeFilter::from_params(&request.params)?;
+        let window = request.window()?;
+        let list = allot_core::query::labels(request.cluster, &filter, window)?;
+        Ok(LabelsData { list, window })
     })
 }
 
@@ -46,12 +42,8 @@ fn body(LabelsData { list, window }: &LabelsData, page_url: &PageUrl) -> AnyView
             text("In a CSV inventory, every column but the name and the resources is a label."),
         ),
         _ => {
-            let head = vec![
-                column("", "Key"),
-                column("num", "Nodes"),
-                column("num", "Values"),
-                column("wide", "Commonest values, with their nodes"),
-            ];
+            let mut head = columns(&["Key"], &["Nodes", "Values"]);
+            head.push(column("wide", "Commonest values, with their nodes"));
             let rows =
                 table("Label keys", head, list.items.iter().map(|row| key_row(row, page_url)));
             let keys = format::count(list.total, "key");
@@ -75,7 +67,7 @@ fn key_row(key: &LabelRow, page_url: &PageUrl) -> AnyView {
     });
     let others = key.values.saturating_sub(key.examples.len() as u64);
     let more = (others > 0).then(|| {
-        let words = text(format!("{} more", format::integer(others.into())));
+        let words = text(format!("{} more", integer(others)));
         styled_link("more", by_value.clone(), words)
     });
     let cells = vec![

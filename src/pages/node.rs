@@ -1,14 +1,11 @@
 //! One node: its resources, labels, taints and tasks.
 
-use allot_model::query::Window;
+use allot_model::NodeState;
 use allot_model::report::{NodeDetail, NodeRow, QueueUse};
-use allot_model::{NodeState, ResourceName};
 
-use crate::components::bar::bar;
 use crate::components::reservations::reservation_callout;
 use crate::components::task_table::{TaskParent, task_card};
 use crate::components::timeline::{Timeline, timeline_card};
-use crate::page_data::{ServerFnResult, live_page, titled_by_name};
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,12 +42,8 @@ fn body(NodeData { detail, window, timeline, admin }: &NodeData, page_url: &Page
     let badges = all([node_badge(node.state), span("muted", partition)]);
     let title = subject_heading(vec![link("/nodes".into(), "Nodes")], node.name.clone(), badges);
     let idle = when(node.state != NodeState::Ready, || {
-        callout(
-            "warn",
-            text(
-                "This node takes no new work, and is left out of its partition's capacity. What runs here counts against absolute limits only.",
-            ),
-        )
+        let warning = "This node takes no new work, and is left out of its partition's capacity. What runs here counts against absolute limits only.";
+        notice("warn", warning)
     });
     let main = stack([
         resources(node),
@@ -58,7 +51,7 @@ fn body(NodeData { detail, window, timeline, admin }: &NodeData, page_url: &Page
         task_card(&detail.tasks, node.tasks, TaskParent::Node, *window, page_url),
         timeline_card(timeline, &links::event_filter(page_url)),
     ]);
-    let admin = admin.as_ref().map_or_else(nothing, ServerHtml::view);
+    let admin = optional_html(admin);
     let side = stack([admin, taints(node), queues(node, detail.queues.as_deref())]);
     let held = detail.reservation.as_ref().map_or_else(nothing, reservation_callout);
     all([title, stack([idle, held, block("with-side", [main, side])])])
@@ -68,15 +61,12 @@ fn resources(node: &NodeRow) -> AnyView {
     let table_row = |resource: &ResourceName| {
         let gauge = node.gauge(resource);
         let amount = |amount| format::amount(resource, amount);
+        let share = format::percent(gauge.used, gauge.capacity);
+        let (foreign, reserved) = (node.foreign.listed(resource), node.reserved.listed(resource));
         let notes = [
-            (gauge.capacity > 0)
-                .then(|| format!("{} of allocatable", format::percent(gauge.used, gauge.capacity))),
-            node.foreign
-                .listed(resource)
-                .map(|foreign| format!("{} by other schedulers", amount(foreign))),
-            node.reserved
-                .listed(resource)
-                .map(|reserved| format!("+{} reserved", amount(reserved))),
+            (gauge.capacity > 0).then(|| format!("{share} of allocatable")),
+            foreign.map(|foreign| format!("{} by other schedulers", amount(foreign))),
+            reserved.map(|reserved| format!("+{} reserved", amount(reserved))),
         ];
         let requested = figure(text(amount(gauge.used)), notes.into_iter().flatten());
         let cells = vec![
@@ -89,13 +79,8 @@ fn resources(node: &NodeRow) -> AnyView {
     };
     let mut names: Vec<_> = node.used.iter().map(|(name, _)| name).collect();
     names.sort_by_key(|name| name.prominence());
-    let head = vec![
-        column("", "Resource"),
-        column("wide", "Share requested"),
-        column("num", "Requested"),
-        column("num", "Allocatable"),
-        column("num", "Free"),
-    ];
+    let mut head = vec![column("", "Resource"), column("wide", "Share requested")];
+    head.extend(columns(&[], &["Requested", "Allocatable", "Free"]));
     let body = if names.is_empty() {
         block("pad", [muted("It lists no resources.")])
     } else {
@@ -130,16 +115,14 @@ fn queues(node: &NodeRow, queues: Option<&[QueueUse]>) -> AnyView {
             link(links::queue(&usage.queue, Some(&node.partition), None), usage.queue.as_str());
         row("", name, vec![cell("num wrap", text(brief_resources(&usage.used)))])
     };
+    let head = columns(&["Queue"], &["Requests"]);
     let body = match queues {
         None => {
-            block("pad", [muted("Unknown: this source does not say which queue uses which node.")])
+            let unknown = "Unknown: this source does not say which queue uses which node.";
+            block("pad", [muted(unknown)])
         }
         Some([]) => return nothing(),
-        Some(queues) => table(
-            "Queues on this node",
-            vec![column("", "Queue"), column("num", "Requests")],
-            queues.iter().map(table_row),
-        ),
+        Some(queues) => table("Queues on this node", head, queues.iter().map(table_row)),
     };
     card("Queues", nothing(), [body])
 }

@@ -41,10 +41,8 @@ pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMa
         (CACHE_CONTROL, "public, max-age=31536000, immutable"),
         (VARY, "accept-encoding"),
     ];
-    match [("br", asset.brotli), ("gzip", asset.gzip)]
-        .into_iter()
-        .find(|(coding, _)| accepts(&request, coding))
-    {
+    let codings = [("br", asset.brotli), ("gzip", asset.gzip)];
+    match codings.into_iter().find(|(coding, _)| accepts(&request, coding)) {
         Some((coding, bytes)) => (headers, [(CONTENT_ENCODING, coding)], bytes).into_response(),
         None => (headers, asset.plain).into_response(),
     }

@@ -12,6 +12,7 @@ use allot_model::query::QueryError;
 use allot_server::Access;
 use allot_service::Writers;
 use axum::Router;
+use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::middleware::from_fn;
@@ -36,29 +37,25 @@ use crate::pages::{admin, fit, sign_in, submit, what_if};
 /// The state of every handler, and the context of every page and server function.
 #[derive(Clone)]
 pub struct ConsoleState {
-    pub writer: Writers,
+    pub writers: Writers,
     pub access: Access,
 }
 
 impl ConsoleState {
     /// Renders the page at the URL of `request`, with any `posted` form as context.
-    pub async fn render(
-        self,
-        request: axum::extract::Request,
-        posted: Option<PostedForm>,
-    ) -> Response {
+    pub async fn render(self, request: Request, posted: Option<PostedForm>) -> Response {
         let context = move || {
             provide_context(self.clone());
             posted.clone().into_iter().for_each(provide_context);
         };
-        rendering::run_to_completion(render_app_async_with_context(context, document)(request))
-            .await
+        let page = render_app_async_with_context(context, document)(request);
+        rendering::run_to_completion(page).await
     }
 }
 
 /// Every route of the console, with the 404 page as the fallback.
-pub fn router(writer: Writers, access: Access) -> Router {
-    let console = ConsoleState { writer, access };
+pub fn router(writers: Writers, access: Access) -> Router {
+    let console = ConsoleState { writers, access };
     let forms = Router::new()
         .route("/sign-in", get(sign_in::server::page_or_token_link).post(sign_in::server::sign_in))
         .route("/sign-out", post(sign_in::server::sign_out))

@@ -16,6 +16,9 @@ use leptos::prelude::use_context;
 use crate::components::form::FieldError;
 use crate::page_url::PageUrl;
 
+/// The reply to a posted form. `Err` is an early reply, to a body that could not be read.
+pub type FormReply = Result<Response, Response>;
+
 /// The longest body that a form may have, and the reply to a longer one.
 pub struct BodyLimit {
     bytes: usize,

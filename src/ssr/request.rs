@@ -44,25 +44,17 @@ impl PageRequest<'_> {
     }
 
     pub fn window(&self) -> Result<Window, QueryError> {
-        self.window_with_default(Window::DEFAULT_LIMIT)
-    }
-
-    /// The rows that the page asks for: `default_limit` of them, unless the parameter `limit` is
-    /// given.
-    pub fn window_with_default(&self, default_limit: usize) -> Result<Window, QueryError> {
-        window(&self.params, default_limit)
+        window(&self.params, Window::DEFAULT_LIMIT)
     }
 
     /// The resource to show: the `resource` parameter, or else the signature resource of `scope`.
     pub fn resource(&self, scope: &PartitionRow) -> Result<ResourceName, QueryError> {
-        Ok(self
-            .params
-            .read("resource")?
-            .or_else(|| scope.signature())
-            .unwrap_or_else(ResourceName::cpu))
+        let asked = self.params.read("resource")?;
+        Ok(asked.or_else(|| scope.signature()).unwrap_or_else(ResourceName::cpu))
     }
 }
 
+/// The rows that a page asks for: `default_limit` of them, unless the parameter `limit` is given.
 pub fn window(params: &Params, default_limit: usize) -> Result<Window, QueryError> {
     let window = Window::from_params(params)?;
     let limit = params.get("limit").map_or(default_limit, |_| window.limit.clamp(1, MAX_ROWS));
@@ -79,18 +71,19 @@ pub fn query_cluster<T>(
         Ok(snapshot) => snapshot,
         Err(error) => return Ok(Err(error)),
     };
-    let answer =
-        links::selector_param(&page_url.params).map_err(QueryError::from).and_then(|selector| {
-            let params = page_url.params.with("selector", selector);
-            query(PageRequest {
-                snapshot: &snapshot,
-                cluster: &snapshot.cluster,
-                source: &snapshot.source,
-                name: page_url.name(),
-                params,
-                page_url: &page_url,
-            })
-        });
+    let (cluster, source, name) = (&snapshot.cluster, &snapshot.source, page_url.name());
+    let selector = links::selector_param(&page_url.params).map_err(QueryError::from);
+    let answer = selector.and_then(|selector| {
+        let params = page_url.params.with("selector", selector);
+        query(PageRequest {
+            snapshot: &snapshot,
+            cluster,
+            source,
+            name,
+            params,
+            page_url: &page_url,
+        })
+    });
     Ok(answer.map_err(|error| page_error(error, &snapshot.cluster, &page_url)))
 }
 
@@ -99,11 +92,10 @@ pub async fn query_cluster_async<F: Future>(
     url: &str,
     query: impl FnOnce(PageRequest<'_>) -> Result<F, QueryError>,
 ) -> ServerFnResult<F::Output> {
-    let rest = match query_cluster(url, query)? {
-        Ok(rest) => rest,
-        Err(error) => return Ok(Err(error)),
-    };
-    Ok(Ok(rest.await))
+    Ok(match query_cluster(url, query)? {
+        Ok(rest) => Ok(rest.await),
+        Err(error) => Err(error),
+    })
 }
 
 /// The latest snapshot of the cluster that `page_url` selects.
@@ -116,7 +108,7 @@ pub fn snapshot(page_url: &PageUrl) -> PageResult<Arc<Snapshot>> {
 
 pub fn takes_work(params: &Params) -> bool {
     let handle = use_context::<ConsoleState>()
-        .and_then(|console| console.writer.handle(params.get("cluster")));
+        .and_then(|console| console.writers.handle(params.get("cluster")));
     handle.is_some_and(|handle| handle.accepts_work())
 }
 
@@ -154,7 +146,7 @@ pub fn caller() -> Caller {
 /// more.
 pub fn account_label(caller: &Caller) -> String {
     let takes_changes =
-        use_context::<ConsoleState>().is_some_and(|console| !console.writer.handles().is_empty());
+        use_context::<ConsoleState>().is_some_and(|console| !console.writers.handles().is_empty());
     match &caller.identity {
         Some(who) => who.user.clone(),
         None if takes_changes || caller.check(Rule::Read).is_err() => "Sign in".into(),
@@ -166,7 +158,7 @@ pub fn account_label(caller: &Caller) -> String {
 /// such callers, so its server functions must not reveal a cluster.
 fn readable_snapshots() -> Snapshots {
     match use_context::<ConsoleState>() {
-        Some(console) if caller().check(Rule::Read).is_ok() => console.writer.snapshots().clone(),
+        Some(console) if caller().check(Rule::Read).is_ok() => console.writers.snapshots().clone(),
         _ => Snapshots::default(),
     }
 }

@@ -5,10 +5,9 @@
 
 use allot_service::trials;
 use axum::http::StatusCode;
-use leptos::prelude::*;
 
 use super::post::PostedForm;
-use crate::components::form::{FieldError, error_banner};
+use crate::prelude::*;
 
 /// Why a trial has no result.
 pub enum TrialError {
@@ -23,23 +22,6 @@ impl From<FieldError> for TrialError {
 }
 
 impl TrialError {
-    pub fn errors(&self) -> &[FieldError] {
-        match self {
-            Self::Busy => &[],
-            Self::Invalid(errors) => errors,
-        }
-    }
-
-    pub fn set_status(&self) {
-        super::set_page_status(match self {
-            Self::Busy => StatusCode::SERVICE_UNAVAILABLE,
-            Self::Invalid(_) if use_context::<PostedForm>().is_some() => {
-                StatusCode::UNPROCESSABLE_ENTITY
-            }
-            Self::Invalid(_) => StatusCode::BAD_REQUEST,
-        });
-    }
-
     pub fn notice(&self) -> AnyView {
         let words = "Allot is busy with other questions. Send the form again in a moment.";
         match self {
@@ -47,6 +29,20 @@ impl TrialError {
             Self::Invalid(errors) => error_banner("This cannot be tried.", errors),
         }
     }
+}
+
+/// The state of the form that asked for a trial. If the trial failed, sets the page's status too.
+pub fn form_after_trial<'a>(values: &'a Params, error: Option<&'a TrialError>) -> FormState<'a> {
+    let (status, errors) = match error {
+        None => return FormState { values, errors: &[] },
+        Some(TrialError::Busy) => (StatusCode::SERVICE_UNAVAILABLE, &[][..]),
+        Some(TrialError::Invalid(errors)) => match use_context::<PostedForm>() {
+            Some(_) => (StatusCode::UNPROCESSABLE_ENTITY, &errors[..]),
+            None => (StatusCode::BAD_REQUEST, &errors[..]),
+        },
+    };
+    super::set_page_status(status);
+    FormState { values, errors }
 }
 
 pub async fn run_trial<T: Send + 'static>(

@@ -1,18 +1,14 @@
 //! The node funnel: how many nodes each predicate rules out, and how many are feasible after it.
 
-use allot_model::report::{FunnelStep, StepKind};
+use allot_model::report::FunnelStep;
+use allot_model::report::StepKind::{self, Ports, Spread, TaskAffinity, TaskAntiAffinity};
 
-use crate::components::bar::share_bar;
 use crate::prelude::*;
 
 pub fn funnel_card(steps: &[FunnelStep]) -> AnyView {
     let Some(first) = steps.first() else { return nothing() };
-    let head = vec![
-        column("", "Nodes"),
-        column("share", "Share of all"),
-        column("num", "Ruled out"),
-        column("num", "Left"),
-    ];
+    let mut head = vec![column("", "Nodes"), column("share", "Share of all")];
+    head.extend(columns(&[], &["Ruled out", "Left"]));
     let rows = steps.iter().map(|step| table_row(step, first.left));
     card("Nodes for one task", nothing(), [table("Node funnel", head, rows)])
 }
@@ -20,21 +16,15 @@ pub fn funnel_card(steps: &[FunnelStep]) -> AnyView {
 fn table_row(step: &FunnelStep, nodes: u64) -> AnyView {
     let href = Params::parse(&step.nodes).url("/nodes");
     // `/nodes` cannot filter by host ports, pod affinity or spread, so those steps get no link.
-    let label = match step.kind {
-        StepKind::Ports
-        | StepKind::TaskAffinity
-        | StepKind::TaskAntiAffinity
-        | StepKind::Spread => text(step.label.clone()),
-        _ => link(href, &step.label),
-    };
+    let has_no_filter = matches!(step.kind, Ports | TaskAffinity | TaskAntiAffinity | Spread);
+    let label = if has_no_filter { text(&step.label) } else { link(href, &step.label) };
     let name = all([label, step.note.clone().map_or_else(nothing, note)]);
     let fill = [("used", step.left.into()), ("past", step.removed.into())];
-    let words =
-        format!("{} of {} left", format::integer(step.left.into()), format::count(nodes, "node"));
+    let words = format!("{} of {} left", integer(step.left), format::count(nodes, "node"));
     let removed = match (step.kind, step.removed) {
         (StepKind::All, _) => nothing(),
         (_, 0) => muted("0"),
-        (_, removed) => text(format!("−{}", format::integer(removed.into()))),
+        (_, removed) => text(format!("−{}", integer(removed))),
     };
     let is_dead_end = step.left == 0 && step.removed > 0;
     let cells = vec![

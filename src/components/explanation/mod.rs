@@ -5,12 +5,10 @@ mod reasons;
 mod suggestions;
 
 use allot_core::Cluster;
-use allot_model::ResourceName;
 use allot_model::report::{Explanation, NodeStarts, Preemption, Request, Starts};
 
 pub use self::suggestions::fit_params;
-use super::bar::legend;
-use super::queue_cells::{queue_cells, queue_columns};
+use super::queue_cells::{queue_cells, queue_columns, scope_phrase, scope_scale};
 use super::verdict::{estimate_badge, loss_table, tone, truncation_note, verdict_badge};
 use crate::prelude::*;
 
@@ -50,7 +48,7 @@ fn verdict(answer: &Explanation) -> AnyView {
     let mut list = Vec::new();
     list.extend(answer.request.as_ref().map(|asked| ("About".into(), request(asked))));
     list.extend(answer.line.as_ref().map(|line| {
-        let [position, of] = [line.position, line.of].map(|count| format::integer(count.into()));
+        let [position, of] = [line.position, line.of].map(|count| integer(count));
         let ahead = when(line.tasks_ahead > 0, || {
             let tasks = format::count(line.tasks_ahead, "task");
             muted(format!(", behind {tasks} ({})", brief_resources(&line.demand_ahead)))
@@ -72,28 +70,24 @@ fn verdict(answer: &Explanation) -> AnyView {
 }
 
 fn request(request: &Request) -> AnyView {
-    let tasks = format::count(request.tasks, "task");
+    let (tasks, selector) = (format::count(request.tasks, "task"), &request.selector);
     let tasks = if request.gang { format!("A gang with {tasks}") } else { tasks };
     all([
         text(format!("{tasks} of {} in ", brief_resources(&request.resources))),
         queue_link(&request.queue),
-        when(!request.selector.is_empty(), || {
-            all([text(" on "), selector_chip(&request.selector)])
-        }),
+        when(!selector.is_empty(), || all([text(" on "), selector_chip(selector)])),
     ])
 }
 
 fn placements(starts: &Starts) -> AnyView {
-    let line = |landing: &NodeStarts| {
-        let borrowed = when(landing.borrowed, || badge("plain", "borrowed"));
-        let cells =
-            vec![cell("", partition_link(&landing.partition)), figure(number(landing.tasks), None)];
-        row("", all([link(links::node(&landing.node), &landing.node), borrowed]), cells)
+    let table_row = |NodeStarts { node, partition, tasks, borrowed, .. }: &NodeStarts| {
+        let name = all([node_link(node), when(*borrowed, || badge("plain", "borrowed"))]);
+        row("", name, vec![cell("", partition_link(partition)), figure(number(*tasks), None)])
     };
     when(starts.tasks > 0, || {
         let head = columns(&["Node", "Partition"], &["Tasks"]);
-        let rows: Vec<_> = starts.nodes.iter().take(MAX_PLACEMENTS).map(line).collect();
-        let (tasks, of) = (format::integer(starts.tasks.into()), format::count(starts.of, "task"));
+        let rows: Vec<_> = starts.nodes.iter().take(MAX_PLACEMENTS).map(table_row).collect();
+        let (tasks, of) = (integer(starts.tasks), format::count(starts.of, "task"));
         let cut = truncation_note(rows.len(), starts.node_count);
         card(format!("{tasks} of {of} would start now"), cut, [table("Landings", head, rows)])
     })
@@ -118,16 +112,13 @@ fn limits(answer: &Explanation) -> AnyView {
             resources.push(resource.clone());
         }
     }
-    let line = |resource: &ResourceName| {
+    let table_row = |resource: &ResourceName| {
         let href = links::queue(&queue.path, queue.partition.as_ref(), Some(resource));
         row("", link(href, format::resource_title(resource)), queue_cells(queue, resource, false))
     };
-    let (place, scale) = match &queue.partition {
-        Some(partition) => (format!("on {partition}"), "Share of the partition"),
-        None => ("across the cluster".into(), "Share of the cluster"),
-    };
-    let (head, rows) = (queue_columns("Resource", scale.into()), resources.iter().map(line));
-    let title = format!("Limits of {} {place}", queue.path);
+    let head = queue_columns("Resource", scope_scale(queue.partition.as_ref()));
+    let rows = resources.iter().map(table_row);
+    let title = format!("Limits of {} {}", queue.path, scope_phrase(queue.partition.as_ref()));
     let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
     card(title, nothing(), [table("Its queue's limits", head, rows), legend(&gauges)])
 }

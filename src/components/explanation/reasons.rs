@@ -37,14 +37,11 @@ fn item(reason: &Reason, place: usize, of: usize, cluster: &Cluster) -> AnyView 
 /// A link to the queue whose limit is the reason, or to the applications that wait ahead.
 fn source(reason: &Reason) -> AnyView {
     let Some(queue) = &reason.queue else { return nothing() };
-    let (href, words) = match reason.code {
-        ReasonCode::BehindOthers => (links::pending_apps(queue, None), "See the line"),
-        _ => {
-            let (partition, resource) = (reason.partition.as_ref(), reason.resource.as_ref());
-            (links::queue(queue, partition, resource), "See the queue")
-        }
-    };
-    styled_link("more", href, text(words))
+    if reason.code == ReasonCode::BehindOthers {
+        return styled_link("more", links::pending_apps(queue, None), text("See the line"));
+    }
+    let href = links::queue(queue, reason.partition.as_ref(), reason.resource.as_ref());
+    styled_link("more", href, text("See the queue"))
 }
 
 fn numbers(reason: &Reason) -> AnyView {
@@ -56,22 +53,19 @@ fn numbers(reason: &Reason) -> AnyView {
         ("Needed", reason.needed),
         ("Short by", reason.short_by),
     ];
-    let figures =
-        figures.into_iter().filter_map(|(name, value)| Some((name, amount(reason, value?))));
-    let figures: Vec<_> = figures.map(|(name, words)| (name, text(words))).collect();
+    let fact = |(name, value): (_, Option<_>)| Some((name, text(amount(reason, value?))));
+    let figures: Vec<_> = figures.into_iter().filter_map(fact).collect();
     // A single number is already in the sentence, and has nothing to be compared with.
     when(figures.len() > 1, || block("sums", [facts(figures)]))
 }
 
 fn holder(holder: &ResourceHolder, reason: &Reason, cluster: &Cluster) -> AnyView {
+    let queue = &holder.queue;
     let name = match &holder.app {
-        Some(id) if cluster.has_app(id) => link(links::app(id), id),
+        Some(id) if cluster.has_app(id) => app_link(id),
         // The work of a trial exists only on the cluster's copy, and has no page.
         Some(_) => text("this work"),
-        None => {
-            let href = links::running_apps(&holder.queue, reason.partition.as_ref());
-            link(href, holder.queue.as_str())
-        }
+        None => link(links::running_apps(queue, reason.partition.as_ref()), queue.as_str()),
     };
     let held =
         when(reason.resource.is_some(), || muted(format!(" {}", amount(reason, holder.amount))));

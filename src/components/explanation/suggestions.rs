@@ -1,6 +1,5 @@
 //! Changes that would start the waiting work, each linking to the page that tries it.
 
-use allot_model::PartitionName;
 use allot_model::predicates::NodePredicates;
 use allot_model::report::{Explanation, Suggestion};
 
@@ -11,9 +10,9 @@ use crate::prelude::*;
 pub fn fit_params(answer: &Explanation, user: &str, priority: i32) -> Params {
     let Some(request) = &answer.request else { return Params::default() };
     // The node filter of the funnel's last step holds all of the tasks' node predicates.
-    let tests = Params::parse(answer.funnel.last().map_or("", |step| &step.nodes));
+    let filter = Params::parse(answer.funnel.last().map_or("", |step| &step.nodes));
     let tolerations =
-        NodePredicates::from_params(&tests).ok().and_then(|predicates| predicates.tolerations);
+        NodePredicates::from_params(&filter).ok().and_then(|predicates| predicates.tolerations);
     let tolerations: Vec<_> = tolerations.iter().flatten().map(ToString::to_string).collect();
     let partition = match request.partitions.as_slice() {
         [only] if *only != PartitionName::default() => only.as_str(),
@@ -29,7 +28,7 @@ pub fn fit_params(answer: &Explanation, user: &str, priority: i32) -> Params {
         .plus("tolerations", tolerations.join(","))
         .plus("user", user)
         .plus("priority", if priority == 0 { String::new() } else { priority.to_string() });
-    tests.all("anyOf").fold(form, |form, term| form.plus("anyOf", term))
+    filter.all("anyOf").fold(form, |form, term| form.plus("anyOf", term))
 }
 
 pub fn suggestions_card(
@@ -38,21 +37,15 @@ pub fn suggestions_card(
     form: &Params,
 ) -> AnyView {
     let item = |suggestion: &Suggestion| {
-        let (href, words) = match (suggestion.changes.is_empty(), subject) {
-            (true, ExplanationSubject::Application) => {
-                (with_suggestion(form, suggestion).url("/fit"), "Try as new work")
-            }
-            (true, ExplanationSubject::NewWork) => {
-                (with_suggestion(form, suggestion).url("/fit"), "Try it")
-            }
-            (false, _) => {
-                let changes = suggestion.changes.iter();
-                let plan =
-                    changes.fold(Params::default(), |plan, change| plan.plus("change", change));
-                (plan.url("/whatif"), "See what it changes")
-            }
+        let button = if suggestion.changes.is_empty() {
+            let is_new = subject == ExplanationSubject::NewWork;
+            let words = if is_new { "Try it" } else { "Try as new work" };
+            button_link(with_suggestion(form, suggestion).url("/fit"), words)
+        } else {
+            let changes = suggestion.changes.iter();
+            let plan = changes.fold(Params::default(), |plan, change| plan.plus("change", change));
+            button_link(plan.url("/whatif"), "See what it changes")
         };
-        let button = button_link(href, words);
         view! { <li class="with-action"><p>{suggestion.message.clone()}</p> {button}</li> }
             .into_any()
     };

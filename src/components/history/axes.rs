@@ -57,10 +57,8 @@ struct UtcTimestamp(String);
 
 impl UtcTimestamp {
     fn at(seconds: u64) -> Self {
-        Self(
-            humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(seconds))
-                .to_string(),
-        )
+        let time = UNIX_EPOCH + Duration::from_secs(seconds);
+        Self(humantime::format_rfc3339_seconds(time).to_string())
     }
 
     fn part(&self, range: std::ops::Range<usize>) -> &str {

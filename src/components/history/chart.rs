@@ -7,7 +7,6 @@ use allot_model::Amount;
 use allot_model::report::{HistoryPoint, UsageHistory, UsagePart, UsagePartKind};
 
 use super::axes;
-use crate::components::bar::{TONES, swatch};
 use crate::prelude::*;
 
 /// The width and height of the inner SVG, whose shapes stretch with the page. Text is outside it.
@@ -49,6 +48,7 @@ pub fn chart(history: &UsageHistory, title: impl Fn(&UsagePart) -> String) -> An
     all([drawing.into_any(), plot.legend()])
 }
 
+/// The highest amount that the scale must reach.
 fn top(points: &[HistoryPoint]) -> f64 {
     let heights =
         points.iter().flat_map(|point| [Some(point.peak as f64), point.capacity, point.guaranteed]);
@@ -57,6 +57,11 @@ fn top(points: &[HistoryPoint]) -> f64 {
     maxima.filter(|&max| top == 0.0 || max <= top * MAX_LIMIT_RATIO).fold(top, f64::max).ceil()
 }
 
+fn guarantee(point: &HistoryPoint) -> Option<f64> {
+    point.guaranteed.filter(|&amount| amount > 0.0)
+}
+
+/// Whether the cluster was observed for only a part of the time that `point` covers.
 fn is_partial(point: &HistoryPoint) -> bool {
     point.observed_seconds < point.to.saturating_sub(point.from)
 }
@@ -118,12 +123,8 @@ impl Plot<'_> {
 
     fn fills(&self) -> AnyView {
         let history = self.history;
-        let within = |point: &HistoryPoint| {
-            point
-                .guaranteed
-                .filter(|&amount| amount > 0.0)
-                .map_or(point.used, |amount| point.used.min(amount))
-        };
+        let within =
+            |point: &HistoryPoint| guarantee(point).map_or(point.used, |own| point.used.min(own));
         let mut layers = vec![self.area("area peak", |point| (point.used, point.peak as f64))];
         if history.parts.is_empty() {
             layers.push(self.area("area used", |point| (0.0, within(point))));
@@ -142,7 +143,7 @@ impl Plot<'_> {
     fn lines(&self) -> AnyView {
         all([
             self.line("capacity", |point| point.capacity),
-            self.line("guarantee", |point| point.guaranteed.filter(|&amount| amount > 0.0)),
+            self.line("guarantee", guarantee),
             self.line("stop", |point| Some(point.max? as f64)),
         ])
     }
@@ -203,14 +204,10 @@ impl Plot<'_> {
             }
             .into_any()
         };
-        let gaps =
-            self.gaps().into_iter().map(|gap| hover_target(gap, vec!["not observed".into()]));
-        let points = self
-            .history
-            .points
-            .iter()
-            .map(|point| hover_target((point.from, point.to), self.tooltip_lines(point)));
-        all(gaps.chain(points))
+        let gaps = self.gaps().into_iter().map(|gap| (gap, vec!["not observed".into()]));
+        let points = self.history.points.iter();
+        let points = points.map(|point| ((point.from, point.to), self.tooltip_lines(point)));
+        all(gaps.chain(points).map(|(period, lines)| hover_target(period, lines)))
     }
 
     /// Formats a mean amount, without the resource's name.
@@ -262,9 +259,7 @@ impl Plot<'_> {
         let history = self.history;
         let parts = history.parts.iter().zip(&self.titles);
         let parts = parts.map(|(part, title)| swatch(tone(history, part), text(title)));
-        let is_past = |point: &HistoryPoint| {
-            point.guaranteed.is_some_and(|own| own > 0.0 && point.used > own)
-        };
+        let is_past = |point: &HistoryPoint| guarantee(point).is_some_and(|own| point.used > own);
         let fills = [
             (history.parts.is_empty(), "used", "requested"),
             (history.parts.is_empty() && self.any(is_past), "past", "past guarantee"),
@@ -272,31 +267,26 @@ impl Plot<'_> {
             (self.any(is_partial), "partial", "paler: partly observed"),
             (!self.gaps().is_empty(), "gap", "not observed"),
         ];
-        let fills = fills
-            .into_iter()
-            .filter(|&(is_drawn, ..)| is_drawn)
-            .map(|(_, class, meaning)| swatch(class, text(meaning)));
+        let is_drawn = |&(is_drawn, ..): &(bool, &str, &str)| is_drawn;
+        let fills = fills.into_iter().filter(is_drawn);
+        let fills = fills.map(|(_, class, meaning)| swatch(class, text(meaning)));
         let is_max_drawn = self.any(|point| point.max.is_some_and(|max| max as f64 <= self.top));
         let lines = [
             (self.any(|point| point.capacity.is_some()), "capacity", "capacity"),
             (self.any(|point| point.guaranteed > Some(0.0)), "guarantee", "guarantee"),
             (is_max_drawn, "stop", "max"),
         ];
-        let lines =
-            lines.into_iter().filter(|&(is_drawn, ..)| is_drawn).map(|(_, class, meaning)| {
-                let sample =
-                    view! { <svg aria-hidden="true">{path(class, "M0 10h16".into())}</svg> };
-                span("key", all([sample.into_any(), text(meaning)]))
-            });
+        let lines = lines.into_iter().filter(is_drawn).map(|(_, class, meaning)| {
+            let sample = view! { <svg aria-hidden="true">{path(class, "M0 10h16".into())}</svg> };
+            span("key", all([sample.into_any(), text(meaning)]))
+        });
         let latest = history.points.last().filter(|point| point.guaranteed.is_some());
         let max = latest.and_then(|point| match point.max {
             None => Some(format!("max {}", format::NOT_APPLICABLE)),
             Some(max) => (max as f64 > self.top)
                 .then(|| format!("max {}, off the scale", format::amount(&history.resource, max))),
         });
-        block(
-            "legend",
-            parts.chain(fills).chain(lines).chain(max.map(|words| span("key", text(words)))),
-        )
+        let max = max.map(|words| span("key", text(words)));
+        block("legend", parts.chain(fills).chain(lines).chain(max))
     }
 }

@@ -6,11 +6,9 @@
 pub mod axes;
 pub mod chart;
 
-use allot_model::ResourceName;
 use allot_model::report::{Period, UsageHistory, UsagePart, UsagePartKind};
 use allot_service::{HistoryError, HistoryReader};
 
-use super::bar::TONES;
 use crate::prelude::*;
 use crate::ssr::ConsoleState;
 
@@ -43,7 +41,7 @@ pub async fn history_card(
     Some(ServerHtml::render(&page_url, || match answer {
         Ok((history, query)) => chart_card(&history, &query, &page_url),
         Err(error) => {
-            let cause = callout("warn", text(error.to_string()));
+            let cause = notice("warn", error.to_string());
             card("History", range_switch(&page_url, &Params::default()), [cause])
         }
     }))
@@ -67,17 +65,14 @@ fn chart_card(history: &UsageHistory, query: &Params, page_url: &PageUrl) -> Any
 pub async fn query_history<T: Send + 'static>(
     query: impl FnOnce(&HistoryReader) -> Result<T, HistoryError> + Send + 'static,
 ) -> Option<Result<T, HistoryError>> {
-    let reader = use_context::<ConsoleState>()?.writer.history();
+    let reader = use_context::<ConsoleState>()?.writers.history();
     tokio::task::spawn_blocking(move || query(&reader)).await.ok()
 }
 
 /// `params`, plus the page's own parameters that are called one of `names`.
 pub fn with_page_params(params: Params, page_url: &PageUrl, names: &[&str]) -> Params {
-    page_url
-        .params
-        .only(names)
-        .iter()
-        .fold(params, |params, (name, value)| params.with(name, value))
+    let own = page_url.params.only(names);
+    own.iter().fold(params, |params, (name, value)| params.with(name, value))
 }
 
 /// Gives a `query` that has no period the shortest range that covers all history, up to a day.

@@ -3,7 +3,6 @@
 #[cfg(feature = "ssr")]
 pub mod server;
 
-use super::form::{Field, FormState};
 use crate::prelude::*;
 
 /// The cluster's leaf queues, partitions and resources, for fields to suggest.
@@ -28,14 +27,9 @@ pub fn work_fields(form_state: &FormState, choices: &FieldChoices) -> AnyView {
         names => format!("For each task, such as cpu=2, memory=4Gi. The nodes have {names}."),
     };
     let gang = Field::checkbox("gang", "Gang");
+    let queue_hint = "A leaf queue. Placement rules may choose it.";
     all([
-        field(
-            "queue",
-            "Queue",
-            "",
-            "A leaf queue. Placement rules may choose it.",
-            &choices.queues,
-        ),
+        field("queue", "Queue", "", queue_hint, &choices.queues),
         field("partition", "Partition", "the queue's default", "", &choices.partitions),
         field("resources", "Resources", "", &resources, &[]),
         field("count", "Count", "1", "How many tasks.", &[]),

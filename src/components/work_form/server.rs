@@ -3,18 +3,20 @@
 
 use allot_core::{Cluster, query};
 use allot_formats::duration::parse_duration;
-use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::query::QueueFilter;
 use allot_model::spec::{AppSpec, Constraints, GroupSpec};
-use allot_model::{Params, PartitionName, Quantity, QueuePath, ResourceName, Resources};
+use allot_model::{Quantity, Resources};
 
 use super::FieldChoices;
-use crate::components::form::FieldError;
-use crate::links;
+use crate::prelude::*;
+use crate::ssr::form_reader::ValueError::NotAnInteger;
 use crate::ssr::form_reader::{
     FormReader, ValueError, comma_separated, count, field_error, known_resources, partition,
     resource, short_text,
 };
 
+/// The error of an empty `queue` field, when the work is refused.
+pub const QUEUE_NEEDED: &str = "name a leaf queue, since no placement rule gives one";
 const MAX_TASKS: u32 = 1_000_000;
 /// A field accepts any name, so a cluster with more queues or partitions loses only suggestions.
 const MAX_CHOICES: usize = 200;
@@ -35,21 +37,19 @@ pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<
     let selector = fields.read("selector", links::parse_selector);
     let tolerations =
         fields.read("tolerations", |text| comma_separated(text).map(str::parse).collect());
-    let priority = fields.read("priority", priority);
+    let priority =
+        fields.read("priority", |text| text.parse().map_err(|_| NotAnInteger(text.into())));
     let duration = fields.read("duration", parse_duration);
     let user = fields.read("user", short_text);
     let gang = fields.read("gang", str::parse);
     if !fields.errors.is_empty() {
         return Err(fields.errors);
     }
+    let (selector, tolerations) = (selector.unwrap_or_default(), tolerations.unwrap_or_default());
     let group = GroupSpec {
         name: "task".into(),
         resources: resources.unwrap_or_default(),
-        constraints: Constraints {
-            selector: selector.unwrap_or_default(),
-            tolerations: tolerations.unwrap_or_default(),
-            ..Constraints::default()
-        },
+        constraints: Constraints { selector, tolerations, ..Constraints::default() },
         duration,
         pending: count.unwrap_or(1),
         ..GroupSpec::default()
@@ -93,8 +93,4 @@ fn resources(text: &str, known: &[ResourceName]) -> Result<Resources, ValueError
         return Err(ValueError::EmptyRequest);
     }
     Ok(resources)
-}
-
-fn priority(text: &str) -> Result<i32, ValueError> {
-    text.parse().map_err(|_| ValueError::NotAnInteger(text.into()))
 }

@@ -3,7 +3,6 @@
 #[cfg(feature = "ssr")]
 pub mod server;
 
-use crate::page_data::{ServerFnResult, server_html_page};
 use crate::prelude::*;
 
 #[server(prefix = "/fn", endpoint = "admin", input = GetUrl)]

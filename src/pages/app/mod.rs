@@ -3,15 +3,12 @@
 #[cfg(feature = "ssr")]
 mod why;
 
-use allot_model::QueuePath;
-use allot_model::query::Window;
 use allot_model::report::{AppDetail, AppState, GroupRow, NodeMatch};
 
 use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::components::reservations::reservation_card;
 use crate::components::task_table::{TaskParent, task_card};
 use crate::components::timeline::{EventRun, Timeline, run_table, timeline_card};
-use crate::page_data::{ServerFnResult, live_page, titled_by_name};
 use crate::prelude::*;
 
 /// The most partitions named for one group of tasks.
@@ -38,11 +35,11 @@ pub struct AppData {
 
 #[server(prefix = "/fn", endpoint = "app", input = GetUrl)]
 async fn read_app(url: String) -> ServerFnResult<AppData> {
+    use crate::components::timeline::server::fold;
     crate::ssr::query_cluster_async(&url, |request| {
         let window = request.window()?;
         let mut detail = allot_core::query::app(request.cluster, &request.name, window)?;
-        let preemptions =
-            crate::components::timeline::server::fold(&std::mem::take(&mut detail.preemptions));
+        let preemptions = fold(&std::mem::take(&mut detail.preemptions));
         let timeline = request.timeline()?;
         let (snapshot, page_url) = (request.snapshot.clone(), request.page_url.clone());
         Ok(async move {
@@ -65,7 +62,7 @@ fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
     let badges = all([name, app_badge(app.state), when(app.gang, || badge("plain", "gang"))]);
     let title = subject_heading(vec![link("/apps".into(), "Applications")], app.id.clone(), badges);
     let tone = if app.state == AppState::Rejected { "bad" } else { "warn" };
-    let message = || when(!app.message.is_empty(), || callout(tone, text(&app.message)));
+    let message = || when(!app.message.is_empty(), || notice(tone, &app.message));
     let top = why.as_ref().map_or_else(message, ServerHtml::view);
     let reported =
         fact_card("As its scheduler reports it".into(), fact_lines(&detail.owner_facts).collect());
@@ -73,7 +70,7 @@ fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
     let preempted = when(!preemptions.is_empty(), || {
         let listed: u64 = preemptions.iter().map(|run| run.count).sum();
         let cut = when(listed < app.preempted, || {
-            muted(format!("The last {listed} of {}", format::integer(app.preempted.into())))
+            muted(format!("The last {listed} of {}", integer(app.preempted)))
         });
         card("Preemptions", cut, [run_table("Preemption list", preemptions, &filter)])
     });
@@ -89,10 +86,8 @@ fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
 
 fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView {
     let tasks = |count: u64, amounts| {
-        all([
-            text(format::count(count, "task")),
-            when(count > 0, || note(format::resources(amounts))),
-        ])
+        let total = when(count > 0, || note(format::resources(amounts)));
+        all([text(format::count(count, "task")), total])
     };
     let mut list = vec![
         ("Queue", link(links::queue(&app.queue, None, None), app.queue.as_str())),
@@ -101,18 +96,16 @@ fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView 
         ("Running", tasks(app.running, &app.used)),
         ("Waiting", tasks(app.pending, &app.wanted)),
     ];
-    list.extend(
-        (!app.reserved.is_zero()).then(|| ("Reserved", text(format::resources(&app.reserved)))),
-    );
-    list.extend(
-        (app.preempted > 0).then(|| ("Preempted", text(format::count(app.preempted, "task")))),
-    );
-    list.extend(
-        within.as_ref().map(|key| ("Kept on one value of", link(links::label(key), key.as_str()))),
-    );
-    list.extend(
-        app.age_seconds.map(|age| ("Submitted", text(format!("{} ago", format::duration(age))))),
-    );
+    if !app.reserved.is_zero() {
+        list.push(("Reserved", text(format::resources(&app.reserved))));
+    }
+    if app.preempted > 0 {
+        list.push(("Preempted", text(format::count(app.preempted, "task"))));
+    }
+    let within = within.as_ref().map(|key| link(links::label(key), key.as_str()));
+    list.extend(within.map(|key| ("Kept on one value of", key)));
+    let age = app.age_seconds.map(format::duration);
+    list.extend(age.map(|age| ("Submitted", text(format!("{age} ago")))));
     list.extend(lease_seconds.map(|left| {
         let ends = text(format!("ends in {}", format::duration(left)));
         ("Lease", all([ends, note("unless its client renews it")]))
@@ -144,24 +137,17 @@ fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[TaskCountColumn]) ->
     let tolerates = when(!group.tolerations.is_empty(), || {
         note(format!("tolerates {}", group.tolerations.join(", ")))
     });
-    let usable = note(format!(
-        "{} of them ready, tolerated and in its partitions",
-        format::integer(group.eligible_nodes.into())
-    ));
-    let matches =
-        group.matches.iter().enumerate().map(|(index, found)| {
-            block("chips", [when(index > 0, || muted("or")), node_match(found)])
-        });
-    let named = group
-        .partitions
-        .iter()
-        .take(MAX_PARTITIONS)
-        .map(|name| link(links::queue(queue, Some(name), None), name.as_str()));
+    let eligible = integer(group.eligible_nodes);
+    let usable = note(format!("{eligible} of them ready, tolerated and in its partitions"));
+    let term =
+        |(index, found)| block("chips", [when(index > 0, || muted("or")), node_match(found)]);
+    let matches = group.matches.iter().enumerate().map(term);
+    let named = group.partitions.iter().take(MAX_PARTITIONS);
+    let named = named.map(|name| link(links::queue(queue, Some(name), None), name.as_str()));
     let others = match group.partitions.len() {
         0 => Some(muted("none")),
-        count => {
-            (count > MAX_PARTITIONS).then(|| muted(format!("{} more", count - MAX_PARTITIONS)))
-        }
+        1..=MAX_PARTITIONS => None,
+        count => Some(muted(format!("{} more", count - MAX_PARTITIONS))),
     };
     let mut cells = vec![
         cell("wrap", all(matches.chain([usable, preferences(&group.preferred), tolerates]))),
@@ -173,13 +159,10 @@ fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[TaskCountColumn]) ->
 
 fn node_match(found: &NodeMatch) -> AnyView {
     let nodes = format::count(found.nodes, "node");
-    let names =
-        found.named.iter().map(|name| all([muted("named "), link(links::node(name), name)]));
+    let names = found.named.iter().map(|name| all([muted("named "), node_link(name)]));
     let exceptions = found.not_named.iter().map(|name| muted(format!("except {name}")));
-    let count = match (
-        found.named.is_empty(),
-        found.selector.is_empty() && found.not_named.is_empty() && found.nodes > 0,
-    ) {
+    let is_any = found.selector.is_empty() && found.not_named.is_empty() && found.nodes > 0;
+    let count = match (found.named.is_empty(), is_any) {
         (true, true) => link("/nodes".into(), format!("any of {nodes}")),
         (true, false) => link(links::nodes_matching(&found.selector), nodes),
         (false, _) => muted(nodes),

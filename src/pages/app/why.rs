@@ -22,10 +22,8 @@ pub async fn render(
     let (id, tried) = (app.id.clone(), snapshot.clone());
     let Ok(answer) = trials::run(move || explain::why(&tried.cluster, &id)).await else {
         let busy = "Allot is too busy to work out why this waits. Reload the page in a moment.";
-        let message = || when(!app.message.is_empty(), || callout("warn", text(&app.message)));
-        return Some(ServerHtml::render(page_url, || {
-            all([message(), callout("info", text(busy))])
-        }));
+        let message = || when(!app.message.is_empty(), || notice("warn", &app.message));
+        return Some(ServerHtml::render(page_url, || all([message(), notice("info", busy)])));
     };
     let answer = answer.ok().filter(|answer| answer.verdict != Verdict::None)?;
     let form = fit_params(&answer, &app.user, app.priority);

@@ -4,24 +4,20 @@ use std::sync::Arc;
 
 use allot_core::{Cluster, explain};
 use allot_model::predicates::NodePredicates;
-use allot_model::query::QueryError;
 use allot_model::report::{Explanation, Verdict};
 use allot_model::spec::AppSpec;
 use allot_service::Snapshot;
 use allot_sources::loader;
 use axum::extract::{Request, State};
-use axum::response::Response;
 
 use crate::components::explanation::{ExplanationSubject, explanation, fit_params};
-use crate::components::form::{Field, FieldError, FormState, actions, form, hidden_fields};
 use crate::components::text_area::text_area;
-use crate::components::work_form::server::{field_choices, read_app_spec};
+use crate::components::work_form::server::{QUEUE_NEEDED, field_choices, read_app_spec};
 use crate::components::work_form::{FieldChoices, submit_button, work_fields};
-use crate::page_data::{PageError, PageResult};
 use crate::prelude::*;
 use crate::ssr::form_reader::field_error;
-use crate::ssr::post::{BodyLimit, PostedForm, posted_or_query, read_form};
-use crate::ssr::trial::{TrialError, run_trial};
+use crate::ssr::post::{BodyLimit, FormReply, PostedForm, posted_or_query, read_form};
+use crate::ssr::trial::{TrialError, form_after_trial, run_trial};
 use crate::ssr::{ConsoleState, request};
 
 /// If only these parameters are given, a link has prefilled the form and no trial is run yet.
@@ -36,10 +32,7 @@ struct FitResult {
 }
 
 /// `POST /fit`: renders the page for a pasted manifest, which is too long for a URL.
-pub async fn post_manifest(
-    State(console): State<ConsoleState>,
-    request: Request,
-) -> Result<Response, Response> {
+pub async fn post_manifest(State(console): State<ConsoleState>, request: Request) -> FormReply {
     let (values, request) = read_form(request, BodyLimit::PASTED_FILE).await?;
     let values = values.only(&["manifest"]).with("from", "manifest");
     Ok(console.render(request, Some(PostedForm { values, errors: Vec::new() })).await)
@@ -53,9 +46,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     let is_asked = values.iter().any(|(name, _)| !PREFILL_PARAMS.contains(&name));
     let result = if is_asked { Some(evaluate(snapshot.clone(), &values).await) } else { None };
     let trial_error = result.as_ref().and_then(|result| result.as_ref().err());
-    trial_error.inspect(|trial_error| trial_error.set_status());
-    let form_state =
-        FormState { values: &values, errors: trial_error.map_or(&[], TrialError::errors) };
+    let form_state = form_after_trial(&values, trial_error);
     Ok(ServerHtml::render(&page_url, || {
         let (answer, submit) = match &result {
             None => (empty_prompt(), nothing()),
@@ -80,9 +71,8 @@ async fn evaluate(snapshot: Arc<Snapshot>, values: &Params) -> Result<FitResult,
     }
     let mut app = read_app_spec(values, &snapshot.cluster).map_err(TrialError::Invalid)?;
     // A suggestion's link passes on the node affinity, for which the form has no field.
-    let affinity = NodePredicates::from_params(&values.only(&["anyOf"]))
-        .map_err(|error| field_error("", error))?
-        .any_of;
+    let predicates = NodePredicates::from_params(&values.only(&["anyOf"]));
+    let affinity = predicates.map_err(|error| field_error("", error))?.any_of;
     app.groups.iter_mut().for_each(|group| group.constraints.any_of.clone_from(&affinity));
     let (form, has_queue) = (values.without("cluster"), app.queue.depth() > 0);
     let answer = run_trial(move || {
@@ -90,9 +80,7 @@ async fn evaluate(snapshot: Arc<Snapshot>, values: &Params) -> Result<FitResult,
             QueryError::BadParameter { parameter, cause } if parameter == "count" => {
                 field_error("count", cause)
             }
-            _ if !has_queue => {
-                field_error("queue", "name a leaf queue, since no placement rule gives one")
-            }
+            _ if !has_queue => field_error("queue", QUEUE_NEEDED),
             QueryError::BadParameter { cause, .. } => field_error("queue", cause),
             unknown => field_error("queue", unknown),
         })
@@ -101,8 +89,8 @@ async fn evaluate(snapshot: Arc<Snapshot>, values: &Params) -> Result<FitResult,
 }
 
 fn from_manifest(cluster: &Cluster, manifest: &str) -> Result<FitResult, FieldError> {
-    let app = loader::manifest(manifest.as_bytes(), cluster)
-        .map_err(|error| field_error("manifest", error))?;
+    let app = loader::manifest(manifest.as_bytes(), cluster);
+    let app = app.map_err(|error| field_error("manifest", error))?;
     let (user, priority, is_submittable) = (app.user.clone(), app.priority, is_submittable(&app));
     let answer = explain::fit(cluster, app).map_err(|error| field_error("manifest", error))?;
     Ok(FitResult { form: fit_params(&answer, &user, priority), answer, is_submittable })

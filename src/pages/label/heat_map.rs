@@ -26,12 +26,10 @@ pub fn heat_card(data: &LabelData, filter: &Params) -> AnyView {
         let body = [empty(format!("No ready node here has any {noun}"), nothing())];
         return card(title, nothing(), body);
     }
+    let size = format::count(data.heat.nodes_per_cell, "ready node");
     let scale = match data.heat.nodes_per_cell {
         1 => "A square is one ready node".into(),
-        size => format!(
-            "A square is up to {} that are about as full",
-            format::count(size, "ready node")
-        ),
+        _ => format!("A square is up to {size} that are about as full"),
     };
     let legend =
         LEVELS.map(|(class, meaning)| span("key", all([span(class, nothing()), text(meaning)])));
@@ -57,17 +55,8 @@ fn heat_row(data: &LabelData, group: &LabelGroup, cells: &[HeatCell], filter: &P
     let count = |wanted: fn(u8) -> bool| {
         cells.iter().filter(|cell| wanted(cell.percent)).map(|cell| cell.nodes).sum::<u64>()
     };
-    let summary = format!(
-        "{}: {} full, {} idle",
-        format::count(before, "node"),
-        count(|percent| percent >= 100),
-        count(|percent| percent == 0)
-    );
-    block(
-        "strip",
-        [
-            block("", [value_name(data, group, filter), span("unseen", text(summary))]),
-            squares.into_any(),
-        ],
-    )
+    let (full, idle) = (count(|percent| percent >= 100), count(|percent| percent == 0));
+    let summary = format!("{}: {full} full, {idle} idle", format::count(before, "node"));
+    let name = block("", [value_name(data, group, filter), span("unseen", text(summary))]);
+    block("strip", [name, squares.into_any()])
 }

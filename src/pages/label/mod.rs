@@ -4,14 +4,10 @@ mod heat_map;
 
 use std::cmp::Reverse;
 
-use allot_model::query::Window;
+use allot_model::Amount;
 use allot_model::report::{Gauge, HeatMap, LabelGroup, LabelGroups};
-use allot_model::{Amount, QueuePath, ResourceName};
 
-use crate::components::bar::{BarSegment, TONES, split_bar, swatch};
 use crate::components::selector_box::SelectorBox;
-use crate::page_data::{ServerFnResult, live_page, titled_by_name};
-use crate::page_url::use_page_url;
 use crate::prelude::*;
 
 /// The CSS class of the queues that use too little to get a colour of their own.
@@ -43,12 +39,12 @@ async fn read_label(url: String) -> ServerFnResult<LabelData> {
         let heat_of = |resource: &ResourceName| {
             query::heat_map(request.cluster, &key, &filter, resource, window)
         };
-        let resource =
-            match (request.params.read("resource")?, resources.iter().find(|name| name.is_gpu())) {
-                (Some(asked), _) => asked,
-                (None, Some(gpu)) if covers_every_value(&heat_of(gpu)?, &groups) => gpu.clone(),
-                (None, _) => resources.first().cloned().unwrap_or_else(ResourceName::cpu),
-            };
+        let gpu = resources.iter().find(|name| name.is_gpu());
+        let resource = match (request.params.read("resource")?, gpu) {
+            (Some(asked), _) => asked,
+            (None, Some(gpu)) if covers_every_value(&heat_of(gpu)?, &groups) => gpu.clone(),
+            (None, _) => resources.first().cloned().unwrap_or_else(ResourceName::cpu),
+        };
         for queues in groups.groups.iter_mut().filter_map(|group| group.queues.as_mut()) {
             queues.retain(|usage| usage.used.get(&resource) > 0);
             queues.sort_by_key(|usage| Reverse(usage.used.get(&resource)));
@@ -57,7 +53,7 @@ async fn read_label(url: String) -> ServerFnResult<LabelData> {
         Ok(LabelData { heat, resources, groups, window, resource, history: None })
     })?;
     if let Ok(data) = &mut answer {
-        let subject = Params::default().with("label", &data.groups.key);
+        let subject = param("label", &data.groups.key);
         data.history =
             crate::components::history::history_card(&url, subject, &data.resource).await;
     }
@@ -92,14 +88,12 @@ pub fn LabelPage() -> impl IntoView {
 fn body(data: &LabelData, page_url: &PageUrl) -> AnyView {
     let filters = active_filters(page_url, &links::NODE_FILTERS[1..]);
     if data.groups.total == 0 {
-        return stack([
-            filters,
-            empty_card("No node matches", link(page_url.path.clone(), "Clear the filters")),
-        ]);
+        let clear = link(page_url.path.clone(), "Clear the filters");
+        return stack([filters, empty_card("No node matches", clear)]);
     }
     let filter = page_url.params.only(&links::NODE_FILTERS);
     let (values, heat) = (values(data, &filter, page_url), heat_map::heat_card(data, &filter));
-    stack([filters, values, heat, data.history.as_ref().map_or_else(nothing, ServerHtml::view)])
+    stack([filters, values, heat, optional_html(&data.history)])
 }
 
 /// The queues that use the most, and so get a colour each. They are in tree order, so that the
@@ -122,17 +116,10 @@ fn values(data: &LabelData, filter: &Params, page_url: &PageUrl) -> AnyView {
     let (groups, resource) = (&data.groups.groups, &data.resource);
     let scale = groups.iter().map(|group| group.capacity.get(resource)).max().unwrap_or(0);
     let coloured = coloured_queues(data);
-    let head = vec![
-        column("", "Value"),
-        column("num", "Nodes"),
-        column(
-            "wide",
-            format!("Requested by queue, on a scale of {}", format::named_amount(resource, scale)),
-        ),
-        column("num", "Requested"),
-        column("num", "Capacity"),
-        column("num", "Free"),
-    ];
+    let full = format::named_amount(resource, scale);
+    let mut head = columns(&["Value"], &["Nodes"]);
+    head.push(column("wide", format!("Requested by queue, on a scale of {full}")));
+    head.extend(columns(&[], &["Requested", "Capacity", "Free"]));
     let rows = groups.iter().map(|group| value_row(data, group, &coloured, scale, filter));
     let keys = coloured.iter().zip(TONES).map(|(queue, tone)| {
         swatch(tone, quiet_link(links::queue(queue, None, Some(resource)), queue.as_str()))
@@ -146,14 +133,12 @@ fn values(data: &LabelData, filter: &Params, page_url: &PageUrl) -> AnyView {
 }
 
 fn value_name(data: &LabelData, group: &LabelGroup, filter: &Params) -> AnyView {
-    match &group.value {
-        Some(value) => value_chip(filter, &data.groups.key, value),
-        None => styled_link(
-            "quiet muted",
-            links::narrow_to_label(filter, &data.groups.key, None).url("/nodes"),
-            text("not set"),
-        ),
+    let key = &data.groups.key;
+    if let Some(value) = &group.value {
+        return value_chip(filter, key, value);
     }
+    let href = links::narrow_to_label(filter, key, None).url("/nodes");
+    styled_link("quiet muted", href, text("not set"))
 }
 
 fn value_row(
@@ -169,17 +154,13 @@ fn value_row(
     let queues = group.queues.as_deref().unwrap_or_default();
 
     let used_by = |queue: &QueuePath| {
-        queues
-            .iter()
-            .find(|usage| usage.queue == *queue)
-            .map_or(0, |usage| usage.used.get(resource))
+        let usage = queues.iter().find(|usage| usage.queue == *queue);
+        usage.map_or(0, |usage| usage.used.get(resource))
     };
     let mut fill: Vec<BarSegment> =
         coloured.iter().zip(TONES).map(|(queue, tone)| (tone, used_by(queue))).collect();
-    fill.push((
-        OTHER_QUEUES_TONE,
-        gauge.used.saturating_sub(fill.iter().map(|&(_, amount)| amount).sum()),
-    ));
+    let rest = gauge.used.saturating_sub(fill.iter().map(|&(_, amount)| amount).sum());
+    fill.push((OTHER_QUEUES_TONE, rest));
     let named = queues.iter().take(MAX_NAMED_QUEUES).map(|usage| {
         let used = format::amount(resource, usage.used.get(resource));
         let words = format!("{} {}", usage.queue.name(), used);
@@ -188,10 +169,8 @@ fn value_row(
     let by_queue = match &group.queues {
         None => Some(text("split by queue unknown")),
         Some(queues) => (queues.len() > MAX_NAMED_QUEUES).then(|| {
-            link(
-                these.only(&["selector", "partition"]).with("resource", resource).url("/queues"),
-                "all queues",
-            )
+            let scope = these.only(&["selector", "partition"]).with("resource", resource);
+            link(scope.url("/queues"), "all queues")
         }),
     };
 
@@ -201,17 +180,15 @@ fn value_row(
     let share = (gauge.capacity > 0)
         .then(|| format!("{} of capacity", format::percent(gauge.used, gauge.capacity)));
     let unready = Some(group.not_ready.capacity.get(resource)).filter(|&amount| amount > 0);
+    let queue_list = span("note list", all(named.chain(by_queue)));
+    let capacity =
+        linked_amount(resource, gauge.capacity, these.with("state", "ready").url("/nodes"));
+    let unready = unready.map(|amount| format!("+{} unready", format::amount(resource, amount)));
     let cells = vec![
         node_count_cell(group.nodes, &group.not_ready, &these),
-        cell(
-            "wide",
-            all([split_bar(&gauge, scale, &fill), span("note list", all(named.chain(by_queue)))]),
-        ),
+        cell("wide", all([split_bar(&gauge, scale, &fill), queue_list])),
         figure(linked_amount(resource, gauge.used, sorted("used")), share),
-        figure(
-            linked_amount(resource, gauge.capacity, these.with("state", "ready").url("/nodes")),
-            unready.map(|amount| format!("+{} unready", format::amount(resource, amount))),
-        ),
+        figure(capacity, unready),
         figure(linked_amount(resource, group.free.get(resource), sorted("free")), None),
     ];
     row("", value_name(data, group, filter), cells)

@@ -19,10 +19,8 @@ pub fn facets(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let states = NodeState::ALL.into_iter().zip(counts).filter(|&(_, nodes)| nodes > 0);
     let states = states.map(|(state, nodes)| by_parameter("state", state.as_str(), nodes));
 
-    let mut groups = vec![
-        facet(text("Partition"), partitions.collect()),
-        facet(text("State"), states.collect()),
-    ];
+    let by_partition = facet(text("Partition"), partitions.collect());
+    let mut groups = vec![by_partition, facet(text("State"), states.collect())];
     groups.extend(data.facets.iter().map(|row| label_facet(row, data.list.total, page_url)));
     view! { <nav class="facets" aria-label="Narrow the nodes">{groups}</nav> }.into_any()
 }
@@ -52,6 +50,6 @@ fn facet(title: AnyView, choices: Vec<AnyView>) -> AnyView {
 }
 
 fn choice(href: String, is_set: bool, name: AnyView, nodes: u64) -> AnyView {
-    let content = all([span("", name), muted(format::integer(nodes.into()))]);
+    let content = all([span("", name), muted(integer(nodes))]);
     in_page_link("choice", href, is_set, content)
 }

@@ -28,45 +28,33 @@ pub fn node_card(data: &NodesData, page_url: &PageUrl) -> AnyView {
     });
     let columns = column_chooser(data, page_url);
     let tools = all([related_queues(page_url), columns, download(data, page_url), change]);
-    let body = [
-        table("Node list", head(data, page_url), rows),
-        pager(page_url, data.window, data.list.total),
-    ];
+    let pages = pager(page_url, data.window, data.list.total);
+    let body = [table("Node list", head(data, page_url), rows), pages];
     card(format::count(data.list.total, "node"), tools, body)
 }
 
 fn head(data: &NodesData, page_url: &PageUrl) -> Vec<AnyView> {
     let sort = page_url.params.get("sort").unwrap_or("name");
-    // A first click sorts numbers descending (`greatest_first`), and names ascending.
-    let sortable = |class: &'static str,
-                    title: &str,
-                    full_title: String,
-                    key: String,
-                    greatest_first: bool| {
+    // A first click sorts numbers descending (`is_number`), and names ascending.
+    let sortable = |class: &'static str, title: &str, tooltip: String, key: String, is_number| {
         let order = sort.strip_suffix(&key).and_then(|sign| match sign {
             "" => Some("ascending"),
             "-" => Some("descending"),
             _ => None,
         });
-        let descend = order.map_or(greatest_first, |order| order == "ascending");
+        let descend = order.map_or(is_number, |order| order == "ascending");
         let href = page_url.with("sort", format!("{}{key}", if descend { "-" } else { "" }));
         let title = in_page_link("sort", href, false, text(title));
-        view! { <th scope="col" class=class aria-sort=order title=full_title>{title}</th> }
-            .into_any()
+        view! { <th scope="col" class=class aria-sort=order title=tooltip>{title}</th> }.into_any()
     };
     let plain = |class, title: &str, key: &str| {
         sortable(class, title, format!("Sort by {key}"), key.into(), key == "tasks")
     };
-    let mut head = vec![
-        plain("", "Node", "name"),
-        plain("", "State", "state"),
-        plain("", "Partition", "partition"),
-    ];
-    head.extend(
-        data.columns.iter().map(|key| {
-            sortable("", short_key(key), key.to_string(), format!("label:{key}"), false)
-        }),
-    );
+    let names = [("Node", "name"), ("State", "state"), ("Partition", "partition")];
+    let mut head = Vec::from(names.map(|(title, key)| plain("", title, key)));
+    for key in &data.columns {
+        head.push(sortable("", short_key(key), key.to_string(), format!("label:{key}"), false));
+    }
     head.extend(data.resources.iter().map(|resource| {
         let title = format!("{} requested", format::resource_title(resource));
         let tooltip = format!("Sort by the share of {resource} requested");
@@ -91,16 +79,15 @@ fn node_row(node: &NodeRow, data: &NodesData, page_url: &PageUrl) -> AnyView {
         held.map_or_else(nothing, reservation_note),
     ]);
     let mut cells = vec![cell("", state), cell("", partition_link(&node.partition))];
-    let label = |key| {
-        node.labels
-            .get(key)
-            .map_or_else(|| muted("not set"), |value| value_chip(&page_url.params, key, value))
+    let label = |key| match node.labels.get(key) {
+        Some(value) => value_chip(&page_url.params, key, value),
+        None => muted("not set"),
     };
     cells.extend(data.columns.iter().map(|key| cell("", label(key))));
 
     cells.extend(data.resources.iter().map(|resource| cell("meter", meter(&node.gauge(resource)))));
     cells.push(figure(linked_count(node.tasks, links::node(&node.name)), None));
-    row("", link(links::node(&node.name), &node.name), cells)
+    row("", node_link(&node.name), cells)
 }
 
 fn with_columns<'a>(params: &Params, columns: impl IntoIterator<Item = &'a LabelKey>) -> Params {
@@ -114,24 +101,15 @@ fn column_chooser(data: &NodesData, page_url: &PageUrl) -> AnyView {
             if params.get("column").is_none() { params.plus("column", NO_COLUMNS) } else { params };
         in_page_link("check", params.url("/nodes"), data.columns.contains(key), text(key.as_str()))
     };
-    when(!data.keys.is_empty(), || {
-        view! {
-            <details class="menu">
-                <summary class="button">"Label columns"</summary>
-                {block("menu-list", data.keys.iter().map(choice))}
-            </details>
-        }
-        .into_any()
-    })
+    let choices = data.keys.iter().map(choice);
+    when(!data.keys.is_empty(), || menu("Label columns".into(), choices.collect()))
 }
 
 /// The page's parameters called `names`, for a link. A pasted `nodeSelector:` block becomes a plain
 /// selector, as the REST API needs.
 fn filters(page_url: &PageUrl, names: &[&str]) -> Params {
-    page_url
-        .params
-        .only(names)
-        .with("selector", links::selector_param(&page_url.params).unwrap_or_default())
+    let selector = links::selector_param(&page_url.params).unwrap_or_default();
+    page_url.params.only(names).with("selector", selector)
 }
 
 fn related_queues(page_url: &PageUrl) -> AnyView {

@@ -3,12 +3,10 @@
 mod facets;
 mod list;
 
-use allot_model::query::Window;
+use allot_model::LabelKey;
 use allot_model::report::{Gauge, LabelRow, NodeList, Reserved};
-use allot_model::{LabelKey, PartitionName, ResourceName};
 
 use crate::components::selector_box::SelectorBox;
-use crate::page_data::{ServerFnResult, live_page};
 use crate::prelude::*;
 
 /// The value of the `column` parameter that asks for no label columns. Without the parameter,
@@ -74,21 +72,16 @@ async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
 
 /// The chosen label columns, or else the two keys that say most about a node of this cluster.
 #[cfg(feature = "ssr")]
-fn label_columns(
-    request: &crate::ssr::PageRequest<'_>,
-) -> Result<Vec<LabelKey>, allot_model::query::QueryError> {
-    use allot_model::query::{NodeFilter, QueryError};
+fn label_columns(request: &crate::ssr::PageRequest) -> Result<Vec<LabelKey>, QueryError> {
+    use allot_model::query::NodeFilter;
 
     if request.params.get("column").is_some() {
         let chosen = request.params.all("column").filter(|&key| key != NO_COLUMNS).take(12);
-        return chosen
-            .map(|key| key.parse().map_err(|error| QueryError::bad("column", error)))
-            .collect();
+        let parse = |key: &str| key.parse().map_err(|error| QueryError::bad("column", error));
+        return chosen.map(parse).collect();
     }
-    let mut keys: Vec<_> = allot_core::query::facets(request.cluster, &NodeFilter::default(), 50)?
-        .into_iter()
-        .map(|row| row.key)
-        .collect();
+    let facets = allot_core::query::facets(request.cluster, &NodeFilter::default(), 50)?;
+    let mut keys: Vec<_> = facets.into_iter().map(|row| row.key).collect();
     let usual = ["node.kubernetes.io/instance-type", "topology.kubernetes.io/zone"];
     keys.sort_by_key(|key| {
         usual.iter().position(|usual| *usual == key.as_str()).unwrap_or(usual.len())
@@ -106,7 +99,7 @@ pub fn NodesPage() -> impl IntoView {
 }
 
 fn body(data: &NodesData, page_url: &PageUrl) -> AnyView {
-    let filters = active_filters(page_url, &crate::links::NODE_FILTERS[1..]);
+    let filters = active_filters(page_url, &links::NODE_FILTERS[1..]);
     let results =
         block("with-facets", [list::node_card(data, page_url), facets::facets(data, page_url)]);
     stack([filters, totals(data, page_url), results])
@@ -114,7 +107,7 @@ fn body(data: &NodesData, page_url: &PageUrl) -> AnyView {
 
 fn totals(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let list = &data.list;
-    let matched = view! { <span role="status">{format::integer(list.total.into())} {muted(format!(" of {}", format::integer(data.cluster_nodes.into())))}</span> };
+    let matched = view! { <span role="status">{integer(list.total)} {muted(format!(" of {}", integer(data.cluster_nodes)))}</span> };
     let apart = when(list.not_ready.nodes() > 0, || {
         note(format!("Not in these totals: {}", brief_resources(&list.not_ready.capacity)))
     });

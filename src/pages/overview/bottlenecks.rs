@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use allot_model::QueuePath;
 use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
 use allot_service::{Snapshot, trials};
 
-use crate::components::bar::share_bar;
 use crate::components::verdict::{estimate_badge, truncation_note, verdict_badge};
 use crate::prelude::*;
 
@@ -18,7 +16,7 @@ const MAX_EXAMPLES: usize = 3;
 pub async fn render(snapshot: Arc<Snapshot>, page_url: &PageUrl) -> Option<ServerHtml> {
     let Ok(found) = trials::run(move || snapshot.bottlenecks()).await else {
         let busy = "Allot is too busy to work out why work waits. Reload the page in a moment.";
-        return Some(ServerHtml::render(page_url, || callout("info", text(busy))));
+        return Some(ServerHtml::render(page_url, || notice("info", busy)));
     };
     (found.total > 0).then(|| ServerHtml::render(page_url, || list(&found, page_url)))
 }
@@ -38,13 +36,8 @@ fn list(found: &Bottlenecks, page_url: &PageUrl) -> AnyView {
     let ready = when(found.about_to_start > 0, || {
         muted(format!("{} can start now", format::count(found.about_to_start, "other application")))
     });
-    let head = vec![
-        column("", "Held back by"),
-        column("wide", "Share of the tasks held back"),
-        column("num", "Tasks"),
-        column("num", "Applications"),
-        column("num", "They ask for"),
-    ];
+    let mut head = vec![column("", "Held back by"), column("wide", "Share of the tasks held back")];
+    head.extend(columns(&[], &["Tasks", "Applications", "They ask for"]));
     let tasks = found.items.iter().map(|item| item.tasks).sum();
     let rows = shown.iter().map(|item| table_row(item, tasks));
     let tools = all([ready, estimate_badge(found.estimate), toggle]);
@@ -56,10 +49,10 @@ fn table_row(item: &Bottleneck, all_tasks: u64) -> AnyView {
     let others = item.apps.saturating_sub(examples.len() as u64);
     let others = when(others > 0, || {
         let queue = item.queue.clone().unwrap_or_else(QueuePath::root);
-        let words = format!("{} more among those waiting", format::integer(others.into()));
+        let words = format!("{} more among those waiting", integer(others));
         link(links::pending_apps(&queue, item.partition.as_ref()), words)
     });
-    let examples = examples.map(|id| link(links::app(id), id));
+    let examples = examples.map(|id| app_link(id));
     let title = all([
         styled_link("quiet strong", subject_url(item), text(&item.title)),
         when(item.verdict == Verdict::Never, || verdict_badge(item.verdict)),

@@ -3,14 +3,11 @@
 #[cfg(feature = "ssr")]
 mod bottlenecks;
 
-use allot_model::query::Window;
 use allot_model::report::{
     AppState, Concern, Overview, PartitionList, PartitionRow, Severity, Subject,
 };
-use allot_model::{QueuePath, ResourceName};
 
 use crate::components::empty_states::no_nodes;
-use crate::page_data::{ServerFnResult, live_page};
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -51,28 +48,21 @@ fn body(data: &OverviewData, page_url: &PageUrl) -> AnyView {
         tiles(data, &resources),
         notes(&data.notes),
         attention(&data.overview, page_url),
-        data.bottlenecks.as_ref().map_or_else(nothing, ServerHtml::view),
+        optional_html(&data.bottlenecks),
         partitions(data, &resources, page_url),
     ])
 }
 
 fn tiles(data: &OverviewData, resources: &[ResourceName]) -> AnyView {
     let (cluster, apps) = (&data.partitions.cluster, data.overview.apps);
-    let ready = note(format!(
-        "{} ready",
-        format::integer((cluster.nodes - cluster.not_ready.nodes()).into())
-    ));
+    let ready = note(format!("{} ready", integer(cluster.nodes - cluster.not_ready.nodes())));
     let body = [ready, not_ready_links(&cluster.not_ready, &Params::default())];
     let nodes = tile("Nodes".into(), linked_count(cluster.nodes, "/nodes".into()), body);
     let resource = |resource: &ResourceName| {
-        let fullest =
-            Params::default().with("state", "ready").with("sort", format!("-used:{resource}"));
+        let fullest = param("state", "ready").with("sort", format!("-used:{resource}"));
         resource_tile(&cluster.gauge(resource), cluster.free.get(resource), fullest.url("/nodes"))
     };
-    let waiting = link(
-        apps_in(AppState::Waiting),
-        format!("{} waiting", format::integer(apps.waiting.into())),
-    );
+    let waiting = link(apps_in(AppState::Waiting), format!("{} waiting", integer(apps.waiting)));
     let queues = link("/queues".into(), format::count(data.overview.leaf_queues, "leaf queue"));
     let running = all([linked_count(apps.running, apps_in(AppState::Running)), muted(" running")]);
     let apps = tile("Applications".into(), running, [span("note", waiting), span("note", queues)]);
@@ -80,20 +70,16 @@ fn tiles(data: &OverviewData, resources: &[ResourceName]) -> AnyView {
 }
 
 fn apps_in(state: AppState) -> String {
-    Params::default().with("state", state.as_str()).url("/apps")
+    param("state", state.as_str()).url("/apps")
 }
 
 fn attention(overview: &Overview, page_url: &PageUrl) -> AnyView {
     if overview.attention.is_empty() {
-        let calm = muted(
-            "Nothing. Every node is ready, and no waiting work asks for more than a max or a partition has left.",
-        );
-        return card("Needs attention", nothing(), [block("pad", [calm])]);
+        let calm = "Nothing. Every node is ready, and no waiting work asks for more than a max or a partition has left.";
+        return card("Needs attention", nothing(), [block("pad", [muted(calm)])]);
     }
-    let toggle = match (
-        page_url.params.get("attention"),
-        overview.total > overview.attention.len() as u64,
-    ) {
+    let has_more = overview.total > overview.attention.len() as u64;
+    let toggle = match (page_url.params.get("attention"), has_more) {
         (Some(_), _) => toggle_link(page_url.with("attention", ""), "Show fewer"),
         (None, true) => {
             toggle_link(page_url.with("attention", "all"), format!("Show all {}", overview.total))
@@ -107,7 +93,7 @@ fn attention(overview: &Overview, page_url: &PageUrl) -> AnyView {
 
 fn concern(concern: &Concern) -> AnyView {
     let href = match &concern.subject {
-        Subject::Nodes(state) => Params::default().with("state", state.as_str()).url("/nodes"),
+        Subject::Nodes(state) => param("state", state.as_str()).url("/nodes"),
         Subject::Apps(state) => apps_in(*state),
         Subject::Queue { path, partition, resource } => {
             links::queue(path, partition.as_ref(), resource.as_ref())
@@ -127,16 +113,14 @@ fn partitions(data: &OverviewData, resources: &[ResourceName], page_url: &PageUr
     if list.cluster.nodes == 0 && list.cluster.capacity.is_zero() {
         return card("Partitions", nothing(), [no_nodes()]);
     }
-    let requested = resources
-        .iter()
-        .map(|resource| column("meter", format!("{} requested", format::resource_title(resource))));
-    let head = [column("", "Partition"), column("num", "Nodes")]
-        .into_iter()
-        .chain(requested)
-        .chain([column("num", "Waiting")]);
+    let mut head = columns(&["Partition"], &["Nodes"]);
+    for resource in resources {
+        head.push(column("meter", format!("{} requested", format::resource_title(resource))));
+    }
+    head.push(column("num", "Waiting"));
     let shown = list.items.iter().filter(|partition| !super::queues::is_unused_default(partition));
     let rows = shown.map(|partition| partition_row(partition, resources));
-    let rows = table("Partition list", head.collect(), rows);
+    let rows = table("Partition list", head, rows);
     let advice =
         when(list.total == 1, || muted("Start Allot with --partition-by KEY to split by a label"));
     card("Partitions", advice, [rows, pager(page_url, data.window, list.total)])
@@ -145,22 +129,18 @@ fn partitions(data: &OverviewData, resources: &[ResourceName], page_url: &PageUr
 fn partition_row(partition: &PartitionRow, resources: &[ResourceName]) -> AnyView {
     let name = partition.name.as_ref();
     let scope = links::partition_params(name);
+    let selector = partition.selector.as_ref();
     let title = all([
         link(links::queues(name, None), name.map_or("", |name| name.as_str())),
         when(partition.shared, || badge("plain", "shared")),
-        partition
-            .selector
-            .as_ref()
-            .map_or_else(nothing, |selector| span("note", selector_chip(selector))),
+        selector.map_or_else(nothing, |selector| span("note", selector_chip(selector))),
     ]);
     let nodes = node_count_cell(partition.nodes, &partition.not_ready, &scope);
     let tasks = format::count(partition.pending_tasks, "task");
     let waiting =
         linked(partition.pending_tasks == 0, tasks, links::pending_apps(&QueuePath::root(), name));
-    let waiting = figure(
-        waiting,
-        (!partition.pending.is_zero()).then(|| brief_resources(&partition.pending)),
-    );
+    let demand = (!partition.pending.is_zero()).then(|| brief_resources(&partition.pending));
+    let waiting = figure(waiting, demand);
     let meters = resources.iter().map(|resource| cell("meter", meter(&partition.gauge(resource))));
     row("", title, [nodes].into_iter().chain(meters).chain([waiting]).collect())
 }

@@ -1,7 +1,6 @@
 //! The card with a queue's totals and settings across all partitions.
 
 use allot_model::report::QueueDetail;
-use allot_model::{PartitionName, ResourceName};
 
 use super::QueueData;
 use crate::prelude::*;
@@ -21,20 +20,15 @@ pub fn cluster_wide_card(data: &QueueData) -> AnyView {
             crate::components::layout::row("", text(format::resource_title(resource)), cells)
         };
         let head = columns(&["Resource"], &["Used", "Max", "Headroom"]);
-        table(
-            "Figures across the cluster",
-            head,
-            main_resources(&cluster.capacity).iter().map(table_row),
-        )
+        let resources = main_resources(&cluster.capacity);
+        table("Figures across the cluster", head, resources.iter().map(table_row))
     });
 
     let partitions = |names: &[PartitionName]| {
-        span(
-            "list",
-            all(names.iter().map(|name| link(links::queue(path, Some(name), None), name.as_str()))),
-        )
+        let partition_link = |name| link(links::queue(path, Some(name), None), name.as_str());
+        span("list", all(names.iter().map(partition_link)))
     };
-    let waiting = Params::default().with("queue", path).with("state", "waiting").url("/apps");
+    let waiting = param("queue", path).with("state", "waiting").url("/apps");
     let yes_or_no = |yes: bool| text(if yes { "yes" } else { "no" });
     let running = links::running_apps(path, None);
     let max = settings.max_applications.map(|max| number(max.into()));
@@ -51,13 +45,11 @@ pub fn cluster_wide_card(data: &QueueData) -> AnyView {
         ("Preemptible", yes_or_no(settings.preemptible)),
     ];
     if let Some(most) = settings.max_applications_per_user {
-        list.insert(2, ("Max applications of one user", text(format::integer(most.into()))));
+        list.insert(2, ("Max applications of one user", text(integer(most))));
     }
     list.extend(data.admitted.as_ref().map(|who| ("May submit", text(who))));
     list.extend(settings.automatic.then(|| ("Origin", text("made automatically"))));
-    let quota = settings.counts_pending.then_some(
-        "Its max is a resource quota, which counts waiting pods as well as running ones.",
-    );
-    let notes = quota.map(|note| block("pad muted", [text(note)]));
+    let quota = "Its max is a resource quota, which counts waiting pods as well as running ones.";
+    let notes = settings.counts_pending.then(|| block("pad muted", [text(quota)]));
     card("On all partitions", nothing(), [totals, facts(list), all(notes)])
 }

@@ -1,7 +1,7 @@
 //! Explains a queue's headroom: in a sentence, and as the limits of each queue up to the root.
 
+use allot_model::Limit;
 use allot_model::report::{HeadroomBound, LimitStep, QueueRow};
-use allot_model::{Limit, ResourceName};
 
 use super::QueueData;
 use crate::components::queue_cells::scope_phrase;
@@ -20,16 +20,13 @@ fn binds(step: &LimitStep, row: &QueueRow, resource: &ResourceName) -> bool {
 pub fn headroom_summary(data: &QueueData) -> AnyView {
     let QueueData { detail, resource, .. } = data;
     let (row, headroom) = (&detail.row, detail.row.headroom.get(resource));
-    let (noun, amount) =
-        (format::resource_noun(resource), |amount| format::named_amount(resource, amount));
-    let who = |queue: &allot_model::QueuePath| {
-        if *queue == row.path {
-            text("it")
-        } else {
-            link(links::queue(queue, row.partition.as_ref(), Some(resource)), queue.name())
-        }
+    let noun = format::resource_noun(resource);
+    let amount = |amount| format::named_amount(resource, amount);
+    let who = |queue: &QueuePath| match *queue == row.path {
+        true => text("it"),
+        false => link(links::queue(queue, row.partition.as_ref(), Some(resource)), queue.name()),
     };
-    let place = |step: &LimitStep| scope_phrase(step.partition.as_ref());
+
     let lead = |words: String| span("strong", text(words));
     if !row.access {
         let reason = text(" This queue may not start work on this partition.");
@@ -54,19 +51,15 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
     };
     let binding = detail.limits.iter().find(|step| binds(step, row, resource));
     let reason = match (binding, row.headroom_from.get(resource).and_then(Option::as_ref)) {
-        (Some(step), _) if row.forbidden.contains(resource) => all([
-            text(" because "),
-            who(&step.queue),
-            text(format!(" has a {noun} max of 0 {}.", place(step))),
-        ]),
         (Some(step), _) => {
-            let (held, max) =
-                (amount(step.held.get(resource)), format::limit(resource, step.max.get(resource)));
-            all([
-                text(" because "),
-                who(&step.queue),
-                text(format!(" holds {held} of its max of {max} {}.", place(step))),
-            ])
+            let place = scope_phrase(step.partition.as_ref());
+            let held = amount(step.held.get(resource));
+            let max = format::limit(resource, step.max.get(resource));
+            let cause = match row.forbidden.contains(resource) {
+                true => format!(" has a {noun} max of 0 {place}."),
+                false => format!(" holds {held} of its max of {max} {place}."),
+            };
+            all([text(" because "), who(&step.queue), text(cause)])
         }
         (None, Some(queue)) => all([
             text(" summed over its partitions, where "),
@@ -74,58 +67,43 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
             text(" has the max that holds back the most. Choose a partition to see it."),
         ]),
         (None, None) => {
-            let maxima = if row.resolved_max.get(resource) == Limit::Unlimited {
-                "No max applies"
-            } else {
-                "Its max would allow more"
-            };
+            let is_unlimited = row.resolved_max.get(resource) == Limit::Unlimited;
+            let maxima = if is_unlimited { "No max applies" } else { "Its max would allow more" };
             text(format!(" which is the free room on the ready nodes that it may use. {maxima}."))
         }
     };
-    callout(
-        if row.pending.get(resource) > headroom { "warn" } else { "info" },
-        all([lead(can), reason]),
-    )
+    let tone = if row.pending.get(resource) > headroom { "warn" } else { "info" };
+    callout(tone, all([lead(can), reason]))
 }
 
 pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
     let queue = &detail.row;
     let amount = |amount| text(format::amount(resource, amount));
-    let limit = |limit: Limit| {
-        if limit == Limit::Unlimited {
-            muted(format::NOT_APPLICABLE)
-        } else {
-            text(format::limit(resource, limit))
-        }
+    let limit = |limit: Limit| match limit {
+        Limit::Unlimited => muted(format::NOT_APPLICABLE),
+        _ => text(format::limit(resource, limit)),
     };
     let table_row = |is_binding: bool, name: AnyView, remark: Option<&str>, cells: Vec<AnyView>| {
-        let name = all([
-            name,
-            when(is_binding, || badge("warn", "binding")),
-            remark.map_or_else(nothing, note),
-        ]);
+        let binding = when(is_binding, || badge("warn", "binding"));
+        let name = all([name, binding, remark.map_or_else(nothing, note)]);
         row(if is_binding { "marked" } else { "" }, name, cells)
     };
     let is_elsewhere = |step: &LimitStep| step.partition != queue.partition;
-    let steps = detail
-        .limits
-        .iter()
-        .filter(|step| !is_elsewhere(step) || step.max.get(resource) != Limit::Unlimited)
-        .map(|step| {
-            let name = link(
-                links::queue(&step.queue, step.partition.as_ref(), Some(resource)),
-                step.queue.name(),
-            );
-            let setting =
-                step.configured.get(resource).filter(|setting| setting.ends_with('%')).cloned();
-            let cells = vec![
-                figure(amount(step.held.get(resource)), None),
-                figure(limit(step.max.get(resource)), setting),
-                figure(limit(step.left.get(resource)), None),
-            ];
-            let remark = is_elsewhere(step).then_some("across the cluster");
-            table_row(binds(step, queue, resource), name, remark, cells)
-        });
+    let is_shown =
+        |step: &&LimitStep| !is_elsewhere(step) || step.max.get(resource) != Limit::Unlimited;
+    let steps = detail.limits.iter().filter(is_shown).map(|step| {
+        let href = links::queue(&step.queue, step.partition.as_ref(), Some(resource));
+        let name = link(href, step.queue.name());
+        let setting =
+            step.configured.get(resource).filter(|setting| setting.ends_with('%')).cloned();
+        let cells = vec![
+            figure(amount(step.held.get(resource)), None),
+            figure(limit(step.max.get(resource)), setting),
+            figure(limit(step.left.get(resource)), None),
+        ];
+        let remark = is_elsewhere(step).then_some("across the cluster");
+        table_row(binds(step, queue, resource), name, remark, cells)
+    });
 
     let (capacity, free, headroom) =
         (queue.capacity.get(resource), detail.free.get(resource), queue.headroom.get(resource));
@@ -134,18 +112,12 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
     // each partition.
     let by_partitions = bound == Some(HeadroomBound::PartitionSum)
         || (bound == Some(HeadroomBound::FreeRoom) && headroom < free);
-    let ready = link(
-        links::partition_params(queue.partition.as_ref()).with("state", "ready").url("/nodes"),
-        "Ready nodes",
-    );
+    let scope = links::partition_params(queue.partition.as_ref());
+    let ready = link(scope.with("state", "ready").url("/nodes"), "Ready nodes");
     let room =
         [capacity - free.min(capacity), capacity, free].map(|number| figure(amount(number), None));
-    let nodes = table_row(
-        bound == Some(HeadroomBound::FreeRoom) && !by_partitions,
-        ready,
-        None,
-        room.into(),
-    );
+    let is_room_binding = bound == Some(HeadroomBound::FreeRoom) && !by_partitions;
+    let nodes = table_row(is_room_binding, ready, None, room.into());
     let partitions = by_partitions.then(|| {
         let cells = vec![cell("", nothing()), cell("", nothing()), figure(amount(headroom), None)];
         table_row(true, text("Its partitions"), Some("its headroom on each, summed"), cells)

@@ -7,15 +7,13 @@ mod scheduling;
 
 use allot_model::owner::QueueState;
 use allot_model::report::{AppList, QueueDetail, QueueList, QueueRow};
-use allot_model::{PartitionName, QueuePath, ResourceName, Resources};
+use allot_model::{Limit, Resources};
 
 use crate::components::app_table::app_table;
-use crate::components::bar::legend;
-use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns};
+use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, scope_scale};
 use crate::components::reservations::reservation_card;
 use crate::components::timeline::{Timeline, timeline_card};
 use crate::components::work_form::submit_button;
-use crate::page_data::{ServerFnResult, live_page, titled_by_name};
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -51,51 +49,34 @@ async fn read_queue(url: String) -> ServerFnResult<QueueData> {
     const LISTED: Window = Window::first(12);
     let mut answer = crate::ssr::query_cluster(&url, |request| {
         let cluster = request.cluster;
-        let path = QueuePath::lenient(&request.name)
-            .map_err(|_| QueryError::unknown("queue", &request.name))?;
+        let unknown = |_| QueryError::unknown("queue", &request.name);
+        let path = QueuePath::lenient(&request.name).map_err(unknown)?;
         let partition: Option<PartitionName> = request.params.read("partition")?;
         let detail = query::queue(cluster, &path, partition.as_ref())?;
         let resource = request.resource(&query::partition(cluster, partition.as_ref())?)?;
 
         let subtree = QueueFilter { queue: Some(path.clone()), ..QueueFilter::default() };
         let own = query::queues(cluster, &subtree, LISTED)?;
-        let partitions = own
-            .items
-            .into_iter()
-            .filter(|row| row.path == path)
-            .filter_map(|row| row.partition)
-            .collect();
+        let own = own.items.into_iter().filter(|row| row.path == path);
+        let partitions = own.filter_map(|row| row.partition).collect();
         let children = |parent: &QueuePath| {
             query::queue_children(cluster, parent, partition.as_ref(), &resource, LISTED)
         };
-        let binding = detail
-            .row
-            .headroom_from
-            .get(&resource)
-            .cloned()
-            .flatten()
-            .filter(|binding| *binding != path);
-        let sharers = binding
-            .or_else(|| path.parent())
-            .map(|parent| children(&parent).map(|list| (parent, list)))
-            .transpose()?;
-        let apps = AppFilter {
-            queue: Some(path.clone()),
-            partition: partition.clone(),
-            ..AppFilter::default()
-        };
-        let nodes = NodeFilter {
-            queue: Some(path.clone()),
-            partition: partition.clone(),
-            ..NodeFilter::default()
-        };
+        let binding = detail.row.headroom_from.get(&resource).cloned().flatten();
+        let shared = binding.filter(|binding| *binding != path).or_else(|| path.parent());
+        let sharers =
+            shared.map(|parent| children(&parent).map(|list| (parent, list))).transpose()?;
+        let queue = Some(path.clone());
+        let apps =
+            AppFilter { queue: queue.clone(), partition: partition.clone(), ..Default::default() };
+        let nodes = NodeFilter { queue, partition: partition.clone(), ..Default::default() };
 
         let closer =
             detail.row.closed_by.as_ref().map(|closer| query::queue(cluster, closer, None));
         Ok(QueueData {
             admitted: detail.standing.as_ref().map(|_| controls::describe_acl(cluster, &path)),
             is_closed_by_admin: closer.transpose()?.is_some_and(|closer| closer.settings.closed),
-            admin: controls::queue_tools(&url, &detail),
+            admin: controls::queue_tools(request.page_url, &detail),
             nodes: crate::ssr::count_nodes(cluster, &nodes).ok(),
             children: children(&path)?,
             apps: query::apps(cluster, &apps, LISTED)?,
@@ -124,13 +105,8 @@ pub fn QueuePage() -> impl IntoView {
 
 fn body(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let row = &data.detail.row;
-    let switches = block(
-        "page-head",
-        [
-            partition_switch(data, page_url),
-            resource_switch(page_url, &resources(row), &data.resource),
-        ],
-    );
+    let resource_tabs = resource_switch(page_url, &resources(row), &data.resource);
+    let switches = block("page-head", [partition_switch(data, page_url), resource_tabs]);
     let children = when(!row.leaf, || {
         let title = "Its children".into();
         related_queues_card(title, "Children", &row.path, &data.children, data, page_url)
@@ -141,7 +117,7 @@ fn body(data: &QueueData, page_url: &PageUrl) -> AnyView {
     });
     let main = stack([
         figures(data),
-        data.history.as_ref().map_or_else(nothing, ServerHtml::view),
+        optional_html(&data.history),
         scheduling::scheduling_card(&data.detail),
         children,
         sharers,
@@ -150,17 +126,15 @@ fn body(data: &QueueData, page_url: &PageUrl) -> AnyView {
         owner::owner_cards(&data.detail),
     ]);
     let side = stack([limits::limit_card(data), cluster_wide::cluster_wide_card(data)]);
-    all([
-        title(data, page_url),
-        stack([
-            switches,
-            limits::headroom_summary(data),
-            warnings(&data.detail),
-            block("with-side", [main, side]),
-            apps(data),
-            timeline_card(&data.timeline, &links::event_filter(page_url)),
-        ]),
-    ])
+    let content = stack([
+        switches,
+        limits::headroom_summary(data),
+        warnings(&data.detail),
+        block("with-side", [main, side]),
+        apps(data),
+        timeline_card(&data.timeline, &links::event_filter(page_url)),
+    ]);
+    all([title(data, page_url), content])
 }
 
 /// Warnings about the queue's state and settings, without which its figures would mislead.
@@ -174,10 +148,8 @@ fn warnings(detail: &QueueDetail) -> AnyView {
             Some("It is stopped: it takes no new applications. Those that it has go on.")
         }
     };
-    all(state
-        .into_iter()
-        .chain(detail.settings.notes.iter().map(String::as_str))
-        .map(|words| callout("warn", text(words))))
+    let notes = detail.settings.notes.iter().map(String::as_str);
+    all(state.into_iter().chain(notes).map(|words| notice("warn", words)))
 }
 
 /// The URL of another queue, with this page's partition and resource.
@@ -189,15 +161,16 @@ fn title(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let row = &data.detail.row;
     let ancestors: Vec<_> = std::iter::successors(row.path.parent(), QueuePath::parent).collect();
     let tree = link(page_url.params.only(&["partition", "resource"]).url("/queues"), "Queues");
-    let trail = [tree].into_iter().chain(
-        ancestors.iter().rev().map(|path| link(related_queue_url(path, page_url), path.name())),
-    );
-    let name = row.partition.as_ref().map_or_else(
-        || row.path.name().into(),
-        |partition| format!("{} on {partition}", row.path.name()),
-    );
-    let tools = data.admin.as_ref().map_or_else(nothing, ServerHtml::view);
+    let ancestor = |path: &QueuePath| link(related_queue_url(path, page_url), path.name());
+    let trail = [tree].into_iter().chain(ancestors.iter().rev().map(ancestor));
+    let name = format!("{}{}", row.path.name(), partition_suffix(row));
+    let tools = optional_html(&data.admin);
     subject_heading(trail.collect(), name, all([queue_badges(row), tools]))
+}
+
+/// ` on NAME`, or nothing for a row that covers the whole cluster.
+fn partition_suffix(row: &QueueRow) -> String {
+    row.partition.as_ref().map_or_else(String::new, |partition| format!(" on {partition}"))
 }
 
 fn partition_switch(data: &QueueData, page_url: &PageUrl) -> AnyView {
@@ -215,24 +188,19 @@ fn partition_switch(data: &QueueData, page_url: &PageUrl) -> AnyView {
 /// The resources that the queue's partition has, or that the queue uses, waits for or has a max on
 /// there.
 fn resources(row: &QueueRow) -> Vec<ResourceName> {
-    let limited = row.resolved_from.keys().filter(|name| {
-        row.closed_by.is_none()
-            && (row.forbidden.contains(name)
-                || row.gauge(name).max != allot_model::Limit::AtMost(0))
-    });
+    let has_max = |name| row.forbidden.contains(name) || row.gauge(name).max != Limit::AtMost(0);
+    let limited = row.resolved_from.keys().filter(|&name| row.closed_by.is_none() && has_max(name));
     let mut relevant: Resources = limited.map(|name| (name.clone(), 1)).collect();
-    [&row.capacity, &row.used_not_ready, &row.pending]
-        .into_iter()
-        .for_each(|amounts| relevant.add(amounts));
+    for amounts in [&row.capacity, &row.used_not_ready, &row.pending] {
+        relevant.add(amounts);
+    }
     relevant.present()
 }
 
 fn figures(data: &QueueData) -> AnyView {
     let queue = &data.detail.row;
-    let (title, base) = match &queue.partition {
-        Some(partition) => (format!("On {partition}"), "Share of the partition"),
-        None => ("Across the cluster".into(), "Share of the cluster"),
-    };
+    let partition = queue.partition.as_ref();
+    let title = partition.map_or("Across the cluster".into(), |name| format!("On {name}"));
     let resources = resources(queue);
     if resources.is_empty() {
         let body = [empty("No ready node, no work and no limit here", nothing())];
@@ -241,11 +209,10 @@ fn figures(data: &QueueData) -> AnyView {
     let table_row = |resource: &ResourceName| {
         row("", text(format::resource_title(resource)), queue_cells(queue, resource, false))
     };
-    let head = queue_columns("Resource", base.into());
+    let head = queue_columns("Resource", scope_scale(partition));
     let rows = table("Figures by resource", head, resources.iter().map(table_row));
     let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
-    let href =
-        links::partition_params(queue.partition.as_ref()).with("queue", &queue.path).url("/nodes");
+    let href = links::partition_params(partition).with("queue", &queue.path).url("/nodes");
     let nodes = when(data.nodes > Some(0), || link(href, "Nodes it runs on"));
     card(title, nodes, [rows, block("card-foot", [legend(&gauges)])])
 }
@@ -261,25 +228,20 @@ fn related_queues_card(
     let (own, resource) = (&data.detail.row, &data.resource);
     let table_row = |queue: &QueueRow| {
         let is_own = queue.path.contains(&own.path);
-        let marker = when(is_own, || {
-            badge("plain", if queue.path == own.path { "this queue" } else { "above it" })
-        });
-        let name = all([
-            match queue.path == own.path {
-                true => text(queue.path.name()),
-                false => link(related_queue_url(&queue.path, page_url), queue.path.name()),
-            },
-            marker,
-            when(!is_own, || queue_badges(queue)),
-        ]);
+        let (name, marker) = match queue.path == own.path {
+            true => (text(queue.path.name()), "this queue"),
+            false => {
+                (link(related_queue_url(&queue.path, page_url), queue.path.name()), "above it")
+            }
+        };
+        let marker = when(is_own, || badge("plain", marker));
+        let name = all([name, marker, when(!is_own, || queue_badges(queue))]);
         row(if is_own { "marked" } else { "" }, name, queue_cells(queue, resource, false))
     };
     let scale = format!("Share of {}", format::named_amount(resource, own.capacity.get(resource)));
     let all_of_them = when(list.total > list.items.len() as u64, || {
-        link(
-            page_url.params.only(&["partition", "resource"]).with("queue", parent).url("/queues"),
-            format!("All {}", list.total),
-        )
+        let subtree = page_url.params.only(&["partition", "resource"]).with("queue", parent);
+        link(subtree.url("/queues"), format!("All {}", list.total))
     });
     let rows = table(label, queue_columns("Queue", scale), list.items.iter().map(table_row));
     when(list.total > 0, || card(title, all_of_them, [rows]))
@@ -292,14 +254,11 @@ fn apps(data: &QueueData) -> AnyView {
         submit_button(&links::partition_params(row.partition.as_ref()).with("queue", &row.path))
     });
     if data.apps.total == 0 {
-        let place =
-            row.partition.as_ref().map_or_else(String::new, |partition| format!(" on {partition}"));
-        let body = [empty(format!("No application runs or waits{place}"), nothing())];
+        let body =
+            [empty(format!("No application runs or waits{}", partition_suffix(row)), nothing())];
         return card("Applications", submit, body);
     }
-    let all_of_them = link(
-        links::all_apps(&row.path, row.partition.as_ref()),
-        format!("All {}", format::count(data.apps.total, "application")),
-    );
+    let href = links::all_apps(&row.path, row.partition.as_ref());
+    let all_of_them = link(href, format!("All {}", format::count(data.apps.total, "application")));
     card("Applications", all([all_of_them, submit]), [app_table(&data.apps.items)])
 }

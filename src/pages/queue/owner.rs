@@ -13,20 +13,16 @@ pub fn owner_cards(QueueDetail { row, cluster, owner, .. }: &QueueDetail) -> Any
     let here = row.partition.as_ref().map_or_else(nothing, |partition| {
         fact_card(format!("As {owner} reports it on {partition}"), lines(row))
     });
-    block(
-        "reported",
-        [here, fact_card(format!("As {owner} reports it on all partitions"), lines(cluster))],
-    )
+    let everywhere = fact_card(format!("As {owner} reports it on all partitions"), lines(cluster));
+    block("reported", [here, everywhere])
 }
 
 fn lines(row: &QueueRow) -> Vec<(String, AnyView)> {
     let mut headroom: Vec<_> = row.owner_headroom.iter().flatten().collect();
     headroom.sort_by_key(|(resource, _)| resource.prominence());
     let headroom = headroom.into_iter().map(|(resource, &amount)| {
-        (
-            format!("Headroom, {}", format::resource_noun(resource)),
-            text(format::signed_amount(resource, amount)),
-        )
+        let title = format!("Headroom, {}", format::resource_noun(resource));
+        (title, text(format::signed_amount(resource, amount)))
     });
     headroom.chain(fact_lines(&row.owner_facts)).collect()
 }
@@ -57,28 +53,23 @@ fn user_row(user: &UserUsage) -> AnyView {
         when(user.group, || badge("plain", "group")),
         note(others.collect::<Vec<_>>().join(" · ")),
     ]);
-    let mut limits: Vec<_> = user
-        .max
-        .iter()
-        .filter_map(|(resource, limit)| match limit {
-            Limit::AtMost(most) => {
-                Some((resource.prominence(), format::named_amount(resource, most)))
-            }
-            Limit::Unlimited => None,
-        })
-        .collect();
-    limits.sort_by_key(|(prominence, _)| *prominence);
-    let limits: Vec<_> = limits.into_iter().map(|(_, words)| words).collect();
-    let count = |count: u64| format::integer(count.into());
-    let most = format!(
-        "max {}",
-        user.max_applications.map_or_else(|| format::NOT_APPLICABLE.into(), count)
-    );
+    let mut limits: Vec<_> = user.max.iter().collect();
+    limits.sort_by_key(|(resource, _)| resource.prominence());
+    let limits = limits.into_iter().filter_map(|(resource, limit)| match limit {
+        Limit::AtMost(most) => Some(format::named_amount(resource, most)),
+        Limit::Unlimited => None,
+    });
+    let limits: Vec<_> = limits.collect();
+    let most = user.max_applications.map_or_else(|| format::NOT_APPLICABLE.into(), integer);
     let used = user.used.as_ref().map(brief_resources);
     let or_unknown = |words: Option<String>| words.map_or_else(|| muted("unknown"), text);
     let limits =
         if limits.is_empty() { muted(format::NOT_APPLICABLE) } else { text(limits.join(", ")) };
-    let running = or_unknown(user.running_applications.map(count));
-    let cells = vec![cell("", or_unknown(used)), cell("", limits), figure(running, [most])];
+    let running = or_unknown(user.running_applications.map(integer));
+    let cells = vec![
+        cell("", or_unknown(used)),
+        cell("", limits),
+        figure(running, [format!("max {most}")]),
+    ];
     row("", name, cells)
 }

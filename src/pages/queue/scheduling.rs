@@ -9,9 +9,8 @@ use crate::components::queue_cells::scope_phrase;
 use crate::prelude::*;
 
 /// Nothing if another scheduler owns the cluster. A rule that is off gets no line.
-pub fn scheduling_card(
-    QueueDetail { row, standing, sharing, settings, .. }: &QueueDetail,
-) -> AnyView {
+pub fn scheduling_card(detail: &QueueDetail) -> AnyView {
+    let QueueDetail { row, standing, sharing, settings, .. } = detail;
     let Some(standing) = standing else { return nothing() };
     let percent = |percent| text(format::number(percent) + "%");
     let noted = |value: AnyView, words: &str| all([value, note(words)]);
@@ -24,7 +23,7 @@ pub fn scheduling_card(
         list.push(("Share", share(standing)));
     }
     list.push(("Order", noted(text(order), meaning)));
-    if !is_unlimited(&sharing.user_max) {
+    if sharing.user_max.iter().next().is_some() {
         list.push(("Max for each user", text(limits(&sharing.user_max))));
     }
     if let Some(factor) = sharing.user_factor {
@@ -69,10 +68,6 @@ fn share(standing: &GuaranteeUsage) -> AnyView {
     };
     let base = format!("of its {} guarantee {place}", format::resource_noun(resource));
     all([verdict, text(format!(" {share}")), note(base)])
-}
-
-fn is_unlimited(most: &Resources) -> bool {
-    most.iter().next().is_none()
 }
 
 /// Formats per-user limits. Unlike amounts, limits of zero are listed too.

@@ -1,10 +1,8 @@
 //! Every queue on every partition. Each column is on the scale of its own partition.
 
-use allot_model::report::{MatrixCell, MatrixRow, QueueMatrix};
-use allot_model::{PartitionName, QueuePath, ResourceName};
+use allot_model::report::{MatrixCell, MatrixRow, PartitionRow, QueueMatrix};
 
 use super::QueuesData;
-use crate::components::bar::{bar, legend};
 use crate::components::queue_cells::tree_node_name;
 use crate::prelude::*;
 
@@ -14,16 +12,12 @@ pub fn matrix_card(
     matrix: &QueueMatrix,
     page_url: &PageUrl,
 ) -> AnyView {
-    let partition_head = |((name, resource), partition): (
-        &(PartitionName, ResourceName),
-        &allot_model::report::PartitionRow,
-    )| {
+    let partition_head = |((name, resource), partition): (&(PartitionName, _), &PartitionRow)| {
         let size = note(format::named_amount(resource, partition.capacity.get(resource)));
         view! { <th scope="col" class="meter">{link(links::queues(Some(name), Some(resource)), name.as_str())} {size}</th> }.into_any()
     };
-    let head = [column("", "Queue")]
-        .into_iter()
-        .chain(columns.iter().zip(&data.partitions.items).map(partition_head));
+    let partitions = columns.iter().zip(&data.partitions.items).map(partition_head);
+    let head = [column("", "Queue")].into_iter().chain(partitions);
     let table_row = |queue: &MatrixRow| {
         let href = links::queue(&queue.path, None, None);
         let name = tree_node_name(page_url, &queue.path, queue.expanded, href, nothing());
@@ -40,33 +34,18 @@ pub fn matrix_card(
         switch_link(page_url.with("resource", value), chosen.unwrap_or_default() == value, title)
     };
     let resources = data.partitions.cluster.capacity.present();
-    let named = resources
-        .iter()
-        .map(|resource| choice(resource.as_str(), format::resource_title(resource)));
+    let named = resources.iter().map(|name| choice(name.as_str(), format::resource_title(name)));
     let tools =
         switch("Resource", [choice("", "Each partition's own")].into_iter().chain(named).collect());
-    let gauges: Vec<_> = matrix
-        .items
-        .iter()
-        .flat_map(|row| row.cells.iter().flatten())
-        .map(|cell| cell.gauge.clone())
-        .collect();
-    card(
-        "Every queue on every partition",
-        tools,
-        [
-            block("matrix", [rows]),
-            block("card-foot", [legend(&gauges)]),
-            pager(page_url, data.window, matrix.total),
-        ],
-    )
+    let cells = matrix.items.iter().flat_map(|row| row.cells.iter().flatten());
+    let gauges: Vec<_> = cells.map(|cell| cell.gauge.clone()).collect();
+    let foot = block("card-foot", [legend(&gauges)]);
+    let body = [block("matrix", [rows]), foot, pager(page_url, data.window, matrix.total)];
+    card("Every queue on every partition", tools, body)
 }
 
-fn matrix_cell(
-    queue: &QueuePath,
-    partition: &PartitionName,
-    MatrixCell { gauge, headroom }: &MatrixCell,
-) -> AnyView {
+fn matrix_cell(queue: &QueuePath, partition: &PartitionName, cell: &MatrixCell) -> AnyView {
+    let MatrixCell { gauge, headroom } = cell;
     let amount = |amount| format::amount(&gauge.resource, amount);
     let reading = when(gauge.capacity > 0, || {
         let max = if gauge.closed {
@@ -75,13 +54,8 @@ fn matrix_cell(
             text(format!("max {}", gauge.max_text()))
         };
         let used = all([span("ink", text(amount(gauge.used))), text(" used · "), max]);
-        span(
-            "reading",
-            all([
-                span("", used),
-                span("", all([text("headroom "), span("ink strong", text(amount(*headroom)))])),
-            ]),
-        )
+        let headroom = all([text("headroom "), span("ink strong", text(amount(*headroom)))]);
+        span("reading", all([span("", used), span("", headroom)]))
     });
     let href = links::queue(queue, Some(partition), Some(&gauge.resource));
     styled_link("whole", href, all([bar(gauge), reading]))

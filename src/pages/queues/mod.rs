@@ -3,13 +3,9 @@
 mod matrix;
 mod tree;
 
-use allot_model::query::Window;
 use allot_model::report::{PartitionList, PartitionRow, QueueMatrix, QueueTree};
-use allot_model::{PartitionName, ResourceName};
 
-use crate::components::bar::bar;
 use crate::components::selector_box::SelectorBox;
-use crate::page_data::{ServerFnResult, live_page};
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,23 +43,19 @@ async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
         let resource = request.resource(&scope)?;
         let folds =
             ToggledQueues(params.all("fold").filter_map(|path| path.parse().ok()).collect());
-        let window = request.window_with_default(100)?;
+        let window = crate::ssr::request::window(params, 100)?;
 
         let content = if params.get("view") == Some("matrix") {
             let column = |partition: &PartitionRow| {
-                request
-                    .resource(partition)
-                    .map(|resource| (partition.name.clone().unwrap_or_default(), resource))
+                let name = partition.name.clone().unwrap_or_default();
+                request.resource(partition).map(|resource| (name, resource))
             };
             let columns = partitions.items.iter().map(column).collect::<Result<Vec<_>, _>>()?;
             let matrix = query::queue_matrix(cluster, &columns, &folds, window)?;
             QueuesView::Matrix(columns, matrix)
         } else {
-            let nodes = NodeFilter {
-                selector: filter.selector.clone(),
-                partition: filter.partition.clone(),
-                ..NodeFilter::default()
-            };
+            let (selector, partition) = (filter.selector.clone(), filter.partition.clone());
+            let nodes = NodeFilter { selector, partition, ..NodeFilter::default() };
             let nodes = crate::ssr::count_nodes(cluster, &nodes)?;
             let show_all = params.get("show") == Some("all");
             let mut tree = query::queue_tree(cluster, &filter, &folds, show_all, window)?;
@@ -74,7 +66,7 @@ async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
         Ok(QueuesData { partitions, partition_window, scope, resource, window, content, history })
     })?;
     if let Ok(data @ QueuesData { content: QueuesView::Tree(..), .. }) = &mut answer {
-        let subject = crate::links::partition_params(data.scope.name.as_ref());
+        let subject = links::partition_params(data.scope.name.as_ref());
         let subject = subject.with("by", "queue").with("depth", 1);
         data.history =
             crate::components::history::history_card(&url, subject, &data.resource).await;
@@ -101,11 +93,8 @@ pub fn QueuesPage() -> impl IntoView {
         let finder = move || {
             (!is_matrix.get()).then(|| view! { <SelectorBox placeholder="Count usage and free room only on the nodes that match this selector" /> })
         };
-        all([
-            block("page-head", [heading("Queues"), views.into_any()]),
-            finder.into_any(),
-            data.render(body),
-        ])
+        let head = block("page-head", [heading("Queues"), views.into_any()]);
+        all([head, finder.into_any(), data.render(body)])
     })
 }
 
@@ -113,10 +102,8 @@ fn view_switch(page_url: &PageUrl, is_matrix: bool) -> AnyView {
     let kept = page_url.params.only(&["resource", "fold", "partitions"]);
     let tree_url = if is_matrix { kept.url("/queues") } else { page_url.url() };
     let tree = switch_link(tree_url, !is_matrix, "Tree");
-    switch(
-        "View",
-        vec![tree, switch_link(kept.with("view", "matrix").url("/queues"), is_matrix, "Matrix")],
-    )
+    let matrix = switch_link(kept.with("view", "matrix").url("/queues"), is_matrix, "Matrix");
+    switch("View", vec![tree, matrix])
 }
 
 fn body(data: &QueuesData, page_url: &PageUrl) -> AnyView {
@@ -124,7 +111,7 @@ fn body(data: &QueuesData, page_url: &PageUrl) -> AnyView {
     match &data.content {
         QueuesView::Tree(tree, nodes) => {
             let tree = tree::tree_card(data, tree, *nodes, page_url);
-            let history = data.history.as_ref().map_or_else(nothing, ServerHtml::view);
+            let history = optional_html(&data.history);
             stack([partition_switch(data, page_url), more, tree, history])
         }
         QueuesView::Matrix(columns, matrix) => {
@@ -140,21 +127,16 @@ fn partition_switch(data: &QueuesData, page_url: &PageUrl) -> AnyView {
             span("strong", text(if name.is_empty() { "All partitions" } else { name })),
             muted(format::count(partition.nodes, "node")),
         ]);
-        let reading = partition.signature().map_or_else(
-            || note("no ready capacity"),
-            |resource| {
-                let gauge = partition.gauge(&resource);
-                let share = format::percent(gauge.used, gauge.capacity);
-                let capacity = format::named_amount(&resource, gauge.capacity);
-                all([bar(&gauge), note(format!("{share} of {capacity}"))])
-            },
-        );
-        let href = page_url
-            .params
-            .only(&["selector", "fold", "partitions"])
-            .with("partition", name)
-            .url("/queues");
-        let content = all([span("tile-line", title), reading]);
+        let reading = partition.signature().map(|resource| {
+            let gauge = partition.gauge(&resource);
+            let share = format::percent(gauge.used, gauge.capacity);
+            let capacity = format::named_amount(&resource, gauge.capacity);
+            all([bar(&gauge), note(format!("{share} of {capacity}"))])
+        });
+        let kept = page_url.params.only(&["selector", "fold", "partitions"]);
+        let href = kept.with("partition", name).url("/queues");
+        let content =
+            all([span("tile-line", title), reading.unwrap_or_else(|| note("no ready capacity"))]);
         in_page_link("tile", href, partition.name == data.scope.name, content)
     };
     let choices: Vec<_> =

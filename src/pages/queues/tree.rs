@@ -1,11 +1,9 @@
 //! The queue tree on one partition or across the cluster. All its bars have one scale.
 
-use allot_model::ResourceName;
 use allot_model::policy::Packing;
 use allot_model::report::{PartitionRow, QueueTree, QueueTreeRow};
 
 use super::QueuesData;
-use crate::components::bar::legend;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, tree_node_name};
 use crate::prelude::*;
 
@@ -20,33 +18,26 @@ pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, page_url: &Pag
         row("", name, queue_cells(queue, resource, is_narrowed))
     };
     let gauges: Vec<_> = tree.items.iter().map(|branch| branch.row.gauge(resource)).collect();
-    let scale = format!(
-        "Share of {}",
-        format::named_amount(resource, gauges.first().map_or(0, |gauge| gauge.capacity))
-    );
+    let capacity = gauges.first().map_or(0, |gauge| gauge.capacity);
+    let scale = format!("Share of {}", format::named_amount(resource, capacity));
     let rows = table("Queue tree", queue_columns("Queue", scale), tree.items.iter().map(table_row));
 
     let these = format::count(nodes, if is_narrowed { "matching node" } else { "node" });
-    let about = block(
-        "about",
-        [
-            scope.selector.as_ref().map_or_else(nothing, selector_chip),
-            when(scope.shared, || badge("plain", "shared")),
-            link(page_url.params.only(&["selector", "partition"]).url("/nodes"), these),
-            active_filters(page_url, &["queue"]),
-        ],
-    );
+    let about = [
+        scope.selector.as_ref().map_or_else(nothing, selector_chip),
+        when(scope.shared, || badge("plain", "shared")),
+        link(page_url.params.only(&["selector", "partition"]).url("/nodes"), these),
+        active_filters(page_url, &["queue"]),
+    ];
+
     let narrowed = when(is_narrowed, || {
-        callout(
-            "info",
-            text(
-                "Used and free room are those of the matching nodes. Guarantees, maxima and pending work are not narrowed, and a max counts all of a queue's usage.",
-            ),
-        )
+        let warning = "Used and free room are those of the matching nodes. Guarantees, maxima and pending work are not narrowed, and a max counts all of a queue's usage.";
+        notice("info", warning)
     });
     let mut offered = scope.capacity.clone();
     offered.add(&scope.pending);
-    let tools = all([about, resource_switch(page_url, &offered.present(), resource)]);
+    let tools =
+        all([block("about", about), resource_switch(page_url, &offered.present(), resource)]);
     let foot = block("card-foot", [legend(&gauges), hidden_queues(tree, page_url)]);
     let title = scope.name.as_ref().map_or("All partitions", |name| name.as_str());
     let rules = when(scope.name.is_some() || data.partitions.total == 1, || placement_rules(scope));
@@ -82,9 +73,7 @@ fn hidden_queues(tree: &QueueTree, page_url: &PageUrl) -> AnyView {
     when(tree.no_access > 0, || {
         let (verb, value) =
             if page_url.params.get("show").is_some() { ("Hide", "") } else { ("Show", "all") };
-        toggle_link(
-            page_url.with("show", value),
-            format!("{verb} {} with no access", format::count(tree.no_access, "queue")),
-        )
+        let words = format!("{verb} {} with no access", format::count(tree.no_access, "queue"));
+        toggle_link(page_url.with("show", value), words)
     })
 }

@@ -3,8 +3,6 @@
 #[cfg(feature = "ssr")]
 pub mod server;
 
-use crate::components::form::{Field, FieldError, FormState, actions, form, hidden_fields};
-use crate::page_data::{ServerFnResult, static_page};
 use crate::prelude::*;
 
 /// A sentence about the browser's session (empty if there is none), and whether it can sign out.
@@ -29,15 +27,13 @@ async fn read_session() -> ServerFnResult<SessionStatus> {
 
 #[component]
 pub fn SignInPage() -> impl IntoView {
-    static_page(
-        |_| read_session(),
-        |data| block("stack narrow", [heading("Sign in"), data.render(body)]),
-    )
+    let frame = |data: PageData<_>| block("stack narrow", [heading("Sign in"), data.render(body)]);
+    static_page(|_| read_session(), frame)
 }
 
 fn body((words, can_sign_out): &SessionStatus, page_url: &PageUrl) -> AnyView {
-    let (is_refused, next) =
-        (page_url.params.get("refused").is_some(), page_url.params.get("next"));
+    let is_refused = page_url.params.get("refused").is_some();
+    let next = page_url.params.get("next");
     let status = when(!words.is_empty(), || {
         let leave = when(*can_sign_out, || actions("Sign out", false, nothing()));
         let content = all([block("pad", [text(words)]), leave]);
@@ -61,7 +57,7 @@ pub fn token_form(next: &str, is_refused: bool) -> AnyView {
     );
     let content = all([
         block("pad", [field]),
-        hidden_fields(&Params::default().with("next", next)),
+        hidden_fields(&param("next", next)),
         actions("Sign in", true, nothing()),
     ]);
     block("card", [form("post", "/sign-in".into(), content)])

@@ -4,9 +4,7 @@
 #[cfg(feature = "ssr")]
 pub mod server;
 
-use crate::components::form::{FieldError, FormState, actions, error_banner, form};
 use crate::components::work_form::{FieldChoices, work_fields};
-use crate::page_data::{ServerFnResult, static_page};
 use crate::pages::sign_in::token_form;
 use crate::prelude::*;
 
@@ -25,10 +23,8 @@ pub struct SubmitData {
 async fn read_submit(url: String) -> ServerFnResult<SubmitData> {
     use allot_model::access::Role;
 
-    use crate::ssr::{
-        self,
-        post::{PostedForm, posted_or_query},
-    };
+    use crate::ssr;
+    use crate::ssr::post::{PostedForm, posted_or_query};
     ssr::query_cluster(&url, |request| {
         let PostedForm { values, errors } = posted_or_query(request.page_url);
         let caller = ssr::caller();

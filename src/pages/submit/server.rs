@@ -5,32 +5,27 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use allot_core::{Cluster, query};
 use allot_model::access::Role;
+use allot_model::format::excerpt;
 use allot_model::owner::QueueState;
-use allot_model::query::Window;
 use allot_model::report::{AppRow, AppState};
 use allot_model::spec::AppSpec;
-use allot_model::{Params, format};
 use allot_server::{AccessDenied, AuditedRefusal, Caller};
 use allot_service::{AuthorizedAction, WriteError, authorize_submission};
 use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Redirect};
 
-use crate::components::form::FieldError;
-use crate::components::work_form::server::read_app_spec;
-use crate::links;
+use crate::components::work_form::server::{QUEUE_NEEDED, read_app_spec};
+use crate::prelude::*;
 use crate::ssr::ConsoleState;
 use crate::ssr::form_reader::{self, field_error};
-use crate::ssr::post::{BodyLimit, PostedForm, joined_causes, read_form};
+use crate::ssr::post::{BodyLimit, FormReply, PostedForm, joined_causes, read_form};
 
 /// Room for the longest selector, percent-encoded.
 const BODY_LIMIT: BodyLimit = BodyLimit::bytes(128 * 1024);
 
-pub async fn submit(
-    State(console): State<ConsoleState>,
-    request: Request,
-) -> Result<Response, Response> {
+pub async fn submit(State(console): State<ConsoleState>, request: Request) -> FormReply {
     let (values, request) = read_form(request, BODY_LIMIT).await?;
     let params = Params::parse(request.uri().query().unwrap_or_default());
     let cluster = params.get("cluster");
@@ -38,15 +33,12 @@ pub async fn submit(
     let outcome = match caller.authorize(Role::Submitter, "console", "POST /submit") {
         Ok(authorized) => submit_app(&console, &authorized, cluster, &values).await,
         Err(denied) => {
-            let cause = if denied == AccessDenied::Unknown {
-                "sign in".into()
-            } else {
-                denied.to_string() + "; sign in"
+            let cause = match denied {
+                AccessDenied::Unknown => String::new(),
+                denied => format!("{denied}; "),
             };
-            Err(SubmitError::forbidden(field_error(
-                "",
-                cause + ", and the form comes back as you left it",
-            )))
+            let advice = "sign in, and the form comes back as you left it";
+            Err(SubmitError::forbidden(field_error("", cause + advice)))
         }
     };
     let SubmitError(status, errors) = match outcome {
@@ -92,13 +84,11 @@ async fn submit_app(
     cluster: Option<&str>,
     values: &Params,
 ) -> Result<AppRow, SubmitError> {
-    let writer = &console.writer;
-    let (Some(handle), Ok(snapshot)) = (writer.handle(cluster), writer.snapshots().find(cluster))
+    let writers = &console.writers;
+    let (Some(handle), Ok(snapshot)) = (writers.handle(cluster), writers.snapshots().find(cluster))
     else {
-        return Err(SubmitError::invalid([field_error(
-            "",
-            "Allot does not schedule this cluster",
-        )]));
+        let error = field_error("", "Allot does not schedule this cluster");
+        return Err(SubmitError::invalid([error]));
     };
     let cluster = &snapshot.cluster;
     let app = match (read_app_spec(values, cluster), app_id(values, cluster)) {
@@ -116,10 +106,9 @@ fn app_id(values: &Params, cluster: &Cluster) -> Result<String, FieldError> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
     let is_taken = |id: &str| cluster.has_app(id);
     match values.get("id").map(str::trim).filter(|id| !id.is_empty()) {
-        Some(id) if is_taken(id) => Err(field_error(
-            "id",
-            format!("there is already an application `{}`", format::excerpt(id)),
-        )),
+        Some(id) if is_taken(id) => {
+            Err(field_error("id", format!("there is already an application `{}`", excerpt(id))))
+        }
         // Browsers resolve these in a path, so no link could lead to the application.
         Some("." | "..") => Err(field_error("id", "it needs more than dots")),
         Some(id) => form_reader::short_text(id).map_err(|cause| field_error("id", cause)),
@@ -136,7 +125,7 @@ fn app_id(values: &Params, cluster: &Cluster) -> Result<String, FieldError> {
 /// behind, whose id the corrected form could then not use.
 fn dry_run(mut cluster: Cluster, app: &AppSpec) -> Result<(), FieldError> {
     cluster.submit(app.clone()).map_err(|finding| match app.queue.depth() {
-        0 => field_error("queue", "name a leaf queue, since no placement rule gives one"),
+        0 => field_error("queue", QUEUE_NEEDED),
         _ => field_error("queue", finding.message),
     })?;
     let outcome = query::app(&cluster, &app.id, Window::first(0)).map(|detail| detail.app);

@@ -3,7 +3,6 @@
 #[cfg(feature = "ssr")]
 mod server;
 
-use crate::page_data::{ServerFnResult, server_html_page};
 use crate::prelude::*;
 
 #[server(prefix = "/fn", endpoint = "usage", input = GetUrl)]

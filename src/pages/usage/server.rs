@@ -3,19 +3,14 @@
 
 use std::sync::Arc;
 
-use allot_model::ResourceName;
-use allot_model::query::Window;
 use allot_model::report::{ResourceHours, UsageHistory, UsagePartKind, UsageReport, UsageRow};
 use allot_service::{HistoryError, HistoryReader};
 
-use crate::components::bar::{TONES, share_bar};
-use crate::components::form::hidden_fields;
 use crate::components::history::chart::tone;
 use crate::components::history::{
     axes, chart_or_empty, csv_link, footnote, part_title, query_history, range_switch,
     with_page_params, with_period,
 };
-use crate::page_data::{PageError, PageResult};
 use crate::prelude::*;
 
 const PERIOD_PARAMS: [&str; 3] = ["range", "from", "to"];
@@ -87,19 +82,16 @@ fn used_of_capacity(usage: &ResourceHours, resource: &ResourceName) -> Option<St
 impl UsageView {
     fn draw(&self, page_url: &PageUrl) -> AnyView {
         let (period, resource) = (&self.report.period, &self.history.resource);
-        let when_and_how = [
-            self.split_switch(page_url),
-            block("tools", [range_switch(page_url, &self.query), date_range_form(page_url)]),
-        ];
+        let periods =
+            block("tools", [range_switch(page_url, &self.query), date_range_form(page_url)]);
+        let when_and_how = [self.split_switch(page_url), periods];
         let tools = all([
             resource_switch(page_url, &period.resources, resource),
             csv_link("history", &self.query.with("limit", TONES.len())),
         ]);
         let title = format!("{} over time", format::resource_title(resource));
-        let drawn = [
-            chart_or_empty(&self.history, &self.query),
-            footnote(period, &self.history.period.notes),
-        ];
+        let notes = footnote(period, &self.history.period.notes);
+        let drawn = [chart_or_empty(&self.history, &self.query), notes];
         let is_observed = period.observed_seconds > 0;
         all([
             block("page-head", when_and_how),
@@ -127,15 +119,7 @@ impl UsageView {
             in_page_link("check", href, label == Some(key.as_str()), text(key.as_str()))
         });
         let title = label.map_or("Label".into(), |key| format!("Label: {key}"));
-        let menu = when(!self.report.period.labels.is_empty(), || {
-            view! {
-                <details class="menu">
-                    <summary class="button">{title}</summary>
-                    {block("menu-list", labels)}
-                </details>
-            }
-            .into_any()
-        });
+        let menu = when(!self.report.period.labels.is_empty(), || menu(title, labels.collect()));
         block("about split", [muted("By"), switch("Split by", plain.into()), menu])
     }
 
@@ -176,11 +160,8 @@ impl UsageView {
             tile(ResourceHours::title(&resource), value, used_of_capacity(sum, &resource))
         });
         let length = period.to.saturating_sub(period.from);
-        let observed = tile(
-            "Observed".into(),
-            format::percent(period.observed_seconds.into(), length.into()),
-            Some(axes::interval(period.from, period.to)),
-        );
+        let share = format::percent(period.observed_seconds.into(), length.into());
+        let observed = tile("Observed".into(), share, Some(axes::interval(period.from, period.to)));
         block("tiles", each.chain([observed]))
     }
 
@@ -206,11 +187,8 @@ impl UsageView {
             _ => table("Resource-hours", head, rows),
         };
         let tools = all([levels, csv_link("usage", &self.query)]);
-        card(
-            format!("Resource-hours by {noun}"),
-            tools,
-            [body, pager(page_url, self.window, self.report.total)],
-        )
+        let title = format!("Resource-hours by {noun}");
+        card(title, tools, [body, pager(page_url, self.window, self.report.total)])
     }
 
     fn table_row(&self, item: &UsageRow, columns: &[ResourceName], page_url: &PageUrl) -> AnyView {
@@ -239,8 +217,8 @@ impl UsageView {
     /// The URL that splits the row called `name` further, if there is one.
     fn drill_down_url(&self, name: &str, page_url: &PageUrl) -> Option<String> {
         let (query, period) = (&self.query, self.period_params(page_url));
-        let with_scope =
-            |params: Params| params.with("partition", query.get("partition").unwrap_or_default());
+        let partition = query.get("partition").unwrap_or_default();
+        let with_scope = |params: Params| params.with("partition", partition);
         Some(match query.get("by")? {
             "partition" => period.with("partition", name).url("/usage"),
             "label" if !name.is_empty() => {

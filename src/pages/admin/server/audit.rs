@@ -1,10 +1,8 @@
 //! `/admin/audit`: every change that was made or refused.
 
-use allot_model::query::Window;
 use allot_model::report::{AuditFilter, AuditList, AuditOutcome, AuditRow};
 
 use super::widgets::{select, timestamp};
-use crate::components::form::{FormState, actions, form, hidden_fields};
 use crate::prelude::*;
 
 const PAGE: &str = "/admin/audit";
@@ -28,28 +26,28 @@ fn filter_form(values: &Params) -> AnyView {
 
 fn entries(log: &AuditList, filter: &AuditFilter, window: Window, page_url: &PageUrl) -> AnyView {
     if log.total == 0 {
-        let nothing_found = match *filter == AuditFilter::default() {
-            true => empty("No entries yet", text("Every change, made or refused, is listed here.")),
-            false => empty("No entry matches", link(PAGE.into(), "Clear the filters")),
+        return match *filter == AuditFilter::default() {
+            true => {
+                empty_card("No entries yet", text("Every change, made or refused, is listed here."))
+            }
+            false => empty_card("No entry matches", link(PAGE.into(), "Clear the filters")),
         };
-        return block("card", [nothing_found]);
     }
     let csv =
         links::with_base_path(&filter.params().with("format", "csv").url("/api/v1/admin/audit"));
     let csv = view! { <a class="button" href=csv download="audit.csv">"Download CSV"</a> };
     // The pager's links pin the newest entry, so that later pages do not shift as the log grows.
-    let newest =
-        if window.offset == 0 && filter.before.is_none() { log.items.first() } else { None };
-    let params = newest.map(|entry| page_url.params.with("before", entry.id + 1));
-    let pinned =
-        PageUrl { params: params.unwrap_or_else(|| page_url.params.clone()), ..page_url.clone() };
+    let mut pinned = page_url.clone();
+    if let (0, None, Some(newest)) = (window.offset, &filter.before, log.items.first()) {
+        pinned.params = pinned.params.with("before", newest.id + 1);
+    }
     let latest =
         when(filter.before.is_some(), || link(page_url.with("before", ""), "Show the latest"));
     let head = columns(&["When", "Who", "Outcome", "What", "From"], &[]);
     let rows =
         table("Audit entries", head, log.items.iter().map(|entry| table_row(entry, page_url)));
     let noun = if log.total == 1 { "entry" } else { "entries" };
-    let title = format!("{} {}", format::integer(log.total.into()), noun);
+    let title = format!("{} {}", integer(log.total), noun);
     let tools = all([latest, csv.into_any()]);
     card(title, tools, [block("log", [rows]), pager(&pinned, window, log.total)])
 }

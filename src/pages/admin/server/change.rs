@@ -5,15 +5,12 @@
 
 use allot_core::Cluster;
 use allot_model::admin::{Batch, Edit};
-use allot_model::query::{QueryError, Window};
 use allot_model::spec::Config;
-use allot_model::{Params, QueuePath};
 use allot_service::{AuthorizedAction, WriteError, WriterHandle};
 
 use super::post::{PostOutcome, PostResponse};
 use super::{config, history, nodes, partitions, queue};
-use crate::components::form::FieldError;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 use crate::ssr::form_reader::{FormReader, field_error};
 
 /// The most newer versions that are listed when a change conflicts with them.
@@ -39,36 +36,26 @@ impl AdminAction {
     /// The hidden field that holds the action's name.
     pub const FIELD: &str = "do";
 
-    const ALL: [Self; 10] = [
-        Self::AddPartition,
-        Self::RemovePartition,
-        Self::Nodes,
-        Self::Queue,
-        Self::RemoveQueue,
-        Self::CloseQueue,
-        Self::OpenQueue,
-        Self::Config,
-        Self::Rollback,
-        Self::Changes,
+    const NAMES: [(Self, &str); 10] = [
+        (Self::AddPartition, "add-partition"),
+        (Self::RemovePartition, "remove-partition"),
+        (Self::Nodes, "change-nodes"),
+        (Self::Queue, "put-queue"),
+        (Self::RemoveQueue, "remove-queue"),
+        (Self::CloseQueue, "close-queue"),
+        (Self::OpenQueue, "open-queue"),
+        (Self::Config, "apply-file"),
+        (Self::Rollback, "roll-back"),
+        (Self::Changes, "apply-what-if"),
     ];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::AddPartition => "add-partition",
-            Self::RemovePartition => "remove-partition",
-            Self::Nodes => "change-nodes",
-            Self::Queue => "put-queue",
-            Self::RemoveQueue => "remove-queue",
-            Self::CloseQueue => "close-queue",
-            Self::OpenQueue => "open-queue",
-            Self::Config => "apply-file",
-            Self::Rollback => "roll-back",
-            Self::Changes => "apply-what-if",
-        }
+        Self::NAMES.into_iter().find(|&(action, _)| action == self).map_or("", |(_, name)| name)
     }
 
     pub fn of(values: &Params) -> Option<Self> {
-        Self::ALL.into_iter().find(|action| Some(action.name()) == values.get(Self::FIELD))
+        let posted = values.get(Self::FIELD)?;
+        Self::NAMES.into_iter().find(|&(_, name)| name == posted).map(|(action, _)| action)
     }
 
     /// Whether the action's form has visible fields, which can show their own errors, or is one
@@ -79,17 +66,12 @@ impl AdminAction {
 
     /// The field under which to show `error`; empty if it may be about any.
     fn field_for_error(self, error: &WriteError, values: &Params) -> &'static str {
-        let is_about_input = matches!(
-            error,
-            WriteError::Unknown(_) | WriteError::Conflict(_) | WriteError::Refused(_)
-        );
+        use WriteError::{Conflict, Refused, Unknown};
         match (self, error) {
-            _ if !is_about_input => "",
+            _ if !matches!(error, Unknown(_) | Conflict(_) | Refused(_)) => "",
             (Self::Config, _) => config::FIELD,
             (Self::AddPartition, _) => "name",
-            (Self::Nodes, WriteError::Unknown(QueryError::NotFound { kind, .. }))
-                if kind == "partition" =>
-            {
+            (Self::Nodes, Unknown(QueryError::NotFound { kind, .. })) if kind == "partition" => {
                 "to"
             }
             (Self::Nodes, _) if values.get("selector").is_some() => "selector",
@@ -140,10 +122,7 @@ pub async fn handle_step(
     values: &Params,
 ) -> PostResponse {
     let Some(action) = AdminAction::of(values) else {
-        return PostResponse::Render(PostOutcome::invalid(vec![field_error(
-            "",
-            "this is none of the console's forms",
-        )]));
+        return PostResponse::invalid("this is none of the console's forms");
     };
     let step = FormStep::of(page_url);
     if step == FormStep::Edit {
@@ -188,26 +167,8 @@ fn batch(
     config: &Config,
     cluster: &Cluster,
 ) -> Result<Batch, Vec<FieldError>> {
-    let mut fields = FormReader::new(values);
-    let edits = edits(action, &mut fields, config, cluster);
-    let base = fields.read("base", str::parse);
-    if !fields.errors.is_empty() {
-        let is_shown = |error: &FieldError| action.has_fields() && error.field != "base";
-        let hidden = fields.errors.iter_mut().filter(|error| !is_shown(error));
-        hidden.for_each(|error| error.field.clear());
-        return Err(fields.errors);
-    }
-    let comment = values.get("comment").unwrap_or_default().trim().into();
-    Ok(Batch { edits, base, comment, ..Batch::default() })
-}
-
-fn edits(
-    action: AdminAction,
-    fields: &mut FormReader<'_>,
-    config: &Config,
-    cluster: &Cluster,
-) -> Vec<Edit> {
-    let path = |fields: &mut FormReader<'_>| fields.require("path", QueuePath::lenient);
+    let fields = &mut FormReader::new(values);
+    let path = |fields: &mut FormReader| fields.require("path", QueuePath::lenient);
     let edit = match action {
         AdminAction::AddPartition => partitions::read_add_form(fields),
         AdminAction::RemovePartition => {
@@ -222,10 +183,19 @@ fn edits(
         AdminAction::Rollback => {
             fields.require("version", str::parse).map(|version| Edit::Rollback { version })
         }
-        AdminAction::Changes => {
-            let lines = fields.values.all("change");
-            return lines.map(|line| Edit::Change { change: line.into() }).collect();
-        }
+        AdminAction::Changes => None,
     };
-    edit.into_iter().collect()
+    let mut edits = Vec::from_iter(edit);
+    if action == AdminAction::Changes {
+        edits.extend(values.all("change").map(|line| Edit::Change { change: line.into() }));
+    }
+    let base = fields.read("base", str::parse);
+    if !fields.errors.is_empty() {
+        let is_shown = |error: &FieldError| action.has_fields() && error.field != "base";
+        let hidden = fields.errors.iter_mut().filter(|error| !is_shown(error));
+        hidden.for_each(|error| error.field.clear());
+        return Err(std::mem::take(&mut fields.errors));
+    }
+    let comment = values.get("comment").unwrap_or_default().trim().into();
+    Ok(Batch { edits, base, comment, ..Batch::default() })
 }

@@ -6,10 +6,8 @@
 
 use allot_core::{Cluster, query};
 use allot_model::report::{QueueChange, QueueRow, WhatIf};
-use allot_model::{PartitionName, QueuePath, ResourceName};
 
 use super::partitions;
-use crate::components::bar::legend;
 use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, scope_phrase};
 use crate::prelude::*;
 
@@ -24,16 +22,13 @@ const MAX_BARS: usize = 8;
 
 /// The parameters that name the partitions whose size changes, and the queues whose limits do.
 pub fn changed_by(outcome: &WhatIf) -> Params {
-    let (mut roots, queues): (Vec<_>, Vec<_>) = outcome
-        .queues
-        .iter()
-        .filter_map(|change| Some((change, change.after.as_ref()?)))
-        .partition(|(_, after)| after.path.depth() == 0);
+    let kept = outcome.queues.iter().filter_map(|change| Some((change, change.after.as_ref()?)));
+    let (mut roots, queues): (Vec<_>, Vec<_>) =
+        kept.partition(|(_, after)| after.path.depth() == 0);
     // Partitions that grow come first: many may lose nodes to one, which must not be cut off.
     roots.sort_by_key(|(change, after)| {
-        let had = |name: &ResourceName| {
-            change.before.as_ref().map_or(0, |before| before.capacity.get(name))
-        };
+        let before = change.before.as_ref();
+        let had = |name: &ResourceName| before.map_or(0, |before| before.capacity.get(name));
         after.capacity.present().iter().all(|name| after.capacity.get(name) <= had(name))
     });
     let resized = roots.into_iter().filter_map(|(change, after)| {
@@ -90,8 +85,8 @@ pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
 
 fn queue(bar: &str, cluster: &Cluster) -> Option<(QueueRow, ResourceName)> {
     let mut parts = bar.splitn(3, ' ');
-    let (path, resource): (QueuePath, _) =
-        (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+    let path: QueuePath = parts.next()?.parse().ok()?;
+    let resource = parts.next()?.parse().ok()?;
     let partition: Option<PartitionName> = parts.next().and_then(|name| name.parse().ok());
     Some((query::queue(cluster, &path, partition.as_ref()).ok()?.row, resource))
 }

@@ -8,24 +8,21 @@ use allot_model::report::Configuration;
 use super::AdminRequest;
 use super::change::AdminAction;
 use super::widgets::change_form;
-use crate::components::form::{Field, FormState, actions, hidden_fields};
 use crate::components::text_area::text_area;
 use crate::prelude::*;
 use crate::ssr::form_reader::FormReader;
 
 pub const FIELD: &str = "file";
 
-pub fn read(fields: &mut FormReader<'_>) -> Option<Edit> {
+pub fn read(fields: &mut FormReader) -> Option<Edit> {
     // The untrimmed text, so that an error's line numbers match what the admin typed.
     let text = fields.values.get(FIELD).unwrap_or_default().replace("\r\n", "\n");
     fields.require(FIELD, |_| Ok::<_, Infallible>(Edit::Apply { name: "the file".into(), text }))
 }
 
 pub fn page(request: &AdminRequest, now: &Configuration) -> AnyView {
-    let values = request
-        .sent()
-        .cloned()
-        .unwrap_or_else(|| Params::default().with(FIELD, &now.text).with("base", now.version));
+    let current = || param(FIELD, &now.text).with("base", now.version);
+    let values = request.sent().cloned().unwrap_or_else(current);
     let form_state = FormState { values: &values, ..request.form_state() };
     let hint = "Edit it, or paste a whole allot.yaml, capacity-scheduler.xml or queues.yaml over it. \
                 Queues that it leaves out drain. What admins have set on nodes stays.";

@@ -3,9 +3,9 @@
 use allot_core::Cluster;
 use allot_model::access::Role;
 use allot_model::change::Change;
-use allot_model::report::{NodeDetail, OverriddenFields, QueueDetail};
+use allot_model::report::{NodeDetail, OverriddenFields, QueueDetail, QueueRow};
 use allot_model::spec::NodeSpec;
-use allot_model::{LabelKey, NodeState, QueuePath};
+use allot_model::{LabelKey, NodeState};
 
 use super::change::AdminAction;
 use super::widgets::change_button;
@@ -24,28 +24,26 @@ pub fn node_card(url: &str, cluster: &Cluster, detail: &NodeDetail) -> Option<Se
     let (page_url, name) = (PageUrl::parse(url), &detail.node.name);
     let is_admin = may_change(&page_url.params);
     let set = detail.admin.as_ref().zip(cluster.report_of(name));
-    (is_admin || set.is_some()).then(|| {
-        ServerHtml::render(&page_url, || {
-            let overrides = set.map_or_else(
-                || block("pad", [muted("Nothing. Its labels, partition and state are its own.")]),
-                |(set, own)| overrides_table(set, &own),
-            );
-            card("Set by admins", nothing(), [overrides, when(is_admin, || node_actions(detail))])
-        })
-    })
+    if !is_admin && set.is_none() {
+        return None;
+    }
+    Some(ServerHtml::render(&page_url, || {
+        let overrides = match set {
+            Some((set, own)) => overrides_table(set, &own),
+            None => block("pad", [muted("Nothing. Its labels, partition and state are its own.")]),
+        };
+        card("Set by admins", nothing(), [overrides, when(is_admin, || node_actions(detail))])
+    }))
 }
 
-fn overrides_table(
-    OverriddenFields { set, reported_labels }: &OverriddenFields,
-    own: &NodeSpec,
-) -> AnyView {
+fn overrides_table(overridden: &OverriddenFields, own: &NodeSpec) -> AnyView {
+    let OverriddenFields { set, reported_labels } = overridden;
     let table_row =
         |what, admins, own| row("", what, vec![cell("name", admins), cell("name", own)]);
     let partition = when(set.partition.is_some() || set.unassigned, || {
-        let [admins, own] = [&set.partition, &own.partition].map(|partition| {
-            partition
-                .as_ref()
-                .map_or_else(|| muted("by its labels"), |partition| text(partition.as_str()))
+        let [admins, own] = [&set.partition, &own.partition].map(|name| match name {
+            Some(name) => text(name.as_str()),
+            None => muted("by its labels"),
         });
         table_row(text("Partition"), admins, own)
     });
@@ -67,40 +65,33 @@ fn overrides_table(
 
 fn node_actions(NodeDetail { node, admin, .. }: &NodeDetail) -> AnyView {
     let form = |action, words: &str| {
-        let values = Params::default().with("action", action).with("names", &node.name);
+        let values = param("action", action).with("names", &node.name);
         button_link(values.url("/admin"), words)
     };
     let button = |action, words| nodes::action_button(action, words, &node.name);
     let set = admin.as_ref().map(|admin| &admin.set);
     let is_cordoned =
         node.state == NodeState::Cordoned || set.is_some_and(|set| set.cordoned == Some(true));
-    block(
-        "buttons",
-        [
-            form("assign", "Assign"),
-            when(set.is_some_and(|set| set.partition.is_some()), || button("unassign", "Unassign")),
-            form("label", "Label"),
-            if is_cordoned { button("uncordon", "Uncordon") } else { button("cordon", "Cordon") },
-            when(set.is_some(), || button("reset", "Reset")),
-        ],
-    )
+    let buttons = [
+        form("assign", "Assign"),
+        when(set.is_some_and(|set| set.partition.is_some()), || button("unassign", "Unassign")),
+        form("label", "Label"),
+        if is_cordoned { button("uncordon", "Uncordon") } else { button("cordon", "Cordon") },
+        when(set.is_some(), || button("reset", "Reset")),
+    ];
+    block("buttons", buttons)
 }
 
 /// The Edit and Close buttons of a queue's page. `None` unless the caller may change the cluster.
-pub fn queue_tools(
-    url: &str,
-    QueueDetail { row, settings, .. }: &QueueDetail,
-) -> Option<ServerHtml> {
-    let page_url = PageUrl::parse(url);
-    may_change(&page_url.params).then(|| {
-        ServerHtml::render(&page_url, || {
-            let form = queue::url(&row.path, &links::partition_params(row.partition.as_ref()));
-            let close = when(!settings.automatic, || {
-                queue::close_or_reopen_button(&row.path, settings.closed)
-            });
-            block("tools", [button_link(form, "Edit"), close])
-        })
-    })
+pub fn queue_tools(page_url: &PageUrl, detail: &QueueDetail) -> Option<ServerHtml> {
+    let QueueDetail { row: QueueRow { path, partition, .. }, settings, .. } = detail;
+    let tools = || {
+        let form = queue::url(path, &links::partition_params(partition.as_ref()));
+        let close =
+            when(!settings.automatic, || queue::close_or_reopen_button(path, settings.closed));
+        block("tools", [button_link(form, "Edit"), close])
+    };
+    may_change(&page_url.params).then(|| ServerHtml::render(page_url, tools))
 }
 
 /// Who may submit to a queue, and by whose ACL, in words.

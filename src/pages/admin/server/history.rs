@@ -1,7 +1,6 @@
 //! `/admin/history`: the list of versions, or with the parameter `version` what one of them
 //! changed. With `applied` too, it is the confirmation of a change.
 
-use allot_model::query::{QueryError, Window};
 use allot_model::report::{VersionDetail, VersionList, VersionRow};
 
 use super::change::AdminAction;
@@ -10,12 +9,13 @@ use super::{AdminRequest, changed_bars, diff};
 use crate::prelude::*;
 
 const PAGE: &str = "/admin/history";
-/// The most changes shown for one version: in the list, and (below) on the version's own page.
+/// The most changes shown for a version in the list of versions.
 const MAX_LISTED: usize = 3;
+/// The most changes shown for a version on its own page.
 pub const MAX_SENTENCES: usize = 50;
 
 pub fn url(version: u64) -> String {
-    Params::default().with("version", version).url(PAGE)
+    param("version", version).url(PAGE)
 }
 
 /// The URL of the confirmation of `version`, with the bars that `values` name.
@@ -55,11 +55,10 @@ pub fn detail(request: &AdminRequest, detail: &VersionDetail) -> Result<AnyView,
     let (number, params) = (version.version, &request.page_url.params);
     let is_newest = number >= request.version;
     let applied = when(params.get("applied").is_some(), || {
+        let latest = request.version;
         let words = match is_newest {
             true => format!("Applied. Version {number} is in force."),
-            false => {
-                format!("Applied as version {number}. Version {} is in force now.", request.version)
-            }
+            false => format!("Applied as version {number}. Version {latest} is in force now."),
         };
         view! { <p class="callout good" role="status">{words}</p> }.into_any()
     });
@@ -68,23 +67,18 @@ pub fn detail(request: &AdminRequest, detail: &VersionDetail) -> Result<AnyView,
         pager_button("Older", url(number.saturating_sub(1)), number > 1),
         pager_button("Newer", url(number.saturating_add(1)), !is_newest),
         when(target > 0, || {
-            let (values, words) = (
-                Params::default().with("version", target),
-                format!("Roll back to version {target}"),
-            );
+            let values = param("version", target);
+            let words = format!("Roll back to version {target}");
             change_button(&url(number), AdminAction::Rollback, &values, &words, "")
         }),
     ]);
     let about = facts(vec![("Who", author(&version.user)), ("When", timestamp(version.at))]);
     let what = block("pad", [sentences(&version.changes, MAX_SENTENCES), comment(version)]);
     let foot = pager(&request.page_url, request.window()?, changed.node_count);
+    let tools = all([in_force(is_newest), tools]);
     Ok(all([
         applied,
-        card(
-            format!("Version {number}"),
-            all([in_force(is_newest), tools]),
-            [what, block("rules", [about])],
-        ),
+        card(format!("Version {number}"), tools, [what, block("rules", [about])]),
         changed_bars::cards(params, request.cluster()),
         diff::config_card(changed),
         diff::node_card(request.cluster(), &changed.nodes, changed.node_count, foot),

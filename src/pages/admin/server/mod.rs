@@ -22,7 +22,6 @@ use std::sync::Arc;
 
 use allot_core::Cluster;
 use allot_model::access::Role;
-use allot_model::query::{QueryError, Window};
 use allot_model::report::AuditFilter;
 use allot_model::spec::Config;
 use allot_server::{AccessDenied, Rule};
@@ -34,8 +33,6 @@ pub use self::post::post;
 use self::post::{AdminPost, PostOutcome};
 use self::widgets::{button, post_form};
 use crate::components::empty_states::error_panel;
-use crate::components::form::{FormState, error_banner, hidden_fields};
-use crate::page_data::{PageError, PageResult};
 use crate::prelude::*;
 use crate::ssr::form_reader::field_error;
 use crate::ssr::{ConsoleState, caller, request, set_page_status};
@@ -91,23 +88,20 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     let posted =
         with_context(|head: &Parts| head.extensions.get::<Arc<AdminPost>>().cloned()).flatten();
     if let Err(denied) = caller().check(Rule::Needs(Role::Admin)) {
-        return Ok(ServerHtml::render(&page_url, || {
-            access_denied(&denied, &page_url, posted.as_deref())
-        }));
+        let draw = || access_denied(&denied, &page_url, posted.as_deref());
+        return Ok(ServerHtml::render(&page_url, draw));
     }
-    let handle = console.writer.handle(page_url.params.get("cluster"));
-    let (name, is_durable) = (page_url.name(), console.writer.store().is_durable());
+    let handle = console.writers.handle(page_url.params.get("cluster"));
+    let (name, is_durable) = (page_url.name(), console.writers.store().is_durable());
     let has_external_state = handle.as_ref().is_some_and(|handle| handle.has_external_state());
     let draw = match (name.as_str(), handle) {
         ("audit" | "tokens", _) => server_page(&console, page_url.clone(), posted.clone()).await,
         (_, Some(handle)) => {
             let ((version, config), posted) = (handle.settings(), posted.clone());
             let snapshot = request::snapshot(&page_url)?;
-            cluster_page(
-                &handle,
-                AdminRequest { page_url: page_url.clone(), snapshot, version, config, posted },
-            )
-            .await
+            let request =
+                AdminRequest { page_url: page_url.clone(), snapshot, version, config, posted };
+            cluster_page(&handle, request).await
         }
         (_, None) => {
             request::snapshot(&page_url)?;
@@ -117,14 +111,9 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     Ok(ServerHtml::render(&page_url, || {
         let errors = posted.as_ref().map_or(&[][..], |posted| posted.outcome.errors());
         let content = draw.and_then(|draw| Ok(draw()?)).unwrap_or_else(|error| error_page(&error));
-        all([
-            block(
-                "page-head",
-                [tabs(&name), when(!is_durable, || no_store_warning(has_external_state))],
-            ),
-            error_banner("Nothing was changed.", errors),
-            content,
-        ])
+        let warning = when(!is_durable, || no_store_warning(has_external_state));
+        let head = block("page-head", [tabs(&name), warning]);
+        all([head, error_banner("Nothing was changed.", errors), content])
     }))
 }
 
@@ -179,19 +168,15 @@ fn post_result(request: &AdminRequest, AdminPost { values, outcome }: &AdminPost
     match outcome {
         PostOutcome::Previewed(preview) => preview::preview(request, values, preview),
         PostOutcome::Outdated { cause, later } => preview::outdated(request, values, cause, later),
-        PostOutcome::AppliedWithNotes(applied) => {
-            preview::applied_with_notes(request, values, applied)
-        }
+        PostOutcome::AppliedWithNotes(done) => preview::applied_with_notes(request, values, done),
         _ => nothing(),
     }
 }
 
 fn nodes_and_partitions(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let lists = stack([partitions::list_card(request)?, nodes::override_card(request)?]);
-    Ok(all([
-        nodes::form_card(request)?,
-        block("with-side", [lists, partitions::add_form_card(request)]),
-    ]))
+    let form = nodes::form_card(request)?;
+    Ok(all([form, block("with-side", [lists, partitions::add_form_card(request)])]))
 }
 
 fn tabs(current: &str) -> AnyView {
@@ -238,7 +223,7 @@ fn access_denied(denied: &AccessDenied, page_url: &PageUrl, posted: Option<&Admi
         AccessDenied::Unknown => ("They change labels, partitions and queues.".into(), "Sign in"),
         denied => (field_error("", denied).cause, "Sign in with another token"),
     };
-    let sign_in = Params::default().with("next", page_url.url()).url("/sign-in");
+    let sign_in = param("next", page_url.url()).url("/sign-in");
     let advice = match posted {
         None => all([text(format!("{cause} ")), link(sign_in, words)]),
         Some(AdminPost { values, .. }) => {

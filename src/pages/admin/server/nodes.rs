@@ -4,16 +4,15 @@
 
 use allot_core::{Cluster, query};
 use allot_model::admin::{Edit, Nodes};
-use allot_model::change::Change;
-use allot_model::format::{count, excerpt, integer};
-use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
+use allot_model::change::{Change, ChangeError};
+use allot_model::format::{count, excerpt};
+use allot_model::query::{NodeFilter, NodeOrder};
 use allot_model::report::OverrideRow;
 use allot_model::{LabelKey, Labels, SelectorError};
 
 use super::AdminRequest;
 use super::change::AdminAction;
 use super::widgets::{action_column, change_button, change_form, override_chips};
-use crate::components::form::{Field, FormState, actions};
 use crate::components::text_area::text_area;
 use crate::components::work_form::server::field_choices;
 use crate::prelude::*;
@@ -37,12 +36,12 @@ enum NodeFormError {
     #[error("no node matches it. Keys and values are case-sensitive")]
     NoMatch,
     #[error("{0}")]
-    Label(<Change as std::str::FromStr>::Err),
+    Label(ChangeError),
     #[error("`{}` is given twice", excerpt(.0.as_str()))]
     DuplicateLabel(LabelKey),
 }
 
-pub fn read(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Edit> {
+pub fn read(fields: &mut FormReader, cluster: &Cluster) -> Option<Edit> {
     let nodes = nodes(fields, cluster);
     match fields.values.get("action").unwrap_or_default() {
         "assign" => {
@@ -64,7 +63,7 @@ pub fn read(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Edit> {
     }
 }
 
-fn nodes(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Nodes> {
+fn nodes(fields: &mut FormReader, cluster: &Cluster) -> Option<Nodes> {
     let given = |name| fields.values.get(name).filter(|text| !text.trim().is_empty());
     let problem = match (given("names"), given("selector")) {
         (Some(list), None) => return Some(Nodes::Names(names(list, cluster))),
@@ -125,7 +124,7 @@ fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), NodeFormError> {
 
 /// A node's name, as a link if the node has registered.
 pub fn node_name(cluster: &Cluster, name: &str) -> AnyView {
-    if cluster.has_node(name) { link(links::node(name), name) } else { text(name) }
+    if cluster.has_node(name) { node_link(name) } else { text(name) }
 }
 
 /// The form's values when `/nodes` links here with its filters. Filters that no selector can
@@ -209,7 +208,7 @@ pub fn override_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
 
 /// A button that previews `action` on one node. The action must need no further field.
 pub fn action_button(action: &str, words: &str, node: &str) -> AnyView {
-    let values = Params::default().with("action", action).with("names", node);
+    let values = param("action", action).with("names", node);
     change_button("/admin", AdminAction::Nodes, &values, words, node)
 }
 

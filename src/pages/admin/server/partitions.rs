@@ -1,15 +1,12 @@
 //! The admin's list of partitions, and the forms that add and remove one.
 
 use allot_core::query;
-use allot_model::PartitionName;
 use allot_model::admin::Edit;
-use allot_model::query::{QueryError, Window};
 use allot_model::report::PartitionRow;
 
 use super::AdminRequest;
 use super::change::AdminAction;
 use super::widgets::{action_column, change_button, change_form};
-use crate::components::form::{Field, actions};
 use crate::prelude::*;
 use crate::ssr::form_reader::FormReader;
 
@@ -17,7 +14,7 @@ use crate::ssr::form_reader::FormReader;
 const OFFSET_PARAM: &str = "partitionOffset";
 const PAGE_SIZE: usize = 20;
 
-pub fn read_add_form(fields: &mut FormReader<'_>) -> Option<Edit> {
+pub fn read_add_form(fields: &mut FormReader) -> Option<Edit> {
     let name = fields.require("name", str::parse);
     let selector = fields.read("claims", links::parse_selector);
     let shared = fields.read("shared", str::parse).unwrap_or(false);
@@ -25,17 +22,15 @@ pub fn read_add_form(fields: &mut FormReader<'_>) -> Option<Edit> {
 }
 
 pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
-    let window = Window {
-        offset: request.page_url.params.read(OFFSET_PARAM)?.unwrap_or(0),
-        limit: PAGE_SIZE,
-    };
+    let offset = request.page_url.params.read(OFFSET_PARAM)?.unwrap_or(0);
+    let window = Window { offset, limit: PAGE_SIZE };
     let list = query::partitions(request.cluster(), window);
     let table_row = |partition: &PartitionRow| {
         let name = partition.name.as_ref()?;
         let is_configured =
             request.config.partitions.iter().any(|configured| configured.name == *name);
         let remove = when(is_configured && !name.is_default(), || {
-            let values = Params::default().with("removed", name);
+            let values = param("removed", name);
             change_button("/admin", AdminAction::RemovePartition, &values, "Remove", name.as_str())
         });
         let mut cells = vec![cell("wrap", claim(name, partition))];
@@ -72,27 +67,20 @@ pub fn figure_columns() -> [AnyView; 2] {
 /// The cells with a partition's node count, and the usage bar of its signature resource.
 pub fn figures(partition: &PartitionRow) -> [AnyView; 2] {
     let nodes = links::partition_params(partition.name.as_ref()).url("/nodes");
-    let bar = partition.signature().map_or_else(
-        || muted("no ready capacity"),
-        |resource| {
-            let title = note(format::resource_title(&resource));
-            all([title, meter(&partition.gauge(&resource))])
-        },
-    );
+    let bar = match partition.signature() {
+        Some(name) => all([note(format::resource_title(&name)), meter(&partition.gauge(&name))]),
+        None => muted("no ready capacity"),
+    };
     [cell("num", linked_count(partition.nodes, nodes)), cell("wide", bar)]
 }
 
 pub fn add_form_card(request: &AdminRequest) -> AnyView {
     let form_state = request.form_state();
     let shared = Field::checkbox("shared", "Shared");
+    let claims_hint = "A selector, such as accelerator in (a100,t4).";
     let fields = [
         form_state.input("name", "Name", "", ""),
-        form_state.input(
-            "claims",
-            "Claims",
-            "assigned nodes only",
-            "A selector, such as accelerator in (a100,t4).",
-        ),
+        form_state.input("claims", "Claims", "assigned nodes only", claims_hint),
         form_state.field(shared, "It lends idle room to default work.", &[]),
     ];
     let content = all([block("fields", fields), actions("Preview", false, nothing())]);

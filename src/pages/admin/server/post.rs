@@ -5,7 +5,6 @@
 
 use std::sync::Arc;
 
-use allot_model::Params;
 use allot_model::access::Role;
 use allot_model::report::{Applied, NewToken, Preview, VersionList};
 use allot_server::{AccessDenied, AuditedRefusal, Caller};
@@ -13,16 +12,14 @@ use allot_service::WriteError;
 use axum::extract::{Request, State};
 use axum::http::header::CACHE_CONTROL;
 use axum::http::{HeaderValue, StatusCode};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Redirect};
 
 use super::change::{self, AdminAction};
 use super::tokens;
-use crate::components::form::FieldError;
-use crate::links;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 use crate::ssr::ConsoleState;
 use crate::ssr::form_reader::field_error;
-use crate::ssr::post::{BodyLimit, joined_causes, read_form};
+use crate::ssr::post::{BodyLimit, FormReply, joined_causes, read_form};
 
 /// A posted form and its outcome. It reaches the page that replies through the request's
 /// extensions.
@@ -53,6 +50,13 @@ pub enum PostResponse {
     Redirect(String),
 }
 
+impl PostResponse {
+    /// Refuses a form for a `cause` that belongs to none of its fields.
+    pub fn invalid(cause: &str) -> Self {
+        Self::Render(PostOutcome::invalid(vec![field_error("", cause)]))
+    }
+}
+
 impl PostOutcome {
     pub fn invalid(errors: Vec<FieldError>) -> Self {
         Self::Refused(StatusCode::UNPROCESSABLE_ENTITY, errors)
@@ -74,10 +78,7 @@ impl PostOutcome {
             Self::Refused(status, errors) => Some((*status, joined_causes(errors))),
             Self::Outdated { cause, .. } => Some((StatusCode::CONFLICT, cause.clone())),
             Self::Denied(denied) => Some((denied.status(), denied.to_string())),
-            Self::Reopened
-            | Self::Previewed(_)
-            | Self::AppliedWithNotes(_)
-            | Self::TokenCreated(_) => None,
+            _ => None,
         }
     }
 }
@@ -95,10 +96,7 @@ pub fn status(error: &WriteError) -> StatusCode {
     }
 }
 
-pub async fn post(
-    State(console): State<ConsoleState>,
-    request: Request,
-) -> Result<Response, Response> {
+pub async fn post(State(console): State<ConsoleState>, request: Request) -> FormReply {
     let caller: Caller = request.extensions().get().cloned().unwrap_or_default();
     let (values, mut request) = read_form(request, BodyLimit::PASTED_FILE).await?;
     let page_url = PageUrl::parse(&request.uri().to_string());
@@ -109,8 +107,8 @@ pub async fn post(
             return Ok(Redirect::to(&page).into_response());
         }
     };
-    let (refusal, has_secret) =
-        (outcome.refusal(), matches!(outcome, PostOutcome::TokenCreated(_)));
+    let refusal = outcome.refusal();
+    let has_secret = matches!(outcome, PostOutcome::TokenCreated(_));
     request.extensions_mut().insert(Arc::new(AdminPost { values, outcome }));
     let mut response = console.render(request, None).await;
     if let Some((status, cause)) = refusal {
@@ -129,24 +127,20 @@ async fn handle(
     page_url: &PageUrl,
     values: &Params,
 ) -> PostResponse {
-    let action =
-        AdminAction::of(values).map(|action| format!(" {}", action.name())).unwrap_or_default();
-    let authorized =
-        match caller.authorize(Role::Admin, "console", format!("POST {}{action}", page_url.path)) {
-            Ok(authorized) => authorized,
-            Err(denied) => return PostResponse::Render(PostOutcome::Denied(denied)),
-        };
+    let action = AdminAction::of(values).map(|action| format!(" {}", action.name()));
+    let action = format!("POST {}{}", page_url.path, action.unwrap_or_default());
+    let authorized = match caller.authorize(Role::Admin, "console", action) {
+        Ok(authorized) => authorized,
+        Err(denied) => return PostResponse::Render(PostOutcome::Denied(denied)),
+    };
     if page_url.path == tokens::PAGE {
         return tokens::change(&console.access, &authorized, values).await;
     }
     let name = page_url.params.get("cluster");
-    match (console.writer.handle(name), console.writer.snapshots().find(name)) {
+    match (console.writers.handle(name), console.writers.snapshots().find(name)) {
         (Some(handle), Ok(now)) => {
             change::handle_step(&handle, &now.cluster, &authorized, page_url, values).await
         }
-        _ => PostResponse::Render(PostOutcome::invalid(vec![field_error(
-            "",
-            "Allot does not schedule this cluster",
-        )])),
+        _ => PostResponse::invalid("Allot does not schedule this cluster"),
     }
 }

@@ -7,7 +7,6 @@ use super::change::FormStep;
 use super::history::{self, MAX_SENTENCES};
 use super::widgets::{post_form, sentences};
 use super::{AdminRequest, changed_bars, diff};
-use crate::components::form::{FormState, actions, hidden_fields};
 use crate::pages::what_if::server::impact;
 use crate::prelude::*;
 
@@ -38,17 +37,13 @@ fn without_preview_params(values: &Params) -> Params {
 pub fn preview(request: &AdminRequest, values: &Params, preview: &Preview) -> AnyView {
     let Preview { base, changed, difference, outcome: impact } = preview;
     if !changed {
-        let idle = callout("info", text("Everything is so already. There is nothing to apply."));
+        let idle = notice("info", "Everything is so already. There is nothing to apply.");
         return card("Preview", nothing(), [idle, step_form(request, values, nothing(), None)]);
     }
     let lead = note("It would go into the history as");
     let what = block("pad lead", [lead, sentences(&impact.changes, MAX_SENTENCES)]);
-    let comment = FormState { values, errors: &[] }.input(
-        "comment",
-        "Comment",
-        "optional",
-        "Why, for the history.",
-    );
+    let form_state = FormState { values, errors: &[] };
+    let comment = form_state.input("comment", "Comment", "optional", "Why, for the history.");
     let moved = changed_bars::changed_by(impact);
     let carried = without_preview_params(values).without("comment").with("base", base);
     let carried = moved.iter().fold(carried, |all, (name, value)| all.plus(name, value));
@@ -56,15 +51,10 @@ pub fn preview(request: &AdminRequest, values: &Params, preview: &Preview) -> An
     let form = step_form(request, &carried, fields, Some((FormStep::Apply, "Apply")));
     let nodes = &difference.nodes[..difference.nodes.len().min(MAX_NODES)];
     let rest = difference.node_count.saturating_sub(nodes.len() as u64);
-    let rest = when(rest > 0, || {
-        block("pager", [muted(format!("And {} more", format::integer(rest.into())))])
-    });
+    let rest = when(rest > 0, || block("pager", [muted(format!("And {} more", integer(rest)))]));
+    let remark = muted(format!("Tried on a copy of version {base}. Nothing has changed yet."));
     all([
-        card(
-            "Preview",
-            muted(format!("Tried on a copy of version {base}. Nothing has changed yet.")),
-            [form],
-        ),
+        card("Preview", remark, [form]),
         impact::totals(impact),
         diff::config_card(difference),
         diff::node_card(request.cluster(), nodes, difference.node_count, rest),
@@ -93,7 +83,7 @@ pub fn outdated(
 pub fn applied_with_notes(request: &AdminRequest, values: &Params, applied: &Applied) -> AnyView {
     let lead = if applied.changed { "Applied. " } else { "Everything was so already. " };
     let version = link(history::url(applied.version), format!("Version {}", applied.version));
-    let notes = applied.notes.iter().map(|note| callout("warn", text(note)));
+    let notes = applied.notes.iter().map(|note| notice("warn", note));
     all([
         view! { <p class="callout good" role="status">{lead} {version} " is in force."</p> }
             .into_any(),

@@ -11,7 +11,6 @@ use allot_service::AuthorizedAction;
 use super::change::FormStep;
 use super::post::{AdminPost, PostOutcome, PostResponse};
 use super::widgets::{action_column, post_form, select, timestamp};
-use crate::components::form::{FormState, actions, hidden_fields};
 use crate::prelude::*;
 use crate::ssr::form_reader::{self, FormReader, comma_separated};
 
@@ -26,7 +25,7 @@ pub async fn change(
 ) -> PostResponse {
     if let Some(id) = values.get(REVOKE) {
         return match access.revoke_token(authorized, id).await {
-            Ok(()) => PostResponse::Redirect(Params::default().with("revoked", true).url(PAGE)),
+            Ok(()) => PostResponse::Redirect(param("revoked", true).url(PAGE)),
             Err(error) => PostResponse::Render(PostOutcome::refused("", &error)),
         };
     }
@@ -52,26 +51,21 @@ pub async fn change(
 
 pub fn page(tokens: &TokenList, page_url: &PageUrl, posted: Option<&AdminPost>) -> AnyView {
     let blank = Params::default();
-    let (made, form_state) = match posted {
-        Some(AdminPost { outcome: PostOutcome::TokenCreated(token), .. }) => (secret(token), None),
+    let (mut made, mut form_state) = (nothing(), FormState { values: &blank, errors: &[] });
+    match posted {
+        Some(AdminPost { outcome: PostOutcome::TokenCreated(token), .. }) => made = secret(token),
         Some(AdminPost { values, outcome }) => {
-            (nothing(), Some(FormState { values, errors: outcome.errors() }))
+            form_state = FormState { values, errors: outcome.errors() }
         }
-        None => (nothing(), None),
-    };
+        None => {}
+    }
     let to_revoke =
         tokens.items.iter().find(|token| Some(token.id.as_str()) == page_url.params.get(REVOKE));
     let revoked = when(page_url.params.get("revoked").is_some(), || {
         view! { <p class="callout good" role="status">"The token has been revoked."</p> }.into_any()
     });
-    let form = form_card(&form_state.unwrap_or(FormState { values: &blank, errors: &[] }));
-    all([
-        made,
-        revoked,
-        to_revoke.map_or_else(nothing, revoke_confirmation),
-        form,
-        list_card(tokens),
-    ])
+    let confirmation = to_revoke.map_or_else(nothing, revoke_confirmation);
+    all([made, revoked, confirmation, form_card(&form_state), list_card(tokens)])
 }
 
 fn secret(NewToken { secret, token }: &NewToken) -> AnyView {
@@ -90,7 +84,7 @@ fn revoke_confirmation(token: &TokenRow) -> AnyView {
     );
     let content = all([
         block("pad", [text(words)]),
-        hidden_fields(&Params::default().with(REVOKE, &token.id)),
+        hidden_fields(&param(REVOKE, &token.id)),
         actions("Revoke it", true, link(PAGE.into(), "Keep it")),
     ]);
     card("Revoke this token?", nothing(), [post_form("form", FormStep::Apply.url(PAGE), content)])
@@ -98,14 +92,10 @@ fn revoke_confirmation(token: &TokenRow) -> AnyView {
 
 fn form_card(form_state: &FormState) -> AnyView {
     let roles = Role::ALL.map(|role| (role.as_str(), role.as_str()));
+    let role_hint = "A submitter runs its own applications.";
     let fields = [
         form_state.input("user", "User", "", "Whose it is."),
-        select(
-            form_state.values,
-            ("role", "Role"),
-            "A submitter runs its own applications.",
-            &roles,
-        ),
+        select(form_state.values, ("role", "Role"), role_hint, &roles),
         form_state.input("groups", "Groups", "none", "With commas, for the ACLs of queues."),
         form_state.input("lifetime", "Lifetime", "for ever", "Such as 12h or 90d."),
         form_state.input("comment", "Comment", "optional", "What it is for."),
@@ -124,14 +114,11 @@ fn list_card(tokens: &TokenList) -> AnyView {
         let comment = when(!token.comment.is_empty(), || note(&token.comment));
         let expiry = token.expires_at.map_or_else(|| muted("never"), timestamp);
         let revoke = all([text("Revoke"), span("unseen", text(format!(" {}", token.id)))]);
-        let revoke =
-            styled_link("button", Params::default().with(REVOKE, &token.id).url(PAGE), revoke);
+        let revoke = styled_link("button", param(REVOKE, &token.id).url(PAGE), revoke);
+        let expired = when(token.expired, || badge("bad", "expired"));
         let cells = vec![
             cell("mono", text(&token.id)),
-            cell(
-                "",
-                all([text(token.role.as_str()), when(token.expired, || badge("bad", "expired"))]),
-            ),
+            cell("", all([text(token.role.as_str()), expired])),
             cell("who", text(token.groups.join(", "))),
             cell("", timestamp(token.created_at)),
             cell("who", text(&token.created_by)),
@@ -140,8 +127,8 @@ fn list_card(tokens: &TokenList) -> AnyView {
         ];
         row("", all([text(&token.user), comment]), cells)
     };
-    let head = ["User", "Id", "Role", "Groups", "Created", "By", "Expires"];
-    let head = head.into_iter().map(|title| column("", title)).chain([action_column()]).collect();
+    let mut head = columns(&["User", "Id", "Role", "Groups", "Created", "By", "Expires"], &[]);
+    head.push(action_column());
     let count = muted(format::count(tokens.items.len() as u64, "token"));
     card("Tokens", count, [table("Token list", head, tokens.items.iter().map(table_row))])
 }

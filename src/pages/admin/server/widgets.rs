@@ -5,7 +5,6 @@ use std::time::{Duration, UNIX_EPOCH};
 use allot_model::admin::Overrides;
 
 use super::change::{AdminAction, FormStep};
-use crate::components::form::hidden_fields;
 use crate::components::timeline::server::rfc3339;
 use crate::prelude::*;
 
@@ -16,7 +15,7 @@ pub fn change_form(
     action: AdminAction,
     content: AnyView,
 ) -> AnyView {
-    let action = hidden_fields(&Params::default().with(AdminAction::FIELD, action.name()));
+    let action = hidden_fields(&param(AdminAction::FIELD, action.name()));
     post_form(class, FormStep::Preview.url(page), all([action, content]))
 }
 
@@ -73,11 +72,9 @@ pub fn select(
 pub fn timestamp(at: u64) -> AnyView {
     let exact = rfc3339(at);
     let words = exact.replace('T', " ").replace('Z', " UTC");
-    let age = UNIX_EPOCH
-        .elapsed()
-        .ok()
-        .and_then(|now| now.checked_sub(Duration::from_millis(at)))
-        .map_or_else(nothing, |age| note(format!("{} ago", format::duration(age.as_secs()))));
+    let age = (UNIX_EPOCH + Duration::from_millis(at)).elapsed().ok();
+    let age =
+        age.map_or_else(nothing, |age| note(format!("{} ago", format::duration(age.as_secs()))));
     view! { <time datetime=exact>{words}</time> {age} }.into_any()
 }
 

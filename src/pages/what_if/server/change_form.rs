@@ -4,11 +4,8 @@
 
 use allot_core::{Cluster, query};
 use allot_model::change::{Change, MAX_ADDED, NodeSet};
-use allot_model::query::Window;
-use allot_model::{PartitionName, QueuePath};
 
 use super::FORM_ID;
-use crate::components::form::{Field, FieldError, FormState, actions, hidden_fields};
 use crate::components::text_area::text_area;
 use crate::components::work_form::FieldChoices;
 use crate::prelude::*;
@@ -36,11 +33,8 @@ fn selected_kind(values: &Params) -> ChangeKind {
 
 /// Whether all the fields of the selected kind of change are blank. A pasted file does not count.
 pub fn is_blank(values: &Params) -> bool {
-    values
-        .only(selected_kind(values).2)
-        .without("file")
-        .iter()
-        .all(|(_, value)| value.trim().is_empty())
+    let fields = values.only(selected_kind(values).2).without("file");
+    fields.iter().all(|(_, value)| value.trim().is_empty())
 }
 
 pub fn read(values: &Params, cluster: &Cluster) -> Result<Change, Vec<FieldError>> {
@@ -51,7 +45,7 @@ pub fn read(values: &Params, cluster: &Cluster) -> Result<Change, Vec<FieldError
     }
 }
 
-fn change(kind: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Change> {
+fn change(kind: &str, fields: &mut FormReader, cluster: &Cluster) -> Option<Change> {
     match kind {
         "move" => {
             let (nodes, to) = (nodes(fields, cluster), fields.require("to", str::parse));
@@ -78,7 +72,7 @@ fn change(kind: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<
     }
 }
 
-fn limit(verb: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<Change> {
+fn limit(verb: &str, fields: &mut FormReader, cluster: &Cluster) -> Option<Change> {
     let queue = fields.require("queue", QueuePath::lenient).unwrap_or_else(QueuePath::root);
     let partition = fields.read("partition", str::parse::<PartitionName>);
     let partition = partition.as_ref().map_or("", PartitionName::as_str);
@@ -95,10 +89,9 @@ fn limit(verb: &str, fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<C
 }
 
 /// Parses the nodes to change: the name of an existing node, or else a selector.
-fn nodes(fields: &mut FormReader<'_>, cluster: &Cluster) -> Option<NodeSet> {
-    let is_node = |name: &str| query::node(cluster, name, Window::first(0));
+fn nodes(fields: &mut FormReader, cluster: &Cluster) -> Option<NodeSet> {
     let most = fields.read("most", |text| form_reader::count(text, MAX_ADDED));
-    fields.require("nodes", |text| match is_node(text) {
+    fields.require("nodes", |text| match query::node(cluster, text, Window::first(0)) {
         Ok(_) => Ok(NodeSet::Named(text.into())),
         Err(_) => links::parse_selector(text).map(|selector| NodeSet::Matching(selector, most)),
     })

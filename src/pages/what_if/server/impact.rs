@@ -21,10 +21,12 @@ pub fn view(answer: &WhatIf) -> AnyView {
 }
 
 pub fn details(answer: &WhatIf) -> AnyView {
-    let estimate = answer.estimate.then_some(
-        "This is an estimate: another scheduler decides, and Allot applies what it knows of its rules.",
-    );
-    let notes = estimate.into_iter().chain(answer.notes.iter().map(String::as_str));
+    let estimate = "This is an estimate: another scheduler decides, and Allot applies what it knows of its rules.";
+    let notes = answer
+        .estimate
+        .then_some(estimate)
+        .into_iter()
+        .chain(answer.notes.iter().map(String::as_str));
     let notes: Vec<_> = notes.map(|words| view! { <li>{words.to_owned()}</li> }).collect();
     let is_idle = answer.queue_count + answer.app_count == 0
         && answer.preempted_count + answer.displaced_count == 0;
@@ -34,7 +36,7 @@ pub fn details(answer: &WhatIf) -> AnyView {
         when(!notes.is_empty(), || {
             view! { <ul class="callout info notes">{notes}</ul> }.into_any()
         }),
-        when(is_idle, || callout("info", text(idle))),
+        when(is_idle, || notice("info", idle)),
         verdicts(answer),
         losses("Preempted work", &answer.preempted),
         losses("Work displaced from drained nodes", &answer.displaced),
@@ -53,19 +55,17 @@ pub fn totals(answer: &WhatIf) -> AnyView {
         tile(title.into(), value, [note(if count == 1 { one } else { many })])
     };
     let (apps, running) = (("application", "applications"), ("running task", "running tasks"));
-    block(
-        "tiles",
-        [
-            total("Would start", would_start, false, apps),
-            total("Could never start", never_start, true, apps),
-            total("Preempted", tasks(&answer.preempted), true, running),
-            total("Displaced", tasks(&answer.displaced), true, running),
-        ],
-    )
+    let tiles = [
+        total("Would start", would_start, false, apps),
+        total("Could never start", never_start, true, apps),
+        total("Preempted", tasks(&answer.preempted), true, running),
+        total("Displaced", tasks(&answer.displaced), true, running),
+    ];
+    block("tiles", tiles)
 }
 
 fn verdicts(answer: &WhatIf) -> AnyView {
-    let head = ["Application", "Before", "After", "Then held back by"];
+    let head = columns(&["Application", "Before", "After", "Then held back by"], &[]);
     let table_row = |app: &VerdictChange| {
         let cells = vec![
             cell("", verdict_badge(app.before)),
@@ -78,7 +78,7 @@ fn verdicts(answer: &WhatIf) -> AnyView {
         let rows: Vec<_> = first(&answer.apps).iter().map(table_row).collect();
         let tools =
             all([truncation_note(rows.len(), answer.app_count), estimate_badge(answer.estimate)]);
-        let head = head.map(|title| column("", title)).into();
+
         card("Applications", tools, [table("Changed verdicts", head, rows)])
     })
 }

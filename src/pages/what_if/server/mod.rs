@@ -13,21 +13,18 @@ use std::sync::Arc;
 use allot_core::{Cluster, explain};
 use allot_model::change::{Change, Proposal};
 use allot_model::format::{count, excerpt};
-use allot_model::query::{QueryError, Window};
 use allot_model::report::WhatIf;
 use allot_service::Snapshot;
 use allot_sources::loader;
 use axum::extract::{Request, State};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Redirect};
 
-use crate::components::form::{FieldError, FormState};
 use crate::components::work_form::server::field_choices;
-use crate::page_data::{PageError, PageResult};
 use crate::pages::admin::server::controls;
 use crate::prelude::*;
 use crate::ssr::form_reader::field_error;
-use crate::ssr::post::{BodyLimit, PostedForm, posted_or_query, read_form};
-use crate::ssr::trial::{TrialError, run_trial};
+use crate::ssr::post::{BodyLimit, FormReply, PostedForm, posted_or_query, read_form};
+use crate::ssr::trial::{TrialError, form_after_trial, run_trial};
 use crate::ssr::{ConsoleState, request};
 
 /// The id of the page's one form.
@@ -90,14 +87,11 @@ impl ChangePlan {
 }
 
 /// `POST /whatif`: adds a change to the plan, or takes one out.
-pub async fn edit(
-    State(console): State<ConsoleState>,
-    request: Request,
-) -> Result<Response, Response> {
+pub async fn edit(State(console): State<ConsoleState>, request: Request) -> FormReply {
     let (values, request) = read_form(request, BodyLimit::PASTED_FILE).await?;
     let page_url = PageUrl::parse(&request.uri().to_string());
     let cluster = page_url.params.get("cluster");
-    let plan = match console.writer.snapshots().find(cluster) {
+    let plan = match console.writers.snapshots().find(cluster) {
         Ok(snapshot) => edited(&values, snapshot).await,
         // Rendering the page will report that the cluster is unknown or unread.
         Err(_) => Ok(ChangePlan::read(&values)),
@@ -143,20 +137,17 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     let choices = field_choices(&snapshot.cluster).map_err(PageError::Refused)?;
     let PostedForm { values, errors } = posted_or_query(&page_url);
     let (plan, may_change) = (ChangePlan::read(&values), controls::may_change(&page_url.params));
+    // Ask for all rows, because the totals are summed from them.
+    let what_if = |cluster: &Cluster, proposal| explain::what_if(cluster, proposal, Window::ALL);
     let outcome = match (errors.is_empty(), plan.is_empty()) {
         (false, _) => Err(TrialError::Invalid(errors)),
         (true, true) => Ok(None),
-        // Ask for all rows, because the totals are summed from them.
-        (true, false) => plan
-            .try_on(snapshot, |cluster, all| explain::what_if(cluster, all, Window::ALL))
-            .await
-            .map(Some),
+
+        (true, false) => plan.try_on(snapshot, what_if).await.map(Some),
     };
-    let (answer, trial_error) =
-        (outcome.as_ref().ok().and_then(Option::as_ref), outcome.as_ref().err());
-    trial_error.inspect(|trial_error| trial_error.set_status());
-    let form_state =
-        FormState { values: &values, errors: trial_error.map_or(&[], TrialError::errors) };
+    let answer = outcome.as_ref().ok().and_then(Option::as_ref);
+    let trial_error = outcome.as_ref().err();
+    let form_state = form_after_trial(&values, trial_error);
     Ok(ServerHtml::render(&page_url, || {
         all([
             trial_error.map_or_else(nothing, TrialError::notice),

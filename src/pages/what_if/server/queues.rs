@@ -1,7 +1,7 @@
 //! The queues before and after a change, with a row for each resource whose figures differ.
 
+use allot_model::Limit;
 use allot_model::report::{QueueChange, QueueRow};
-use allot_model::{Limit, ResourceName};
 
 use super::impact::MAX_ROWS;
 use crate::components::queue_cells::scope_phrase;
@@ -18,6 +18,8 @@ const OWN_MAX: QueueFigure =
 const HEADROOM: QueueFigure = |row, name| amount(name, row.headroom.get(name));
 const USED: QueueFigure = |row, name| amount(name, row.used.get(name));
 
+const LIMITS: [QueueFigure; 3] = [GUARANTEED, MAX, OWN_MAX];
+
 fn amount(name: &ResourceName, amount: u128) -> (Limit, String) {
     (Limit::AtMost(amount), format::amount(name, amount))
 }
@@ -26,42 +28,34 @@ pub fn queues_card(changes: &[QueueChange]) -> AnyView {
     let (total, mut changes) = (changes.len() as u64, Vec::from_iter(changes));
     // Queues whose limits change come first: moving a node changes the headroom of nearly all.
     changes.sort_by_cached_key(|change| {
-        let limits = [GUARANTEED, MAX, OWN_MAX];
-        !resources(change)
-            .iter()
-            .any(|name| limits.iter().any(|&figure| differs(change, figure, name)))
+        !resources(change).iter().any(|name| any_differs(change, &LIMITS, name))
     });
     changes.truncate(MAX_ROWS);
     when(!changes.is_empty(), || {
-        let names = ["Queue", "Resource"].map(|title| column("", title));
-        let figures = ["Guaranteed", "Max", "Headroom", "Used"].map(|title| column("num", title));
-        let (head, rows) =
-            (names.into_iter().chain(figures), changes.iter().copied().flat_map(rows));
+        let head = columns(&["Queue", "Resource"], &["Guaranteed", "Max", "Headroom", "Used"]);
+        let rows = changes.iter().copied().flat_map(rows);
         let tools =
             all([truncation_note(changes.len(), total), muted("Before any waiting work starts")]);
-        card("Queues", tools, [table("Changed queues", head.collect(), rows)])
+        card("Queues", tools, [table("Changed queues", head, rows)])
     })
 }
 
 fn rows(change: &QueueChange) -> Vec<AnyView> {
     let Some(queue) = change.after.as_ref().or(change.before.as_ref()) else { return Vec::new() };
     let table_row = |(place, name): (usize, &ResourceName)| {
-        let path = match change.before {
-            Some(_) => link(
-                links::queue(&queue.path, queue.partition.as_ref(), Some(name)),
-                queue.path.as_str(),
-            ),
-            None => text(queue.path.as_str()),
-        };
+        let href = links::queue(&queue.path, queue.partition.as_ref(), Some(name));
+        let path = queue.path.as_str();
+        let path = if change.before.is_some() { link(href, path) } else { text(path) };
         let scope = format!(" {}", scope_phrase(queue.partition.as_ref()));
         let (class, title) = match place {
             0 => ("", all([path, muted(scope), change_badges(change)])),
             _ => ("continued", span("unseen", text(format!("{}{scope}", queue.path)))),
         };
+        let differs = |figure| any_differs(change, &[figure], name);
         let figure = |figure| before_and_after(change, figure, name);
         // The queue's own max may change while an ancestor's lower max still decides the resolved
         // one.
-        let own = when(differs(change, OWN_MAX, name) && !differs(change, MAX, name), || {
+        let own = when(differs(OWN_MAX) && !differs(MAX), || {
             span("note", all([text("its own "), figure(OWN_MAX)]))
         });
         let cells = vec![
@@ -82,23 +76,22 @@ fn resources(change: &QueueChange) -> Vec<ResourceName> {
     let mut capacity = allot_model::Resources::default();
     change.before.iter().chain(&change.after).for_each(|row| capacity.add(&row.capacity));
     let main = main_resources(&capacity);
-    let any = |figures: &[QueueFigure], name: &_| {
-        figures.iter().any(|&figure| differs(change, figure, name))
-    };
+    let usage_differs = |name: &ResourceName| any_differs(change, &[HEADROOM, USED], name);
     let (mut shown, rest): (Vec<_>, Vec<_>) = capacity.present().into_iter().partition(|name| {
-        any(&[GUARANTEED, MAX, OWN_MAX], name)
-            || (main.contains(name) && any(&[HEADROOM, USED], name))
+        any_differs(change, &LIMITS, name) || (main.contains(name) && usage_differs(name))
     });
     if shown.is_empty() {
-        let other = rest.iter().find(|name| any(&[HEADROOM, USED], name)).or(rest.first());
+        let other = rest.iter().find(|name| usage_differs(name)).or(rest.first());
         shown.push(other.cloned().unwrap_or_else(ResourceName::cpu));
     }
     shown
 }
 
-fn differs(change: &QueueChange, figure: QueueFigure, name: &ResourceName) -> bool {
-    let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
-    of(&change.before) != of(&change.after)
+fn any_differs(change: &QueueChange, figures: &[QueueFigure], name: &ResourceName) -> bool {
+    figures.iter().any(|figure| {
+        let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
+        of(&change.before) != of(&change.after)
+    })
 }
 
 fn before_and_after(change: &QueueChange, figure: QueueFigure, name: &ResourceName) -> AnyView {

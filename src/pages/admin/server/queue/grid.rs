@@ -6,13 +6,11 @@
 use std::collections::BTreeSet;
 
 use allot_core::{Cluster, query};
-use allot_model::query::Window;
-use allot_model::{PartitionName, ResourceName};
+use allot_model::format::resource_title as title;
 
 use super::settings::{
     DRIVER_SHARE, GUARANTEE, MAX, SettingKey, USER_FACTOR, USER_MAX, USER_MIN_PERCENT,
 };
-use crate::components::form::FormState;
 use crate::components::queue_cells::scope_phrase;
 use crate::prelude::*;
 use crate::ssr::form_reader;
@@ -46,20 +44,13 @@ impl<'a> LimitGrid<'a> {
         let known = form_reader::known_resources(cluster).into_iter().take(MAX_RESOURCES);
         let usual = [ResourceName::cpu(), ResourceName::memory()].into_iter().chain(known);
         let resources = distinct(usual.chain(keys.iter().filter_map(|key| key.resource.clone())));
-        Self {
-            form_state,
-            is_truncated: scopes.len() as u64 <= partitions.total,
-            keys,
-            scopes,
-            resources,
-        }
+        let is_truncated = scopes.len() as u64 <= partitions.total;
+        Self { form_state, keys, scopes, resources, is_truncated }
     }
 
     pub fn quotas(&self) -> AnyView {
-        let head = ["Scope", "Setting", "Every resource"].map(|title| column("", title));
-        let head = head
-            .into_iter()
-            .chain(self.resources.iter().map(|resource| column("", title(resource))));
+        let mut head = columns(&["Scope", "Setting", "Every resource"], &[]);
+        head.extend(self.resources.iter().map(|resource| column("", title(resource))));
         let lines = self.scopes.iter().flat_map(|scope| {
             [(GUARANTEE, "Guarantee"), (MAX, "Max")].map(|(setting, words)| {
                 let resources = [None].into_iter().chain(self.resources.iter().map(Some));
@@ -80,7 +71,7 @@ impl<'a> LimitGrid<'a> {
         let cut = when(self.is_truncated, || {
             text(" For another partition, open this form from the queue's page on that partition.")
         });
-        let rows = table("Guarantees and maxima", head.collect(), lines);
+        let rows = table("Guarantees and maxima", head, lines);
         block("grid", [rows, block("pad note", [text(hint), cut])])
     }
 
@@ -90,9 +81,8 @@ impl<'a> LimitGrid<'a> {
     }
 
     pub fn user_limits(&self) -> AnyView {
-        let caps = self.resources.iter();
-        let caps = caps
-            .map(|resource| (USER_MAX, Some(resource), format!("{} of one user", title(resource))));
+        let cap = |name| (USER_MAX, Some(name), format!("{} of one user", title(name)));
+        let caps = self.resources.iter().map(cap);
         let others = [
             (USER_MIN_PERCENT, "User minimum"),
             (USER_FACTOR, "User factor"),
@@ -141,10 +131,6 @@ impl<'a> LimitGrid<'a> {
         };
         cell("", block("field", [input.into_any(), cause]))
     }
-}
-
-fn title(resource: &ResourceName) -> &str {
-    format::resource_title(resource)
 }
 
 fn scope_title(scope: &Option<PartitionName>) -> AnyView {

@@ -6,16 +6,13 @@ mod settings;
 
 use allot_core::{Cluster, query};
 use allot_formats::allot_yaml::write;
-use allot_model::QueuePath;
 use allot_model::admin::Edit;
-use allot_model::query::QueryError;
 use allot_model::spec::{Config, QueueSpec};
 
 use self::grid::LimitGrid;
 use super::AdminRequest;
 use super::change::AdminAction;
 use super::widgets::{action_column, change_button, change_form, select};
-use crate::components::form::{Field, FormState, actions, hidden_fields};
 use crate::components::work_form::server::field_choices;
 use crate::prelude::*;
 use crate::ssr::form_reader::{FormReader, field_error};
@@ -36,14 +33,13 @@ fn is_configured(config: &Config, path: &QueuePath) -> bool {
     path.depth() == 0 || config.queues.iter().any(|queue| queue.path == *path)
 }
 
-pub fn read(fields: &mut FormReader<'_>, config: &Config, cluster: &Cluster) -> Option<Edit> {
+pub fn read(fields: &mut FormReader, config: &Config, cluster: &Cluster) -> Option<Edit> {
     let queue = match fields.read("parent", QueuePath::lenient) {
         Some(parent) => {
             let path = fields.require("name", |name| parent.child(name));
             if path.as_ref().is_some_and(|path| is_configured(config, path)) {
-                fields
-                    .errors
-                    .push(field_error("name", format!("{parent} has a child of this name")));
+                let cause = format!("{parent} has a child of this name");
+                fields.errors.push(field_error("name", cause));
             }
             // Carry on with an invalid name, to report the other fields' errors too.
             QueueSpec::new(path.unwrap_or(parent))
@@ -70,20 +66,18 @@ pub fn url(path: &QueuePath, more: &Params) -> String {
 
 fn child_link(class: &'static str, parent: &QueuePath) -> AnyView {
     let words = all([text("Add a child"), span("unseen", text(format!(" to {parent}")))]);
-    styled_link(class, Params::default().with("parent", parent).url(PAGE), words)
+    styled_link(class, param("parent", parent).url(PAGE), words)
 }
 
 pub fn close_or_reopen_button(path: &QueuePath, is_closed: bool) -> AnyView {
-    let (action, words) = if is_closed {
-        (AdminAction::OpenQueue, "Reopen")
-    } else {
-        (AdminAction::CloseQueue, "Close")
-    };
-    button(path, action, words)
+    match is_closed {
+        true => button(path, AdminAction::OpenQueue, "Reopen"),
+        false => button(path, AdminAction::CloseQueue, "Close"),
+    }
 }
 
 fn button(path: &QueuePath, action: AdminAction, words: &str) -> AnyView {
-    let values = Params::default().with("path", path);
+    let values = param("path", path);
     change_button(&values.url(PAGE), action, &values, words, path.as_str())
 }
 
@@ -146,8 +140,8 @@ fn existing(request: &AdminRequest, path: &QueuePath) -> Result<AnyView, QueryEr
     let closed = when(queue.policy.closed, || badge("bad", "Closed"));
     Ok(all([
         head(path.to_string(), closed, all(tools)),
-        when(!is_configured, || callout("info", text(unlisted))),
-        form(request, &queue, Params::default().with("path", path))?,
+        when(!is_configured, || notice("info", unlisted)),
+        form(request, &queue, param("path", path))?,
     ]))
 }
 
@@ -155,27 +149,22 @@ fn child(request: &AdminRequest, parent: &QueuePath) -> Result<AnyView, QueryErr
     query::queue(request.cluster(), parent, None)?;
     Ok(all([
         head(format!("A new child of {parent}"), nothing(), nothing()),
-        form(request, &QueueSpec::new(parent.clone()), Params::default().with("parent", parent))?,
+        form(request, &QueueSpec::new(parent.clone()), param("parent", parent))?,
     ]))
 }
 
 fn head(title: String, badges: AnyView, tools: AnyView) -> AnyView {
-    block(
-        "page-head",
-        [view! { <h2 class="title">{title}</h2> }.into_any(), badges, block("tools", [tools])],
-    )
+    let title = view! { <h2 class="title">{title}</h2> }.into_any();
+    block("page-head", [title, badges, block("tools", [tools])])
 }
 
 /// The form of `queue`. `subject` holds the parameter that identifies it: `path` or `parent`.
 fn form(request: &AdminRequest, queue: &QueueSpec, subject: Params) -> Result<AnyView, QueryError> {
-    let values =
-        match request.sent().filter(|sent| AdminAction::of(sent) == Some(AdminAction::Queue)) {
-            Some(sent) => sent.clone(),
-            None => {
-                let original = settings::values(queue);
-                original.with(settings::ORIGINAL_FIELD, &original).with("base", request.version)
-            }
-        };
+    let sent = request.sent().filter(|sent| AdminAction::of(sent) == Some(AdminAction::Queue));
+    let values = sent.cloned().unwrap_or_else(|| {
+        let original = settings::values(queue);
+        original.with(settings::ORIGINAL_FIELD, &original).with("base", request.version)
+    });
     let form_state = FormState { values: &values, ..request.form_state() };
     let partition = request.page_url.params.read("partition")?;
     let page =
@@ -192,20 +181,14 @@ fn form(request: &AdminRequest, queue: &QueueSpec, subject: Params) -> Result<An
         </details>
     };
     let kept = "Nothing changes until you apply it. Settings that have no field here are kept.";
+    let partitions = field_choices(request.cluster())?.partitions;
+    let inherited = muted("With nothing set, whoever may submit to its parent");
     let content = all([
         name,
         card("Guarantee and max", nothing(), [grid.quotas()]),
-        card(
-            "Scheduling",
-            nothing(),
-            [scheduling(&form_state, &field_choices(request.cluster())?.partitions)],
-        ),
+        card("Scheduling", nothing(), [scheduling(&form_state, &partitions)]),
         users.into_any(),
-        card(
-            "Who may submit",
-            muted("With nothing set, whoever may submit to its parent"),
-            [acl(&form_state)],
-        ),
+        card("Who may submit", inherited, [acl(&form_state)]),
         hidden_fields(&subject),
         hidden_fields(&values.only(&[settings::ORIGINAL_FIELD, "base"])),
         actions("Preview", true, muted(kept)),
@@ -222,34 +205,26 @@ fn scheduling(form_state: &FormState, partitions: &[String]) -> AnyView {
     let orders =
         [("", "Its parent's"), ("fifo", "First submitted first"), ("fair", "Least held first")];
     let preemptible = Field::checkbox("preemptible", "Preemptible");
-    block(
-        "fields",
-        [
-            field("access", "Access", "its parent's", access, partitions),
-            field("defaultPartition", "Default partition", "its parent's", default, partitions),
-            select(
-                form_state.values,
-                ("ordering", "Ordering"),
-                "Among applications of equal priority.",
-                &orders,
-            ),
-            field("maxApplications", "Max applications", "no limit", "Running at once.", &[]),
-            field("maxApplicationsPerUser", "Max applications of one user", "no limit", "", &[]),
-            form_state.field(preemptible, "If not, its tasks also never borrow.", &[]),
-        ],
-    )
+    let among = "Among applications of equal priority.";
+    let fields = [
+        field("access", "Access", "its parent's", access, partitions),
+        field("defaultPartition", "Default partition", "its parent's", default, partitions),
+        select(form_state.values, ("ordering", "Ordering"), among, &orders),
+        field("maxApplications", "Max applications", "no limit", "Running at once.", &[]),
+        field("maxApplicationsPerUser", "Max applications of one user", "no limit", "", &[]),
+        form_state.field(preemptible, "If not, its tasks also never borrow.", &[]),
+    ];
+    block("fields", fields)
 }
 
 fn acl(form_state: &FormState) -> AnyView {
     let list = |name, label, hint| form_state.input(name, label, "", hint);
     let admins = Field::checkbox("adminsOnly", "Admins only");
-    block(
-        "fields",
-        [
-            list("users", "Users", "With commas. A name may end in *, as in ci-*."),
-            list("groups", "Groups", "Their members."),
-            list("namespaces", "Namespaces", "Their Kubernetes pods."),
-            form_state.field(admins, "Admins always may.", &[]),
-        ],
-    )
+    let fields = [
+        list("users", "Users", "With commas. A name may end in *, as in ci-*."),
+        list("groups", "Groups", "Their members."),
+        list("namespaces", "Namespaces", "Their Kubernetes pods."),
+        form_state.field(admins, "Admins always may.", &[]),
+    ];
+    block("fields", fields)
 }

@@ -101,9 +101,8 @@ pub fn values(queue: &QueueSpec) -> Params {
     let mut keys = quota_values(&queue.quota, None);
     keys.extend(queue.partitions.iter().flat_map(|(on, quota)| quota_values(quota, Some(on))));
     keys.extend(sharing_values(&policy.sharing, None));
-    keys.extend(
-        policy.sharing_on.iter().flat_map(|(on, sharing)| sharing_values(sharing, Some(on))),
-    );
+    let sharing_on = policy.sharing_on.iter();
+    keys.extend(sharing_on.flat_map(|(on, sharing)| sharing_values(sharing, Some(on))));
     let access = queue.access.as_deref().map(|names| match names {
         [] => PartitionName::default().to_string(),
         names => list(names),
@@ -187,7 +186,7 @@ fn merged(now: &Params, sent: &Params) -> Params {
 
 /// `queue` with the changes that were made in its form. The result is valid only if `sent` has no
 /// errors afterwards.
-pub fn edited(mut queue: QueueSpec, sent: &mut FormReader<'_>, cluster: &Cluster) -> QueueSpec {
+pub fn edited(mut queue: QueueSpec, sent: &mut FormReader, cluster: &Cluster) -> QueueSpec {
     let now = values(&queue);
     let wanted = merged(&now, sent.values);
     let mut fields = FormReader::new(&wanted);
@@ -211,11 +210,8 @@ pub fn edited(mut queue: QueueSpec, sent: &mut FormReader<'_>, cluster: &Cluster
     queue.preemptible = fields.read("preemptible", str::parse).unwrap_or(false);
 
     let mut acl = queue.policy.acl.take().unwrap_or_default();
-    let lists = [
-        ("users", &mut acl.users),
-        ("groups", &mut acl.groups),
-        ("namespaces", &mut acl.namespaces),
-    ];
+    let Acl { users, groups, namespaces, .. } = &mut acl;
+    let lists = [("users", users), ("groups", groups), ("namespaces", namespaces)];
     for (name, listed) in lists.into_iter().filter(|(name, _)| differs(name)) {
         *listed = comma_separated(wanted.get(name).unwrap_or_default()).map(Into::into).collect();
     }
@@ -228,10 +224,12 @@ pub fn edited(mut queue: QueueSpec, sent: &mut FormReader<'_>, cluster: &Cluster
     queue
 }
 
-fn read_scoped_settings(queue: &mut QueueSpec, fields: &mut FormReader<'_>) {
+fn read_scoped_settings(queue: &mut QueueSpec, fields: &mut FormReader) {
     // A partition's entry that sets nothing was written so on purpose, and stays.
     queue.partitions.retain(|_, quota| *quota == Quota::default());
-    (queue.quota, queue.policy.sharing, queue.policy.sharing_on) = Default::default();
+    queue.quota = Quota::default();
+    queue.policy.sharing = SharingPolicy::default();
+    queue.policy.sharing_on.clear();
     // Keys sort a setting's value for every resource before its values for single resources.
     for key in SettingKey::all_in(fields.values) {
         fields.read(&key.name(), |text| set(queue, &key, text));
@@ -279,9 +277,7 @@ fn put<T>(
         error => SettingError::Quota(error),
     })?;
     match (&mut *setting, resource.cloned()) {
-        (Setting::Every(_), _) => {
-            return Err(SettingError::BothEveryAndSingle);
-        }
+        (Setting::Every(_), _) => return Err(SettingError::BothEveryAndSingle),
         (Setting::Each(each), Some(resource)) => _ = each.insert(resource, value),
         (_, Some(resource)) => *setting = Setting::Each([(resource, value)].into()),
         (_, None) => *setting = Setting::Every(value),
