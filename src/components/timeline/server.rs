@@ -9,7 +9,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use allot_core::{Cluster, query};
 use allot_model::Params;
 use allot_model::query::{EventFilter, QueryError, Window};
-use allot_model::report::{Event, EventKind};
+use allot_model::report::{Event, MessageParts};
 
 use super::{EventRun, Timeline};
 
@@ -93,7 +93,6 @@ struct OpenRun {
     run: EventRun,
     /// The id of the run's oldest event.
     oldest: u64,
-    parts: MessageParts,
     nodes: BTreeSet<String>,
 }
 
@@ -104,13 +103,11 @@ impl RunBuilder {
 
     /// Adds `event` to its run, or starts a new run. Returns false if that would exceed `max_runs`.
     fn add(&mut self, event: &Event) -> bool {
-        let parts = MessageParts::of(event);
         // A round takes applications in turn, so a run's events need not be adjacent.
         let mut moment = self.rows.iter_mut().rev().take_while(|row| row.run.event.at == event.at);
-        let similar = moment
-            .find(|row| row.parts.action == parts.action && is_similar(&row.run.event, event));
-        if !self.each
-            && let Some(row) = similar
+        let similar = moment.find(|row| is_similar(&row.run.event, event));
+        if let Some(row) = similar
+            && !self.each
         {
             row.run.count += 1;
             row.oldest = event.id;
@@ -120,30 +117,24 @@ impl RunBuilder {
         }
         let has_room = self.rows.len() < self.max_runs;
         if has_room {
-            let time = rfc3339(event.at);
-            let of_tasks = !parts.task.is_empty();
             let run = EventRun {
                 event: event.clone(),
-                time,
-                of_tasks,
+                time: rfc3339(event.at),
+                of_tasks: event.parts.task.is_some(),
                 count: 1,
                 may_be_more: false,
                 nodes: vec![],
                 node_count: 0,
             };
-            self.rows.push(OpenRun {
-                run,
-                oldest: event.id,
-                parts,
-                nodes: event.node.iter().cloned().collect(),
-            });
+            let nodes = event.node.iter().cloned().collect();
+            self.rows.push(OpenRun { run, oldest: event.id, nodes });
         }
         has_room
     }
 
     fn runs(self) -> Vec<EventRun> {
-        let finish = |OpenRun { run, parts, nodes, .. }| EventRun {
-            event: Event { message: parts.message(run.count), ..run.event },
+        let finish = |OpenRun { run, nodes, .. }| EventRun {
+            event: Event { message: run_message(&run.event.parts, run.count), ..run.event },
             node_count: nodes.len() as u64,
             nodes: nodes.into_iter().take(MAX_NAMED_NODES).collect(),
             ..run
@@ -153,66 +144,34 @@ impl RunBuilder {
 }
 
 fn is_similar(one: &Event, other: &Event) -> bool {
-    one.kind == other.kind && one.app == other.app && one.preemptor == other.preemptor
+    (one.kind, &one.app, &one.preemptor) == (other.kind, &other.app, &other.preemptor)
+        && one.parts.action == other.parts.action
 }
 
-/// An event's message without the application and the node, which have columns of their own.
-///
-/// An event carries no structured description, so this is cut from the sentence. A sentence of
-/// another form stays whole, and folds only with identical ones.
-struct MessageParts {
-    /// Such as `Task 3`; empty unless the event is one task's.
-    task: String,
-    /// What happened. Event kinds are broad: only this tells a node that joined from one that left.
-    action: String,
-}
-
-impl MessageParts {
-    fn of(event: &Event) -> Self {
-        let subject = event.app.as_ref().or(event.node.as_ref()).map_or("", String::as_str);
-        let message = &event.message;
-        let of_task =
-            if is_of_a_task(event) { message.split_once(&format!(" of {subject} ")) } else { None };
-        let (task, action) = match (of_task, message.strip_prefix(&format!("{subject} "))) {
-            (Some((task, action)), _) => (task, action.to_owned()),
-            (None, Some(action)) => ("", action.strip_prefix("was ").unwrap_or(action).to_owned()),
-            (None, None) => ("", message.replacen(&format!(", {subject} "), ", ", 1)),
-        };
-        let action = match &event.node {
-            Some(node) => action.replacen(&format!(" on {node}"), "", 1),
-            None => action,
-        };
-        Self { task: task.into(), action }
-    }
-
-    /// The message for a run of `count` events. For several tasks, the view puts their count before
-    /// it.
-    fn message(self, count: u64) -> String {
-        let Self { task, mut action } = self;
-        if task.is_empty() {
+/// The message for a run of `count` events, without the application and the node, which have
+/// columns of their own. For several tasks, the view puts their count before it.
+fn run_message(parts: &MessageParts, count: u64) -> String {
+    let mut action = parts.action.clone();
+    match &parts.task {
+        Some(task) if count == 1 => format!("{task} {action}"),
+        Some(_) => parts.plural_action.clone().unwrap_or(action),
+        None => {
             action.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
             action
-        } else if count == 1 {
-            format!("{task} {action}")
-        } else {
-            action.replacen("waits again: its", "wait again: their", 1)
         }
     }
-}
-
-fn is_of_a_task(event: &Event) -> bool {
-    use EventKind::{Lost, Placed, Preempted, Released};
-    event.node.is_some() && matches!(event.kind, Placed | Released | Preempted | Lost)
 }
 
 #[cfg(test)]
 mod tests {
     use allot_model::ResourceName;
+    use allot_model::report::EventKind;
 
     use super::*;
 
     fn ended(at: u64, app: &str, task: u32, how: &str) -> Event {
         let node = format!("node-{}", task % 3);
+        let name = Some(format!("Task {task}"));
         Event {
             id: 1,
             at,
@@ -226,6 +185,7 @@ mod tests {
             partition: None,
             resources: [(ResourceName::gpu(), 2)].into_iter().collect(),
             preemptor: None,
+            parts: MessageParts { task: name, action: how.into(), plural_action: None },
         }
     }
 

@@ -12,7 +12,7 @@ use allot_model::report::{AppState, Event, EventKind};
 
 use crate::Cluster;
 use crate::state::apps::{App, Task};
-use crate::state::events::{MAX_NOTABLE, event};
+use crate::state::events::{MAX_NOTABLE, Predicate, event};
 use crate::state::ids::Tick;
 use crate::state::nodes::Node;
 
@@ -75,8 +75,13 @@ where
     pairs.into_values()
 }
 
+/// How every message starts.
+const PREFIX: &str = "Since the last reading,";
+
 fn noticed(kind: EventKind, subject: &str, predicate: &str) -> Event {
-    event(kind, format!("Since the last reading, {subject} {predicate}"))
+    let mut predicate = Predicate::plain(predicate.into());
+    predicate.parts.action = format!("{PREFIX} {}", predicate.text);
+    event(kind, &format!("{PREFIX} {subject}"), predicate)
 }
 
 struct SnapshotPair<'a> {
@@ -91,7 +96,9 @@ impl SnapshotPair<'_> {
         };
         let (node, partition, actions) = match change {
             (None, None) => return Vec::new(),
-            (Some(old), None) => (old, home(self.old, old), vec![(EventKind::Node, "left".into())]),
+            (Some(old), None) => {
+                (old, home(self.old, old), vec![(EventKind::Node, String::from("left"))])
+            }
             (None, Some(new)) => {
                 let (home, size) = (home(self.new, new), format::resources(&new.info.resources));
                 let joined = format!("joined {home} with {size}");
@@ -99,8 +106,10 @@ impl SnapshotPair<'_> {
             }
             (Some(old), Some(new)) => {
                 // Partitions' ids differ from one reading to the next, so a move is told by name.
-                let mut actions =
+                let changes =
                     self.old.node_changes(&self.new.describe_node(new), old.sums.partition);
+                let mut actions: Vec<_> =
+                    changes.into_iter().map(|(kind, predicate)| (kind, predicate.text)).collect();
                 let (from, to) = (home(self.old, old), home(self.new, new));
                 actions.extend(
                     (from != to).then(|| (EventKind::Label, format!("moved from {from} to {to}"))),
@@ -202,15 +211,22 @@ impl<'a> RunningTasks<'a> {
         });
         let events = unmatched.take(MAX_NOTABLE).map(|task| {
             let (name, node) = self.identity(task);
-            let subject = name.map_or("a task".into(), |name| format!("task {name}"));
-            let place = node.map(|node| format!(" on {node}")).unwrap_or_default();
+            let task_name = name.map_or("a task".into(), |name| format!("task {name}"));
+            let subject = format!("{PREFIX} {task_name} of {}", app.meta.id);
+            let mut predicate = Predicate::plain(verb.into());
+            if let Some(node) = node {
+                predicate = Predicate::on_node(verb, node, "");
+                predicate.parts.task = Some(format!("{PREFIX} {task_name}"));
+            } else {
+                predicate.parts.action = format!("{subject} {verb}");
+            }
             let listed = task.node.and_then(|id| self.cluster.nodes.get(id));
             Event {
                 node: node.map(Into::into),
                 partition: listed
                     .map(|node| self.cluster.partitions.get(node.sums.partition).name.clone()),
                 resources: self.cluster.catalog.sparse(&app.group(task.group).shape.demand),
-                ..noticed(kind, &format!("{subject} of {}", app.meta.id), &format!("{verb}{place}"))
+                ..event(kind, &subject, predicate)
             }
         });
         events.collect()

@@ -41,6 +41,9 @@ reports! {
         pub resources: Resources,
         /// For `preempted`, by whom and why.
         pub preemptor: Option<Preemptor>,
+        /// Not serialised, so it is empty in an event that was read from JSON.
+        #[serde(skip)]
+        pub parts: MessageParts,
     }
 
     /// A kind of event.
@@ -89,6 +92,24 @@ reports! {
         Reclaim,
         /// It is in the same queue, and has a higher priority.
         Priority,
+    }
+}
+
+/// An event's message in parts, for a table that has columns for the application and the node.
+#[derive(Clone, Debug, Default)]
+pub struct MessageParts {
+    /// The words that name the task, such as `Task 3`, if the event is about one task.
+    pub task: Option<String>,
+    /// What happened. Kinds are broad: only this tells a node that joined from one that left.
+    pub action: String,
+    /// `action` for several tasks, where that differs.
+    pub plural_action: Option<String>,
+}
+
+/// The parts only restate the message, so an event still equals its copy from JSON.
+impl PartialEq for MessageParts {
+    fn eq(&self, _: &Self) -> bool {
+        true
     }
 }
 

@@ -30,7 +30,7 @@ use crate::Cluster;
 use crate::state::apps::{App, TaskGroup};
 use crate::state::blocked::Blocked;
 use crate::state::cluster::StopReason;
-use crate::state::events::TaskAction;
+use crate::state::events::{Predicate, TaskAction};
 use crate::state::ids::{AppId, GroupId, PartitionId, TaskId, Tick};
 use crate::state::resources::Sign;
 
@@ -302,8 +302,8 @@ fn preemption(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<Event> 
     } else {
         (PreemptionReason::Guarantee, format!("{queue} is below its guarantee"))
     };
-    let predicate = format!("was preempted on {} for {app}: {why}", task.node);
-    let event = task.with(cluster, EventKind::Preempted, &predicate);
+    let predicate = Predicate::on_node("was preempted", &task.node, &format!(" for {app}: {why}"));
+    let event = task.with(cluster, EventKind::Preempted, predicate);
     Some(Event { preemptor: Some(report::Preemptor { app, queue, reason }), ..event })
 }
 

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use allot_model::report::EventKind;
-
 use super::{Cluster, StopReason};
 use crate::state::apps::{App, TaskNames};
-use crate::state::events::TaskAction;
 use crate::state::ids::TaskId;
 
 impl Cluster {
@@ -24,10 +21,7 @@ impl Cluster {
         let Some((id, found)) = self.apps.named(app) else { return };
         let task = found.tasks.iter().find(|(_, task)| task.name() == Some(name));
         let Some(task) = task.map(|(number, _)| TaskId { app: id, number }) else { return };
-        self.record(|cluster| {
-            let event = cluster.task_event(task, TaskAction::Failed)?;
-            Some(event.with(cluster, EventKind::Lost, &format!("waits again: {cause}")))
-        });
+        self.record_lost(task, cause, None);
         self.stop_task(task, StopReason::WaitsAgain);
         self.changed();
     }

@@ -11,7 +11,7 @@ use super::accounting::StopReason;
 use super::node_changes::NodeChanges;
 use super::{Cluster, Mode, check_name};
 use crate::state::apps::TaskNames;
-use crate::state::events::TaskAction;
+use crate::state::events::Predicate;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{NodeId, PartitionId, TaskId};
 use crate::state::partitions::PartitionMatch;
@@ -33,7 +33,8 @@ impl Cluster {
     pub fn remove_node(&mut self, name: &str) -> bool {
         let Some(id) = self.nodes.id(name) else { return false };
         let partition = self.nodes.partition_of(id).unwrap_or_default();
-        self.record_node(name, partition, EventKind::Node, "left the cluster");
+        let left = Predicate::plain("left the cluster".into());
+        self.record_node(name, partition, (EventKind::Node, left));
         if !self.mode.has_external_runtime() {
             self.clear_node(id, "has gone");
         }
@@ -97,16 +98,10 @@ impl Cluster {
         self.drop_reservation_on(id, &cause);
         for task in tasks {
             let is_gang = self.apps.get(task.app).is_some_and(|app| app.meta.gang);
+            let node = if is_gang { "gang's node" } else { "node" };
+            let [its, their] = ["its", "their"].map(|whose| format!("{whose} {node} {cause}"));
             for task in if is_gang { self.task_ids(task.app) } else { vec![task] } {
-                self.record(|cluster| {
-                    let event = cluster.task_event(task, TaskAction::Failed)?;
-                    let whose = if is_gang { "its gang's node" } else { "its node" };
-                    Some(event.with(
-                        cluster,
-                        EventKind::Lost,
-                        &format!("waits again: {whose} {cause}"),
-                    ))
-                });
+                self.record_lost(task, &its, Some(&their));
                 self.stop_task(task, StopReason::WaitsAgain);
             }
         }
@@ -159,10 +154,9 @@ impl Cluster {
         node_changes.add(self.nodes.named(&node.name), &node, partition);
         let changes =
             if self.now().is_some() { self.node_changes(&node, partition) } else { Vec::new() };
-        for (kind, predicate) in &changes {
-            self.record_node(&node.name, partition, *kind, predicate);
-        }
-        if let Some(id) = self.nodes.id(&node.name).filter(|_| !changes.is_empty()) {
+        let has_changed = !changes.is_empty();
+        changes.into_iter().for_each(|change| self.record_node(&node.name, partition, change));
+        if has_changed && let Some(id) = self.nodes.id(&node.name) {
             self.drop_reservation_on(id, &format!("{} has changed", node.name));
         }
         let tasks = self.tasks_on(&node.name);

@@ -13,6 +13,7 @@ use super::Cluster;
 use super::accounting::StopReason;
 use crate::state::apps::App;
 use crate::state::error::TooManyResources;
+use crate::state::events::Predicate;
 use crate::state::ids::{AppId, GroupId, TaskId};
 
 /// The most requests that one application may make.
@@ -101,7 +102,8 @@ impl Cluster {
         next.change_app(id, |app| app.groups.push(group));
         next.add_pending(id, index, spec.pending);
         let tasks = count(spec.pending.into(), "more task");
-        next.record_app(id, EventKind::Submitted, |_| format!("asked for {tasks}, as `{name}`"));
+        let predicate = Predicate::plain(format!("asked for {tasks}, as `{name}`"));
+        next.record_app(id, EventKind::Submitted, predicate);
         next.changed();
         *self = next;
         Ok(())

@@ -22,14 +22,14 @@ impl Cluster {
         self.restore_reservation(id, Arc::new(Reservation { placements, made: now }));
         self.change_app(id, |app| app.backoff.progress = expected.max(now));
         self.wake_competing_users(queue);
-        self.record_reservation(id, EventKind::Reserved, |node| format!("reserved room on {node}"));
+        self.record_reservation(id, EventKind::Reserved, "reserved room", "");
     }
 
     /// Gives up an application's reservation, if it has one, and logs `because`.
     pub(crate) fn unreserve(&mut self, id: AppId, because: &str) {
         if self.apps.reserving.contains(id.0) {
-            let predicate = |node: &str| format!("gave up its room on {node}: {because}");
-            self.record_reservation(id, EventKind::Unreserved, predicate);
+            let end = format!(": {because}");
+            self.record_reservation(id, EventKind::Unreserved, "gave up its room", &end);
             if let Some(reservation) = self.take_reservation(id) {
                 self.wake_after_release(id, &reservation);
             }

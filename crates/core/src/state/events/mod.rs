@@ -8,7 +8,7 @@ mod record;
 use std::sync::Arc;
 
 use allot_model::Resources;
-use allot_model::report::{Event, EventKind};
+use allot_model::report::{Event, EventKind, MessageParts};
 
 pub(crate) use self::record::{TaskAction, TaskEvent};
 use crate::Cluster;
@@ -71,14 +71,41 @@ impl EventLog {
     }
 }
 
-/// An event that is about nothing yet. The log gives it its id and its time.
-pub(crate) fn event(kind: EventKind, message: String) -> Event {
+/// What an event's message says after its subject, in full and as [`MessageParts`].
+pub(crate) struct Predicate {
+    pub text: String,
+    pub parts: MessageParts,
+}
+
+impl Predicate {
+    fn new(text: String, action: String) -> Self {
+        Self { text, parts: MessageParts { action, ..MessageParts::default() } }
+    }
+
+    pub fn plain(text: String) -> Self {
+        Self::new(text.clone(), text)
+    }
+
+    /// The action leaves out the `was` that the full text starts with.
+    pub fn passive(action: String) -> Self {
+        Self::new(format!("was {action}"), action)
+    }
+
+    /// The action leaves out the node.
+    pub fn on_node(verb: &str, node: &str, rest: &str) -> Self {
+        Self::new(format!("{verb} on {node}{rest}"), format!("{verb}{rest}"))
+    }
+}
+
+/// An event with only a message. The caller adds what it is about, and the log its id and time.
+pub(crate) fn event(kind: EventKind, subject: &str, predicate: Predicate) -> Event {
     Event {
         id: 0,
         at: 0,
         age_seconds: 0,
         kind,
-        message,
+        message: format!("{subject} {}", predicate.text),
+        parts: predicate.parts,
         app: None,
         queue: None,
         task: None,

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use allot_model::PartitionName;
 use allot_model::format::{self, count, excerpt};
-use allot_model::report::{AppState, Event, EventKind};
+use allot_model::report::EventKind::{self, Label, Lost, Rejected, Submitted};
+use allot_model::report::{AppState, Event};
 use allot_model::spec::NodeSpec;
 
-use super::{EventBody, event};
+use super::{EventBody, Predicate, event};
 use crate::Cluster;
 use crate::state::apps::{AppMeta, TaskShape};
-use crate::state::ids::{AppId, PartitionId};
+use crate::state::ids::{AppId, PartitionId, TaskId};
+
+type NodeChange = (EventKind, Predicate);
 
 /// The most changed labels that one event names.
 const MAX_LABELS: usize = 8;
@@ -49,138 +52,120 @@ impl TaskEvent {
             TaskAction::Finished => ("ended", ""),
             TaskAction::Failed => ("failed", ""),
         };
-        self.with(cluster, self.kind(), &format!("{verb} on {}{end}", self.node))
+        self.with(cluster, self.kind(), Predicate::on_node(verb, &self.node, end))
     }
 
     /// An event about the same task, whose message is its name followed by `predicate`.
-    pub fn with(&self, cluster: &Cluster, kind: EventKind, predicate: &str) -> Event {
-        let message = format!("Task {} of {} {predicate}", self.number, self.meta.id);
+    pub fn with(&self, cluster: &Cluster, kind: EventKind, mut predicate: Predicate) -> Event {
+        let task = format!("Task {}", self.number);
+        let subject = format!("{task} of {}", self.meta.id);
+        predicate.parts.task = Some(task);
         Event {
             task: Some(self.number),
             node: Some(self.node.to_string()),
             partition: Some(self.partition.clone()),
             resources: cluster.catalog.sparse(&self.shape.demand),
-            ..about(&self.meta, kind, message)
+            ..about(&self.meta, event(kind, &subject, predicate))
         }
     }
 }
 
-fn about(meta: &AppMeta, kind: EventKind, message: String) -> Event {
-    Event { app: Some(meta.id.to_string()), queue: Some(meta.path.clone()), ..event(kind, message) }
+fn about(meta: &AppMeta, event: Event) -> Event {
+    Event { app: Some(meta.id.to_string()), queue: Some(meta.path.clone()), ..event }
 }
 
 impl Cluster {
-    /// Logs the event that `word` gives, and gives it back with its id and time.
+    /// Logs the event that `make` builds, and returns it with its id and time.
     pub(crate) fn record(
         &mut self,
-        word: impl FnOnce(&Self) -> Option<Event>,
+        make: impl FnOnce(&Self) -> Option<Event>,
     ) -> Option<Arc<Event>> {
         let now = self.now()?;
-        let event = Arc::new(Event { id: self.log.latest + 1, at: now.0, ..word(self)? });
+        let event = Arc::new(Event { id: self.log.latest + 1, at: now.0, ..make(self)? });
         self.log.push(now, EventBody::Formatted(event.clone()));
         Some(event)
     }
 
     /// Logs an event whose message is the application's id followed by `predicate`.
-    pub(crate) fn record_app(
-        &mut self,
-        id: AppId,
-        kind: EventKind,
-        predicate: impl FnOnce(&Self) -> String,
-    ) {
+    pub(crate) fn record_app(&mut self, id: AppId, kind: EventKind, predicate: Predicate) {
         self.record(|cluster| {
             let meta = &cluster.apps.get(id)?.meta;
-            Some(about(meta, kind, format!("{} {}", meta.id, predicate(cluster))))
+            Some(about(meta, event(kind, &meta.id, predicate)))
         });
     }
 
     pub(crate) fn record_arrival(&mut self, id: AppId, tasks: u64) {
-        let Some(app) = self.apps.get(id).filter(|_| self.now().is_some()) else { return };
-        let (kind, predicate) = match &app.message {
-            Some(reason) if app.meta.rejected => {
-                (EventKind::Rejected, format!("was rejected: {reason}"))
-            }
+        let (Some(_), Some(app)) = (self.now(), self.apps.get(id)) else { return };
+        let (kind, action) = match &app.message {
+            Some(reason) if app.meta.rejected => (Rejected, format!("rejected: {reason}")),
             _ => {
-                let tasks = count(tasks, "task");
-                (EventKind::Submitted, format!("was submitted to {} with {tasks}", app.meta.path))
+                (Submitted, format!("submitted to {} with {}", app.meta.path, count(tasks, "task")))
             }
         };
-        self.record_app(id, kind, |_| predicate);
+        self.record_app(id, kind, Predicate::passive(action));
     }
 
     pub(crate) fn record_end(&mut self, id: AppId, state: AppState) {
-        self.record_app(id, EventKind::Finished, |cluster| {
-            let told = cluster.apps.get(id).filter(|app| app.ended.is_some());
-            match told.and_then(|app| app.message.as_deref()) {
-                Some(reason) => format!("{}: {reason}", state.as_str()),
-                None => state.as_str().into(),
-            }
+        let (Some(_), Some(app)) = (self.now(), self.apps.get(id)) else { return };
+        let text = match &app.message {
+            Some(reason) if app.ended.is_some() => format!("{}: {reason}", state.as_str()),
+            _ => state.as_str().into(),
+        };
+        self.record_app(id, EventKind::Finished, Predicate::plain(text));
+    }
+
+    /// Logs that a running task is to wait again, because of `cause`.
+    pub(crate) fn record_lost(&mut self, id: TaskId, cause: &str, plural_cause: Option<&str>) {
+        self.record(|cluster| {
+            let mut predicate = Predicate::plain(format!("waits again: {cause}"));
+            predicate.parts.plural_action =
+                plural_cause.map(|cause| format!("wait again: {cause}"));
+            Some(cluster.task_event(id, TaskAction::Failed)?.with(cluster, Lost, predicate))
         });
     }
 
-    /// One event for each node of a reservation; `predicate` is given that node's name.
-    pub(crate) fn record_reservation(
-        &mut self,
-        id: AppId,
-        kind: EventKind,
-        predicate: impl Fn(&str) -> String,
-    ) {
-        let Some(meta) = self.apps.get(id).map(|app| app.meta.clone()) else { return };
+    /// Logs one event for each node of a reservation, whose name goes between `verb` and `end`.
+    pub(crate) fn record_reservation(&mut self, id: AppId, kind: EventKind, verb: &str, end: &str) {
         for (node, held) in self.reserved_by_node(id) {
             self.record(|cluster| {
-                let node = cluster.nodes.get(node)?;
-                let message = format!("{} {}", meta.id, predicate(&node.info.name));
+                let (meta, node) = (&cluster.apps.get(id)?.meta, cluster.nodes.get(node)?);
+                let predicate = Predicate::on_node(verb, &node.info.name, end);
                 Some(Event {
                     node: Some(node.info.name.to_string()),
                     partition: Some(cluster.partitions.get(node.sums.partition).name.clone()),
                     resources: cluster.catalog.sparse(&held),
-                    ..about(&meta, kind, message)
+                    ..about(meta, event(kind, &meta.id, predicate))
                 })
             });
         }
     }
 
-    /// Logs an event whose message is the node's name followed by `predicate`.
-    pub(crate) fn record_node(
-        &mut self,
-        name: &str,
-        partition: PartitionId,
-        kind: EventKind,
-        predicate: &str,
-    ) {
+    pub(crate) fn record_node(&mut self, name: &str, partition: PartitionId, change: NodeChange) {
         self.record(|cluster| {
-            Some(Event {
-                node: Some(name.into()),
-                partition: Some(cluster.partitions.get(partition).name.clone()),
-                ..event(kind, format!("{name} {predicate}"))
-            })
+            let (kind, predicate) = change;
+            let partition = Some(cluster.partitions.get(partition).name.clone());
+            Some(Event { node: Some(name.into()), partition, ..event(kind, name, predicate) })
         });
     }
 
     /// How `spec`, in `partition`, differs from the node of its name: nothing if not at all.
-    pub(crate) fn node_changes(
-        &self,
-        spec: &NodeSpec,
-        partition: PartitionId,
-    ) -> Vec<(EventKind, String)> {
+    pub(crate) fn node_changes(&self, spec: &NodeSpec, partition: PartitionId) -> Vec<NodeChange> {
+        let change = |text| (EventKind::Node, Predicate::plain(text));
         let home = &self.partitions.get(partition).name;
         let Some(node) = self.nodes.named(&spec.name) else {
-            return vec![(
-                EventKind::Node,
-                format!("joined {home} with {}", format::resources(&spec.resources)),
-            )];
+            let size = format::resources(&spec.resources);
+            return vec![change(format!("joined {home} with {size}"))];
         };
         let (info, mut changes) = (&node.info, Vec::new());
         if node.sums.state != spec.state {
-            changes.push((EventKind::Node, format!("is now {}", spec.state.as_str())));
+            changes.push(change(format!("is now {}", spec.state.as_str())));
         }
         if info.resources != spec.resources {
-            changes
-                .push((EventKind::Node, format!("now has {}", format::resources(&spec.resources))));
+            changes.push(change(format!("now has {}", format::resources(&spec.resources))));
         }
         if info.taints != spec.taints {
             let taints = count(spec.taints.len() as u64, "taint");
-            changes.push((EventKind::Node, format!("had its taints changed, and has {taints}")));
+            changes.push(change(format!("had its taints changed, and has {taints}")));
         }
         let old =
             |key| info.labels.iter().find(|(known, _)| known == key).map(|(_, value)| &*value.0);
@@ -194,11 +179,11 @@ impl Cluster {
             labels.push(format!("and {more} more"));
         }
         if !labels.is_empty() {
-            changes.push((EventKind::Label, format!("was relabelled: {}", labels.join(", "))));
+            changes.push((Label, Predicate::passive(format!("relabelled: {}", labels.join(", ")))));
         }
         if node.sums.partition != partition {
             let from = &self.partitions.get(node.sums.partition).name;
-            changes.push((EventKind::Label, format!("moved from {from} to {home}")));
+            changes.push((Label, Predicate::plain(format!("moved from {from} to {home}"))));
         }
         changes
     }
