@@ -41,7 +41,8 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
         }
     };
     let start = window.offset.saturating_add(usize::try_from(newer).unwrap_or(usize::MAX));
-    let mut builder = RunBuilder::new(window.limit, params.read("each")?.unwrap_or(false));
+    let each = params.read("each")?.unwrap_or(false);
+    let mut builder = RunBuilder { max_runs: window.limit, each, rows: Vec::new() };
     let mut read = 0;
     loop {
         // The first read fills most pages. After a burst of similar events, the reads grow.
@@ -70,7 +71,7 @@ fn has_dropped_near(cluster: &Cluster, row: &OpenRun) -> Result<bool, QueryError
 
 /// Folds `events`, which are newest first, into runs.
 pub fn fold(events: &[Event]) -> Vec<EventRun> {
-    let mut builder = RunBuilder::new(events.len(), false);
+    let mut builder = RunBuilder { max_runs: events.len(), each: false, rows: Vec::new() };
     for event in events {
         builder.add(event);
     }
@@ -97,10 +98,6 @@ struct OpenRun {
 }
 
 impl RunBuilder {
-    fn new(max_runs: usize, each: bool) -> Self {
-        Self { max_runs, each, rows: Vec::new() }
-    }
-
     /// Adds `event` to its run, or starts a new run. Returns false if that would exceed `max_runs`.
     fn add(&mut self, event: &Event) -> bool {
         // A round takes applications in turn, so a run's events need not be adjacent.
@@ -175,17 +172,14 @@ mod tests {
         Event {
             id: 1,
             at,
-            age_seconds: 0,
             kind: EventKind::Released,
             message: format!("Task {task} of {app} {how} on {node}"),
             app: Some(app.into()),
-            queue: None,
             task: Some(task),
             node: Some(node),
-            partition: None,
             resources: [(ResourceName::gpu(), 2)].into_iter().collect(),
-            preemptor: None,
             parts: MessageParts { task: name, action: how.into(), plural_action: None },
+            ..Event::default()
         }
     }
 

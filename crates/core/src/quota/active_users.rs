@@ -24,9 +24,8 @@ impl Cluster {
         found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
         let (queue, scope) = (app.meta.queue, Scope::Partition(partition));
-        let Some((_, percent)) =
-            self.relative_limit(queue, partition, |sharing| sharing.driver_share)
-        else {
+        let share = self.relative_limit(queue, partition, |sharing| sharing.driver_share);
+        let Some((_, percent)) = share else {
             return ControlFlow::Continue(());
         };
         let all = &usages.usage(queue, scope).drivers;
@@ -96,8 +95,10 @@ impl Cluster {
                 over = Some((share(held, all), Violation { blocked, limit, held }));
             }
         }
-        over.filter(|&(part, _)| part > highest)
-            .map_or(ControlFlow::Continue(()), |worst| found(worst.1))
+        match over {
+            Some((part, violation)) if part > highest => found(violation),
+            _ => ControlFlow::Continue(()),
+        }
     }
 
     fn user_limit(&self, usages: &UsageTable, ask: TaskAsk<'_>, resource: ResourceId) -> Amount {
@@ -106,9 +107,9 @@ impl Cluster {
         let min_allocation = self.min_allocation(resource);
         let held = |usage: &Usage| usage.placed(scope, resource, true);
         let capacity = self.guaranteed_amount(queue, scope, resource).max(min_allocation);
-        let top = match factor.filter(|_| self.guarantee_at(queue, scope).is_some()) {
-            Some(factor) => scaled(capacity, factor, 1),
-            None => self.ceiling(queue, scope, resource),
+        let top = match (factor, self.guarantee_at(queue, scope)) {
+            (Some(factor), Some(_)) => scaled(capacity, factor, 1),
+            _ => self.ceiling(queue, scope, resource),
         };
         // With a minimum of 100% a user may always have all that the queue has, and one step more.
         let fair = (least < Factor::whole(100)).then(|| {
@@ -131,10 +132,6 @@ impl Cluster {
         let least = self.relative_limit(queue, partition, |sharing| sharing.minimum_user_percent);
         let factor = self.relative_limit(queue, partition, |sharing| sharing.user_factor);
         (least.map_or(Factor::whole(100), |setting| setting.1), factor.map(|setting| setting.1))
-    }
-
-    fn guaranteed_amount(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
-        self.guarantee_at(queue, scope).map_or(0, |guarantee| guarantee.amounts.get(resource))
     }
 
     fn weighted(&self, queue: QueueId, user: &str, amount: Amount) -> Amount {

@@ -9,7 +9,7 @@ use allot_model::{Amount, ResourceName};
 use crate::Cluster;
 use crate::state::apps::{App, TaskShape};
 use crate::state::blocked::Blocked;
-use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
+use crate::state::ids::{PartitionId, QueueId, Scope};
 use crate::state::limits::Cap;
 use crate::state::usage::{Usage, UsageTable};
 
@@ -63,6 +63,18 @@ impl Cluster {
         {
             self.driver_violations(usages, ask, found)?;
         }
+        // What counts against a max; `None` if that max does not bind this task. Pending work is
+        // left out even where the owner counts it, or the task would stand in its own way.
+        let counted = |usage: &Usage, scope, resource, cap: Cap| {
+            let placed = usage.placed(scope, resource, cap.absolute);
+            if rules.quota_charge == QuotaCharge::AtCreation && scope == Scope::Cluster {
+                ask.shape.uncreated.then(|| usage.created.get(resource))
+            } else if rules.charges_reservations {
+                Some(placed)
+            } else {
+                Some(placed.saturating_sub(usage.reserved.get(resource)))
+            }
+        };
         let scope = if ask.borrowed { Scope::Cluster } else { Scope::Partition(partition) };
         for step in self.limits_on_path(leaf, scope) {
             let (queue, scope) = (step.queue, step.scope);
@@ -72,9 +84,7 @@ impl Cluster {
             }
             let usage = usages.usage(queue, scope);
             for &(resource, cap) in &step.limits.caps {
-                let Some(held) = self.counted(usage, ask.shape, (scope, resource, cap)) else {
-                    continue;
-                };
+                let Some(held) = counted(usage, scope, resource, cap) else { continue };
                 let blocked = Blocked::Max { queue, scope, resource };
                 check(blocked, ask.shape.demand.get(resource), held, cap.amount, found)?;
             }
@@ -126,19 +136,16 @@ impl Cluster {
         queue: QueueId,
         found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
+        let user = &ask.app.meta.user;
         let own = (!ask.borrowed).then_some(Scope::Partition(ask.partition));
         for scope in own.into_iter().chain([Scope::Cluster]) {
-            let named =
-                self.named_limit(queue, &ask.app.meta.user).filter(|_| scope == Scope::Cluster);
+            let named = if scope == Scope::Cluster { self.named_limit(queue, user) } else { None };
             let each = || self.tree.get(queue).sharing(scope).map(|sharing| &sharing.user_max);
             let max = named.map(|limit| &limit.max).or_else(each);
             let Some(max) = max.filter(|max| max.iter().next().is_some()) else { continue };
             for (resource, needed) in ask.shape.demand.iter() {
-                let Some(most) = max.listed(self.catalog.name(resource)) else {
-                    continue;
-                };
-                let held =
-                    usages.user(queue, &ask.app.meta.user, scope).placed(scope, resource, true);
+                let Some(most) = max.listed(self.catalog.name(resource)) else { continue };
+                let held = usages.user(queue, user, scope).placed(scope, resource, true);
                 check(Blocked::UserMax { queue, scope, resource }, needed, held, most, found)?;
             }
         }
@@ -166,11 +173,10 @@ impl Cluster {
             for (resource, most) in self.factor_max(queue, limit) {
                 let held = usage.own(resource).saturating_add(usage.reserved.get(resource));
                 let needed = shape.demand.get(resource);
-                if needed <= most.saturating_sub(held) || !holds_any() {
-                    continue;
+                if needed > most.saturating_sub(held) && holds_any() {
+                    let blocked = Blocked::UserFactor { queue, scope, resource };
+                    found(Violation { blocked, limit: most, held })?;
                 }
-                let blocked = Blocked::UserFactor { queue, scope, resource };
-                found(Violation { blocked, limit: most, held })?;
             }
         }
         if let Some(fair_share) = self.fair_share(queue, partition) {
@@ -178,11 +184,8 @@ impl Cluster {
             let usage = self.usages.user(queue, user, fair_share.scope);
             if fair_share.is_passed(usage) {
                 let blocked = Blocked::OthersTurn { queue, scope };
-                found(Violation {
-                    blocked,
-                    limit: fair_share.threshold(),
-                    held: fair_share.part(usage),
-                })?;
+                let (limit, held) = (fair_share.threshold(), fair_share.part(usage));
+                found(Violation { blocked, limit, held })?;
             }
         }
         if shape.driver
@@ -197,25 +200,6 @@ impl Cluster {
             }
         }
         ControlFlow::Continue(())
-    }
-
-    /// What counts against `cap` when a task of `shape` is to start; `None` if it does not bind it.
-    fn counted(
-        &self,
-        usage: &Usage,
-        shape: &TaskShape,
-        (scope, resource, cap): (Scope, ResourceId, Cap),
-    ) -> Option<Amount> {
-        // Waiting work is left out even where it counts, or it would stand in its own way.
-        let placed = usage.placed(scope, resource, cap.absolute);
-        let rules = self.enforced();
-        if rules.quota_charge == QuotaCharge::AtCreation && scope == Scope::Cluster {
-            shape.uncreated.then(|| usage.created.get(resource))
-        } else if rules.charges_reservations {
-            Some(placed)
-        } else {
-            Some(placed.saturating_sub(usage.reserved.get(resource)))
-        }
     }
 
     /// Whether the owner looks at `resource` at all.

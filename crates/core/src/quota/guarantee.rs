@@ -32,11 +32,9 @@ impl Cluster {
     /// Where the guarantee that counts on `partition` is: there if one is set there.
     pub(crate) fn guarantee_scope(&self, queue: QueueId, partition: PartitionId) -> Scope {
         let scope = Scope::Partition(partition);
-        let quota = self.tree.get(queue).quota(scope);
-        if quota.is_some_and(|quota| quota.guaranteed != Setting::Unset) {
-            scope
-        } else {
-            Scope::Cluster
+        match self.tree.get(queue).quota(scope) {
+            Some(quota) if quota.guaranteed != Setting::Unset => scope,
+            _ => Scope::Cluster,
         }
     }
 
@@ -47,6 +45,15 @@ impl Cluster {
         partition: PartitionId,
     ) -> Option<ScopedGuarantee<'_>> {
         self.guarantee_at(queue, self.guarantee_scope(queue, partition))
+    }
+
+    pub(super) fn guaranteed_amount(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+    ) -> Amount {
+        self.limits.of(queue, scope).map_or(0, |limits| limits.guaranteed.get(resource))
     }
 
     pub(crate) fn guarantee_at(&self, queue: QueueId, scope: Scope) -> Option<ScopedGuarantee<'_>> {

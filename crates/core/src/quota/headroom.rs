@@ -1,6 +1,6 @@
 //! How much more a queue can get: what is left of each max, and of the nodes' free room.
 
-use allot_model::report::HeadroomBound;
+use allot_model::report::HeadroomBound::{self, ClusterMax, FreeRoom, PartitionMax};
 use allot_model::spec::Accounting;
 use allot_model::{Amount, QueuePath, Resources};
 
@@ -56,9 +56,8 @@ impl Cluster {
         resource: ResourceId,
     ) -> Option<Amount> {
         let cap = self.limits.of(queue, scope)?.cap(resource)?;
-        self.held(queue, scope, resource, cap.absolute)
-            .checked_sub(cap.amount)
-            .filter(|&over| over > 0)
+        let held = self.held(queue, scope, resource, cap.absolute);
+        held.checked_sub(cap.amount).filter(|&over| over > 0)
     }
 
     /// The headroom of `queue` at `scope`, given the nodes' room in `pools`. A max wins a tie
@@ -93,18 +92,14 @@ impl Cluster {
         let caps = steps.filter_map(|step| Some((step, step.limits.cap(resource)?)));
         let left = caps.map(|(step, cap)| (self.left(step, resource, cap), !cap.forbids, step));
         let (amount, _, step) = left.min_by_key(|&(amount, allowed, _)| (amount, allowed))?;
-        let bound = if step.scope == Scope::Cluster {
-            HeadroomBound::ClusterMax
-        } else {
-            HeadroomBound::PartitionMax
-        };
+        let bound = if step.scope == Scope::Cluster { ClusterMax } else { PartitionMax };
         Some(Headroom { amount, from: Some(step.queue), bound })
     }
 
     /// What the partitions open to `queue` leave it between them. It comes from the queue whose
     /// max withholds the most free room, if any max binds.
     fn summed_headroom(&self, queue: QueueId, resource: ResourceId, pools: &Pools) -> Headroom {
-        let mut sum = Headroom { amount: 0, from: None, bound: HeadroomBound::FreeRoom };
+        let mut sum = Headroom { amount: 0, from: None, bound: FreeRoom };
         let mut most_withheld = None;
         let usable = self.open_partitions(queue).filter(|&id| self.is_provisioned(queue, id));
         for scope in usable.map(Scope::Partition) {
@@ -116,8 +111,8 @@ impl Cluster {
             let max = self.tightest(steps, resource).filter(|max| max.amount <= free);
             sum.amount = sum.amount.saturating_add(max.map_or(free, |max| max.amount));
             if let Some(max) = max.filter(|max| most_withheld < Some(free - max.amount)) {
-                (most_withheld, sum.from, sum.bound) =
-                    (Some(free - max.amount), max.from, HeadroomBound::PartitionSum);
+                most_withheld = Some(free - max.amount);
+                sum = Headroom { from: max.from, bound: HeadroomBound::PartitionSum, ..sum };
             }
         }
         sum
@@ -131,11 +126,8 @@ impl Cluster {
 
     /// The partitions that `queue` may use, in the order of lists.
     pub(crate) fn open_partitions(&self, queue: QueueId) -> impl Iterator<Item = PartitionId> {
-        self.partitions
-            .in_order()
-            .iter()
-            .copied()
-            .filter(move |&partition| self.tree.get(queue).may_use(partition))
+        let all = self.partitions.in_order().iter().copied();
+        all.filter(move |&partition| self.tree.get(queue).may_use(partition))
     }
 
     /// How many waiting tasks of a group its absolute maxima would let start, once work that asks
@@ -168,9 +160,5 @@ impl Cluster {
 }
 
 fn free_room(pools: &Pools, scope: Scope, resource: ResourceId) -> Headroom {
-    Headroom {
-        amount: pools.get(scope).ready.free.get(resource),
-        from: None,
-        bound: HeadroomBound::FreeRoom,
-    }
+    Headroom { amount: pools.get(scope).ready.free.get(resource), from: None, bound: FreeRoom }
 }

@@ -51,9 +51,8 @@ impl Cluster {
     ) -> Option<(Scope, Factor)> {
         let at = |scope| self.tree.get(queue).sharing(scope).and_then(setting);
         let own = Scope::Partition(partition);
-        at(own)
-            .map(|factor| (own, factor))
-            .or_else(|| Some((self.guarantee_scope(queue, partition), at(Scope::Cluster)?)))
+        let inherited = || Some((self.guarantee_scope(queue, partition), at(Scope::Cluster)?));
+        at(own).map(|factor| (own, factor)).or_else(inherited)
     }
 
     /// The most that one user may hold under a factor; unlimited where nothing is guaranteed.
@@ -62,11 +61,9 @@ impl Cluster {
         queue: QueueId,
         (scope, factor): (Scope, Factor),
     ) -> impl Iterator<Item = (ResourceId, Amount)> {
-        let guaranteed_amount = self
-            .guarantee_at(queue, scope)
-            .into_iter()
-            .flat_map(|guarantee| guarantee.amounts.iter());
-        guaranteed_amount.map(move |(resource, amount)| (resource, scaled(amount, factor, 1)))
+        let guarantee = self.guarantee_at(queue, scope).into_iter();
+        let amounts = guarantee.flat_map(|guarantee| guarantee.amounts.iter());
+        amounts.map(move |(resource, amount)| (resource, scaled(amount, factor, 1)))
     }
 
     /// The most that drivers may hold under a share.
@@ -115,12 +112,10 @@ impl Cluster {
 
     /// What a percentage of `queue` is of: its guarantee, else the most that it could hold.
     fn base(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
-        let guaranteed_amount =
-            self.guarantee_at(queue, scope).map_or(0, |guarantee| guarantee.amounts.get(resource));
-        if guaranteed_amount > 0 {
-            return guaranteed_amount;
+        match self.guaranteed_amount(queue, scope, resource) {
+            0 => self.ceiling(queue, scope, resource),
+            guaranteed => guaranteed,
         }
-        self.ceiling(queue, scope, resource)
     }
 
     /// The most that `queue` could hold.

@@ -72,8 +72,9 @@ impl Backlog {
     }
 
     pub fn wake_all(&mut self, pending: &Arc<RoaringBitmap>) {
-        (self.due, self.parked, self.has_usage_changed) =
-            (pending.clone(), InvertedIndex::default(), true);
+        self.due = pending.clone();
+        self.parked = InvertedIndex::default();
+        self.has_usage_changed = true;
         self.watchers.clear();
     }
 
@@ -150,7 +151,8 @@ impl Backlog {
         if !self.has_usage_changed || now < self.next_sweep || self.overdue.is_empty() {
             return &*urgent & &*self.overdue;
         }
-        (self.has_usage_changed, self.next_sweep) = (false, now.after(SWEEP_INTERVAL));
+        self.has_usage_changed = false;
+        self.next_sweep = now.after(SWEEP_INTERVAL);
         RoaringBitmap::clone(&self.overdue)
     }
 

@@ -3,7 +3,7 @@
 use allot_model::format::{self, excerpt, named_amount};
 use allot_model::report::ReasonCode;
 
-use super::backlog::WakeOn;
+use super::backlog::WakeOn::{self, Queue, Room, Turn};
 use crate::Cluster;
 use crate::state::affinity::AffinityRule;
 use crate::state::apps::App;
@@ -12,81 +12,45 @@ use crate::state::ids::{AppId, GroupId, PartitionId, QueueId, ResourceId, Scope}
 /// Ordered by how much each tells the owner of a task that tried several partitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Blocked {
-    /// The system that runs it holds it back.
+    /// The system that runs the task holds it back, as a scheduling gate does.
     Held,
-    /// It holds a reservation, whose room has yet to come free.
+    /// The task has a reservation, whose room has yet to come free.
     Reserving,
-    /// It could start but for another's reservation.
-    Reserved {
-        by: AppId,
-    },
-    ApplicationCap {
-        queue: QueueId,
-    },
-    UserApplicationCap {
-        queue: QueueId,
-    },
-    Max {
-        queue: QueueId,
-        scope: Scope,
-        resource: ResourceId,
-    },
-    UserMax {
-        queue: QueueId,
-        scope: Scope,
-        resource: ResourceId,
-    },
-    UserFactor {
-        queue: QueueId,
-        scope: Scope,
-        resource: ResourceId,
-    },
-    DriverShare {
-        queue: QueueId,
-        scope: Scope,
-        resource: ResourceId,
-    },
+    /// The task could start but for another application's reservation.
+    Reserved { by: AppId },
+    /// The queue already runs as many applications as it may.
+    ApplicationCap { queue: QueueId },
+    /// The user already runs as many applications as the queue allows.
+    UserApplicationCap { queue: QueueId },
+    /// The task would take the queue past its max.
+    Max { queue: QueueId, scope: Scope, resource: ResourceId },
+    /// The task would take its user past a fixed amount.
+    UserMax { queue: QueueId, scope: Scope, resource: ResourceId },
+    /// The task would take its user past a multiple of the queue's guarantee.
+    UserFactor { queue: QueueId, scope: Scope, resource: ResourceId },
+    /// The limit on all the drivers of a queue: YARN's AM limit.
+    DriverShare { queue: QueueId, scope: Scope, resource: ResourceId },
     /// The limit on the drivers of one user, under `DriverLimits::PerQueueAndUser`.
-    UserDriverShare {
-        queue: QueueId,
-        scope: Scope,
-        resource: ResourceId,
-    },
+    UserDriverShare { queue: QueueId, scope: Scope, resource: ResourceId },
     /// The max that a group of users shares, under `UserLimits::NamedUsersAndGroups`.
-    GroupMax {
-        queue: QueueId,
-        resource: ResourceId,
-    },
-    GroupApplicationCap {
-        queue: QueueId,
-    },
-    /// Its user is past the minimum percent, and holds more than others who wait.
-    OthersTurn {
-        queue: QueueId,
-        scope: Scope,
-    },
-    /// Some nodes have room, and this rule closes the last of them.
-    Affinity {
-        partition: PartitionId,
-        rule: AffinityRule,
-    },
-    NoRoom {
-        partition: PartitionId,
-    },
-    Closed {
-        queue: QueueId,
-        scope: Scope,
-    },
+    GroupMax { queue: QueueId, resource: ResourceId },
+    /// Such a group already runs as many applications as it may.
+    GroupApplicationCap { queue: QueueId },
+    /// The user is past the minimum user percent, and holds more than others who wait.
+    OthersTurn { queue: QueueId, scope: Scope },
+    /// Some nodes have room, and this rule excludes the last of them.
+    Affinity { partition: PartitionId, rule: AffinityRule },
+    /// No feasible node of the partition has room.
+    NoRoom { partition: PartitionId },
+    /// The queue's max of every resource is 0.
+    Closed { queue: QueueId, scope: Scope },
     /// The queue has access to the partition, but is not `provisioned` there.
-    NoCapacity {
-        partition: PartitionId,
-    },
-    /// No node would hold it even if emptied. The scheduler itself says only that there is no room.
-    TooLarge {
-        partition: PartitionId,
-    },
-    /// It has a hard constraint that Allot cannot check, and so must not place it.
+    NoCapacity { partition: PartitionId },
+    /// No node would hold the task even if emptied. The scheduler itself says only `NoRoom`.
+    TooLarge { partition: PartitionId },
+    /// The task has a hard constraint that Allot cannot check, so Allot must not place it.
     NotModelled,
+    /// No ready node suits the task's selector and tolerations.
     NoNodes,
 }
 
@@ -175,9 +139,8 @@ impl Blocked {
             Self::Reserving => ReasonCode::Reserving,
             Self::Reserved { .. } => ReasonCode::ReservedForOthers,
             Self::ApplicationCap { .. } => ReasonCode::ApplicationCap,
-            Self::GroupApplicationCap { .. } | Self::UserApplicationCap { .. } => {
-                ReasonCode::UserApplicationCap
-            }
+            Self::GroupApplicationCap { .. } => ReasonCode::UserApplicationCap,
+            Self::UserApplicationCap { .. } => ReasonCode::UserApplicationCap,
             Self::Max { .. } => ReasonCode::QueueMax,
             Self::UserMax { .. } | Self::GroupMax { .. } | Self::UserFactor { .. } => {
                 ReasonCode::UserLimit
@@ -195,19 +158,17 @@ impl Blocked {
 
     /// What could lift this, short of a change of nodes.
     pub fn waits(self) -> [Option<WakeOn>; 2] {
-        let other = match self {
-            Self::OthersTurn { queue, .. } => Some(WakeOn::Turn(queue)),
-            Self::NoRoom { partition } => Some(WakeOn::Room(partition)),
-            Self::Affinity { partition, .. } => {
-                return [Some(WakeOn::Room(partition)), Some(WakeOn::Affinity)];
-            }
-            _ => None,
-        };
-        [self.queue().map(WakeOn::Queue), other]
+        match self {
+            Self::OthersTurn { queue, .. } => [Some(Queue(queue)), Some(Turn(queue))],
+            Self::NoRoom { partition } => [None, Some(Room(partition))],
+            Self::Affinity { partition, .. } => [Some(Room(partition)), Some(WakeOn::Affinity)],
+            _ => [self.queue().map(Queue), None],
+        }
     }
 
     pub fn describe(self, cluster: &Cluster, app: &App, group: GroupId) -> String {
-        let (path, place) = (|queue| cluster.tree.path(queue), |scope| cluster.scope_phrase(scope));
+        let (shape, place) = (&app.group(group).shape, cluster.scope_phrase(self.scope()));
+        let path = |queue| cluster.tree.path(queue);
         let noun = |resource| format::resource_noun(cluster.catalog.name(resource));
         let work = if app.meta.gang { "the whole gang" } else { "its next task" };
         let user = match &*app.meta.user {
@@ -217,10 +178,9 @@ impl Blocked {
         let applications =
             |most: Option<u32>| format::count(most.unwrap_or(0).into(), "application");
         match self {
-            Self::Held => app.group(group).shape.held.clone().unwrap_or_default(),
-            Self::Affinity { partition, rule } => {
-                let place = place(Scope::Partition(partition));
-                let asked = rule.predicate(&app.group(group).shape);
+            Self::Held => shape.held.clone().unwrap_or_default(),
+            Self::Affinity { rule, .. } => {
+                let asked = rule.predicate(shape);
                 format!("No matching node {place} with room for {work} {asked}")
             }
             Self::Reserving => {
@@ -244,62 +204,39 @@ impl Blocked {
             }
             Self::Max { queue, scope, resource } => {
                 let cap = cluster.limits.of(queue, scope).and_then(|limits| limits.cap(resource));
-                let (queue, place, name) =
-                    (path(queue), place(scope), cluster.catalog.name(resource));
-                match cap.filter(|cap| !cap.forbids).map(|cap| named_amount(name, cap.amount)) {
-                    Some(max) => {
-                        format!(
-                            "{queue} has too little left of its max of {max} {place} for {work}"
-                        )
-                    }
-                    None => {
-                        format!("{queue} is closed to {} {place}: its max is 0", noun(resource))
-                    }
-                }
+                let (queue, name) = (path(queue), cluster.catalog.name(resource));
+                let Some(cap) = cap.filter(|cap| !cap.forbids) else {
+                    return format!(
+                        "{queue} is closed to {} {place}: its max is 0",
+                        noun(resource)
+                    );
+                };
+                let max = named_amount(name, cap.amount);
+                format!("{queue} has too little left of its max of {max} {place} for {work}")
             }
-            Self::UserMax { queue, scope, resource }
-            | Self::UserFactor { queue, scope, resource } => {
-                let (noun, queue, place) = (noun(resource), path(queue), place(scope));
-                format!(
-                    "{user} has too little left of the user limit on {noun} of {queue} {place} for {work}"
-                )
+            Self::UserMax { queue, resource, .. } | Self::UserFactor { queue, resource, .. } => {
+                let limit = format!("the user limit on {} of {}", noun(resource), path(queue));
+                format!("{user} has too little left of {limit} {place} for {work}")
             }
             Self::GroupMax { queue, .. } | Self::GroupApplicationCap { queue } => {
                 format!("The group of its user is at its limit in {}", path(queue))
             }
-            Self::UserDriverShare { queue, scope, resource }
-            | Self::DriverShare { queue, scope, resource } => {
-                let (noun, queue, place) = (noun(resource), path(queue), place(scope));
-                format!(
-                    "Other drivers leave too little of the drivers' share of {noun} of {queue} {place}"
-                )
+            Self::UserDriverShare { queue, resource, .. }
+            | Self::DriverShare { queue, resource, .. } => {
+                let limit = format!("the drivers' share of {} of {}", noun(resource), path(queue));
+                format!("Other drivers leave too little of {limit} {place}")
             }
-            Self::OthersTurn { queue, scope } => {
-                format!(
-                    "{user} holds more of {} {} than other users who wait",
-                    path(queue),
-                    place(scope)
-                )
+            Self::OthersTurn { queue, .. } => {
+                format!("{user} holds more of {} {place} than other users who wait", path(queue))
             }
-            Self::NoRoom { partition } | Self::TooLarge { partition } => {
-                let size =
-                    format::resources(&cluster.catalog.sparse(&app.group(group).shape.demand));
-                let place = place(Scope::Partition(partition));
+            Self::NoRoom { .. } | Self::TooLarge { .. } => {
+                let size = format::resources(&cluster.catalog.sparse(&shape.demand));
                 format!("The matching nodes {place} have no room for {work} ({size} a task)")
             }
-            Self::Closed { queue, scope } => format!("{} is closed {}", path(queue), place(scope)),
-            Self::NoCapacity { partition } => {
-                format!(
-                    "{} has no capacity set {}",
-                    app.meta.path,
-                    place(Scope::Partition(partition))
-                )
-            }
+            Self::Closed { queue, .. } => format!("{} is closed {place}", path(queue)),
+            Self::NoCapacity { .. } => format!("{} has no capacity set {place}", app.meta.path),
             Self::NotModelled => {
-                format!(
-                    "Allot cannot check {}",
-                    app.group(group).shape.constraints.unmodelled.join(" or ")
-                )
+                format!("Allot cannot check {}", shape.constraints.unmodelled.join(" or "))
             }
             Self::NoNodes => {
                 "No ready node in its partitions suits its selector and tolerations".into()

@@ -57,21 +57,16 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     let name = name.to_lowercase();
     // Every queue's path starts alike, which is no reason to allow more slips.
     let allowed = (name.trim_start_matches("root.").len() / 3).clamp(1, 3);
-    let comparable = known
-        .into_iter()
-        .take(MAX_NAMES)
-        .filter(|known| known.len().abs_diff(name.len()) <= allowed);
+    let known = known.into_iter().take(MAX_NAMES);
+    let comparable = known.filter(|known| known.len().abs_diff(name.len()) <= allowed);
     let scored =
         comparable.map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
-    scored
-        .filter(|&(distance, _)| distance <= allowed)
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, known)| known)
+    let (distance, known) = scored.min_by_key(|&(distance, _)| distance)?;
+    (distance <= allowed).then_some(known)
 }
 
 /// `; did you mean …?` if a known name is close to `name`, else nothing.
 pub(crate) fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(name, known)
-        .map(|known| format!("; did you mean `{}`?", excerpt(known)))
-        .unwrap_or_default()
+    let Some(known) = nearest(name, known) else { return String::new() };
+    format!("; did you mean `{}`?", excerpt(known))
 }

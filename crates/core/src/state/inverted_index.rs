@@ -20,18 +20,13 @@ impl<K: Ord + Clone> Default for InvertedIndex<K> {
 impl<K: Ord + Clone> InvertedIndex<K> {
     pub fn apply(&mut self, sign: Sign, key: &K, id: u32) {
         match (sign, self.0.get_mut(key)) {
-            (Sign::Add, Some(set)) => {
-                Arc::make_mut(set).insert(id);
-            }
-            (Sign::Add, None) => {
-                self.0.insert(key.clone(), Arc::new(RoaringBitmap::from([id])));
-            }
-            (Sign::Remove, Some(set)) => {
-                Arc::make_mut(set).remove(id);
+            (_, Some(set)) => {
+                sign.apply_to_set(Arc::make_mut(set), id);
                 if set.is_empty() {
                     self.0.remove(key);
                 }
             }
+            (Sign::Add, None) => drop(self.0.insert(key.clone(), Arc::new([id].into()))),
             (Sign::Remove, None) => {}
         }
     }

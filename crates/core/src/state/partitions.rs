@@ -10,6 +10,7 @@ use allot_model::selector::Requirement;
 use allot_model::spec::{Config, Constraints, NodeSpec};
 use allot_model::{LabelKey, PartitionName, Selector, natural_order};
 
+use self::PartitionMatch::{FirstAssigned, Known, NewValue};
 use crate::state::error::PartitionError;
 use crate::state::finding::{Finding, Subject, hint};
 use crate::state::ids::PartitionId;
@@ -35,7 +36,7 @@ pub(crate) struct Partition {
     mixed: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Partitions {
     list: Vec<Partition>,
     ids: HashMap<PartitionName, PartitionId>,
@@ -59,25 +60,16 @@ pub(crate) struct EffectivePolicy {
 /// Where a node belongs.
 pub(crate) enum PartitionMatch {
     Known(PartitionId),
-    New(PartitionUpdate),
-}
-
-/// What must be recorded before a node can be put in its partition.
-pub(crate) enum PartitionUpdate {
-    Value(String),
-    Mixed(PartitionId),
+    /// No partition has this value of the `partition_by` label yet: call `add_value`.
+    NewValue(String),
+    /// No node has been assigned to this partition before: call `set_mixed`.
+    FirstAssigned(PartitionId),
 }
 
 impl Partitions {
     pub fn new(config: &Config, faults: &mut Vec<Finding>) -> Self {
-        let mut partitions = Self {
-            list: Vec::new(),
-            ids: HashMap::new(),
-            order: Vec::new(),
-            by: config.partition_by.clone(),
-            by_value: HashMap::new(),
-            policy: config.policy,
-        };
+        let mut partitions =
+            Self { by: config.partition_by.clone(), policy: config.policy, ..Self::default() };
         let plain = |name| Partition { name, configured: true, ..Partition::default() };
         partitions.push(plain(PartitionName::default()));
         for spec in &config.partitions {
@@ -92,13 +84,9 @@ impl Partitions {
             } else if partitions.id(&spec.name).is_some() {
                 faults.push(subject.finding("is defined twice"));
             } else {
-                let selector = spec.selector.clone();
-                partitions.push(Partition {
-                    selector,
-                    shared: !spec.exclusive,
-                    policy: spec.policy,
-                    ..plain(spec.name.clone())
-                });
+                let (selector, shared) = (spec.selector.clone(), !spec.exclusive);
+                let plain = plain(spec.name.clone());
+                partitions.push(Partition { selector, shared, policy: spec.policy, ..plain });
             }
         }
         partitions
@@ -127,17 +115,13 @@ impl Partitions {
     /// How work is placed on a partition, with every default filled in.
     pub fn policy_of(&self, id: PartitionId) -> EffectivePolicy {
         let policy = self.get(id).policy.or(self.policy);
+        let reserve_after = policy.reserve_after.unwrap_or(PartitionPolicy::RESERVE_AFTER);
+        let preempt_after = policy.preempt_after.unwrap_or(PartitionPolicy::PREEMPT_AFTER);
         EffectivePolicy {
             packing: policy.packing.unwrap_or_default(),
             spare_accelerators: policy.spare_accelerators.unwrap_or(true),
-            reserve_after: policy
-                .reserve_after
-                .unwrap_or(PartitionPolicy::RESERVE_AFTER)
-                .duration(),
-            preempt_after: policy
-                .preempt_after
-                .unwrap_or(PartitionPolicy::PREEMPT_AFTER)
-                .duration(),
+            reserve_after: reserve_after.duration(),
+            preempt_after: preempt_after.duration(),
         }
     }
 
@@ -188,6 +172,10 @@ impl Partitions {
         }
     }
 
+    pub fn find(&self, name: &PartitionName) -> Result<PartitionId, PartitionError> {
+        self.id(name).ok_or_else(|| self.unknown(name))
+    }
+
     /// The error for a name that no partition has.
     pub fn unknown(&self, name: &PartitionName) -> PartitionError {
         PartitionError::Unknown { name: name.clone(), hint: hint(name.as_str(), self.names()) }
@@ -196,13 +184,9 @@ impl Partitions {
     /// The partition of a node: by assignment, else the first selector, else its label.
     pub fn match_node(&self, node: &NodeSpec) -> Result<PartitionMatch, PartitionError> {
         if let Some(name) = &node.partition {
-            let id = self.id(name).ok_or_else(|| self.unknown(name))?;
+            let id = self.find(name)?;
             let mixes = self.by.is_some() && !self.get(id).mixed;
-            return Ok(if mixes {
-                PartitionMatch::New(PartitionUpdate::Mixed(id))
-            } else {
-                PartitionMatch::Known(id)
-            });
+            return Ok(if mixes { FirstAssigned(id) } else { Known(id) });
         }
         let label = |key: &LabelKey| node.labels.get(key).map(String::as_str);
         let claims = |partition: &Partition| {
@@ -211,27 +195,20 @@ impl Partitions {
         let claimed =
             self.list.iter().take_while(|partition| partition.configured).position(claims);
         Ok(match (claimed, self.by.as_ref().and_then(label)) {
-            (Some(index), _) => PartitionMatch::Known(PartitionId::at(index)),
-            (None, None) => PartitionMatch::Known(PartitionId::DEFAULT),
-            (None, Some(value)) => match self.by_value.get(value) {
-                Some(&id) => PartitionMatch::Known(id),
-                None => PartitionMatch::New(PartitionUpdate::Value(value.into())),
-            },
+            (Some(index), _) => Known(PartitionId::at(index)),
+            (None, None) => Known(PartitionId::DEFAULT),
+            (None, Some(value)) => {
+                self.by_value.get(value).map_or_else(|| NewValue(value.into()), |&id| Known(id))
+            }
         })
     }
 
-    /// Records what [`Partitions::match_node`] found new, and gives the node's partition.
-    pub fn learn(&mut self, update_needed: PartitionUpdate) -> Result<PartitionId, PartitionError> {
-        match update_needed {
-            PartitionUpdate::Value(value) => self.add_value(value),
-            PartitionUpdate::Mixed(id) => {
-                self.list[id.index()].mixed = true;
-                Ok(id)
-            }
-        }
+    pub fn set_mixed(&mut self, id: PartitionId) {
+        self.list[id.index()].mixed = true;
     }
 
-    fn add_value(&mut self, value: String) -> Result<PartitionId, PartitionError> {
+    /// The partition for a value of the `partition_by` label, made now if need be.
+    pub fn add_value(&mut self, value: String) -> Result<PartitionId, PartitionError> {
         let key = self.by.as_ref().map_or("", LabelKey::as_str);
         if let Some(&id) = self.by_value.get(&value) {
             return Ok(id);
@@ -242,16 +219,13 @@ impl Partitions {
         // A configured partition with no selector takes the value of its name. Any other clash,
         // `default` and the empty value included, is settled by spelling out the label.
         let takes_value = |id: PartitionId| {
-            id != PartitionId::DEFAULT
-                && self.get(id).selector.is_none()
-                && self.get(id).value.is_none()
+            let Partition { selector, value, .. } = self.get(id);
+            id != PartitionId::DEFAULT && selector.is_none() && value.is_none()
         };
         let spellings = [value.clone(), format!("{key}={value}")];
-        let name = spellings
-            .iter()
-            .filter_map(|name| name.parse().ok())
-            .find(|name| self.id(name).is_none_or(takes_value));
-        let name = name
+        let mut names = spellings.iter().filter_map(|name| name.parse().ok());
+        let name = names
+            .find(|name| self.id(name).is_none_or(takes_value))
             .ok_or_else(|| PartitionError::InvalidName { key: key.into(), value: value.clone() })?;
         let id =
             self.id(&name).unwrap_or_else(|| self.push(Partition { name, ..Partition::default() }));
@@ -264,13 +238,12 @@ impl Partitions {
     /// then `default` and those made by the label, less any that its own selector rules out.
     pub fn implied_by(&self, constraints: &Constraints) -> Vec<PartitionId> {
         let base = constraints.selector.requirements();
-        let alternatives: Vec<Vec<&Requirement>> = match constraints.any_of.as_slice() {
-            [] => vec![base.iter().collect()],
-            terms => terms
-                .iter()
-                .map(|term| base.iter().chain(term.selector.requirements()).collect())
-                .collect(),
-        };
+        let terms = constraints.any_of.iter().map(|term| term.selector.requirements());
+        let mut alternatives: Vec<Vec<_>> =
+            terms.map(|term| base.iter().chain(term).collect()).collect();
+        if alternatives.is_empty() {
+            alternatives.push(base.iter().collect());
+        }
         let allows = |value: Option<&str>| {
             let passes =
                 |r: &&Requirement| Some(&r.key) != self.by.as_ref() || r.test.accepts(value);

@@ -17,6 +17,9 @@ use crate::state::finding::{Finding, Subject};
 use crate::state::ids::{PartitionId, QueueId, Scope};
 use crate::state::partitions::Partitions;
 
+/// Is called with each fault in a queue's settings.
+pub(crate) type OnFault<'a> = &'a mut dyn FnMut(QueueError);
+
 #[derive(Clone, Debug)]
 pub(crate) struct Queue {
     pub spec: QueueSpec,
@@ -84,12 +87,8 @@ impl Queue {
         };
         let limited = self.quotas().flat_map(|q| q.guaranteed.resources().chain(q.max.resources()));
         let capped =
-            self.sharings().flat_map(|sharing| sharing.user_max.iter().map(|(name, _)| name));
+            sharings(&self.spec).flat_map(|sharing| sharing.user_max.iter().map(|(name, _)| name));
         limited.chain(reported.into_iter().flatten()).chain(capped)
-    }
-
-    fn sharings(&self) -> impl Iterator<Item = &SharingPolicy> {
-        self.spec.policy.sharing_on.values().chain([&self.spec.policy.sharing])
     }
 
     fn quotas(&self) -> impl Iterator<Item = &Quota> {
@@ -101,7 +100,7 @@ impl Queue {
         spec: QueueSpec,
         parent: Option<(QueueId, &Queue)>,
         partitions: &mut Partitions,
-        fault: &mut dyn FnMut(QueueError),
+        fault: OnFault,
     ) -> Self {
         let mut declare = |name| partitions.declare(name).map_err(|error| fault(error.into())).ok();
         let mut declare_all = |names: Vec<_>| -> Vec<(PartitionId, &PartitionName)> {
@@ -112,7 +111,7 @@ impl Queue {
         let shared_out = declare_all(spec.policy.sharing_on.keys().collect());
         let defaults = declare_all(spec.default_partitions.iter().collect());
 
-        let above = parent.map(|(_, above)| above);
+        let (above, policy) = (parent.map(|(_, above)| above), &spec.policy);
         let mut queue = Self {
             spec: spec.clone(),
             parent: parent.map(|(id, _)| id),
@@ -123,34 +122,21 @@ impl Queue {
                 true => Quota { max: Setting::Every(Max::Amount(0)), ..spec.quota.clone() },
                 false => spec.quota.clone(),
             },
-            partition_quotas: limited
-                .iter()
-                .filter_map(|&(id, name)| Some((id, spec.partitions.get(name)?.clone())))
-                .collect(),
-            partition_sharing: shared_out
-                .iter()
-                .filter_map(|&(id, name)| Some((id, spec.policy.sharing_on.get(name)?.clone())))
-                .collect(),
+            partition_quotas: by_id(&limited, &spec.partitions),
+            partition_sharing: by_id(&shared_out, &spec.policy.sharing_on),
             preemptible: spec.preemptible && above.is_none_or(|above| above.preemptible),
-            ordering: spec
-                .policy
-                .ordering
-                .or(above.map(|above| above.ordering))
-                .unwrap_or_default(),
+            ordering: policy.ordering.or(above.map(|above| above.ordering)).unwrap_or_default(),
             defaults: above
                 .into_iter()
-                .fold(spec.policy.defaults.clone(), |own, above| own.or(&above.defaults)),
-            limits_users: false,
-            takes_turns: false,
+                .fold(policy.defaults.clone(), |own, above| own.or(&above.defaults)),
+            limits_users: sharings(&spec).any(|sharing| *sharing != SharingPolicy::default())
+                || policy.max_applications_per_user.is_some()
+                || !spec.rules.members.is_empty(),
+            takes_turns: sharings(&spec)
+                .filter_map(|sharing| sharing.minimum_user_percent)
+                .any(|percent| percent < Factor::whole(100)),
         };
-        let limited_users = queue.sharings().any(|sharing| *sharing != SharingPolicy::default());
-        let takes_turns = queue.sharings().any(|sharing| {
-            sharing.minimum_user_percent.is_some_and(|least| least < Factor::whole(100))
-        });
-        queue.limits_users = limited_users
-            || spec.policy.max_applications_per_user.is_some()
-            || !spec.rules.members.is_empty();
-        queue.takes_turns = takes_turns;
+
         for name in queue.closed_among(&access) {
             fault(QueueError::AccessBeyondParent(name.clone()));
         }
@@ -191,7 +177,18 @@ impl Queue {
     }
 }
 
-#[derive(Clone, Debug)]
+fn sharings(spec: &QueueSpec) -> impl Iterator<Item = &SharingPolicy> {
+    spec.policy.sharing_on.values().chain([&spec.policy.sharing])
+}
+
+fn by_id<T: Clone>(
+    ids: &[(PartitionId, &PartitionName)],
+    by_name: &BTreeMap<PartitionName, T>,
+) -> BTreeMap<PartitionId, T> {
+    ids.iter().filter_map(|&(id, name)| Some((id, by_name.get(name)?.clone()))).collect()
+}
+
+#[derive(Clone, Debug, Default)]
 pub(crate) struct QueueTree {
     pub owner: OwnerSpec,
     pub placement: Vec<PlacementRule>,
@@ -210,13 +207,7 @@ impl QueueTree {
         let listed = specs.iter().position(|spec| spec.path == QueuePath::root());
         let root =
             listed.map_or_else(|| QueueSpec::new(QueuePath::root()), |index| specs.remove(index));
-        let mut tree = Self {
-            owner,
-            placement,
-            queues: Vec::new(),
-            vacant: BTreeSet::new(),
-            ids: HashMap::new(),
-        };
+        let mut tree = Self { owner, placement, ..Self::default() };
         for spec in std::iter::once(root).chain(specs) {
             let subject = Subject::Queue(spec.path.clone());
             tree.add(spec, partitions, &mut |fault| faults.push(subject.clone().finding(fault)));
@@ -224,12 +215,7 @@ impl QueueTree {
         tree
     }
 
-    fn add(
-        &mut self,
-        spec: QueueSpec,
-        partitions: &mut Partitions,
-        fault: &mut impl FnMut(QueueError),
-    ) {
+    fn add(&mut self, spec: QueueSpec, partitions: &mut Partitions, fault: OnFault) {
         if self.id(&spec.path).is_some() {
             return fault(QueueError::Duplicate);
         }
@@ -258,7 +244,7 @@ impl QueueTree {
         &mut self,
         spec: QueueSpec,
         partitions: &mut Partitions,
-        fault: &mut impl FnMut(QueueError),
+        fault: OnFault,
     ) -> Option<QueueId> {
         if let Some(id) = self.id(&spec.path) {
             let Queue { parent, children, .. } = self.get(id);
@@ -273,7 +259,7 @@ impl QueueTree {
         let (path, automatic) = (spec.path.clone(), spec.automatic);
         self.add(spec, partitions, fault);
         let id = self.id(&path)?;
-        if let Some(parent) = self.get(id).parent.filter(|_| automatic) {
+        if automatic && let Some(parent) = self.get(id).parent {
             let follows = |&&other: &&QueueId| {
                 let other = &self.get(other).spec;
                 other.automatic && other.path >= path
@@ -291,7 +277,7 @@ impl QueueTree {
         id: QueueId,
         spec: QueueSpec,
         partitions: &mut Partitions,
-        fault: &mut dyn FnMut(QueueError),
+        fault: OnFault,
     ) {
         let old = self.get(id);
         let new = Queue::new(spec, old.parent.map(|id| (id, self.get(id))), partitions, fault);
@@ -304,7 +290,7 @@ impl QueueTree {
     /// False if the queue is the root or has children, and so stays.
     pub fn remove_leaf(&mut self, id: QueueId) -> bool {
         let queue = self.queues[id.index()].clone();
-        let Some(parent) = queue.parent.filter(|_| queue.children.is_empty()) else { return false };
+        let (Some(parent), []) = (queue.parent, &queue.children[..]) else { return false };
         self.children_mut(parent).retain(|&child| child != id);
         self.ids.remove(&queue.spec.path);
         self.vacant.insert(id)

@@ -60,11 +60,8 @@ impl Amounts {
 
     /// The amounts above 0.
     pub fn iter(&self) -> impl Iterator<Item = (ResourceId, Amount)> {
-        self.0
-            .iter()
-            .enumerate()
-            .filter(|&(_, &n)| n > 0)
-            .map(|(index, &n)| (ResourceId::at(index), n))
+        let all = self.0.iter().enumerate().map(|(index, &amount)| (ResourceId::at(index), amount));
+        all.filter(|&(_, amount)| amount > 0)
     }
 
     pub fn is_zero(&self) -> bool {

@@ -68,9 +68,7 @@ impl Usage {
 
     pub fn is_idle(&self) -> bool {
         let amounts = [&self.used, &self.not_ready, &self.reserved, &self.pending];
-        self.tasks == 0
-            && self.pending_tasks == 0
-            && amounts.iter().all(|amounts| amounts.is_zero())
+        self.tasks == 0 && self.pending_tasks == 0 && amounts.into_iter().all(Amounts::is_zero)
     }
 }
 
@@ -102,9 +100,7 @@ impl QueueUsage {
     pub fn usage(&self, scope: Scope) -> &Usage {
         match scope {
             Scope::Cluster => &self.cluster,
-            Scope::Partition(partition) => {
-                self.partitions.get(&partition).map_or(&IDLE, |usage| usage)
-            }
+            Scope::Partition(id) => self.partitions.get(&id).map_or(&IDLE, |usage| usage),
         }
     }
 
@@ -181,9 +177,8 @@ impl UsageTable {
         partitions: &[PartitionId],
         change: impl Fn(&mut Usage),
     ) {
-        self.enter(tree, meta.queue, Some(&meta.user), |account| {
-            account.update(partitions, &change)
-        });
+        let user = Some(&meta.user);
+        self.enter(tree, meta.queue, user, |account| account.update(partitions, &change));
     }
 
     /// Makes one change to a user's part of `queue` and its ancestors, and none to their own sums.
@@ -254,7 +249,7 @@ impl UsageTable {
         for queue in tree.lineage(queue) {
             let account = Arc::make_mut(&mut self.accounts[queue.index()]);
             change(account);
-            let Some(user) = user.filter(|_| tree.get(queue).limits_users) else { continue };
+            let (Some(user), true) = (user, tree.get(queue).limits_users) else { continue };
             let own = match account.users.get_mut(user) {
                 Some(own) => Arc::make_mut(own),
                 None => Arc::make_mut(account.users.entry(user.clone()).or_default()),

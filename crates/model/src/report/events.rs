@@ -16,6 +16,7 @@ reports! {
     }
 
     /// One thing that happened. It outlives what it is about.
+    #[derive(Default)]
     pub struct Event {
         /// Its number, which rises by one with each event of its cluster.
         pub id: u64,
@@ -47,9 +48,10 @@ reports! {
     }
 
     /// A kind of event.
-    #[derive(Copy, Eq, PartialOrd, Ord)]
+    #[derive(Copy, Default, Eq, PartialOrd, Ord)]
     pub enum EventKind {
         /// An application was taken in, or asked for more tasks.
+        #[default]
         Submitted,
         /// An application was refused.
         Rejected,

@@ -38,33 +38,29 @@ impl AffinityIndex {
     }
 
     pub fn exclusions(&self, nodes: &Nodes, shape: &TaskShape) -> Exclusions {
-        let Some(own) = shape.affinity.as_deref().filter(|_| self.binds(shape)) else {
+        let (true, Some(own)) = (self.binds(shape), shape.affinity.as_deref()) else {
             return Exclusions::default();
         };
         let near = |key, classes: &RoaringBitmap| in_domains_of(nodes, key, &self.hosts(classes));
         let mut exclusions = Vec::new();
-        exclusions.extend(
-            (!own.ports.is_empty()).then(|| (AffinityRule::Ports, self.port_conflicts(own))),
-        );
-        exclusions.extend(
-            (!own.affinity.is_empty())
-                .then(|| (AffinityRule::Affinity, self.without_affinity(nodes, own))),
-        );
-        for (index, AffinityTerm { tasks, domain }) in (0..).zip(&own.anti_affinity) {
-            exclusions
-                .push((AffinityRule::AntiAffinity(index), near(domain, &self.matching([tasks]))));
+        if !own.ports.is_empty() {
+            exclusions.push((AffinityRule::Ports, self.port_conflicts(own)));
         }
-        let repelled = self
-            .anti_affinity_against(own)
-            .map(|(rule, classes)| near(&rule.domain, classes))
-            .union();
-        exclusions.extend(
-            (!repelled.is_empty()).then_some((AffinityRule::ExistingAntiAffinity, repelled)),
-        );
+        if !own.affinity.is_empty() {
+            exclusions.push((AffinityRule::Affinity, self.without_affinity(nodes, own)));
+        }
+        for (index, AffinityTerm { tasks, domain }) in (0..).zip(&own.anti_affinity) {
+            let excluded = near(domain, &self.matching([tasks]));
+            exclusions.push((AffinityRule::AntiAffinity(index), excluded));
+        }
+        let against = self.anti_affinity_against(own);
+        let repelled = against.map(|(rule, classes)| near(&rule.domain, classes)).union();
+        if !repelled.is_empty() {
+            exclusions.push((AffinityRule::ExistingAntiAffinity, repelled));
+        }
         for (index, spread) in (0..).zip(&own.spread) {
-            let counted = counted(nodes, own, spread, &shape.constraints);
-            exclusions
-                .push((AffinityRule::Spread(index), self.over_skew(nodes, own, spread, &counted)));
+            let excluded = self.over_skew(nodes, own, spread, &shape.constraints);
+            exclusions.push((AffinityRule::Spread(index), excluded));
         }
         Exclusions(exclusions)
     }
@@ -74,9 +70,8 @@ impl AffinityIndex {
         &'a self,
         own: &'a PodAffinity,
     ) -> impl Iterator<Item = (&'a AffinityTerm, &'a RoaringBitmap)> {
-        let by_anti_affinity =
-            self.by_anti_affinity.iter().map(|(rule, classes)| (rule, &**classes));
-        by_anti_affinity.filter(|(rule, _)| own.matches(&rule.tasks))
+        let terms = self.by_anti_affinity.iter().map(|(rule, classes)| (rule, &**classes));
+        terms.filter(|(rule, _)| own.matches(&rule.tasks))
     }
 
     fn port_conflicts(&self, own: &PodAffinity) -> RoaringBitmap {
@@ -106,9 +101,22 @@ impl AffinityIndex {
         nodes: &Nodes,
         own: &PodAffinity,
         spread: &Spread,
-        counted: &RoaringBitmap,
+        constraints: &Constraints,
     ) -> RoaringBitmap {
         let Some(index) = nodes.labels.key(&spread.of.domain) else { return nodes.all().clone() };
+        let mut counted = labelled(nodes, own.spread.iter().map(|spread| &spread.of));
+        if spread.honours_selector {
+            counted &= nodes.selected(constraints);
+        }
+        if !spread.among.is_empty() {
+            counted &= nodes
+                .selected(&Constraints { any_of: spread.among.clone(), ..Constraints::default() });
+        }
+        if spread.honours_taints {
+            nodes.keep_tolerated(&mut counted, &constraints.tolerations);
+        }
+
+        // Matching tasks by node id; `None` for a node that does not count toward the spread.
         let mut tasks = vec![None::<u64>; counted.max().map_or(0, |last| last as usize + 1)];
         counted.iter().for_each(|node| tasks[node as usize] = Some(0));
         let classes = self.matching([&spread.of.tasks]);
@@ -127,33 +135,12 @@ impl AffinityIndex {
         let domains: Vec<_> =
             index.values.iter().map(|(_, members)| (members, sum(members))).collect();
         let sums = || domains.iter().filter_map(|&(_, sum)| sum);
-        let least = sums().min().filter(|_| sums().count() >= spread.min_domains as usize);
+        let least = if sums().count() < spread.min_domains as usize { None } else { sums().min() };
         let most = least.unwrap_or(0) + u64::from(spread.max_skew);
         let itself = u64::from(own.matches(&spread.of.tasks));
         let open = domains.iter().filter(|(_, sum)| sum.unwrap_or(0) + itself <= most);
         nodes.all() - open.map(|&(members, _)| members).union()
     }
-}
-
-/// The nodes whose domains and tasks count toward a spread.
-fn counted(
-    nodes: &Nodes,
-    own: &PodAffinity,
-    spread: &Spread,
-    constraints: &Constraints,
-) -> RoaringBitmap {
-    let mut counted = labelled(nodes, own.spread.iter().map(|spread| &spread.of));
-    if spread.honours_selector {
-        counted &= nodes.selected(constraints);
-    }
-    if !spread.among.is_empty() {
-        counted &=
-            nodes.selected(&Constraints { any_of: spread.among.clone(), ..Constraints::default() });
-    }
-    if spread.honours_taints {
-        nodes.keep_tolerated(&mut counted, &constraints.tolerations);
-    }
-    counted
 }
 
 /// The nodes that have the labels of all of `rules`.
@@ -169,11 +156,9 @@ fn in_domains_of(nodes: &Nodes, key: &LabelKey, hosts: &RoaringBitmap) -> Roarin
         None => RoaringBitmap::new(),
         // Each node has a value of its own, as with a host name.
         Some(index) if index.values.len() as u64 == index.nodes.len() => hosts & &index.nodes,
-        Some(index) => index
-            .values
-            .iter()
-            .filter(|(_, members)| !members.is_disjoint(hosts))
-            .map(|(_, members)| members)
-            .union(),
+        Some(index) => {
+            let hosting = index.values.iter().filter(|(_, members)| !members.is_disjoint(hosts));
+            hosting.map(|(_, members)| members).union()
+        }
     }
 }

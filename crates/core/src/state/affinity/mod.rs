@@ -23,7 +23,7 @@ use crate::state::nodes::{LabelIndex, LabelValue};
 use crate::state::resources::Sign;
 
 /// Where the tasks of one kind run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct TaskClass {
     affinity: Arc<PodAffinity>,
     nodes: RoaringBitmap,
@@ -80,9 +80,8 @@ impl AffinityIndex {
     /// Makes a kind that has no tasks, and gives its number.
     fn create(&mut self, affinity: &Arc<PodAffinity>) -> u32 {
         let number = self.vacant.remove_min().unwrap_or(self.classes.len() as u32);
-        let (nodes, more) = Default::default();
-        self.classes
-            .insert(number, Arc::new(TaskClass { affinity: affinity.clone(), nodes, more }));
+        let class = TaskClass { affinity: affinity.clone(), ..TaskClass::default() };
+        self.classes.insert(number, Arc::new(class));
         self.numbers.insert(affinity.clone(), number);
         self.index(Sign::Add, number, affinity);
         number

@@ -82,8 +82,8 @@ impl AppMeta {
         rejected: bool,
     ) -> Self {
         let observation = spec.observed.clone().map(|report| {
-            let summed = spec.groups.iter().filter(|_| report.totals.is_some());
-            let uncharged = summed.map(|group| group.pending).collect();
+            let summed = if report.totals.is_some() { &spec.groups[..] } else { &[] };
+            let uncharged = summed.iter().map(|group| group.pending).collect();
             Box::new(OwnerReport { report, queue: spec.queue.clone(), uncharged })
         });
         Self {
@@ -123,7 +123,7 @@ impl AppMeta {
 }
 
 /// What each task of a group is like.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct TaskShape {
     pub name: String,
     pub demand: Amounts,
@@ -146,7 +146,7 @@ impl TaskShape {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct TaskGroup {
     pub shape: Arc<TaskShape>,
     /// The partitions on which its waiting tasks are charged as pending, best first.
@@ -165,24 +165,14 @@ pub(crate) struct TaskGroup {
 impl TaskGroup {
     /// One with no tasks.
     pub fn of(shape: TaskShape) -> Self {
-        Self {
-            shape: Arc::new(shape),
-            partitions: Arc::default(),
-            pending: 0,
-            running: 0,
-            finished: 0,
-            failed: 0,
-            cancelled: 0,
-            arrivals: SmallVec::new(),
-        }
+        Self { shape: Arc::new(shape), ..Self::default() }
     }
 
     /// Its name, or its number from 1.
     pub fn name(&self, id: GroupId) -> String {
-        if self.shape.name.is_empty() {
-            format!("group {}", id.0 + 1)
-        } else {
-            self.shape.name.clone()
+        match self.shape.name.as_str() {
+            "" => format!("group {}", id.0 + 1),
+            name => name.into(),
         }
     }
 
@@ -311,37 +301,26 @@ impl App {
 
     /// How many tasks of a group wait, whether charged or only reported.
     pub fn shown_pending(&self, id: GroupId) -> u64 {
-        let uncharged = self
-            .meta
-            .observation
-            .as_ref()
-            .and_then(|observation| observation.uncharged.get(id.index()));
+        let report = self.meta.observation.as_ref();
+        let uncharged = report.and_then(|report| report.uncharged.get(id.index()));
         u64::from(self.group(id).pending) + u64::from(uncharged.copied().unwrap_or(0))
     }
 
     /// The groups that have waiting tasks.
     pub fn waiting(&self) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
-        self.groups
-            .iter()
-            .enumerate()
-            .filter(|(_, group)| group.pending > 0)
-            .map(|(index, group)| (GroupId::at(index), group))
+        (0..).map(GroupId).zip(&self.groups).filter(|(_, group)| group.pending > 0)
     }
 
     /// The waiting groups that start with `group`: its whole gang, else itself.
     pub fn starting_with(&self, group: GroupId) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
         let (first, count) = if self.meta.gang { (0, usize::MAX) } else { (group.index(), 1) };
-        let groups = self.groups.iter().enumerate().skip(first).take(count);
-        groups
-            .filter(|(_, group)| group.pending > 0)
-            .map(|(index, group)| (GroupId::at(index), group))
+        let groups = self.groups.iter().skip(first).take(count);
+        (first as u32..).map(GroupId).zip(groups).filter(|(_, group)| group.pending > 0)
     }
 
     /// The group that is held, of those that start with `group`.
     pub fn held(&self, group: GroupId) -> Option<GroupId> {
-        self.starting_with(group)
-            .find(|(_, member)| member.shape.held.is_some())
-            .map(|(held, _)| held)
+        self.starting_with(group).find_map(|(id, member)| member.shape.held.is_some().then_some(id))
     }
 
     /// Its queue and its priority, while it has running tasks.
@@ -360,20 +339,20 @@ impl App {
 
     /// What its running tasks request.
     pub fn used(&self) -> Amounts {
-        let mut used = Amounts::default();
-        self.groups
-            .iter()
-            .for_each(|group| used.add(&group.shape.demand.times(group.running.into())));
-        used
+        self.total_demand(|group| group.running)
     }
 
     /// What its waiting tasks ask for.
     pub fn wanted(&self) -> Amounts {
-        let mut wanted = Amounts::default();
+        self.total_demand(|group| group.pending)
+    }
+
+    fn total_demand(&self, count: impl Fn(&TaskGroup) -> u32) -> Amounts {
+        let mut sum = Amounts::default();
         self.groups
             .iter()
-            .for_each(|group| wanted.add(&group.shape.demand.times(group.pending.into())));
-        wanted
+            .for_each(|group| sum.add(&group.shape.demand.times(count(group).into())));
+        sum
     }
 
     /// The placements on which room is held for it.

@@ -204,7 +204,19 @@ impl Cluster {
             let (number, started) = resumed.unwrap_or((next_task, self.time()));
             next_task = next_task.wrapping_add(resumed.is_none().into());
             let task = Task { group, node, started, borrowed, names };
-            self.put_on_node(TaskId { app: id, number }, &task, (&meta, &shape));
+            let task_id = TaskId { app: id, number };
+            if let Some(duration) = shape.duration {
+                self.apps.endings.insert((started.after(duration), task_id));
+            }
+            if let Some(node) = node {
+                self.nodes.charge(Sign::Add, node, task_id, (meta.queue, borrowed), &shape.demand);
+                let action = if borrowed { TaskAction::Borrowed } else { TaskAction::Started };
+                if let Some(now) = self.now()
+                    && let Some(event) = self.event_on(node, (&meta, &shape), number, action)
+                {
+                    self.log.push(now, EventBody::Task(event));
+                }
+            }
             tasks.push((self.charge_key(&task), number, task));
         }
         for run in tasks.chunk_by(|a, b| a.0 == b.0) {
@@ -215,11 +227,8 @@ impl Cluster {
         let count = tasks.len() as u32;
         if count > 0 {
             if let Some(affinity) = &shape.affinity {
-                self.index_affinity(
-                    Sign::Add,
-                    affinity,
-                    tasks.iter().filter_map(|entry| entry.2.node),
-                );
+                let nodes = tasks.iter().filter_map(|(_, _, task)| task.node);
+                self.index_affinity(Sign::Add, affinity, nodes);
             }
             self.change_app(id, |app| {
                 let running = &mut app.groups[group.index()].running;
@@ -230,36 +239,6 @@ impl Cluster {
             self.wake_competing_users(meta.queue);
         }
         count
-    }
-
-    /// All that a start enters task by task.
-    fn put_on_node(
-        &mut self,
-        id: TaskId,
-        task: &Task,
-        (meta, shape): (&Arc<AppMeta>, &Arc<TaskShape>),
-    ) {
-        if let Some(duration) = shape.duration {
-            self.apps.endings.insert((task.started.after(duration), id));
-        }
-        let Some(node) = task.node else { return };
-        self.nodes.charge(Sign::Add, node, id, (meta.queue, task.borrowed), &shape.demand);
-        if let Some((now, node)) = self.now().zip(self.nodes.get(node)) {
-            let event = TaskEvent {
-                meta: meta.clone(),
-                shape: shape.clone(),
-                node: node.info.name.clone(),
-                number: id.number,
-                partition: self.partitions.get(node.sums.partition).name.clone(),
-                action: if task.borrowed { TaskAction::Borrowed } else { TaskAction::Started },
-            };
-            self.log.push(now, EventBody::Task(event));
-        }
-    }
-
-    /// Stops all the running tasks of an application.
-    pub(super) fn stop_all(&mut self, app: AppId, stop_reason: StopReason) {
-        self.task_ids(app).into_iter().for_each(|task| self.stop_task(task, stop_reason));
     }
 
     pub(crate) fn task_ids(&self, app: AppId) -> Vec<TaskId> {
@@ -351,12 +330,22 @@ impl Cluster {
     pub(crate) fn task_event(&self, id: TaskId, action: TaskAction) -> Option<TaskEvent> {
         let app = self.apps.get(id.app)?;
         let task = app.tasks.get(id.number)?;
-        let node = self.nodes.get(task.node?)?;
+        self.event_on(task.node?, (&app.meta, &app.group(task.group).shape), id.number, action)
+    }
+
+    fn event_on(
+        &self,
+        node: NodeId,
+        (meta, shape): (&Arc<AppMeta>, &Arc<TaskShape>),
+        number: u32,
+        action: TaskAction,
+    ) -> Option<TaskEvent> {
+        let node = self.nodes.get(node)?;
         Some(TaskEvent {
-            meta: app.meta.clone(),
-            shape: app.group(task.group).shape.clone(),
+            meta: meta.clone(),
+            shape: shape.clone(),
             node: node.info.name.clone(),
-            number: id.number,
+            number,
             partition: self.partitions.get(node.sums.partition).name.clone(),
             action,
         })
@@ -367,13 +356,8 @@ impl Cluster {
         let Some(app) = self.apps.get(id.app) else { return };
         let Some(task) = app.tasks.get(id.number) else { return };
         let charge_key = self.charge_key(task);
-        self.usages.charge(
-            sign,
-            &self.tree,
-            (&app.meta, &app.group(task.group).shape),
-            charge_key,
-            1,
-        );
+        let shape = &app.group(task.group).shape;
+        self.usages.charge(sign, &self.tree, (&app.meta, shape), charge_key, 1);
         self.index_presence(sign, id.app, charge_key.partition, 1);
     }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use allot_model::PartitionName;
 use allot_model::format::{excerpt, named_amount};
-use allot_model::report::{Reason, ReasonCode};
+use allot_model::report::Reason;
+use allot_model::report::ReasonCode::{GangOverMax, NoAccess, UnknownPartition};
 
 use super::Cluster;
 use crate::state::apps::TaskShape;
@@ -16,7 +17,7 @@ impl Cluster {
     /// that its selector implies. All are open to the queue.
     pub(crate) fn partitions_for(&self, queue: QueueId, shape: &TaskShape) -> Vec<PartitionId> {
         let queue = self.tree.get(queue);
-        let wanted = if !shape.asked.is_empty() {
+        let mut wanted = if !shape.asked.is_empty() {
             shape.asked.iter().filter_map(|name| self.partitions.id(name)).collect()
         } else if !queue.default_partitions.is_empty() {
             queue.default_partitions.clone()
@@ -24,10 +25,8 @@ impl Cluster {
             self.partitions.implied_by(&shape.constraints)
         };
         let mut seen = roaring::RoaringBitmap::new();
+        wanted.retain(|&partition| queue.may_use(partition) && seen.insert(partition.0));
         wanted
-            .into_iter()
-            .filter(|&partition| queue.may_use(partition) && seen.insert(partition.0))
-            .collect()
     }
 
     /// The shared partitions whose idle room such a task may borrow: if it is `default` work that
@@ -61,19 +60,15 @@ impl Cluster {
 
     fn partition_refusal(&self, queue: QueueId, name: &PartitionName) -> Option<Reason> {
         let path = self.tree.path(queue);
-        let (code, message) = match self.partitions.id(name) {
+        let reason = match self.partitions.id(name) {
             Some(partition) if self.tree.get(queue).may_use(partition) => return None,
-            Some(_) => (
-                ReasonCode::NoAccess,
-                format!("Queue {path} may not use partition `{}`", excerpt(name.as_str())),
-            ),
-            None => (ReasonCode::UnknownPartition, format!("It {}", self.partitions.unknown(name))),
+            Some(_) => {
+                let name = excerpt(name.as_str());
+                Reason::new(NoAccess, format!("Queue {path} may not use partition `{name}`"))
+            }
+            None => Reason::new(UnknownPartition, format!("It {}", self.partitions.unknown(name))),
         };
-        Some(Reason {
-            queue: Some(path.clone()),
-            partition: Some(name.clone()),
-            ..Reason::new(code, message)
-        })
+        Some(Reason { queue: Some(path.clone()), partition: Some(name.clone()), ..reason })
     }
 
     fn gang_refusal(&self, queue: QueueId, waiting: &[(&TaskShape, u32)]) -> Option<Reason> {
@@ -86,10 +81,8 @@ impl Cluster {
         }
         self.over_absolute_max(queue, Scope::Cluster, &whole).or_else(|| {
             by_choice.iter().find_map(|(partitions, demand)| {
-                let refusals = partitions
-                    .iter()
-                    .map(|&p| self.over_absolute_max(queue, Scope::Partition(p), demand));
-                refusals.collect::<Option<Vec<_>>>()?.into_iter().next()
+                let over = |&id| self.over_absolute_max(queue, Scope::Partition(id), demand);
+                partitions.iter().map(over).collect::<Option<Vec<_>>>()?.into_iter().next()
             })
         })
     }
@@ -114,7 +107,7 @@ impl Cluster {
                 limit: Some(cap.amount),
                 needed: Some(needed),
                 short_by: Some(needed - cap.amount),
-                ..Reason::new(ReasonCode::GangOverMax, message)
+                ..Reason::new(GangOverMax, message)
             })
         })
     }

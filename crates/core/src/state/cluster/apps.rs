@@ -41,8 +41,11 @@ impl Cluster {
         let refusal = refusal.flatten().map(|reason| reason.message);
         // What already runs is a fact, so such an application only carries the reason.
         let rejected = refusal.is_some() && is_new;
-        for (group, given) in groups.iter_mut().zip(&spec.groups).filter(|_| rejected) {
-            group.cancelled = given.pending;
+        if rejected {
+            groups
+                .iter_mut()
+                .zip(&spec.groups)
+                .for_each(|(group, given)| group.cancelled = given.pending);
         }
         let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
         let meta = AppMeta::of(&spec, (queue, self.tree.path(queue).clone()), self.now(), rejected);
@@ -63,15 +66,17 @@ impl Cluster {
     /// Charges the tasks that a group arrives with.
     pub(super) fn add_group_tasks(&mut self, app: AppId, group: GroupId, spec: GroupSpec) {
         self.add_pending(app, group, spec.pending);
-        let found = self.apps.get(app).filter(|_| !spec.running.is_empty());
-        let lenders =
-            found.map(|app| self.lenders_if_running(app.meta.queue, &app.group(group).shape));
+        if spec.running.is_empty() {
+            return;
+        }
+        let Some(found) = self.apps.get(app) else { return };
+        let lenders = self.lenders_if_running(found.meta.queue, &found.group(group).shape);
         let mut running = spec.running.into_iter();
         self.start_tasks(app, group, |cluster| {
             let task = running.next()?;
             let node = cluster.nodes.id(&task.node);
             let home = node.and_then(|node| cluster.nodes.partition_of(node));
-            let borrowed = lenders.iter().flatten().any(|&lender| Some(lender) == home);
+            let borrowed = home.is_some_and(|home| lenders.contains(&home));
             Some(NewTask { node, borrowed, names: TaskNames::of(task, node), resumed: None })
         });
     }
@@ -84,11 +89,8 @@ impl Cluster {
         }
         let next = self.apps.next_id.checked_add(1).ok_or(SubmitError::OutOfIds)?;
         let totals = spec.observed.iter().filter_map(|observed| observed.totals.as_ref());
-        let amounts = spec
-            .groups
-            .iter()
-            .map(|group| &group.resources)
-            .chain(totals.map(|totals| &totals.used));
+        let amounts = spec.groups.iter().map(|group| &group.resources);
+        let amounts = amounts.chain(totals.map(|totals| &totals.used));
         let names = amounts.flat_map(|amounts| amounts.iter().map(|(name, _)| name));
         let names: Vec<_> = names.filter(|name| self.catalog.id(name).is_none()).collect();
         // Making a queue and learning a resource can each fail, and neither may outlast the other.
@@ -112,18 +114,16 @@ impl Cluster {
     ) -> TaskGroup {
         let defaults = options.map(|options| &options.defaults).into_iter();
         let defaults = defaults.chain([&self.tree.get(queue).defaults]);
-        let asked =
-            options.filter(|_| group.partitions.is_empty()).map(|options| &options.partitions);
+        let asked = match options {
+            Some(options) if group.partitions.is_empty() => &options.partitions,
+            _ => &group.partitions,
+        };
         let constraints = defaults.fold(group.constraints.clone(), |own, next| own.or(next));
-        self.group_with(group, constraints, asked.unwrap_or(&group.partitions).clone())
+        self.group_with(group, constraints, asked.clone())
     }
 
-    /// Likewise, and with nothing taken from elsewhere.
-    pub(super) fn group_as_given(&self, group: &GroupSpec) -> TaskGroup {
-        self.group_with(group, group.constraints.clone(), group.partitions.clone())
-    }
-
-    fn group_with(
+    /// A group with no task charged, and with exactly these constraints and partitions.
+    pub(super) fn group_with(
         &self,
         group: &GroupSpec,
         constraints: Constraints,
@@ -167,10 +167,8 @@ impl Cluster {
                 self.apps.by_partition.apply(sign, &partition, id.0);
             }
         }
-        if meta
-            .observation
-            .as_ref()
-            .is_some_and(|observation| observation.uncharged.iter().any(|&count| count > 0))
+        if let Some(report) = &meta.observation
+            && report.uncharged.iter().any(|&count| count > 0)
         {
             sign.apply_to_set(Arc::make_mut(&mut self.apps.uncharged_pending), id.0);
         }
@@ -194,11 +192,8 @@ impl Cluster {
         if ended.len() <= keep as u64 {
             return;
         }
-        let mut ended: Vec<_> = ended
-            .iter()
-            .map(AppId)
-            .filter_map(|id| Some((self.apps.get(id)?.changed, id)))
-            .collect();
+        let with_time = |id| Some((self.apps.get(id)?.changed, id));
+        let mut ended: Vec<_> = ended.iter().map(AppId).filter_map(with_time).collect();
         ended.sort_unstable();
         ended.into_iter().rev().skip(keep).for_each(|(_, id)| self.forget(id));
     }
@@ -215,25 +210,22 @@ impl Cluster {
     /// Sets the time, which never goes back, and ends the tasks and the leases that are due.
     pub fn advance(&mut self, now: Tick) {
         let mut has_changed = self.now().is_none();
-        self.mode = self.mode.at(now.max(self.time()));
+        let now = now.max(self.time());
+        self.mode = self.mode.at(now);
         if has_changed {
             self.start_clock();
         }
-        while let Some(&(_, task)) =
-            self.apps.endings.get_min().filter(|ending| ending.0 <= self.time())
-        {
+        while let Some(&(_, task)) = self.apps.endings.get_min().filter(|ending| ending.0 <= now) {
             self.apps.endings.remove_min();
             self.stop_task(task, StopReason::Finished);
             has_changed = true;
         }
-        while let Some(&(_, app)) =
-            self.apps.leases.get_min().filter(|lease| lease.0 <= self.time())
-        {
+        while let Some(&(_, app)) = self.apps.leases.get_min().filter(|lease| lease.0 <= now) {
             self.apps.leases.remove_min();
             self.expire(app);
             has_changed = true;
         }
-        if has_changed { self.changed() } else { self.time_passed() }
+        if has_changed { self.changed() } else { self.version += 1 }
     }
 
     /// As [`Cluster::advance`], after a time in which no lease could be renewed: all start again.
@@ -247,10 +239,7 @@ impl Cluster {
     /// Leases that were given before there was a clock run from now.
     fn start_clock(&mut self) {
         let leased = self.apps.records.iter().filter(|(_, app)| app.meta.options.is_some());
-        leased
-            .map(|(&id, _)| id)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|id| self.start_lease(id));
+        let leased: Vec<_> = leased.map(|(&id, _)| id).collect();
+        leased.into_iter().for_each(|id| self.start_lease(id));
     }
 }

@@ -101,13 +101,11 @@ impl Cluster {
     /// What Allot knows of an application that its tasks alone would not tell again.
     fn own_observation(&self, app: &App) -> Option<Observed> {
         let times = self.now().zip(app.meta.submitted);
-        let age_seconds = times.map(|(now, submitted)| now.0.saturating_sub(submitted.0) / 1000);
-        (app.meta.rejected || app.ended.is_some() || app.preempted > 0 || age_seconds.is_some())
-            .then(|| Observed {
-                age_seconds,
-                preempted: app.preempted,
-                ..Observed::new(app.state())
-            })
+        let age_seconds = times.map(|(now, submitted)| now.since(submitted) / 1000);
+        let has_history = app.meta.rejected || app.ended.is_some() || app.preempted > 0;
+        let observed =
+            Observed { age_seconds, preempted: app.preempted, ..Observed::new(app.state()) };
+        (has_history || age_seconds.is_some()).then_some(observed)
     }
 
     fn describe_groups(&self, app: &App) -> Vec<GroupSpec> {

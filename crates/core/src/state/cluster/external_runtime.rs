@@ -21,7 +21,8 @@ impl Cluster {
         let Some((id, found)) = self.apps.named(app) else { return };
         let task = found.tasks.iter().find(|(_, task)| task.name() == Some(name));
         let Some(task) = task.map(|(number, _)| TaskId { app: id, number }) else { return };
-        self.record_lost(task, cause, None);
+        let plural_cause = cause.strip_prefix("its ").map(|rest| format!("their {rest}"));
+        self.record_lost(task, cause, plural_cause.as_deref());
         self.stop_task(task, StopReason::WaitsAgain);
         self.changed();
     }
@@ -35,9 +36,10 @@ impl Cluster {
     /// gang. On a copy, [`why`](crate::explain::why) is then about that group.
     pub fn keep_only_group(&mut self, app: &str, group: u32) {
         let Some((id, app)) = self.apps.named(app) else { return };
-        let others =
-            app.waiting().filter(|(other, waiting)| other.0 != group && !waiting.shape.driver);
-        let others: Vec<_> = others.filter(|_| !app.meta.gang).map(|(other, _)| other).collect();
+        let others = app
+            .waiting()
+            .filter(|(other, waiting)| !app.meta.gang && other.0 != group && !waiting.shape.driver);
+        let others: Vec<_> = others.map(|(other, _)| other).collect();
         for other in others {
             self.take_pending(id, other, u32::MAX);
         }

@@ -57,8 +57,9 @@ impl Cluster {
         if !old.held.covers(&new.held) {
             self.drop_reservation_on(node, "another scheduler has placed work there");
         }
-        let partition = self.nodes.partition_of(node);
-        if let Some(partition) = partition.filter(|_| !new.held.covers(&old.held)) {
+        if !new.held.covers(&old.held)
+            && let Some(partition) = self.nodes.partition_of(node)
+        {
             self.note_progress(node);
             self.backlog.release(WakeOn::Room(partition));
             self.backlog.note_usage_change();
@@ -69,11 +70,8 @@ impl Cluster {
     pub(super) fn describe_foreign(&self) -> impl Iterator<Item = NodeFigures> {
         self.foreign.iter().filter_map(|(&node, foreign)| {
             let name = self.nodes.get(node)?.info.name.to_string();
-            Some(NodeFigures {
-                name,
-                foreign: self.catalog.sparse(&foreign.held),
-                ..Default::default()
-            })
+            let foreign = self.catalog.sparse(&foreign.held);
+            Some(NodeFigures { name, foreign, ..Default::default() })
         })
     }
 }

@@ -12,18 +12,14 @@ use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope};
 use crate::state::nodes::{KeyIndex, Node};
 
 fn not_found<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> QueryError {
-    QueryError::NotFound {
-        kind: kind.into(),
-        name: excerpt(name),
-        nearest: nearest(name, known).map(excerpt),
-    }
+    let nearest = nearest(name, known).map(excerpt);
+    QueryError::NotFound { kind: kind.into(), name: excerpt(name), nearest }
 }
 
 impl Cluster {
     pub(crate) fn find_partition(&self, name: &PartitionName) -> Result<PartitionId, QueryError> {
-        self.partitions
-            .id(name)
-            .ok_or_else(|| not_found("partition", name.as_str(), self.partitions.names()))
+        let known = self.partitions.names();
+        self.partitions.id(name).ok_or_else(|| not_found("partition", name.as_str(), known))
     }
 
     pub(crate) fn find_app(&self, name: &str) -> Result<(AppId, &App), QueryError> {

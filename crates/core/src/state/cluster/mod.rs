@@ -131,9 +131,7 @@ impl Cluster {
             mode: Mode::ReadOnly,
             lists_tasks: true,
             figures: Arc::default(),
-
             version: 0,
-
             revision: Revision::default(),
         };
         for (_, queue) in tree.iter() {
@@ -155,12 +153,8 @@ impl Cluster {
     }
 
     pub(crate) fn changed(&mut self) {
-        self.time_passed();
-        self.revision = Revision::default();
-    }
-
-    fn time_passed(&mut self) {
         self.version += 1;
+        self.revision = Revision::default();
     }
 
     /// Adds new names to the catalog, all or none. The caller then refreshes the limits.

@@ -29,9 +29,8 @@ impl NodeChanges {
             *self = Self::Any;
             return;
         };
-        let changed = old
-            .iter()
-            .filter(|(key, value)| new.labels.get(key).is_none_or(|new| **new != *value.0));
+        let has_value = |key, value: &str| new.labels.get(key).is_some_and(|new| new == value);
+        let changed = old.iter().filter(|(key, value)| !has_value(key, &value.0));
         let is_new = |key: &&LabelKey| old.binary_search_by_key(key, |(old, _)| old).is_err();
         keys.extend(changed.map(|(key, _)| key).chain(new.labels.keys().filter(is_new)).cloned());
     }
@@ -57,9 +56,8 @@ fn selects_by_any(app: &App, keys: &BTreeSet<LabelKey>) -> bool {
         || app.waiting().any(|(_, group)| {
             let constraints = &group.shape.constraints;
             let selectors = constraints.any_of.iter().map(|term| &term.selector);
-            let mut terms = selectors
-                .chain([&constraints.selector])
-                .flat_map(|selector| selector.requirements());
+            let selectors = selectors.chain([&constraints.selector]);
+            let mut terms = selectors.flat_map(|selector| selector.requirements());
             group.shape.affinity.is_some() || terms.any(|term| keys.contains(&term.key))
         })
 }

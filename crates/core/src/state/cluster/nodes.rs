@@ -187,15 +187,17 @@ impl Cluster {
     }
 
     fn partition_for(&mut self, node: &NodeSpec) -> Result<PartitionId, Finding> {
-        let home = self
-            .partitions
-            .match_node(node)
-            .map_err(|fault| Subject::Node(node.name.clone()).finding(fault))?;
-        match home {
+        let at_node = |fault| Subject::Node(node.name.clone()).finding(fault);
+        match self.partitions.match_node(node).map_err(at_node)? {
             PartitionMatch::Known(id) => Ok(id),
-            PartitionMatch::New(update_needed) => Arc::make_mut(&mut self.partitions)
-                .learn(update_needed)
-                .map_err(|fault| Subject::Cluster.finding(fault)),
+            PartitionMatch::NewValue(value) => {
+                let added = Arc::make_mut(&mut self.partitions).add_value(value);
+                added.map_err(|fault| Subject::Cluster.finding(fault))
+            }
+            PartitionMatch::FirstAssigned(id) => {
+                Arc::make_mut(&mut self.partitions).set_mixed(id);
+                Ok(id)
+            }
         }
     }
 

@@ -76,9 +76,9 @@ impl Cluster {
             let touched: BTreeSet<_> = all.keys().map(String::as_str).chain(on_hosts).collect();
             let reports = touched.into_iter().filter_map(|name| cluster.report_of(name)).collect();
             for (name, overrides) in all {
-                faults.extend(
-                    check_name(&name).err().map(|fault| Subject::Node(name.clone()).finding(fault)),
-                );
+                if let Err(fault) = check_name(&name) {
+                    faults.push(Subject::Node(name.clone()).finding(fault));
+                }
                 match overrides.is_empty() {
                     true => cluster.overrides.set.remove(name.as_str()),
                     false => cluster.overrides.set.insert(name.into(), Arc::new(overrides)),
@@ -107,9 +107,8 @@ impl Cluster {
 
     /// Each name whose overrides differ from those in `earlier`, with the earlier and the present.
     pub fn overrides_since(&self, earlier: &Self) -> Vec<(String, Overrides, Overrides)> {
-        let whole = |set: Option<&Arc<_>>| {
-            set.map(|overrides| Overrides::clone(overrides)).unwrap_or_default()
-        };
+        let whole =
+            |set: Option<&Arc<Overrides>>| set.map(|set| (**set).clone()).unwrap_or_default();
         let differences = earlier.overrides.set.diff(&self.overrides.set).map(diff_sides);
         differences.map(|(name, old, new)| (name.to_string(), whole(old), whole(new))).collect()
     }

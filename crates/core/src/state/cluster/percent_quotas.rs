@@ -14,13 +14,12 @@ impl Cluster {
     /// Has the quotas follow on each partition whose size is no longer what it was in `before`.
     pub(crate) fn rescale_quotas(&mut self, before: &Pools) {
         for partition in self.partitions.in_order().to_vec() {
-            let size =
-                |pools: &Pools| pools.get(Scope::Partition(partition)).ready.capacity.clone();
-            if !size(before).iter().eq(size(self.nodes.pools()).iter()) {
+            let scope = Scope::Partition(partition);
+            let [old, new] =
+                [before, self.nodes.pools()].map(|pools| &pools.get(scope).ready.capacity);
+            if !old.iter().eq(new.iter()) {
                 let name = self.partitions.get(partition).name.clone();
-                self.apply_percent_quotas(QueueId::ROOT, &name, |quota, share| {
-                    *quota = share.clone()
-                });
+                self.apply_percent_quotas(QueueId::ROOT, &name, Quota::clone_from);
             }
         }
     }

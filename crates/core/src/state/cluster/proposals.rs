@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use allot_model::change::QueueSetting::{
+    Applications, DriverShare, Max, UserApplications, UserFactor, UserMax,
+};
 use allot_model::change::{Change, NodeSet, Proposal, QueueSetting};
 use allot_model::format::{amount, count, excerpt, integer, resource_noun};
 use allot_model::policy::QueuePolicy;
@@ -11,7 +14,7 @@ use allot_model::spec::{NodeSpec, QueueSpec};
 use allot_model::{Guarantee, NodeState, PartitionName, QueuePath, ResourceName, Setting};
 
 use super::Cluster;
-use crate::state::finding::Finding;
+use crate::state::finding::{Finding, join_messages};
 use crate::state::ids::NodeId;
 
 /// The most nodes that one proposal may add.
@@ -23,28 +26,17 @@ impl Cluster {
         let (mut next, mut done) = (self.clone(), Vec::new());
         let nodes = std::mem::take(&mut proposal.nodes);
         let changes = std::mem::take(&mut proposal.changes);
-        let added = changes
-            .iter()
-            .map(|change| if let Change::Add(count, _) = change { u64::from(*count) } else { 0 });
-        if added.sum::<u64>() > MAX_NEW_NODES {
-            return Err(QueryError::bad(
-                "change",
-                format!("at most {} can be added at once", count(MAX_NEW_NODES, "node")),
-            ));
+        let added = |change: &Change| if let Change::Add(count, _) = change { *count } else { 0 };
+        if changes.iter().map(added).map(u64::from).sum::<u64>() > MAX_NEW_NODES {
+            let cause = format!("at most {} can be added at once", count(MAX_NEW_NODES, "node"));
+            return Err(QueryError::bad("change", cause));
         }
-        let parts = [
-            (proposal.partitions.len(), "partition"),
-            (proposal.queues.len(), "queue"),
-            (nodes.len(), "node"),
-        ];
-        let parts: Vec<_> = parts
-            .iter()
-            .filter(|part| part.0 > 0)
-            .map(|&(n, noun)| count(n as u64, noun))
-            .collect();
-        done.extend(
-            (!parts.is_empty()).then(|| format!("Took {} from the file", parts.join(", "))),
-        );
+        let sizes = [proposal.partitions.len(), proposal.queues.len(), nodes.len()];
+        let parts = sizes.into_iter().zip(["partition", "queue", "node"]).filter(|part| part.0 > 0);
+        let parts: Vec<_> = parts.map(|(size, noun)| count(size as u64, noun)).collect();
+        if !parts.is_empty() {
+            done.push(format!("Took {} from the file", parts.join(", ")));
+        }
         if !proposal.partitions.is_empty() || !proposal.queues.is_empty() {
             next.reconfigure(next.overlaid(proposal))
                 .map_err(|faults| bad_parameter("with", &faults))?;
@@ -54,17 +46,16 @@ impl Cluster {
             next.rescale_quotas(self.nodes.pools());
         }
         for change in &changes {
-            let located = |error| match error {
-                QueryError::BadParameter { cause, .. } => cause,
-                unknown => unknown.to_string(),
+            let cause = match next.apply_change(change) {
+                Ok(sentence) => {
+                    done.push(sentence);
+                    continue;
+                }
+                Err(QueryError::BadParameter { cause, .. }) => cause,
+                Err(unknown) => unknown.to_string(),
             };
-            let quoted = |error| {
-                QueryError::bad(
-                    "change",
-                    format!("`{}`: {}", excerpt(&change.to_string()), located(error)),
-                )
-            };
-            done.push(next.apply_change(change).map_err(quoted)?);
+            let change = excerpt(&change.to_string());
+            return Err(QueryError::bad("change", format!("`{change}`: {cause}")));
         }
         *self = next;
         Ok(done)
@@ -72,12 +63,6 @@ impl Cluster {
 
     /// On an error the cluster may be left half changed.
     pub(crate) fn apply_change(&mut self, change: &Change) -> Result<String, QueryError> {
-        let some = |nodes: &[NodeId], cluster: &Self| match nodes {
-            [only] => {
-                cluster.nodes.get(*only).map(|node| node.info.name.to_string()).unwrap_or_default()
-            }
-            _ => count(nodes.len() as u64, "node"),
-        };
         let before = self.nodes.pools().clone();
         let done = match change {
             Change::Queue { queue, partition, setting } => {
@@ -87,33 +72,32 @@ impl Cluster {
             }
             Change::Move(set, partition) => {
                 self.find_partition(partition)?;
-                let nodes =
-                    self.revise_nodes(set, |node| node.partition = Some(partition.clone()))?;
-                format!("Moved {} to {partition}", some(&nodes, self))
+                let assign = |node: &mut NodeSpec| node.partition = Some(partition.clone());
+                format!("Moved {} to {partition}", self.revise_nodes(set, assign)?.1)
             }
             Change::Label(set, key, Some(value)) => {
-                let nodes = self.revise_nodes(set, |node| {
-                    drop(node.labels.insert(key.clone(), value.clone()))
-                })?;
-                format!("Labelled {} with {key}={}", some(&nodes, self), excerpt(value))
+                let label =
+                    |node: &mut NodeSpec| drop(node.labels.insert(key.clone(), value.clone()));
+                let (_, nodes) = self.revise_nodes(set, label)?;
+                format!("Labelled {nodes} with {key}={}", excerpt(value))
             }
             Change::Label(set, key, None) => {
-                let nodes = self.revise_nodes(set, |node| drop(node.labels.remove(key)))?;
-                format!("Took the label {key} off {}", some(&nodes, self))
+                let (_, nodes) = self.revise_nodes(set, |node| drop(node.labels.remove(key)))?;
+                format!("Took the label {key} off {nodes}")
             }
             Change::Drain(set) => {
-                let nodes = self
-                    .revise_nodes(set, |node| node.state = node.state.max(NodeState::Cordoned))?;
-                nodes.iter().for_each(|&node| self.clear_node(node, "was drained"));
-                format!("Drained {}", some(&nodes, self))
+                let cordon = |node: &mut NodeSpec| node.state = node.state.max(NodeState::Cordoned);
+                let (ids, nodes) = self.revise_nodes(set, cordon)?;
+                ids.into_iter().for_each(|node| self.clear_node(node, "was drained"));
+                format!("Drained {nodes}")
             }
             Change::Uncordon(set) => {
-                let nodes = self.revise_nodes(set, |node| {
+                let (_, nodes) = self.revise_nodes(set, |node| {
                     if node.state == NodeState::Cordoned {
                         node.state = NodeState::Ready;
                     }
                 })?;
-                format!("Uncordoned {}", some(&nodes, self))
+                format!("Uncordoned {nodes}")
             }
             Change::Add(copies, model) => {
                 self.add_copies(*copies, model)?;
@@ -133,19 +117,16 @@ impl Cluster {
     ) -> Result<(), QueryError> {
         let id = self.find_queue(path)?;
         self.find_scope(partition)?;
-        match (partition, setting) {
-            (Some(name), QueueSetting::Guarantee(..)) => {
-                let parent = self.tree.get(id).parent.unwrap_or(id);
-                self.apply_percent_quotas(parent, name, |quota, percent| {
-                    quota.guaranteed = percent.guaranteed.clone()
-                });
-            }
-            (Some(name), QueueSetting::Max(..)) => {
-                self.apply_percent_quotas(id, name, |quota, percent| {
-                    quota.max = percent.max.clone()
-                })
-            }
-            _ => {}
+        // A guarantee moves those of its siblings too. Any other limit binds only the work below.
+        let is_guarantee = matches!(setting, QueueSetting::Guarantee(..));
+        let top = if is_guarantee { self.tree.get(id).parent.unwrap_or(id) } else { id };
+        if let Some(name) = partition
+            && (is_guarantee || matches!(setting, Max(..)))
+        {
+            self.apply_percent_quotas(top, name, |quota, percent| match is_guarantee {
+                true => quota.guaranteed = percent.guaranteed.clone(),
+                false => quota.max = percent.max.clone(),
+            });
         }
         let mut spec = self.tree.get(id).spec.clone();
         let known: Vec<_> = self.catalog.iter().map(|(_, name)| name.clone()).collect();
@@ -162,18 +143,10 @@ impl Cluster {
             return Err(bad_parameter("change", &[tree.get(id).subject().finding(cause)]));
         }
         if tree.get(id).limits_users && !had_accounts {
-            return self
-                .reconfigure(self.describe_config())
-                .map_err(|faults| bad_parameter("change", &faults));
+            let config = self.describe_config();
+            return self.reconfigure(config).map_err(|faults| bad_parameter("change", &faults));
         }
         self.resolve_limits();
-        // A guarantee moves those of its siblings too. Any other limit binds only the work below
-        // it.
-        let top = if matches!(setting, QueueSetting::Guarantee(..)) {
-            tree.get(id).parent.unwrap_or(id)
-        } else {
-            id
-        };
         if let Some(apps) = self.apps.by_queue.get(&top) {
             self.backlog.wake_each(&(apps & &*self.apps.pending));
         }
@@ -181,11 +154,12 @@ impl Cluster {
         Ok(())
     }
 
+    /// Returns the changed nodes, and the words for them: one's name, or their count.
     fn revise_nodes(
         &mut self,
         set: &NodeSet,
         change: impl Fn(&mut NodeSpec),
-    ) -> Result<Vec<NodeId>, QueryError> {
+    ) -> Result<(Vec<NodeId>, String), QueryError> {
         let nodes = match set {
             NodeSet::Named(name) => vec![self.find_node(name)?.0],
             NodeSet::Matching(selector, most) => {
@@ -202,22 +176,26 @@ impl Cluster {
             nodes.iter().filter_map(|&id| self.nodes.get(id)).map(|node| self.describe_node(node));
         let mut specs: Vec<_> = specs.collect();
         specs.iter_mut().for_each(change);
+        let words = if let [only] = &specs[..] {
+            only.name.clone()
+        } else {
+            count(nodes.len() as u64, "node")
+        };
         self.put_nodes(specs).map_err(|faults| bad_parameter("change", &faults))?;
-        Ok(nodes)
+        Ok((nodes, words))
     }
 
     fn add_copies(&mut self, copies: u32, model: &str) -> Result<(), QueryError> {
         let spec =
             NodeSpec { state: NodeState::Ready, ..self.describe_node(self.find_node(model)?.1) };
-        let names = (1_u64..)
-            .map(|number| format!("{model}-new-{number}"))
-            .filter(|name| !self.has_node(name));
-        let nodes = names.take(copies as usize).map(|name| {
+        let names = (1_u64..).map(|number| format!("{model}-new-{number}"));
+        let nodes = names.filter(|name| !self.has_node(name)).take(copies as usize).map(|name| {
             // A label that repeats the node's name, as its host name does, follows the name.
-            let renamed =
-                |value: &String| if value == model { name.clone() } else { value.clone() };
-            let labels =
-                spec.labels.iter().map(|(key, value)| (key.clone(), renamed(value))).collect();
+            let mut labels = spec.labels.clone();
+            labels
+                .values_mut()
+                .filter(|value| *value == model)
+                .for_each(|value| value.clone_from(&name));
             NodeSpec { name, labels, ..spec.clone() }
         });
         self.put_nodes(nodes.collect()).map_err(|faults| bad_parameter("change", &faults))
@@ -235,27 +213,17 @@ fn described(setting: &QueueSetting, queue: &QueuePath, place: &str) -> String {
     };
     let number = |most: &Option<u32>| most.map(|most| integer(most.into()));
     let (subject, value) = match setting {
-        QueueSetting::Max(name, max) => {
-            (of(name.as_ref(), "max"), max.map(|max| share(name, max.into())))
-        }
+        Max(name, max) => (of(name.as_ref(), "max"), max.map(|max| share(name, max.into()))),
         QueueSetting::Guarantee(name, part) => {
             (of(name.as_ref(), "guarantee"), part.map(|part| share(name, part)))
         }
-        QueueSetting::Applications(most) => {
-            (format!("the cap on applications of {queue}"), number(most))
+        Applications(max) => (format!("the cap on applications of {queue}"), number(max)),
+        UserApplications(max) => {
+            (format!("the cap on each user's applications of {queue}"), number(max))
         }
-        QueueSetting::UserApplications(most) => {
-            (format!("the cap on each user's applications of {queue}"), number(most))
-        }
-        QueueSetting::UserMax(name, most) => {
-            (of(Some(name), "user limit"), most.map(|most| amount(name, most)))
-        }
-        QueueSetting::UserFactor(factor) => {
-            (of(None, "user limit factor"), factor.map(|factor| factor.to_string()))
-        }
-        QueueSetting::DriverShare(part) => {
-            (of(None, "drivers' share"), part.map(|percent| format!("{percent}%")))
-        }
+        UserMax(name, max) => (of(Some(name), "user limit"), max.map(|max| amount(name, max))),
+        UserFactor(by) => (of(None, "user limit factor"), by.map(|factor| factor.to_string())),
+        DriverShare(part) => (of(None, "drivers' share"), part.map(|part| format!("{part}%"))),
     };
     value.map_or_else(|| format!("Removed {subject}"), |value| format!("Set {subject} to {value}"))
 }
@@ -271,23 +239,19 @@ fn amend(
     let QueuePolicy { sharing, sharing_on, max_applications_per_user, .. } = policy;
     let sharing = || partition.map_or(sharing, |name| sharing_on.entry(name.clone()).or_default());
     match setting {
-        QueueSetting::Max(resource, max) => {
-            set_one(&mut quota().max, resource.as_ref(), *max, known)
-        }
+        Max(resource, max) => set_one(&mut quota().max, resource.as_ref(), *max, known),
         QueueSetting::Guarantee(resource, share) => {
             set_one(&mut quota().guaranteed, resource.as_ref(), *share, known);
             provisioned.iter_mut().for_each(|only| {
                 only.extend(partition.filter(|name| !only.contains(name)).cloned())
             });
         }
-        QueueSetting::Applications(most) => *max_applications = *most,
-        QueueSetting::UserApplications(most) => *max_applications_per_user = *most,
-        QueueSetting::UserMax(resource, Some(most)) => {
-            sharing().user_max.set(resource.clone(), *most)
-        }
-        QueueSetting::UserMax(resource, None) => sharing().user_max.remove(resource),
-        QueueSetting::UserFactor(factor) => sharing().user_factor = *factor,
-        QueueSetting::DriverShare(share) => sharing().driver_share = *share,
+        Applications(max) => *max_applications = *max,
+        UserApplications(max) => *max_applications_per_user = *max,
+        UserMax(resource, Some(max)) => sharing().user_max.set(resource.clone(), *max),
+        UserMax(resource, None) => sharing().user_max.remove(resource),
+        UserFactor(factor) => sharing().user_factor = *factor,
+        DriverShare(share) => sharing().driver_share = *share,
     }
 }
 
@@ -302,16 +266,13 @@ fn set_one<T: Copy>(
         *setting = value.map_or(Setting::Unset, Setting::Every);
         return;
     };
-    let others = known
-        .iter()
-        .filter(|&name| name != resource)
-        .filter_map(|name| Some((name.clone(), setting.get(name)?)));
+    let others = known.iter().filter(|&name| name != resource);
+    let others = others.filter_map(|name| Some((name.clone(), setting.get(name)?)));
     let each: BTreeMap<_, _> = others.chain(value.map(|value| (resource.clone(), value))).collect();
     *setting = if each.is_empty() { Setting::Unset } else { Setting::Each(each) };
 }
 
 fn bad_parameter(parameter: &str, faults: &[Finding]) -> QueryError {
-    const MAX_TOLD: usize = 5;
-    let told: Vec<_> = faults.iter().take(MAX_TOLD).map(|fault| fault.message.as_str()).collect();
-    QueryError::bad(parameter, told.join("; "))
+    const MAX_REPORTED: usize = 5;
+    QueryError::bad(parameter, join_messages(&faults[..faults.len().min(MAX_REPORTED)]))
 }

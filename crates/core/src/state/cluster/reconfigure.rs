@@ -40,8 +40,11 @@ impl Cluster {
         if !faults.is_empty() {
             return Err(faults);
         }
-        (next.apps.next_id, next.apps.leases) = (self.apps.next_id, self.apps.leases.clone());
-        (next.mode, next.log, next.version) = (self.mode, self.log.clone(), self.version);
+        next.apps.next_id = self.apps.next_id;
+        next.apps.leases = self.apps.leases.clone();
+        next.mode = self.mode;
+        next.log = self.log.clone();
+        next.version = self.version;
         next.overrides = self.overrides.clone();
         next.refresh_and_wake();
         next.changed();
@@ -53,23 +56,20 @@ impl Cluster {
     /// applications: those made on demand go on, and the others drain.
     pub fn set_config(&mut self, config: &Config) -> Result<(), Vec<Finding>> {
         let with_survivors = |drain: fn(QueueSpec) -> QueueSpec| {
-            let mut known: HashMap<_, _> = config
-                .queues
-                .iter()
-                .map(|queue| (queue.path.clone(), queue.policy.template.clone()))
-                .collect();
+            let template_of = |spec: &QueueSpec| (spec.path.clone(), spec.policy.template.clone());
+            let mut known: HashMap<_, _> = config.queues.iter().map(template_of).collect();
             let mut config = config.clone();
             for (_, Queue { spec: old, .. }) in self.tree.iter().skip(1) {
                 if known.contains_key(&old.path) || !self.is_in_use(&old.path) {
                     continue;
                 }
                 let template = old.path.parent().and_then(|parent| known.get(&parent)?.clone());
-                let spec = match template.filter(|_| old.automatic) {
-                    Some(template) => {
+                let spec = match template {
+                    Some(template) if old.automatic => {
                         QueueSpec { path: old.path.clone(), automatic: true, ..*template }
                     }
                     None if old.automatic && self.mode.has_external_runtime() => old.clone(),
-                    None => drain(QueueSpec { automatic: false, ..old.clone() }),
+                    _ => drain(QueueSpec { automatic: false, ..old.clone() }),
                 };
                 known.insert(spec.path.clone(), spec.policy.template.clone());
                 config.queues.push(spec);

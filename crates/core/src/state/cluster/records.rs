@@ -94,28 +94,21 @@ impl Delta {
 impl Cluster {
     /// What must be stored to get from `earlier`, or from nothing, to this.
     pub fn delta_since(&self, earlier: Option<&Self>) -> Delta {
-        let blank;
-        let old = match earlier {
-            Some(earlier) => earlier,
-            None => {
-                blank = Self::configure(Config::default(), Arc::default(), &mut Vec::new());
-                &blank
-            }
-        };
+        let blank = || Self::configure(Config::default(), Arc::default(), &mut Vec::new());
+        let old = if let Some(earlier) = earlier { earlier } else { &blank() };
         let is_same_tree =
             Arc::ptr_eq(&self.tree, &old.tree) && Arc::ptr_eq(&self.partitions, &old.partitions);
         let config = (!is_same_tree).then(|| self.describe_config());
         let is_same_figures =
             Arc::ptr_eq(&self.figures, &old.figures) || self.figures == old.figures;
         let overrides = self.overrides_since(old).into_iter();
+        let overrides = overrides.map(|(name, _, set)| (name, (!set.is_empty()).then_some(set)));
         let mut delta = Delta {
             counters: self.counters(),
             config: config.filter(|config| earlier.is_none() || *config != old.describe_config()),
             figures: (!is_same_figures).then(|| Figures::clone(&self.figures)),
             nodes: self.reports_since(old),
-            overrides: overrides
-                .map(|(name, _, set)| (name, Some(set).filter(|set| !set.is_empty())))
-                .collect(),
+            overrides: overrides.collect(),
             ..Delta::default()
         };
         self.work_since(old, &mut delta);
@@ -134,10 +127,7 @@ impl Cluster {
         // A node's facts are made anew whenever it is put, whatever has changed.
         let replaced = |of: &'_ Self, other: &'_ Self| -> Vec<Arc<str>> {
             let is_kept = |id: NodeId, node: &Node| {
-                other
-                    .nodes
-                    .get(id)
-                    .is_some_and(|counterpart| Arc::ptr_eq(&counterpart.info, &node.info))
+                other.nodes.get(id).is_some_and(|same| Arc::ptr_eq(&same.info, &node.info))
             };
             let gone = of.nodes.each(of.nodes.all()).filter(|&(id, node)| !is_kept(id, node));
             gone.map(|(_, node)| node.info.name.clone()).collect()
@@ -209,11 +199,10 @@ impl Cluster {
                 let first = tasks.first_entry().filter(|first| first.key().0 == place)?;
                 Some((first.key().1, first.remove()))
             });
-            let app = cluster
-                .app_from_records(record, own.filter_map(|(number, task)| Some((number, task?))));
-            faults.extend(
-                app.and_then(|app| cluster.adopt(AppId(place), &app, |_, node| node)).err(),
-            );
+            let own = own.filter_map(|(number, task)| Some((number, task?)));
+            let app = cluster.app_from_records(record, own);
+            let adopted = app.and_then(|app| cluster.adopt(AppId(place), &app, |_, node| node));
+            faults.extend(adopted.err());
         }
         if !tasks.is_empty() {
             faults.push(Subject::Cluster.finding("has tasks of no application"));
@@ -242,25 +231,16 @@ impl Cluster {
         let group = |(spec, (cancelled, arrivals)): (&GroupSpec, (u32, Vec<_>))| {
             let pending = if is_summed { 0 } else { spec.pending };
             let waiting: u64 = arrivals.iter().map(|&(_, count)| u64::from(count)).sum();
-            let group = self.group_as_given(spec);
-            (waiting == u64::from(pending)).then(|| TaskGroup {
-                pending,
-                cancelled,
-                arrivals: arrivals.into(),
-                ..group
-            })
+            let group = self.group_with(spec, spec.constraints.clone(), spec.partitions.clone());
+            let group = TaskGroup { pending, cancelled, arrivals: arrivals.into(), ..group };
+            (waiting == u64::from(pending)).then_some(group)
         };
         let groups = spec.groups.iter().zip(cancelled.into_iter().zip(arrivals)).map_while(group);
         let groups: Vec<_> = groups.collect();
         let task = |TaskRecord { group, task, started, borrowed }| {
             let node = self.nodes.id(&task.node);
-            Task {
-                group: GroupId(group),
-                node,
-                started,
-                borrowed,
-                names: TaskNames::of(task, node),
-            }
+            let names = TaskNames::of(task, node);
+            Task { group: GroupId(group), node, started, borrowed, names }
         };
         let tasks: Tasks = tasks.map(|(number, record)| (number, task(record))).collect();
         let is_whole = groups.len() == spec.groups.len() && !self.has_app(&spec.id);

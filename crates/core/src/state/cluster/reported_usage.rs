@@ -6,7 +6,7 @@ use allot_model::Resources;
 use allot_model::spec::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
 
 use super::Cluster;
-use crate::state::error::{FiguresError, TooManyResources};
+use crate::state::error::FiguresError;
 use crate::state::finding::{Finding, Subject};
 use crate::state::ids::QueueId;
 use crate::state::nodes::NodeTotals;
@@ -17,24 +17,20 @@ impl Cluster {
     /// node is unknown, and reports say so.
     pub(super) fn charge_figures(&mut self, figures: Figures, faults: &mut Vec<Finding>) {
         for node in &figures.nodes {
-            if let Err(fault) = self.add_node_figures(node) {
-                faults.push(Subject::Node(node.name.clone()).finding(fault));
-            }
+            let fault = self.add_node_figures(node).err();
+            faults.extend(fault.map(|fault| Subject::Node(node.name.clone()).finding(fault)));
         }
-        for partition in &figures.partitions {
-            if let Err(fault) = self.add_partition_figures(partition) {
-                faults.push(Subject::Partition(partition.name.clone()).finding(fault));
-            }
+        for sums in &figures.partitions {
+            let fault = self.add_partition_figures(sums).err();
+            faults.extend(fault.map(|fault| Subject::Partition(sums.name.clone()).finding(fault)));
         }
         for queue in &figures.queues {
-            if let Err(fault) = self.add_queue_figures(queue) {
-                faults.push(Subject::Queue(queue.path.clone()).finding(fault));
-            }
+            let fault = self.add_queue_figures(queue).err();
+            faults.extend(fault.map(|fault| Subject::Queue(queue.path.clone()).finding(fault)));
         }
         for user in &figures.users {
-            if let Err(fault) = self.add_user_figures(user) {
-                faults.push(Subject::Queue(user.path.clone()).finding(fault));
-            }
+            let fault = self.add_user_figures(user).err();
+            faults.extend(fault.map(|fault| Subject::Queue(user.path.clone()).finding(fault)));
         }
         let kept = Arc::make_mut(&mut self.figures);
         kept.nodes.extend(figures.nodes);
@@ -50,10 +46,8 @@ impl Cluster {
         let [capacity, used, reserved] =
             self.vectors([&figures.capacity, &figures.used, &figures.reserved])?;
         self.lists_tasks = false;
-        self.nodes.add_unlisted(
-            partition,
-            NodeTotals { capacity, used, reserved, ..NodeTotals::default() },
-        );
+        let totals = NodeTotals { capacity, used, reserved, ..NodeTotals::default() };
+        self.nodes.add_unlisted(partition, totals);
         Ok(())
     }
 
@@ -74,10 +68,7 @@ impl Cluster {
 
     fn add_queue_figures(&mut self, figures: &QueueFigures) -> Result<(), FiguresError> {
         let queue = self.tree.id(&figures.path).ok_or(FiguresError::UnknownSubject)?;
-        let partition = self
-            .partitions
-            .id(&figures.partition)
-            .ok_or_else(|| self.partitions.unknown(&figures.partition))?;
+        let partition = self.partitions.find(&figures.partition)?;
         let [used, borrowed, reserved, pending] =
             self.vectors([&figures.used, &figures.borrowed, &figures.reserved, &figures.pending])?;
         if borrowed.iter().any(|(resource, amount)| amount > used.get(resource)) {
@@ -98,10 +89,7 @@ impl Cluster {
 
     fn add_user_figures(&mut self, figures: &UserFigures) -> Result<(), FiguresError> {
         let queue = self.tree.id(&figures.path).ok_or(FiguresError::UnknownSubject)?;
-        let partition = self
-            .partitions
-            .id(&figures.partition)
-            .ok_or_else(|| self.partitions.unknown(&figures.partition))?;
+        let partition = self.partitions.find(&figures.partition)?;
         let [used, drivers] = self.vectors([&figures.used, &figures.drivers])?;
         self.usages.update(&self.tree, queue, &[partition], |usage| usage.drivers.add(&drivers));
         self.usages.update_user(&self.tree, (queue, &figures.user), partition, |usage| {
@@ -114,10 +102,8 @@ impl Cluster {
     fn vectors<const N: usize>(
         &mut self,
         all: [&Resources; N],
-    ) -> Result<[Amounts; N], TooManyResources> {
-        self.add_to_catalog(
-            all.iter().flat_map(|resources| resources.iter().map(|(name, _)| name)),
-        )?;
+    ) -> Result<[Amounts; N], FiguresError> {
+        self.add_to_catalog(all.iter().flat_map(|sums| sums.iter().map(|(name, _)| name)))?;
         Ok(all.map(|resources| self.catalog.vector(resources)))
     }
 }

@@ -168,7 +168,8 @@ impl Cluster {
         for (group, count) in self.waiting_counts(id) {
             self.cancel(id, group, count);
         }
-        self.stop_all(id, stop_reason(state == AppState::Failed));
+        let stop_reason = stop_reason(state == AppState::Failed);
+        self.task_ids(id).into_iter().for_each(|task| self.stop_task(task, stop_reason));
     }
 
     pub(super) fn start_lease(&mut self, id: AppId) {
@@ -209,12 +210,10 @@ impl Cluster {
             return Ok((id, app));
         }
         let (app_id, reason) = (excerpt(name), app.message.clone());
-        Err(if app.meta.rejected {
-            WorkConflict::Rejected { app_id, reason }
-        } else {
-            WorkConflict::Ended { app_id, reason }
+        if app.meta.rejected {
+            return Err(WorkConflict::Rejected { app_id, reason }.into());
         }
-        .into())
+        Err(WorkConflict::Ended { app_id, reason }.into())
     }
 }
 

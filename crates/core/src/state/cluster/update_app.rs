@@ -135,11 +135,9 @@ impl Cluster {
     /// Tasks are added before any is taken away, so that the application never seems to have ended.
     fn update_tasks(&mut self, id: AppId, groups: Vec<(GroupSpec, GroupId)>) {
         let Some(app) = self.apps.records.get(&id).cloned() else { return };
-        let mut gone: HashMap<_, _> = app
-            .tasks
-            .iter()
-            .filter_map(|(number, task)| Some((task.name()?, (number, task))))
-            .collect();
+        let named =
+            app.tasks.iter().filter_map(|(number, task)| Some((task.name()?, (number, task))));
+        let mut gone: HashMap<_, _> = named.collect();
         let (mut counts, mut has_new_ask) = (vec![(0, 0, 0); app.groups.len()], false);
         let mut has_begun = false;
         for (mut given, group) in groups {

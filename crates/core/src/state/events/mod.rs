@@ -7,7 +7,6 @@ mod record;
 
 use std::sync::Arc;
 
-use allot_model::Resources;
 use allot_model::report::{Event, EventKind, MessageParts};
 
 pub(crate) use self::record::{TaskAction, TaskEvent};
@@ -99,21 +98,8 @@ impl Predicate {
 
 /// An event with only a message. The caller adds what it is about, and the log its id and time.
 pub(crate) fn event(kind: EventKind, subject: &str, predicate: Predicate) -> Event {
-    Event {
-        id: 0,
-        at: 0,
-        age_seconds: 0,
-        kind,
-        message: format!("{subject} {}", predicate.text),
-        parts: predicate.parts,
-        app: None,
-        queue: None,
-        task: None,
-        node: None,
-        partition: None,
-        resources: Resources::default(),
-        preemptor: None,
-    }
+    let message = format!("{subject} {}", predicate.text);
+    Event { kind, message, parts: predicate.parts, ..Event::default() }
 }
 
 impl Cluster {

@@ -23,14 +23,11 @@ pub(crate) struct ResolvedLimits(Arc<BTreeMap<Scope, Arc<ScopeLimits>>>);
 
 impl ResolvedLimits {
     pub fn new(tree: &QueueTree, catalog: &ResourceCatalog, pools: &Pools) -> Self {
-        let partitions = tree
-            .iter()
-            .flat_map(|(_, queue)| queue.partition_quotas.keys().map(|&id| Scope::Partition(id)));
+        let partitions = tree.iter().flat_map(|(_, queue)| queue.partition_quotas.keys());
         let mut scopes = BTreeMap::new();
-        for scope in partitions.chain([Scope::Cluster]) {
-            let resolve = || {
-                Arc::new(ScopeLimits::new(tree, catalog, scope, &pools.get(scope).ready.capacity))
-            };
+        for scope in partitions.map(|&id| Scope::Partition(id)).chain([Scope::Cluster]) {
+            let capacity = &pools.get(scope).ready.capacity;
+            let resolve = || Arc::new(ScopeLimits::new(tree, catalog, scope, capacity));
             scopes.entry(scope).or_insert_with(resolve);
         }
         Self(Arc::new(scopes))
@@ -72,11 +69,8 @@ impl Cluster {
     ) -> impl Iterator<Item = LimitsAt<'_>> {
         let scopes =
             move || scope.partition().map(Scope::Partition).into_iter().chain([Scope::Cluster]);
-        let places = self
-            .tree
-            .lineage(queue)
-            .flat_map(move |queue| scopes().map(move |scope| (queue, scope)));
-        places.filter_map(|(queue, scope)| {
+        let with_scopes = move |queue| scopes().map(move |scope| (queue, scope));
+        self.tree.lineage(queue).flat_map(with_scopes).filter_map(|(queue, scope)| {
             Some(LimitsAt { queue, scope, limits: self.limits.of(queue, scope)? })
         })
     }

@@ -15,6 +15,7 @@ use crate::state::queues::QueueTree;
 use crate::state::resources::{Amounts, ResourceCatalog};
 
 type Exact = Ratio<BigUint>;
+type Resource<'a> = (ResourceId, &'a ResourceName);
 
 /// One queue's own max of one resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,11 +62,10 @@ impl ScopeLimits {
             resolver.share_out(QueueId::ROOT, (resource, name), &whole);
             resolver.cap(QueueId::ROOT, (resource, name), &whole, false);
         }
-        for (id, _) in tree
-            .iter()
-            .filter(|(_, queue)| queue.quota(scope).is_some_and(|quota| quota.is_closed()))
-        {
-            resolver.queues.entry(id).or_default().closed = true;
+        for (id, queue) in tree.iter() {
+            if queue.quota(scope).is_some_and(|quota| quota.is_closed()) {
+                resolver.queues.entry(id).or_default().closed = true;
+            }
         }
         Self { queues: resolver.queues, capacity: capacity.clone(), resources: catalog.len() }
     }
@@ -93,13 +93,13 @@ impl Resolver<'_> {
     }
 
     /// Divides `whole`, the guarantee of `parent`, among its children, and so on down.
-    fn share_out(&mut self, parent: QueueId, resource: (ResourceId, &ResourceName), whole: &Exact) {
+    fn share_out(&mut self, parent: QueueId, resource: Resource, whole: &Exact) {
         let setting =
             |child: QueueId| self.tree.get(child).quota(self.scope)?.guaranteed.get(resource.1);
         let children = &self.tree.get(parent).children;
         let settings: Vec<_> = children.iter().map(|&child| setting(child)).collect();
-        let stand = self.tree.owner.semantics.guarantees == Guarantees::AsWritten;
-        if !stand && settings.iter().all(Option::is_none) {
+        let as_written = self.tree.owner.semantics.guarantees == Guarantees::AsWritten;
+        if !as_written && settings.iter().all(Option::is_none) {
             return;
         }
         let claims: Vec<_> =
@@ -107,7 +107,7 @@ impl Resolver<'_> {
         for ((&child, setting), share) in children.iter().zip(settings).zip(shares(whole, &claims))
         {
             let share = match setting {
-                Some(Guarantee::Amount(amount)) if stand => exact(amount),
+                Some(Guarantee::Amount(amount)) if as_written => exact(amount),
                 _ => share,
             };
             if setting.is_some() {
@@ -119,13 +119,7 @@ impl Resolver<'_> {
     }
 
     /// Works out the max of `queue` and those below it. `base` is the nearest max above it.
-    fn cap(
-        &mut self,
-        queue: QueueId,
-        resource: (ResourceId, &ResourceName),
-        base: &Exact,
-        absolute: bool,
-    ) {
+    fn cap(&mut self, queue: QueueId, resource: Resource, base: &Exact, absolute: bool) {
         let max =
             self.tree.get(queue).quota(self.scope).and_then(|quota| quota.max.get(resource.1));
         let own = max.map(|max| {

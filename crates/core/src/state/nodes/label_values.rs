@@ -43,10 +43,12 @@ pub(crate) struct KeyIndex {
     table: OnceLock<Arc<ValueTable>>,
 }
 
+type ValueRow = (LabelValue, Arc<RoaringBitmap>);
+
 #[derive(Debug)]
 struct ValueTable {
     /// In value order.
-    rows: Vec<(LabelValue, Arc<RoaringBitmap>)>,
+    rows: Vec<ValueRow>,
     /// For a fine key, the row of each node that has it, by node id.
     row_of: Vec<Option<u32>>,
     texts: TextIndex,
@@ -124,9 +126,6 @@ impl KeyIndex {
     }
 }
 
-fn occurrence(
-    (value, nodes): &(LabelValue, Arc<RoaringBitmap>),
-    count: u32,
-) -> Option<ValueInSet<'_>> {
+fn occurrence((value, nodes): &ValueRow, count: u32) -> Option<ValueInSet<'_>> {
     (count > 0).then(|| ValueInSet { value: &value.0, nodes, count: count.into() })
 }

@@ -26,12 +26,8 @@ impl LabelIndex {
     /// The label, sharing its memory with an equal one if a node has that already.
     pub fn intern(&self, key: LabelKey, value: &str) -> (LabelKey, LabelValue) {
         let value = LabelValue(value.into());
-        match self.0.get_key_value(&key) {
-            Some((key, index)) => {
-                (key.clone(), index.values.stored(&value).cloned().unwrap_or(value))
-            }
-            None => (key, value),
-        }
+        let Some((key, index)) = self.0.get_key_value(&key) else { return (key, value) };
+        (key.clone(), index.values.stored(&value).cloned().unwrap_or(value))
     }
 
     /// Enters or removes one label of one node. True if that made its key fine.
@@ -53,12 +49,8 @@ impl LabelIndex {
                 }
                 continue;
             };
-            let having = |values: &[String]| {
-                values
-                    .iter()
-                    .filter_map(|value| index.values.get(&LabelValue(value.as_str().into())))
-                    .union()
-            };
+            let nodes_with = |value: &String| index.values.get(&LabelValue(value.as_str().into()));
+            let having = |values: &[String]| values.iter().filter_map(nodes_with).union();
             match test {
                 Operator::Exists => *nodes &= &index.nodes,
                 Operator::Absent => *nodes -= &index.nodes,

@@ -75,9 +75,7 @@ impl Pools {
     pub fn get(&self, scope: Scope) -> &PoolTotals {
         match scope {
             Scope::Cluster => &self.cluster,
-            Scope::Partition(partition) => {
-                self.partitions.get(partition.index()).unwrap_or(&self.empty)
-            }
+            Scope::Partition(id) => self.partitions.get(id.index()).unwrap_or(&self.empty),
         }
     }
 
@@ -110,15 +108,15 @@ pub(crate) struct Allocation {
     pub used: Amounts,
 }
 
-/// Holdings in queue order, none of them without tasks.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Allocations(Vec<Allocation>);
-
 impl Allocation {
     fn key(&self) -> (QueueId, bool) {
         (self.queue, self.borrowed)
     }
 }
+
+/// Holdings in queue order, none of them without tasks.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Allocations(Vec<Allocation>);
 
 impl Allocations {
     /// True if the queue came or went with this change.
