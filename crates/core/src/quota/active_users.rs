@@ -16,7 +16,8 @@ use crate::state::ratio::share;
 use crate::state::usage::{QueueUsage, Usage, UsageTable};
 
 impl Cluster {
-    /// The AM limits, of the queue and of each user. The first master under either always starts.
+    /// YARN's AM limits, of the queue and of each user. The first driver under either always
+    /// starts.
     pub(super) fn driver_violations<T>(
         &self,
         usages: &UsageTable,
@@ -30,9 +31,9 @@ impl Cluster {
         };
         let all = &usages.usage(queue, scope).drivers;
         for (resource, needed) in shape.demand.iter().filter(|_| !all.is_zero()) {
-            let most = self.driver_limit(queue, (scope, percent), resource);
+            let limit = self.driver_limit(queue, (scope, percent), resource);
             let blocked = Blocked::DriverShare { queue, scope, resource };
-            check(blocked, needed, all.get(resource), most, found)?;
+            check(blocked, needed, all.get(resource), limit, found)?;
         }
         let own = &usages.user(queue, &app.meta.user, scope).drivers;
         let (least, Some(factor)) = self.user_settings(queue, partition) else {
@@ -42,17 +43,18 @@ impl Cluster {
             let drivers_max = scaled(self.guaranteed_amount(queue, scope, resource), percent, 100);
             let even = drivers_max / active_users(usages.account(queue)).count().max(1) as Amount;
             let part = scaled(scaled(drivers_max, least, 100).max(even), factor, 1);
-            let most = self.rounded_up(resource, self.weighted(queue, &app.meta.user, part));
-            // Where the queue's own limit is no higher, that is the one to tell of.
-            if most < self.driver_limit(queue, (scope, percent), resource) {
+            let limit = self.rounded_up(resource, self.weighted(queue, &app.meta.user, part));
+            // Report the user's limit only if it is lower than the queue's.
+            if limit < self.driver_limit(queue, (scope, percent), resource) {
                 let blocked = Blocked::UserDriverShare { queue, scope, resource };
-                check(blocked, needed, own.get(resource), most, found)?;
+                check(blocked, needed, own.get(resource), limit, found)?;
             }
         }
         ControlFlow::Continue(())
     }
 
-    /// The reported AM limit, unless its share or what that is of has been changed.
+    /// The AM limit that the owner reported. It is recomputed if its percentage or base has
+    /// changed.
     pub(super) fn driver_limit(
         &self,
         queue: QueueId,
@@ -75,7 +77,7 @@ impl Cluster {
         }
     }
 
-    /// The user limit. It stops only a user who is already over it, in dominant share.
+    /// YARN's user limit. It stops only a user whose dominant share is already over it.
     pub(super) fn user_limit_violations<T>(
         &self,
         usages: &UsageTable,
@@ -139,7 +141,6 @@ impl Cluster {
         weight.map_or(amount, |&weight| scaled(amount, weight, 1))
     }
 
-    /// The minimum allocation of `resource`.
     fn min_allocation(&self, resource: ResourceId) -> Amount {
         match self.catalog.name(resource) {
             name if *name == ResourceName::memory() => self.enforced().min_memory,
@@ -153,7 +154,7 @@ impl Cluster {
     }
 }
 
-/// The users who ask for more.
+/// The users who have pending tasks.
 fn active_users(queue: &QueueUsage) -> impl Iterator<Item = (&str, &QueueUsage)> {
     let users = queue.users.iter().map(|(name, account)| (&**name, &**account));
     users.filter(|(_, account)| account.usage(Scope::Cluster).pending_tasks > 0)

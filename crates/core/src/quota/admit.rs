@@ -22,11 +22,11 @@ pub(crate) struct TaskAsk<'a> {
     pub borrowed: bool,
 }
 
-/// A limit that a claim would pass.
+/// A limit that a task would exceed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Violation {
     pub blocked: Blocked,
-    /// The limit, in the unit of its resource, in applications, or for a turn in millionths.
+    /// In the unit of its resource, in applications, or for `OthersTurn` in millionths.
     pub limit: Amount,
     /// What already counts against it.
     pub held: Amount,
@@ -40,10 +40,10 @@ impl Cluster {
         first.break_value().map_or(Ok(()), Err)
     }
 
-    /// Calls `found` with each limit that `ask` would pass, until it breaks.
+    /// Calls `found` with each limit that `ask` would exceed, until it breaks.
     ///
-    /// `usages` may have tentative entries. Whether work is a user's first, and whose turn it is,
-    /// are judged by the cluster's own usage, so that a gang is judged as one.
+    /// `usages` may include tasks that are only planned. A user's first task and fair share are
+    /// judged by the cluster's real usage instead, so that all of a gang's tasks get one verdict.
     pub(crate) fn violations<T>(
         &self,
         usages: &UsageTable,
@@ -152,8 +152,8 @@ impl Cluster {
         ControlFlow::Continue(())
     }
 
-    /// A first task and a first driver always pass these: a small guarantee must not shut out
-    /// every task that is larger than it.
+    /// Checks the limits that are relative to the guarantee. A first task and a first driver always
+    /// pass: a small guarantee must not shut out every task that is larger than it.
     fn relative_violations<T>(
         &self,
         usages: &UsageTable,
@@ -202,7 +202,7 @@ impl Cluster {
         ControlFlow::Continue(())
     }
 
-    /// Whether the owner looks at `resource` at all.
+    /// Whether the owner counts `resource`. YARN's default calculator counts only memory.
     pub(crate) fn counts(&self, resource: &ResourceName) -> bool {
         let memory_only = self.enforced().honours_memory_only && self.tree.root_rules().memory_only;
         !memory_only || *resource == ResourceName::memory()

@@ -1,4 +1,4 @@
-//! A queue's usage against its guarantee, which sets its turn and its right to preempt.
+//! A queue's usage against its guarantee, which sets its scheduling order and its right to preempt.
 
 use allot_model::{Amount, Setting};
 
@@ -8,7 +8,7 @@ use crate::state::ratio::share;
 use crate::state::resources::Amounts;
 use crate::state::usage::Usage;
 
-/// A guarantee that is not nothing.
+/// A guarantee that is above zero in some resource.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ScopedGuarantee<'a> {
     pub scope: Scope,
@@ -22,14 +22,14 @@ impl ScopedGuarantee<'_> {
         shares.reduce(|most, next| if next.0 > most.0 { next } else { most }).unwrap_or_default()
     }
 
-    /// Whether a queue that holds `own` of each resource has a share under 1. This is exact.
+    /// Whether `own` usage is below every guaranteed amount. Unlike `share`, this is exact.
     pub fn is_unmet(self, own: impl Fn(ResourceId) -> Amount) -> bool {
-        self.amounts.iter().all(|(resource, guaranteed_amount)| own(resource) < guaranteed_amount)
+        self.amounts.iter().all(|(resource, amount)| own(resource) < amount)
     }
 }
 
 impl Cluster {
-    /// Where the guarantee that counts on `partition` is: there if one is set there.
+    /// The scope whose guarantee applies on `partition`: its own if one is set, else the cluster's.
     pub(crate) fn guarantee_scope(&self, queue: QueueId, partition: PartitionId) -> Scope {
         let scope = Scope::Partition(partition);
         match self.tree.get(queue).quota(scope) {
@@ -38,7 +38,6 @@ impl Cluster {
         }
     }
 
-    /// The guarantee of `queue` that counts on `partition`.
     pub(crate) fn guarantee(
         &self,
         queue: QueueId,

@@ -96,8 +96,8 @@ impl Cluster {
         Some(Headroom { amount, from: Some(step.queue), bound })
     }
 
-    /// What the partitions open to `queue` leave it between them. It comes from the queue whose
-    /// max withholds the most free room, if any max binds.
+    /// The sum of the headroom of `queue` on each partition that it may use. `from` is the queue
+    /// whose max withholds the most free room, if any max binds.
     fn summed_headroom(&self, queue: QueueId, resource: ResourceId, pools: &Pools) -> Headroom {
         let mut sum = Headroom { amount: 0, from: None, bound: FreeRoom };
         let mut most_withheld = None;
@@ -124,14 +124,14 @@ impl Cluster {
         name.is_default() || only.as_ref().is_none_or(|only| only.contains(name))
     }
 
-    /// The partitions that `queue` may use, in the order of lists.
+    /// The partitions that `queue` may use, in display order.
     pub(crate) fn open_partitions(&self, queue: QueueId) -> impl Iterator<Item = PartitionId> {
         let all = self.partitions.in_order().iter().copied();
         all.filter(move |&partition| self.tree.get(queue).may_use(partition))
     }
 
-    /// How many waiting tasks of a group its absolute maxima would let start, once work that asks
-    /// for `ahead` has, and the queue whose max that is. `None` if nodes alone bound them.
+    /// How many pending tasks of a group fit under the absolute maxima after `ahead` is charged,
+    /// and the queue with the tightest max. `None` if only node capacity limits them.
     pub fn tasks_within_max(
         &self,
         app: &str,

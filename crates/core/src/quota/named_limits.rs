@@ -20,9 +20,8 @@ use crate::state::usage::UsageTable;
 const ANY_GROUP: &str = "*";
 
 impl Cluster {
-    /// The limit that `queue` has for `user` by name.
     pub(super) fn named_limit(&self, queue: QueueId, user: &str) -> Option<&UserOrGroupLimit> {
-        self.members(queue).iter().find(|limit| !limit.group && limit.name == user)
+        self.named_limits(queue).iter().find(|limit| !limit.group && limit.name == user)
     }
 
     pub(super) fn group_violations<T>(
@@ -32,24 +31,25 @@ impl Cluster {
         queue: QueueId,
         found: &mut impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        let mut limits = self.members(queue).iter().filter(|limit| limit.group);
+        let mut limits = self.named_limits(queue).iter().filter(|limit| limit.group);
         let Some(limit) = limits.find(|limit| Some(&*limit.name) == self.charged_group(app)) else {
             return ControlFlow::Continue(());
         };
-        // Usage is kept by user, so each counts as if all their work were in this leaf.
-        let is_fellow = |user: &str| self.group_of(app.meta.queue, user) == Some(&limit.name);
-        let fellows = usages.account(queue).users.iter().filter(|(user, _)| is_fellow(user));
-        let fellows: Vec<_> = fellows.map(|(_, account)| account).collect();
-        if let Some(most) = limit.max_applications.filter(|_| app.state() != AppState::Running) {
-            let running = fellows.iter().map(|account| Amount::from(account.running_apps)).sum();
-            check(Blocked::GroupApplicationCap { queue }, 1, running, most.into(), found)?;
+        // Usage is kept by user, so each user's group is found as if all their work were in this
+        // leaf.
+        let is_member = |user: &str| self.group_of(app.meta.queue, user) == Some(&limit.name);
+        let members = usages.account(queue).users.iter().filter(|(user, _)| is_member(user));
+        let members: Vec<_> = members.map(|(_, account)| account).collect();
+        if let Some(max) = limit.max_applications.filter(|_| app.state() != AppState::Running) {
+            let running = members.iter().map(|account| Amount::from(account.running_apps)).sum();
+            check(Blocked::GroupApplicationCap { queue }, 1, running, max.into(), found)?;
         }
         for (resource, needed) in shape.demand.iter() {
-            let Some(most) = limit.max.listed(self.catalog.name(resource)) else { continue };
-            let usages = fellows.iter().map(|account| account.usage(Scope::Cluster));
+            let Some(max) = limit.max.listed(self.catalog.name(resource)) else { continue };
+            let usages = members.iter().map(|account| account.usage(Scope::Cluster));
             let held =
                 usages.map(|usage| usage.used.get(resource) + usage.not_ready.get(resource)).sum();
-            check(Blocked::GroupMax { queue, resource }, needed, held, most, found)?;
+            check(Blocked::GroupMax { queue, resource }, needed, held, max, found)?;
         }
         ControlFlow::Continue(())
     }
@@ -62,12 +62,12 @@ impl Cluster {
     /// The first group of `user` that has a limit, from `leaf` upward.
     fn group_of(&self, leaf: QueueId, user: &str) -> Option<&str> {
         let own = self.figures.groups.get(user).filter(|groups| !groups.is_empty())?;
-        let limits = self.tree.lineage(leaf).flat_map(|queue| self.members(queue));
+        let limits = self.tree.lineage(leaf).flat_map(|queue| self.named_limits(queue));
         let mut names = limits.filter(|limit| limit.group).map(|limit| &limit.name);
         names.find(|&name| name == ANY_GROUP || own.contains(name)).map(String::as_str)
     }
 
-    fn members(&self, queue: QueueId) -> &[UserOrGroupLimit] {
+    fn named_limits(&self, queue: QueueId) -> &[UserOrGroupLimit] {
         if self.enforced().user_limits == UserLimits::NamedUsersAndGroups {
             &self.tree.get(queue).spec.rules.members
         } else {

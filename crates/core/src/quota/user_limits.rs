@@ -15,14 +15,14 @@ use crate::state::usage::Usage;
 pub(crate) struct FairShare {
     pub scope: Scope,
     base: Amounts,
-    /// The minimum percent, in millionths of `base`.
+    /// The minimum user percent, in millionths of `base`.
     least: Amount,
-    /// The mean of the users who wait, likewise.
+    /// The mean part that the waiting users hold, in millionths of `base`.
     mean: Amount,
 }
 
 impl FairShare {
-    /// The user who holds least never is.
+    /// Whether `user` must give way. That is never so for the user who holds least.
     pub fn is_passed(&self, user: &Usage) -> bool {
         let part = self.part(user);
         part >= self.least && part > self.mean
@@ -41,8 +41,8 @@ impl FairShare {
 }
 
 impl Cluster {
-    /// One of the settings that are relative to the guarantee, and the scope at which it binds
-    /// work on `partition`.
+    /// Reads a `setting` that is relative to the guarantee, with the scope at which it binds work
+    /// on `partition`.
     pub(crate) fn relative_limit(
         &self,
         queue: QueueId,
@@ -66,7 +66,6 @@ impl Cluster {
         amounts.map(move |(resource, amount)| (resource, scaled(amount, factor, 1)))
     }
 
-    /// The most that drivers may hold under a share.
     pub(crate) fn driver_max(
         &self,
         queue: QueueId,
@@ -79,7 +78,7 @@ impl Cluster {
         scaled(self.base(queue, scope, resource), percent, 100)
     }
 
-    /// `None` unless the users of `queue` take turns on `partition`.
+    /// `None` unless `queue` has a minimum user percent below 100 on `partition`.
     pub(crate) fn fair_share(&self, queue: QueueId, partition: PartitionId) -> Option<FairShare> {
         if !self.tree.get(queue).takes_turns {
             return None;
@@ -96,7 +95,7 @@ impl Cluster {
         // A queue that is past its guarantee shares out all that it holds.
         fair_share.least =
             scaled(fair_share.part(account.usage(scope)).max(Factor::ONE.into()), percent, 100);
-        // Only those who wait here compete here.
+        // Only the users with pending tasks on this partition count toward the mean.
         let named = self.backlog.competing_users.as_ref();
         let competing_users = account.users.iter().filter_map(|(name, user)| {
             named.is_none_or(|named| named.contains(&(queue, name.clone()))).then_some(user)
@@ -110,7 +109,7 @@ impl Cluster {
         Some(fair_share)
     }
 
-    /// What a percentage of `queue` is of: its guarantee, else the most that it could hold.
+    /// The amount that percentages of `queue` refer to: its guarantee, else its ceiling.
     fn base(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
         match self.guaranteed_amount(queue, scope, resource) {
             0 => self.ceiling(queue, scope, resource),
@@ -118,7 +117,7 @@ impl Cluster {
         }
     }
 
-    /// The most that `queue` could hold.
+    /// The least of the max of `queue` and the ready capacity.
     pub(super) fn ceiling(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
         let capacity = self.nodes.pools().get(scope).ready.capacity.get(resource);
         self.resolved_max(queue, scope, resource)

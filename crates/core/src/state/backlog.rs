@@ -19,12 +19,12 @@ use crate::state::resources::Sign;
 /// Any start or stop can make a victim eligible, so work for which preemption has failed is tried
 /// again after each. A busy cluster does so no more often than this.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3);
-/// A sweep that looks at so many nodes and victims takes a fraction of a second, and earns a
-/// further spell of rest, up to so many.
+/// A preemption sweep that examines this many nodes and victims takes a fraction of a second, and
+/// delays the next by one more interval, up to `MAX_EXTRA_INTERVALS`.
 const EFFORT_PER_INTERVAL: u64 = 500_000;
 const MAX_EXTRA_INTERVALS: u64 = 9;
 
-/// Users, each with a queue in which they take turns.
+/// Pairs of a queue that has a minimum user percent and a user who waits in it.
 pub(crate) type CompetingUsers = BTreeSet<(QueueId, Arc<str>)>;
 
 /// A change that could let blocked work start. A change of nodes wakes everything.
@@ -32,12 +32,11 @@ pub(crate) type CompetingUsers = BTreeSet<(QueueId, Arc<str>)>;
 pub(crate) enum WakeOn {
     /// Room comes free on this partition.
     Room(PartitionId),
-    /// This queue comes to hold less.
+    /// This queue's usage falls.
     Queue(QueueId),
-    /// A user of this queue comes to hold more, or begins or ceases to wait.
+    /// A user of this queue gains usage, or starts or stops waiting.
     Turn(QueueId),
-    /// A task goes that held a port or kept others away, or one comes or goes that its rules
-    /// select.
+    /// A task with a host port or an anti-affinity stops, or a node's labels change.
     Affinity,
 }
 
@@ -46,17 +45,17 @@ pub(crate) enum WakeOn {
 pub(crate) struct Backlog {
     due: Arc<RoaringBitmap>,
     parked: InvertedIndex<WakeOn>,
-    /// Those that wait for a task with such labels to come or to go.
+    /// Applications to wake when a task that matches the selector starts or stops.
     watchers: imbl::HashMap<Selector, Arc<RoaringBitmap>>,
     timers: OrdSet<(Tick, AppId)>,
-    /// Those that have waited long enough to preempt.
+    /// Applications that have waited long enough to preempt.
     overdue: Arc<RoaringBitmap>,
-    /// Those for which preemption is to be tried without waiting for the next sweep.
+    /// Applications for which preemption is tried without waiting for the next sweep.
     urgent: Arc<RoaringBitmap>,
     /// Whether any work has started or stopped since the last sweep.
     has_usage_changed: bool,
     next_sweep: Tick,
-    /// Set only within a round: of the users who wait, the only ones to be given way to.
+    /// Set only during a round: if so, fair shares count only these users as waiting.
     pub competing_users: Option<CompetingUsers>,
 }
 
@@ -109,8 +108,8 @@ impl Backlog {
         }
     }
 
-    /// Wakes those whom it may help that such a task has come or gone, and forgets the selectors
-    /// that none of `pending` watches.
+    /// Wakes the applications that the start or stop of `task` may unblock, and drops the selectors
+    /// that no `pending` application watches.
     pub fn wake_for_affinity(&mut self, sign: Sign, task: &PodAffinity, pending: &RoaringBitmap) {
         if sign == Sign::Remove && !(task.ports.is_empty() && task.anti_affinity.is_empty()) {
             self.release(WakeOn::Affinity);
@@ -126,7 +125,7 @@ impl Backlog {
         self.note_usage_change();
     }
 
-    /// Those of `pending` that are due, which then no longer are.
+    /// Takes the `pending` applications that are due to be tried.
     pub fn take_due(&mut self, pending: &RoaringBitmap) -> RoaringBitmap {
         &*std::mem::take(&mut self.due) & pending
     }

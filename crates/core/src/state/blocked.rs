@@ -9,7 +9,7 @@ use crate::state::affinity::AffinityRule;
 use crate::state::apps::App;
 use crate::state::ids::{AppId, GroupId, PartitionId, QueueId, ResourceId, Scope};
 
-/// Ordered by how much each tells the owner of a task that tried several partitions.
+/// Ordered from most to least informative, for a task that tried several partitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Blocked {
     /// The system that runs the task holds it back, as a scheduling gate does.
@@ -55,7 +55,7 @@ pub(crate) enum Blocked {
 }
 
 impl Blocked {
-    /// What is said of a partition that has no node for a task, given the `rule` that is to blame.
+    /// Why a partition has no node for a task: the affinity `rule` to blame, else lack of room.
     pub fn on(partition: PartitionId, rule: Option<AffinityRule>) -> Self {
         rule.map_or(Self::NoRoom { partition }, |rule| Self::Affinity { partition, rule })
     }
@@ -98,7 +98,7 @@ impl Blocked {
         )
     }
 
-    /// `None` if it holds across the cluster.
+    /// `None` if the cause is cluster-wide.
     pub fn partition(self) -> Option<PartitionId> {
         match self {
             Self::Max { scope, .. }
@@ -156,7 +156,7 @@ impl Blocked {
         }
     }
 
-    /// What could lift this, short of a change of nodes.
+    /// The changes that could unblock the task, besides a change of nodes.
     pub fn waits(self) -> [Option<WakeOn>; 2] {
         match self {
             Self::OthersTurn { queue, .. } => [Some(Queue(queue)), Some(Turn(queue))],

@@ -7,7 +7,6 @@ use allot_model::{PartitionName, QueuePath};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Finding {
-    /// What it is about.
     pub subject: Subject,
     /// A sentence that names the subject and the cause.
     pub message: String,
@@ -16,15 +15,10 @@ pub struct Finding {
 /// The part of a cluster that a [`Finding`] is about.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
-    /// No one part.
     Cluster,
-    /// A configured partition.
     Partition(PartitionName),
-    /// A queue.
     Queue(QueuePath),
-    /// A node, by name.
     Node(String),
-    /// An application, by id.
     App(String),
 }
 
@@ -47,7 +41,7 @@ pub fn join_messages(findings: &[Finding]) -> String {
     findings.iter().map(|finding| finding.message.as_str()).collect::<Vec<_>>().join("; ")
 }
 
-/// The known name most like `name`, if one is close enough to be a slip of the hand.
+/// The known name most like `name`, if one is close enough for `name` to be a typo.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, so both the names and their number are bounded.
     const MAX_NAMES: usize = 5000;
@@ -55,7 +49,7 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         return None;
     }
     let name = name.to_lowercase();
-    // Every queue's path starts alike, which is no reason to allow more slips.
+    // Every queue's path starts with `root.`, so that prefix allows no extra typos.
     let allowed = (name.trim_start_matches("root.").len() / 3).clamp(1, 3);
     let known = known.into_iter().take(MAX_NAMES);
     let comparable = known.filter(|known| known.len().abs_diff(name.len()) <= allowed);

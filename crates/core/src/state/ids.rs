@@ -59,7 +59,6 @@ impl Scope {
 pub struct Tick(pub u64);
 
 impl Tick {
-    /// The moment `duration` later.
     pub fn after(self, duration: std::time::Duration) -> Self {
         Self(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(u64::MAX)))
     }

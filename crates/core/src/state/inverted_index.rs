@@ -67,7 +67,7 @@ impl<K: Ord + Clone> InvertedIndex<K> {
         self.0.iter().map(|(key, set)| (key, &**set))
     }
 
-    /// Like [`InvertedIndex::iter`], for a reader that keeps what it is given.
+    /// Like [`InvertedIndex::iter`], with owned keys and sets.
     pub fn shared(&self) -> impl Iterator<Item = (K, Arc<RoaringBitmap>)> {
         self.0.iter().map(|(key, set)| (key.clone(), set.clone()))
     }

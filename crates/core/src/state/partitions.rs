@@ -32,7 +32,7 @@ pub(crate) struct Partition {
     pub policy: PartitionPolicy,
     /// Whether a queue's settings name it.
     pub declared: bool,
-    /// Set once a node is assigned to it, after which its nodes may have any value of the label.
+    /// Set once an admin assigns it a node. Its nodes may then have any `partition_by` value.
     mixed: bool,
 }
 
@@ -44,7 +44,7 @@ pub(crate) struct Partitions {
     order: Vec<PartitionId>,
     by: Option<LabelKey>,
     by_value: HashMap<String, PartitionId>,
-    /// For partitions that do not say.
+    /// The defaults for what a partition's own policy leaves unset.
     pub policy: PartitionPolicy,
 }
 
@@ -125,7 +125,7 @@ impl Partitions {
         }
     }
 
-    /// Those that lend idle room.
+    /// The partitions that lend idle room.
     pub fn shared(&self) -> impl Iterator<Item = PartitionId> {
         let configured = self.order.iter().copied().take_while(|&id| self.get(id).configured);
         configured.filter(|&id| self.get(id).shared)
@@ -176,7 +176,6 @@ impl Partitions {
         self.id(name).ok_or_else(|| self.unknown(name))
     }
 
-    /// The error for a name that no partition has.
     pub fn unknown(&self, name: &PartitionName) -> PartitionError {
         PartitionError::Unknown { name: name.clone(), hint: hint(name.as_str(), self.names()) }
     }

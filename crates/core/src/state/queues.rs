@@ -29,7 +29,7 @@ pub(crate) struct Queue {
     pub access: Option<BTreeSet<PartitionId>>,
     /// Its own choice, else as much of its parent's as is open to it.
     pub default_partitions: Vec<PartitionId>,
-    /// Its own across the cluster, with a max of 0 while it is closed.
+    /// Its cluster-wide quota, with a max of 0 while it is closed.
     quota: Quota,
     pub partition_quotas: BTreeMap<PartitionId, Quota>,
     pub partition_sharing: BTreeMap<PartitionId, SharingPolicy>,
@@ -37,11 +37,11 @@ pub(crate) struct Queue {
     pub preemptible: bool,
     /// Its own, else its parent's.
     pub ordering: Ordering,
-    /// Its own, with each empty part its parent's.
+    /// Its default constraints, with each empty part inherited from its parent.
     pub defaults: Constraints,
     /// Whether it has any limit on users or drivers, for which the usage table then keeps accounts.
     pub limits_users: bool,
-    /// Whether its users take turns past a minimum percent, on any partition.
+    /// Whether it has a minimum user percent below 100 at any scope.
     pub takes_turns: bool,
 }
 
@@ -137,7 +137,7 @@ impl Queue {
                 .any(|percent| percent < Factor::whole(100)),
         };
 
-        for name in queue.closed_among(&access) {
+        for name in queue.inaccessible(&access) {
             fault(QueueError::AccessBeyondParent(name.clone()));
         }
         if spec.access.is_some() {
@@ -145,10 +145,10 @@ impl Queue {
                 Some(access.iter().map(|&(id, _)| id).chain([PartitionId::DEFAULT]).collect());
         }
 
-        for name in queue.closed_among(&limited) {
+        for name in queue.inaccessible(&limited) {
             fault(QueueError::QuotaWithoutAccess(name.clone()));
         }
-        for name in queue.closed_among(&defaults) {
+        for name in queue.inaccessible(&defaults) {
             fault(QueueError::DefaultWithoutAccess(name.clone()));
         }
         match above {
@@ -169,7 +169,7 @@ impl Queue {
     }
 
     /// The names of those of `partitions` that it may not use.
-    fn closed_among<'a>(
+    fn inaccessible<'a>(
         &self,
         partitions: &[(PartitionId, &'a PartitionName)],
     ) -> impl Iterator<Item = &'a PartitionName> {
@@ -193,7 +193,7 @@ pub(crate) struct QueueTree {
     pub owner: OwnerSpec,
     pub placement: Vec<PlacementRule>,
     queues: Vec<Arc<Queue>>,
-    /// The places in `queues` of those that have been removed.
+    /// The ids of removed queues, which may be used again.
     vacant: BTreeSet<QueueId>,
     ids: HashMap<QueuePath, QueueId>,
 }

@@ -6,8 +6,8 @@ use crate::state::resources::Amounts;
 
 /// `part / whole`.
 pub(crate) fn share(part: Amount, whole: Amount) -> f64 {
-    // The processor converts 64 bits itself; 128 take a library call, which the compiler would
-    // make for both if it could see it.
+    // Converting 64 bits is one instruction, but 128 bits take a library call. If that were
+    // inlined, the compiler would use the call for both.
     #[inline(never)]
     fn wide(amount: Amount) -> f64 {
         amount as f64
@@ -25,12 +25,12 @@ pub(crate) fn percent(part: Amount, whole: Amount) -> u8 {
     }
 }
 
-/// A percentage to four decimals; `None` of nothing.
+/// A percentage to four decimals; `None` if `whole` is 0.
 pub(crate) fn percentage(part: Amount, whole: Amount) -> Option<f64> {
     (whole > 0).then(|| (share(part, whole) * 1e6).round() / 1e4)
 }
 
-/// `part / whole` in millionths, as a key to sort by. Of nothing, it is 0.
+/// `part / whole` in millionths, as a key to sort by; 0 if `whole` is 0.
 pub(crate) fn millionths(part: Amount, whole: Amount) -> Amount {
     part.saturating_mul(1_000_000).checked_div(whole).unwrap_or(0)
 }

@@ -128,7 +128,7 @@ impl ResourceCatalog {
         }
     }
 
-    /// `resources` by id. Their names must have been learnt.
+    /// `resources` by id. Names that are not in the catalog are skipped.
     pub fn vector(&self, resources: &Resources) -> Amounts {
         let mut vector = Amounts::default();
         for (name, amount) in resources.iter() {

@@ -16,9 +16,9 @@ use crate::state::resources::{Amounts, Sign};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {
-    /// On ready nodes.
+    /// Usage on ready nodes.
     pub used: Amounts,
-    /// On nodes that are cordoned, down or unlisted.
+    /// Usage on nodes that are cordoned, down or unlisted.
     pub not_ready: Amounts,
     /// A part of `used`.
     pub borrowed: Amounts,
@@ -195,7 +195,7 @@ impl UsageTable {
         }
     }
 
-    /// Enters or removes running tasks of one shape.
+    /// Charges or releases running tasks of one shape.
     pub fn charge(
         &mut self,
         sign: Sign,
@@ -216,7 +216,7 @@ impl UsageTable {
         });
     }
 
-    /// Enters or removes the room held for one task.
+    /// Charges or releases the room that is reserved for one task.
     pub fn reserve(
         &mut self,
         sign: Sign,

@@ -351,7 +351,7 @@ impl ClusterBuilder {
     }
 }
 
-/// Moves the clock and runs the scheduler until it rests. Gives how many tasks started.
+/// Moves the clock and schedules until nothing more starts. Returns how many tasks started.
 pub fn run_at(cluster: &mut Cluster, seconds: u64) -> usize {
     let (now, mut started) = (Tick(seconds * 1000), 0);
     for _ in 0..100 {
@@ -410,7 +410,7 @@ pub fn summary(row: &QueueRow, name: &str) -> String {
     )
 }
 
-/// Holds a queue's [`summary`] at `place` to `expected`.
+/// Asserts that a queue's [`summary`] at `place` is `expected`.
 #[track_caller]
 pub fn check(cluster: &Cluster, place: &str, resource: &str, expected: &str) {
     assert_eq!(summary(&row(cluster, place), resource), expected, "{resource} of {place}");

@@ -1,4 +1,4 @@
-//! A cluster whose tasks another system runs, and tasks that are pinned, held or meek.
+//! A cluster whose tasks another system runs, and tasks that are pinned, held or never preempt.
 
 use allot_core::{Cluster, Tick, explain};
 use allot_model::NodeState;

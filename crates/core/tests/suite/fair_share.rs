@@ -1,4 +1,4 @@
-//! Whose turn it is: among queues, within a leaf, and among its users.
+//! Scheduling order: among queues, within a leaf, and among a leaf's users.
 
 use allot_model::policy::SharingPolicy;
 

@@ -1,4 +1,4 @@
-//! The label index and all that is read from it, held to a plain scan of the same nodes.
+//! The label index and all that is read from it, checked against a plain scan of the same nodes.
 //!
 //! `zone` always has few values. `rack` has about as many as the 64 past which the core stops
 //! keeping sums by a key, and `host` has one for each node; so cases fall on both sides, and cross.

@@ -7,7 +7,8 @@ use allot_model::report::{EventKind, PreemptionReason, Preemptor};
 use crate::build::*;
 use crate::clock::*;
 
-/// A node of `size` cores, of which the queue `owed` is guaranteed `owed`, and `over` nothing.
+/// A node of `size` cores. The queue `owed` is guaranteed `owed` of them, and the queue `over`
+/// none.
 fn contested(size: u32, owed: u32) -> ClusterBuilder {
     given().node(node("n", &format!("cpu={size}"), "")).queue(queue("over")).queue(claim(owed))
 }

@@ -23,7 +23,7 @@ impl Exclusions {
         self.0.iter().map(|(_, nodes)| nodes).union()
     }
 
-    /// The rule that closes the last of `nodes`, if they are taken in order and any closes one.
+    /// The rule that excludes the last of `nodes` to remain, when the rules are applied in order.
     pub fn blame(&self, nodes: impl IntoIterator<Item = u32>) -> Option<AffinityRule> {
         let first = |node| self.0.iter().position(|(_, excluded)| excluded.contains(node));
         nodes.into_iter().filter_map(first).max().map(|last| self.0[last].0)
@@ -31,7 +31,7 @@ impl Exclusions {
 }
 
 impl AffinityIndex {
-    /// Whether any rule bears on such a task.
+    /// Whether any rule, its own or a running task's, restricts a task of `shape`.
     pub fn binds(&self, shape: &TaskShape) -> bool {
         let own = shape.affinity.as_deref();
         own.is_some_and(|own| own.has_rules() || self.anti_affinity_against(own).next().is_some())
@@ -65,7 +65,8 @@ impl AffinityIndex {
         Exclusions(exclusions)
     }
 
-    /// The rules of running tasks that keep such a task away, each with the kinds that have it.
+    /// The anti-affinity terms of running tasks that match `own`, each with the classes that have
+    /// it.
     fn anti_affinity_against<'a>(
         &'a self,
         own: &'a PodAffinity,
@@ -95,7 +96,7 @@ impl AffinityIndex {
         nodes.all() - open
     }
 
-    /// The nodes on which one more task would break `spread`, given those that are `counted`.
+    /// The nodes on which one more task would break `spread`.
     fn over_skew(
         &self,
         nodes: &Nodes,

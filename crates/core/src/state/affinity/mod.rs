@@ -22,12 +22,12 @@ use crate::state::inverted_index::InvertedIndex;
 use crate::state::nodes::{LabelIndex, LabelValue};
 use crate::state::resources::Sign;
 
-/// Where the tasks of one kind run.
+/// The running tasks that have one `PodAffinity`, and their nodes.
 #[derive(Clone, Debug, Default)]
 struct TaskClass {
     affinity: Arc<PodAffinity>,
     nodes: RoaringBitmap,
-    /// For the nodes that have several, how many beyond the first.
+    /// For each node with several such tasks, how many it has beyond the first.
     more: OrdMap<NodeId, u32>,
 }
 
@@ -43,22 +43,21 @@ impl TaskClass {
     }
 }
 
-/// Copying one is O(1). Its sets are of the numbers of kinds.
+/// Copying one is O(1). Its bitmaps hold the numbers of task classes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AffinityIndex {
     numbers: imbl::HashMap<Arc<PodAffinity>, u32>,
     classes: OrdMap<u32, Arc<TaskClass>>,
     vacant: OrdSet<u32>,
     all: Arc<RoaringBitmap>,
-    /// The index that nodes have for their labels, with kinds in the place of nodes.
+    /// Pod labels. This reuses the nodes' label index, with class numbers as node ids.
     labels: LabelIndex,
     by_port: InvertedIndex<u16>,
-    /// By the tasks that they keep away.
     by_anti_affinity: imbl::HashMap<AffinityTerm, Arc<RoaringBitmap>>,
 }
 
 impl AffinityIndex {
-    /// Counts one task in or out on each of `nodes`.
+    /// Adds or removes one task on each of `nodes`.
     pub fn apply(
         &mut self,
         sign: Sign,
@@ -77,7 +76,7 @@ impl AffinityIndex {
         }
     }
 
-    /// Makes a kind that has no tasks, and gives its number.
+    /// Makes an empty class, and returns its number.
     fn create(&mut self, affinity: &Arc<PodAffinity>) -> u32 {
         let number = self.vacant.remove_min().unwrap_or(self.classes.len() as u32);
         let class = TaskClass { affinity: affinity.clone(), ..TaskClass::default() };
@@ -102,7 +101,7 @@ impl AffinityIndex {
         }
     }
 
-    /// The kinds that match all of `selectors`.
+    /// The classes that match all of `selectors`.
     fn matching<'a>(&self, selectors: impl IntoIterator<Item = &'a Selector>) -> RoaringBitmap {
         let mut classes = RoaringBitmap::clone(&self.all);
         selectors.into_iter().for_each(|selector| self.labels.narrow(&mut classes, selector));

@@ -7,13 +7,13 @@ use allot_model::report::{ReasonCode, StepKind};
 
 use crate::state::apps::TaskShape;
 
-/// An index is into the task's own rules of that sort.
+/// A variant's number is an index into the task's own anti-affinity terms or spread constraints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum AffinityRule {
     Ports,
     Affinity,
     AntiAffinity(u32),
-    /// The `without` of a task that already runs.
+    /// The anti-affinity of a task that already runs.
     ExistingAntiAffinity,
     Spread(u32),
 }
@@ -37,7 +37,7 @@ impl AffinityRule {
         }
     }
 
-    /// One rule for all that have its code.
+    /// One representative for all the rules with this reason code, so that they can be grouped.
     pub fn typical(self) -> Self {
         match self {
             Self::AntiAffinity(_) => Self::ExistingAntiAffinity,
@@ -46,7 +46,7 @@ impl AffinityRule {
         }
     }
 
-    /// What it asks of a node for a task of `shape`, to follow "a node that".
+    /// What the rule requires of a node, worded to follow "a node that".
     pub fn predicate(self, shape: &TaskShape) -> String {
         let own = shape.affinity.as_deref();
         own.and_then(|own| self.describe(own)).unwrap_or_else(|| "suits its neighbours".into())

@@ -37,7 +37,7 @@ pub(crate) struct AppMeta {
     pub priority: i32,
     pub gang: bool,
     pub within: Option<LabelKey>,
-    /// What it gives to the groups that are added later.
+    /// Its defaults and other rare settings, which also apply to groups that are added later.
     pub options: Option<Arc<AppOptions>>,
     pub submitted: Option<Tick>,
     pub rejected: bool,
@@ -67,14 +67,13 @@ impl AppOptions {
 #[derive(Clone, Debug)]
 pub(crate) struct OwnerReport {
     pub report: Observed,
-    /// The queue that it names, which may be gone; `AppMeta` has the nearest that exists.
+    /// The queue that the owner names, which may be gone; `AppMeta` has the nearest that exists.
     pub queue: QueuePath,
-    /// How many tasks of each group wait, if they are not charged.
+    /// Each group's pending count, if the owner gives only totals, so that no task is charged.
     pub uncharged: Vec<u32>,
 }
 
 impl AppMeta {
-    /// That of `spec`, in `queue`.
     pub fn of(
         spec: &AppSpec,
         (queue, path): (QueueId, QueuePath),
@@ -140,7 +139,6 @@ pub(crate) struct TaskShape {
 }
 
 impl TaskShape {
-    /// Its pod affinity, if that has any rule or host port.
     pub fn affinity_rules(&self) -> Option<&PodAffinity> {
         self.affinity.as_deref().filter(|affinity| affinity.has_rules())
     }
@@ -163,7 +161,6 @@ pub(crate) struct TaskGroup {
 }
 
 impl TaskGroup {
-    /// One with no tasks.
     pub fn of(shape: TaskShape) -> Self {
         Self { shape: Arc::new(shape), ..Self::default() }
     }
@@ -176,7 +173,7 @@ impl TaskGroup {
         }
     }
 
-    /// When the task that has waited longest began to.
+    /// When the oldest pending task began to wait.
     pub fn since(&self) -> Tick {
         self.arrivals.first().map(|&(at, _)| at).unwrap_or_default()
     }
@@ -206,11 +203,12 @@ pub(crate) struct Reservation {
 /// How long an application's reservation may keep room idle that others could use.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ReservationBackoff {
-    /// When a task last ended on its nodes, or when enough are known to, if that is later.
+    /// When a task last ended on the reserved nodes or, if later, when the room is expected to be
+    /// free.
     pub progress: Tick,
-    /// How many of its reservations in a row have lapsed.
+    /// How many reservations in a row have expired.
     pub expiries: u32,
-    /// Having lost one, it makes no other before this.
+    /// After an expiry, the application may not reserve again before this time.
     pub retry_at: Tick,
 }
 
@@ -220,7 +218,7 @@ pub(crate) struct App {
     pub groups: Vec<TaskGroup>,
     pub tasks: Tasks,
     pub next_task: u32,
-    /// The sum over its groups.
+    /// Pending tasks, summed over its groups.
     pub pending: u64,
     /// Why it was rejected, or what its source said of it before Allot started any of its tasks.
     pub message: Option<Arc<str>>,
@@ -228,22 +226,23 @@ pub(crate) struct App {
     pub blocked: Option<(GroupId, Blocked)>,
     /// Set once it has been ended from outside, or by its lease.
     pub ended: Option<AppState>,
-    /// When it came to its state.
+    /// When its state last changed.
     pub changed: Tick,
-    /// When its lease runs out.
+    /// When its lease expires.
     pub expires: Option<Tick>,
     pub reservation: Option<Arc<Reservation>>,
     pub backoff: ReservationBackoff,
     /// How many of its tasks have ever been preempted.
     pub preempted: u64,
-    /// The latest of those, oldest first.
+    /// The latest preemptions, oldest first.
     pub preemptions: Vec<Arc<Event>>,
     /// For each partition, how many running tasks and waiting groups it has there.
     pub presence: SmallVec<[(PartitionId, u64); 1]>,
     pub submission_hash: Option<u64>,
 }
 
-/// A record equals only itself. Any change copies it first, so that finds what two states share.
+/// Compares addresses. Every change copies the record first, so a diff of two snapshots can skip
+/// the records that they share.
 impl PartialEq for App {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
@@ -275,9 +274,9 @@ impl App {
 
     pub fn state(&self) -> AppState {
         if let Some(observed) = self.meta.observed() {
-            // Only on a copy does Allot start another scheduler's tasks.
-            let has_begun = observed.state == AppState::Waiting && !self.tasks.is_empty();
-            if has_begun { AppState::Running } else { observed.state }
+            // Allot starts another scheduler's tasks only in a trial.
+            let has_started = observed.state == AppState::Waiting && !self.tasks.is_empty();
+            if has_started { AppState::Running } else { observed.state }
         } else if self.meta.rejected {
             AppState::Rejected
         } else if !self.tasks.is_empty() {
@@ -318,7 +317,7 @@ impl App {
         (first as u32..).map(GroupId).zip(groups).filter(|(_, group)| group.pending > 0)
     }
 
-    /// The group that is held, of those that start with `group`.
+    /// The first group with a hold on it, of those that must start together with `group`.
     pub fn held(&self, group: GroupId) -> Option<GroupId> {
         self.starting_with(group).find_map(|(id, member)| member.shape.held.is_some().then_some(id))
     }
@@ -355,17 +354,15 @@ impl App {
         sum
     }
 
-    /// The placements on which room is held for it.
     pub fn reserved(&self) -> &[Placement] {
         self.reservation.as_ref().map_or(&[], |reservation| &reservation.placements)
     }
 
-    /// The group of the first task for which room is reserved.
     pub fn reserved_group(&self) -> Option<GroupId> {
         self.reserved().first().map(|placement| placement.group)
     }
 
-    /// Counts it in or out of a partition. True if it came or went with that.
+    /// Changes its presence on a partition by `count`. True if it entered or left the partition.
     pub fn count_presence(&mut self, sign: Sign, partition: PartitionId, count: u64) -> bool {
         let found = self.presence.binary_search_by_key(&partition, |&(partition, _)| partition);
         let index = found.unwrap_or_else(|index| {
@@ -385,7 +382,7 @@ impl App {
 pub(crate) struct Apps {
     pub records: OrdMap<AppId, Arc<App>>,
     pub by_name: imbl::HashMap<Arc<str>, AppId>,
-    /// The id and the user of each.
+    /// Each application's id, user and name, for text search.
     pub texts: TextIndex,
     pub next_id: u32,
     pub by_state: InvertedIndex<AppState>,
@@ -400,7 +397,6 @@ pub(crate) struct Apps {
     pub uncharged_pending: Arc<RoaringBitmap>,
     /// When the tasks that have a duration end.
     pub endings: OrdSet<(Tick, TaskId)>,
-    /// When leases run out.
     pub leases: OrdSet<(Tick, AppId)>,
     /// Those with a reservation.
     pub reserving: Arc<RoaringBitmap>,
@@ -415,13 +411,13 @@ impl Apps {
         self.by_name.get(name).copied()
     }
 
-    /// For callers to whom a miss is ordinary: `find_app` would search for a name to suggest.
+    /// Unlike `find_app`, this spends nothing on suggesting a name after a miss.
     pub fn named(&self, name: &str) -> Option<(AppId, &App)> {
         self.id(name).and_then(|id| Some((id, self.get(id)?)))
     }
 
-    /// Adds a record. Applications come in runs that are alike, as a Job's or a user's do, so it
-    /// shares with the latest few whatever it has in common with them.
+    /// Adds a record. Consecutive applications are often alike, as a Job's or a user's are, so it
+    /// shares equal shapes and options with the latest few, to save memory.
     pub fn insert(&mut self, id: AppId, mut app: App) {
         const LATEST: usize = 8;
         let latest = || self.records.values().rev().take(LATEST);

@@ -42,7 +42,7 @@ pub(crate) struct TaskNames {
 }
 
 impl TaskNames {
-    /// Those of `task`, whose node is `listed` or not; `None` if it has neither.
+    /// `listed` is the task's node, if the cluster lists it. `None` if there is no name to keep.
     pub fn of(task: RunningTask, listed: Option<NodeId>) -> Option<Arc<Self>> {
         let (own, unlisted_node) = (task.name, listed.is_none().then_some(task.node));
         (own.is_some() || unlisted_node.is_some()).then(|| Arc::new(Self { own, unlisted_node }))
@@ -95,7 +95,7 @@ impl Tasks {
         }
     }
 
-    /// Those numbered `least` or more, in order.
+    /// The tasks numbered `least` or more, in order.
     pub fn since(&self, least: u32) -> impl Iterator<Item = (u32, &Task)> {
         let first = self.first.iter().filter(move |(first, _)| *first >= least);
         let rest = self.rest.range(least..).map(|(&number, task)| (number, task));

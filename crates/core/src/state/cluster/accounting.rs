@@ -17,9 +17,8 @@ use crate::state::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Ti
 use crate::state::resources::Sign;
 use crate::state::usage::{ChargeKey, Usage};
 
-/// A task about to be recorded.
 pub(crate) struct NewTask {
-    /// `None` if the cluster does not list it.
+    /// `None` if the cluster does not list the node.
     pub node: Option<NodeId>,
     pub borrowed: bool,
     pub names: Option<Arc<TaskNames>>,
@@ -102,8 +101,7 @@ impl Cluster {
         self.backlog.wake(id);
     }
 
-    /// Takes the `count` tasks of a group that have waited longest off the waiting list, and tells
-    /// when they joined it.
+    /// Removes a group's `count` oldest pending tasks, and returns when they began to wait.
     pub(crate) fn take_pending(&mut self, id: AppId, group: GroupId, count: u32) -> Arrivals {
         let mut taken = Arrivals::new();
         let Some(app) = self.apps.get(id) else { return taken };
@@ -169,7 +167,7 @@ impl Cluster {
 
     /// Charges all waiting work afresh, for when the partitions open to it may have changed.
     pub(super) fn recharge_pending(&mut self) {
-        // It has not ended for being released for a moment, so nothing is logged.
+        // An application seems to end while its tasks are released, so those events are discarded.
         let log = self.log.clone();
         for id in self.apps.pending.clone().iter().map(AppId) {
             for (group, count) in self.waiting_counts(id) {
@@ -189,8 +187,8 @@ impl Cluster {
         waiting.map(|(id, group)| (id, group.pending)).collect()
     }
 
-    /// Records running tasks of one group, whatever the limits, and tells how many. `next` gives
-    /// each in turn, and sees the nodes with those before it on them.
+    /// Records running tasks of one group, whatever the limits, and returns how many. `next` yields
+    /// each in turn, and sees the nodes already charged with the earlier ones.
     pub(crate) fn start_tasks(
         &mut self,
         id: AppId,
@@ -294,7 +292,8 @@ impl Cluster {
         }
     }
 
-    /// Counts a task in or out on each of `nodes`, and wakes the work whose rules that bears on.
+    /// Adds or removes a task's affinity on each of `nodes`, and wakes the work that it may
+    /// unblock.
     pub(super) fn index_affinity(
         &mut self,
         sign: Sign,
@@ -313,7 +312,7 @@ impl Cluster {
         self.backlog.note_usage_change();
     }
 
-    /// Wakes the users who wait for their turn in `queue` or above it.
+    /// Wakes the work that is blocked by a fair share among users, in `queue` or above it.
     pub(super) fn wake_competing_users(&mut self, queue: QueueId) {
         for queue in self.tree.lineage(queue).filter(|&queue| self.tree.get(queue).takes_turns) {
             self.backlog.release(WakeOn::Turn(queue));

@@ -35,7 +35,8 @@ impl Cluster {
         if shape.pinned { Vec::new() } else { self.lenders_if_running(queue, shape) }
     }
 
-    /// Those on which such a task is a borrower if it runs there, as one may that was pinned since.
+    /// The partitions on which such a task counts as a borrower if it already runs there. Unlike
+    /// `lenders`, this ignores `pinned`, which may have been set after the task started.
     pub(super) fn lenders_if_running(&self, queue: QueueId, shape: &TaskShape) -> Vec<PartitionId> {
         let mut shared: Vec<_> = self.partitions.shared().collect();
         if shared.is_empty() || shape.driver || !self.tree.get(queue).preemptible {

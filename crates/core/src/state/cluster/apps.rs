@@ -39,7 +39,7 @@ impl Cluster {
             state.or_else(|| self.refusal(queue, spec.gang, &waiting))
         });
         let refusal = refusal.flatten().map(|reason| reason.message);
-        // What already runs is a fact, so such an application only carries the reason.
+        // An application with running tasks is never rejected. It only shows the reason.
         let rejected = refusal.is_some() && is_new;
         if rejected {
             groups
@@ -75,8 +75,8 @@ impl Cluster {
         self.start_tasks(app, group, |cluster| {
             let task = running.next()?;
             let node = cluster.nodes.id(&task.node);
-            let home = node.and_then(|node| cluster.nodes.partition_of(node));
-            let borrowed = home.is_some_and(|home| lenders.contains(&home));
+            let partition = node.and_then(|node| cluster.nodes.partition_of(node));
+            let borrowed = partition.is_some_and(|partition| lenders.contains(&partition));
             Some(NewTask { node, borrowed, names: TaskNames::of(task, node), resumed: None })
         });
     }
@@ -93,7 +93,7 @@ impl Cluster {
         let amounts = amounts.chain(totals.map(|totals| &totals.used));
         let names = amounts.flat_map(|amounts| amounts.iter().map(|(name, _)| name));
         let names: Vec<_> = names.filter(|name| self.catalog.id(name).is_none()).collect();
-        // Making a queue and learning a resource can each fail, and neither may outlast the other.
+        // Creating a queue and registering a resource can each fail; if one does, undo the other.
         let before = (!names.is_empty()).then(|| self.clone());
         let queue =
             self.register_resources(names).map_err(Into::into).and_then(|()| self.queue_for(spec));
@@ -180,7 +180,6 @@ impl Cluster {
         self.apps.id(id).map(|id| self.forget(id)).is_some()
     }
 
-    /// Whether it has an application with that id, in any state.
     pub fn has_app(&self, id: &str) -> bool {
         self.apps.id(id).is_some()
     }
@@ -228,7 +227,7 @@ impl Cluster {
         if has_changed { self.changed() } else { self.version += 1 }
     }
 
-    /// As [`Cluster::advance`], after a time in which no lease could be renewed: all start again.
+    /// As [`Cluster::advance`], after an outage in which no lease could be renewed: all restart.
     pub fn resume_clock(&mut self, now: Tick) {
         self.mode = self.mode.at(now.max(self.time()));
         self.start_clock();

@@ -17,7 +17,6 @@ use crate::state::ids::GroupId;
 use crate::state::nodes::Node;
 
 impl Cluster {
-    /// The spec of the cluster as it is now.
     pub fn describe(&self) -> ClusterSpec {
         let nodes = self.nodes.each(self.nodes.all());
         let mut spec = ClusterSpec {
@@ -98,7 +97,7 @@ impl Cluster {
         }
     }
 
-    /// What Allot knows of an application that its tasks alone would not tell again.
+    /// The state, age and preemption count that a rebuild from tasks alone would lose.
     fn own_observation(&self, app: &App) -> Option<Observed> {
         let times = self.now().zip(app.meta.submitted);
         let age_seconds = times.map(|(now, submitted)| now.since(submitted) / 1000);
@@ -137,8 +136,8 @@ impl Cluster {
         }
     }
 
-    /// Reports list every resource that the cluster has met, even in a request for none of it, or
-    /// in work that has gone. Such a request brings it back.
+    /// Reports list every resource that the cluster has ever seen. A request for zero of each
+    /// resource that nothing names any more makes a rebuilt cluster list it too.
     fn keep_idle_resources(&self, spec: &mut ClusterSpec) {
         let groups = spec.apps.iter().flat_map(|app| &app.groups).map(|group| &group.resources);
         let amounts = spec.nodes.iter().map(|node| &node.resources).chain(groups);

@@ -12,7 +12,7 @@ use crate::state::finding::{Finding, Subject};
 use crate::state::ids::NodeId;
 use crate::state::resources::{Amounts, Sign};
 
-/// Those of one node.
+/// The sums of one node's foreign tasks.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct ForeignTasks {
     held: Amounts,
@@ -66,7 +66,7 @@ impl Cluster {
         }
     }
 
-    /// What they hold, as a source would give it.
+    /// What foreign tasks hold on each node, as a source would report it.
     pub(super) fn describe_foreign(&self) -> impl Iterator<Item = NodeFigures> {
         self.foreign.iter().filter_map(|(&node, foreign)| {
             let name = self.nodes.get(node)?.info.name.to_string();
@@ -76,7 +76,7 @@ impl Cluster {
     }
 }
 
-/// Those of `these` that are left when each of `those` has cancelled one that equals it.
+/// The multiset difference `these - those`.
 fn surplus<'a>(
     these: &'a [Arc<PodAffinity>],
     those: &'a [Arc<PodAffinity>],

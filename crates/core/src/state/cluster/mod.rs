@@ -147,7 +147,7 @@ impl Cluster {
         self.version
     }
 
-    /// What tells whether anything worked out from an earlier state still holds.
+    /// A key for caches: results computed from a state with an equal revision still hold.
     pub fn revision(&self) -> &Revision {
         &self.revision
     }
@@ -180,7 +180,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Learns resources, and works out the limits on those that are new.
+    /// Adds resources to the catalog, and resolves the limits on those that are new.
     fn register_resources<'a>(
         &mut self,
         names: impl IntoIterator<Item = &'a ResourceName>,

@@ -37,7 +37,7 @@ impl Mode {
 }
 
 impl Cluster {
-    /// The time that it was last told; `None` for a cluster that is only read.
+    /// The time of the latest [`Cluster::advance`]; `None` for a read-only cluster.
     pub fn now(&self) -> Option<Tick> {
         match self.mode {
             Mode::ReadOnly => None,

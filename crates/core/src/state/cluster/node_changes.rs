@@ -18,7 +18,7 @@ pub(super) enum NodeChanges {
 }
 
 impl NodeChanges {
-    /// Takes in that `old` is replaced by `new`, in `partition`.
+    /// Records that `new`, in `partition`, replaces `old`.
     pub fn add(&mut self, old: Option<&Node>, new: &NodeSpec, partition: PartitionId) {
         let Self::Labels(keys) = self else { return };
         let is_alike = |old: &&Node| {
@@ -45,7 +45,7 @@ impl Cluster {
         let selects_by =
             |&id: &u32| self.apps.get(AppId(id)).is_some_and(|app| selects_by_any(app, keys));
         self.backlog.wake_each(&self.apps.pending.iter().filter(selects_by).collect());
-        // A running task keeps others from the nodes that share a label with its own.
+        // A running task's anti-affinity covers a topology domain, which node labels define.
         self.backlog.release(WakeOn::Affinity);
         self.backlog.note_usage_change();
     }

@@ -69,12 +69,11 @@ impl Cluster {
         self.charge_running(Sign::Add, id);
     }
 
-    /// Whether it lists a node of that name.
     pub fn has_node(&self, name: &str) -> bool {
         self.nodes.id(name).is_some()
     }
 
-    /// Whether it lists a node of that name, which takes new tasks.
+    /// Whether the node exists and takes new tasks.
     pub fn is_ready(&self, node: &str) -> bool {
         let node = self.nodes.named(node);
         node.is_some_and(|node| node.sums.state == NodeState::Ready)
@@ -128,7 +127,7 @@ impl Cluster {
                 Err(Subject::Node(node.name).finding("is given twice"))
             };
             let Err(fault) = outcome else { continue };
-            // A fault of the cluster's would be found again at each further node.
+            // Report a cluster-wide fault once, though each further node would meet it too.
             if fault.subject != Subject::Cluster || !std::mem::replace(&mut cluster_faulted, true) {
                 faults.push(fault);
             }
@@ -170,8 +169,9 @@ impl Cluster {
         Ok(())
     }
 
-    /// A borrower whose node has moved to a partition that it cannot borrow from is charged there
-    /// like any task. No move makes a borrower of a task, which would evict it for a label.
+    /// A borrower whose node has moved to a partition that it cannot borrow from becomes an
+    /// ordinary task there. The reverse never happens: relabelling a node must not get a task
+    /// evicted.
     fn recheck_borrowing(&mut self, id: TaskId, partition: PartitionId) {
         let Some(app) = self.apps.get(id.app) else { return };
         let Some(task) = app.tasks.get(id.number).filter(|task| task.borrowed) else { return };

@@ -39,7 +39,7 @@ impl NodeOverrides {
         }
     }
 
-    /// The node that `report` makes.
+    /// A node's `report` with its overrides applied. Remembers the values that they hide.
     pub fn apply_to(&mut self, report: NodeSpec) -> NodeSpec {
         let Some(overrides) = self.in_force(&report.name) else {
             self.hidden.remove(report.name.as_str());
@@ -53,7 +53,7 @@ impl NodeOverrides {
         overrides.apply(report)
     }
 
-    /// The report that made `node`.
+    /// The inverse of `apply_to`: the node as it reported itself.
     pub fn remove_from(&self, node: NodeSpec) -> NodeSpec {
         let Some(hidden) = self.hidden.get(node.name.as_str()) else { return node };
         let node = Overrides { labels: hidden.labels.clone(), ..Overrides::default() }.apply(node);
@@ -94,12 +94,12 @@ impl Cluster {
         self.clear_down_nodes();
     }
 
-    /// What is set under exactly that name.
+    /// The overrides of exactly that node or host name.
     pub fn overrides_on(&self, name: &str) -> Option<&Overrides> {
         self.overrides.set.get(name).map(|overrides| &**overrides)
     }
 
-    /// All that is set under `start` and the names after it, in the order of their bytes.
+    /// The overrides of `start` and of the names after it, in byte order.
     pub fn overrides_from(&self, start: &str) -> impl Iterator<Item = (&str, &Overrides)> {
         let all = self.overrides.set.range(Arc::<str>::from(start)..);
         all.map(|(name, overrides)| (&**name, &**overrides))
@@ -113,7 +113,7 @@ impl Cluster {
         differences.map(|(name, old, new)| (name.to_string(), whole(old), whole(new))).collect()
     }
 
-    /// What the node of that name last said of itself.
+    /// The node as it last reported itself, without overrides.
     pub fn report_of(&self, name: &str) -> Option<NodeSpec> {
         let node = self.nodes.named(name)?;
         Some(self.overrides.remove_from(self.describe_node(node)))

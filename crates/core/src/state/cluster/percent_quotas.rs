@@ -11,7 +11,8 @@ use crate::state::ids::{QueueId, Scope};
 use crate::state::nodes::Pools;
 
 impl Cluster {
-    /// Has the quotas follow on each partition whose size is no longer what it was in `before`.
+    /// Recomputes quotas from their percentages on each partition whose capacity differs from
+    /// `before`.
     pub(crate) fn rescale_quotas(&mut self, before: &Pools) {
         for partition in self.partitions.in_order().to_vec() {
             let scope = Scope::Partition(partition);
@@ -24,7 +25,7 @@ impl Cluster {
         }
     }
 
-    /// Has each queue below `top` `take` what it will of its percentages on `partition`.
+    /// Calls `take` with the quota and the percentages on `partition` of each queue below `top`.
     pub(crate) fn apply_percent_quotas(
         &mut self,
         top: QueueId,

@@ -202,7 +202,7 @@ impl Cluster {
     }
 }
 
-/// What it is to give `queue` this setting at `place`, in a sentence.
+/// A sentence that says that `queue` was given `setting` at `place`.
 fn described(setting: &QueueSetting, queue: &QueuePath, place: &str) -> String {
     let of = |resource: Option<&ResourceName>, what: &str| match resource {
         Some(name) => format!("the {} {what} of {queue} {place}", resource_noun(name)),

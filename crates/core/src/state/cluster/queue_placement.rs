@@ -43,7 +43,7 @@ impl Cluster {
         let mut placed =
             rules.filter_map(|rule| apply(rule, spec)).filter(|path| self.is_leaf(path));
         let takes_work = |path: &QueuePath| self.state_refusal(self.tree.nearest(path)).is_none();
-        // If none of them takes work, the first says why.
+        // If none of the queues takes work, the first is chosen, so that its refusal is reported.
         let first_open = placed.clone().find(takes_work);
         first_open.or_else(|| placed.next()).unwrap_or_else(|| spec.queue.clone())
     }

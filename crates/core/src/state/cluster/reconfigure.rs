@@ -100,8 +100,8 @@ impl Cluster {
         self.add_nodes(nodes, faults);
     }
 
-    /// Takes over an application, whose tasks' nodes have the ids that `counterpart` gives. With no clock
-    /// yet, this logs nothing.
+    /// Copies in an application from another cluster; `counterpart` maps that cluster's node ids to
+    /// this one's. This cluster has no clock yet, so nothing is logged.
     pub(super) fn adopt(
         &mut self,
         id: AppId,
@@ -144,10 +144,11 @@ impl Cluster {
         }
         for (number, task) in app.tasks.iter() {
             let node = counterpart(self, task.node);
-            let home = node.and_then(|node| self.nodes.partition_of(node));
-            let may_borrow =
-                |home| self.lenders_if_running(queue, &app.group(task.group).shape).contains(&home);
-            let borrowed = task.borrowed && home.is_some_and(may_borrow);
+            let partition = node.and_then(|node| self.nodes.partition_of(node));
+            let may_borrow = |partition| {
+                self.lenders_if_running(queue, &app.group(task.group).shape).contains(&partition)
+            };
+            let borrowed = task.borrowed && partition.is_some_and(may_borrow);
             let resumed = Some((number, task.started));
             let mut start = Some(NewTask { node, borrowed, names: task.names.clone(), resumed });
             self.start_tasks(id, task.group, |_| start.take());
@@ -156,7 +157,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Gives a rejected application the next id, and so the last place in any line.
+    /// Gives a rejected application the next id, which puts it last in submission order.
     pub(crate) fn renumber_rejected(&mut self, id: AppId) -> Option<AppId> {
         let app = self.apps.records.get(&id).filter(|app| app.meta.rejected)?.clone();
         let last = AppId(self.apps.next_id);
@@ -205,7 +206,7 @@ impl Cluster {
     }
 }
 
-/// `new`, with what only the running cluster can tell of the queue.
+/// `new`, with the fields of `old` that only a live cluster can report.
 fn replacing(old: QueueSpec, new: QueueSpec) -> QueueSpec {
     let accounting =
         if new.accounting == Accounting::Placed { old.accounting } else { new.accounting };
@@ -213,7 +214,8 @@ fn replacing(old: QueueSpec, new: QueueSpec) -> QueueSpec {
     QueueSpec { accounting, rules, owner: old.owner, owner_on: old.owner_on, ..new }
 }
 
-/// A queue that the new tree leaves out. One that was configured drains, and is promised nothing.
+/// What remains of a queue that the new tree leaves out. A configured one drains, and keeps only
+/// its cluster-wide max.
 fn draining_without_limits(old: QueueSpec) -> QueueSpec {
     if old.automatic {
         return old;
@@ -222,7 +224,7 @@ fn draining_without_limits(old: QueueSpec) -> QueueSpec {
     QueueSpec { quota, state: QueueState::Draining, ..QueueSpec::new(old.path) }
 }
 
-/// The same, with all its limits and its defaults.
+/// A draining queue that keeps its limits and defaults, but loses its guarantees.
 fn draining_with_limits(mut old: QueueSpec) -> QueueSpec {
     let quotas = old.partitions.values_mut().chain([&mut old.quota]);
     quotas.for_each(|quota| quota.guaranteed = Setting::Unset);

@@ -21,7 +21,6 @@ use crate::state::nodes::Node;
 /// The records that differ between two states. `None` beside a key removes its record.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Delta {
-    /// The later state's counters.
     pub counters: Counters,
     /// The partitions and the queues, those made on demand and those that drain among them.
     pub config: Option<Config>,
@@ -29,22 +28,19 @@ pub struct Delta {
     pub figures: Option<Figures>,
     /// The nodes' own reports.
     pub nodes: BTreeMap<String, Option<NodeSpec>>,
-    /// What admins have set.
     pub overrides: BTreeMap<String, Option<Overrides>>,
-    /// By their place in the order of submission.
+    /// Keyed by application number, which follows the order of submission.
     pub apps: BTreeMap<u32, Option<AppRecord>>,
-    /// By their application's place and their own number.
+    /// Keyed by application number and task number.
     pub tasks: BTreeMap<(u32, u32), Option<TaskRecord>>,
 }
 
 /// The counters that must never go back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counters {
-    /// The time.
     pub time: Tick,
-    /// The id of the latest event.
     pub latest_event: u64,
-    /// The place of the next application.
+    /// The number that the next application gets.
     pub next_app: u32,
 }
 
@@ -53,13 +49,11 @@ pub struct Counters {
 pub struct AppRecord {
     /// What it is, and how many of its tasks wait or have ended.
     pub spec: AppSpec,
-    /// When it came.
     pub submitted: Option<Tick>,
-    /// When it came to its state.
+    /// When its state last changed.
     pub changed: Tick,
     /// Set if it was rejected, or has been ended for good.
     pub ended: Option<AppState>,
-    /// The number of its next task.
     pub next_task: u32,
     /// How many of its tasks have been preempted.
     pub preempted: u64,
@@ -71,16 +65,12 @@ pub struct AppRecord {
     pub arrivals: Vec<Vec<(Tick, u32)>>,
 }
 
-/// A running task.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskRecord {
-    /// Its group, by its place in the application.
+    /// The index of its group in the application.
     pub group: u32,
-    /// Its node and its name.
     pub task: RunningTask,
-    /// When it started.
     pub started: Tick,
-    /// Whether it is on borrowed room.
     pub borrowed: bool,
 }
 
@@ -115,7 +105,6 @@ impl Cluster {
         delta
     }
 
-    /// Its counters.
     pub fn counters(&self) -> Counters {
         Counters { time: self.time(), latest_event: self.log.latest, next_app: self.apps.next_id }
     }
@@ -124,7 +113,7 @@ impl Cluster {
         if self.nodes.revision.is(&old.nodes.revision) {
             return BTreeMap::new();
         }
-        // A node's facts are made anew whenever it is put, whatever has changed.
+        // `Nodes::put` always makes a new `NodeInfo`, so an equal address means an unchanged node.
         let replaced = |of: &'_ Self, other: &'_ Self| -> Vec<Arc<str>> {
             let is_kept = |id: NodeId, node: &Node| {
                 other.nodes.get(id).is_some_and(|same| Arc::ptr_eq(&same.info, &node.info))
@@ -142,10 +131,12 @@ impl Cluster {
         let none = Tasks::default();
         // After a rebuild, a node's id may mean another node.
         let is_rebuilt = !self.nodes.numbering.is(&old.nodes.numbering);
-        for (&AppId(place), was, is) in old.apps.records.diff(&self.apps.records).map(diff_sides) {
+        for (&AppId(app_number), was, is) in
+            old.apps.records.diff(&self.apps.records).map(diff_sides)
+        {
             let record = is.map(|app| self.app_record(app));
             if record != was.map(|app| old.app_record(app)) {
-                delta.apps.insert(place, record);
+                delta.apps.insert(app_number, record);
             }
             let [before, after] = [was, is].map(|app| app.map_or(&none, |app| &app.tasks));
             let numbers: BTreeSet<u32> = match is_rebuilt {
@@ -155,7 +146,7 @@ impl Cluster {
             for number in numbers {
                 let record = after.get(number).map(|task| self.task_record(task));
                 if record != before.get(number).map(|task| old.task_record(task)) {
-                    delta.tasks.insert((place, number), record);
+                    delta.tasks.insert((app_number, number), record);
                 }
             }
         }
@@ -193,15 +184,17 @@ impl Cluster {
         let nodes = nodes.into_values().flatten().map(|report| cluster.overrides.apply_to(report));
         let nodes = nodes.collect();
         cluster.take_over_nodes(nodes, &mut faults);
-        for (place, record) in apps.into_iter().filter_map(|(place, record)| Some((place, record?)))
+        for (app_number, record) in
+            apps.into_iter().filter_map(|(app_number, record)| Some((app_number, record?)))
         {
             let own = std::iter::from_fn(|| {
-                let first = tasks.first_entry().filter(|first| first.key().0 == place)?;
+                let first = tasks.first_entry().filter(|first| first.key().0 == app_number)?;
                 Some((first.key().1, first.remove()))
             });
             let own = own.filter_map(|(number, task)| Some((number, task?)));
             let app = cluster.app_from_records(record, own);
-            let adopted = app.and_then(|app| cluster.adopt(AppId(place), &app, |_, node| node));
+            let adopted =
+                app.and_then(|app| cluster.adopt(AppId(app_number), &app, |_, node| node));
             faults.extend(adopted.err());
         }
         if !tasks.is_empty() {
@@ -263,12 +256,11 @@ impl Cluster {
         })
     }
 
-    /// The mark that the caller gave an application, by which it knows the same submission again.
+    /// The hash that the caller stored with an application, to recognise a repeated submission.
     pub fn submission_hash(&self, app: &str) -> Option<u64> {
         self.apps.named(app)?.1.submission_hash
     }
 
-    /// Gives an application its [receipt](Self::receipt).
     pub fn set_submission_hash(&mut self, app: &str, submission_hash: u64) {
         if let Some(id) = self.apps.id(app) {
             self.change_app(id, |app| app.submission_hash = Some(submission_hash));

@@ -25,10 +25,8 @@ pub enum WorkError {
     /// There is no such application, request or task.
     #[error(transparent)]
     Unknown(#[from] QueryError),
-    /// It clashes with what has already happened.
     #[error(transparent)]
     Conflict(#[from] WorkConflict),
-    /// It could never be granted.
     #[error(transparent)]
     Refused(#[from] WorkRefusal),
 }

@@ -47,7 +47,7 @@ impl Cluster {
         self.charge_reservation(Sign::Add, id);
     }
 
-    /// Wakes the work that a lifted reservation may have kept waiting, its own too.
+    /// Wakes the work that a released reservation may have blocked, and the application itself.
     pub(crate) fn wake_after_release(&mut self, id: AppId, reservation: &Reservation) {
         let Some(queue) = self.apps.get(id).map(|app| app.meta.queue) else { return };
         for placement in &reservation.placements {
@@ -82,7 +82,6 @@ impl Cluster {
         self.backlog.wake(holder);
     }
 
-    /// What is held for an application on each node.
     pub(crate) fn reserved_by_node(&self, id: AppId) -> BTreeMap<NodeId, Amounts> {
         let mut held = BTreeMap::<_, Amounts>::new();
         let Some(app) = self.apps.get(id) else { return held };

@@ -108,10 +108,10 @@ impl Cluster {
         }
     }
 
-    /// The place of each of `groups`: that of an equal one, else of an empty one, else a new one.
+    /// The id for each of `groups`: that of an equal group, else of an empty one, else a new one.
     fn match_groups(&mut self, id: AppId, groups: Vec<TaskGroup>) -> Vec<GroupId> {
         let place_all = |app: &mut App| {
-            let equals = equal_places(&app.groups, &groups);
+            let equals = equal_indexes(&app.groups, &groups);
             let mut is_empty: Vec<_> =
                 app.groups.iter().map(|group| group.pending == 0 && group.running == 0).collect();
             equals.iter().flatten().for_each(|&place| is_empty[place] = false);
@@ -139,7 +139,7 @@ impl Cluster {
             app.tasks.iter().filter_map(|(number, task)| Some((task.name()?, (number, task))));
         let mut gone: HashMap<_, _> = named.collect();
         let (mut counts, mut has_new_ask) = (vec![(0, 0, 0); app.groups.len()], false);
-        let mut has_begun = false;
+        let mut has_started = false;
         for (mut given, group) in groups {
             counts[group.index()] = (given.pending, given.finished, given.failed);
             given.running.retain(|wanted| {
@@ -161,7 +161,7 @@ impl Cluster {
             });
             given.pending = given.pending.saturating_sub(app.group(group).pending);
             has_new_ask |= given.pending > 0;
-            has_begun |= !given.running.is_empty();
+            has_started |= !given.running.is_empty();
             if given.pending > 0 || !given.running.is_empty() {
                 self.add_group_tasks(id, group, given);
             }
@@ -187,8 +187,10 @@ impl Cluster {
                 (group.finished, group.failed) = (finished, failed);
             }
         });
-        // A driver that has begun lets the others follow, and a new group has cleared the reason.
-        if has_new_ask || self.apps.get(id).is_some_and(|app| app.blocked.is_none() || has_begun) {
+        // Retry it also if a task has started, since a running driver unblocks the rest, or if a
+        // new group has cleared the reason why it was blocked.
+        if has_new_ask || self.apps.get(id).is_some_and(|app| app.blocked.is_none() || has_started)
+        {
             self.backlog.wake(id);
         }
     }
@@ -229,8 +231,8 @@ impl Cluster {
     }
 }
 
-/// For each of `new`, the place of one of `old` that has its shape. No place is given twice.
-fn equal_places(old: &[TaskGroup], new: &[TaskGroup]) -> Vec<Option<usize>> {
+/// For each of `new`, the index of a group in `old` with the same shape. No index is used twice.
+fn equal_indexes(old: &[TaskGroup], new: &[TaskGroup]) -> Vec<Option<usize>> {
     // Most are where they were, and comparing is much cheaper than hashing.
     let stays = |at: usize| old.get(at).zip(new.get(at)).is_some_and(|(a, b)| a.shape == b.shape);
     let stayed: Vec<_> = (0..old.len().max(new.len())).map(stays).collect();

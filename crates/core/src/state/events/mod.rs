@@ -1,4 +1,4 @@
-//! The log of what has happened.
+//! The event log.
 //!
 //! Invariant: it is bounded, and its ids rise by one. Tasks start and end far more often than
 //! anything else happens, so those events have a ring of their own and never push out the others.
@@ -25,7 +25,7 @@ pub(crate) struct LogEntry {
 
 #[derive(Clone, Debug)]
 pub(crate) enum EventBody {
-    /// Put in words only if somebody reads it.
+    /// Formatted only when somebody reads it.
     Task(TaskEvent),
     Formatted(Arc<Event>),
 }
@@ -103,7 +103,7 @@ pub(crate) fn event(kind: EventKind, subject: &str, predicate: Predicate) -> Eve
 }
 
 impl Cluster {
-    /// Takes over the log of the reading before this one, and adds `events` to it.
+    /// Takes over the log of the `previous` snapshot, and adds `events` to it.
     pub fn continue_log(&mut self, previous: &Self, now: Tick, events: Vec<Event>) {
         self.log = EventLog { read_at: now, ..previous.log.clone() };
         for event in events {

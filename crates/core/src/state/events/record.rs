@@ -1,4 +1,4 @@
-//! The words for what a cluster does. One without a clock is only being read, and records nothing.
+//! Words and logs the events of a cluster. A read-only cluster has no clock, and logs nothing.
 
 use std::sync::Arc;
 

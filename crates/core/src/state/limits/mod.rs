@@ -61,7 +61,8 @@ pub(crate) struct LimitsAt<'a> {
 }
 
 impl Cluster {
-    /// The limits that bind `queue` at `scope`, nearest first. On a partition both scopes do.
+    /// The limits that bind `queue` at `scope`, nearest first. On a partition, that includes the
+    /// cluster-wide limits.
     pub(crate) fn limits_on_path(
         &self,
         queue: QueueId,
@@ -75,7 +76,7 @@ impl Cluster {
         })
     }
 
-    /// What `queue` is promised at `scope`. The root has all that is ready.
+    /// The guarantee of `queue` at `scope`. The root's is all the ready capacity.
     pub(crate) fn guaranteed(&self, queue: QueueId, scope: Scope) -> Amounts {
         if queue == QueueId::ROOT {
             return self.nodes.pools().get(scope).ready.capacity.clone();

@@ -21,7 +21,8 @@ type Resource<'a> = (ResourceId, &'a ResourceName);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Cap {
     pub amount: Amount,
-    /// It rests on an amount, not on the ready capacity, so all usage counts against it.
+    /// It derives from an amount, not from the ready capacity, so usage on unready nodes counts
+    /// too.
     pub absolute: bool,
     /// It was written as zero.
     pub forbids: bool,

@@ -1,8 +1,8 @@
 //! Running sums for nodes that look alike, so that a total need not visit each node.
 //!
-//! A node class is the nodes that share a partition, a state and all their coarse labels. A
-//! selector on such labels takes each node class whole or not at all, and a cluster of any size has
-//! few of them. Placing a task updates one node class, where sums by label would update dozens.
+//! A node class is the nodes that share a partition, a state and all their coarse labels (those
+//! with few values). A selector on such labels takes each class whole or not at all, and any
+//! cluster has few classes. Placing a task updates one class; sums by label would need dozens.
 
 use std::sync::Arc;
 
@@ -33,7 +33,6 @@ pub(super) struct NodeClasses {
 }
 
 impl NodeClasses {
-    /// Puts a node in its node class.
     pub fn join(&mut self, id: NodeId, node: &Node, index: &LabelIndex) {
         let is_coarse = |key| index.key(key).is_some_and(|key| !key.fine);
         let coarse = node.info.labels.iter().filter(|(key, _)| is_coarse(key));
@@ -53,13 +52,12 @@ impl NodeClasses {
         }
     }
 
-    /// The sums of the node class that a node is in.
     pub fn sums_mut(&mut self, id: NodeId) -> &mut NodeSums {
         &mut self.class_mut(id).sums
     }
 
-    /// `set` as the node classes of which it has more than half, and the nodes that make the
-    /// difference.
+    /// Splits `set` into the classes of which it has more than half, and the nodes to add or
+    /// subtract.
     pub fn cover(&self, set: &RoaringBitmap) -> SetByClass<'_> {
         let mut cover =
             SetByClass { whole: Vec::new(), plus: set.clone(), minus: RoaringBitmap::new() };

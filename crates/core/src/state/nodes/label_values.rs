@@ -1,7 +1,7 @@
 //! The values of one label key, with the nodes that have each.
 //!
-//! Invariant: the table is a copy of the postings, laid out for reading. The first query that
-//! needs it makes it, and any change drops it, so the writer never pays for it.
+//! Invariant: `ValueTable` is a copy of the inverted index, laid out for reading. The first query
+//! that needs it builds it, and any change drops it, so the writer never pays for it.
 
 use std::cmp::Ordering;
 use std::sync::{Arc, OnceLock};
@@ -38,7 +38,7 @@ pub(crate) struct KeyIndex {
     /// The nodes that have the key.
     pub nodes: RoaringBitmap,
     pub values: InvertedIndex<LabelValue>,
-    /// Set for good once the key has many values, as a host name or a rack has.
+    /// Whether the key is fine-grained, as a host name or a rack is. Once set, it stays set.
     pub fine: bool,
     table: OnceLock<Arc<ValueTable>>,
 }
@@ -65,7 +65,7 @@ pub(crate) struct ValueInSet<'a> {
 }
 
 impl KeyIndex {
-    /// Enters or removes one node's value. True if that made the key fine.
+    /// Adds or removes one node's value. True if that made the key fine-grained.
     pub(super) fn apply(&mut self, sign: Sign, node: NodeId, value: &LabelValue) -> bool {
         self.table.take();
         self.values.apply(sign, value, node.0);
@@ -95,8 +95,8 @@ impl KeyIndex {
         rows.filter_map(move |row| occurrence(&table.rows[row], counts[row]))
     }
 
-    /// For each row, how many nodes of `set` it has. It goes by values or by nodes, whichever are
-    /// sure to be cheap.
+    /// For each value, how many nodes of `set` have it. A coarse key is counted by value and a fine
+    /// one by node, which is the cheaper way for each.
     fn counts(&self, set: &RoaringBitmap) -> Vec<u32> {
         let ValueTable { rows, row_of, .. } = self.table();
         if !self.fine {

@@ -30,7 +30,7 @@ impl LabelIndex {
         (key.clone(), index.values.stored(&value).cloned().unwrap_or(value))
     }
 
-    /// Enters or removes one label of one node. True if that made its key fine.
+    /// Adds or removes one label of one node. True if that made its key fine-grained.
     pub fn apply(&mut self, sign: Sign, node: NodeId, key: &LabelKey, value: &LabelValue) -> bool {
         let index = Arc::make_mut(self.0.entry(key.clone()).or_default());
         let became_fine = index.apply(sign, node, value);

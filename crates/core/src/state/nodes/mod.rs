@@ -86,9 +86,9 @@ pub(crate) struct Nodes {
     pub utilization: Utilization,
     classes: NodeClasses,
     pools: Pools,
-    /// Made anew whenever a node is put or removed.
+    /// Replaced whenever a node is put or removed.
     pub revision: ChangeToken,
-    /// Shared by all the states in which a node that stays keeps its id.
+    /// Replaced when the cluster is rebuilt, which may renumber its nodes.
     pub numbering: ChangeToken,
 }
 
@@ -239,7 +239,7 @@ impl Nodes {
         }
     }
 
-    /// Enters or removes a task of a queue, on borrowed room or not.
+    /// Charges or releases one task on a node. `holder` is its queue, and whether it is borrowing.
     pub fn charge(
         &mut self,
         sign: Sign,
@@ -290,7 +290,7 @@ impl Nodes {
         self.pools.apply(Sign::Add, &NodeSums { partition, totals, ..NodeSums::default() });
     }
 
-    /// The change of load that goes with them must follow.
+    /// The caller must then call `change_load`, which copies the count to `utilization`.
     pub fn count_unlisted_tasks(&mut self, id: NodeId, tasks: u64) {
         if let Some(Some(node)) = self.slots.get_mut(id.index()) {
             let count = &mut Arc::make_mut(node).unlisted_tasks;
@@ -341,7 +341,8 @@ impl Nodes {
         Some(node)
     }
 
-    /// True if one of the node's keys became fine, which makes the node classes stale.
+    /// True if one of the node's label keys became fine-grained, which makes the node classes
+    /// stale.
     fn index(&mut self, sign: Sign, id: NodeId, node: &Node) -> bool {
         self.pools.apply(sign, &node.sums);
         self.by_partition.apply(sign, &node.sums.partition, id.0);

@@ -114,12 +114,12 @@ impl Allocation {
     }
 }
 
-/// Holdings in queue order, none of them without tasks.
+/// Sorted by queue. Each allocation has at least one task.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Allocations(Vec<Allocation>);
 
 impl Allocations {
-    /// True if the queue came or went with this change.
+    /// True if the queue gained its first task here, or lost its last.
     pub fn apply(&mut self, sign: Sign, key: (QueueId, bool), tasks: u64, used: &Amounts) -> bool {
         let (found, (queue, borrowed)) = (self.find(key), key);
         let index = self.enter(found, key);
@@ -150,7 +150,7 @@ impl Allocations {
         self.0.binary_search_by_key(&key, Allocation::key)
     }
 
-    /// The index of a holding, which is made if it was not `create`.
+    /// The index of an allocation, which is inserted if it was not `found`.
     fn enter(&mut self, found: Result<usize, usize>, (queue, borrowed): (QueueId, bool)) -> usize {
         found.unwrap_or_else(|index| {
             // Every node has such a list, and doubling would leave a third of them all unused.
@@ -163,7 +163,7 @@ impl Allocations {
         })
     }
 
-    /// True if the holding has gone with it.
+    /// True if the allocation lost its last task, and was removed.
     fn change(&mut self, index: usize, sign: Sign, tasks: u64, used: &Amounts) -> bool {
         let allocation = &mut self.0[index];
         sign.apply(&mut allocation.tasks, tasks);

@@ -36,21 +36,20 @@ impl Utilization {
     }
 
     pub fn free(&self, node: NodeId, resource: ResourceId) -> Amount {
-        self.of(node, resource).map_or(0, |reading| reading.free)
+        self.of(node, resource).map_or(0, |usage| usage.free)
     }
 
     pub fn tasks(&self, node: NodeId) -> u32 {
         self.tasks.get(node)
     }
 
-    /// Whether `node` has room for `demand`.
     pub fn has_room(&self, node: NodeId, demand: &Amounts) -> bool {
         demand.iter().all(|(resource, needed)| {
-            self.of(node, resource).is_some_and(|reading| needed <= reading.free)
+            self.of(node, resource).is_some_and(|usage| needed <= usage.free)
         })
     }
 
-    /// Reads `node` afresh, for each resource that it has, and gives the greatest share in use.
+    /// Copies the figures of `node` into the columns, and returns its dominant share in use.
     pub(super) fn update(&mut self, id: NodeId, node: &Node) -> f64 {
         let mut load: f64 = 0.0;
         let (totals, columns) = (&node.sums.totals, Arc::make_mut(&mut self.resources));
@@ -59,14 +58,14 @@ impl Utilization {
                 columns.resize_with(resource.index() + 1, NodeColumn::default);
             }
             let used = totals.used.get(resource);
-            let reading = ResourceUse {
+            let usage = ResourceUse {
                 free: totals.free.get(resource),
                 share: share(used, capacity),
                 percent: percent(used, capacity),
                 ready: node.sums.state == NodeState::Ready,
             };
-            load = load.max(reading.share);
-            columns[resource.index()].set(id, Some(reading));
+            load = load.max(usage.share);
+            columns[resource.index()].set(id, Some(usage));
         }
         self.tasks.set(id, node.task_count().try_into().unwrap_or(u32::MAX));
         load

@@ -45,7 +45,7 @@ pub fn assert_funnel(cluster: &Cluster, answer: &Explanation) {
     }
 }
 
-/// Holds an answer to its verdict, the code of its binding reason and its sentence.
+/// Asserts an answer's verdict, the code of its binding reason, and its sentence.
 #[track_caller]
 fn says(answer: &Explanation, verdict: Verdict, code: ReasonCode, summary: &str) {
     let binding = answer.reasons.first().map(|reason| reason.code);

@@ -1,4 +1,4 @@
-//! The funnel, and the reason at each step at which it can run dry.
+//! The node filters, and the reason that is given when each leaves no node.
 
 use allot_model::report::ReasonCode::*;
 use allot_model::report::Verdict::{Never, Waits};

@@ -1,4 +1,4 @@
-//! Reasons that are other work: the line, reservations and preemption.
+//! Waits that other work causes: scheduling order, reservations and preemption.
 
 use allot_model::report::ReasonCode::*;
 use allot_model::report::Verdict::{self, Waits};

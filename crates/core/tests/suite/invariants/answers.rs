@@ -1,4 +1,4 @@
-//! Explanations of random states, held to what the scheduler then really does.
+//! Explanations of random states, checked against what the scheduler then really does.
 //!
 //! The states are taken before and after a round, and with and without a clock.
 
@@ -149,7 +149,7 @@ impl State<'_> {
         assert_eq!(rows.iter().map(|row| row.tasks).sum::<u64>(), waiting);
     }
 
-    /// Holds the answer to having a cause of its own, with numbers that show it, and tallies it.
+    /// Asserts that the answer names a cause, with numbers that show it, and tallies that cause.
     fn note(&mut self, answer: &Explanation) {
         use ReasonCode::*;
         let binding = answer.reasons.first().map(|reason| reason.code);
@@ -174,7 +174,7 @@ impl State<'_> {
     }
 }
 
-/// Work as the world submits it, and now and then with a mistake in it.
+/// A random application, which now and then has a mistake in it.
 fn probe(world: &mut World) -> AppSpec {
     let mut spec = world.draw_app("probe");
     let group = spec.groups.last_mut().unwrap();

@@ -1,4 +1,4 @@
-//! When the scheduler rests, no waiting task could start: a search of every node finds none.
+//! When the scheduler is idle, no waiting task could start: a search of every node finds none.
 
 use allot_model::spec::NodeSpec;
 
@@ -8,7 +8,8 @@ use super::recount::{Recount, Running, Task};
 use crate::build::path;
 
 impl<'a> Recount<'a> {
-    /// Once it has `settled`, every delay is past, so borrowers are no excuse for an owner either.
+    /// Once the cluster has `settled`, every delay has passed, so room that borrowers hold counts
+    /// as free for the partition's own work.
     pub fn assert_nothing_could_start(&self, settled: bool) {
         let free = |node: &&NodeSpec| self.holds.iter().all(|hold| hold.node.name != node.name);
         let nodes: Vec<_> = self.record.nodes.values().filter(free).collect();

@@ -10,9 +10,9 @@ use crate::build::*;
 /// What counts against limits, where the rules leave the scheduler a choice.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Count {
-    /// Only what must: a task that is past a limit even so should never have started.
+    /// Only the usage that must count: a task that exceeds a limit even so should not have started.
     Least,
-    /// All that may: a task that is within every limit even so has no excuse to wait.
+    /// All the usage that may count: a task that is within every limit even so must not wait.
     Most,
 }
 

@@ -44,7 +44,7 @@ fn portrait(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug + use<> {
     (nodes(cluster, "zone!=a"), queues, apps, labels, log)
 }
 
-/// Runs one round, and holds it to every rule. Gives its events.
+/// Runs one round, checks it against every rule, and returns its events.
 fn checked_round(cluster: &mut Cluster, record: &Expected, now: Tick) -> Vec<Event> {
     cluster.advance(now);
     let before = Recount::of(cluster, record);

@@ -69,7 +69,7 @@ pub struct Recount<'a> {
     pub record: &'a Expected,
     pub tasks: Vec<Task<'a>>,
     pub holds: Vec<ReservedRoom<'a>>,
-    /// As the cluster reports them; the tests of limits hold it to the arithmetic.
+    /// The guarantees as the cluster reports them; `limits.rs` tests their arithmetic.
     guarantees: BTreeMap<(QueuePath, Option<PartitionName>), Resources>,
 }
 

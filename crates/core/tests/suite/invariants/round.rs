@@ -1,4 +1,4 @@
-//! Replays a round from its events, and holds each to the rules as things stood at that moment.
+//! Replays a round from its events, and checks each against the rules and the state at that moment.
 
 use allot_model::report::{Event, EventKind, PreemptionReason};
 
@@ -125,7 +125,9 @@ impl<'a> Recount<'a> {
         let mut gang =
             victims.iter().filter(|other| victim.app.gang && other.app.id == victim.app.id);
         match by.reason {
-            PreemptionReason::Priority => panic!("only a steered cluster preempts by priority"),
+            PreemptionReason::Priority => {
+                panic!("only a cluster with an external runtime preempts by priority")
+            }
             PreemptionReason::Reclaim => {
                 assert!(victim.is_borrowed() || gang.any(Task::is_borrowed), "{told}");
                 assert!(placed.iter().any(|task| task.asks_for(SHARED)), "{told}");
