@@ -40,7 +40,9 @@ impl Cluster {
         let is_member = |user: &str| self.group_of(app.meta.queue, user) == Some(&limit.name);
         let members = usages.account(queue).users.iter().filter(|(user, _)| is_member(user));
         let members: Vec<_> = members.map(|(_, account)| account).collect();
-        if let Some(max) = limit.max_applications.filter(|_| app.state() != AppState::Running) {
+        if app.state() != AppState::Running
+            && let Some(max) = limit.max_applications
+        {
             let running = members.iter().map(|account| Amount::from(account.running_apps)).sum();
             check(Blocked::GroupApplicationCap { queue }, 1, running, max.into(), found)?;
         }

@@ -79,23 +79,14 @@ pub struct Cluster {
     revision: Revision,
 }
 
-/// Equal for two states that differ in nothing but the time. It keeps neither of them alive.
+/// Equal only to its own clones, so two states with one revision differ in nothing but the time.
+/// Two copies of a cluster that diverge reach the same version numbers, but never the same
+/// revision. It keeps no state alive.
 #[derive(Clone, Debug, Default)]
-pub struct Revision(ChangeToken);
+pub struct Revision(Arc<()>);
 
 impl PartialEq for Revision {
     fn eq(&self, other: &Self) -> bool {
-        self.0.is(&other.0)
-    }
-}
-
-/// Equal, by [`ChangeToken::is`], only to its own clones. Two copies of a cluster that go separate
-/// ways reach the same version numbers, but never the same token.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct ChangeToken(Arc<()>);
-
-impl ChangeToken {
-    pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }

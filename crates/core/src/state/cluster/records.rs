@@ -110,7 +110,7 @@ impl Cluster {
     }
 
     fn reports_since(&self, old: &Self) -> BTreeMap<String, Option<NodeSpec>> {
-        if self.nodes.revision.is(&old.nodes.revision) {
+        if self.nodes.revision == old.nodes.revision {
             return BTreeMap::new();
         }
         // `Nodes::put` always makes a new `NodeInfo`, so an equal address means an unchanged node.
@@ -130,7 +130,7 @@ impl Cluster {
     fn work_since(&self, old: &Self, delta: &mut Delta) {
         let none = Tasks::default();
         // After a rebuild, a node's id may mean another node.
-        let is_rebuilt = !self.nodes.numbering.is(&old.nodes.numbering);
+        let is_rebuilt = self.nodes.numbering != old.nodes.numbering;
         for (&AppId(app_number), was, is) in
             old.apps.records.diff(&self.apps.records).map(diff_sides)
         {

@@ -26,8 +26,7 @@ impl ResolvedLimits {
         let partitions = tree.iter().flat_map(|(_, queue)| queue.partition_quotas.keys());
         let mut scopes = BTreeMap::new();
         for scope in partitions.map(|&id| Scope::Partition(id)).chain([Scope::Cluster]) {
-            let capacity = &pools.get(scope).ready.capacity;
-            let resolve = || Arc::new(ScopeLimits::new(tree, catalog, scope, capacity));
+            let resolve = || Arc::new(ScopeLimits::new(tree, catalog, scope, pools));
             scopes.entry(scope).or_insert_with(resolve);
         }
         Self(Arc::new(scopes))
@@ -36,9 +35,8 @@ impl ResolvedLimits {
     /// Works out again the scopes whose size or resources have changed.
     pub fn refresh(&mut self, tree: &QueueTree, catalog: &ResourceCatalog, pools: &Pools) {
         for (&scope, limits) in Arc::make_mut(&mut self.0) {
-            let capacity = &pools.get(scope).ready.capacity;
-            if !limits.is_current(catalog, capacity) {
-                *limits = Arc::new(ScopeLimits::new(tree, catalog, scope, capacity));
+            if !limits.is_current(catalog, &pools.get(scope).ready.capacity) {
+                *limits = Arc::new(ScopeLimits::new(tree, catalog, scope, pools));
             }
         }
     }

@@ -11,6 +11,7 @@ use num_rational::Ratio;
 use num_traits::{ToPrimitive, Zero};
 
 use crate::state::ids::{QueueId, ResourceId, Scope};
+use crate::state::nodes::Pools;
 use crate::state::queues::QueueTree;
 use crate::state::resources::{Amounts, ResourceCatalog};
 
@@ -51,12 +52,8 @@ pub(crate) struct ScopeLimits {
 }
 
 impl ScopeLimits {
-    pub fn new(
-        tree: &QueueTree,
-        catalog: &ResourceCatalog,
-        scope: Scope,
-        capacity: &Amounts,
-    ) -> Self {
+    pub fn new(tree: &QueueTree, catalog: &ResourceCatalog, scope: Scope, pools: &Pools) -> Self {
+        let capacity = &pools.get(scope).ready.capacity;
         let mut resolver = Resolver { tree, scope, queues: BTreeMap::new() };
         for (resource, name) in catalog.iter() {
             let whole = exact(capacity.get(resource));

@@ -27,7 +27,7 @@ use self::name_order::NameOrder;
 pub(crate) use self::totals::{Allocations, NodeSums, NodeTotals, PoolTotals, Pools};
 pub(crate) use self::utilization::ResourceUse;
 use self::utilization::Utilization;
-use crate::state::cluster::ChangeToken;
+use crate::state::cluster::Revision;
 use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId};
 use crate::state::inverted_index::InvertedIndex;
 use crate::state::resources::{Amounts, Sign};
@@ -87,9 +87,9 @@ pub(crate) struct Nodes {
     classes: NodeClasses,
     pools: Pools,
     /// Replaced whenever a node is put or removed.
-    pub revision: ChangeToken,
+    pub revision: Revision,
     /// Replaced when the cluster is rebuilt, which may renumber its nodes.
-    pub numbering: ChangeToken,
+    pub numbering: Revision,
 }
 
 impl Nodes {
@@ -198,12 +198,11 @@ impl Nodes {
 
     /// Adds a node, or replaces the one of its name and keeps that one's load.
     pub fn put(&mut self, spec: NodeSpec, capacity: Amounts, partition: PartitionId) {
-        self.revision = ChangeToken::default();
+        self.revision = Revision::default();
         let known = self.id(&spec.name);
-        let (mut sums, tasks, unlisted_tasks) = known
-            .and_then(|id| self.take(id))
-            .map(|old| (old.sums, old.tasks, old.unlisted_tasks))
-            .unwrap_or_default();
+        let old = known.and_then(|id| self.take(id));
+        let load = old.map(|old| (old.sums, old.tasks, old.unlisted_tasks));
+        let (mut sums, tasks, unlisted_tasks) = load.unwrap_or_default();
         (sums.partition, sums.state) = (partition, spec.state);
         (sums.totals.nodes, sums.totals.capacity) = (1, capacity);
         sums.totals.recompute_free();
@@ -222,7 +221,7 @@ impl Nodes {
     /// Removes a node that runs no tasks.
     pub fn remove(&mut self, id: NodeId) {
         if let Some(node) = self.take(id) {
-            self.revision = ChangeToken::default();
+            self.revision = Revision::default();
             self.by_name.remove(&node.info.name);
             Arc::make_mut(&mut self.all).remove(id.0);
             self.order = Arc::new(self.order.without(id));

@@ -135,8 +135,8 @@ impl Allocations {
             let is_next = self.0.get(next).is_some_and(|known| known.key() == allocation.key());
             let found = if is_next { Ok(next) } else { self.find(allocation.key()) };
             let index = self.enter(found, allocation.key());
-            next =
-                index + usize::from(!self.change(index, sign, allocation.tasks, &allocation.used));
+            let is_gone = self.change(index, sign, allocation.tasks, &allocation.used);
+            next = index + usize::from(!is_gone);
         }
     }
 
@@ -157,8 +157,8 @@ impl Allocations {
             if self.0.len() == self.0.capacity() {
                 self.0.reserve_exact(2 + self.0.len() / 8);
             }
-            self.0
-                .insert(index, Allocation { queue, borrowed, tasks: 0, used: Amounts::default() });
+            let empty = Allocation { queue, borrowed, tasks: 0, used: Amounts::default() };
+            self.0.insert(index, empty);
             index
         })
     }
