@@ -1,5 +1,6 @@
 //! Reports on what has happened.
 
+use crate::choice::choices;
 use crate::{PartitionName, QueuePath, Resources};
 
 reports! {
@@ -115,36 +116,16 @@ impl PartialEq for MessageParts {
     }
 }
 
-impl EventKind {
-    /// Every kind.
-    pub const ALL: [Self; 11] = [
-        Self::Submitted,
-        Self::Rejected,
-        Self::Placed,
-        Self::Reserved,
-        Self::Unreserved,
-        Self::Preempted,
-        Self::Lost,
-        Self::Released,
-        Self::Finished,
-        Self::Node,
-        Self::Label,
-    ];
-
-    /// The kind's name in JSON and parameters.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Submitted => "submitted",
-            Self::Rejected => "rejected",
-            Self::Placed => "placed",
-            Self::Reserved => "reserved",
-            Self::Unreserved => "unreserved",
-            Self::Preempted => "preempted",
-            Self::Lost => "lost",
-            Self::Released => "released",
-            Self::Finished => "finished",
-            Self::Node => "node",
-            Self::Label => "label",
-        }
-    }
-}
+choices!(EventKind {
+    Submitted: "submitted",
+    Rejected: "rejected",
+    Placed: "placed",
+    Reserved: "reserved",
+    Unreserved: "unreserved",
+    Preempted: "preempted",
+    Lost: "lost",
+    Released: "released",
+    Finished: "finished",
+    Node: "node",
+    Label: "label",
+});
