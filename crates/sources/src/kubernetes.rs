@@ -8,7 +8,7 @@ use allot_kube::files::KubernetesFiles;
 use allot_model::spec::QueueSpec;
 
 use crate::loader::input::Input;
-use crate::loader::reader::{Loader, Reader};
+use crate::loader::reader::{Loader, OnBytesRead, Reader};
 use crate::registry::{self, System};
 
 pub(crate) const SYSTEM: System = System {
@@ -27,14 +27,13 @@ impl Reader for KubernetesFiles {
     fn read_stream(
         &mut self,
         input: &Input,
-        advance: &mut dyn FnMut(usize),
+        advance: OnBytesRead,
         file: FileId,
         Loader { defs, readers }: &mut Loader,
     ) -> bool {
         let is_claimed = |json: &str| readers.iter().any(|reader| reader.claims_object(json));
-        input
-            .open()
-            .is_some_and(|opened| self.add_kubectl_list(opened, advance, &is_claimed, file, defs))
+        let Some(opened) = input.open() else { return false };
+        self.add_kubectl_list(opened, advance, &is_claimed, file, defs)
     }
 
     fn identifying_keys(&self) -> &'static [&'static str] {

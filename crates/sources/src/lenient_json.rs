@@ -1,4 +1,4 @@
-//! Lenient JSON that both Jersey (YARN) and Go (YuniKorn) call for. Nothing here buffers a value,
+//! Deserializers for the irregular JSON of both YARN and YuniKorn. Nothing here buffers a value,
 //! so replies are parsed as they stream in.
 
 use std::fmt;

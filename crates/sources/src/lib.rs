@@ -4,6 +4,7 @@
 //! and the poller reach it. `demo` makes up a cluster.
 
 pub mod demo;
+mod facts;
 mod kubernetes;
 mod lenient_json;
 pub mod loader;

@@ -1,13 +1,21 @@
 //! The systems that Allot reads. To add one, give it a folder with a [`System`], and list it here.
 
+use allot_core::Cluster;
+use allot_formats::diagnostic::LoadError;
 use allot_kube::files::PodQueueRule;
 use allot_model::owner::{Owner, OwnerSpec};
+use allot_model::spec::AppSpec;
 
 use crate::loader::reader::Reader;
 use crate::{kubernetes, yarn, yunikorn};
 
 /// In the order in which they are offered each file, and in which they add to the cluster.
 pub(crate) const SYSTEMS: [&System; 3] = [&yarn::SYSTEM, &yunikorn::SYSTEM, &kubernetes::SYSTEM];
+
+/// How the loader's messages name the objects that `Reader::read_object` takes, and those of them
+/// that may propose a change.
+pub(crate) const OBJECT_NOUN: &str = "Kubernetes object";
+pub(crate) const PROPOSAL_OBJECTS: &str = "Node or ResourceQuota manifests";
 
 /// All that the loader and the poller know of one system.
 pub(crate) struct System {
@@ -35,6 +43,14 @@ pub fn owner_named(name: Owner) -> OwnerSpec {
 /// The system that is `owner`; `None` if that is Allot itself.
 pub(crate) fn find(owner: OwnerSpec) -> Option<&'static System> {
     SYSTEMS.into_iter().find(|system| system.owner.name == owner.name)
+}
+
+/// The pods that a manifest would make, in the queue that the owner of `cluster` would give them.
+pub fn manifest(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
+    allot_kube::files::manifest(bytes, cluster, |label, config| {
+        let rule = find(config.owner).and_then(|system| system.pod_queue_rule);
+        rule.map_or(Ok(None), |rule| rule(label, config))
+    })
 }
 
 pub(crate) fn partition_by_refusal(owner: OwnerSpec) -> Option<&'static str> {

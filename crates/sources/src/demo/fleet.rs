@@ -1,11 +1,10 @@
 //! The demo's nodes. The mix of instance types is the same at every size.
 
-use allot_core::Finding;
 use allot_model::spec::NodeSpec;
 use allot_model::{Amount, LabelKey, NodeState, ResourceName, Resources, Taint, TaintEffect};
 use fastrand::Rng;
 
-use super::{apportion, parsed};
+use super::{DemoResult, apportion, parsed};
 
 pub(super) const ZONE: &str = "topology.kubernetes.io/zone";
 const ZONES: [&str; 3] = ["a", "b", "c"];
@@ -94,7 +93,7 @@ const TYPES: [InstanceType; 9] = {
 };
 
 /// `count` nodes, of which up to two are down.
-pub(super) fn nodes(count: usize, rng: &mut Rng) -> Result<Vec<NodeSpec>, Vec<Finding>> {
+pub(super) fn nodes(count: usize, rng: &mut Rng) -> DemoResult<Vec<NodeSpec>> {
     let (mut in_pool, mut in_zone) = ([0; Pool::ALL.len()], [0; ZONES.len()]);
     let mut nodes = Vec::with_capacity(count);
     for index in apportion(&TYPES.map(|kind| kind.share)).take(count) {
@@ -107,20 +106,15 @@ pub(super) fn nodes(count: usize, rng: &mut Rng) -> Result<Vec<NodeSpec>, Vec<Fi
         if kind.pool == Pool::General && matches!(*number, 60 | 310) {
             node.state = NodeState::Down;
         }
-        (*number, *place) = (*number + 1, *place + 1);
+        *number += 1;
+        *place += 1;
         nodes.push(node);
     }
     Ok(nodes)
 }
 
 impl InstanceType {
-    fn node(
-        &self,
-        number: usize,
-        zone: &str,
-        rack: usize,
-        spot: bool,
-    ) -> Result<NodeSpec, Vec<Finding>> {
+    fn node(&self, number: usize, zone: &str, rack: usize, spot: bool) -> DemoResult<NodeSpec> {
         let name = format!("{}-{number}", self.pool.name());
         let mut labels = vec![
             ("kubernetes.io/hostname", name.clone()),

@@ -38,6 +38,8 @@ const MAX_ENDED_APPS: usize = 60;
 /// How many ended applications that users submitted stay listed, in each state.
 const MAX_ENDED_USER_APPS: usize = 500;
 
+type DemoResult<T> = Result<T, Vec<Finding>>;
+
 /// The demo cluster, with the work still to come.
 #[derive(Debug)]
 pub struct Demo {
@@ -55,7 +57,7 @@ pub struct Demo {
 impl Demo {
     /// A cluster of exactly `nodes` nodes that is already busy. With `partition_by`, the values of
     /// that label take the place of the demo's own partitions.
-    pub fn new(nodes: usize, partition_by: Option<LabelKey>) -> Result<Self, Vec<Finding>> {
+    pub fn new(nodes: usize, partition_by: Option<LabelKey>) -> DemoResult<Self> {
         Self::starting_at(nodes, partition_by, START)
     }
 
@@ -64,30 +66,26 @@ impl Demo {
         nodes: usize,
         partition_by: Option<LabelKey>,
         now: Tick,
-    ) -> Result<Self, Vec<Finding>> {
+    ) -> DemoResult<Self> {
         if !(1..=MAX_NODES).contains(&nodes) {
-            let most = allot_model::format::integer(MAX_NODES as u128);
-            return Err(vec![fault(format!("the demo has from 1 to {most} nodes, not {nodes}"))]);
+            let max = allot_model::format::integer(MAX_NODES as u128);
+            return Err(vec![finding(format!("the demo has from 1 to {max} nodes, not {nodes}"))]);
         }
         let mut rng = Rng::with_seed(SEED);
         let fleet = fleet::nodes(nodes, &mut rng)?;
-        let layout = ConfigBuilder::new(&fleet, partition_by);
-        let spec = ClusterSpec {
-            config: layout.config()?,
-            nodes: fleet,
-            apps: Vec::new(),
-            ..ClusterSpec::default()
-        };
+        let builder = ConfigBuilder::new(&fleet, partition_by);
+        let spec =
+            ClusterSpec { config: builder.config()?, nodes: fleet, ..ClusterSpec::default() };
         let mut demo = Self {
             cluster: Cluster::build(spec)?,
             now: Tick::default(),
             rng,
-            workloads: workloads::all(&layout)?,
+            workloads: workloads::all(&builder)?,
             submitted: 0,
             live: HashMap::new(),
             ended: VecDeque::new(),
         };
-        demo.replay_past(nodes, now, workloads::oversized_gang(&layout)?)?;
+        demo.replay_past(nodes, now, workloads::oversized_gang(&builder)?)?;
         demo.cordon((nodes / 64).min(12))?;
         demo.step(Duration::ZERO);
         Ok(demo)
@@ -126,23 +124,24 @@ impl Demo {
         &mut self.cluster
     }
 
-    /// Goes on from `cluster`, an earlier state of this demo or of another run of it.
+    /// Continues from `cluster`, an earlier state of this demo or of another run of it.
     pub fn resume(&mut self, cluster: Cluster) {
         let apps = query::apps(&cluster, &AppFilter::default(), Window::ALL);
-        (self.live, self.ended) = Default::default();
+        self.live.clear();
+        self.ended.clear();
         for app in apps.into_iter().flat_map(|list| list.items) {
-            let mut drawn = self.workloads.iter().map(|workload| workload.serial_of(&app.id));
-            let Some(workload) = drawn.clone().position(|serial| serial.is_some()) else {
-                continue;
-            };
-            self.submitted = self.submitted.max(drawn.nth(workload).flatten().unwrap_or(0));
+            let serials = self.workloads.iter().map(|workload| workload.serial_of(&app.id));
+            let found = serials.enumerate().find_map(|(index, serial)| Some((index, serial?)));
+            let Some((workload, serial)) = found else { continue };
+            self.submitted = self.submitted.max(serial);
             if app.state.has_ended() {
                 self.ended.push_back(app.id);
             } else {
                 self.live.insert(app.id, workload);
             }
         }
-        (self.now, self.cluster) = (cluster.now().unwrap_or(self.now), cluster);
+        self.now = cluster.now().unwrap_or(self.now);
+        self.cluster = cluster;
     }
 
     /// How pages and reports describe this cluster's source.
@@ -152,14 +151,9 @@ impl Demo {
 
     /// Submits `count` backdated applications, so that they have believable ages and end at
     /// different times. Work that would have ended by now is never made.
-    fn replay_past(
-        &mut self,
-        count: usize,
-        now: Tick,
-        refused: AppSpec,
-    ) -> Result<(), Vec<Finding>> {
-        let shares: Vec<_> = self.workloads.iter().map(Workload::share).collect();
-        let mut past = vec![(Duration::from_secs(11 * 60), refused)];
+    fn replay_past(&mut self, count: usize, now: Tick, rejected: AppSpec) -> DemoResult<()> {
+        let shares: Vec<_> = self.workloads.iter().map(|workload| workload.kind.share).collect();
+        let mut past = vec![(Duration::from_secs(11 * 60), rejected)];
         for workload in apportion(&shares).take(count) {
             let app = self.draw(workload);
             self.live.insert(app.id.clone(), workload);
@@ -169,7 +163,7 @@ impl Demo {
         let round = past.len().div_ceil(WARM_UP_ROUNDS);
         for (index, (age, app)) in past.into_iter().enumerate() {
             self.advance(Tick(now.0.saturating_sub(age.as_millis() as u64)));
-            self.cluster.submit(app).map_err(|fault| vec![fault])?;
+            self.cluster.submit(app).map_err(|finding| vec![finding])?;
             if index % round == 0 {
                 self.cluster.schedule(self.now);
             }
@@ -179,13 +173,13 @@ impl Demo {
     }
 
     /// Cordons nodes that run work which never ends, so that they never drain.
-    fn cordon(&mut self, count: usize) -> Result<(), Vec<Finding>> {
+    fn cordon(&mut self, count: usize) -> DemoResult<()> {
         const APART: usize = 13;
         let filter =
             NodeFilter { queue: Some(parsed(workloads::SERVICES_QUEUE)?), ..Default::default() };
         let window = Window::first(count * APART);
         let rows = query::nodes(&self.cluster, &filter, &NodeOrder::default(), window);
-        let rows = rows.map_err(|error| vec![fault(error)])?.items;
+        let rows = rows.map_err(|error| vec![finding(error)])?.items;
         let cordoned = rows.into_iter().step_by(APART).map(|row| NodeSpec {
             name: row.name,
             labels: row.labels,
@@ -239,10 +233,10 @@ fn apportion(shares: &[u32]) -> impl Iterator<Item = usize> + use<'_> {
 }
 
 /// Parses a name or a selector from the demo's tables.
-fn parsed<T: FromStr<Err: Display>>(text: &str) -> Result<T, Vec<Finding>> {
-    text.parse().map_err(|error| vec![fault(error)])
+fn parsed<T: FromStr<Err: Display>>(text: &str) -> DemoResult<T> {
+    text.parse().map_err(|error| vec![finding(error)])
 }
 
-fn fault(message: impl Display) -> Finding {
+fn finding(message: impl Display) -> Finding {
     Finding { subject: Subject::Cluster, message: message.to_string() }
 }

@@ -1,6 +1,5 @@
 //! The demo's partitions and queues. They are the same at every size; only amounts scale.
 
-use allot_core::Finding;
 use allot_model::policy::{
     Ordering, Packing, PartitionPolicy, PlacementRule, QueuePolicy, SharingPolicy,
 };
@@ -11,12 +10,12 @@ use allot_model::{
 };
 
 use super::fleet::Pool::{self, A100, General, Highmem, T4};
-use super::parsed;
+use super::{DemoResult, parsed};
 
 /// The parent of the queues that are made on demand, one for each user who names no queue.
 pub(super) const SANDBOX: &str = "root.sandbox";
 
-/// No max of GPUs is less than this, so that a small demo does not reject its ordinary gangs.
+/// The lowest GPU max of any queue, so that a small demo does not reject its ordinary gangs.
 const MIN_GPU_MAX: Amount = 16;
 
 /// What the configuration depends on: the size of the fleet, and how it is divided.
@@ -38,7 +37,7 @@ impl ConfigBuilder {
     }
 
     /// The partitions that work for `pool` asks for: none where a label makes the partitions.
-    pub fn partitions_of(&self, pool: Pool) -> Result<Vec<PartitionName>, Vec<Finding>> {
+    pub fn partitions_of(&self, pool: Pool) -> DemoResult<Vec<PartitionName>> {
         Ok(if self.partition_by.is_some() { Vec::new() } else { vec![parsed(pool.partition())?] })
     }
 
@@ -47,96 +46,94 @@ impl ConfigBuilder {
         (self.a100_gpus / 8).max(MIN_GPU_MAX)
     }
 
-    pub fn config(&self) -> Result<Config, Vec<Finding>> {
+    pub fn config(&self) -> DemoResult<Config> {
         let mut partitions = Vec::new();
-        for pool in Pool::ALL.into_iter().filter(|_| self.partition_by.is_none()) {
-            if let Some(selector) = pool.selector() {
+        for pool in Pool::ALL {
+            if let (Some(selector), None) = (pool.selector(), &self.partition_by) {
                 let (name, selector) = (parsed(pool.partition())?, Some(parsed(selector)?));
-                // T4 nodes have far more CPU than their GPU work asks for, so they lend it.
                 let packing = (pool == A100).then_some(Packing::Pack);
                 let policy = PartitionPolicy { packing, ..PartitionPolicy::default() };
+                // T4 nodes have far more CPU than their GPU work asks for, so they lend it.
                 partitions.push(PartitionSpec { name, selector, exclusive: pool != T4, policy });
             }
         }
         let queues = self.queues().into_iter().map(|queue| self.spec(queue));
         let queues = queues.collect::<Result<_, _>>()?;
-        Ok(Config {
-            partitions,
-            partition_by: self.partition_by.clone(),
-            queues,
-            placement: vec![PlacementRule {
-                queue: format!("{SANDBOX}.{{user}}"),
-                ..Default::default()
-            }],
-            ..Config::default()
-        })
+        let queue = format!("{SANDBOX}.{{user}}");
+        let placement = vec![PlacementRule { queue, ..Default::default() }];
+        let partition_by = self.partition_by.clone();
+        Ok(Config { partitions, partition_by, queues, placement, ..Config::default() })
     }
 
     fn queues(&self) -> Vec<QueueSettings> {
         let sixteenths = |count: Amount| self.a100_gpus * count / 16;
         let a100s = |count| gpus(Guarantee::Amount(sixteenths(count)));
-        let most_a100s = |count| gpus(Max::Amount(sixteenths(count).max(MIN_GPU_MAX)));
+        let max_a100s = |count| gpus(Max::Amount(sixteenths(count).max(MIN_GPU_MAX)));
         let cores = (self.millicores * 2 / 5).next_multiple_of(100_000);
-        let most_cores = Setting::Each([(ResourceName::cpu(), Max::Amount(cores))].into());
+        let max_cores = Setting::Each([(ResourceName::cpu(), Max::Amount(cores))].into());
         let applications = u32::try_from(self.nodes / 10).unwrap_or(u32::MAX).max(20);
         vec![
             QueueSettings { access: Some(&[A100, T4]), ..queue("root.research") }
-                .across(percent(30), NONE)
-                .on(General, percent(20), most_percent(40))
-                .on(A100, a100s(8), most_a100s(10))
-                .on(T4, weight(1), most_percent(50)),
-            queue("root.research.language").across(weight(3), NONE).on(A100, a100s(4), NONE),
+                .cluster_wide(percent(30), NO_MAX)
+                .on(General, percent(20), max_percent(40))
+                .on(A100, a100s(8), max_a100s(10))
+                .on(T4, weight(1), max_percent(50)),
+            queue("root.research.language").cluster_wide(weight(3), NO_MAX).on(
+                A100,
+                a100s(4),
+                NO_MAX,
+            ),
             QueueSettings {
-                home: Some(A100),
+                default_pool: Some(A100),
                 applications: Some(applications),
                 ..queue("root.research.vision")
             }
-            .across(weight(2), NONE)
-            .on(A100, a100s(2), most_a100s(6))
-            .on(T4, percent(60), NONE),
+            .cluster_wide(weight(2), NO_MAX)
+            .on(A100, a100s(2), max_a100s(6))
+            .on(T4, percent(60), NO_MAX),
             QueueSettings { policy: self.students(), ..queue("root.research.students") }
-                .across(Setting::Unset, gpus(Max::Amount(self.student_gpus())))
-                .on(General, Setting::Unset, most_percent(10))
-                .on(A100, Setting::Unset, most_percent(10)),
+                .cluster_wide(Setting::Unset, gpus(Max::Amount(self.student_gpus())))
+                .on(General, Setting::Unset, max_percent(10))
+                .on(A100, Setting::Unset, max_percent(10)),
             QueueSettings { access: Some(&[A100, T4]), ..queue("root.product") }
-                .across(percent(40), NONE)
-                .on(General, percent(40), NONE)
-                .on(A100, a100s(6), NONE)
-                .on(T4, weight(3), NONE),
+                .cluster_wide(percent(40), NO_MAX)
+                .on(General, percent(40), NO_MAX)
+                .on(A100, a100s(6), NO_MAX)
+                .on(T4, weight(3), NO_MAX),
             queue("root.product.ranking")
-                .across(weight(2), NONE)
-                .on(General, weight(3), NONE)
-                .on(A100, a100s(4), NONE)
-                .on(T4, weight(1), NONE),
+                .cluster_wide(weight(2), NO_MAX)
+                .on(General, weight(3), NO_MAX)
+                .on(A100, a100s(4), NO_MAX)
+                .on(T4, weight(1), NO_MAX),
             QueueSettings { preemptible: false, ..queue("root.product.search") }
-                .across(weight(1), NONE)
-                .on(General, weight(2), most_percent(25))
-                .on(A100, a100s(2), most_a100s(3))
-                .on(T4, weight(1), NONE),
+                .cluster_wide(weight(1), NO_MAX)
+                .on(General, weight(2), max_percent(25))
+                .on(A100, a100s(2), max_a100s(3))
+                .on(T4, weight(1), NO_MAX),
             QueueSettings { access: Some(&[Highmem]), ..queue("root.data") }
-                .across(percent(20), most_cores)
-                .on(General, percent(25), most_percent(50))
-                .on(Highmem, percent(100), NONE),
+                .cluster_wide(percent(20), max_cores)
+                .on(General, percent(25), max_percent(50))
+                .on(Highmem, percent(100), NO_MAX),
             QueueSettings { policy: etl(), ..queue("root.data.etl") }
-                .on(General, weight(3), NONE)
-                .on(Highmem, percent(30), NONE),
-            queue("root.data.analytics").on(General, weight(1), most_percent(30)).on(
+                .on(General, weight(3), NO_MAX)
+                .on(Highmem, percent(30), NO_MAX),
+            queue("root.data.analytics").on(General, weight(1), max_percent(30)).on(
                 Highmem,
                 percent(70),
-                NONE,
+                NO_MAX,
             ),
             QueueSettings { access: Some(&[]), ..queue("root.platform") }
-                .across(percent(10), NONE)
-                .on(General, percent(10), NONE),
-            queue("root.platform.ci").on(General, percent(60), most_percent(5)),
+                .cluster_wide(percent(10), NO_MAX)
+                .on(General, percent(10), NO_MAX),
+            queue("root.platform.ci").on(General, percent(60), max_percent(5)),
             QueueSettings { preemptible: false, ..queue("root.platform.services") }.on(
                 General,
                 percent(40),
-                NONE,
+                NO_MAX,
             ),
             QueueSettings { access: Some(&[]), policy: sandbox(), ..queue(SANDBOX) }
-                .across(Setting::Unset, most_percent(10)),
-            queue("root.archive").across(Setting::Unset, Setting::Every(Max::Amount(0))),
+                .cluster_wide(Setting::Unset, max_percent(10)),
+            queue("root.archive").cluster_wide(Setting::Unset, Setting::Every(Max::Amount(0))),
         ]
     }
 
@@ -148,7 +145,7 @@ impl ConfigBuilder {
         QueuePolicy { ordering: Some(Ordering::Fair), sharing, ..QueuePolicy::default() }
     }
 
-    fn spec(&self, queue: QueueSettings) -> Result<QueueSpec, Vec<Finding>> {
+    fn spec(&self, queue: QueueSettings) -> DemoResult<QueueSpec> {
         let mut spec = QueueSpec {
             quota: queue.cluster,
             max_applications: queue.applications,
@@ -160,7 +157,7 @@ impl ConfigBuilder {
             let name = |pool: &Pool| parsed::<PartitionName>(pool.partition());
             let names = |pools: &[Pool]| pools.iter().map(name).collect::<Result<Vec<_>, _>>();
             spec.access = queue.access.map(names).transpose()?;
-            spec.default_partitions = names(queue.home.as_slice())?;
+            spec.default_partitions = names(queue.default_pool.as_slice())?;
             for (pool, quota) in queue.pools {
                 spec.partitions.insert(name(&pool)?, quota);
             }
@@ -176,14 +173,14 @@ struct QueueSettings {
     cluster: Quota,
     pools: Vec<(Pool, Quota)>,
     access: Option<&'static [Pool]>,
-    home: Option<Pool>,
+    default_pool: Option<Pool>,
     applications: Option<u32>,
     preemptible: bool,
     policy: QueuePolicy,
 }
 
 impl QueueSettings {
-    fn across(self, guaranteed: Setting<Guarantee>, max: Setting<Max>) -> Self {
+    fn cluster_wide(self, guaranteed: Setting<Guarantee>, max: Setting<Max>) -> Self {
         Self { cluster: Quota { guaranteed, max }, ..self }
     }
 
@@ -193,7 +190,7 @@ impl QueueSettings {
     }
 }
 
-const NONE: Setting<Max> = Setting::Unset;
+const NO_MAX: Setting<Max> = Setting::Unset;
 
 fn queue(path: &'static str) -> QueueSettings {
     QueueSettings { path, preemptible: true, ..QueueSettings::default() }
@@ -206,7 +203,7 @@ fn etl() -> QueuePolicy {
 }
 
 fn sandbox() -> QueuePolicy {
-    let quota = Quota { guaranteed: Setting::Unset, max: most_percent(50) };
+    let quota = Quota { guaranteed: Setting::Unset, max: max_percent(50) };
     let template = QueueSpec { quota, ..QueueSpec::new(QueuePath::root()) };
     QueuePolicy { template: Some(Box::new(template)), ..QueuePolicy::default() }
 }
@@ -219,7 +216,7 @@ fn weight(weight: u32) -> Setting<Guarantee> {
     Setting::Every(Guarantee::Weight(Factor::whole(weight)))
 }
 
-fn most_percent(percent: u32) -> Setting<Max> {
+fn max_percent(percent: u32) -> Setting<Max> {
     Setting::Every(Max::Percent(Factor::whole(percent)))
 }
 

@@ -8,15 +8,14 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use allot_core::Finding;
 use allot_model::Toleration;
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use fastrand::Rng;
 
 use super::fleet::Pool::{self, A100, General, Highmem, T4};
 use super::fleet::{ZONE, resources};
-use super::parsed;
 use super::queues::ConfigBuilder;
+use super::{DemoResult, parsed};
 
 /// The queue whose work never ends.
 pub(super) const SERVICES_QUEUE: &str = "root.platform.services";
@@ -47,13 +46,13 @@ enum WorkloadShape {
 }
 
 #[derive(Debug)]
-struct WorkloadProfile {
+pub(super) struct WorkloadProfile {
     name: &'static str,
     /// With `root`, the placement rule chooses the queue.
     queue: &'static str,
     /// How many of every 200 live applications are of this kind.
-    share: u32,
-    form: WorkloadShape,
+    pub share: u32,
+    shape: WorkloadShape,
     pool: Pool,
     /// A node selector, beside that of the pool.
     selector: &'static str,
@@ -68,57 +67,57 @@ struct WorkloadProfile {
 static KINDS: [WorkloadProfile; 22] = {
     use WorkloadShape::{Batch, DriverAndExecutors, Gang, Service};
     [
-        WorkloadProfile { name: "query-shard", queue: "root.product.search",    share: 24, form: Service, pool: General, selector: ON_DEMAND, tasks: 16..=32, size: (1000, 3, 0),   seconds: Some(DAY..=7 * DAY) },
-        WorkloadProfile { name: "ranker",      queue: "root.product.ranking",   share: 26, form: Service, pool: General, selector: X86,       tasks: 16..=36, size: (1250, 4, 0),   seconds: Some(6 * HOUR..=3 * DAY) },
-        WorkloadProfile { name: "gateway",     queue: SERVICES_QUEUE,                  share: 18, form: Service, pool: General, selector: "",        tasks: 12..=32, size: (250, 1, 0),    seconds: None },
-        WorkloadProfile { name: "build",       queue: "root.platform.ci",       share: 20, form: Batch,   pool: General, selector: SPOT,      tasks: 10..=30, size: (1000, 2, 0),   seconds: Some(15..=90) },
-        WorkloadProfile { name: "ingest",      queue: "root.data.etl",          share: 30, form: DriverAndExecutors,  pool: General, selector: "",        tasks: 16..=44, size: (1000, 3, 0),   seconds: Some(2 * MINUTE..=20 * MINUTE) },
-        WorkloadProfile { name: "report",      queue: "root.data.analytics",    share: 10, form: DriverAndExecutors,  pool: General, selector: ARM,       tasks: 10..=30, size: (1500, 4, 0),   seconds: Some(30..=5 * MINUTE) },
-        WorkloadProfile { name: "tokenize",    queue: "root.research.language", share: 8,  form: Batch,   pool: General, selector: X86,       tasks: 16..=32, size: (2000, 4, 0),   seconds: Some(5 * MINUTE..=40 * MINUTE) },
-        WorkloadProfile { name: "sweep",       queue: "root.research.students", share: 10, form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
-        WorkloadProfile { name: "scratch",     queue: "root",                   share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
-        WorkloadProfile { name: "backfill",    queue: "root.archive",           share: 2,  form: Batch,   pool: General, selector: "",        tasks: 8..=16,  size: (2000, 8, 0),   seconds: Some(HOUR..=6 * HOUR) },
-        WorkloadProfile { name: "graph",       queue: "root.data.analytics",    share: 10, form: Batch,   pool: Highmem, selector: "",        tasks: 20..=28, size: (3000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
-        WorkloadProfile { name: "join",        queue: "root.data.etl",          share: 6,  form: Batch,   pool: Highmem, selector: "",        tasks: 16..=24, size: (2000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
-        WorkloadProfile { name: "assemble",    queue: "root.data.etl",          share: 2,  form: Batch,   pool: Highmem, selector: "",        tasks: 4..=6,   size: (16000, 256, 0), seconds: Some(2 * MINUTE..=5 * MINUTE) },
-        WorkloadProfile { name: "pretrain",    queue: "root.research.language", share: 6,  form: Gang,    pool: A100,    selector: "",        tasks: 5..=8,   size: (16000, 192, 2), seconds: Some(10 * MINUTE..=HOUR) },
-        WorkloadProfile { name: "train-vit",   queue: "root.research.vision",   share: 6,  form: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(2 * MINUTE..=15 * MINUTE) },
-        WorkloadProfile { name: "finetune",    queue: "root.research.students", share: 2,  form: Batch,   pool: A100,    selector: "",        tasks: 1..=3,   size: (6000, 48, 1),  seconds: Some(MINUTE..=10 * MINUTE) },
-        WorkloadProfile { name: "train-rank",  queue: "root.product.ranking",   share: 3,  form: Gang,    pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(3 * MINUTE..=20 * MINUTE) },
-        WorkloadProfile { name: "distil",      queue: "root.product.search",    share: 1,  form: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 64, 1),  seconds: Some(2 * MINUTE..=10 * MINUTE) },
-        WorkloadProfile { name: "embed",       queue: "root.product.search",    share: 4,  form: Batch,   pool: T4,      selector: "",        tasks: 2..=6,   size: (8000, 32, 1),  seconds: Some(30..=4 * MINUTE) },
-        WorkloadProfile { name: "score",       queue: "root.product.ranking",   share: 6,  form: Service, pool: T4,      selector: ON_DEMAND, tasks: 2..=4,   size: (6000, 24, 1),  seconds: Some(HOUR..=DAY) },
-        WorkloadProfile { name: "segment",     queue: "root.research.vision",   share: 2,  form: Batch,   pool: T4,      selector: "",        tasks: 3..=7,   size: (8000, 32, 1),  seconds: Some(MINUTE..=6 * MINUTE) },
-        WorkloadProfile { name: "notebook",    queue: "root.research.students", share: 2,  form: Batch,   pool: T4,      selector: "",        tasks: 1..=2,   size: (4000, 16, 1),  seconds: Some(10 * MINUTE..=2 * HOUR) },
+        WorkloadProfile { name: "query-shard", queue: "root.product.search",    share: 24, shape: Service, pool: General, selector: ON_DEMAND, tasks: 16..=32, size: (1000, 3, 0),   seconds: Some(DAY..=7 * DAY) },
+        WorkloadProfile { name: "ranker",      queue: "root.product.ranking",   share: 26, shape: Service, pool: General, selector: X86,       tasks: 16..=36, size: (1250, 4, 0),   seconds: Some(6 * HOUR..=3 * DAY) },
+        WorkloadProfile { name: "gateway",     queue: SERVICES_QUEUE,           share: 18, shape: Service, pool: General, selector: "",        tasks: 12..=32, size: (250, 1, 0),    seconds: None },
+        WorkloadProfile { name: "build",       queue: "root.platform.ci",       share: 20, shape: Batch,   pool: General, selector: SPOT,      tasks: 10..=30, size: (1000, 2, 0),   seconds: Some(15..=90) },
+        WorkloadProfile { name: "ingest",      queue: "root.data.etl",          share: 30, shape: DriverAndExecutors,  pool: General, selector: "",        tasks: 16..=44, size: (1000, 3, 0),   seconds: Some(2 * MINUTE..=20 * MINUTE) },
+        WorkloadProfile { name: "report",      queue: "root.data.analytics",    share: 10, shape: DriverAndExecutors,  pool: General, selector: ARM,       tasks: 10..=30, size: (1500, 4, 0),   seconds: Some(30..=5 * MINUTE) },
+        WorkloadProfile { name: "tokenize",    queue: "root.research.language", share: 8,  shape: Batch,   pool: General, selector: X86,       tasks: 16..=32, size: (2000, 4, 0),   seconds: Some(5 * MINUTE..=40 * MINUTE) },
+        WorkloadProfile { name: "sweep",       queue: "root.research.students", share: 10, shape: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
+        WorkloadProfile { name: "scratch",     queue: "root",                   share: 2,  shape: Batch,   pool: General, selector: "",        tasks: 8..=28,  size: (500, 2, 0),    seconds: Some(3 * MINUTE..=HOUR) },
+        WorkloadProfile { name: "backfill",    queue: "root.archive",           share: 2,  shape: Batch,   pool: General, selector: "",        tasks: 8..=16,  size: (2000, 8, 0),   seconds: Some(HOUR..=6 * HOUR) },
+        WorkloadProfile { name: "graph",       queue: "root.data.analytics",    share: 10, shape: Batch,   pool: Highmem, selector: "",        tasks: 20..=28, size: (3000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
+        WorkloadProfile { name: "join",        queue: "root.data.etl",          share: 6,  shape: Batch,   pool: Highmem, selector: "",        tasks: 16..=24, size: (2000, 32, 0),  seconds: Some(4 * MINUTE..=12 * MINUTE) },
+        WorkloadProfile { name: "assemble",    queue: "root.data.etl",          share: 2,  shape: Batch,   pool: Highmem, selector: "",        tasks: 4..=6,   size: (16000, 256, 0), seconds: Some(2 * MINUTE..=5 * MINUTE) },
+        WorkloadProfile { name: "pretrain",    queue: "root.research.language", share: 6,  shape: Gang,    pool: A100,    selector: "",        tasks: 5..=8,   size: (16000, 192, 2), seconds: Some(10 * MINUTE..=HOUR) },
+        WorkloadProfile { name: "train-vit",   queue: "root.research.vision",   share: 6,  shape: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(2 * MINUTE..=15 * MINUTE) },
+        WorkloadProfile { name: "finetune",    queue: "root.research.students", share: 2,  shape: Batch,   pool: A100,    selector: "",        tasks: 1..=3,   size: (6000, 48, 1),  seconds: Some(MINUTE..=10 * MINUTE) },
+        WorkloadProfile { name: "train-rank",  queue: "root.product.ranking",   share: 3,  shape: Gang,    pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 96, 1),  seconds: Some(3 * MINUTE..=20 * MINUTE) },
+        WorkloadProfile { name: "distil",      queue: "root.product.search",    share: 1,  shape: Batch,   pool: A100,    selector: "",        tasks: 4..=8,   size: (8000, 64, 1),  seconds: Some(2 * MINUTE..=10 * MINUTE) },
+        WorkloadProfile { name: "embed",       queue: "root.product.search",    share: 4,  shape: Batch,   pool: T4,      selector: "",        tasks: 2..=6,   size: (8000, 32, 1),  seconds: Some(30..=4 * MINUTE) },
+        WorkloadProfile { name: "score",       queue: "root.product.ranking",   share: 6,  shape: Service, pool: T4,      selector: ON_DEMAND, tasks: 2..=4,   size: (6000, 24, 1),  seconds: Some(HOUR..=DAY) },
+        WorkloadProfile { name: "segment",     queue: "root.research.vision",   share: 2,  shape: Batch,   pool: T4,      selector: "",        tasks: 3..=7,   size: (8000, 32, 1),  seconds: Some(MINUTE..=6 * MINUTE) },
+        WorkloadProfile { name: "notebook",    queue: "root.research.students", share: 2,  shape: Batch,   pool: T4,      selector: "",        tasks: 1..=2,   size: (4000, 16, 1),  seconds: Some(10 * MINUTE..=2 * HOUR) },
     ]
 };
 
 /// Generates random applications of one profile.
 #[derive(Debug)]
 pub(super) struct Workload {
-    kind: &'static WorkloadProfile,
+    pub kind: &'static WorkloadProfile,
     template: AppSpec,
 }
 
-pub(super) fn all(layout: &ConfigBuilder) -> Result<Vec<Workload>, Vec<Finding>> {
-    KINDS.iter().map(|kind| Ok(Workload { kind, template: kind.template(layout)? })).collect()
+pub(super) fn all(builder: &ConfigBuilder) -> DemoResult<Vec<Workload>> {
+    KINDS.iter().map(|kind| Ok(Workload { kind, template: kind.template(builder)? })).collect()
 }
 
 /// A gang that asks for twice the GPUs that its queue may ever hold.
-pub(super) fn oversized_gang(layout: &ConfigBuilder) -> Result<AppSpec, Vec<Finding>> {
-    let tasks = u32::try_from(layout.student_gpus() / 4).unwrap_or(u32::MAX);
+pub(super) fn oversized_gang(builder: &ConfigBuilder) -> DemoResult<AppSpec> {
+    let tasks = u32::try_from(builder.student_gpus() / 4).unwrap_or(u32::MAX);
     let kind = WorkloadProfile {
         name: OVERSIZED_GANG_ID,
         queue: "root.research.students",
         share: 0,
-        form: WorkloadShape::Gang,
+        shape: WorkloadShape::Gang,
         pool: A100,
         selector: "",
         tasks: tasks..=tasks,
         size: (64000, 768, 8),
         seconds: None,
     };
-    Ok(AppSpec { user: "u7".into(), ..kind.template(layout)? })
+    Ok(AppSpec { user: "u7".into(), ..kind.template(builder)? })
 }
 
 /// How long ago `app` may have been submitted, given that it has not ended yet.
@@ -128,10 +127,6 @@ pub(super) fn age(app: &AppSpec, rng: &mut Rng) -> Duration {
 }
 
 impl Workload {
-    pub fn share(&self) -> u32 {
-        self.kind.share
-    }
-
     /// One application, with `serial` in its id.
     pub fn draw(&self, serial: u64, rng: &mut Rng) -> AppSpec {
         let (kind, mut app) = (self.kind, self.template.clone());
@@ -160,9 +155,9 @@ impl Workload {
 }
 
 impl WorkloadProfile {
-    fn template(&self, layout: &ConfigBuilder) -> Result<AppSpec, Vec<Finding>> {
+    fn template(&self, builder: &ConfigBuilder) -> DemoResult<AppSpec> {
         let (millicores, gibibytes, gpus) = self.size;
-        let name = match self.form {
+        let name = match self.shape {
             WorkloadShape::Service => "replica",
             WorkloadShape::Batch | WorkloadShape::Gang => "worker",
             WorkloadShape::DriverAndExecutors => "executor",
@@ -174,7 +169,7 @@ impl WorkloadProfile {
             pending: *self.tasks.start(),
             ..GroupSpec::default()
         }];
-        if self.form == WorkloadShape::DriverAndExecutors {
+        if self.shape == WorkloadShape::DriverAndExecutors {
             let steady = Preference { selector: parsed(ON_DEMAND)?, weight: 100 };
             let driver = GroupSpec {
                 name: "driver".into(),
@@ -186,10 +181,10 @@ impl WorkloadProfile {
             };
             groups.insert(0, driver);
         }
-        let gang = self.form == WorkloadShape::Gang;
+        let gang = self.shape == WorkloadShape::Gang;
         Ok(AppSpec {
-            priority: if self.form == WorkloadShape::Service { 10 } else { 0 },
-            partitions: layout.partitions_of(self.pool)?,
+            priority: if self.shape == WorkloadShape::Service { 10 } else { 0 },
+            partitions: builder.partitions_of(self.pool)?,
             gang,
             within: gang.then(|| parsed(ZONE)).transpose()?,
             groups,
@@ -197,14 +192,11 @@ impl WorkloadProfile {
         })
     }
 
-    fn constraints(&self, selector: &str) -> Result<Constraints, Vec<Finding>> {
+    fn constraints(&self, selector: &str) -> DemoResult<Constraints> {
         let terms = self.pool.selector().into_iter().chain([selector]);
         let terms: Vec<_> = terms.filter(|term| !term.is_empty()).collect();
-        let taints = self
-            .pool
-            .taint()
-            .into_iter()
-            .chain(T4.taint().filter(|_| self.queue == BORROWING_QUEUE));
+        let lender_taint = if self.queue == BORROWING_QUEUE { T4.taint() } else { None };
+        let taints = self.pool.taint().into_iter().chain(lender_taint);
         let tolerations =
             taints.map(|taint| Toleration { key: Some(taint.key), ..Default::default() });
         Ok(Constraints {

@@ -29,10 +29,8 @@ pub(super) fn cluster(
             _ => FileId::ALL,
         };
         let found = "found no nodes, pods, queues or applications.";
-        defs.error_hiding_config(
-            location.whole(),
-            [&[found.into()], &notes[..]].concat().join(" "),
-        );
+        let message = [&[found.into()], &notes[..]].concat().join(" ");
+        defs.error_hiding_config(location.whole(), message);
     }
 
     let mut partial = PartialCluster::take_from(defs, partition_by);
@@ -45,15 +43,14 @@ pub(super) fn cluster(
 
     let PartialCluster { spec, others, locations, mut source, has_own_description } = partial;
     // Readers add another scheduler's nodes and queues directly, so the limits are checked again.
+    let queues_below_root = spec.config.queues.len().saturating_sub(1);
     let within_limit = limits::NODES.check(spec.nodes.len());
-    if let Err(refusal) =
-        within_limit.and(limits::QUEUES.check(spec.config.queues.len().saturating_sub(1)))
-    {
+    if let Err(refusal) = within_limit.and(limits::QUEUES.check(queues_below_root)) {
         defs.error_hiding_config(FileId::ALL.whole(), refusal);
     }
     preview(&spec);
     if !has_own_description {
-        source.notes.extend(missing(&spec));
+        source.notes.extend(note_on_zero_figures(&spec));
     }
 
     // If an error hid a queue or partition, the core would report each use of it as a mistake.
@@ -73,13 +70,8 @@ pub(super) fn cluster(
                 [only] => printable(only.rsplit(std::path::is_separator).next().unwrap_or(only)),
                 several => count(several.len() as u64, "file"),
             };
-
-            Ok(LoadedCluster {
-                cluster,
-                source,
-                others,
-                warnings: defs.warnings.into_diagnostics(&defs.files),
-            })
+            let warnings = defs.warnings.into_diagnostics(&defs.files);
+            Ok(LoadedCluster { cluster, source, others, warnings })
         }
         built => {
             for Finding { subject, message } in built.err().unwrap_or_default() {
@@ -91,7 +83,7 @@ pub(super) fn cluster(
 }
 
 /// A note on why figures are 0, if the input lacks either nodes or work.
-fn missing(spec: &ClusterSpec) -> Option<String> {
+fn note_on_zero_figures(spec: &ClusterSpec) -> Option<String> {
     let figures = &spec.figures;
     let lacks_work = spec.apps.is_empty() && figures.nodes.is_empty() && figures.queues.is_empty();
     match (spec.nodes.is_empty() && figures.partitions.is_empty(), lacks_work) {

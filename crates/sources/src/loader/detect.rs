@@ -6,26 +6,28 @@
 use allot_formats::allot_yaml;
 use allot_formats::csv_inventory::CsvInventory;
 use allot_formats::diagnostic::{FileError, FileId, ReadError};
-
 use allot_formats::syntax::lines::LineCounter;
 use allot_formats::syntax::{json, list_length, yaml};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::document::{self, Syntax};
-use super::reader::Loader;
+use super::reader::{Loader, ReadResult};
+use crate::registry::OBJECT_NOUN;
 
 /// How much of a file's start is searched for signs of what it is.
 const HEAD_BYTES: usize = 64 * 1024;
 
-pub(super) const NO_KNOWN_KIND: &str =
-    "not an allot.yaml, Kubernetes objects, or a CSV with a `cpu`, `memory` or `gpu` column";
+pub(super) fn unknown_format(hint: &str) -> ReadError {
+    ReadError::unrecognized(format!(
+        "not an allot.yaml, {OBJECT_NOUN}s, or a CSV with a `cpu`, `memory` or `gpu` column{hint}"
+    ))
+}
 
 /// Adds what the file holds to `loader`.
-pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> Result<(), ReadError> {
+pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> ReadResult {
     if Encoding::for_bom(bytes).is_none() && bytes.iter().take(HEAD_BYTES).any(|&byte| byte == 0) {
-        return Err(ReadError::unrecognized(
-            "not text: it is binary, compressed, or UTF-16 with no byte-order mark",
-        ));
+        let why = "not text: it is binary, compressed, or UTF-16 with no byte-order mark";
+        return Err(ReadError::unrecognized(why));
     }
     let (text, encoding, malformed) = UTF_8.decode(bytes);
     let head = &text[..text.floor_char_boundary(HEAD_BYTES)];
@@ -55,9 +57,9 @@ pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> Result<()
         Some(Syntax::Yaml) if has_our_keys => None,
         _ => CsvInventory::find(&text, head.len()),
     };
-    let ours = table.is_some() || (syntax.is_some() && has_our_keys);
+    let is_for_allot = table.is_some() || (syntax.is_some() && has_our_keys);
 
-    if malformed && ours {
+    if malformed && is_for_allot {
         let line = LineCounter::new(&text).at(text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
         let message = format!(
             "not valid {}: it is cut off, or in another encoding such as Windows-1252; \
@@ -69,7 +71,7 @@ pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> Result<()
     match (table, syntax) {
         (Some(table), _) => table.read(file, &mut loader.defs),
         (None, Some(syntax)) => match document::read(&text, syntax, file, loader) {
-            Err(ReadError::Unrecognized(fault)) if ours && fault.line.is_some() => {
+            Err(ReadError::Unrecognized(fault)) if is_for_allot && fault.line.is_some() => {
                 Err(ReadError::Invalid(fault))
             }
             result => result,
@@ -77,7 +79,7 @@ pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> Result<()
         (None, None) if has_our_keys => Err(ReadError::unrecognized(
             "it does not start as JSON or YAML does; a message or a code fence may be in the way",
         )),
-        (None, None) => Err(ReadError::unrecognized(NO_KNOWN_KIND)),
+        (None, None) => Err(unknown_format("")),
     }
 }
 

@@ -10,8 +10,9 @@ use allot_formats::syntax::value::{Data, Value};
 use allot_formats::syntax::{json, yaml};
 use allot_model::format::excerpt;
 
-use super::detect::NO_KNOWN_KIND;
-use super::reader::Loader;
+use super::detect::unknown_format;
+use super::reader::{Loader, ReadResult};
+use crate::registry::OBJECT_NOUN;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Syntax {
@@ -21,12 +22,7 @@ pub(crate) enum Syntax {
 
 /// Reads every document. A syntax error in a file of which nothing was recognised comes back as
 /// [`ReadError::Unrecognized`], with its line.
-pub(crate) fn read(
-    text: &str,
-    syntax: Syntax,
-    file: FileId,
-    loader: &mut Loader,
-) -> Result<(), ReadError> {
+pub(crate) fn read(text: &str, syntax: Syntax, file: FileId, loader: &mut Loader) -> ReadResult {
     let mut reader = DocumentReader { file, loader, recognised: false, first_unknown: None };
     let result = match syntax {
         Syntax::Json => reader.json(text),
@@ -35,16 +31,10 @@ pub(crate) fn read(
     match (result, reader.first_unknown, reader.recognised) {
         (Ok(()), None, true) => Ok(()),
         (Ok(()), None, false) => Err(ReadError::unrecognized("the file is empty")),
-        (Ok(()), Some(first_unknown), false) => {
-            Err(ReadError::unrecognized(format!("{NO_KNOWN_KIND}{}", first_unknown.hint)))
-        }
+        (Ok(()), Some(unknown), false) => Err(unknown_format(&unknown.hint)),
         (Ok(()), Some(UnknownDocument { line, hint }), true) => {
-            Err(ReadError::Invalid(FileError::at(
-                line,
-                format!(
-                    "this is neither an allot.yaml nor a Kubernetes object with a `kind`{hint}"
-                ),
-            )))
+            let what = format!("neither an allot.yaml nor a {OBJECT_NOUN} with a `kind`");
+            Err(ReadError::Invalid(FileError::at(line, format!("this is {what}{hint}"))))
         }
         (Err(fault), _, true) => Err(ReadError::Invalid(fault)),
         (Err(fault), _, false) => Err(ReadError::Unrecognized(fault)),
@@ -166,13 +156,12 @@ impl DocumentReader<'_> {
 
     fn single(&mut self, document: Fragment, keys: &[&str]) {
         if !self.object(document, "") && self.first_unknown.is_none() {
-            let hint = keys.iter().find_map(|key| {
-                let suggestion = suggestion(key, allot_yaml::KEYS);
-                (!suggestion.is_empty())
-                    .then(|| format!("; it has the key `{}`{suggestion}", excerpt(key)))
+            let hint = keys.iter().find_map(|key| match suggestion(key, allot_yaml::KEYS) {
+                none if none.is_empty() => None,
+                suggestion => Some(format!("; it has the key `{}`{suggestion}", excerpt(key))),
             });
-            self.first_unknown =
-                Some(UnknownDocument { line: document.line(), hint: hint.unwrap_or_default() });
+            let hint = hint.unwrap_or_default();
+            self.first_unknown = Some(UnknownDocument { line: document.line(), hint });
         }
     }
 

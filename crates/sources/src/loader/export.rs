@@ -6,7 +6,7 @@ use allot_formats::export;
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
 
-use super::reader::{Loader, Reader};
+use super::reader::{Loader, ReadResult, Reader};
 use crate::registry;
 
 #[derive(Default)]
@@ -26,12 +26,7 @@ impl Reader for ExportFile {
         true
     }
 
-    fn read_text(
-        &mut self,
-        text: &str,
-        file: FileId,
-        _: &mut Loader,
-    ) -> Option<Result<(), ReadError>> {
+    fn read_text(&mut self, text: &str, file: FileId, _: &mut Loader) -> Option<ReadResult> {
         let read = export::read(text, registry::owner_named)?.map_err(ReadError::Invalid);
         Some(read.map(|(spec, source)| self.0 = Some((file, spec, source))))
     }
@@ -51,7 +46,8 @@ impl Reader for ExportFile {
         }
         source.name.clone_from(&partial.source.name);
         source.notes.append(&mut partial.source.notes);
-        (partial.spec, partial.source) = (spec, source);
+        partial.spec = spec;
+        partial.source = source;
     }
 
     fn skip_state_for_conversion(&mut self) -> bool {

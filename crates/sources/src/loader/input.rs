@@ -83,7 +83,7 @@ fn unreadable(error: io::Error) -> InputError {
 /// The inputs that `paths` stand for. A file that is reached twice is listed once.
 pub(super) fn list(paths: &[PathBuf]) -> Vec<Input> {
     let mut inputs = Vec::new();
-    let mut visited = VisitedPaths::default();
+    let mut visited = HashSet::new();
     for path in paths {
         if path.as_os_str() == "-" {
             if !inputs.iter().any(|input: &Input| matches!(input.kind, InputKind::Stdin)) {
@@ -91,18 +91,18 @@ pub(super) fn list(paths: &[PathBuf]) -> Vec<Input> {
             }
         } else if path.is_dir() {
             inputs.extend(walk(path, &mut visited));
-        } else if visited.is_new(path) {
+        } else if visit(&mut visited, path) {
             inputs.push(Input::new(path, false, InputKind::File(path.clone())));
         }
     }
     inputs
 }
 
-fn walk(folder: &Path, visited: &mut VisitedPaths) -> Vec<Input> {
+fn walk(folder: &Path, visited: &mut HashSet<PathBuf>) -> Vec<Input> {
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let entries = entries.filter_entry(|entry| {
         let hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-        !hidden && visited.is_new(entry.path())
+        !hidden && visit(visited, entry.path())
     });
     let mut inputs = Vec::new();
     for (index, entry) in entries.enumerate() {
@@ -130,11 +130,7 @@ fn walk(folder: &Path, visited: &mut VisitedPaths) -> Vec<Input> {
     inputs
 }
 
-#[derive(Default)]
-struct VisitedPaths(HashSet<PathBuf>);
-
-impl VisitedPaths {
-    fn is_new(&mut self, path: &Path) -> bool {
-        self.0.insert(path.canonicalize().unwrap_or_else(|_| path.into()))
-    }
+/// Records `path`, with links resolved; false if it was visited before.
+fn visit(visited: &mut HashSet<PathBuf>, path: &Path) -> bool {
+    visited.insert(path.canonicalize().unwrap_or_else(|_| path.into()))
 }

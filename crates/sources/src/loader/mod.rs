@@ -25,8 +25,9 @@ use allot_model::spec::ClusterSpec;
 
 pub use self::convert::{ConversionReport, ConvertedConfig, convert};
 use self::input::Input;
-use self::reader::Loader;
-pub use self::upload::{configuration, manifest, proposal, work};
+use self::reader::{Loader, OnBytesRead, ReadResult};
+pub use self::upload::{configuration, proposal, work};
+pub use crate::registry::manifest;
 
 pub struct LoadedCluster {
     /// The cluster, as the files describe it. Nothing has been scheduled.
@@ -39,7 +40,7 @@ pub struct LoadedCluster {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// How far the reading of some files has come.
+/// How many bytes of the input files have been read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
     pub done: u64,
@@ -54,7 +55,7 @@ pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<LoadedC
     load_watched(paths, partition_by, &|_| {})
 }
 
-/// As [`load`], and tells `watcher` how far it has come.
+/// As [`load`], and reports progress to `watcher`.
 pub fn load_watched(
     paths: &[PathBuf],
     partition_by: Option<LabelKey>,
@@ -101,16 +102,10 @@ fn read(paths: &[PathBuf], watcher: &dyn Fn(Progress)) -> Loader {
     loader
 }
 
-fn read_one(
-    input: &Input,
-    file: FileId,
-    loader: &mut Loader,
-    advance: &mut dyn FnMut(usize),
-) -> Result<(), ReadError> {
-    if loader
-        .offer(|reader, loader| reader.read_stream(input, advance, file, loader).then_some(()))
-        .is_some()
-    {
+fn read_one(input: &Input, file: FileId, loader: &mut Loader, advance: OnBytesRead) -> ReadResult {
+    let streamed =
+        loader.offer(|reader, rest| reader.read_stream(input, advance, file, rest).then_some(()));
+    if streamed.is_some() {
         return Ok(());
     }
     match input.read() {

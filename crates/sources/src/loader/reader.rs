@@ -13,6 +13,9 @@ use super::export::ExportFile;
 use super::input::Input;
 use crate::registry::SYSTEMS;
 
+pub(crate) type ReadResult = Result<(), ReadError>;
+/// Called with the size of each further chunk that is read.
+pub(crate) type OnBytesRead<'a> = &'a mut dyn FnMut(usize);
 /// Rewrites a system's configuration so that it means the same under Allot's rules.
 pub(crate) type Conversion = Box<dyn FnOnce(&mut Config, &mut ConversionReport)>;
 
@@ -24,14 +27,7 @@ pub(crate) trait Reader: Any {
     fn is_empty(&self) -> bool;
 
     /// Reads a file too large to hold in memory; false, with nothing changed, to decline it.
-    /// `advance` is told each further count of bytes.
-    fn read_stream(
-        &mut self,
-        _: &Input,
-        _advance: &mut dyn FnMut(usize),
-        _: FileId,
-        _: &mut Loader,
-    ) -> bool {
+    fn read_stream(&mut self, _: &Input, _: OnBytesRead, _: FileId, _: &mut Loader) -> bool {
         false
     }
 
@@ -41,18 +37,13 @@ pub(crate) trait Reader: Any {
         false
     }
 
-    /// Whether `read_text` comes before the check on the length of lists.
+    /// Whether its files are exempt from the limit on the length of a JSON or YAML list.
     fn allows_long_lists(&self) -> bool {
         false
     }
 
     /// Reads a whole file; `None` to decline it.
-    fn read_text(
-        &mut self,
-        _text: &str,
-        _: FileId,
-        _: &mut Loader,
-    ) -> Option<Result<(), ReadError>> {
+    fn read_text(&mut self, _text: &str, _: FileId, _: &mut Loader) -> Option<ReadResult> {
         None
     }
 
@@ -61,15 +52,9 @@ pub(crate) trait Reader: Any {
         &[]
     }
 
-    /// Reads a document, or an item of a list of kind `list_kind`, of a JSON or YAML file that no
+    /// Reads a document, or an item of a list of the given kind, of a JSON or YAML file that no
     /// reader took whole; false to decline it.
-    fn read_object(
-        &mut self,
-        _: Fragment,
-        _list_kind: &str,
-        _: FileId,
-        _: &mut Definitions,
-    ) -> bool {
+    fn read_object(&mut self, _: Fragment, _kind: &str, _: FileId, _: &mut Definitions) -> bool {
         false
     }
 
@@ -103,7 +88,7 @@ pub(crate) trait Reader: Any {
 /// One load in progress.
 pub(crate) struct Loader {
     pub defs: Definitions,
-    /// A reader that is handed the loader is not among these meanwhile.
+    /// While [`Self::offer`] calls a reader, that reader is taken out of this list.
     pub readers: Vec<Box<dyn Reader>>,
 }
 

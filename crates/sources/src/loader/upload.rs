@@ -12,18 +12,15 @@ use allot_model::spec::{AppSpec, ClusterSpec, Config, Figures, NodeSpec};
 
 use super::detect;
 use super::reader::Loader;
-use crate::registry;
+use crate::registry::{self, PROPOSAL_OBJECTS, manifest};
 
 /// The configuration and the nodes in the file called `name`, which is an `allot.yaml` or another
 /// scheduler's configuration. Its applications are ignored.
 pub fn configuration(name: &str, bytes: &[u8]) -> Result<(Config, Vec<NodeSpec>), LoadError> {
     let (mut loader, _) = read(name, bytes);
     let spec = loader.config_and_nodes();
-    if loader.defs.errors.is_empty() {
-        Ok((spec.config, spec.nodes))
-    } else {
-        Err(loader.defs.into_error())
-    }
+    let defs = loader.defs;
+    if defs.errors.is_empty() { Ok((spec.config, spec.nodes)) } else { Err(defs.into_error()) }
 }
 
 /// Work to try: a [`manifest`] if it has a `kind`, else an application, whose id is ignored.
@@ -33,14 +30,6 @@ pub fn work(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
         all.any(|document| document.get("kind").is_some())
     });
     if has_kind { manifest(bytes, cluster) } else { entry::trial_application(bytes) }
-}
-
-/// The pods that a manifest would make, in the queue that the owner of `cluster` would give them.
-pub fn manifest(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
-    allot_kube::files::manifest(bytes, cluster, |label, config| {
-        let rule = registry::find(config.owner).and_then(|system| system.pod_queue_rule);
-        rule.map_or(Ok(None), |rule| rule(label, config))
-    })
 }
 
 /// What the file called `name` would change. Another scheduler's configuration replaces the whole
@@ -61,9 +50,10 @@ pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<Proposal,
         .extend(readers.iter().flat_map(|reader| reader.proposed_queues(cluster, file, &mut defs)));
     let proposal = Proposal { partitions, queues, whole_tree, nodes, changes: Vec::new() };
 
-    let problem = if !defs.errors.is_empty() {
+    if !defs.errors.is_empty() {
         return Err(defs.into_error());
-    } else if has_work || figures != Figures::default() || (whole_tree && !apps.is_empty()) {
+    }
+    let problem = if has_work || figures != Figures::default() || (whole_tree && !apps.is_empty()) {
         "this tells of work, not of a change"
     } else if proposal == (Proposal { whole_tree, ..Proposal::default() }) {
         "it changes nothing"
@@ -73,7 +63,7 @@ pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<Proposal,
     let configs = Vec::from_iter(registry::config_files()).join(", a ");
     let message = format!(
         "{problem}; give an allot.yaml with `partitions`, `queues` or `nodes`, a {configs}, \
-         or Node or ResourceQuota manifests"
+         or {PROPOSAL_OBJECTS}"
     );
     Err(LoadError::single(name, FileError::whole(message)))
 }
@@ -81,9 +71,8 @@ pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<Proposal,
 fn read(name: &str, bytes: &[u8]) -> (Loader, FileId) {
     let mut loader = Loader::new();
     let file = loader.defs.files.add(name.into());
-    if let Err(ReadError::Unrecognized(error) | ReadError::Invalid(error)) =
-        detect::read(bytes, file, &mut loader)
-    {
+    let result = detect::read(bytes, file, &mut loader);
+    if let Err(ReadError::Unrecognized(error) | ReadError::Invalid(error)) = result {
         loader.defs.error_hiding_config(error.location(file), error);
     }
     (loader, file)

@@ -15,7 +15,10 @@ const API: &str = "/ws/v1";
 
 /// One system: a URL, or several separated by commas for a high-availability pair.
 #[derive(Clone)]
-pub struct Address(Vec<Server>);
+pub struct Address {
+    /// At least one, in the order given.
+    pub(super) servers: Vec<Server>,
+}
 
 #[derive(Clone)]
 pub(super) struct Server {
@@ -40,19 +43,12 @@ enum AddressError {
     Malformed(<Url as FromStr>::Err),
 }
 
-impl Address {
-    /// At least one, in the order given.
-    pub(super) fn servers(&self) -> &[Server] {
-        &self.0
-    }
-}
-
 impl FromStr for Address {
     type Err = SourceError;
 
     fn from_str(text: &str) -> Result<Self, SourceError> {
         let servers = text.split(',').map(|url| Server::parse(url.trim()));
-        servers.collect::<Result<_, _>>().map(Self).map_err(SourceError::new)
+        Ok(Self { servers: servers.collect::<Result<_, _>>().map_err(SourceError::new)? })
     }
 }
 
@@ -125,9 +121,8 @@ pub(super) fn display_url(url: &Url) -> String {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            &self.0.iter().map(|server| display_url(&server.url)).collect::<Vec<_>>().join(", "),
-        )
+        let urls: Vec<_> = self.servers.iter().map(|server| display_url(&server.url)).collect();
+        f.write_str(&urls.join(", "))
     }
 }
 
@@ -154,10 +149,8 @@ mod tests {
         ] {
             let server = Server::parse(&format!("http://rm.test{given}")).unwrap();
             let url = server.locate("/ws/v1/cluster/apps?states=NEW,RUNNING");
-            assert_eq!(
-                url.as_str(),
-                format!("http://rm.test{api}/cluster/apps?states=NEW,RUNNING")
-            );
+            let expected = format!("http://rm.test{api}/cluster/apps?states=NEW,RUNNING");
+            assert_eq!(url.as_str(), expected);
         }
     }
 
@@ -166,7 +159,7 @@ mod tests {
         let address: Address =
             "https://ana:s%40cret@a.test/?t=secret,http://b.test".parse().unwrap();
         assert_eq!(format!("{address:?}"), "https://a.test, http://b.test");
-        assert_eq!(address.0[0].login.as_deref(), Some("ana:s@cret"));
+        assert_eq!(address.servers[0].login.as_deref(), Some("ana:s@cret"));
         for text in [
             "ana:secret@a.test",
             "ftp://ana:secret@a.test",

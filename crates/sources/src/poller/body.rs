@@ -30,31 +30,27 @@ impl ReplyLimits {
         let seconds = self.timeout.as_secs_f64();
         format!("timed out: no whole reply within {seconds} s; --timeout allows longer")
     }
-
-    fn too_large(self) -> String {
-        let limit = amount(&ResourceName::memory(), self.max_bytes.into());
-        format!("the reply is over the size limit of {limit}; --max-reply allows more")
-    }
 }
 
 pub(super) struct LimitedBody {
     response: Response,
-    bounds: ReplyLimits,
-    pub asked: Instant,
+    limits: ReplyLimits,
+    /// When the request was sent.
+    pub started: Instant,
     received: u64,
     /// The kind of error that ended it, if one has.
-    pub fault: Option<io::ErrorKind>,
+    pub failure: Option<io::ErrorKind>,
 }
 
 impl LimitedBody {
-    pub fn new(response: Response, bounds: ReplyLimits, asked: Instant) -> Self {
-        Self { response, bounds, asked, received: 0, fault: None }
+    pub fn new(response: Response, limits: ReplyLimits, started: Instant) -> Self {
+        Self { response, limits, started, received: 0, failure: None }
     }
 
     fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let too_slow = || io::Error::new(io::ErrorKind::TimedOut, self.bounds.too_slow());
+        let too_slow = || io::Error::new(io::ErrorKind::TimedOut, self.limits.too_slow());
         // A body that trickles never trips a time-out on one read.
-        let is_late = || self.asked.elapsed() >= self.bounds.timeout;
+        let is_late = || self.started.elapsed() >= self.limits.timeout;
         let size = match self.response.read(buffer) {
             Err(_) | Ok(1..) if is_late() => return Err(too_slow()),
             Err(error) => {
@@ -64,8 +60,11 @@ impl LimitedBody {
             Ok(size) => size,
         };
         self.received += size as u64;
-        if self.received > self.bounds.max_bytes {
-            return Err(io::Error::other(self.bounds.too_large()));
+        if self.received > self.limits.max_bytes {
+            let limit = amount(&ResourceName::memory(), self.limits.max_bytes.into());
+            let why =
+                format!("the reply is over the size limit of {limit}; --max-reply allows more");
+            return Err(io::Error::other(why));
         }
         Ok(size)
     }
@@ -73,7 +72,7 @@ impl LimitedBody {
 
 impl Read for LimitedBody {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.receive(buffer).inspect_err(|error| self.fault = Some(error.kind()))
+        self.receive(buffer).inspect_err(|error| self.failure = Some(error.kind()))
     }
 }
 

@@ -7,7 +7,6 @@ use std::ffi::OsString;
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
-use std::path::PathBuf;
 
 use allot_formats::source::SourceError;
 use base64::Engine;
@@ -67,14 +66,14 @@ impl Credentials {
         let one = |prefix, kind| {
             let mut set = find(prefix, kind).into_iter().filter(|secret| !secret.value.is_empty());
             match (set.next(), set.next()) {
-                (Some(first), Some(second)) => Err(both(&first, &second)),
+                (Some(first), Some(second)) => Err(both_set(&first, &second)),
                 (only, _) => Ok(only),
             }
         };
         let [token, basic, header, user] = KINDS.map(|kind| one(choose(&KINDS), kind));
         let (token, basic, authority) = (token?, basic?, one(choose(&["CA"]), "CA")?);
         if let (Some(token), Some(basic)) = (&token, &basic) {
-            return Err(both(token, basic));
+            return Err(both_set(token, basic));
         }
         Ok(Self { token, basic, header: header?, user: user?, authority })
     }
@@ -86,10 +85,8 @@ impl Credentials {
 
     /// The certificates, in PEM, that are trusted beside the system's, and the variable behind them.
     pub(super) fn authority(&self) -> Result<Option<(String, String)>, SourceError> {
-        self.authority
-            .as_ref()
-            .map(|secret| Ok((secret.read()?, secret.variable.clone())))
-            .transpose()
+        let Some(secret) = &self.authority else { return Ok(None) };
+        Ok(Some((secret.read()?, secret.variable.clone())))
     }
 
     /// The credentials to send to `server` now. Those in its URL win over a variable.
@@ -147,22 +144,20 @@ impl RequestCredentials {
 
 impl Secret {
     fn read(&self) -> Result<String, SourceError> {
-        if !self.variable.ends_with("_FILE") {
+        let variable = &self.variable;
+        if !variable.ends_with("_FILE") {
             let text = self.value.to_str().ok_or_else(|| self.is_not("UTF-8 text"))?;
             return Ok(text.trim().into());
         }
         let mut text = String::new();
         // The path is left out, since it may be a secret that was put in the wrong variable.
-        File::open(PathBuf::from(&self.value))
-            .and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text))
-            .map_err(|error| {
-                SourceError::new(format!(
-                    "cannot read the file that {} names: {error}",
-                    self.variable
-                ))
-            })?;
+        let read = File::open(&self.value)
+            .and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text));
+        read.map_err(|error| {
+            SourceError::new(format!("cannot read the file that {variable} names: {error}"))
+        })?;
         match text.trim() {
-            "" => Err(SourceError::new(format!("the file that {} names is empty", self.variable))),
+            "" => Err(SourceError::new(format!("the file that {variable} names is empty"))),
             text => Ok(text.into()),
         }
     }
@@ -178,7 +173,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-fn both(first: &Secret, second: &Secret) -> SourceError {
+fn both_set(first: &Secret, second: &Secret) -> SourceError {
     SourceError::new(format!("{} and {} are both set; keep one", first.variable, second.variable))
 }
 

@@ -15,7 +15,7 @@ const KERBEROS: &str = "asks for Kerberos (SPNEGO), which Allot does not speak; 
 pub(super) const STANDBY: &str = "is a standby that knows of no active ResourceManager; \
     if one is active, give both URLs with a comma between them";
 
-/// What became of the credentials on a request.
+/// Whether a request carried credentials, which decides the advice if it is refused.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum CredentialUse {
     Nothing,
@@ -47,7 +47,7 @@ pub(super) struct ReplyStart<'a> {
 
 impl ReplyStart<'_> {
     /// What is wrong, as the rest of a sentence about the URL; `None` if it starts as JSON does.
-    pub fn fault(&self) -> Option<String> {
+    pub fn problem(&self) -> Option<String> {
         let (status, advice) = (self.status, self.sent.advice());
         let (text, lower) = (self.text.trim(), self.text.to_lowercase());
         let is_json = text.starts_with(['{', '[']) || text == "null";
@@ -66,12 +66,11 @@ impl ReplyStart<'_> {
                 "answers with XML, not JSON; a proxy may be dropping the Accept header".into()
             }
             StatusCode::OK if text.starts_with('<') => {
-                if has(&["password", "login", "log in", "sign in", "sign-in", "signin"]) {
-                    format!("answers with a login page; {advice}")
-                } else {
-                    "answers with a web page, not JSON: a login page, or not the API's address"
-                        .into()
+                let login_words = ["password", "login", "log in", "sign in", "sign-in", "signin"];
+                if has(&login_words) {
+                    return Some(format!("answers with a login page; {advice}"));
                 }
+                "answers with a web page, not JSON: a login page, or not the API's address".into()
             }
             StatusCode::OK => format!("answers with text, not JSON: {}", excerpt(text)),
             _ => match (explanation(text), status) {
@@ -113,12 +112,12 @@ mod tests {
 
     #[test]
     fn each_kind_of_wrong_reply_has_its_own_message() {
-        let fault = |status, text| {
+        let problem = |status, text| {
             let (status, headers) = (StatusCode::from_u16(status).unwrap(), &HeaderMap::new());
-            ReplyStart { status, headers, text, sent: CredentialUse::Nothing }.fault()
+            ReplyStart { status, headers, text, sent: CredentialUse::Nothing }.problem()
         };
         for text in [" {\"state\":\"standby\"", "[]", "null\n"] {
-            assert_eq!(fault(200, text), None);
+            assert_eq!(problem(200, text), None);
         }
         for (status, text, expected) in [
             (200, "", "answers with nothing"),
@@ -133,8 +132,8 @@ mod tests {
             (400, r#"{"RemoteException":{"message":"bad state"}}"#, "400 Bad Request: bad state"),
             (502, "upstream is down", "502 Bad Gateway: upstream is down"),
         ] {
-            let fault = fault(status, text).unwrap();
-            assert!(fault.contains(expected), "{fault}");
+            let problem = problem(status, text).unwrap();
+            assert!(problem.contains(expected), "{problem}");
         }
     }
 }

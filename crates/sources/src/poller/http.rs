@@ -13,11 +13,11 @@ use reqwest::header::{ACCEPT, LOCATION};
 use reqwest::redirect::Policy;
 use reqwest::{Certificate, StatusCode, Url};
 
-use super::Fetch;
 use super::address::{self, Address, display_url};
 use super::body::{LimitedBody, ReplyLimits, root_cause};
 use super::credentials::{Credentials, RequestCredentials, redact};
 use super::diagnosis::{CredentialUse, ReplyStart};
+use super::{Fetch, FetchResult};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_REDIRECTS: usize = 4;
@@ -28,7 +28,7 @@ const REPLY_START_BYTES: u64 = 8 << 10;
 pub struct HttpClient {
     address: Address,
     credentials: Credentials,
-    bounds: ReplyLimits,
+    limits: ReplyLimits,
     client: Client,
     /// The certificates that `client` was built to trust, and their variable.
     authority: Option<(String, String)>,
@@ -77,13 +77,19 @@ impl HttpClient {
     pub fn new(
         address: Address,
         credentials: Credentials,
-        bounds: ReplyLimits,
-    ) -> Result<Self, SourceError> {
+        limits: ReplyLimits,
+    ) -> FetchResult<Self> {
         let authority = credentials.authority()?;
-        let client = client(authority.as_ref())?;
-        let (active, auth, response_time) = Default::default();
-        let mut http =
-            Self { address, credentials, bounds, client, authority, active, auth, response_time };
+        let mut http = Self {
+            address,
+            credentials,
+            limits,
+            client: client(authority.as_ref())?,
+            authority,
+            active: 0,
+            auth: Vec::new(),
+            response_time: Duration::ZERO,
+        };
         http.refresh().map(|()| http)
     }
 
@@ -97,59 +103,59 @@ impl HttpClient {
     }
 
     /// Reloads the credentials and the certificate authority, whose files may have changed.
-    fn refresh(&mut self) -> Result<(), SourceError> {
-        let servers = self.address.servers().iter();
+    fn refresh(&mut self) -> FetchResult<()> {
+        let servers = self.address.servers.iter();
         self.auth =
             servers.map(|server| self.credentials.for_server(server)).collect::<Result<_, _>>()?;
         let authority = self.credentials.authority()?;
         if authority != self.authority {
-            (self.client, self.authority) = (client(authority.as_ref())?, authority);
+            self.client = client(authority.as_ref())?;
+            self.authority = authority;
         }
         Ok(())
     }
 
     /// Asks one server, and any that it redirects to.
-    fn ask(&mut self, server: usize, path: &str) -> Result<JsonBody, SourceError> {
-        let (asked, mut url) = (Instant::now(), self.address.servers()[server].locate(path));
-        let mut given = Some(server);
+    fn ask(&mut self, server: usize, path: &str) -> FetchResult<JsonBody> {
+        let (started, mut url) = (Instant::now(), self.address.servers[server].locate(path));
+        let mut known = Some(server);
         for _ in 0..=MAX_REDIRECTS {
-            let sent = match given {
+            let sent = match known {
                 Some(index) if !self.auth[index].is_empty() => CredentialUse::Credentials,
                 None if !self.auth[server].is_empty() => CredentialUse::Withheld,
                 _ => CredentialUse::Nothing,
             };
-            let response = self.send(&url, given, asked).map_err(|error| error.at(&url))?;
+            let response = self.send(&url, known, started).map_err(|error| error.at(&url))?;
             let Some(target) = redirect(&url, &response) else {
-                let json = self.open(&url, response, asked, sent)?;
-                self.active = given.unwrap_or(server);
+                let json = self.open(&url, response, started, sent)?;
+                self.active = known.unwrap_or(server);
                 return Ok(json);
             };
-            url = follow(&url, target, path, sent).map_err(|error| error.at(&url))?;
-            given = self.address.servers().iter().position(|server| server.serves(&url));
+            url = next_url(&url, target, path, sent).map_err(|error| error.at(&url))?;
+            known = self.address.servers.iter().position(|server| server.serves(&url));
         }
         Err(RequestError::RedirectLoop.at(&url))
     }
 
-    /// Sends one request. Credentials go with it only if `given` is the index of a configured
-    /// server.
+    /// Sends one request, with the credentials of the configured server at index `known`, if any.
     fn send(
         &self,
         url: &Url,
-        given: Option<usize>,
-        asked: Instant,
+        known: Option<usize>,
+        started: Instant,
     ) -> Result<Response, RequestError> {
-        let (mut url, auth) = (url.clone(), given.map(|index| &self.auth[index]));
+        let (mut url, auth) = (url.clone(), known.map(|index| &self.auth[index]));
         for (name, value) in auth.iter().flat_map(|auth| &auth.query) {
             url.query_pairs_mut().append_pair(name, value);
         }
         let request = (self.client.get(url).header(ACCEPT, "application/json"))
             .headers(auth.map(|auth| auth.headers.clone()).unwrap_or_default())
-            .timeout(self.bounds.timeout.saturating_sub(asked.elapsed()));
+            .timeout(self.limits.timeout.saturating_sub(started.elapsed()));
         request.send().map_err(|error| {
             let error = error.without_url();
             match root_cause(&error) {
                 _ if error.is_timeout() && error.is_connect() => RequestError::ConnectTimeout,
-                _ if error.is_timeout() => RequestError::Timeout(self.bounds),
+                _ if error.is_timeout() => RequestError::Timeout(self.limits),
                 cause if cause.contains("certificate") => RequestError::Untrusted(cause),
                 cause if error.is_connect() => RequestError::Unreachable(cause),
                 cause => RequestError::Disconnected(cause),
@@ -162,31 +168,31 @@ impl HttpClient {
         &mut self,
         url: &Url,
         response: Response,
-        asked: Instant,
+        started: Instant,
         sent: CredentialUse,
-    ) -> Result<JsonBody, SourceError> {
+    ) -> FetchResult<JsonBody> {
         let (status, headers) = (response.status(), response.headers().clone());
-        let (mut body, mut start) = (LimitedBody::new(response, self.bounds, asked), Vec::new());
-        let fault = match body.by_ref().take(REPLY_START_BYTES).read_to_end(&mut start) {
+        let (mut body, mut start) = (LimitedBody::new(response, self.limits, started), Vec::new());
+        let problem = match body.by_ref().take(REPLY_START_BYTES).read_to_end(&mut start) {
             Err(error) if status == StatusCode::OK => format!(": {error}"),
             _ => {
                 let text = &self.redact(&String::from_utf8_lossy(&start));
-                match (ReplyStart { status, headers: &headers, text, sent }).fault() {
-                    Some(fault) => format!(" {fault}"),
+                match (ReplyStart { status, headers: &headers, text, sent }).problem() {
+                    Some(problem) => format!(" {problem}"),
                     None => return Ok(Cursor::new(start).chain(body)),
                 }
             }
         };
-        self.account(&body);
+        self.add_response_time(&body);
         let status = Some(status.as_u16()).filter(|&status| status >= 400);
-        Err(SourceError { status, message: display_url(url) + &fault })
+        Err(SourceError { status, message: display_url(url) + &problem })
     }
 
     /// Adds the time that a reply took, which sets the next pause. A timed-out reply is left to the
     /// back-off: twenty times the time-out would hide the source's recovery for minutes.
-    fn account(&mut self, body: &LimitedBody) {
-        if body.fault != Some(io::ErrorKind::TimedOut) {
-            self.response_time += body.asked.elapsed();
+    fn add_response_time(&mut self, body: &LimitedBody) {
+        if body.failure != Some(io::ErrorKind::TimedOut) {
+            self.response_time += body.started.elapsed();
         }
     }
 }
@@ -194,7 +200,7 @@ impl HttpClient {
 impl Fetch for HttpClient {
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError> {
         self.refresh()?;
-        let (first, servers) = (self.active, self.address.servers().len());
+        let (first, servers) = (self.active, self.address.servers.len());
         let mut failures: Vec<SourceError> = Vec::new();
         for server in (first..servers).chain(0..first) {
             match self.ask(server, path) {
@@ -226,24 +232,25 @@ impl Read for ReplyReader<'_> {
 impl Drop for ReplyReader<'_> {
     fn drop(&mut self) {
         let (_, body) = self.json.get_ref();
-        self.http.account(body);
+        self.http.add_response_time(body);
         // A server that begins every reply and ends none must not keep its peer from being asked.
-        if body.fault.is_some() {
-            self.http.active = (self.http.active + 1) % self.http.address.servers().len();
+        if body.failure.is_some() {
+            self.http.active = (self.http.active + 1) % self.http.address.servers.len();
         }
     }
 }
 
-fn client(authority: Option<&(String, String)>) -> Result<Client, SourceError> {
+fn client(authority: Option<&(String, String)>) -> FetchResult<Client> {
     // This fails only if a TLS provider is installed already, and any provider will do.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
     rustls::crypto::ring::default_provider().install_default().ok();
-    let certificates = authority.map_or(Ok(Vec::new()), |(pem, variable)| {
-        let certificates = Certificate::from_pem_bundle(pem.as_bytes()).ok();
-        certificates
-            .filter(|certificates| !certificates.is_empty())
-            .ok_or_else(|| SourceError::new(format!("{variable} must give certificates in PEM")))
-    })?;
+    let mut certificates = Vec::new();
+    if let Some((pem, variable)) = authority {
+        certificates = Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
+        if certificates.is_empty() {
+            return Err(SourceError::new(format!("{variable} must give certificates in PEM")));
+        }
+    }
     let builder = || {
         Client::builder()
             .user_agent(concat!("allot/", env!("CARGO_PKG_VERSION")))
@@ -258,21 +265,23 @@ fn client(authority: Option<&(String, String)>) -> Result<Client, SourceError> {
 }
 
 fn redirect(url: &Url, response: &Response) -> Option<Url> {
-    let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
-    url.join(location?.to_str().ok()?).ok()
+    if !response.status().is_redirection() {
+        return None;
+    }
+    url.join(response.headers().get(LOCATION)?.to_str().ok()?).ok()
 }
 
 /// The URL to ask after `from` has redirected a request for `path` to `target`. A redirect is
 /// followed only to the same route, which is what a standby sends.
-fn follow(
+fn next_url(
     from: &Url,
     mut target: Url,
     path: &str,
     sent: CredentialUse,
 ) -> Result<Url, RequestError> {
-    let question = path.split('?').next().unwrap_or(path).trim_start_matches('/');
+    let route = path.split('?').next().unwrap_or(path).trim_start_matches('/');
     let place = excerpt(&display_url(&target));
-    if !target.path().ends_with(question.strip_prefix("ws").unwrap_or(question)) {
+    if !target.path().ends_with(route.strip_prefix("ws").unwrap_or(route)) {
         return Err(RequestError::LoginRedirect { target: place, sent });
     }
     if target.scheme() != "https" && target.scheme() != from.scheme() {

@@ -12,16 +12,17 @@ mod poll_loop;
 
 use std::io::{BufReader, Read};
 
+use allot_formats::source::{ClusterReading, SourceError};
 use allot_model::spec::ClusterSpec;
 use serde::de::DeserializeOwned;
-
-use allot_formats::source::{ClusterReading, SourceError};
 
 pub use self::address::Address;
 pub use self::body::ReplyLimits;
 pub use self::credentials::Credentials;
 pub use self::http::HttpClient;
 pub use self::poll_loop::Poller;
+
+pub type FetchResult<T> = Result<T, SourceError>;
 
 /// GET requests to one system's REST API.
 pub trait Fetch {
@@ -31,17 +32,11 @@ pub trait Fetch {
 
 /// A system whose whole state is fetched anew for each reading.
 pub trait Poll: Send {
-    fn read(
-        &mut self,
-        http: &mut dyn Fetch,
-    ) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError>;
+    fn read(&mut self, http: &mut dyn Fetch) -> FetchResult<Vec<ClusterReading<ClusterSpec>>>;
 }
 
 /// Parses the reply to `path` as it streams in.
-pub(crate) fn json<T: DeserializeOwned>(
-    http: &mut dyn Fetch,
-    path: &str,
-) -> Result<T, SourceError> {
+pub(crate) fn json<T: DeserializeOwned>(http: &mut dyn Fetch, path: &str) -> FetchResult<T> {
     let body = BufReader::with_capacity(1 << 16, http.get(path)?);
     serde_json::from_reader(body).map_err(|error| {
         let cause = match error.classify() {

@@ -12,7 +12,7 @@ use allot_model::spec::ClusterSpec;
 use super::{HttpClient, Poll, pacing};
 use crate::registry;
 
-/// A system behind a REST API, as an [`LiveSource`].
+/// A system behind a REST API, as a [`LiveSource`].
 pub struct Poller {
     system: Box<dyn Poll>,
     http: HttpClient,
@@ -50,7 +50,7 @@ impl Poller {
             return Err(SourceError::new(refusal));
         }
         spec.config.partition_by.clone_from(&self.partition_by);
-        let state = Cluster::build(spec).map_err(|faults| does_not_build(&faults))?;
+        let state = Cluster::build(spec).map_err(|findings| does_not_build(&findings))?;
         let notes = notes.iter().map(|note| self.http.redact(note)).collect();
         Ok(ClusterReading { part, state, version, notes })
     }
@@ -65,9 +65,9 @@ impl LiveSource for Poller {
     }
 }
 
-fn does_not_build(faults: &[Finding]) -> SourceError {
-    let first = faults.first().map_or("", |fault| &fault.message);
-    let others = match faults.len() {
+fn does_not_build(findings: &[Finding]) -> SourceError {
+    let first = findings.first().map_or("", |finding| &finding.message);
+    let others = match findings.len() {
         0 | 1 => String::new(),
         all => format!(" (and {})", count(all as u64 - 1, "more fault")),
     };

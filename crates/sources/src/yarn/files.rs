@@ -20,7 +20,7 @@ use super::rest::reply::{
 };
 use super::{SYSTEM, policy};
 use crate::loader::convert::ConversionReport;
-use crate::loader::reader::{Conversion, Loader, Reader};
+use crate::loader::reader::{Conversion, Loader, ReadResult, Reader};
 
 const WHAT_TO_SAVE: &str = "save the `scheduler`, `nodes` and `apps` replies";
 
@@ -29,7 +29,7 @@ pub(super) struct YarnFiles {
     replies: YarnReplies,
     /// Usage by node name, since the same node may be in several files.
     load: BTreeMap<String, NodeFigures>,
-    configuration: Option<SchedulerConfig>,
+    config: Option<SchedulerConfig>,
     version: Option<String>,
     scheduler_file: Option<FileId>,
     /// The first YARN file that was read, to which errors about the whole set point.
@@ -41,12 +41,7 @@ impl Reader for YarnFiles {
         self.first_file.is_none()
     }
 
-    fn read_text(
-        &mut self,
-        text: &str,
-        file: FileId,
-        loader: &mut Loader,
-    ) -> Option<Result<(), ReadError>> {
+    fn read_text(&mut self, text: &str, file: FileId, loader: &mut Loader) -> Option<ReadResult> {
         let result = match text.trim_start().as_bytes().first()? {
             b'{' => self.read_reply(text, file, &mut loader.defs)?,
             b'<' => self.read_xml(text, file, &mut loader.defs)?,
@@ -59,13 +54,13 @@ impl Reader for YarnFiles {
     }
 
     fn assemble(&mut self, partial: &mut PartialCluster, loader: &mut Loader) {
-        let Self { mut replies, load, configuration, version, scheduler_file, first_file } =
+        let Self { mut replies, load, config, version, scheduler_file, first_file } =
             mem::take(self);
         let Some(file) = scheduler_file.or(first_file) else { return };
         let PartialCluster { spec, locations, source, .. } = partial;
 
         let has_usage = replies.root.is_some() || !replies.apps.is_empty();
-        let has_queues = replies.root.is_some() || configuration.is_some();
+        let has_queues = replies.root.is_some() || config.is_some();
         let lacks_cluster =
             spec.nodes.is_empty() && spec.config.queues.is_empty() && loader.is_empty();
         let defs = &mut loader.defs;
@@ -82,11 +77,9 @@ impl Reader for YarnFiles {
         if let Some(location) = locations.queues.values().next()
             && has_queues
         {
-            let file = scheduler_file.or(configuration.map(|config| config.file)).unwrap_or(file);
-            let message = format!(
-                "gives the queues, but so does {}; use one or the other",
-                defs.files.cite(*location)
-            );
+            let file = scheduler_file.or(config.map(|config| config.file)).unwrap_or(file);
+            let other = defs.files.cite(*location);
+            let message = format!("gives the queues, but so does {other}; use one or the other");
             return defs.error_hiding_config(file.whole(), message);
         }
         if has_queues || (spec.config.queues.is_empty() && (has_usage || !load.is_empty())) {
@@ -95,20 +88,18 @@ impl Reader for YarnFiles {
         }
         source.version = version.or(source.version.take());
         // The usage of an invalid node is dropped; that node's error has been reported.
-        spec.figures
-            .nodes
-            .extend(load.into_values().filter(|node| locations.nodes.contains_key(&node.name)));
+        let is_valid = |node: &NodeFigures| locations.nodes.contains_key(&node.name);
+        spec.figures.nodes.extend(load.into_values().filter(is_valid));
 
-        replies.calculator = configuration.as_ref().map(|configuration| configuration.calculator);
-        let configured = match configuration {
+        replies.calculator = config.as_ref().map(|config| config.calculator);
+        let configured = match config {
             Some(unused) if replies.root.is_some() => {
                 let name = defs.files.name(unused.file);
-                source
-                    .notes
-                    .push(format!("The queues are those of the `scheduler` reply, not of {name}."));
+                let note = format!("The queues are those of the `scheduler` reply, not of {name}.");
+                source.notes.push(note);
                 None
             }
-            Some(configuration) => Some(configuration.add_to(spec, locations, &mut source.notes)),
+            Some(config) => Some(config.add_to(spec, locations, &mut source.notes)),
             None => None,
         };
         match replies.add_to(spec) {
@@ -121,7 +112,7 @@ impl Reader for YarnFiles {
     }
 
     fn start_conversion(&mut self, report: &mut ConversionReport) -> Option<Conversion> {
-        let raw = mem::take(&mut self.configuration.as_mut()?.raw);
+        let raw = mem::take(&mut self.config.as_mut()?.raw);
         let YarnReplies { root, apps, labels, .. } = mem::take(&mut self.replies);
         if root.is_some() || !apps.is_empty() {
             report.add_lost("other files", "YARN's `scheduler` and `apps` replies");
@@ -137,7 +128,7 @@ impl YarnFiles {
         text: &str,
         file: FileId,
         defs: &mut Definitions,
-    ) -> Option<Result<(), ReadError>> {
+    ) -> Option<ReadResult> {
         let (key, value) = first_key(text)?;
         let inner = first_key(value).map(|(key, _)| key);
         // An `allot.yaml` in JSON may start with `nodes` too, but as an array.
@@ -149,10 +140,10 @@ impl YarnFiles {
             "scheduler" if inner == Some("schedulerInfo") => self.read_scheduler(text, file, defs),
             "nodes" if lists("node") => parse(text).map(|reply| self.add_nodes(reply, file, defs)),
             "apps" if lists("app") => {
-                parse(text).map(|reply: AppsReply| self.replies.apps.extend(reply.into_list()))
+                parse(text).map(|reply: AppsReply| self.replies.apps.extend(reply.apps.0))
             }
             "nodeLabelInfo" => {
-                parse(text).map(|reply: LabelsReply| self.add_labels(reply.into_list()))
+                parse(text).map(|reply: LabelsReply| self.add_labels(reply.node_label_info.0))
             }
             "labelsToNodes" | "nodeToLabels" => {
                 parse(text).map(|reply: MappingsReply| self.add_labels(reply.into_list()))
@@ -172,37 +163,28 @@ impl YarnFiles {
         })
     }
 
-    fn read_scheduler(
-        &mut self,
-        text: &str,
-        file: FileId,
-        defs: &mut Definitions,
-    ) -> Result<(), ReadError> {
+    fn read_scheduler(&mut self, text: &str, file: FileId, defs: &mut Definitions) -> ReadResult {
         let root = parse::<SchedulerReply>(text)?.root();
         let root = root.map_err(|why| ReadError::Invalid(FileError::whole(why)))?;
         if let Some(first) = self.scheduler_file {
-            return Err(second("`scheduler` reply", defs.files.name(first)));
+            return Err(duplicate("`scheduler` reply", defs.files.name(first)));
         }
-        (self.replies.root, self.scheduler_file) = (Some(root), Some(file));
+        self.replies.root = Some(root);
+        self.scheduler_file = Some(file);
         Ok(())
     }
 
     fn add_nodes(&mut self, reply: NodesReply, file: FileId, defs: &mut Definitions) {
-        let (nodes, load) = nodes::convert(reply.into_list());
+        let (nodes, load) = nodes::convert(reply.nodes.0);
         for (node, load) in nodes.into_iter().zip(load) {
             self.load.insert(load.name.clone(), load);
             defs.add_node(node, None, file.whole());
         }
     }
 
-    fn read_xml(
-        &mut self,
-        text: &str,
-        file: FileId,
-        defs: &mut Definitions,
-    ) -> Option<Result<(), ReadError>> {
+    fn read_xml(&mut self, text: &str, file: FileId, defs: &mut Definitions) -> Option<ReadResult> {
         Some(match properties::root_element(text)?.as_str() {
-            "configuration" => self.read_configuration(text, file, defs),
+            "configuration" => self.read_config(text, file, defs),
             "allocations" => Err(ReadError::unrecognized(
                 "the FairScheduler's allocations; Allot reads only the CapacityScheduler",
             )),
@@ -213,25 +195,17 @@ impl YarnFiles {
         })
     }
 
-    fn read_configuration(
-        &mut self,
-        text: &str,
-        file: FileId,
-        defs: &mut Definitions,
-    ) -> Result<(), ReadError> {
-        let properties = properties::parse(text).map_err(|fault| {
-            if text.contains(properties::PREFIX) {
-                ReadError::Invalid(fault)
-            } else {
-                ReadError::Unrecognized(fault)
-            }
+    fn read_config(&mut self, text: &str, file: FileId, defs: &mut Definitions) -> ReadResult {
+        let properties = properties::parse(text).map_err(|error| {
+            let is_schedulers = text.contains(properties::PREFIX);
+            if is_schedulers { ReadError::Invalid(error) } else { ReadError::Unrecognized(error) }
         })?;
-        let mut configuration = SchedulerConfig::read(&properties, file, defs)?;
-        configuration.raw.properties = properties;
-        if let Some(first) = &self.configuration {
-            return Err(second("queue configuration", defs.files.name(first.file)));
+        let mut config = SchedulerConfig::read(&properties, file, defs)?;
+        config.raw.properties = properties;
+        if let Some(first) = &self.config {
+            return Err(duplicate("queue configuration", defs.files.name(first.file)));
         }
-        self.configuration = Some(configuration);
+        self.config = Some(config);
         Ok(())
     }
 
@@ -251,8 +225,7 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
     json::parse(text, 1).map_err(ReadError::Invalid)
 }
 
-fn second(what: &str, first: &str) -> ReadError {
-    ReadError::Invalid(FileError::whole(format!(
-        "a second YARN {what}, after {first}; a cluster has one"
-    )))
+fn duplicate(what: &str, first: &str) -> ReadError {
+    let message = format!("a second YARN {what}, after {first}; a cluster has one");
+    ReadError::Invalid(FileError::whole(message))
 }

@@ -1,4 +1,4 @@
-//! Node labels as partitions. No two labels get the same partition.
+//! Maps YARN's node labels to Allot's partitions, and back. No two labels get the same partition.
 
 use std::collections::HashSet;
 
@@ -38,10 +38,8 @@ pub(crate) fn declare(spec: &mut ClusterSpec, names: impl IntoIterator<Item = Pa
     let partitions = &mut spec.config.partitions;
     let mut known: HashSet<_> = partitions.iter().map(|partition| partition.name.clone()).collect();
     let new = names.into_iter().filter(|name| !name.is_default() && known.insert(name.clone()));
-    partitions.extend(new.map(|name| PartitionSpec {
-        name,
-        selector: None,
-        exclusive: true,
-        policy: Default::default(),
-    }));
+    for name in new {
+        let policy = Default::default();
+        partitions.push(PartitionSpec { name, selector: None, exclusive: true, policy });
+    }
 }

@@ -1,4 +1,4 @@
-//! YARN's rules within a queue as Allot's own, whether they come from a reply or a configuration.
+//! Converts YARN's ordering and user limits to Allot's policies, for replies and configurations.
 
 use allot_model::Factor;
 use allot_model::policy::{Ordering, PartitionPolicy, SharingPolicy};
@@ -18,9 +18,9 @@ pub(crate) fn ordering(policy: &str) -> Option<Ordering> {
 }
 
 /// A leaf's limits on each user. A negative factor is YARN's way to say that there is none.
-pub(crate) fn user_limits(minimum_percent: Option<f64>, user_factor: Option<f64>) -> SharingPolicy {
+pub(crate) fn user_limits(minimum_percent: f64, user_factor: Option<f64>) -> SharingPolicy {
     SharingPolicy {
-        minimum_user_percent: minimum_percent.and_then(percent),
+        minimum_user_percent: percent(minimum_percent),
         user_factor: user_factor.filter(|&number| number >= 0.0).and_then(factor),
         ..SharingPolicy::default()
     }

@@ -29,15 +29,11 @@ impl ResourceCalculator {
         counted.map(|(resource, amount)| (resource.clone(), amount)).collect()
     }
 
-    /// A note for the user, if limits ignore CPU. `is_known` is false if the calculator was
-    /// inferred.
+    /// A note for the user if limits ignore CPU. `is_known` is false for an inferred calculator.
     pub fn note(self, is_known: bool) -> Option<String> {
         let counts = if is_known { "counts" } else { "appears to count" };
-        (self == Self::MemoryOnly).then(|| {
-            format!(
-                "YARN {counts} memory only (`DefaultResourceCalculator`), so no max limits CPU."
-            )
-        })
+        let rule = "memory only (`DefaultResourceCalculator`), so no max limits CPU";
+        (self == Self::MemoryOnly).then(|| format!("YARN {counts} {rule}."))
     }
 }
 
@@ -111,8 +107,6 @@ pub(crate) fn unit_multiplier(unit: &str) -> Option<Amount> {
 
 /// What is left of `whole` without `part`.
 pub(super) fn saturating_difference(whole: &Resources, part: &Resources) -> Resources {
-    whole
-        .iter()
-        .map(|(name, amount)| (name.clone(), amount.saturating_sub(part.get(name))))
-        .collect()
+    let left = whole.iter().map(|(name, all)| (name.clone(), all.saturating_sub(part.get(name))));
+    left.collect()
 }

@@ -5,7 +5,7 @@
 //! saved replies give the same figures.
 
 mod cluster;
-pub mod files;
+mod files;
 mod queues_yaml;
 mod rest;
 mod semantics;

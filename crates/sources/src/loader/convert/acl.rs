@@ -1,5 +1,5 @@
-//! ACLs as YARN and YuniKorn have them, where a queue admits whomever it or any queue above it
-//! names. In Allot the nearest ACL alone decides, so each one is written with all that it inherits.
+//! Converts additive ACLs, where a queue admits whomever it or any queue above it names. In Allot
+//! the nearest ACL alone decides, so each one is written with all that it inherits.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -13,7 +13,7 @@ use super::ConversionReport;
 /// The users and groups that some ACLs admit together.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Principals {
-    everybody: bool,
+    pub everybody: bool,
     users: BTreeSet<String>,
     groups: BTreeSet<String>,
 }
@@ -31,16 +31,11 @@ impl Principals {
                 if is_literal(name) {
                     names.insert(name.into());
                 } else {
-                    let name = excerpt(name);
-                    report
-                        .add_lost(path, format_args!("`{name}` in an ACL, where it is no pattern"));
+                    let what = format!("`{}` in an ACL, where it is no pattern", excerpt(name));
+                    report.add_lost(path, what);
                 }
             }
         }
-    }
-
-    pub fn is_everybody(&self) -> bool {
-        self.everybody
     }
 
     pub fn is_nobody(&self) -> bool {
@@ -48,17 +43,14 @@ impl Principals {
     }
 
     /// The `acl` to write for a queue that admits these; `None` if its parent admits the same.
-    pub fn beyond(&self, above: &Self) -> Option<Acl> {
+    pub fn acl_unless_inherited(&self, above: &Self) -> Option<Acl> {
         Some(self.acl()).filter(|acl| *acl != above.acl())
     }
 
     fn acl(&self) -> Acl {
         if self.everybody {
-            return Acl {
-                users: vec!["*".into()],
-                groups: Vec::new(),
-                namespaces: vec!["*".into()],
-            };
+            let all = vec![String::from("*")];
+            return Acl { users: all.clone(), groups: Vec::new(), namespaces: all };
         }
         let [users, groups] =
             [&self.users, &self.groups].map(|names| names.iter().cloned().collect());
@@ -88,7 +80,7 @@ impl InheritedAcls {
         acls.iter().for_each(|acl| principals.add(acl, &queue.path, report));
         // With no ACL at all, Allot admits everybody.
         let open = Principals { everybody: true, ..Principals::default() };
-        queue.policy.acl = principals.beyond(inherited.unwrap_or(&open));
+        queue.policy.acl = principals.acl_unless_inherited(inherited.unwrap_or(&open));
         self.0.insert(queue.path.clone(), principals.clone());
         principals
     }

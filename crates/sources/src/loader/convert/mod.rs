@@ -11,7 +11,7 @@ use std::fmt::Display;
 use std::mem;
 use std::path::PathBuf;
 
-use allot_core::Cluster;
+use allot_core::{Cluster, Finding};
 use allot_formats::allot_yaml::placement::RuleChecker;
 use allot_formats::allot_yaml::write;
 use allot_formats::diagnostic::{Diagnostic, FileId, LoadError};
@@ -64,10 +64,8 @@ pub(crate) fn setting(key: &str, value: &str) -> String {
     format!("`{}` = `{}`", excerpt(key), excerpt(value))
 }
 
-/// Converts the `capacity-scheduler.xml` or the `queues.yaml` among `paths`.
-///
-/// Beside it may be YARN's `get-node-labels` reply, which says which labels are shared, and an
-/// `allot.yaml` with partitions, `scheduling` or `placement`.
+/// Converts the queue configuration of a registered system among `paths`. Beside it may be a reply
+/// that says which labels are shared, and an `allot.yaml` with partitions or policies.
 pub fn convert(paths: &[PathBuf]) -> Result<ConvertedConfig, LoadError> {
     let mut loader = super::read(paths, &|_| {});
     let mut report = ConversionReport::default();
@@ -125,7 +123,7 @@ fn strip_owner_rules(queue: &mut QueueSpec) {
     *queue = QueueSpec { provisioned, rules, notes, owner, owner_on, ..queue.clone() };
 }
 
-/// In YARN and YuniKorn a child may turn preemption back on; in Allot a parent's `false` binds its
+/// Other schedulers let a child turn preemption back on; in Allot a parent's `false` binds its
 /// children. Each queue already holds its inherited value, so such a parent becomes preemptible.
 fn keep_preemptible(queues: &mut [QueueSpec]) {
     let mut above = HashSet::new();
@@ -161,11 +159,10 @@ fn check(text: &str, report: &mut ConversionReport) -> Result<(), LoadError> {
     const NAME: &str = "the converted file";
     let (config, _) = super::configuration(NAME, text.as_bytes())?;
     let cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() });
-    let cluster = cluster.map_err(|findings| {
-        let located = |message| Diagnostic { file: NAME.into(), line: None, message };
-        LoadError {
-            diagnostics: findings.into_iter().map(|finding| located(finding.message)).collect(),
-        }
+    let diagnostic =
+        |Finding { message, .. }| Diagnostic { file: NAME.into(), line: None, message };
+    let cluster = cluster.map_err(|findings| LoadError {
+        diagnostics: findings.into_iter().map(diagnostic).collect(),
     })?;
     report.differs.extend(cluster.warnings().iter().map(|warning| printable(&warning.message)));
     Ok(())

@@ -1,7 +1,7 @@
-//! Requests as the REST routes carry them.
+//! Parses and writes the JSON bodies of YARN's label routes.
 //!
 //! As in YARN, one item may stand for a list, a scalar may be quoted or not, and unknown keys are
-//! passed over: a body with none that is known is an empty request.
+//! ignored: a body with no known key is an empty request.
 
 use std::collections::BTreeMap;
 
@@ -31,9 +31,13 @@ impl Request {
     pub fn replace(body: &[u8], known_nodes_only: bool) -> Result<Self, AdminRequestError> {
         let (body, mut nodes) = (parse(body)?, BTreeMap::new());
         let no_name = || AdminRequestError::Body("each of `labels` must be a label's name".into());
+        let no_id = || AdminRequestError::Body("an item has no `nodeId`".into());
         for entry in items(&body["nodeToLabels"]) {
             let labels = items(&entry["labels"]).iter().map(text).collect::<Option<_>>();
-            nodes.insert(required(entry, "nodeId")?.parse()?, labels.ok_or_else(no_name)?);
+            nodes.insert(
+                text(&entry["nodeId"]).ok_or_else(no_id)?.parse()?,
+                labels.ok_or_else(no_name)?,
+            );
         }
         Ok(Self::Replace { nodes, known_nodes_only })
     }
@@ -86,8 +90,4 @@ fn text(value: &Value) -> Option<String> {
         Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
         Value::Null | Value::Array(_) | Value::Object(_) => None,
     }
-}
-
-fn required(item: &Value, key: &str) -> Result<String, AdminRequestError> {
-    text(&item[key]).ok_or_else(|| AdminRequestError::Body(format!("an item has no `{key}`")))
 }

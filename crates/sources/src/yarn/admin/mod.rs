@@ -47,7 +47,7 @@ impl Request {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
-    /// Its name, as it was written.
+    /// Not yet trimmed or checked.
     pub name: String,
     /// False if the label's idle nodes may run work that asks for no label.
     pub exclusive: bool,
@@ -108,12 +108,12 @@ enum LabelError {
     SeveralLabels { count: usize, host: String },
 }
 
-/// As Java trims: control characters go, and white space beyond ASCII stays.
+/// Like Java's `String.trim`: control characters go, and white space beyond ASCII stays.
 fn trim(text: &str) -> &str {
     text.trim_matches(|c| c <= ' ')
 }
 
-/// As Java splits: empty parts at the end are dropped.
+/// Like Java's `String.split`: empty parts at the end are dropped.
 fn split(text: &str, separator: char) -> Vec<&str> {
     text.trim_end_matches(separator).split(separator).collect()
 }

@@ -31,11 +31,8 @@ impl Request {
             }
         };
         let known_nodes_only = matches!(self, Self::Replace { known_nodes_only: true, .. });
-        Ok(Batch {
-            edits: edits.map_err(|error| AdminRequestError::Rule(error.to_string()))?,
-            known_nodes_only,
-            ..Batch::default()
-        })
+        let edits = edits.map_err(|error| AdminRequestError::Rule(error.to_string()))?;
+        Ok(Batch { edits, known_nodes_only, ..Batch::default() })
     }
 }
 
@@ -45,8 +42,7 @@ fn add(view: &LabelView, wanted: &[Label]) -> Result<Vec<Edit>, LabelError> {
     };
     let changed: BTreeSet<_> = wanted.iter().filter(differs).map(Label::to_string).collect();
     if !changed.is_empty() {
-        let changed = Vec::from_iter(changed).join(",");
-        return Err(LabelError::ExclusivityChanged(changed));
+        return Err(LabelError::ExclusivityChanged(Vec::from_iter(changed).join(",")));
     }
     let (mut edits, mut seen) = (Vec::new(), HashSet::new());
     for Label { name, exclusive } in wanted {
@@ -64,8 +60,8 @@ fn check_name(name: &str) -> Result<(), LabelError> {
     if name.is_empty() || name.chars().count() > MAX_LABEL_CHARS {
         return Err(LabelError::NameLength);
     }
-    let is_mark = |c| matches!(c, '-' | '_');
-    if name.starts_with(is_mark) || !name.chars().all(|c| c.is_ascii_alphanumeric() || is_mark(c)) {
+    let is_dash = |c| matches!(c, '-' | '_');
+    if name.starts_with(is_dash) || !name.chars().all(|c| c.is_ascii_alphanumeric() || is_dash(c)) {
         return Err(LabelError::NameCharacters(name.into()));
     }
     Ok(())
@@ -91,7 +87,7 @@ fn remove(view: &LabelView, names: &[String]) -> Result<Vec<Edit>, LabelError> {
         host_of(name).is_some() && names.contains(labels::label(partition))
     };
     let none = PartitionName::default();
-    let ports = view.all_placed("").filter(loses).map(|(port, _)| (port.into(), &none));
+    let ports = view.assignments_from("").filter(loses).map(|(port, _)| (port.into(), &none));
     Ok(assign(ports.collect()).chain(removals).collect())
 }
 
@@ -108,40 +104,33 @@ fn check_known(view: &LabelView, nodes: &NodeToLabels) -> Result<(), LabelError>
 fn replace(view: &LabelView, nodes: &NodeToLabels) -> Result<Vec<Edit>, LabelError> {
     let (mut hosts, mut ports) = (Assignments::new(), Assignments::new());
     for (id, labels) in nodes {
-        let (name, partition) = (view.name(id), partition_for(view, id, labels)?);
-        let kind = if name == id.host() { &mut hosts } else { &mut ports };
+        let labels: BTreeSet<_> = labels.iter().map(|label| trim(label)).collect();
+        if labels.len() > 1 {
+            return Err(LabelError::SeveralLabels { count: labels.len(), host: excerpt(&id.host) });
+        }
+        // With no label a node goes to `default`, not to a partition whose selector would claim it.
+        let label = labels.first().copied().unwrap_or_default();
+        let unknown = || LabelError::AssignsUnknown(excerpt(label));
+        let (name, partition) = (view.name(id), view.partition(label).ok_or_else(unknown)?);
+        let kind = if name == id.host { &mut hosts } else { &mut ports };
         kind.insert(name, partition);
     }
 
     // YARN ignores an entry that repeats the label already set for its id. That matters only where
     // setting a host's label would clear, or has just cleared, those of its `host:port` nodes.
     hosts.retain(|host, to| {
-        view.placed(host).unwrap_or_default() != **to
-            || view.all_placed(&format!("{host}:")).next().is_none()
+        view.assigned(host).unwrap_or_default() != **to
+            || view.assignments_from(&format!("{host}:")).next().is_none()
     });
     ports.retain(|port, to| {
         let Some(host) = host_of(port).filter(|&host| hosts.contains_key(host)) else {
             return true;
         };
         // A host's label is also set under the id of each of its registered nodes.
-        let copied = || view.placed(host).filter(|from| !from.is_default() && view.has(port));
-        view.placed(port).or_else(copied).as_ref() != Some(*to)
+        let copied = || view.assigned(host).filter(|from| !from.is_default() && view.has(port));
+        view.assigned(port).or_else(copied).as_ref() != Some(*to)
     });
     Ok(assign(hosts).chain(assign(ports)).collect())
-}
-
-/// With no label a node goes to `default`, not to a partition whose selector would claim it.
-fn partition_for<'a>(
-    view: &'a LabelView,
-    id: &NodeId,
-    labels: &BTreeSet<String>,
-) -> Result<&'a PartitionName, LabelError> {
-    let labels: BTreeSet<_> = labels.iter().map(|label| trim(label)).collect();
-    if labels.len() > 1 {
-        return Err(LabelError::SeveralLabels { count: labels.len(), host: excerpt(id.host()) });
-    }
-    let label = labels.first().copied().unwrap_or_default();
-    view.partition(label).ok_or_else(|| LabelError::AssignsUnknown(excerpt(label)))
 }
 
 fn assign(nodes: Assignments) -> impl Iterator<Item = Edit> {

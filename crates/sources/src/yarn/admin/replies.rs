@@ -18,13 +18,13 @@ use crate::yarn::resource::{MIB, VCORE};
 pub fn node_labels(cluster: &Cluster) -> Value {
     let view = LabelView::of(cluster);
     let labelled = view.labels.iter().filter(|(label, _)| !label.is_empty());
-    list("nodeLabelInfo", labelled.map(|(label, row)| sized(label, row)))
+    list("nodeLabelInfo", labelled.map(|(label, row)| label_info_with_size(label, row)))
 }
 
 /// `get-rm-node-labels`: the same with the default partition, and how many nodes each has.
 pub fn rm_node_labels(cluster: &Cluster) -> Value {
     let item = |(label, row): (&String, &PartitionRow)| {
-        let mut item = sized(if label.is_empty() { DEFAULT } else { label }, row);
+        let mut item = label_info_with_size(if label.is_empty() { DEFAULT } else { label }, row);
         item["activeNMs"] = (row.nodes - row.not_ready.nodes()).into();
         item
     };
@@ -55,7 +55,7 @@ pub fn label_mappings(cluster: &Cluster, wanted: &[String]) -> Value {
         view.labels.iter().filter(|(label, _)| wanted.is_empty() || wanted.contains(label));
     let entries = chosen.filter_map(|(label, row)| {
         let value = json!({"nodes": members.get(row.name.as_ref()?)?, "partitionInfo": size(row)});
-        Some(json!({"key": plain(label, row), "value": value}))
+        Some(json!({"key": label_info(label, row), "value": value}))
     });
     map("labelsToNodes", entries)
 }
@@ -63,7 +63,7 @@ pub fn label_mappings(cluster: &Cluster, wanted: &[String]) -> Value {
 /// The partition of each labelled node and host, by id. As in YARN, a node that is down and has its
 /// host's label is listed only as that host.
 fn mappings(view: &LabelView) -> BTreeMap<String, PartitionName> {
-    let mut all: BTreeMap<_, _> = view.all_placed("").collect();
+    let mut all: BTreeMap<_, _> = view.assignments_from("").collect();
     for node in query::members(view.cluster) {
         let follows_host = || {
             !all.contains_key(node.name)
@@ -80,16 +80,16 @@ fn mappings(view: &LabelView) -> BTreeMap<String, PartitionName> {
 
 fn labels_in(view: &LabelView, partition: &PartitionName) -> Value {
     let label = labels::label(partition);
-    let row = view.labels.get(label).filter(|_| !partition.is_default());
-    list("nodeLabelInfo", row.map(|row| plain(label, row)))
+    let row = if partition.is_default() { None } else { view.labels.get(label) };
+    list("nodeLabelInfo", row.map(|row| label_info(label, row)))
 }
 
-fn plain(label: &str, row: &PartitionRow) -> Value {
+fn label_info(label: &str, row: &PartitionRow) -> Value {
     json!({"name": label, "exclusivity": !row.shared})
 }
 
-fn sized(label: &str, row: &PartitionRow) -> Value {
-    let mut item = plain(label, row);
+fn label_info_with_size(label: &str, row: &PartitionRow) -> Value {
+    let mut item = label_info(label, row);
     item["partitionInfo"] = size(row);
     item
 }
@@ -108,9 +108,8 @@ fn size(PartitionRow { capacity, .. }: &PartitionRow) -> Value {
         })
     };
     let memory_and_cpu = [ResourceName::memory(), ResourceName::cpu()];
-    let (memory, vcores) =
-        (capacity.get(&memory_and_cpu[0]) / MIB, capacity.get(&memory_and_cpu[1]) / VCORE);
-    let (memory, vcores) = (long(memory), long(vcores));
+    let memory = long(capacity.get(&ResourceName::memory()) / MIB);
+    let vcores = long(capacity.get(&ResourceName::cpu()) / VCORE);
     let mut kinds = vec![kind("memory-mb", "Mi", memory), kind("vcores", "", vcores)];
     let others = capacity.iter().filter(|(name, _)| !memory_and_cpu.contains(name));
     kinds.extend(others.map(|(name, amount)| kind(name.as_str(), "", long(amount))));

@@ -161,7 +161,7 @@ fn values<'a>(command: &str, words: &[&'a str]) -> Result<Vec<&'a str>, Argument
     }
 }
 
-/// Without the double quotes that a script's own quoting has left around it.
+/// Strips the double quotes that a script's own quoting has left around `value`.
 fn unquoted(value: &str) -> &str {
     let inner = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     inner.filter(|inner| !inner.contains('"')).unwrap_or(value)
@@ -175,7 +175,7 @@ fn add(labels: &str) -> Result<Request, ArgumentError> {
     items(labels).map(label).collect::<Result<_, _>>().map(Request::Add)
 }
 
-/// Reads `name` or `name(exclusive=false)`. What follows the parenthesis counts for nothing.
+/// Reads `name` or `name(exclusive=false)`. As in YARN, text after the `)` is ignored.
 fn label(item: &str) -> Result<Label, ArgumentError> {
     let (name, property) = match (item.find('('), item.find(')')) {
         (None, None) => (item, ""),
@@ -207,9 +207,8 @@ fn replace(mappings: &str, known_nodes_only: bool) -> Result<Request, ArgumentEr
         let id = node.parse::<NodeId>()?;
         let labels: BTreeSet<_> = items(labels).map(String::from).collect();
         if labels.len() > 1 {
-            return Err(
-                LabelError::SeveralLabels { count: labels.len(), host: excerpt(node) }.into()
-            );
+            let error = LabelError::SeveralLabels { count: labels.len(), host: excerpt(node) };
+            return Err(error.into());
         }
         nodes.insert(id, labels);
     }

@@ -32,11 +32,11 @@ impl<'a> LabelView<'a> {
 
     /// Allot's name for `id`. A node that is called by its host alone answers to any port.
     pub fn name(&self, id: &NodeId) -> String {
-        if id.is_whole_host() {
-            return id.host().into();
+        if id.port == 0 {
+            return id.host.clone();
         }
         let name = id.to_string();
-        if !self.has(&name) && self.has(id.host()) { id.host().into() } else { name }
+        if !self.has(&name) && self.has(&id.host) { id.host.clone() } else { name }
     }
 
     pub fn has(&self, node: &str) -> bool {
@@ -44,27 +44,28 @@ impl<'a> LabelView<'a> {
     }
 
     /// The partition that an admin has assigned to the node or host with exactly this name.
-    pub fn placed(&self, name: &str) -> Option<PartitionName> {
-        placing(self.cluster.overrides_on(name)?)
+    pub fn assigned(&self, name: &str) -> Option<PartitionName> {
+        assigned_partition(self.cluster.overrides_on(name)?)
     }
 
-    /// The nodes and hosts whose names begin with `start` and that an admin has assigned a
-    /// partition.
-    pub fn all_placed(&self, start: &str) -> impl Iterator<Item = (&'a str, PartitionName)> {
+    /// The assigned partitions of the nodes and hosts whose names begin with `start`.
+    pub fn assignments_from(&self, start: &str) -> impl Iterator<Item = (&'a str, PartitionName)> {
         let all =
             self.cluster.overrides_from(start).take_while(move |entry| entry.0.starts_with(start));
-        all.filter_map(|(name, set)| Some((name, placing(set)?)))
+        all.filter_map(|(name, overrides)| Some((name, assigned_partition(overrides)?)))
     }
 
     /// The partition of a node or a host, whether or not it has registered.
     pub fn partition_of(&self, name: &str) -> PartitionName {
         match query::member(self.cluster, name) {
             Some(node) => node.partition.clone(),
-            None => self.placed(name).or_else(|| self.placed(host_of(name)?)).unwrap_or_default(),
+            None => {
+                self.assigned(name).or_else(|| self.assigned(host_of(name)?)).unwrap_or_default()
+            }
         }
     }
 }
 
-fn placing(set: &Overrides) -> Option<PartitionName> {
-    set.partition.clone().or_else(|| set.unassigned.then(PartitionName::default))
+fn assigned_partition(overrides: &Overrides) -> Option<PartitionName> {
+    overrides.partition.clone().or_else(|| overrides.unassigned.then(PartitionName::default))
 }

@@ -80,8 +80,8 @@ impl RawConfig {
         self.add_acls(&mut config.queues, report);
         close_unprovisioned(config, report);
         if let Some(root) = config.queues.first_mut() {
-            let most = self.value(PER_USER).and_then(|text| parse_number(&text));
-            root.policy.max_applications_per_user = most.map(|most| most as u32);
+            let max = self.value(PER_USER).and_then(|text| parse_number(&text));
+            root.policy.max_applications_per_user = max.map(|max| max as u32);
             if root.rules.memory_only {
                 let what = "the default `resource-calculator`: Allot counts every resource, not \
                             memory alone. Each max still limits only memory";
@@ -123,8 +123,7 @@ impl RawConfig {
                 }
                 None if key == "queue-mappings" && !self.maps_in_json() => {
                     for mapping in &self.unmapped {
-                        report
-                            .add_lost(SCHEDULER, format_args!("`{}` in `{key}`", excerpt(mapping)));
+                        report.add_lost(SCHEDULER, format!("`{}` in `{key}`", excerpt(mapping)));
                     }
                 }
                 None if CARRIED.contains(&key) || is_default(SCHEDULER_DEFAULTS, key, &filled) => {}
@@ -165,7 +164,7 @@ impl RawConfig {
                 .map(|acl| acl.unwrap_or_else(|| unset.into()));
             let grant = grants.apply(queue, &[&submit, &administer], report);
             is_restricted |= submit.trim() != "*" && submit.trim() != unset;
-            is_open &= grant.is_everybody();
+            is_open &= grant.everybody;
 
             let Some(child) = queue.policy.template.as_deref_mut() else { continue };
             let mut own = grant.clone();
@@ -175,7 +174,7 @@ impl RawConfig {
                     .find_map(|prefix| self.properties.untrimmed(&format!("{prefix}.{name}")));
                 own.add(&acl.unwrap_or_default(), &path, report);
             }
-            child.policy.acl = own.beyond(&grant);
+            child.policy.acl = own.acl_unless_inherited(&grant);
         }
         if !is_open {
             let how = "Allot always applies ACLs; YARN does only with `yarn.acl.enable`";
@@ -192,22 +191,18 @@ impl RawConfig {
 
 /// The queues that have children, or may get some.
 fn parents(queues: &[QueueSpec]) -> HashSet<QueuePath> {
-    let growing = queues
-        .iter()
-        .filter(|queue| queue.policy.template.is_some())
-        .map(|queue| queue.path.clone());
-    queues.iter().filter_map(|queue| queue.path.parent()).chain(growing).collect()
+    let dynamic = queues.iter().filter(|queue| queue.policy.template.is_some());
+    let dynamic = dynamic.map(|queue| queue.path.clone());
+    queues.iter().filter_map(|queue| queue.path.parent()).chain(dynamic).collect()
 }
 
 fn is_carried(queue: &QueueSpec, is_leaf: bool, name: &str, value: &str) -> bool {
     let is_root = queue.path.depth() == 0;
     let is_whole = || matches!(parse_number(value), Some(100.0 | -1.0));
-    match (on_label(name), name) {
-        (Some((_, "capacity" | "maximum-capacity")), _) | (_, "capacity" | "maximum-capacity")
-            if is_root =>
-        {
-            is_whole()
-        }
+    let labelled = on_label(name);
+    let setting = labelled.map_or(name, |(_, setting)| setting);
+    match (labelled, name) {
+        _ if is_root && matches!(setting, "capacity" | "maximum-capacity") => is_whole(),
         (Some((label, "capacity")), _) => {
             has_quota(queue, label) || parse_number(value) == Some(0.0)
         }
@@ -216,15 +211,10 @@ fn is_carried(queue: &QueueSpec, is_leaf: bool, name: &str, value: &str) -> bool
         (_, LABELS) => !is_root || value == labels::ANY,
         (_, ADMINISTER) => value == if is_root { "*" } else { "" },
         (_, "ordering-policy" | AM_SHARE | USER_PERCENT | USER_FACTOR) if !is_leaf => false,
-        (
-            _,
-            "queues"
-            | "state"
-            | "default-node-label-expression"
-            | "allow-zero-capacity-sum"
-            | "auto-create-child-queue.enabled"
-            | "auto-queue-creation-v2.enabled",
-        ) => true,
+        (_, "queues" | "state" | "default-node-label-expression" | "allow-zero-capacity-sum") => {
+            true
+        }
+        (_, "auto-create-child-queue.enabled" | "auto-queue-creation-v2.enabled") => true,
         _ => is_leaf_setting(name, value),
     }
 }
@@ -252,7 +242,7 @@ fn has_quota(queue: &QueueSpec, label: &str) -> bool {
     queue.partitions.contains_key(&labels::partition(label))
 }
 
-/// A blank value sets nothing.
+/// Whether `value` is the default of the key `name`. A blank value counts, since it sets nothing.
 fn is_default(defaults: &[(&str, &str)], name: &str, value: &str) -> bool {
     let equals = |usual: &str| {
         usual.eq_ignore_ascii_case(value)

@@ -11,7 +11,8 @@ use allot_model::report::QueueRow;
 use allot_model::spec::{ClusterSpec, Config, Figures, QueueSpec};
 use allot_model::{Amount, Guarantee, PartitionName, QueuePath, ResourceName, Setting};
 
-use crate::yarn::rest::facts::{self, Facts};
+use crate::facts::Facts;
+use crate::yarn::rest::facts;
 
 /// YARN's default `yarn.scheduler.minimum-allocation-mb`, which is set in another file.
 const MINIMUM_ALLOCATION: Amount = 1 << 30;
@@ -41,10 +42,11 @@ pub(crate) fn add(spec: &mut ClusterSpec, am_shares: &AmShares) {
 
 /// YARN scales guarantees that are amounts down to what their parent has.
 fn shrink_amounts(queue: &mut QueueSpec, partition: &PartitionName, row: &QueueRow) {
-    let guaranteed = queue.partitions.get_mut(partition).map(|quota| &mut quota.guaranteed);
-    let Some(Setting::Each(settings)) = guaranteed.filter(|_| !row.capacity.is_zero()) else {
+    if row.capacity.is_zero() {
         return;
-    };
+    }
+    let guaranteed = queue.partitions.get_mut(partition).map(|quota| &mut quota.guaranteed);
+    let Some(Setting::Each(settings)) = guaranteed else { return };
     for (resource, setting) in settings {
         if let Guarantee::Amount(amount) = setting {
             *amount = row.guaranteed.get(resource);
@@ -70,9 +72,8 @@ fn figures_of(row: &QueueRow, partition: &PartitionName, am_share: Option<f64>) 
     {
         // On `default` the base grows with the room that other queues leave, up to the max.
         let base = if partition.is_default() { max.max(guaranteed) } else { guaranteed };
-        let limit = ((base as f64 * share) as Amount)
-            .div_ceil(MINIMUM_ALLOCATION)
-            .saturating_mul(MINIMUM_ALLOCATION);
+        let units = ((base as f64 * share) as Amount).div_ceil(MINIMUM_ALLOCATION);
+        let limit = units.saturating_mul(MINIMUM_ALLOCATION);
         let name = (facts::AM_LIMIT.0, "AM limit, on an idle cluster");
         facts.add(name, FactValue::Resources([(memory, limit)].into_iter().collect()));
     }

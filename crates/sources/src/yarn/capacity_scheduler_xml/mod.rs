@@ -27,11 +27,14 @@ use allot_model::{PartitionName, QueuePath};
 use self::convert::RawConfig;
 use self::derived_figures::AmShares;
 use self::properties::{PREFIX, Properties, parse_number};
-use self::setting_error::SettingError;
+use self::setting_error::SettingError::{self, NotNumber};
+use self::setting_error::SettingResult;
+use self::sibling_capacities::Siblings;
 use super::labels::{self, ANY};
 use super::policy;
 use super::resource::ResourceCalculator;
-use super::rest::facts::{self, Facts};
+use super::rest::facts;
+use crate::facts::Facts;
 
 pub(super) const LABELS: &str = "accessible-node-labels";
 pub(super) const AM_SHARE: &str = "maximum-am-resource-percent";
@@ -60,9 +63,8 @@ impl SchedulerConfig {
         defs: &mut Definitions,
     ) -> Result<Self, ReadError> {
         if properties.under("").next().is_none() {
-            return Err(ReadError::unrecognized(format!(
-                "a Hadoop configuration with no `{PREFIX}` keys"
-            )));
+            let what = format!("a Hadoop configuration with no `{PREFIX}` keys");
+            return Err(ReadError::unrecognized(what));
         }
         let Some((_, line)) = properties.get("root.queues") else {
             return Err(ReadError::unrecognized(format!(
@@ -72,28 +74,26 @@ impl SchedulerConfig {
         };
         let lists = properties.under("").filter(|(key, _)| key.ends_with(".queues"));
         let named = lists.map(|(key, _)| items(properties.written(key)).count()).sum();
-        limits::QUEUES
-            .check(named)
-            .map_err(|error| ReadError::Invalid(FileError::at(line, error)))?;
-        let calculator = ResourceCalculator::MemoryOnly;
-        let read = Self {
+        let invalid = |error| ReadError::Invalid(FileError::at(line, error));
+        limits::QUEUES.check(named).map_err(invalid)?;
+        let config = Self {
             file,
-            calculator,
+            calculator: ResourceCalculator::MemoryOnly,
             raw: RawConfig::default(),
             queues: Vec::new(),
             am_shares: AmShares::default(),
             placement: Vec::new(),
         };
         let mut reader =
-            QueueReader { properties, defs, read, is_legacy: true, invalid_settings: 0 };
+            QueueReader { properties, defs, config, is_legacy: true, invalid_settings: 0 };
         if reader.text("resource-calculator").is_some_and(|(name, _)| name.contains("Dominant")) {
-            reader.read.calculator = ResourceCalculator::Dominant;
+            reader.config.calculator = ResourceCalculator::Dominant;
         }
         reader.is_legacy = reader.flag("legacy-queue-mode.enabled").unwrap_or(true);
         reader.queue(QueuePath::root(), line, &InheritedSettings::default());
         reader.mappings();
         reader.warn_of_unlisted_queues();
-        Ok(reader.read)
+        Ok(reader.config)
     }
 
     /// Adds the queues, and a partition for each label that the cluster has none for.
@@ -106,12 +106,8 @@ impl SchedulerConfig {
         let queues = self.queues.iter().map(|(queue, _)| queue);
         let templates = queues.clone().filter_map(|queue| queue.policy.template.as_deref());
         let named = queues.chain(templates).flat_map(|queue| {
-            queue
-                .access
-                .iter()
-                .flatten()
-                .chain(queue.partitions.keys())
-                .chain(&queue.default_partitions)
+            let accessible = queue.access.iter().flatten();
+            accessible.chain(queue.partitions.keys()).chain(&queue.default_partitions)
         });
         let named: BTreeSet<_> = named.filter(|name| !name.is_default()).cloned().collect();
         let is_undivided = spec.config.partitions.is_empty()
@@ -152,10 +148,13 @@ impl InheritedSettings {
     }
 }
 
+/// A key's value, and its line.
+type Located = (String, usize);
+
 struct QueueReader<'a> {
     properties: &'a Properties,
     defs: &'a mut Definitions,
-    read: SchedulerConfig,
+    config: SchedulerConfig,
     is_legacy: bool,
     /// How many settings have been left out as invalid so far.
     invalid_settings: usize,
@@ -179,49 +178,46 @@ impl QueueReader<'_> {
         if path.depth() > 0 {
             self.quotas(&mut spec, &own, is_leaf);
         }
-        let outcome = (self.read.queues.len(), self.invalid_settings == before);
+        let (index, is_valid) = (self.config.queues.len(), self.invalid_settings == before);
         let line = self.properties.get(&format!("{path}.capacity")).map_or(line, |(_, line)| line);
-        self.read.queues.push((spec, self.read.file.line(line)));
-        if let Some((names, line)) = names {
-            self.children(outcome, &path, &names, line, &own);
+        self.config.queues.push((spec, self.config.file.line(line)));
+        if let Some(names) = names {
+            self.children(index, is_valid, names, &own);
         }
-        outcome
+        (index, is_valid)
     }
 
-    fn children(
-        &mut self,
-        (index, mut whole): (usize, bool),
-        path: &QueuePath,
-        names: &str,
-        line: usize,
-        own: &InheritedSettings,
-    ) {
+    /// Reads the children of the queue at `index`. Their capacities are checked against each other
+    /// only if the parent's and their own are all valid.
+    fn children(&mut self, index: usize, mut valid: bool, list: Located, own: &InheritedSettings) {
+        let ((names, line), path) = (list, self.config.queues[index].0.path.clone());
         let key = format!("{path}.queues");
         let (mut children, mut seen) = (Vec::new(), HashSet::new());
-        for name in items(names).filter(|&name| seen.insert(name)) {
+        for name in items(&names).filter(|&name| seen.insert(name)) {
             let within_limit =
-                limits::QUEUES.check(self.read.queues.len()).map_err(SettingError::from);
+                limits::QUEUES.check(self.config.queues.len()).map_err(SettingError::from);
             match within_limit.and_then(|()| Ok(path.child(name)?)) {
                 Ok(child) => {
-                    let (position, is_whole) = self.queue(child, line, own);
+                    let (position, is_valid) = self.queue(child, line, own);
                     children.push(position);
-                    whole &= is_whole;
+                    valid &= is_valid;
                 }
-                Err(fault) => {
-                    self.refuse(&key, line, fault);
-                    whole = false;
+                Err(problem) => {
+                    self.reject(&key, line, problem);
+                    valid = false;
                 }
             }
         }
         // A sum that lacks an invalid capacity would only repeat that error.
-        if !self.is_legacy || !whole || children.is_empty() {
+        if !self.is_legacy || !valid || children.is_empty() {
             return;
         }
         let allows_zero_sum = self.flag(&format!("{path}.allow-zero-capacity-sum")) == Some(true);
-        let spec = |position: usize| &self.read.queues[position].0;
-        let children: Vec<_> = children.into_iter().map(spec).collect();
-        for fault in sibling_capacities::check(spec(index), &children, allows_zero_sum) {
-            self.defs.errors.add(self.read.file.line(line), format!("queue `{path}` {fault}"));
+        let spec = |position: usize| &self.config.queues[position].0;
+        let children = children.into_iter().map(spec).collect();
+        let siblings = Siblings { parent: spec(index), children, allows_zero_sum };
+        for problem in siblings.check() {
+            self.defs.errors.add(self.config.file.line(line), format!("queue `{path}` {problem}"));
         }
     }
 
@@ -241,27 +237,21 @@ impl QueueReader<'_> {
                 let (open, beyond): (BTreeSet<_>, _) =
                     listed.partition(|name| parent.may_use(name));
                 for name in beyond {
-                    self.fault(
-                        &key,
-                        line,
-                        format!("has `{name}`, which the queue's parent may not use"),
-                    );
+                    let problem = format!("has `{name}`, which the queue's parent may not use");
+                    self.error(&key, line, problem);
                 }
                 spec.access = Some(open.iter().cloned().collect());
                 own.access = Some(open);
             } else if parent.access.is_some() {
-                self.fault(&key, line, "is `*`, but the queue's parent may use only some labels");
+                self.error(&key, line, "is `*`, but the queue's parent may use only some labels");
             }
         }
 
         let key = format!("{path}.default-node-label-expression");
         match self.text(&key).map(|(label, line)| (labels::partition(&label), line)) {
             Some((name, line)) if is_leaf && !own.may_use(&name) => {
-                self.fault(
-                    &key,
-                    line,
-                    format!("is `{name}`, which is not in the queue's `{LABELS}`"),
-                );
+                let problem = format!("is `{name}`, which is not in the queue's `{LABELS}`");
+                self.error(&key, line, problem);
                 own.default = None;
             }
             Some((name, _)) => own.default = Some(name).filter(|name| own.may_use(name)),
@@ -276,10 +266,10 @@ impl QueueReader<'_> {
         match self.text(&key).map(|(state, line)| (state.to_uppercase(), line)) {
             Some((state, _)) if state == "STOPPED" => own.is_stopped = true,
             Some((state, line)) if state != "RUNNING" => {
-                self.fault(&key, line, "must be RUNNING or STOPPED")
+                self.error(&key, line, "must be RUNNING or STOPPED")
             }
             Some((_, line)) if parent.is_stopped => {
-                self.fault(&key, line, "is RUNNING, but the queue's parent is STOPPED")
+                self.error(&key, line, "is RUNNING, but the queue's parent is STOPPED")
             }
             _ => {}
         }
@@ -294,18 +284,18 @@ impl QueueReader<'_> {
         let path = &spec.path;
         let mut setting =
             |name: &str| self.number(&format!("{path}.{name}")).or_else(|| self.number(name));
-        spec.max_applications = setting("max-parallel-apps").map(|most| most as u32);
+        spec.max_applications = setting("max-parallel-apps").map(|max| max as u32);
         let mut facts = Facts::default();
         if is_leaf {
             let percent = setting(USER_PERCENT).unwrap_or(100.0);
             let factor = setting(USER_FACTOR).unwrap_or(1.0);
             facts.add(facts::USER_PERCENT, FactValue::Percent(percent));
             facts.add(facts::USER_FACTOR, facts::factor(factor));
-            spec.policy.sharing = policy::user_limits(Some(percent), Some(factor));
-            let most =
-                self.number(&format!("{path}.maximum-applications")).filter(|&most| most >= 0.0);
-            spec.rules.max_submitted = most.map(|most| most as u32);
-            facts.add(facts::MAX_APPLICATIONS, most.map(|most| FactValue::Count(most as u64)));
+            spec.policy.sharing = policy::user_limits(percent, Some(factor));
+            let max =
+                self.number(&format!("{path}.maximum-applications")).filter(|&max| max >= 0.0);
+            spec.rules.max_submitted = max.map(|max| max as u32);
+            facts.add(facts::MAX_APPLICATIONS, max.map(|max| FactValue::Count(max as u64)));
         }
         let ordering = self.text(&format!("{path}.ordering-policy"));
         facts.text(facts::ORDERING, ordering.as_ref().map(|(policy, _)| policy.as_str()));
@@ -326,7 +316,7 @@ impl QueueReader<'_> {
     /// Warns of settings for a queue that no `queues` key lists, which YARN ignores in silence.
     fn warn_of_unlisted_queues(&mut self) {
         let paths: BTreeSet<_> =
-            self.read.queues.iter().map(|(queue, _)| queue.path.as_str()).collect();
+            self.config.queues.iter().map(|(queue, _)| queue.path.as_str()).collect();
         let mut warned = HashSet::new();
         for (key, line) in self.properties.under("") {
             let Some((path, setting)) = key.rsplit_once('.') else { continue };
@@ -339,36 +329,26 @@ impl QueueReader<'_> {
                 let known = paths.iter().copied().take_while(|_| warned.len() <= 3);
                 let rooted =
                     if path.starts_with("root.") { path.into() } else { format!("root.{path}") };
-                let hint = suggestion(&rooted, known);
-                let message = format!(
-                    "`{}` has no effect: there is no queue `{}`{hint}",
-                    excerpt(key),
-                    excerpt(path)
-                );
-                self.defs.warnings.add(self.read.file.line(line), message);
+                let (hint, key, path) = (suggestion(&rooted, known), excerpt(key), excerpt(path));
+                let message = format!("`{key}` has no effect: there is no queue `{path}`{hint}");
+                self.defs.warnings.add(self.config.file.line(line), message);
             }
         }
     }
 
-    fn text(&mut self, key: &str) -> Option<(String, usize)> {
+    fn text(&mut self, key: &str) -> Option<Located> {
         let (value, line) = self.properties.get(key)?;
-        value.map_err(|fault| self.refuse(key, line, fault)).ok().map(|value| (value, line))
+        value.map_err(|problem| self.reject(key, line, problem)).ok().map(|value| (value, line))
     }
 
     /// A key's value as `parse` reads it. A blank one is not set.
-    fn parsed<T>(
-        &mut self,
-        key: &str,
-        parse: impl FnOnce(&str) -> Result<T, SettingError>,
-    ) -> Option<T> {
+    fn parsed<T>(&mut self, key: &str, parse: impl FnOnce(&str) -> SettingResult<T>) -> Option<T> {
         let (text, line) = self.text(key).filter(|(text, _)| !text.is_empty())?;
-        parse(&text).map_err(|fault| self.refuse(key, line, fault)).ok()
+        parse(&text).map_err(|problem| self.reject(key, line, problem)).ok()
     }
 
     fn number(&mut self, key: &str) -> Option<f64> {
-        self.parsed(key, |text| {
-            parse_number(text).ok_or_else(|| SettingError::NotNumber(text.into()))
-        })
+        self.parsed(key, |text| parse_number(text).ok_or_else(|| NotNumber(text.into())))
     }
 
     /// As in Hadoop, anything but `true` or `false` leaves the default.
@@ -377,18 +357,18 @@ impl QueueReader<'_> {
     }
 
     /// Reports a setting that is left out.
-    fn refuse(&mut self, key: &str, line: usize, fault: impl Display) {
+    fn reject(&mut self, key: &str, line: usize, problem: impl Display) {
         self.invalid_settings += 1;
-        self.fault(key, line, fault);
+        self.error(key, line, problem);
     }
 
-    fn fault(&mut self, key: &str, line: usize, fault: impl Display) {
-        self.defs.errors.add(self.read.file.line(line), format!("`{key}` {fault}"));
+    fn error(&mut self, key: &str, line: usize, problem: impl Display) {
+        self.defs.errors.add(self.config.file.line(line), format!("`{key}` {problem}"));
     }
 }
 
-/// The limit on application masters, from YARN's fraction.
-fn drivers(share: f64) -> SharingPolicy {
+/// The policy that lets application masters take the fraction `share` of a queue.
+fn am_limit(share: f64) -> SharingPolicy {
     SharingPolicy { driver_share: policy::percent(share * 100.0), ..SharingPolicy::default() }
 }
 

@@ -36,6 +36,10 @@ enum XmlError {
     TooDeep(#[from] LimitExceeded),
 }
 
+fn malformed(error: impl std::error::Error + 'static) -> XmlError {
+    XmlError::Malformed(error.into())
+}
+
 #[derive(Default)]
 pub(crate) struct Properties(BTreeMap<String, Property>);
 
@@ -75,15 +79,11 @@ pub(crate) fn root_element(text: &str) -> Option<String> {
 pub(crate) fn parse(text: &str) -> Result<Properties, FileError> {
     let (mut reader, mut lines) = (Reader::from_str(text), LineCounter::new(text));
     reader.config_mut().expand_empty_elements = true;
-    let mut parser =
-        PropertyParser { properties: Properties::default(), open: Vec::new(), current: None };
+    let mut parser = PropertyParser::default();
     loop {
         let line = lines.at(reader.buffer_position() as usize);
         let event = reader.read_event().map_err(|error| {
-            FileError::at(
-                lines.at(reader.error_position() as usize),
-                XmlError::Malformed(error.into()),
-            )
+            FileError::at(lines.at(reader.error_position() as usize), malformed(error))
         })?;
         let here = |error: XmlError| FileError::at(line, error);
         match event {
@@ -93,9 +93,7 @@ pub(crate) fn parse(text: &str) -> Result<Properties, FileError> {
             Event::CData(text) => parser.text(&text),
             Event::GeneralRef(reference) => parser.text(&resolve(&reference).map_err(here)?),
             Event::Eof if parser.open.is_empty() => return Ok(parser.properties),
-            Event::Eof => {
-                return Err(here(XmlError::Truncated));
-            }
+            Event::Eof => return Err(here(XmlError::Truncated)),
             _ => {}
         }
     }
@@ -108,8 +106,10 @@ fn resolve(reference: &BytesRef) -> Result<String, XmlError> {
         .ok_or_else(|| XmlError::Entity(excerpt(reference)))
 }
 
+#[derive(Default)]
 struct PropertyParser {
     properties: Properties,
+    /// The names of the open elements, outermost first.
     open: Vec<String>,
     /// The open property, and how many elements were open around it.
     current: Option<(Property, usize)>,
@@ -125,9 +125,8 @@ impl PropertyParser {
         if name == "property" && self.current.is_none() {
             let mut property = Property { line, ..Property::default() };
             for attribute in tag.attributes() {
-                let attribute = attribute.map_err(|error| XmlError::Malformed(error.into()))?;
-                let value = escape::unescape(&attribute.value)
-                    .map_err(|error| XmlError::Malformed(error.into()))?;
+                let attribute = attribute.map_err(malformed)?;
+                let value = escape::unescape(&attribute.value).map_err(malformed)?;
                 if let Some(field) = property.field(attribute.key.into_inner()) {
                     *field = value.into();
                 }
@@ -151,14 +150,11 @@ impl PropertyParser {
     fn end(&mut self) {
         self.open.pop();
         let closed = self.current.take_if(|(_, depth)| *depth == self.open.len());
+        let Some((property, _)) = closed else { return };
         // As in Hadoop, an empty value sets nothing, and the last one wins unless one is final.
-        let Some((property, _)) = closed
-            .filter(|(property, _)| property.value.as_ref().is_some_and(|value| !value.is_empty()))
-        else {
-            return;
-        };
+        let has_value = property.value.as_ref().is_some_and(|value| !value.is_empty());
         let (name, all) = (property.name.trim().to_owned(), &mut self.properties.0);
-        if all.get(&name).is_none_or(|earlier| earlier.is_final.trim() != "true") {
+        if has_value && all.get(&name).is_none_or(|earlier| earlier.is_final.trim() != "true") {
             all.insert(name, property);
         }
     }
@@ -188,10 +184,8 @@ impl Properties {
 
     /// A key's value as it stands in the file; empty if there is none.
     pub fn written(&self, key: &str) -> &str {
-        self.0
-            .get(&format!("{PREFIX}{key}"))
-            .and_then(|property| property.value.as_deref())
-            .unwrap_or_default()
+        let property = self.0.get(&format!("{PREFIX}{key}"));
+        property.and_then(|property| property.value.as_deref()).unwrap_or_default()
     }
 
     /// The keys that are not the scheduler's.
@@ -205,9 +199,8 @@ impl Properties {
             let Some((before, variable, after)) = first_variable(&value) else {
                 return Ok(value);
             };
-            let text = self
-                .variable(variable)
-                .ok_or_else(|| SettingError::UndefinedVariable(variable.into()))?;
+            let undefined = || SettingError::UndefinedVariable(variable.into());
+            let text = self.variable(variable).ok_or_else(undefined)?;
             if value.len() + text.len() > MAX_EXPANDED_BYTES {
                 return Err(SettingError::ExpansionTooLarge);
             }

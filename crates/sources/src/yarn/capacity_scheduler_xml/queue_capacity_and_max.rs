@@ -9,15 +9,17 @@ use allot_model::spec::QueueSpec;
 use allot_model::{Amount, Factor, Guarantee, Max, PartitionName, Quota, ResourceName, Setting};
 
 use super::properties::parse_number;
-use super::setting_error::SettingError;
-use super::{AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, drivers};
+use super::setting_error::{SettingError, SettingResult};
+use super::{AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, am_limit};
+use crate::facts::Facts;
 use crate::yarn::labels;
 use crate::yarn::resource::{MIB, ResourceCalculator, VCORE, unit_multiplier};
-use crate::yarn::rest::facts::{self, Facts};
+use crate::yarn::rest::facts;
 
 const MAX_WEIGHT: f64 = 10_000.0;
 
 impl QueueReader<'_> {
+    /// Reads the quota on each label of a queue that is not the root.
     pub(super) fn quotas(&mut self, spec: &mut QueueSpec, own: &InheritedSettings, is_leaf: bool) {
         let path = spec.path.clone();
         let keys = self.properties.under(&format!("{path}.{LABELS}."));
@@ -36,27 +38,23 @@ impl QueueReader<'_> {
                 if quota.guaranteed != Setting::Unset && quota.guaranteed != nothing {
                     let key = format!("{prefix}.capacity");
                     let line = self.properties.get(&key).map_or(1, |(_, line)| line);
-                    let fault = format!(
+                    let problem = format!(
                         "gives capacity on `{partition}` to a queue with no access to it; add it to `{path}.{LABELS}`"
                     );
-                    self.refuse(&key, line, fault);
+                    self.reject(&key, line, problem);
                 }
                 continue;
             }
             if is_leaf {
-                let share = self
-                    .number(&format!("{prefix}.{AM_SHARE}"))
-                    .or(am_share)
-                    .unwrap_or(DEFAULT_AM_SHARE);
-                self.read.am_shares.insert((path.clone(), partition.clone()), share);
-                spec.policy.sharing_on.insert(partition.clone(), drivers(share));
+                let on_label = self.number(&format!("{prefix}.{AM_SHARE}"));
+                let share = on_label.or(am_share).unwrap_or(DEFAULT_AM_SHARE);
+                self.config.am_shares.insert((path.clone(), partition.clone()), share);
+                spec.policy.sharing_on.insert(partition.clone(), am_limit(share));
             }
             spec.owner_on.entry(partition.clone()).or_default().facts = facts.0;
             spec.partitions.insert(partition, quota);
         }
-        if spec.path.depth() > 0 {
-            spec.provisioned = Some(spec.partitions.keys().cloned().collect());
-        }
+        spec.provisioned = Some(spec.partitions.keys().cloned().collect());
     }
 
     /// The `capacity` and `maximum-capacity` under `prefix`.
@@ -66,7 +64,7 @@ impl QueueReader<'_> {
         partition: &PartitionName,
         facts: &mut Facts,
     ) -> Quota {
-        let calculator = self.read.calculator;
+        let calculator = self.config.calculator;
         let written = |text: &str| match parse_number(text) {
             Some(percent) => FactValue::Percent(if percent < 0.0 { 100.0 } else { percent }),
             None => FactValue::Text(excerpt(text)),
@@ -83,7 +81,7 @@ impl QueueReader<'_> {
     }
 }
 
-fn guarantee(text: &str) -> Result<Setting<Guarantee>, SettingError> {
+fn guarantee(text: &str) -> SettingResult<Setting<Guarantee>> {
     let Some(vector) = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')) else {
         return share(text).map(Setting::Every);
     };
@@ -92,15 +90,9 @@ fn guarantee(text: &str) -> Result<Setting<Guarantee>, SettingError> {
 }
 
 /// A max that limits nothing, being 100% or -1, is unset.
-fn max(
-    text: &str,
-    on_label: bool,
-    calculator: ResourceCalculator,
-) -> Result<Setting<Max>, SettingError> {
+fn max(text: &str, on_label: bool, calculator: ResourceCalculator) -> SettingResult<Setting<Max>> {
     match parse_number(text) {
-        Some(-1.0) if on_label => {
-            return Err(SettingError::UnlimitedOnLabel);
-        }
+        Some(-1.0) if on_label => return Err(SettingError::UnlimitedOnLabel),
         Some(-1.0) => return Ok(Setting::Unset),
         _ => {}
     }
@@ -122,9 +114,11 @@ fn max(
         },
         Setting::Each(settings) => {
             for (name, setting) in settings {
-                each.extend(
-                    limit(setting)?.filter(|_| calculator.limits(&name)).map(|max| (name, max)),
-                );
+                if let Some(max) = limit(setting)?
+                    && calculator.limits(&name)
+                {
+                    each.insert(name, max);
+                }
             }
         }
         Setting::Unset => {}
@@ -133,9 +127,9 @@ fn max(
 }
 
 /// A weight, or a percentage with or without its sign.
-fn share(text: &str) -> Result<Guarantee, SettingError> {
-    let factor = |digits: &str, most: f64| {
-        let number = parse_number(digits).filter(|number| (0.0..=most).contains(number))?;
+fn share(text: &str) -> SettingResult<Guarantee> {
+    let factor = |digits: &str, max: f64| {
+        let number = parse_number(digits).filter(|number| (0.0..=max).contains(number))?;
         format!("{:.6}", number.abs()).parse().ok()
     };
     let share = match text.strip_suffix('w') {
@@ -145,10 +139,10 @@ fn share(text: &str) -> Result<Guarantee, SettingError> {
     share.ok_or_else(|| SettingError::NotCapacity(text.into()))
 }
 
-fn entry(text: &str) -> Result<(ResourceName, Guarantee), SettingError> {
+fn entry(text: &str) -> SettingResult<(ResourceName, Guarantee)> {
     let malformed = || SettingError::NotAmount(text.into());
     let (name, value) = text.split_once('=').ok_or_else(malformed)?;
-    let (name, plain) = match name.trim() {
+    let (name, default_unit) = match name.trim() {
         "memory" | "memory-mb" => (ResourceName::memory(), MIB),
         "vcores" => (ResourceName::cpu(), VCORE),
         other => (other.parse().map_err(|_| malformed())?, 1),
@@ -159,8 +153,9 @@ fn entry(text: &str) -> Result<(ResourceName, Guarantee), SettingError> {
     }
     let digits = value.trim_end_matches(char::is_alphabetic);
     let unit = match &value[digits.len()..] {
-        "" => Some(plain),
-        unit => unit_multiplier(unit).filter(|_| plain != VCORE),
+        "" => Some(default_unit),
+        _ if default_unit == VCORE => None,
+        unit => unit_multiplier(unit),
     };
     let count = parse_number(digits).filter(|count| (0.0..=i64::MAX as f64).contains(count));
     let (count, unit) = count.zip(unit).ok_or_else(malformed)?;

@@ -1,4 +1,4 @@
-//! `queue-mappings` as placement rules. A mapping is carried over whole, or named in a note on the root.
+//! Converts `queue-mappings` to placement rules. A note on the root counts those that it cannot.
 
 use std::collections::BTreeSet;
 
@@ -14,34 +14,35 @@ impl QueueReader<'_> {
     pub(super) fn mappings(&mut self) {
         let overrides = self.flag("queue-mappings-override.enable") == Some(true);
         let is_json = self.text("mapping-rule-format").is_some_and(|(format, _)| format == "json");
-        let list = self.text("queue-mappings").filter(|_| !is_json).unwrap_or_default().0;
-        let queues: Vec<_> = self.read.queues.iter().map(|(queue, _)| queue).collect();
+        let list = self.text("queue-mappings").unwrap_or_default().0;
+        let list = if is_json { "" } else { &list };
+        let queues: Vec<_> = self.config.queues.iter().map(|(queue, _)| queue).collect();
 
-        let (mut rules, mut left) = (Vec::new(), Vec::new());
-        for mapping in items(&list) {
+        let (mut rules, mut unmapped) = (Vec::new(), Vec::new());
+        for mapping in items(list) {
             let has_room = PLACEMENT_RULES.check(rules.len()).is_ok();
             match has_room.then(|| convert(mapping, &queues)).flatten() {
                 Some((users, targets)) => rules.extend(targets.into_iter().map(|queue| {
                     PlacementRule { users: users.clone(), queue, overrides, ..Default::default() }
                 })),
-                None => left.push(mapping),
+                None => unmapped.push(mapping),
             }
         }
         // Where YARN puts an application that names no queue.
         if let Some(path) = find("default", &queues) {
             rules.push(PlacementRule { queue: path.to_string(), ..PlacementRule::default() });
         }
-        self.read.placement = rules;
-        self.read.raw.unmapped = left.iter().map(|&mapping| mapping.into()).collect();
+        self.config.placement = rules;
+        self.config.raw.unmapped = unmapped.iter().map(|&mapping| mapping.into()).collect();
 
-        let Some((root, _)) = self.read.queues.first_mut() else { return };
+        let Some((root, _)) = self.config.queues.first_mut() else { return };
         if is_json {
             root.notes.push("Allot's scheduler does not apply mapping rules in JSON.".into());
         }
-        if let Some(first) = left.first() {
+        if let Some(first) = unmapped.first() {
             root.notes.push(format!(
                 "Allot's scheduler leaves out {}, such as `{}`: it maps by user alone, to queues that can exist.",
-                count(left.len() as u64, "queue mapping"),
+                count(unmapped.len() as u64, "queue mapping"),
                 excerpt(first)
             ));
         }
@@ -60,9 +61,8 @@ fn convert(mapping: &str, queues: &[&QueueSpec]) -> Option<(Vec<String>, Vec<Str
             // template.
             let parents: BTreeSet<_> =
                 queues.iter().filter_map(|queue| queue.path.parent()).collect();
-            let fixed = queues
-                .iter()
-                .filter(|queue| parents.contains(&queue.path) && queue.policy.template.is_none());
+            let fixed = queues.iter().filter(|queue| queue.policy.template.is_none());
+            let fixed = fixed.filter(|queue| parents.contains(&queue.path));
             fixed.map(|parent| format!("{}.{{user}}", parent.path)).collect()
         }
         None => vec![find(target, queues)?.to_string()],
@@ -77,5 +77,6 @@ fn convert(mapping: &str, queues: &[&QueueSpec]) -> Option<(Vec<String>, Vec<Str
 fn find<'q>(name: &str, queues: &[&'q QueueSpec]) -> Option<&'q QueuePath> {
     let paths = queues.iter().map(|queue| &queue.path);
     let mut found = paths.filter(|path| path.as_str() == name || path.name() == name);
-    found.next().filter(|_| found.next().is_none())
+    let first = found.next()?;
+    found.next().is_none().then_some(first)
 }

@@ -7,9 +7,9 @@ use allot_model::{Factor, Guarantee, PartitionName, QueuePath, Setting};
 
 use super::{
     AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, USER_FACTOR, USER_PERCENT,
-    drivers,
+    am_limit,
 };
-use crate::yarn::rest::facts::Facts;
+use crate::facts::Facts;
 use crate::yarn::{labels, policy};
 
 const FLEXIBLE: &str = "auto-queue-creation-v2";
@@ -53,20 +53,22 @@ impl QueueReader<'_> {
         child.max_applications =
             self.setting(&prefixes, "max-parallel-apps", None).map(|max| max as u32);
 
-        // A weight's share shrinks with each new sibling, so YARN lifts the user and AM limits
-        // there.
+        // Each new sibling shrinks a weight's share, so YARN lifts the user and AM limits.
         let lifted = |value: f64| (creation == AutoCreation::Flexible).then_some(value);
         let percent = self.setting(&prefixes, USER_PERCENT, None).unwrap_or(100.0);
         let factor = self.setting(&prefixes, USER_FACTOR, lifted(-1.0)).unwrap_or(1.0);
-        child.policy.sharing = policy::user_limits(Some(percent), Some(factor));
+        child.policy.sharing = policy::user_limits(percent, Some(factor));
         let share = self.setting(&prefixes, AM_SHARE, lifted(1.0)).unwrap_or(DEFAULT_AM_SHARE);
 
-        for partition in self.template_partitions(&prefixes, own) {
-            let label = if partition.is_default() {
-                String::new()
-            } else {
-                format!(".{LABELS}.{partition}")
-            };
+        let mut partitions = BTreeSet::from([PartitionName::default()]);
+        for prefix in &prefixes {
+            let keys = self.properties.under(&format!("{prefix}.{LABELS}."));
+            let named = keys.filter_map(|(key, _)| Some(labels::partition(key.split_once('.')?.0)));
+            partitions.extend(named.filter(|name| own.may_use(name)));
+        }
+        for partition in partitions {
+            let label = format!(".{LABELS}.{partition}");
+            let label = if partition.is_default() { "" } else { &label };
             let quota = child.partitions.entry(partition.clone()).or_default();
             for prefix in &prefixes {
                 let given =
@@ -77,7 +79,7 @@ impl QueueReader<'_> {
             if creation == AutoCreation::Flexible {
                 fill(&mut quota.guaranteed, Setting::Every(Guarantee::Weight(Factor::whole(1))));
             }
-            child.policy.sharing_on.insert(partition, drivers(share));
+            child.policy.sharing_on.insert(partition, am_limit(share));
         }
 
         let note = "YARN creates queues under it on demand, which a configuration does not list.";
@@ -87,25 +89,13 @@ impl QueueReader<'_> {
             parent.notes.push("Allot's scheduler makes only leaves under it, not parents.".into());
         }
         parent.policy.template = Some(Box::new(child));
-        self.read.raw.templates.insert(parent.path.clone(), prefixes);
+        self.config.raw.templates.insert(parent.path.clone(), prefixes);
     }
 
     /// A number from the template, else `usual`, else the scheduler-wide setting.
     fn setting(&mut self, prefixes: &[String], name: &str, usual: Option<f64>) -> Option<f64> {
         let own = prefixes.iter().find_map(|prefix| self.number(&format!("{prefix}.{name}")));
         own.or(usual).or_else(|| self.number(name))
-    }
-
-    fn template_partitions(
-        &self,
-        prefixes: &[String],
-        own: &InheritedSettings,
-    ) -> BTreeSet<PartitionName> {
-        let keys = prefixes
-            .iter()
-            .flat_map(|prefix| self.properties.under(&format!("{prefix}.{LABELS}.")));
-        let named = keys.filter_map(|(key, _)| Some(labels::partition(key.split_once('.')?.0)));
-        named.filter(|name| own.may_use(name)).chain([PartitionName::default()]).collect()
     }
 }
 

@@ -6,6 +6,8 @@ use allot_model::format::excerpt;
 
 use super::properties::MAX_EXPANSIONS;
 
+pub(super) type SettingResult<T> = Result<T, SettingError>;
+
 /// The rest of a sentence that starts with the key.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SettingError {

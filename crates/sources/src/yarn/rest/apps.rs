@@ -11,9 +11,9 @@ use allot_model::spec::{
 };
 use allot_model::{PartitionName, QueuePath, Resources, natural_order};
 
-use super::facts::Facts;
 use super::queues::segment;
 use super::reply::{App, ResourceRequest};
+use crate::facts::Facts;
 use crate::yarn::labels::partition;
 use crate::yarn::resource::{memory_and_cpu, saturating_difference};
 
@@ -61,26 +61,25 @@ pub(super) fn convert(app: &App, queues: &QueueLookup) -> AppSpec {
     partitions.sort();
     partitions.dedup();
     let running = if app.has_ended() { 0 } else { app.running_containers.count() };
+    // For an ended application the elapsed time is how long it ran, not its age.
+    let age = if app.has_ended() { None } else { app.elapsed_time };
+    let diagnostics = app.diagnostics.as_deref().unwrap_or_default();
     let observed = Observed {
         state: state(app),
         name: app.name.clone().filter(|name| !name.is_empty()),
-        // For an ended application the elapsed time is how long it ran, not its age.
-        age_seconds: app.elapsed_time.filter(|_| !app.has_ended()).map(|time| time.count() / 1000),
+        age_seconds: age.map(|time| time.count() / 1000),
         preempted: app.tasks_preempted.count().saturating_add(app.masters_preempted.count()),
         totals: Some(AppTotals { running, used, partitions }),
-        admitted: app
-            .diagnostics
-            .as_ref()
-            .is_some_and(|text| ACTIVATED.iter().any(|words| text.contains(words))),
+        admitted: ACTIVATED.iter().any(|words| diagnostics.contains(words)),
         reservations: reservations(app),
-        refusal: refusal(app, queues).map(Box::new),
+        refusal: refusal(app, diagnostics, queues).map(Box::new),
         facts: facts(app),
     };
     AppSpec {
         user: app.user.clone().unwrap_or_default(),
         priority: app.priority.number() as i32,
         partitions: label(app).map(partition).into_iter().collect(),
-        message: app.diagnostics.as_deref().and_then(message),
+        message: message(diagnostics),
         groups: requests(app).map(|request| group(app, request)).collect(),
         observed: Some(observed),
         ..AppSpec::new(&app.id, queues.path(app))
@@ -127,10 +126,8 @@ fn label(app: &App) -> Option<&str> {
 
 /// The pending requests. Those for a host or a rack only repeat the one for `*`.
 fn requests(app: &App) -> impl Iterator<Item = &ResourceRequest> {
-    let waits = |request: &&ResourceRequest| {
-        request.resource_name == "*" && request.num_containers.count() > 0
-    };
-    app.resource_requests.0.iter().filter(waits).filter(|_| !app.has_ended())
+    let all = if app.has_ended() { &[][..] } else { &app.resource_requests.0 };
+    all.iter().filter(|request| request.resource_name == "*" && request.num_containers.count() > 0)
 }
 
 fn partition_of(request: &ResourceRequest) -> PartitionName {
@@ -141,17 +138,13 @@ fn group(app: &App, request: &ResourceRequest) -> GroupSpec {
     // Until its master runs, an application can ask for nothing else.
     let driver = app.state != "RUNNING" && !app.unmanaged_application.flag();
     let is_local = request.relax_locality.is_some_and(|relaxed| !relaxed.flag());
+    let locality = is_local.then(|| "the hosts or racks that it insists on".into());
     GroupSpec {
         name: if driver { "application master".into() } else { String::new() },
         resources: request.capability.amounts.clone(),
         partitions: vec![partition_of(request)],
         driver,
-        constraints: Constraints {
-            unmodelled: Vec::from_iter(
-                is_local.then(|| "the hosts or racks that it insists on".into()),
-            ),
-            ..Constraints::default()
-        },
+        constraints: Constraints { unmodelled: Vec::from_iter(locality), ..Constraints::default() },
         pending: request.num_containers.count().try_into().unwrap_or(u32::MAX),
         ..GroupSpec::default()
     }
@@ -163,15 +156,14 @@ fn reservations(app: &App) -> Vec<Reservation> {
     let mut found = Vec::new();
     for row in &app.resource_info.0 {
         let mut left = row.reserved.amounts.clone();
-        let there = requests(app)
-            .zip(0..)
-            .filter(|(request, _)| partition_of(request) == partition(&row.partition_name));
-        for (request, group) in there.filter(|(request, _)| !request.capability.amounts.is_zero()) {
+        for (request, group) in requests(app).zip(0..) {
             let each = &request.capability.amounts;
+            if each.is_zero() || partition_of(request) != partition(&row.partition_name) {
+                continue;
+            }
             for _ in 0..request.num_containers.count() {
-                if found.len() == MAX_RESERVATIONS
-                    || each.iter().any(|(name, amount)| amount > left.get(name))
-                {
+                let fits = each.iter().all(|(name, amount)| amount <= left.get(name));
+                if found.len() == MAX_RESERVATIONS || !fits {
                     break;
                 }
                 left = saturating_difference(&left, each);
@@ -182,27 +174,29 @@ fn reservations(app: &App) -> Vec<Reservation> {
     found
 }
 
-/// YARN lets an application fail where others reject it, and only its diagnostics tell which.
-fn refusal(app: &App, queues: &QueueLookup) -> Option<Reason> {
-    let text = app.diagnostics.as_deref().filter(|_| app.state == "FAILED")?;
+/// Why a submission was rejected. YARN has no state for that: the application is FAILED, and only
+/// its diagnostics, `text`, tell a rejection from a crash.
+fn refusal(app: &App, text: &str, queues: &QueueLookup) -> Option<Reason> {
+    if app.state != "FAILED" {
+        return None;
+    }
     let queue = queues.path(app);
     let number = |words: &str| text.split_once(words)?.1.split(' ').next()?.parse::<u64>().ok();
     let reason = if text.contains("is STOPPED. Cannot accept submission") {
-        Reason::new(
-            ReasonCode::QueueStopped,
-            format!("Queue {queue} was stopped, and took no new applications"),
-        )
-    } else {
-        let held = number(" already has ").filter(|_| text.contains("cannot accept submission"))?;
+        let message = format!("Queue {queue} was stopped, and took no new applications");
+        Reason::new(ReasonCode::QueueStopped, message)
+    } else if text.contains("cannot accept submission") {
+        let held = number(" already has ")?;
         let (code, whose) = match text.contains(" from user ") {
             true => (ReasonCode::UserApplicationCap, " of this user"),
             false => (ReasonCode::ApplicationCap, ""),
         };
-        let message = format!(
-            "Queue {queue} already had {}{whose}, the most that YARN accepts",
-            count(held, "application")
-        );
+        let apps = count(held, "application");
+        let message =
+            format!("Queue {queue} already had {apps}{whose}, the most that YARN accepts");
         Reason::new(code, message).against(held.into(), held.into(), 1)
+    } else {
+        return None;
     };
     Some(Reason { queue: Some(queue), ..reason })
 }
@@ -232,15 +226,13 @@ fn facts(app: &App) -> Vec<Fact> {
     let outcome = app.final_status.as_deref().filter(|&status| status != "UNDEFINED");
 
     let mut facts = Facts::default();
-    facts.text(("state", "State in YARN"), Some(&app.state));
+    facts.text(("state", "State in YARN"), &*app.state);
     facts.text(("finalStatus", "Final status"), outcome);
     facts.text(("applicationType", "Type"), app.application_type.as_deref());
     facts.text(("applicationTags", "Tags"), app.application_tags.as_deref());
     facts.percent(("progress", "Progress"), app.progress);
-    facts.text(
-        ("amNodeLabelExpression", "Label of its master"),
-        app.am_node_label_expression.as_deref(),
-    );
+    let master_label = app.am_node_label_expression.as_deref();
+    facts.text(("amNodeLabelExpression", "Label of its master"), master_label);
     facts.amounts(("reserved", "Reserved"), Some(&reserved).filter(|amounts| !amounts.is_zero()));
     facts.0
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use allot_model::spec::{ClusterSpec, PartitionFigures, QueueFigures, QueueSpec};
-use allot_model::{PartitionName, QueuePath, Resources};
+use allot_model::{PartitionName, Resources};
 
 use super::ReplyError;
 use super::apps::{self, QueueLookup};
@@ -37,9 +37,9 @@ impl YarnReplies {
         let mut notes = Vec::new();
         let mut usage = None;
         if let Some(root) = &self.root {
-            let rules = LimitContext::new(root, self.calculator);
-            let tree = QueueTreeBuilder::new(root, &rules, &partitions)?;
-            notes.extend(rules.calculator.note(self.calculator.is_some()));
+            let limits = LimitContext::new(root, self.calculator);
+            let tree = QueueTreeBuilder::new(root, &limits, &partitions)?;
+            notes.extend(limits.calculator.note(self.calculator.is_some()));
             spec.config.queues.extend(tree.queues);
             spec.figures.users = tree.users;
             usage = Some(tree.usage);
@@ -47,12 +47,12 @@ impl YarnReplies {
         let lookup = QueueLookup::new(&spec.config.queues);
         spec.apps.extend(self.apps.iter().map(|app| apps::convert(app, &lookup)));
         let of_apps: Vec<_> = self.apps.iter().flat_map(|app| apps::usage(app, &lookup)).collect();
-        let mut usage = match usage {
-            Some(usage) => count_pending_tasks(usage, &of_apps),
-            None => {
-                add_missing_queues(&mut spec.config.queues, &of_apps);
-                of_apps
-            }
+        let mut usage = if let Some(mut usage) = usage {
+            count_pending_tasks(&mut usage, &of_apps);
+            usage
+        } else {
+            add_missing_queues(&mut spec.config.queues, &of_apps);
+            of_apps
         };
 
         let shared = self.shared(&usage);
@@ -68,7 +68,7 @@ impl YarnReplies {
                         with borrowed work show as such.";
             notes.push(note.into());
         }
-        spec.figures.partitions.extend(self.partition_figures(&usage, spec.nodes.is_empty()));
+        spec.figures.partitions.extend(self.partition_totals(&usage, spec.nodes.is_empty()));
         spec.figures.queues.extend(usage);
         Ok(notes)
     }
@@ -95,27 +95,19 @@ impl YarnReplies {
 
     /// The partitions that are not exclusive; with no reply to say, those where a queue borrows.
     fn shared(&self, usage: &[QueueFigures]) -> HashSet<PartitionName> {
-        let names: Vec<_> = match &self.labels {
-            Some(labels) => {
-                let shared = labels
-                    .iter()
-                    .filter(|label| label.exclusivity.is_some_and(|exclusive| !exclusive.flag()));
-                shared.map(|label| partition(&label.name)).collect()
-            }
-            None => {
-                let borrows = usage.iter().filter(|row| !row.borrowed.is_zero());
-                borrows.map(|row| row.partition.clone()).collect()
-            }
+        let mut names: HashSet<_> = if let Some(labels) = &self.labels {
+            let is_shared = |label: &&Label| label.exclusivity.is_some_and(|value| !value.flag());
+            labels.iter().filter(is_shared).map(|label| partition(&label.name)).collect()
+        } else {
+            let borrows = usage.iter().filter(|row| !row.borrowed.is_zero());
+            borrows.map(|row| row.partition.clone()).collect()
         };
-        names.into_iter().filter(|name| !name.is_default()).collect()
+        names.remove(&PartitionName::default());
+        names
     }
 
     /// What is reserved on each partition and, if no nodes are listed, its size and usage.
-    fn partition_figures(
-        &self,
-        usage: &[QueueFigures],
-        lacks_nodes: bool,
-    ) -> Vec<PartitionFigures> {
+    fn partition_totals(&self, usage: &[QueueFigures], lacks_nodes: bool) -> Vec<PartitionFigures> {
         let of_labels = self.labels.iter().flatten().filter_map(|label| {
             Some((&label.name, &label.partition_info.as_ref()?.resource_available.amounts))
         });
@@ -123,13 +115,14 @@ impl YarnReplies {
         let of_root = rows.filter_map(|row| Some((&row.partition_name, effective_max(row)?)));
 
         let mut all = BTreeMap::<_, PartitionFigures>::new();
-        for (label, size) in of_labels.chain(of_root).filter(|_| lacks_nodes) {
-            all.entry(partition(label)).or_default().capacity = size.clone();
+        if lacks_nodes {
+            for (label, size) in of_labels.chain(of_root) {
+                all.entry(partition(label)).or_default().capacity = size.clone();
+            }
         }
         for row in usage {
-            if let Some(sized) =
-                all.get_mut(&row.partition).filter(|figures| !figures.capacity.is_zero())
-            {
+            let figures = all.get_mut(&row.partition);
+            if let Some(sized) = figures.filter(|figures| !figures.capacity.is_zero()) {
                 sized.used.add(&row.used);
             }
             if !row.reserved.is_zero() {
@@ -142,33 +135,26 @@ impl YarnReplies {
 
 /// The `scheduler` reply counts pending containers on the default partition only, so the counts of
 /// the applications win.
-fn count_pending_tasks(
-    mut usage: Vec<QueueFigures>,
-    of_apps: &[QueueFigures],
-) -> Vec<QueueFigures> {
+fn count_pending_tasks(usage: &mut [QueueFigures], of_apps: &[QueueFigures]) {
     let mut counts = HashMap::<_, u64>::new();
     for row in of_apps {
         let count = counts.entry((&row.path, &row.partition)).or_default();
         *count = count.saturating_add(row.pending_tasks);
     }
-    for row in &mut usage {
+    for row in usage {
         let counted = counts.get(&(&row.path, &row.partition)).copied().filter(|&count| count > 0);
         row.pending_tasks =
             if row.pending.is_zero() { 0 } else { counted.unwrap_or(row.pending_tasks) };
     }
-    usage
 }
 
 /// Adds the queues that only applications name, each after its parent.
 fn add_missing_queues(queues: &mut Vec<QueueSpec>, usage: &[QueueFigures]) {
-    let lineages = usage
-        .iter()
-        .flat_map(|row| std::iter::successors(Some(row.path.clone()), QueuePath::parent));
+    let lineages = usage.iter().flat_map(|row| row.path.lineage());
     let mut missing: BTreeSet<_> = lineages.filter(|path| path.depth() > 0).collect();
     for queue in &*queues {
         missing.remove(&queue.path);
     }
-    queues.extend(
-        missing.into_iter().map(|path| QueueSpec { automatic: true, ..QueueSpec::new(path) }),
-    );
+    let automatic = |path| QueueSpec { automatic: true, ..QueueSpec::new(path) };
+    queues.extend(missing.into_iter().map(automatic));
 }

@@ -5,12 +5,11 @@ use allot_model::owner::{Fact, FactValue};
 
 use super::lenient::JerseyNumber;
 use super::queue_capacity_and_max::{LimitContext, effective_max};
-use super::reply::{PartitionCapacity, PartitionUsage, Queue};
+use super::reply::{PartitionCapacity, Queue};
+use crate::facts::{FactName, Facts};
 use crate::yarn::resource::Resource;
 
-/// A fact's key and title. Those that `capacity-scheduler.xml` also yields are named here.
-pub(crate) type FactName = (&'static str, &'static str);
-
+// The facts that several modules report.
 pub(crate) const CONFIGURED_CAPACITY: FactName = ("configuredCapacity", "Configured capacity");
 pub(crate) const CONFIGURED_MAX: FactName = ("configuredMaxCapacity", "Configured max");
 pub(crate) const ABSOLUTE_CAPACITY: FactName =
@@ -23,24 +22,11 @@ pub(crate) const USER_FACTOR: FactName = ("userLimitFactor", "User limit factor"
 pub(crate) const MAX_APPLICATIONS: FactName =
     ("maxApplications", "Max applications, running or waiting");
 pub(crate) const ORDERING: FactName = ("orderingPolicy", "Ordering policy");
+pub(super) const INACTIVE_APPLICATIONS: FactName =
+    ("numPendingApplications", "Applications not yet activated");
 pub(super) const AM_USED: FactName = ("amUsed", "AM use");
 
-/// Facts in the order in which to show them. A value that is absent adds none.
-#[derive(Default)]
-pub(crate) struct Facts(pub Vec<Fact>);
-
 impl Facts {
-    pub fn add(&mut self, (key, title): FactName, value: impl Into<Option<FactValue>>) {
-        self.0.extend(value.into().map(|value| Fact::new(key, title, value)));
-    }
-
-    pub fn text(&mut self, name: FactName, text: Option<&str>) {
-        self.add(
-            name,
-            text.filter(|text| !text.is_empty()).map(|text| FactValue::Text(text.into())),
-        );
-    }
-
     pub(super) fn count(&mut self, name: FactName, count: Option<JerseyNumber>) {
         self.add(name, count.map(|count| FactValue::Count(count.count())));
     }
@@ -49,12 +35,8 @@ impl Facts {
         self.add(name, percent.into().map(|percent| FactValue::Percent(percent.number())));
     }
 
-    pub(super) fn amounts<'a>(
-        &mut self,
-        name: FactName,
-        amounts: impl Into<Option<&'a Resources>>,
-    ) {
-        self.add(name, amounts.into().cloned().map(FactValue::Resources));
+    pub(super) fn amounts<'a>(&mut self, name: FactName, value: impl Into<Option<&'a Resources>>) {
+        self.add(name, value.into().cloned().map(FactValue::Resources));
     }
 }
 
@@ -74,32 +56,21 @@ pub(super) fn common(queue: &Queue) -> Vec<Fact> {
     let mut facts = Facts::default();
     facts.text(("mode", "Capacity mode"), queue.mode.as_deref());
     facts.count(("numApplications", "Applications"), queue.num_applications);
-    facts.count(
-        ("numActiveApplications", "Schedulable applications"),
-        queue.num_active_applications,
-    );
-    facts.count(
-        ("numPendingApplications", "Applications not yet activated"),
-        queue.num_pending_applications,
-    );
+    let active = queue.num_active_applications;
+    facts.count(("numActiveApplications", "Schedulable applications"), active);
+    facts.count(INACTIVE_APPLICATIONS, queue.num_pending_applications);
     facts.count(("numContainers", "Containers"), queue.num_containers);
     facts.count(MAX_APPLICATIONS, queue.max_applications);
-    facts.count(
-        ("maxApplicationsPerUser", "Max applications per user"),
-        queue.max_applications_per_user,
-    );
+    let per_user = queue.max_applications_per_user;
+    facts.count(("maxApplicationsPerUser", "Max applications per user"), per_user);
     facts.percent(USER_PERCENT, queue.user_limit);
     facts.add(USER_FACTOR, queue.user_limit_factor.map(|scalar| factor(scalar.number())));
     facts.text(ORDERING, queue.ordering_policy_info.as_deref());
     facts.add(("preemption", "Preemption"), enabled(queue.preemption_disabled));
-    facts.add(
-        ("intraQueuePreemption", "Preemption within the queue"),
-        enabled(queue.intra_queue_preemption_disabled),
-    );
-    facts.add(
-        ("defaultPriority", "Default priority"),
-        queue.default_priority.map(|priority| FactValue::Number(priority.number())),
-    );
+    let within_queue = enabled(queue.intra_queue_preemption_disabled);
+    facts.add(("intraQueuePreemption", "Preemption within the queue"), within_queue);
+    let priority = queue.default_priority.map(|priority| FactValue::Number(priority.number()));
+    facts.add(("defaultPriority", "Default priority"), priority);
     let creates = queue.auto_creation_eligibility.as_deref().filter(|&how| how != "off");
     facts.text(("autoCreationEligibility", "Creates queues on demand"), creates);
     facts.0
@@ -110,45 +81,49 @@ pub(super) fn on_partition(
     queue: &Queue,
     label: &str,
     above: Option<&PartitionCapacity>,
-    rules: &LimitContext,
+    limits: &LimitContext,
 ) -> Vec<Fact> {
     let mut facts = Facts::default();
     let row = queue.capacity_on(label);
     if let Some(row) = row {
-        add_capacities(&mut facts, row, above, rules);
+        let weight = row.weight.map(JerseyNumber::number).filter(|&weight| weight >= 0.0);
+        facts.add(CONFIGURED_CAPACITY, configured_capacity(row, weight));
+        facts.add(("weight", "Weight"), weight.map(FactValue::Number));
+        facts.percent(ABSOLUTE_CAPACITY, row.absolute_capacity);
+        let effective_min = amounts(row.effective_min_resource.as_ref());
+        facts.amounts(("effectiveMinResource", "Effective capacity"), effective_min);
+
+        let closes = limits.is_closed(row) && !above.is_some_and(|above| limits.is_closed(above));
+        let max = match (LimitContext::own_amounts(row, above), LimitContext::own_percent(row)) {
+            _ if closes => FactValue::Percent(0.0),
+            (Some(amounts), _) => FactValue::Resources(amounts.clone()),
+            (None, percent) => FactValue::Percent(percent.map_or(100.0, JerseyNumber::number)),
+        };
+        facts.add(CONFIGURED_MAX, max);
+        facts.percent(ABSOLUTE_MAX, row.absolute_max_capacity);
+        facts.amounts(("effectiveMaxResource", "Effective max"), effective_max(row));
+        facts.percent(("usedCapacity", "Used, of its capacity"), row.used_capacity);
+        facts.percent(
+            ("absoluteUsedCapacity", "Used, of the partition"),
+            row.absolute_used_capacity,
+        );
     }
-    if let Some(usage) = queue.usage_on(label) {
-        add_usage(&mut facts, usage, row, rules);
-    }
+
+    let Some(usage) = queue.usage_on(label) else { return facts.0 };
+    facts.amounts(("used", "Used, with what is reserved"), &usage.used.amounts);
+    facts.amounts(("reserved", "Reserved"), &usage.reserved.amounts);
+    facts.amounts(("pending", "Pending, with what is reserved"), &usage.pending.amounts);
+    // Only a leaf runs application masters.
+    let Some(limit) = &usage.am_limit else { return facts.0 };
+    let counted =
+        |limit: &Resource| FactValue::Resources(limits.calculator.counted(&limit.amounts));
+    facts.percent(AM_PERCENT, row.and_then(|row| row.max_am_limit_percentage));
+    facts.add(AM_LIMIT, counted(limit));
+    facts.amounts(AM_USED, amounts(usage.am_used.as_ref()));
+    // The limit per user is 0 until the queue first has an application on the partition.
+    let per_user = usage.user_am_limit.as_ref().filter(|limit| !limit.amounts.is_zero());
+    facts.add(("userAmLimit", "AM limit per user"), per_user.map(counted));
     facts.0
-}
-
-fn add_capacities(
-    facts: &mut Facts,
-    row: &PartitionCapacity,
-    above: Option<&PartitionCapacity>,
-    rules: &LimitContext,
-) {
-    let weight = row.weight.map(JerseyNumber::number).filter(|&weight| weight >= 0.0);
-    facts.add(CONFIGURED_CAPACITY, configured_capacity(row, weight));
-    facts.add(("weight", "Weight"), weight.map(FactValue::Number));
-    facts.percent(ABSOLUTE_CAPACITY, row.absolute_capacity);
-    facts.amounts(
-        ("effectiveMinResource", "Effective capacity"),
-        amounts(row.effective_min_resource.as_ref()),
-    );
-
-    let closes = rules.is_closed(row) && !above.is_some_and(|above| rules.is_closed(above));
-    let max = match (LimitContext::own_amounts(row, above), LimitContext::own_percent(row)) {
-        _ if closes => FactValue::Percent(0.0),
-        (Some(amounts), _) => FactValue::Resources(amounts.clone()),
-        (None, percent) => FactValue::Percent(percent.map_or(100.0, JerseyNumber::number)),
-    };
-    facts.add(CONFIGURED_MAX, max);
-    facts.percent(ABSOLUTE_MAX, row.absolute_max_capacity);
-    facts.amounts(("effectiveMaxResource", "Effective max"), effective_max(row));
-    facts.percent(("usedCapacity", "Used, of its capacity"), row.used_capacity);
-    facts.percent(("absoluteUsedCapacity", "Used, of the partition"), row.absolute_used_capacity);
 }
 
 /// The capacity as it was written. From 3.4 only the vector has it: `capacity` may be derived.
@@ -186,24 +161,4 @@ fn configured_capacity(row: &PartitionCapacity, weight: Option<f64>) -> FactValu
 fn without_zero_fraction(value: &str) -> String {
     let number = value.trim_end_matches(['%', 'w']);
     format!("{}{}", number.strip_suffix(".0").unwrap_or(number), &value[number.len()..])
-}
-
-fn add_usage(
-    facts: &mut Facts,
-    usage: &PartitionUsage,
-    row: Option<&PartitionCapacity>,
-    rules: &LimitContext,
-) {
-    facts.amounts(("used", "Used, with what is reserved"), &usage.used.amounts);
-    facts.amounts(("reserved", "Reserved"), &usage.reserved.amounts);
-    facts.amounts(("pending", "Pending, with what is reserved"), &usage.pending.amounts);
-    // Only a leaf runs application masters.
-    let Some(limit) = &usage.am_limit else { return };
-    let counted = |limit: &Resource| FactValue::Resources(rules.calculator.counted(&limit.amounts));
-    facts.percent(AM_PERCENT, row.and_then(|row| row.max_am_limit_percentage));
-    facts.add(AM_LIMIT, counted(limit));
-    facts.amounts(AM_USED, amounts(usage.am_used.as_ref()));
-    // The limit per user is 0 until the queue first has an application on the partition.
-    let per_user = usage.user_am_limit.as_ref().filter(|limit| !limit.amounts.is_zero());
-    facts.add(("userAmLimit", "AM limit per user"), per_user.map(counted));
 }

@@ -71,6 +71,16 @@ impl Visitor<'_> for JerseyNumber {
 
 pub(crate) type List<T> = crate::lenient_json::OneOrMany<T, true>;
 
+/// Declares parts of replies: objects with camelCase keys, any of which may be absent.
+macro_rules! objects {
+    ($($object:item)*) => {$(
+        #[derive(Debug, Default, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        $object
+    )*};
+}
+pub(crate) use objects;
+
 /// Declares a list as YARN wraps it, `{"key": [...]}`, which may also be `{}` or `null`.
 macro_rules! wrapped_list {
     ($name:ident, $key:literal, $item:ty) => {

@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 use self::cluster::YarnReplies;
 use self::reply::{App, AppsReply, InfoReply, LabelsReply, NodesReply, SchedulerReply};
 use super::{SYSTEM, policy};
-use crate::poller::{self, Fetch, Poll};
+use crate::poller::{self, Fetch, FetchResult, Poll};
 
 const API: &str = "/ws/v1/cluster";
 
@@ -52,10 +52,7 @@ pub struct Yarn {
 }
 
 impl Poll for Yarn {
-    fn read(
-        &mut self,
-        http: &mut dyn Fetch,
-    ) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError> {
+    fn read(&mut self, http: &mut dyn Fetch) -> FetchResult<Vec<ClusterReading<ClusterSpec>>> {
         let root = get::<SchedulerReply>(http, "scheduler")?.root().map_err(SourceError::new)?;
         let info = optional(get::<InfoReply>(http, "info"))?.unwrap_or_default().cluster_info;
         if self.started_on != info.started_on.count() {
@@ -63,38 +60,34 @@ impl Poll for Yarn {
         }
         // With no labels, some releases answer `null`.
         let labels = optional(get::<Option<LabelsReply>>(http, "get-node-labels"))?;
-        let (nodes, load) = nodes::convert(get::<NodesReply>(http, "nodes")?.into_list());
+        let (nodes, load) = nodes::convert(get::<NodesReply>(http, "nodes")?.nodes.0);
         let apps = self.applications(http)?;
 
         let mut state = ClusterSpec { nodes, ..ClusterSpec::default() };
         state.config.owner = SYSTEM.owner;
         state.config.policy = policy::partition();
         state.figures.nodes = load;
-        let labels = labels.map(|reply| reply.unwrap_or_default().into_list());
+        let labels = labels.map(|reply| reply.unwrap_or_default().node_label_info.0);
         let replies = YarnReplies { root: Some(root), labels, apps, calculator: None };
         let notes = replies.add_to(&mut state).map_err(SourceError::new)?;
-        Ok(vec![ClusterReading {
-            part: None,
-            state,
-            version: info.resource_manager_version,
-            notes,
-        }])
+        let version = info.resource_manager_version;
+        Ok(vec![ClusterReading { part: None, state, version, notes }])
     }
 }
 
 impl Yarn {
     /// The active applications, then those that ended last. In that order, one that ends between
     /// the two requests is seen twice and not missed.
-    fn applications(&mut self, http: &mut dyn Fetch) -> Result<Vec<App>, SourceError> {
+    fn applications(&mut self, http: &mut dyn Fetch) -> FetchResult<Vec<App>> {
         let active = "apps?states=NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING";
-        let mut apps = get::<AppsReply>(http, active)?.into_list();
+        let mut apps = get::<AppsReply>(http, active)?.apps.0;
         apps.retain(|app| !app.has_ended());
 
         let ended = format!(
             "apps?states=FINISHED,FAILED,KILLED&finishedTimeBegin={}&limit={ENDED_APPS_LIMIT}",
             self.ended_since
         );
-        let mut ended = get::<AppsReply>(http, &ended)?.into_list();
+        let mut ended = get::<AppsReply>(http, &ended)?.apps.0;
         ended.retain(App::has_ended);
         ended.sort_by_cached_key(|app| Reverse((app.finished_time.count(), app.id.clone())));
         ended.truncate(MAX_ENDED_APPS);
@@ -107,12 +100,12 @@ impl Yarn {
     }
 }
 
-fn get<T: DeserializeOwned>(http: &mut dyn Fetch, route: &str) -> Result<T, SourceError> {
+fn get<T: DeserializeOwned>(http: &mut dyn Fetch, route: &str) -> FetchResult<T> {
     poller::json(http, &format!("{API}/{route}"))
 }
 
-/// For a route that a gateway may not pass on, and that the figures do not need.
-fn optional<T>(reply: Result<T, SourceError>) -> Result<Option<T>, SourceError> {
+/// Reads 403 and 404 as no reply, for a route that a gateway may block and no figure needs.
+fn optional<T>(reply: FetchResult<T>) -> FetchResult<Option<T>> {
     match reply {
         Err(SourceError { status: Some(403 | 404), .. }) => Ok(None),
         reply => reply.map(Some),

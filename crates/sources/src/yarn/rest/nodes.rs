@@ -1,4 +1,4 @@
-//! NodeManagers as nodes, named by their ids, since one host may run several.
+//! Converts NodeManagers to nodes, named by their ids, since one host may run several.
 
 use allot_model::spec::{NodeFigures, NodeSpec};
 use allot_model::{Amount, LabelKey, NodeState, ResourceName, Resources};

@@ -2,7 +2,7 @@
 
 use allot_model::rules::{DriverLimit, OwnerRules};
 use allot_model::spec::UserFigures;
-use allot_model::{Factor, Guarantee, Max, QueuePath, Quota, Resources, Setting};
+use allot_model::{Factor, Guarantee, Max, QueuePath, Quota, Setting};
 
 use super::lenient::JerseyNumber;
 use super::queue_capacity_and_max::{LimitContext, effective_max};
@@ -12,15 +12,15 @@ use crate::yarn::{labels, policy};
 
 /// The rules that do not depend on the partition.
 pub(super) fn common(queue: &Queue) -> OwnerRules {
-    let most = |count: Option<JerseyNumber>| count.and_then(|count| count.count().try_into().ok());
+    let cap = |count: Option<JerseyNumber>| count.and_then(|count| count.count().try_into().ok());
     let weights = queue.users.0.iter().filter_map(|user| {
         let weight = policy::factor(user.user_weight?.number())?;
         (weight != Factor::whole(1)).then(|| (user.username.clone(), weight))
     });
     OwnerRules {
         user_weights: weights.collect(),
-        max_submitted: most(queue.max_applications),
-        max_submitted_per_user: most(queue.max_applications_per_user),
+        max_submitted: cap(queue.max_applications),
+        max_submitted_per_user: cap(queue.max_applications_per_user),
         ..OwnerRules::default()
     }
 }
@@ -29,10 +29,9 @@ pub(super) fn common(queue: &Queue) -> OwnerRules {
 pub(super) fn driver_limit(queue: &Queue, label: &str) -> Option<DriverLimit> {
     let row = queue.capacity_on(label)?;
     let mut base = row.effective_min_resource.as_ref()?.amounts.clone();
-    for (name, max) in
-        effective_max(row).filter(|_| label.is_empty()).into_iter().flat_map(Resources::iter)
-    {
-        base.set(name.clone(), max.max(base.get(name)));
+    // On the default partition the limit may grow with idle room, up to the queue's max.
+    if let ("", Some(max)) = (label, effective_max(row)) {
+        max.iter().for_each(|(name, max)| base.set(name.clone(), max.max(base.get(name))));
     }
     Some(DriverLimit {
         amount: queue.usage_on(label)?.am_limit.as_ref()?.amounts.clone(),
@@ -41,12 +40,13 @@ pub(super) fn driver_limit(queue: &Queue, label: &str) -> Option<DriverLimit> {
     })
 }
 
-/// `quota`, with a percentage for each part that was not configured as amounts.
+/// `quota` with percentages in place of the amounts that YARN derived from them, so that the
+/// limits follow the partition's size when nodes are added or removed in a trial.
 pub(super) fn shares(
     quota: &Quota,
     row: &PartitionCapacity,
     above: &PartitionCapacity,
-    rules: &LimitContext,
+    limits: &LimitContext,
 ) -> Quota {
     let mut shares = quota.clone();
     // `capacity` is 0 for a weight, but the absolute one is there in every mode.
@@ -56,11 +56,9 @@ pub(super) fn shares(
         shares.guaranteed = share.map_or(shares.guaranteed, Setting::Every);
     }
     let max = LimitContext::own_percent(row).and_then(|percent| policy::percent(percent.number()));
-    let is_share = row.configured_max_resource.amounts.is_zero() && !rules.is_closed(row);
-    if let Some(max) = max
-        && is_share
-    {
-        let each = rules.limited().map(|name| (name.clone(), Max::Percent(max)));
+    let is_share = row.configured_max_resource.amounts.is_zero() && !limits.is_closed(row);
+    if is_share && let Some(max) = max {
+        let each = limits.limited.iter().map(|name| (name.clone(), Max::Percent(max)));
         shares.max = Setting::Each(each.collect());
     }
     shares

@@ -14,7 +14,8 @@ use crate::yarn::resource::{ResourceCalculator, VCORE};
 /// What the whole reply says about how to read any one queue's limits.
 pub(super) struct LimitContext<'a> {
     pub calculator: ResourceCalculator,
-    limited: BTreeSet<ResourceName>,
+    /// The resources that a max applies to.
+    pub limited: BTreeSet<ResourceName>,
     /// The labels on which a max of 0% is a setting. Outside legacy mode percentages are derived
     /// from amounts, so that on an empty partition they are all 0.
     zero_is_set: BTreeSet<&'a str>,
@@ -27,11 +28,8 @@ impl<'a> LimitContext<'a> {
         let listed = sizes.flat_map(|size| size.iter().map(|(name, _)| name.clone()));
         let all = listed.chain([ResourceName::cpu(), ResourceName::memory()]);
 
-        let filled = root
-            .capacities
-            .0
-            .iter()
-            .filter(|row| effective_max(row).is_none_or(|size| !size.is_zero()));
+        let rows = root.capacities.0.iter();
+        let filled = rows.filter(|row| effective_max(row).is_none_or(|size| !size.is_zero()));
         let below = root.walk().skip(1).flat_map(|queue| &queue.capacities.0);
         let open = below.filter(|row| row.absolute_max_capacity.flag());
         Self {
@@ -39,10 +37,6 @@ impl<'a> LimitContext<'a> {
             limited: all.filter(|resource| calculator.limits(resource)).collect(),
             zero_is_set: filled.chain(open).map(|row| &*row.partition_name).collect(),
         }
-    }
-
-    pub fn limited(&self) -> impl Iterator<Item = &ResourceName> {
-        self.limited.iter()
     }
 
     /// The quota in `row`. `above` is the parent's row for the same partition.
@@ -133,10 +127,7 @@ fn infer_calculator(root: &Queue) -> ResourceCalculator {
     let usages = root.walk().flat_map(|queue| &queue.resources.0);
     let mut limits = usages.filter_map(|usage| usage.am_limit.as_ref());
     let cpu = ResourceName::cpu();
-    if sizes.any(|size| size.has_other_types) || limits.any(|limit| limit.amounts.get(&cpu) > VCORE)
-    {
-        ResourceCalculator::Dominant
-    } else {
-        ResourceCalculator::MemoryOnly
-    }
+    let counts_more = sizes.any(|size| size.has_other_types)
+        || limits.any(|limit| limit.amounts.get(&cpu) > VCORE);
+    if counts_more { ResourceCalculator::Dominant } else { ResourceCalculator::MemoryOnly }
 }

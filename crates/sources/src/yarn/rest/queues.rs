@@ -1,4 +1,4 @@
-//! The scheduler's tree as queues and their usage.
+//! Converts the tree in the `scheduler` reply to queues and their usage.
 //!
 //! Whatever YARN reports must load, so settings that the core would refuse are narrowed to what
 //! takes effect, and the queue's notes say so.
@@ -25,13 +25,12 @@ const MAX_NAMED: usize = 10;
 type AccessibleLabels = Option<BTreeSet<PartitionName>>;
 
 pub(super) struct QueueTreeBuilder<'a> {
-    rules: &'a LimitContext<'a>,
+    limits: &'a LimitContext<'a>,
     partitions: &'a BTreeSet<PartitionName>,
     paths: HashSet<QueuePath>,
     /// Each queue after its parent, and siblings by name, since YARN's order changes with usage.
     pub queues: Vec<QueueSpec>,
-    /// The usage of the leaves. It counts as `borrowed` on a partition that the queue cannot ask
-    /// for.
+    /// The leaves' usage. It is `borrowed` on a partition that the queue cannot ask for.
     pub usage: Vec<QueueFigures>,
     pub users: Vec<UserFigures>,
 }
@@ -45,11 +44,11 @@ struct ParentQueue<'a> {
 impl<'a> QueueTreeBuilder<'a> {
     pub fn new(
         root: &Queue,
-        rules: &'a LimitContext,
+        limits: &'a LimitContext,
         partitions: &'a BTreeSet<PartitionName>,
     ) -> Result<Self, ReplyError> {
         let mut tree = Self {
-            rules,
+            limits,
             partitions,
             paths: HashSet::new(),
             queues: Vec::new(),
@@ -67,20 +66,17 @@ impl<'a> QueueTreeBuilder<'a> {
         parent: Option<&ParentQueue>,
     ) -> Result<(), ReplyError> {
         let mut spec = settings(queue, path.clone());
-        spec.owner = OwnerFigures {
-            headroom: None,
-            facts: facts::common(queue),
-            users: users::list(queue, None, self.rules.calculator),
-        };
+        spec.owner.facts = facts::common(queue);
+        spec.owner.users = users::list(queue, None, self.limits.calculator);
         spec.rules = owner_rules::common(queue);
         if parent.is_none() {
-            spec.rules.memory_only = self.rules.calculator == ResourceCalculator::MemoryOnly;
+            spec.rules.memory_only = self.limits.calculator == ResourceCalculator::MemoryOnly;
             spec.rules.whole_units = true;
         }
-        let is_known = |user: &UserFigures| {
+        let mut users = owner_rules::users(queue, &path);
+        users.retain(|user| {
             user.partition.is_default() || self.partitions.contains(&user.partition)
-        };
-        let users: Vec<_> = owner_rules::users(queue, &path).into_iter().filter(is_known).collect();
+        });
         self.users.extend(users);
         let access = parent.and_then(|parent| access(queue, parent.access, &mut spec.notes));
         spec.access = access.as_ref().map(|open| open.iter().cloned().collect());
@@ -128,63 +124,54 @@ impl<'a> QueueTreeBuilder<'a> {
         let (row, above) =
             (queue.capacity_on(label), parent.and_then(|parent| parent.queue.capacity_on(label)));
         // The root has the whole of every partition, which is no quota.
-        match row.filter(|_| parent.is_some()).map(|row| (row, self.rules.quota(row, above))) {
-            Some((_, quota)) if is_open && quota != Quota::default() => {
+        if let (Some(row), Some(_)) = (row, parent) {
+            let quota = self.limits.quota(row, above);
+            if is_open && quota != Quota::default() {
                 spec.partitions.insert(partition.clone(), quota);
+            } else if !is_open && row.absolute_capacity.flag() {
+                let why = "but no access to it, so it cannot use that capacity";
+                spec.notes.push(format!("It has capacity on `{partition}` {why}."));
             }
-            Some((row, _)) if !is_open && row.absolute_capacity.flag() => spec.notes.push(format!(
-                "It has capacity on `{partition}` but no access to it, so it cannot use that capacity."
-            )),
-            _ => {}
         }
-        if let Some((row, above)) = row.zip(above)
-            && is_open
-        {
+        if is_open && let Some((row, above)) = row.zip(above) {
             let quota = spec.partitions.get(&partition).cloned().unwrap_or_default();
-            let shares = owner_rules::shares(&quota, row, above, self.rules);
+            let shares = owner_rules::shares(&quota, row, above, self.limits);
             spec.rules.shares.extend((shares != quota).then(|| (partition.clone(), shares)));
         }
         let limit = owner_rules::driver_limit(queue, label);
         spec.rules.driver_limits.extend(limit.map(|limit| (partition.clone(), limit)));
-        let share = row.filter(|_| is_open && queue.user_limit.is_some());
-        if let Some(share) = share.and_then(|row| row.max_am_limit_percentage) {
+        let am_share = row.and_then(|row| row.max_am_limit_percentage);
+        // YARN reports a user limit only for a leaf.
+        if is_open && let (Some(share), Some(_)) = (am_share, queue.user_limit) {
             let driver_share = policy::percent(share.number());
             let sharing = SharingPolicy { driver_share, ..SharingPolicy::default() };
             spec.policy.sharing_on.insert(partition.clone(), sharing);
         }
-        let facts = facts::on_partition(queue, label, above, self.rules);
-        let users = users::list(queue, Some(label), self.rules.calculator);
+        let facts = facts::on_partition(queue, label, above, self.limits);
+        let users = users::list(queue, Some(label), self.limits.calculator);
         spec.owner_on.insert(partition.clone(), OwnerFigures { headroom: None, facts, users });
 
-        let Some(usage) = queue.usage_on(label).filter(|_| queue.queues.0.is_empty()) else {
-            return;
-        };
+        let (Some(usage), []) = (queue.usage_on(label), &queue.queues.0[..]) else { return };
         let used = saturating_difference(&usage.used.amounts, &usage.reserved.amounts);
-        let can_ask = is_open && row.is_some_and(|row| !self.rules.is_closed(row));
+        let can_ask = is_open && row.is_some_and(|row| !self.limits.is_closed(row));
+        let pending_tasks =
+            if partition.is_default() { queue.pending_containers.count() } else { 0 };
         self.usage.push(QueueFigures {
             path: spec.path.clone(),
             borrowed: if can_ask { Resources::default() } else { used.clone() },
             used,
             reserved: usage.reserved.amounts.clone(),
             pending: usage.pending.amounts.clone(),
-            pending_tasks: if partition.is_default() {
-                queue.pending_containers.count()
-            } else {
-                0
-            },
+            pending_tasks,
             partition,
         });
     }
 
     /// A note on the labels that a queue may ask for, but for which it has no capacity setting.
     /// YARN reports nothing for those, and starts nothing there.
-    fn unconfigured(
-        &self,
-        configured: &[PartitionName],
-        access: &AccessibleLabels,
-    ) -> Option<String> {
+    fn unconfigured(&self, known: &[PartitionName], access: &AccessibleLabels) -> Option<String> {
         let open = access.as_ref().unwrap_or(self.partitions).iter();
-        let mut lacking = open.filter(|name| !name.is_default() && !configured.contains(*name));
+        let mut lacking = open.filter(|name| !name.is_default() && !known.contains(*name));
         let named: Vec<_> =
             lacking.by_ref().take(MAX_NAMED).map(|name| format!("`{name}`")).collect();
         let more = if lacking.next().is_some() { " and others" } else { "" };
@@ -201,9 +188,8 @@ impl<'a> QueueTreeBuilder<'a> {
     fn path_of(&mut self, parent: &QueuePath, name: &str) -> Result<QueuePath, ReplyError> {
         let mut name = segment(name.rsplit('.').next().unwrap_or(name));
         loop {
-            let path = parent
-                .child(&name)
-                .map_err(|error| ReplyError::QueueName { parent: parent.clone(), error })?;
+            let invalid = |error| ReplyError::QueueName { parent: parent.clone(), error };
+            let path = parent.child(&name).map_err(invalid)?;
             if self.paths.insert(path.clone()) {
                 return Ok(path);
             }
@@ -218,14 +204,14 @@ pub(super) fn segment(name: &str) -> String {
 }
 
 fn settings(queue: &Queue, path: QueuePath) -> QueueSpec {
-    let parallel = queue.max_parallel_apps.and_then(|most| u32::try_from(most.count()).ok());
+    let parallel = queue.max_parallel_apps.and_then(|max| u32::try_from(max.count()).ok());
     QueueSpec {
         state: match queue.state.as_deref() {
             Some("STOPPED") => QueueState::Stopped,
             Some("DRAINING") => QueueState::Draining,
             _ => QueueState::Open,
         },
-        max_applications: parallel.filter(|&most| most < i32::MAX.unsigned_abs()),
+        max_applications: parallel.filter(|&max| max < i32::MAX.unsigned_abs()),
         preemptible: !queue.preemption_disabled.is_some_and(|disabled| disabled.flag()),
         automatic: queue.is_auto_created_leaf_queue.flag()
             || queue.creation_method.as_deref().is_some_and(|how| how.starts_with("dynamic")),
@@ -237,12 +223,10 @@ fn settings(queue: &Queue, path: QueuePath) -> QueueSpec {
 /// `None` for a parent, of which YARN reports no user limit.
 fn leaf_policy(queue: &Queue) -> Option<QueuePolicy> {
     let minimum = queue.user_limit?.number();
+    let factor = queue.user_limit_factor.map(|factor| factor.number());
     Some(QueuePolicy {
         ordering: queue.ordering_policy_info.as_deref().and_then(policy::ordering),
-        sharing: policy::user_limits(
-            Some(minimum),
-            queue.user_limit_factor.map(|factor| factor.number()),
-        ),
+        sharing: policy::user_limits(minimum, factor),
         ..QueuePolicy::default()
     })
 }

@@ -7,7 +7,7 @@ use allot_model::format::excerpt;
 use serde::Deserialize;
 
 use super::ReplyError;
-use super::lenient::{JerseyNumber, List, wrapped_list};
+use super::lenient::{JerseyNumber, List, objects, wrapped_list};
 use crate::lenient_json::or_default;
 use crate::yarn::resource::Resource;
 
@@ -40,40 +40,171 @@ wrapped_list!(Queues, "queue", Queue);
 wrapped_list!(PartitionCapacities, "queueCapacitiesByPartition", PartitionCapacity);
 wrapped_list!(PartitionUsages, "resourceUsagesByPartition", PartitionUsage);
 wrapped_list!(Users, "user", User);
+wrapped_list!(Nodes, "node", Node);
+wrapped_list!(Attributes, "nodeAttributeInfo", Attribute);
+wrapped_list!(Apps, "app", App);
+wrapped_list!(ByLabel, "entry", LabelEntry);
+wrapped_list!(ByNode, "entry", NodeLabelsEntry);
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Queue {
-    #[serde(rename = "type")]
-    kind: Option<String>,
-    pub queue_name: String,
-    pub state: Option<String>,
-    /// The labels that it may use.
-    pub node_labels: List<String>,
-    pub default_node_label_expression: Option<String>,
-    pub capacities: PartitionCapacities,
-    pub resources: PartitionUsages,
-    pub queues: Queues,
-    pub users: Users,
-    pub mode: Option<String>,
-    pub creation_method: Option<String>,
-    pub is_auto_created_leaf_queue: JerseyNumber,
-    pub auto_creation_eligibility: Option<String>,
-    pub ordering_policy_info: Option<String>,
-    pub num_applications: Option<JerseyNumber>,
-    pub num_active_applications: Option<JerseyNumber>,
-    pub num_pending_applications: Option<JerseyNumber>,
-    pub num_containers: Option<JerseyNumber>,
-    /// On the default partition only.
-    pub pending_containers: JerseyNumber,
-    pub max_applications: Option<JerseyNumber>,
-    pub max_applications_per_user: Option<JerseyNumber>,
-    pub max_parallel_apps: Option<JerseyNumber>,
-    pub user_limit: Option<JerseyNumber>,
-    pub user_limit_factor: Option<JerseyNumber>,
-    pub default_priority: Option<JerseyNumber>,
-    pub preemption_disabled: Option<JerseyNumber>,
-    pub intra_queue_preemption_disabled: Option<JerseyNumber>,
+objects! {
+    pub(crate) struct Queue {
+        #[serde(rename = "type")]
+        kind: Option<String>,
+        pub queue_name: String,
+        pub state: Option<String>,
+        /// The labels that it may use.
+        pub node_labels: List<String>,
+        pub default_node_label_expression: Option<String>,
+        pub capacities: PartitionCapacities,
+        pub resources: PartitionUsages,
+        pub queues: Queues,
+        pub users: Users,
+        pub mode: Option<String>,
+        pub creation_method: Option<String>,
+        pub is_auto_created_leaf_queue: JerseyNumber,
+        pub auto_creation_eligibility: Option<String>,
+        pub ordering_policy_info: Option<String>,
+        pub num_applications: Option<JerseyNumber>,
+        pub num_active_applications: Option<JerseyNumber>,
+        pub num_pending_applications: Option<JerseyNumber>,
+        pub num_containers: Option<JerseyNumber>,
+        /// On the default partition only.
+        pub pending_containers: JerseyNumber,
+        pub max_applications: Option<JerseyNumber>,
+        pub max_applications_per_user: Option<JerseyNumber>,
+        pub max_parallel_apps: Option<JerseyNumber>,
+        pub user_limit: Option<JerseyNumber>,
+        pub user_limit_factor: Option<JerseyNumber>,
+        pub default_priority: Option<JerseyNumber>,
+        pub preemption_disabled: Option<JerseyNumber>,
+        pub intra_queue_preemption_disabled: Option<JerseyNumber>,
+    }
+
+    /// A queue's limits on one partition. In percentages, 100 is all.
+    pub(crate) struct PartitionCapacity {
+        pub partition_name: String,
+        pub capacity: JerseyNumber,
+        pub used_capacity: JerseyNumber,
+        pub max_capacity: JerseyNumber,
+        pub absolute_capacity: JerseyNumber,
+        pub absolute_used_capacity: JerseyNumber,
+        pub absolute_max_capacity: JerseyNumber,
+        #[serde(rename = "maxAMLimitPercentage")]
+        pub max_am_limit_percentage: Option<JerseyNumber>,
+        pub weight: Option<JerseyNumber>,
+        pub queue_capacity_vector_info: Option<CapacityVector>,
+        pub configured_min_resource: Resource,
+        pub configured_max_resource: Resource,
+        pub effective_min_resource: Option<Resource>,
+        pub effective_max_resource: Option<Resource>,
+    }
+
+    pub(crate) struct CapacityVector {
+        pub capacity_vector_entries: List<CapacityEntry>,
+    }
+
+    pub(crate) struct CapacityEntry {
+        pub resource_name: String,
+        /// Such as `25.0%`, `3.0w` or `4096.0`.
+        pub resource_value: String,
+    }
+
+    /// The usage of a queue, a user or an application on one partition.
+    pub(crate) struct PartitionUsage {
+        pub partition_name: String,
+        /// A queue's and a user's include `reserved`; an application's does not.
+        pub used: Resource,
+        pub reserved: Resource,
+        pub pending: Resource,
+        pub am_used: Option<Resource>,
+        pub am_limit: Option<Resource>,
+        pub user_am_limit: Option<Resource>,
+    }
+
+    pub(crate) struct User {
+        pub username: String,
+        pub resources_used: Resource,
+        /// Its limit on whichever partition was last scheduled for it; 0 before that.
+        pub user_resource_limit: Resource,
+        pub resources: PartitionUsages,
+        pub num_active_applications: JerseyNumber,
+        pub num_pending_applications: Option<JerseyNumber>,
+        pub user_weight: Option<JerseyNumber>,
+        pub is_active: Option<JerseyNumber>,
+    }
+
+    pub(crate) struct Attribute {
+        pub prefix: Option<String>,
+        pub name: String,
+        pub value: Option<String>,
+    }
+
+    pub(crate) struct App {
+        pub id: String,
+        pub user: Option<String>,
+        pub name: Option<String>,
+        /// A full path, or up to 3.3 the name as it was submitted.
+        pub queue: Option<String>,
+        pub state: String,
+        pub final_status: Option<String>,
+        pub diagnostics: Option<String>,
+        pub application_type: Option<String>,
+        pub application_tags: Option<String>,
+        pub priority: JerseyNumber,
+        pub progress: Option<JerseyNumber>,
+        pub finished_time: JerseyNumber,
+        pub elapsed_time: Option<JerseyNumber>,
+        #[serde(rename = "allocatedMB")]
+        pub allocated_mb: JerseyNumber,
+        pub allocated_v_cores: JerseyNumber,
+        pub running_containers: JerseyNumber,
+        #[serde(rename = "numNonAMContainerPreempted")]
+        pub tasks_preempted: JerseyNumber,
+        #[serde(rename = "numAMContainerPreempted")]
+        pub masters_preempted: JerseyNumber,
+        pub unmanaged_application: JerseyNumber,
+        pub app_node_label_expression: Option<String>,
+        pub am_node_label_expression: Option<String>,
+        pub resource_info: PartitionUsages,
+        pub resource_requests: List<ResourceRequest>,
+    }
+
+    pub(crate) struct ResourceRequest {
+        /// `*`, a rack or a host.
+        pub resource_name: String,
+        pub capability: Resource,
+        pub num_containers: JerseyNumber,
+        pub node_label_expression: Option<String>,
+        /// False if only the hosts or racks of the other requests will do.
+        pub relax_locality: Option<JerseyNumber>,
+    }
+
+    /// `get-node-labels` or `get-rm-node-labels`, and the values of `get-node-to-labels`.
+    pub(crate) struct LabelsReply {
+        pub node_label_info: List<Label>,
+    }
+
+    pub(crate) struct Label {
+        pub name: String,
+        pub exclusivity: Option<JerseyNumber>,
+        pub partition_info: Option<PartitionInfo>,
+    }
+
+    pub(crate) struct PartitionInfo {
+        /// Despite its name, the partition's whole size.
+        pub resource_available: Resource,
+    }
+
+    /// `label-mappings` or `get-node-to-labels`. Of either, only the labels are read.
+    pub(crate) struct MappingsReply {
+        labels_to_nodes: ByLabel,
+        node_to_labels: ByNode,
+    }
+
+    pub(crate) struct ClusterInfo {
+        pub started_on: JerseyNumber,
+        pub resource_manager_version: Option<String>,
+    }
 }
 
 impl Queue {
@@ -102,83 +233,11 @@ impl Queue {
     }
 }
 
-/// A queue's limits on one partition. In percentages, 100 is all.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct PartitionCapacity {
-    pub partition_name: String,
-    pub capacity: JerseyNumber,
-    pub used_capacity: JerseyNumber,
-    pub max_capacity: JerseyNumber,
-    pub absolute_capacity: JerseyNumber,
-    pub absolute_used_capacity: JerseyNumber,
-    pub absolute_max_capacity: JerseyNumber,
-    #[serde(rename = "maxAMLimitPercentage")]
-    pub max_am_limit_percentage: Option<JerseyNumber>,
-    pub weight: Option<JerseyNumber>,
-    pub queue_capacity_vector_info: Option<CapacityVector>,
-    pub configured_min_resource: Resource,
-    pub configured_max_resource: Resource,
-    pub effective_min_resource: Option<Resource>,
-    pub effective_max_resource: Option<Resource>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct CapacityVector {
-    pub capacity_vector_entries: List<CapacityEntry>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct CapacityEntry {
-    pub resource_name: String,
-    /// Such as `25.0%`, `3.0w` or `4096.0`.
-    pub resource_value: String,
-}
-
-/// The usage of a queue, a user or an application on one partition.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct PartitionUsage {
-    pub partition_name: String,
-    /// A queue's and a user's include `reserved`; an application's does not.
-    pub used: Resource,
-    pub reserved: Resource,
-    pub pending: Resource,
-    pub am_used: Option<Resource>,
-    pub am_limit: Option<Resource>,
-    pub user_am_limit: Option<Resource>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct User {
-    pub username: String,
-    pub resources_used: Resource,
-    /// Its limit on whichever partition was last scheduled for it; 0 before that.
-    pub user_resource_limit: Resource,
-    pub resources: PartitionUsages,
-    pub num_active_applications: JerseyNumber,
-    pub num_pending_applications: Option<JerseyNumber>,
-    pub user_weight: Option<JerseyNumber>,
-    pub is_active: Option<JerseyNumber>,
-}
-
 #[derive(Deserialize)]
 pub(crate) struct NodesReply {
     #[serde(deserialize_with = "or_default")]
-    nodes: Nodes,
+    pub nodes: Nodes,
 }
-
-impl NodesReply {
-    pub fn into_list(self) -> Vec<Node> {
-        self.nodes.0
-    }
-}
-
-wrapped_list!(Nodes, "node", Node);
-wrapped_list!(Attributes, "nodeAttributeInfo", Attribute);
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -204,58 +263,10 @@ pub(crate) struct Node {
     pub total_resource: Option<Resource>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Attribute {
-    pub prefix: Option<String>,
-    pub name: String,
-    pub value: Option<String>,
-}
-
 #[derive(Deserialize)]
 pub(crate) struct AppsReply {
     #[serde(deserialize_with = "or_default")]
-    apps: Apps,
-}
-
-impl AppsReply {
-    pub fn into_list(self) -> Vec<App> {
-        self.apps.0
-    }
-}
-
-wrapped_list!(Apps, "app", App);
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct App {
-    pub id: String,
-    pub user: Option<String>,
-    pub name: Option<String>,
-    /// A full path, or up to 3.3 the name as it was submitted.
-    pub queue: Option<String>,
-    pub state: String,
-    pub final_status: Option<String>,
-    pub diagnostics: Option<String>,
-    pub application_type: Option<String>,
-    pub application_tags: Option<String>,
-    pub priority: JerseyNumber,
-    pub progress: Option<JerseyNumber>,
-    pub finished_time: JerseyNumber,
-    pub elapsed_time: Option<JerseyNumber>,
-    #[serde(rename = "allocatedMB")]
-    pub allocated_mb: JerseyNumber,
-    pub allocated_v_cores: JerseyNumber,
-    pub running_containers: JerseyNumber,
-    #[serde(rename = "numNonAMContainerPreempted")]
-    pub tasks_preempted: JerseyNumber,
-    #[serde(rename = "numAMContainerPreempted")]
-    pub masters_preempted: JerseyNumber,
-    pub unmanaged_application: JerseyNumber,
-    pub app_node_label_expression: Option<String>,
-    pub am_node_label_expression: Option<String>,
-    pub resource_info: PartitionUsages,
-    pub resource_requests: List<ResourceRequest>,
+    pub apps: Apps,
 }
 
 impl App {
@@ -263,57 +274,6 @@ impl App {
         matches!(self.state.as_str(), "FINISHED" | "FAILED" | "KILLED")
     }
 }
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct ResourceRequest {
-    /// `*`, a rack or a host.
-    pub resource_name: String,
-    pub capability: Resource,
-    pub num_containers: JerseyNumber,
-    pub node_label_expression: Option<String>,
-    /// False if only the hosts or racks of the other requests will do.
-    pub relax_locality: Option<JerseyNumber>,
-}
-
-/// `get-node-labels` or `get-rm-node-labels`, and the values of `get-node-to-labels`.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct LabelsReply {
-    node_label_info: List<Label>,
-}
-
-impl LabelsReply {
-    pub fn into_list(self) -> Vec<Label> {
-        self.node_label_info.0
-    }
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Label {
-    pub name: String,
-    pub exclusivity: Option<JerseyNumber>,
-    pub partition_info: Option<PartitionInfo>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct PartitionInfo {
-    /// Despite its name, the partition's whole size.
-    pub resource_available: Resource,
-}
-
-/// `label-mappings` or `get-node-to-labels`. Of either, only the labels are read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct MappingsReply {
-    labels_to_nodes: ByLabel,
-    node_to_labels: ByNode,
-}
-
-wrapped_list!(ByLabel, "entry", LabelEntry);
-wrapped_list!(ByNode, "entry", NodeLabelsEntry);
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct LabelEntry {
@@ -329,7 +289,7 @@ impl MappingsReply {
     pub fn into_list(self) -> Vec<Label> {
         let of_nodes = self.node_to_labels.0.into_iter().filter_map(|entry| entry.value);
         let keys = self.labels_to_nodes.0.into_iter().map(|entry| entry.key);
-        keys.chain(of_nodes.flat_map(LabelsReply::into_list)).collect()
+        keys.chain(of_nodes.flat_map(|reply| reply.node_label_info.0)).collect()
     }
 }
 
@@ -337,11 +297,4 @@ impl MappingsReply {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct InfoReply {
     pub cluster_info: ClusterInfo,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct ClusterInfo {
-    pub started_on: JerseyNumber,
-    pub resource_manager_version: Option<String>,
 }

@@ -1,4 +1,4 @@
-//! A leaf queue's users.
+//! Reads the usage and limit of each user of a leaf queue from the `scheduler` reply.
 //!
 //! YARN keeps a limit for each user on each partition, but reports only the one that it worked out
 //! last. That becomes a user's max only where it can be no other partition's.
@@ -8,8 +8,9 @@ use std::cmp::Reverse;
 use allot_model::owner::{FactValue, UserUsage};
 use allot_model::{Limit, ResourceName, Resources};
 
-use super::facts::{AM_USED, Facts, amounts};
+use super::facts::{AM_USED, INACTIVE_APPLICATIONS, amounts};
 use super::reply::{PartitionUsage, Queue, User};
+use crate::facts::Facts;
 use crate::yarn::resource::ResourceCalculator;
 
 /// The users with work on the partition of `label`, or with `None` all of them.
@@ -37,24 +38,18 @@ fn convert(user: &User, label: Option<&str>, calculator: ResourceCalculator) -> 
     };
     let limit = calculator.counted(&user.user_resource_limit.amounts);
     let limit = Some(limit).filter(|limit| !limit.is_zero());
-    let max = limit.iter().filter(|_| rows().count() <= 1).flat_map(Resources::iter);
+    let max = if rows().count() <= 1 { limit.as_ref() } else { None };
+    let max = max.into_iter().flat_map(Resources::iter);
 
     let mut facts = Facts::default();
     let title = "Limit, on the partition last scheduled";
     facts.amounts(("userResourceLimit", title), limit.as_ref());
-    facts.add(
-        ("userWeight", "Weight"),
-        user.user_weight.map(|weight| FactValue::Number(weight.number())),
-    );
+    let weight = user.user_weight.map(|weight| FactValue::Number(weight.number()));
+    facts.add(("userWeight", "Weight"), weight);
     facts.amounts(AM_USED, row.and_then(|row| amounts(row.am_used.as_ref())));
-    facts.count(
-        ("numPendingApplications", "Applications not yet activated"),
-        user.num_pending_applications,
-    );
-    facts.add(
-        ("isActive", "Asks for more"),
-        user.is_active.map(|active| FactValue::Flag(active.flag())),
-    );
+    facts.count(INACTIVE_APPLICATIONS, user.num_pending_applications);
+    let is_active = user.is_active.map(|active| FactValue::Flag(active.flag()));
+    facts.add(("isActive", "Asks for more"), is_active);
     Some(UserUsage {
         name: user.username.clone(),
         used: Some(row.map_or(&user.resources_used, |row| &row.used).amounts.clone()),

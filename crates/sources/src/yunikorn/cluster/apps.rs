@@ -14,8 +14,9 @@ use allot_model::spec::{
 use allot_model::{QueuePath, Toleration};
 use indexmap::IndexMap;
 
-use super::queues::{Facts, QueueTree, lineage};
+use super::queues::QueueTree;
 use super::rejection;
+use crate::facts::Facts;
 use crate::yunikorn::rest::reply::{Application, Task};
 
 /// The most log messages, or nodes, that one message names.
@@ -34,7 +35,7 @@ const MODELLED_PLUGINS: [&str; 5] =
 pub(super) struct AppContext<'a> {
     pub tree: &'a QueueTree<'a>,
     /// The node constraints of waiting pods, by `namespace/name`.
-    pub demands: &'a HashMap<String, Constraints>,
+    pub pod_constraints: &'a HashMap<String, Constraints>,
     /// The node that each request has reserved, by the request's key.
     pub reservations: &'a HashMap<&'a str, &'a str>,
     /// The moment of the reading, in nanoseconds since 1970.
@@ -70,7 +71,7 @@ pub(super) fn queue(app: &Application) -> QueuePath {
 
 pub(super) fn spec(app: &Application, context: &AppContext) -> AppSpec {
     let tasks = || app.allocations.iter().chain(&app.requests);
-    let since = context.now.filter(|_| app.submitted.0 > 0);
+    let since = if app.submitted.0 > 0 { context.now } else { None };
     let age = since.map(|now| now.saturating_sub(app.submitted.0).max(0).unsigned_abs());
     let priority = tasks().map(|task| task.priority.0).max().unwrap_or(0);
     let (groups, reservations) = groups(app, context);
@@ -116,9 +117,7 @@ fn groups(app: &Application, context: &AppContext) -> (Vec<GroupSpec>, Vec<Reser
         let constraints = if runs { Constraints::default() } else { constraints(task, context) };
         let key = (&task.task_group, task.placeholder.0, &task.resources, constraints);
         let entry = groups.entry(key);
-        if let Some(&node) = context.reservations.get(task.key.as_str())
-            && !runs
-        {
+        if !runs && let Some(&node) = context.reservations.get(task.key.as_str()) {
             reservations.push(Reservation { group: entry.index() as u32, node: Some(node.into()) });
         }
         let group = entry.or_insert_with_key(|(.., constraints)| GroupSpec {
@@ -142,7 +141,7 @@ fn groups(app: &Application, context: &AppContext) -> (Vec<GroupSpec>, Vec<Reser
 }
 
 fn constraints(request: &Task, context: &AppContext) -> Constraints {
-    let known = request.tags.pod().and_then(|pod| context.demands.get(&pod));
+    let known = request.tags.pod().and_then(|pod| context.pod_constraints.get(&pod));
     let mut constraints = known.cloned().unwrap_or_else(|| Constraints {
         // The pod's tolerations are unknown, so no taint can be said to keep it off a node.
         tolerations: vec![Toleration::default()],
@@ -151,16 +150,11 @@ fn constraints(request: &Task, context: &AppContext) -> Constraints {
     });
     // A state dump has no volumes or ports, but the allocation log names the plugins that refused.
     if constraints.unmodelled.is_empty() {
-        let plugins = request
-            .log
-            .iter()
-            .filter_map(|entry| entry.message.strip_prefix(FAILED_PLUGIN)?.split('\'').next());
-        let others: BTreeSet<_> =
-            plugins.filter(|plugin| !MODELLED_PLUGINS.contains(plugin)).collect();
-        let named = others
-            .into_iter()
-            .map(|plugin| format!("what Kubernetes' {} plugin does", format::excerpt(plugin)));
-        constraints.unmodelled = named.take(MAX_NAMED).collect();
+        let failures = request.log.iter().filter_map(|log| log.message.strip_prefix(FAILED_PLUGIN));
+        let plugins: BTreeSet<_> = failures.filter_map(|rest| rest.split('\'').next()).collect();
+        let others = plugins.into_iter().filter(|plugin| !MODELLED_PLUGINS.contains(plugin));
+        let describe = |plugin| format!("what Kubernetes' {} plugin does", format::excerpt(plugin));
+        constraints.unmodelled = others.take(MAX_NAMED).map(describe).collect();
     }
     if constraints.any_of.is_empty() && !request.required_node.is_empty() {
         let named = vec![request.required_node.clone()];
@@ -170,11 +164,10 @@ fn constraints(request: &Task, context: &AppContext) -> Constraints {
 }
 
 fn facts(app: &Application) -> Vec<Fact> {
-    let mut list = Vec::new();
-    let mut facts = Facts(&mut list);
-    facts.text("state", "State", &app.state);
-    facts.text("groups", "The user's groups", &app.groups.join(", "));
-    facts.amounts("maxUsed", "Most used at once", &app.peak);
+    let mut facts = Facts::default();
+    facts.text(("state", "State"), &*app.state);
+    facts.text(("groups", "The user's groups"), &*app.groups.join(", "));
+    facts.nonzero(("maxUsed", "Most used at once"), &app.peak);
     let mut task_groups: Vec<_> = app.task_groups.iter().collect();
     task_groups.sort_by_key(|group| &group.name);
     for group in task_groups {
@@ -189,20 +182,17 @@ fn facts(app: &Application) -> Vec<Fact> {
             group.timed_out.count(),
         );
         let name = &group.name;
-        facts.text(&format!("taskGroup:{name}"), &format!("Task group {name}"), &text);
+        facts.text((&format!("taskGroup:{name}"), &format!("Task group {name}")), &*text);
     }
-    list
+    facts.0
 }
 
 fn message(app: &Application, context: &AppContext) -> Option<String> {
     if !app.rejection.is_empty() {
         return Some(app.rejection.clone());
     }
-    let sentences = [
-        reservation(app, context),
-        allocation_log_summary(app).or_else(|| full_queue(app, context)),
-    ];
-    let sentences: Vec<_> = sentences.into_iter().flatten().collect();
+    let cause = allocation_log_summary(app).or_else(|| full_queue(app, context));
+    let sentences: Vec<_> = reservation(app, context).into_iter().chain(cause).collect();
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
@@ -243,7 +233,7 @@ fn full_queue(app: &Application, context: &AppContext) -> Option<String> {
     if app.state != "Accepted" || !app.allocations.is_empty() {
         return None;
     }
-    lineage(&queue(app)).find_map(|path| {
+    queue(app).lineage().find_map(|path| {
         let queue = context.tree.reply(&path)?;
         let cap = queue.max_applications.cap()?;
         (queue.running_applications.count() >= cap).then(|| {

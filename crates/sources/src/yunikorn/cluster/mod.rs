@@ -8,7 +8,7 @@ mod apps;
 mod nodes;
 pub(crate) mod placement;
 mod policy;
-pub(crate) mod queues;
+mod queues;
 mod rejection;
 mod usage_totals;
 mod users;
@@ -34,7 +34,7 @@ pub(crate) struct PartitionState {
     pub apps: Vec<Application>,
     pub usage: Vec<UserOrGroupUsage>,
     /// Whether `nodes` and `apps` are known to be all that there are.
-    pub whole: bool,
+    pub is_complete: bool,
 }
 
 impl PartitionState {
@@ -56,11 +56,8 @@ impl PartitionState {
     pub fn unlabelled(&self, view: &KubernetesData, origin: &str) -> Option<String> {
         let lacking = self.nodes_not_in(view);
         (lacking > 0 && !self.has_labels()).then(|| {
-            format!(
-                "{origin} does not list {} of YuniKorn's, so labels and cordons are missing there.",
-                count(lacking as u64, "node")
-            )
-        })
+let nodes = count(lacking as u64, "node");
+format!("{origin} does not list {nodes} of YuniKorn's, so labels and cordons are missing there.") })
     }
 
     /// The cluster at `now`, in nanoseconds since 1970. It has `fallback_nodes` if no reply lists
@@ -87,22 +84,23 @@ impl PartitionState {
         let policy = policy::partition(self.partition.as_ref(), self.config.as_ref(), &tree);
         policy::add_to_queues(&mut queues, &tree);
         let lacks_node_details = view.nodes.is_empty() && !self.nodes.is_empty();
-        if let Some(root) = queues.first_mut()
-            && lacks_node_details
-        {
-            root.rules
-                .unmodelled
-                .push("the labels, taints and cordons that YuniKorn does not report".into());
+        if lacks_node_details && let Some(root) = queues.first_mut() {
+            let missing = "the labels, taints and cordons that YuniKorn does not report";
+            root.rules.unmodelled.push(missing.into());
         }
-        let placement =
-            self.config.as_ref().map(|setup| placement::add(&setup.rules, &mut queues, &tree));
+        let rules = self.config.as_ref().map(|setup| &setup.rules);
+        let placement = rules.map(|rules| placement::add(rules, &mut queues, &tree));
         let nodes = match &self.nodes[..] {
-            [] if !self.whole => fallback_nodes,
+            [] if !self.is_complete => fallback_nodes,
             own => own.iter().map(|node| nodes::spec(node, view.nodes.get(&node.name))).collect(),
         };
         let reservations = usage_totals::reservations(&self.nodes);
-        let context =
-            AppContext { tree: &tree, demands: &view.pods, reservations: &reservations, now };
+        let context = AppContext {
+            tree: &tree,
+            pod_constraints: &view.pods,
+            reservations: &reservations,
+            now,
+        };
         let mut apps: Vec<_> = self.apps.iter().map(|app| apps::spec(app, &context)).collect();
 
         let members = self.apps.iter().filter(|app| !app.groups.is_empty());
@@ -110,11 +108,11 @@ impl PartitionState {
         let mut figures = Figures { groups, ..Figures::default() };
         // Usage that no reply assigns to a queue is still the root's.
         let mut unassigned = Resources::default();
-        if self.whole {
+        if self.is_complete {
             figures.nodes = usage_totals::on_nodes(&self.nodes, &self.apps, &reservations, false);
         } else if nodes.is_empty() {
             figures.queues = usage_totals::sum_up(&tree, &mut apps);
-            figures.partitions.extend(usage_totals::whole(&tree, self.partition.as_ref()));
+            figures.partitions.extend(usage_totals::cluster_totals(&tree, self.partition.as_ref()));
             figures.partitions.iter().for_each(|whole| unassigned.add(&whole.used));
         } else {
             figures.queues = usage_totals::unlisted_leaves(&tree, &self.apps);
@@ -129,13 +127,8 @@ impl PartitionState {
             figures.queues.push(usage_totals::usage(QueuePath::root(), unassigned));
         }
 
-        let mut config = Config {
-            queues,
-            policy,
-            placement: placement.unwrap_or_default(),
-            ..Config::default()
-        };
-        config.owner = SYSTEM.owner;
+        let placement = placement.unwrap_or_default();
+        let config = Config { owner: SYSTEM.owner, queues, policy, placement, ..Config::default() };
         ClusterSpec { config, nodes, apps, figures }
     }
 }

@@ -23,9 +23,8 @@ pub(super) fn spec(node: &Node, described: Option<&NodeSpec>) -> NodeSpec {
     } else {
         NodeState::Ready
     };
-    let described = described
-        .cloned()
-        .unwrap_or_else(|| NodeSpec { labels: labels(node), ..NodeSpec::default() });
+    let from_attributes = || NodeSpec { labels: labels(node), ..NodeSpec::default() };
+    let described = described.cloned().unwrap_or_else(from_attributes);
     NodeSpec {
         name: node.name.clone(),
         resources: node.capacity.resources(),

@@ -1,4 +1,4 @@
-//! YuniKorn's placement rules as Allot's. A rule is carried over whole, or named in a note on the root.
+//! Converts YuniKorn's placement rules to Allot's. A note on the root lists those that it cannot.
 //!
 //! Allot has no rule `provided`: the queue that an application names stands unless a rule overrides
 //! it. So the rules before `provided` override, and those after it do not. Nor has it `create`: a
@@ -14,14 +14,14 @@ use super::policy;
 use super::queues::QueueTree;
 use crate::yunikorn::queues_yaml::{PlacementRuleConfig, RuleFilter};
 
-/// Gives the rules, and adds to `queues` the templates and the notes that go with them.
+/// Returns the converted rules, and adds to `queues` their templates and notes.
 pub(super) fn add(
     rules: &[PlacementRuleConfig],
     queues: &mut [QueueSpec],
     tree: &QueueTree,
 ) -> Vec<PlacementRule> {
     let known: HashSet<_> = queues.iter().map(|queue| queue.path.clone()).collect();
-    let (mut converted, mut left, mut overrides) = (Vec::new(), Vec::new(), true);
+    let (mut converted, mut unapplied, mut overrides) = (Vec::new(), Vec::new(), true);
     // For each parent, how many levels are made below it.
     let mut levels = BTreeMap::new();
     let mut creates_anywhere = false;
@@ -29,8 +29,8 @@ pub(super) fn add(
         overrides &= !is_provided(rule);
         match convert(rule) {
             Some((users, names)) => {
-                if let Some((parent, depth)) = growth(&names, &known)
-                    && rule.create.0
+                if rule.create.0
+                    && let Some((parent, depth)) = dynamic_levels(&names, &known)
                 {
                     levels.entry(parent).or_insert(depth);
                 }
@@ -38,7 +38,7 @@ pub(super) fn add(
                 converted.push(PlacementRule { users, queue, overrides, ..Default::default() });
             }
             None if is_carried(rule) => creates_anywhere |= rule.create.0,
-            None => left.push(number.to_string()),
+            None => unapplied.push(number.to_string()),
         }
     }
     // Where YuniKorn puts what no rule places.
@@ -48,10 +48,9 @@ pub(super) fn add(
 
     for queue in queues {
         let is_root = queue.path.depth() == 0;
-        let is_parent = is_root
-            || tree
-                .config(&queue.path)
-                .is_some_and(|config| config.is_parent.0 || !config.queues.is_empty());
+        let config = tree.config(&queue.path);
+        let is_parent =
+            is_root || config.is_some_and(|own| own.is_parent.0 || !own.queues.is_empty());
         let depth = levels.get(&queue.path).copied().unwrap_or(creates_anywhere.into());
         let blank = QueueSpec::new(QueuePath::root());
         for level in 0..if is_parent { depth } else { 0 } {
@@ -60,11 +59,11 @@ pub(super) fn add(
             child.policy.template = queue.policy.template.take();
             queue.policy.template = Some(Box::new(child));
         }
-        if is_root && !left.is_empty() {
+        if is_root && !unapplied.is_empty() {
             queue.notes.push(format!(
                 "Allot's scheduler does not apply placement rule {}: it filters by users' names \
                  alone, and takes a provided queue as it is.",
-                left.join(", ")
+                unapplied.join(", ")
             ));
         }
     }
@@ -111,7 +110,7 @@ fn convert(rule: &PlacementRuleConfig) -> Option<(Vec<String>, Vec<String>)> {
 }
 
 /// The last queue on a rule's path that surely exists, and how many levels lie below it.
-fn growth(names: &[String], known: &HashSet<QueuePath>) -> Option<(QueuePath, usize)> {
+fn dynamic_levels(names: &[String], known: &HashSet<QueuePath>) -> Option<(QueuePath, usize)> {
     let mut parent = QueuePath::root();
     for (depth, name) in names.iter().enumerate().skip(1) {
         match parent.child(name) {

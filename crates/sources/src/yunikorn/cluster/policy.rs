@@ -10,8 +10,8 @@ use allot_model::rules::UserOrGroupLimit;
 use allot_model::spec::QueueSpec;
 use allot_model::{Guarantee, Max, QueuePath, Quota};
 
-use super::queues::{QueueTree, disables_preemption, lineage, setting};
-use crate::yunikorn::queues_yaml::{ChildTemplate, PartitionSetup, QueueConfig, UserLimit};
+use super::queues::{QueueTree, disables_preemption, setting};
+use crate::yunikorn::queues_yaml::{ChildTemplate, PartitionSetup, UserLimit};
 use crate::yunikorn::rest::reply::Partition;
 use crate::yunikorn::rest::scalar::Flag;
 
@@ -51,29 +51,22 @@ pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &QueueTree) {
     for queue in queues {
         let path = &queue.path;
         queue.policy.ordering = tree.property(path, ORDER).map(ordering);
-        let is_set = |key, value: &str| {
-            tree.property(path, key).is_some_and(|own| own.eq_ignore_ascii_case(value))
-        };
+        let property = |key| tree.property(path, key);
         let limits = tree.config(path).map_or(&[][..], |config| &config.limits);
-        let is_particular = limits
-            .iter()
-            .any(|limit| !limit.groups.is_empty() || limit.users.iter().any(|user| user != "*"));
+        let names_anyone = |limit: &UserLimit| {
+            !limit.groups.is_empty() || limit.users.iter().any(|user| user != "*")
+        };
+        let is_fence = |policy: &str| policy.eq_ignore_ascii_case("fence");
         let unapplied = [
-            (is_particular, "limits on groups and named users"),
+            (limits.iter().any(names_anyone), "limits on groups and named users"),
             (delay(tree, path).is_some_and(|own| Some(own) != usual), "own preemption delay"),
-            (is_set("preemption.policy", "fence"), "preemption fence"),
-            (
-                tree.property(path, "priority.offset").is_some_and(|offset| offset != "0"),
-                "priority offset",
-            ),
+            (property("preemption.policy").is_some_and(is_fence), "preemption fence"),
+            (property("priority.offset").is_some_and(|offset| offset != "0"), "priority offset"),
         ];
-        let unapplied: Vec<_> =
-            unapplied.iter().filter(|setting| setting.0).map(|setting| setting.1).collect();
+        let unapplied = unapplied.into_iter().filter_map(|(is_set, name)| is_set.then_some(name));
+        let unapplied = Vec::from_iter(unapplied).join(", or its ");
         if !unapplied.is_empty() {
-            queue.notes.push(format!(
-                "Allot's scheduler does not apply its {}.",
-                unapplied.join(", or its ")
-            ));
+            queue.notes.push(format!("Allot's scheduler does not apply its {unapplied}."));
         }
         queue.rules.members = match tree.config(path) {
             Some(_) => limits.iter().flat_map(members).collect(),
@@ -82,7 +75,7 @@ pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &QueueTree) {
         if let Some(limit) = limits.iter().find(|limit| limit.users.iter().any(|user| user == "*"))
         {
             queue.policy.sharing.user_max = limit.max.0.limits().collect();
-            queue.policy.max_applications_per_user = limit.max_applications.cap().map(narrow);
+            queue.policy.max_applications_per_user = limit.max_applications.cap_u32();
         }
     }
 }
@@ -90,33 +83,30 @@ pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &QueueTree) {
 /// The users and groups that a limit names, except the user `*`, which becomes Allot's `userLimit`.
 fn members(limit: &UserLimit) -> impl Iterator<Item = UserOrGroupLimit> {
     let users = limit.users.iter().filter(|&name| name != "*").map(|name| (name, false));
-    users.chain(limit.groups.iter().map(|name| (name, true))).map(|(name, group)| {
-        UserOrGroupLimit {
-            name: name.clone(),
-            group,
-            max: limit.max.0.limits().collect(),
-            max_applications: limit.max_applications.cap().map(narrow),
-        }
+    let groups = limit.groups.iter().map(|name| (name, true));
+    users.chain(groups).map(|(name, group)| UserOrGroupLimit {
+        name: name.clone(),
+        group,
+        max: limit.max.0.limits().collect(),
+        max_applications: limit.max_applications.cap_u32(),
     })
 }
 
-/// With no configuration, the limit in a usage reply.
+/// A user's or group's limit as a usage reply gives it, for a queue that has no configuration.
 fn reported(member: &UserUsage) -> Option<UserOrGroupLimit> {
-    let max =
-        member.max.iter().filter_map(|(name, most)| Some((name.clone(), Option::from(most)?)));
+    let max = member.max.iter().filter_map(|(name, max)| Some((name.clone(), Option::from(max)?)));
     let limit = UserOrGroupLimit {
         name: member.name.clone(),
         group: member.group,
         max: max.collect(),
-        max_applications: member.max_applications.map(narrow),
+        max_applications: member.max_applications.map(|max| max.try_into().unwrap_or(u32::MAX)),
     };
     (limit.max.iter().next().is_some() || limit.max_applications.is_some()).then_some(limit)
 }
 
 /// The settings of a queue that is made under `parent`: the nearest child template above it.
 pub(super) fn template(parent: &QueuePath, tree: &QueueTree) -> QueueSpec {
-    let configs: Vec<&QueueConfig> =
-        lineage(parent).filter_map(|path| tree.config(&path)).collect();
+    let configs: Vec<_> = parent.lineage().filter_map(|path| tree.config(&path)).collect();
     let mut child = QueueSpec::new(QueuePath::root());
     child.preemptible = !configs.iter().any(|config| disables_preemption(&config.properties));
     let mut templates = configs.iter().map(|config| &config.template);
@@ -127,7 +117,7 @@ pub(super) fn template(parent: &QueuePath, tree: &QueueTree) -> QueueSpec {
         guaranteed: setting(&template.resources.guaranteed.0, Guarantee::Amount),
         max: setting(&template.resources.max.0, Max::Amount),
     };
-    child.max_applications = template.max_applications.cap().map(narrow);
+    child.max_applications = template.max_applications.cap_u32();
     child.preemptible &= !disables_preemption(&template.properties);
     child.policy.ordering = template.properties.get(ORDER).map(|name| ordering(name));
     child
@@ -136,8 +126,4 @@ pub(super) fn template(parent: &QueuePath, tree: &QueueTree) -> QueueSpec {
 /// YuniKorn takes any other name, the retired `stateaware` among them, as fifo.
 fn ordering(name: &str) -> Ordering {
     if name.eq_ignore_ascii_case("fair") { Ordering::Fair } else { Ordering::Fifo }
-}
-
-fn narrow(count: u64) -> u32 {
-    count.try_into().unwrap_or(u32::MAX)
 }

@@ -7,10 +7,11 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use allot_model::owner::{Fact, FactValue, QueueState};
+use allot_model::owner::{FactValue, QueueState};
 use allot_model::spec::QueueSpec;
 use allot_model::{Amount, Guarantee, Max, QueuePath, Setting, format, natural_order};
 
+use crate::facts::{FactName, Facts};
 use crate::yunikorn::queues_yaml::{QueueConfig, QuotaKind};
 use crate::yunikorn::rest::reply::{Partition, Queue, Template};
 use crate::yunikorn::rest::scalar::{Amounts, Flag};
@@ -43,9 +44,7 @@ impl<'a> QueueTree<'a> {
         while let Some((path, config)) = configs.pop() {
             if grows || tree.0.contains_key(&path) {
                 tree.add(&path).config = Some(config);
-                configs.extend(config.queues.iter().filter_map(|child| {
-                    Some((path.child(&child.name.to_lowercase()).ok()?, child))
-                }));
+                configs.extend(config.children(&path));
             }
         }
         tree
@@ -53,7 +52,7 @@ impl<'a> QueueTree<'a> {
 
     /// Adds the queue and its ancestors, if they are missing.
     pub fn add(&mut self, path: &QueuePath) -> &mut QueueEntry<'a> {
-        for ancestor in lineage(path).skip(1) {
+        for ancestor in path.lineage().skip(1) {
             if mem::replace(&mut self.0.entry(ancestor).or_default().has_children, true) {
                 break;
             }
@@ -85,60 +84,53 @@ impl<'a> QueueTree<'a> {
     }
 
     pub fn leaves(&self) -> impl Iterator<Item = (&QueuePath, &Queue)> {
-        let leaves = self.iter().filter(|(_, known)| !known.has_children);
-        leaves.filter_map(|(path, known)| Some((path, known.reply.as_ref()?)))
+        let leaves = self.iter().filter(|(_, entry)| !entry.has_children);
+        leaves.filter_map(|(path, entry)| Some((path, entry.reply.as_ref()?)))
     }
 
     pub fn specs(&self, partition: Option<&Partition>) -> Vec<QueueSpec> {
-        let mut specs: Vec<_> = self.iter().map(|(path, known)| self.spec(path, known)).collect();
+        let mut specs: Vec<_> = self.iter().map(|(path, entry)| self.spec(path, entry)).collect();
         specs.sort_by(|left, right| {
             let (left, right) = (&left.path, &right.path);
             (left.depth().cmp(&right.depth()))
                 .then_with(|| natural_order(left.as_str(), right.as_str()))
         });
         if let (Some(root), Some(partition)) = (specs.first_mut(), partition) {
-            let mut facts = Facts(&mut root.owner.facts);
-            facts.text("nodeSortingPolicy", "Node order", &partition.node_sorting.policy);
-            facts.flag("partitionPreemption", "Preemption in this cluster", partition.preemption);
+            let mut facts = Facts::default();
+            facts.text(("nodeSortingPolicy", "Node order"), &*partition.node_sorting.policy);
+            facts.flag(("partitionPreemption", "Preemption in this cluster"), partition.preemption);
+            root.owner.facts.extend(facts.0);
         }
         specs
     }
 
-    fn spec(&self, path: &QueuePath, known: &QueueEntry) -> QueueSpec {
-        let mut spec = QueueSpec::new(path.clone());
-        match (&known.reply, known.config) {
+    fn spec(&self, path: &QueuePath, entry: &QueueEntry) -> QueueSpec {
+        let (mut spec, mut facts) = (QueueSpec::new(path.clone()), Facts::default());
+        match (&entry.reply, entry.config) {
             (Some(reply), _) => {
-                add_settings(&mut spec, reply);
-                add_status(&mut spec, reply);
+                add_status(&mut spec, &mut facts, reply);
+                add_settings(&mut spec, &mut facts, reply);
             }
-            (None, Some(config)) => add_settings(&mut spec, &as_reply(config)),
+            (None, Some(config)) => add_settings(&mut spec, &mut facts, &as_reply(config)),
             (None, None) if path.depth() > 0 => {
                 spec.notes.push("No file gives this queue's limits.".into());
             }
             (None, None) => {}
         }
-        if known.reply.is_none() {
-            let mut configs = lineage(path).filter_map(|path| self.0.get(&path)?.config);
+        if entry.reply.is_none() {
+            let mut configs = path.lineage().filter_map(|path| self.0.get(&path)?.config);
             spec.preemptible = !configs.any(|config| disables_preemption(&config.properties));
         }
-        if let Some(config) = known.config {
-            let mut facts = Facts(&mut spec.owner.facts);
-            facts.text("submitAcl", "May submit", &describe_acl(&config.submit_acl));
-            facts.text("adminAcl", "May administer", &describe_acl(&config.admin_acl));
+        if let Some(config) = entry.config {
+            facts.text(("submitAcl", "May submit"), &*describe_acl(&config.submit_acl));
+            facts.text(("adminAcl", "May administer"), &*describe_acl(&config.admin_acl));
         }
         if path.depth() > 0 {
-            spec.notes.extend(
-                ineffective_reasons(known)
-                    .map(|ineffective_reason| format!("Its {ineffective_reason}.")),
-            );
+            spec.notes.extend(ineffective_reasons(entry).map(|reason| format!("Its {reason}.")));
         }
+        spec.owner.facts = facts.0;
         spec
     }
-}
-
-/// `path`, then its ancestors.
-pub(crate) fn lineage(path: &QueuePath) -> impl Iterator<Item = QueuePath> {
-    std::iter::successors(Some(path.clone()), QueuePath::parent)
 }
 
 /// The settings that YuniKorn would report for a queue so configured.
@@ -159,40 +151,38 @@ fn as_reply(config: &QueueConfig) -> Queue {
 }
 
 /// Copies the queue's quota and settings to `spec`.
-fn add_settings(spec: &mut QueueSpec, queue: &Queue) {
+fn add_settings(spec: &mut QueueSpec, facts: &mut Facts, queue: &Queue) {
     if spec.path.depth() > 0 {
         spec.quota.max = setting(&queue.max, Max::Amount);
         spec.quota.guaranteed = setting(&queue.guaranteed, Guarantee::Amount);
         spec.automatic = queue.managed == Some(Flag(false));
     }
-    spec.max_applications =
-        queue.max_applications.cap().map(|cap| cap.try_into().unwrap_or(u32::MAX));
+    spec.max_applications = queue.max_applications.cap_u32();
     spec.preemptible =
         queue.preemption.map_or_else(|| !disables_preemption(&queue.properties), |flag| flag.0);
 
-    let mut facts = Facts(&mut spec.owner.facts);
-    facts.text("sortingPolicy", "Order", &queue.sorting);
-    facts.flag("prioritySorting", "Priority comes first", queue.priority_sorting);
+    facts.text(("sortingPolicy", "Order"), &*queue.sorting);
+    facts.flag(("prioritySorting", "Priority comes first"), queue.priority_sorting);
     if queue.priority_offset.0 != 0 {
-        facts.text("priorityOffset", "Priority offset", &queue.priority_offset.0.to_string());
+        facts.text(("priorityOffset", "Priority offset"), &*queue.priority_offset.0.to_string());
     }
-    facts.flag("priorityFence", "Priority fence", queue.priority_fence);
-    facts.flag("preemptionFence", "Preemption fence", queue.preemption_fence);
-    facts.text("preemptionDelay", "Preemption delay", &queue.preemption_delay);
+    facts.flag(("priorityFence", "Priority fence"), queue.priority_fence);
+    facts.flag(("preemptionFence", "Preemption fence"), queue.preemption_fence);
+    facts.text(("preemptionDelay", "Preemption delay"), &*queue.preemption_delay);
     let template = &queue.template;
-    facts.amounts("templateGuaranteed", "Guarantee of a dynamic child", &template.guaranteed);
-    facts.amounts("templateMax", "Max of a dynamic child", &template.max);
+    facts.nonzero(("templateGuaranteed", "Guarantee of a dynamic child"), &template.guaranteed);
+    facts.nonzero(("templateMax", "Max of a dynamic child"), &template.max);
     if let Some(cap) = template.max_applications.cap() {
         let title = "Most applications in a dynamic child";
-        facts.add("templateMaxApplications", title, FactValue::Count(cap));
+        facts.add(("templateMaxApplications", title), FactValue::Count(cap));
     }
     for (key, value) in &queue.properties {
-        facts.text(&format!("property:{key}"), key, value);
+        facts.text((&format!("property:{key}"), key), value.as_str());
     }
 }
 
-/// Copies the queue's state and usage to `spec`. These facts are shown before its settings.
-fn add_status(spec: &mut QueueSpec, queue: &Queue) {
+/// Copies the queue's state and usage to `spec`. Its headroom may be negative.
+fn add_status(spec: &mut QueueSpec, facts: &mut Facts, queue: &Queue) {
     spec.state = match queue.status.as_str() {
         "Draining" => QueueState::Draining,
         "Stopped" => QueueState::Stopped,
@@ -200,17 +190,14 @@ fn add_status(spec: &mut QueueSpec, queue: &Queue) {
     };
     spec.owner.headroom = queue.headroom.as_ref().map(Amounts::signed);
 
-    let mut settings = mem::take(&mut spec.owner.facts);
-    let mut facts = Facts(&mut spec.owner.facts);
     if spec.path.depth() == 0 {
-        facts.amounts("clusterSize", "Size, cordoned nodes included", &queue.max);
+        facts.nonzero(("clusterSize", "Size, cordoned nodes included"), &queue.max);
     }
-    facts.amounts("allocated", "Allocated, cordoned nodes included", &queue.allocated);
+    facts.nonzero(("allocated", "Allocated, cordoned nodes included"), &queue.allocated);
     let shares = queue.percent_of_max.signed().into_iter();
     let shares = shares.map(|(name, share)| format!("{share}% {}", format::resource_noun(&name)));
-    facts.text("absUsedCapacity", "Used of its own max", &shares.collect::<Vec<_>>().join(", "));
-    facts.amounts("preempting", "Being preempted", &queue.preempting);
-    spec.owner.facts.append(&mut settings);
+    facts.text(("absUsedCapacity", "Used of its own max"), &*Vec::from_iter(shares).join(", "));
+    facts.nonzero(("preempting", "Being preempted"), &queue.preempting);
 }
 
 pub(super) fn setting<T>(amounts: &Amounts, kind: fn(Amount) -> T) -> Setting<T> {
@@ -220,22 +207,19 @@ pub(super) fn setting<T>(amounts: &Amounts, kind: fn(Amount) -> T) -> Setting<T>
 }
 
 pub(super) fn disables_preemption(properties: &BTreeMap<String, String>) -> bool {
-    properties
-        .get("preemption.policy")
-        .is_some_and(|policy| policy.eq_ignore_ascii_case("disabled"))
+    let policy = properties.get("preemption.policy");
+    policy.is_some_and(|policy| policy.eq_ignore_ascii_case("disabled"))
 }
 
 /// Why parts of a queue's quota have no effect. A discarded quota shows only in the configuration.
-fn ineffective_reasons(known: &QueueEntry) -> impl Iterator<Item = String> {
-    let reported = known.reply.as_ref().map(|queue| [&queue.max, &queue.guaranteed]);
+fn ineffective_reasons(entry: &QueueEntry) -> impl Iterator<Item = String> {
+    let reported = entry.reply.as_ref().map(|queue| [&queue.max, &queue.guaranteed]);
     let configured =
-        known.config.map(|config| [&config.resources.max.0, &config.resources.guaranteed.0]);
-    [QuotaKind::Max, QuotaKind::Guarantee].into_iter().enumerate().filter_map(
-        move |(index, bound)| {
-            let mut candidates = reported.into_iter().chain(configured).map(|both| both[index]);
-            bound.ineffective_reason(candidates.find(|amounts| !amounts.is_empty())?)
-        },
-    )
+        entry.config.map(|config| [&config.resources.max.0, &config.resources.guaranteed.0]);
+    [(0, QuotaKind::Max), (1, QuotaKind::Guarantee)].into_iter().filter_map(move |(index, kind)| {
+        let mut candidates = reported.into_iter().chain(configured).map(|both| both[index]);
+        kind.ineffective_reason(candidates.find(|amounts| !amounts.is_empty())?)
+    })
 }
 
 /// An ACL, which is users and then groups with a space between, in words.
@@ -250,29 +234,12 @@ fn describe_acl(acl: &str) -> String {
     parts.collect::<Vec<_>>().join("; ")
 }
 
-/// Adds facts to a list, leaving out empty values.
-pub(super) struct Facts<'a>(pub &'a mut Vec<Fact>);
-
-impl Facts<'_> {
-    pub fn add(&mut self, key: &str, title: &str, value: FactValue) {
-        self.0.push(Fact::new(key, title, value));
+impl Facts {
+    pub(super) fn nonzero(&mut self, name: FactName, amounts: &Amounts) {
+        self.add(name, amounts.any_positive().then(|| FactValue::Resources(amounts.resources())));
     }
 
-    pub fn text(&mut self, key: &str, title: &str, text: &str) {
-        if !text.is_empty() {
-            self.add(key, title, FactValue::Text(text.into()));
-        }
-    }
-
-    pub fn amounts(&mut self, key: &str, title: &str, amounts: &Amounts) {
-        if amounts.any_positive() {
-            self.add(key, title, FactValue::Resources(amounts.resources()));
-        }
-    }
-
-    fn flag(&mut self, key: &str, title: &str, flag: Option<Flag>) {
-        if let Some(Flag(flag)) = flag {
-            self.add(key, title, FactValue::Flag(flag));
-        }
+    fn flag(&mut self, name: FactName, flag: Option<Flag>) {
+        self.add(name, flag.map(|Flag(flag)| FactValue::Flag(flag)));
     }
 }

@@ -1,10 +1,10 @@
-//! The numbers in YuniKorn's rejection of a gang, which only its message has.
+//! Parses the amounts out of the message with which YuniKorn rejects a gang. No field has them.
 
 use allot_model::format::{named_amount, resource_noun};
 use allot_model::report::{Reason, ReasonCode};
 use allot_model::{Amount, QueuePath, Resources};
 
-use super::queues::{QueueTree, lineage};
+use super::queues::QueueTree;
 use crate::yunikorn::rest::scalar::Amounts;
 
 /// `None` unless `message` says that a gang in `leaf` is larger than a max.
@@ -20,7 +20,7 @@ pub(super) fn over_max(message: &str, leaf: &QueuePath, tree: &QueueTree) -> Opt
         let mut own = reported.or_else(|| Some(&tree.config(path)?.resources.max.0))?.limits();
         own.find(|(name, _)| name == resource).map(|(_, amount)| amount)
     };
-    let setter = lineage(leaf).find(|path| path.depth() > 0 && own_max(path) == Some(limit));
+    let setter = leaf.lineage().find(|path| path.depth() > 0 && own_max(path) == Some(limit));
     let queue = setter.unwrap_or_else(|| leaf.clone());
     let message = format!(
         "The gang needs {} at once, but the {} max of {queue} is {}",

@@ -40,7 +40,8 @@ pub(super) fn on_nodes(
         }
     }
     let mut listed = HashMap::<&str, (Resources, usize)>::new();
-    for task in apps.iter().filter(|_| lacks_tasks).flat_map(|app| &app.allocations) {
+    let apps_to_subtract = if lacks_tasks { apps } else { &[] };
+    for task in apps_to_subtract.iter().flat_map(|app| &app.allocations) {
         let (used, tasks) = listed.entry(&task.node).or_default();
         used.add(&task.resources.resources());
         *tasks += 1;
@@ -48,11 +49,8 @@ pub(super) fn on_nodes(
 
     let figures = nodes.iter().map(|node| {
         let name = node.name.as_str();
-        let mut figures = NodeFigures {
-            name: name.into(),
-            foreign: node.occupied.resources(),
-            ..NodeFigures::default()
-        };
+        let foreign = node.occupied.resources();
+        let mut figures = NodeFigures { name: name.into(), foreign, ..NodeFigures::default() };
         // A request reserves a node because it does not fit yet, and holds only what is free.
         if let Some(wanted) = wanted.get(name) {
             figures.reserved = combine(wanted, &node.available.resources(), Amount::min);
@@ -120,15 +118,15 @@ pub(super) fn sum_up(tree: &QueueTree, apps: &mut [AppSpec]) -> Vec<QueueFigures
 }
 
 /// The size and load of a cluster whose nodes are not listed, if a reply gives them.
-pub(super) fn whole(tree: &QueueTree, partition: Option<&Partition>) -> Option<PartitionFigures> {
+pub(super) fn cluster_totals(
+    tree: &QueueTree,
+    partition: Option<&Partition>,
+) -> Option<PartitionFigures> {
     let root = tree.reply(&QueuePath::root()).map(|root| (&root.max, &root.allocated));
     let (capacity, used) =
         root.or(partition.map(|partition| (&partition.size.capacity, &partition.size.used)))?;
-    Some(PartitionFigures {
-        capacity: capacity.resources(),
-        used: used.resources(),
-        ..PartitionFigures::default()
-    })
+    let (capacity, used) = (capacity.resources(), used.resources());
+    Some(PartitionFigures { capacity, used, ..PartitionFigures::default() })
 }
 
 pub(super) fn usage(path: QueuePath, used: Resources) -> QueueFigures {
@@ -143,7 +141,7 @@ pub(super) fn usage(path: QueuePath, used: Resources) -> QueueFigures {
     }
 }
 
-/// Every pod asks for one of `pods`, so a sum tells how many it is made of.
+/// The number of pods behind `sum`: each pod requests 1 of the resource `pods`.
 fn pods(sum: &Resources) -> u64 {
     sum.get(&allot_model::ResourceName::pods()).try_into().unwrap_or(u64::MAX)
 }

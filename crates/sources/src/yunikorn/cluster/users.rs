@@ -13,7 +13,7 @@ use super::queues::QueueTree;
 use crate::yunikorn::rest::reply::UserOrGroupUsage;
 use crate::yunikorn::rest::scalar::Amounts;
 
-/// The key is whether it is a group, and its name.
+/// The usage of each user and group in one queue, keyed by `(is_group, name)`.
 type UsageByPrincipal<'a> = BTreeMap<(bool, &'a str), UserUsage>;
 
 /// Gives each of `queues` its users and groups.
@@ -43,8 +43,7 @@ pub(super) fn add(queues: &mut [QueueSpec], tree: &QueueTree, usage: &[UserOrGro
         for limit in known.config.iter().flat_map(|config| &config.limits) {
             let users = limit.users.iter().map(|name| (false, name));
             for (group, name) in users.chain(limit.groups.iter().map(|name| (true, name))) {
-                // A name that the usage reply leaves out runs nothing. `*` is a wildcard, with no
-                // usage.
+                // A name that the usage reply omits runs nothing. The wildcard `*` has no usage.
                 let idle = reported[usize::from(group)] && name != "*";
                 let members = by_queue.entry(path.as_str()).or_default();
                 let member = members.entry((group, name)).or_insert_with(|| UserUsage {
@@ -67,12 +66,8 @@ pub(super) fn add(queues: &mut [QueueSpec], tree: &QueueTree, usage: &[UserOrGro
         let members = by_queue.remove(queue.path.as_str()).unwrap_or_default();
         queue.owner.users = members.into_values().collect();
         queue.owner.users.sort_by_key(|member| {
-            Reverse(
-                member
-                    .used
-                    .as_ref()
-                    .map(|used| by_size.each_ref().map(|resource| used.get(resource))),
-            )
+            let used = member.used.as_ref();
+            Reverse(used.map(|used| by_size.each_ref().map(|resource| used.get(resource))))
         });
     }
 }

@@ -11,7 +11,7 @@ use allot_formats::diagnostic::Location;
 use allot_kube::PodPhase;
 use allot_kube::files::KubernetesFiles;
 use allot_model::format::count;
-use allot_model::spec::{ClusterSpec, NodeSpec};
+use allot_model::spec::ClusterSpec;
 
 use super::{SavedReplies, YuniKornFiles};
 use crate::loader::reader::Loader;
@@ -28,7 +28,7 @@ const NO_LABELS: &str = "Node labels and taints are missing, and cordons cannot 
 const NO_TASKS: &str = "No file lists YuniKorn's running applications in full, so which queue \
     uses which node is unknown. Add its `applications/active` reply, or its state dump.";
 
-/// By partition. The name is empty where a reply does not give it.
+/// The replies by partition name. The name is empty for replies that do not give one.
 #[derive(Default)]
 struct PartitionStates(BTreeMap<String, PartitionState>);
 
@@ -37,8 +37,8 @@ pub(super) fn add_to(files: YuniKornFiles, partial: &mut PartialCluster, loader:
     else {
         return;
     };
-    let (mut states, mut view, mut now) =
-        (PartitionStates::default(), KubernetesData::default(), None);
+    let mut states = PartitionStates::default();
+    let (mut view, mut now) = (KubernetesData::default(), None);
     let usage = mem::take(&mut replies.usage);
     partial.source.version = reply::version(&replies.clusters);
     match dump {
@@ -65,17 +65,13 @@ pub(super) fn add_to(files: YuniKornFiles, partial: &mut PartialCluster, loader:
     main.usage = usage;
     if registry::find(partial.spec.config.owner).is_some() || !partial.spec.config.queues.is_empty()
     {
-        return defs.error_hiding_config(
-            first,
-            "this is YuniKorn's, and another file gives the cluster's queues",
-        );
+        let message = "this is YuniKorn's, and another file gives the cluster's queues";
+        return defs.error_hiding_config(first, message);
     }
 
     let defined = config.and_then(|mut config| config.locations.remove(&name)).unwrap_or_default();
-    partial
-        .locations
-        .queues
-        .extend(defined.into_iter().map(|(path, queue)| (path, queue.location)));
+    let locations = defined.into_iter().map(|(path, queue)| (path, queue.location));
+    partial.locations.queues.extend(locations);
     let listed = mem::take(&mut partial.spec.nodes);
     if main.has_load() {
         view.nodes.extend(listed.iter().map(|node| (node.name.clone(), node.clone())));
@@ -88,7 +84,15 @@ pub(super) fn add_to(files: YuniKornFiles, partial: &mut PartialCluster, loader:
         let note = "Some nodes or pods differ from one file to another; the first file counts.";
         partial.source.notes.push(note.into());
     }
-    let spec = convert(main, &view, listed, now, &mut partial.source.notes);
+    let notes = &mut partial.source.notes;
+    if !view.nodes.is_empty() {
+        notes.extend(main.unlabelled(&view, "The input from Kubernetes"));
+    } else if !main.nodes.is_empty() && !main.has_labels() {
+        notes.push(NO_LABELS.into());
+    }
+    let lacks_node_load = main.nodes.is_empty() && !listed.is_empty();
+    let spec = main.into_spec(&view, listed, now);
+    note_missing_replies(&spec, lacks_node_load, notes);
     merge(spec, first, defs, partial);
 
     for (name, state) in states.0 {
@@ -100,20 +104,7 @@ pub(super) fn add_to(files: YuniKornFiles, partial: &mut PartialCluster, loader:
     }
 }
 
-fn convert(
-    state: PartitionState,
-    view: &KubernetesData,
-    listed: Vec<NodeSpec>,
-    now: Option<i64>,
-    notes: &mut Vec<String>,
-) -> ClusterSpec {
-    if !view.nodes.is_empty() {
-        notes.extend(state.unlabelled(view, "The input from Kubernetes"));
-    } else if !state.nodes.is_empty() && !state.has_labels() {
-        notes.push(NO_LABELS.into());
-    }
-    let lacks_node_load = state.nodes.is_empty() && !listed.is_empty();
-    let spec = state.into_spec(view, listed, now);
+fn note_missing_replies(spec: &ClusterSpec, lacks_node_load: bool, notes: &mut Vec<String>) {
     if !spec.figures.queues.is_empty() && !spec.nodes.is_empty() {
         notes.push(NO_TASKS.into());
         if lacks_node_load {
@@ -122,7 +113,6 @@ fn convert(
     } else if !spec.figures.partitions.is_empty() {
         notes.push("No file lists the nodes, so the cluster's size includes cordoned ones.".into());
     }
-    spec
 }
 
 fn merge(spec: ClusterSpec, first: Location, defs: &mut Definitions, partial: &mut PartialCluster) {
@@ -185,7 +175,7 @@ impl PartitionStates {
             self.of(&listed.partition).nodes.extend(listed.nodes);
         }
         self.configure(config.into_setups());
-        self.0.values_mut().for_each(|state| state.whole = true);
+        self.0.values_mut().for_each(|state| state.is_complete = true);
         dump.diagnostics.into()
     }
 
@@ -199,8 +189,8 @@ impl PartitionStates {
     /// Removes the main partition, and adds to it the replies that name no partition.
     fn take_main(&mut self) -> Option<(String, PartitionState)> {
         let unnamed = self.0.remove("");
-        let Some(name) = main_partition(self.0.keys().map(String::as_str)).map(str::to_owned)
-        else {
+        let name = main_partition(self.0.keys().map(String::as_str));
+        let Some(name) = name.map(str::to_owned) else {
             return unnamed.map(|state| ("default".into(), state));
         };
         let mut main = self.0.remove(&name)?;

@@ -5,7 +5,6 @@
 use std::fmt::Display;
 use std::io::Read;
 
-use allot_formats::definitions::Definitions;
 use allot_formats::diagnostic::{FileError, FileId, Location, ReadError};
 use allot_formats::syntax::value::{Data, Entry, TypeMismatch, Value};
 use allot_formats::syntax::{json, yaml};
@@ -16,7 +15,7 @@ use serde::Deserialize;
 
 use super::{ValidConfig, YuniKornFiles};
 use crate::loader::document::{self, Syntax};
-use crate::loader::reader::Loader;
+use crate::loader::reader::{Loader, ReadResult};
 use crate::yunikorn::queues_yaml::validate::{Validator, field, queues};
 use crate::yunikorn::queues_yaml::{Config, convert};
 
@@ -74,26 +73,6 @@ pub(super) fn looks_like_queues_yaml(text: &str) -> bool {
     has_partitions && has_queues
 }
 
-/// Reads a text that is a configuration as a whole; `None` if it turns out to be none.
-pub(super) fn read_queues_yaml(
-    files: &mut YuniKornFiles,
-    text: &str,
-    file: FileId,
-    defs: &mut Definitions,
-) -> Option<Result<(), ReadError>> {
-    let document = match yaml::Documents::new(text, 1).next_whole() {
-        Ok(document) => document?,
-        Err(fault) => return Some(Err(ReadError::Invalid(fault))),
-    };
-    let Data::List(partitions) = &field(&document, "partitions")?.data else { return None };
-    let is_ours =
-        |partition| field(partition, "queues").or(field(partition, "placementrules")).is_some();
-    partitions.iter().any(is_ours).then(|| {
-        add(files, &document, ConfigLocation { file, packed_on: None }, false, defs);
-        Ok(())
-    })
-}
-
 /// Whether the text has `queues.yaml` as a key.
 pub(super) fn has_config_map_key(text: &str) -> bool {
     memchr::memmem::find_iter(text.as_bytes(), KEY).any(|start| {
@@ -102,57 +81,145 @@ pub(super) fn has_config_map_key(text: &str) -> bool {
     })
 }
 
-/// Reads the configurations in a file's ConfigMaps; `None` if it has none.
-pub(super) fn read_config_maps(
-    files: &mut YuniKornFiles,
-    text: &str,
-    file: FileId,
-    loader: &mut Loader,
-) -> Option<Result<(), ReadError>> {
-    let mut documents = yaml::Documents::new(text, 1);
-    let mut objects = Vec::new();
-    let is_other = |item: &Value| entry(item).is_none();
-    // A syntax error is left to the reader of Kubernetes objects, which reports the same.
-    while let Some(document) = documents.next(&mut |item| is_other(item)).ok()? {
-        match (&document.data, document.get("items").map(|items| &items.data)) {
-            (Data::List(items), _) | (_, Some(Data::List(items))) => {
-                objects.extend(items.iter().cloned());
-            }
-            _ => objects.push(document),
-        }
-    }
-    objects.retain(|object| !is_other(object));
-    if objects.is_empty() {
-        return None;
-    }
-    let defs = &mut loader.defs;
-    for object in &objects {
-        let name =
-            object.get("metadata").and_then(|metadata| metadata.get("name")).and_then(Value::text);
-        let subject = format!("ConfigMap {}", excerpt(name.unwrap_or("data")));
-        let others = other_keys(object).map(|key| (subject.clone(), format!("`{}`", excerpt(key))));
-        files.other_keys.extend(others);
-        let result = entry(object)
-            .map(|entry| read_entry(files, entry, text, file, name == Some(DEFAULTS), defs));
-        if let Some(Err(fault)) = result {
-            defs.error_hiding_config(fault.location(file), fault);
-        }
+/// Reads the configurations in one file.
+pub(super) struct ConfigReader<'a> {
+    pub files: &'a mut YuniKornFiles,
+    pub loader: &'a mut Loader,
+    pub text: &'a str,
+    pub file: FileId,
+}
+
+impl ConfigReader<'_> {
+    /// Reads a file that is a configuration as a whole; `None` if it turns out not to be one.
+    pub fn queues_yaml(&mut self) -> Option<ReadResult> {
+        let document = match yaml::Documents::new(self.text, 1).next_whole() {
+            Ok(document) => document?,
+            Err(error) => return Some(Err(ReadError::Invalid(error))),
+        };
+        let Data::List(partitions) = &field(&document, "partitions")?.data else { return None };
+        let is_ours =
+            |partition| field(partition, "queues").or(field(partition, "placementrules")).is_some();
+        partitions.iter().any(is_ours).then(|| {
+            self.add(&document, ConfigLocation { file: self.file, packed_on: None }, false);
+            Ok(())
+        })
     }
 
-    let config_maps = objects.iter().filter(|object| object.get("kind").is_some()).count() as u64;
-    if config_maps == 0 {
-        return Some(Ok(()));
+    /// Reads the configurations in the file's ConfigMaps; `None` if it has none.
+    pub fn config_maps(&mut self) -> Option<ReadResult> {
+        let (text, file) = (self.text, self.file);
+        let mut documents = yaml::Documents::new(text, 1);
+        let mut objects = Vec::new();
+        let is_other = |item: &Value| entry(item).is_none();
+        // A syntax error is left to the reader of Kubernetes objects, which reports the same.
+        while let Some(document) = documents.next(&mut |item| is_other(item)).ok()? {
+            match (&document.data, document.get("items").map(|items| &items.data)) {
+                (Data::List(items), _) | (_, Some(Data::List(items))) => {
+                    objects.extend(items.iter().cloned());
+                }
+                _ => objects.push(document),
+            }
+        }
+        objects.retain(|object| !is_other(object));
+        if objects.is_empty() {
+            return None;
+        }
+        for object in &objects {
+            let name = object
+                .get("metadata")
+                .and_then(|metadata| metadata.get("name"))
+                .and_then(Value::text);
+            let subject = format!("ConfigMap {}", excerpt(name.unwrap_or("data")));
+            let others =
+                other_keys(object).map(|key| (subject.clone(), format!("`{}`", excerpt(key))));
+            self.files.other_keys.extend(others);
+            if let Err(error) = self.read_entry(entry(object)?, name == Some(DEFAULTS)) {
+                self.loader.defs.error_hiding_config(error.location(file), error);
+            }
+        }
+
+        let config_maps =
+            objects.iter().filter(|object| object.get("kind").is_some()).count() as u64;
+        if config_maps == 0 {
+            return Some(Ok(()));
+        }
+        // The file may hold other objects too. Their reader counts these ConfigMaps as skipped,
+        // which is undone below.
+        let syntax = if json::looks_like_json(text) { Syntax::Json } else { Syntax::Yaml };
+        let result = document::read(text, syntax, file, self.loader);
+        let defs = &mut self.loader.defs;
+        if let Some(skipped) = defs.skipped_kinds.get_mut("ConfigMap") {
+            *skipped = skipped.saturating_sub(config_maps);
+        }
+        defs.skipped_kinds.retain(|_, skipped| *skipped > 0);
+        Some(result)
     }
-    // The file may hold other objects too. Their reader counts these ConfigMaps as skipped, which
-    // is undone below.
-    let syntax = if json::looks_like_json(text) { Syntax::Json } else { Syntax::Yaml };
-    let result = document::read(text, syntax, file, loader);
-    let defs = &mut loader.defs;
-    if let Some(skipped) = defs.skipped_kinds.get_mut("ConfigMap") {
-        *skipped = skipped.saturating_sub(config_maps);
+
+    fn read_entry(&mut self, entry: &Entry, is_default: bool) -> Result<(), FileError> {
+        let at_entry =
+            |error: EntryError| FileError::at(entry.line, format!("`{}`: {error}", entry.key));
+        let not_text = || at_entry(EntryError::NotText(entry.value.mismatch("text")));
+        let content = entry.value.text().ok_or_else(not_text)?;
+        let unpacked =
+            (entry.key == GZIPPED_KEY).then(|| unpack(content)).transpose().map_err(at_entry)?;
+
+        // Only a literal block keeps each of its lines on a line of the file.
+        let header = self
+            .text
+            .lines()
+            .nth(entry.line.saturating_sub(1))
+            .and_then(|line| line.split_once(KEY));
+        let is_literal = header.is_some_and(|(_, rest)| {
+            rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('|')
+        });
+        let position =
+            ConfigLocation { file: self.file, packed_on: (!is_literal).then_some(entry.line) };
+        let first_line = if is_literal { entry.line + 1 } else { 1 };
+        let mut documents =
+            yaml::Documents::new(unpacked.as_deref().unwrap_or(content), first_line);
+        match documents.next_whole() {
+            Ok(Some(document)) => self.add(&document, position, is_default),
+            Ok(None) => return Err(at_entry(EntryError::Empty)),
+            Err(FileError { line, message }) => {
+                let line = line.unwrap_or(first_line);
+                let message = position.locate(line, message);
+                self.loader.defs.error_hiding_config(position.location(line), message);
+            }
+        }
+        Ok(())
     }
-    defs.skipped_kinds.retain(|_, skipped| *skipped > 0);
-    Some(result)
+
+    /// Validates a configuration, and keeps it if YuniKorn would accept it.
+    fn add(&mut self, document: &Value, position: ConfigLocation, is_default: bool) {
+        let (files, defs) = (&mut *self.files, &mut self.loader.defs);
+        let mut check = Validator::new(document, position, defs);
+        let locations = queues::check_all(&mut check, document);
+        if check.failed {
+            defs.may_lack_config = true;
+            return;
+        }
+        let unread = [convert::unread(document), check.unknown].concat();
+        let location = position.location(document.line);
+        let setups = match Config::deserialize(document) {
+            Ok(config) => config.into_setups(),
+            Err(error) => {
+                let location = position.location(error.line.unwrap_or(document.line));
+                return defs.error_hiding_config(location, error);
+            }
+        };
+
+        match if is_default { &mut files.default_config } else { &mut files.config } {
+            slot @ None => *slot = Some(ValidConfig { setups, location, locations, unread }),
+            Some(first) if first.setups == setups => {}
+            Some(first) => {
+                let first = defs.files.cite(first.location);
+                let message = format!(
+                    "YuniKorn's queues are also configured at {first}, with different contents"
+                );
+                defs.error_hiding_config(location, message);
+            }
+        }
+    }
 }
 
 /// The entry that holds the configuration, in a ConfigMap or in its `data` alone.
@@ -186,41 +253,6 @@ enum EntryError {
     TooLarge,
 }
 
-fn read_entry(
-    files: &mut YuniKornFiles,
-    entry: &Entry,
-    text: &str,
-    file: FileId,
-    is_default: bool,
-    defs: &mut Definitions,
-) -> Result<(), FileError> {
-    let fault = |error: EntryError| FileError::at(entry.line, format!("`{}`: {error}", entry.key));
-    let content = entry
-        .value
-        .text()
-        .ok_or_else(|| fault(EntryError::NotText(entry.value.mismatch("text"))))?;
-    let unpacked =
-        (entry.key == GZIPPED_KEY).then(|| unpack(content)).transpose().map_err(fault)?;
-
-    // Only a literal block keeps each of its lines on a line of the file.
-    let header =
-        text.lines().nth(entry.line.saturating_sub(1)).and_then(|line| line.split_once(KEY));
-    let is_literal = header
-        .is_some_and(|(_, rest)| rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('|'));
-    let position = ConfigLocation { file, packed_on: (!is_literal).then_some(entry.line) };
-    let first_line = if is_literal { entry.line + 1 } else { 1 };
-    let mut documents = yaml::Documents::new(unpacked.as_deref().unwrap_or(content), first_line);
-    match documents.next_whole() {
-        Ok(Some(document)) => add(files, &document, position, is_default, defs),
-        Ok(None) => return Err(fault(EntryError::Empty)),
-        Err(FileError { line, message }) => {
-            let line = line.unwrap_or(first_line);
-            defs.error_hiding_config(position.location(line), position.locate(line, message));
-        }
-    }
-    Ok(())
-}
-
 fn unpack(encoded: &str) -> Result<String, EntryError> {
     let encoded: String = encoded.split_whitespace().collect();
     let packed = base64::engine::general_purpose::STANDARD.decode(encoded)?;
@@ -229,45 +261,5 @@ fn unpack(encoded: &str) -> Result<String, EntryError> {
     match read? as u64 {
         ..=MAX_UNPACKED_BYTES => Ok(text),
         _ => Err(EntryError::TooLarge),
-    }
-}
-
-/// Validates a configuration, and keeps it if YuniKorn would accept it.
-fn add(
-    files: &mut YuniKornFiles,
-    document: &Value,
-    position: ConfigLocation,
-    is_default: bool,
-    defs: &mut Definitions,
-) {
-    let mut check = Validator::new(document, position, defs);
-    let locations = queues::check_all(&mut check, document);
-    if check.has_failed() {
-        defs.may_lack_config = true;
-        return;
-    }
-    let unread = [convert::unread(document), check.into_unknown()].concat();
-    let location = position.location(document.line);
-    let setups = match Config::deserialize(document) {
-        Ok(config) => config.into_setups(),
-        Err(fault) => {
-            return defs.error_hiding_config(
-                position.location(fault.line.unwrap_or(document.line)),
-                fault,
-            );
-        }
-    };
-
-    match if is_default { &mut files.default_config } else { &mut files.config } {
-        slot @ None => *slot = Some(ValidConfig { setups, location, locations, unread }),
-        Some(first) if first.setups == setups => {}
-        Some(first) => {
-            let first = defs.files.cite(first.location);
-            let message = "YuniKorn's queues are also configured at";
-            defs.error_hiding_config(
-                location,
-                format!("{message} {first}, with different contents"),
-            );
-        }
     }
 }

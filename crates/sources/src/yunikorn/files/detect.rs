@@ -7,6 +7,8 @@ use std::fmt;
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
+use self::FileKind::*;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum FileKind {
     StateDump,
@@ -28,52 +30,49 @@ pub(super) enum FileKind {
 
 /// Each kind, with keys that only it has together.
 const IDENTIFYING_KEYS: &[(&[&str], FileKind)] = &[
-    (&["apiVersion"], FileKind::NotYuniKorn),
-    (&["kind"], FileKind::NotYuniKorn),
-    (&["items"], FileKind::NotYuniKorn),
-    (&["timestamp", "partitions"], FileKind::StateDump),
-    (&["Timestamp", "Partitions"], FileKind::StateDump),
-    (&["clusterInfo", "partitions"], FileKind::StateDump),
-    (&["rmDiagnostics"], FileKind::StateDump),
-    (&["rmBuildInformation"], FileKind::Clusters),
-    (&["clusterId", "capacity"], FileKind::Partitions),
-    (&["queuename"], FileKind::Queues),
-    (&["nodeID"], FileKind::Nodes),
-    (&["applicationID"], FileKind::Applications),
-    (&["userName", "queues"], FileKind::Usage),
-    (&["groupName", "queues"], FileKind::Usage),
-    (&["status_code", "message", "description"], FileKind::Error),
-    (&["apps", "appHistory"], FileKind::WebMock),
-    (&["HealthChecks"], FileKind::Other("health check")),
-    (&["InstanceUUID"], FileKind::Other("events")),
-    (&["eventChangeType"], FileKind::Other("events")),
-    (&["timestamp", "totalApplications"], FileKind::Other("history of application counts")),
-    (&["timestamp", "totalContainers"], FileKind::Other("history of container counts")),
-    (&["clusterId", "utilizations"], FileKind::Other("histogram of node utilisation")),
+    (&["apiVersion"], NotYuniKorn),
+    (&["kind"], NotYuniKorn),
+    (&["items"], NotYuniKorn),
+    (&["timestamp", "partitions"], StateDump),
+    (&["Timestamp", "Partitions"], StateDump),
+    (&["clusterInfo", "partitions"], StateDump),
+    (&["rmDiagnostics"], StateDump),
+    (&["rmBuildInformation"], Clusters),
+    (&["clusterId", "capacity"], Partitions),
+    (&["queuename"], Queues),
+    (&["nodeID"], Nodes),
+    (&["applicationID"], Applications),
+    (&["userName", "queues"], Usage),
+    (&["groupName", "queues"], Usage),
+    (&["status_code", "message", "description"], Error),
+    (&["apps", "appHistory"], WebMock),
+    (&["HealthChecks"], Other("health check")),
+    (&["InstanceUUID"], Other("events")),
+    (&["eventChangeType"], Other("events")),
+    (&["timestamp", "totalApplications"], Other("history of application counts")),
+    (&["timestamp", "totalContainers"], Other("history of container counts")),
+    (&["clusterId", "utilizations"], Other("histogram of node utilisation")),
 ];
 
 /// The kind of `text`, which may be cut off or broken further on.
 pub(super) fn of(text: &str) -> FileKind {
     let mut keys = KeyScanner::default();
-    // The error is ignored: stopping early causes one, and a real one is found when the file is
-    // read.
+    // Stopping early causes an error. A real one is reported later, when the file is parsed.
     let _ = keys.deserialize(&mut serde_json::Deserializer::from_str(text));
     let only = |allowed: &[&str]| keys.seen.iter().all(|key| allowed.contains(&key.as_str()));
     match keys.kind {
         Some(kind) => kind,
-        None if keys.has("Partitions") => FileKind::Config,
-        None if keys.has("partitions") && (only(&["partitions"]) || keys.has("checksum")) => {
-            FileKind::Config
-        }
+        None if keys.has("Partitions") => Config,
+        None if keys.has("partitions") && (only(&["partitions"]) || keys.has("checksum")) => Config,
         None if keys.has("parameters") && only(&["name", "parameters", "filter", "parentRule"]) => {
-            FileKind::Other("placement rules")
+            Other("placement rules")
         }
         None if keys.has("allowed")
             && only(&["allowed", "reason", "checksum", "checksumMatch"]) =>
         {
-            FileKind::Other("verdict on a configuration")
+            Other("verdict on a configuration")
         }
-        None => FileKind::NotYuniKorn,
+        None => NotYuniKorn,
     }
 }
 
@@ -114,9 +113,9 @@ impl<'de> Visitor<'de> for &mut KeyScanner {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(key) = map.next_key()? {
             self.seen.push(key);
-            let sign =
+            let found =
                 IDENTIFYING_KEYS.iter().find(|(keys, _)| keys.iter().all(|key| self.has(key)));
-            self.kind = sign.map(|&(_, kind)| kind);
+            self.kind = found.map(|&(_, kind)| kind);
             if self.kind.is_some() || self.seen.len() > MAX_KEYS {
                 break;
             }

@@ -18,6 +18,7 @@ use allot_model::format::excerpt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use self::config_map::ConfigReader;
 use self::detect::FileKind;
 use super::cluster::main_partition;
 use super::queues_yaml::PartitionSetup;
@@ -27,7 +28,7 @@ use super::rest::reply::{Application, ClusterInfo, Node, Partition, Queue, UserO
 use super::rest::state_dump::StateDump;
 use crate::lenient_json::OneOrMany;
 use crate::loader::convert::ConversionReport;
-use crate::loader::reader::{Conversion, Loader, Reader};
+use crate::loader::reader::{Conversion, Loader, ReadResult, Reader};
 
 #[derive(Default)]
 pub(super) struct YuniKornFiles {
@@ -58,8 +59,7 @@ struct ValidConfig {
     location: Location,
     /// Where each partition's queues are defined.
     locations: HashMap<String, QueueDefinitions>,
-    /// For the conversion report: the settings that are in no `PartitionSetup`, each after its
-    /// subject.
+    /// For the conversion report: `(subject, setting)` for each setting that Allot does not read.
     unread: Vec<(String, String)>,
 }
 
@@ -72,12 +72,7 @@ impl Reader for YuniKornFiles {
         config_map::has_config_map_key(json)
     }
 
-    fn read_text(
-        &mut self,
-        text: &str,
-        file: FileId,
-        loader: &mut Loader,
-    ) -> Option<Result<(), ReadError>> {
+    fn read_text(&mut self, text: &str, file: FileId, loader: &mut Loader) -> Option<ReadResult> {
         let kind = match json::looks_like_json(text) {
             true => detect::of(text),
             false if config_map::looks_like_queues_yaml(text) => FileKind::Config,
@@ -86,10 +81,10 @@ impl Reader for YuniKornFiles {
         let replies = &mut self.replies;
         let result = match kind {
             FileKind::NotYuniKorn if config_map::has_config_map_key(text) => {
-                config_map::read_config_maps(self, text, file, loader)?
+                ConfigReader { files: self, loader, text, file }.config_maps()?
             }
             FileKind::NotYuniKorn => return None,
-            FileKind::Config => config_map::read_queues_yaml(self, text, file, &mut loader.defs)?,
+            FileKind::Config => ConfigReader { files: self, loader, text, file }.queues_yaml()?,
             FileKind::StateDump => read_dump(self, text, file, &loader.defs),
             FileKind::Clusters => gather(text, &mut replies.clusters),
             FileKind::Partitions => gather(text, &mut replies.partitions),
@@ -100,11 +95,11 @@ impl Reader for YuniKornFiles {
             FileKind::Error => Err(ReadError::unrecognized(describe_error(text))),
             FileKind::Other(what) => Err(ReadError::unrecognized(format!(
                 "YuniKorn's {what}, of which Allot shows nothing; it reads the state dump, \
-             queues.yaml, and the replies for queues, nodes, applications and usage"
+                 queues.yaml, and the replies for queues, nodes, applications and usage"
             ))),
             FileKind::WebMock => Err(ReadError::unrecognized(
-                "mock data for YuniKorn's web interface, with a reply under each key; save `queues`, \
-             `nodes` and `apps` as a file each",
+                "mock data for YuniKorn's web interface, with a reply under each key; save \
+                 `queues`, `nodes` and `apps` as a file each",
             )),
         };
         if result.is_ok() {
@@ -119,10 +114,8 @@ impl Reader for YuniKornFiles {
 
     fn start_conversion(&mut self, report: &mut ConversionReport) -> Option<Conversion> {
         if self.config.is_some() && self.default_config.is_some() {
-            report.add_lost(
-                "ConfigMap yunikorn-defaults",
-                "its queues.yaml, which another overrides",
-            );
+            let what = "its queues.yaml, which another overrides";
+            report.add_lost("ConfigMap yunikorn-defaults", what);
         }
         let configured = self.config.as_ref().or(self.default_config.as_ref())?;
         let main = main_partition(configured.setups.iter().map(|(name, _)| name.as_str()));
@@ -146,7 +139,7 @@ impl Reader for YuniKornFiles {
 }
 
 /// Adds the items of a reply, or of several that were joined with `cat`.
-fn gather<T: DeserializeOwned>(text: &str, items: &mut Vec<T>) -> Result<(), ReadError> {
+fn gather<T: DeserializeOwned>(text: &str, items: &mut Vec<T>) -> ReadResult {
     let mut lines = LineCounter::new(text);
     for document in json::documents(text) {
         let (reply, _) = document.map_err(ReadError::Invalid)?;
@@ -157,15 +150,10 @@ fn gather<T: DeserializeOwned>(text: &str, items: &mut Vec<T>) -> Result<(), Rea
     Ok(())
 }
 
-fn read_dump(
-    files: &mut YuniKornFiles,
-    text: &str,
-    file: FileId,
-    defs: &Definitions,
-) -> Result<(), ReadError> {
+fn read_dump(into: &mut YuniKornFiles, text: &str, file: FileId, defs: &Definitions) -> ReadResult {
     let dump: StateDump = json::parse(text, 1).map_err(ReadError::Invalid)?;
-    match &files.dump {
-        None => files.dump = Some((dump, file)),
+    match &into.dump {
+        None => into.dump = Some((dump, file)),
         Some((first, _)) if first.taken == dump.taken => {}
         Some((_, first)) => {
             let first = defs.files.name(*first);

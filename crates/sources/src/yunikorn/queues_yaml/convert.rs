@@ -17,12 +17,11 @@ use super::{
 };
 use crate::loader::convert::{ConversionReport, InheritedAcls, setting};
 use crate::yunikorn::cluster::placement;
-use crate::yunikorn::cluster::queues::lineage;
 
 /// The configuration of the partition that is converted.
 pub(crate) struct RawConfig(pub PartitionSetup);
 
-/// The partition settings that Allot ignores, each after its subject in the report.
+/// The partition settings that Allot ignores, as `(subject, setting)` for the report.
 pub(crate) fn unread(document: &Value) -> Vec<(String, String)> {
     let Some(Data::List(partitions)) = field(document, "partitions").map(|list| &list.data) else {
         return Vec::new();
@@ -33,13 +32,11 @@ pub(crate) fn unread(document: &Value) -> Vec<(String, String)> {
         let subject = format!("partition {}", excerpt(&canonical_partition(name)));
         let inner = |outer, key| field(field(partition, outer)?, key);
         let quota_preemption = inner("preemption", "quotapreemptionenabled");
+        let quota_preemption = quota_preemption.filter(|value| value.flag() != Ok(false));
         let mut values = vec![
             ("statedumpfilepath".into(), field(partition, "statedumpfilepath")),
             ("usergroupresolver.type".into(), inner("usergroupresolver", "type")),
-            (
-                "preemption.quotapreemptionenabled".into(),
-                quota_preemption.filter(|value| value.flag() != Ok(false)),
-            ),
+            ("preemption.quotapreemptionenabled".into(), quota_preemption),
         ];
         let weights = inner("nodesortpolicy", "resourceweights").map_or(&[][..], Value::entries);
         values.extend(weights.iter().map(|weight| {
@@ -58,19 +55,22 @@ impl RawConfig {
         let PartitionSetup { root, rules, .. } = &self.0;
         let configs = by_path(root);
         let delay = config.policy.preempt_after.unwrap_or(PartitionPolicy::PREEMPT_AFTER);
-        let growing = config.queues.iter().filter(|queue| queue.policy.template.is_some());
-        // The queues whose `childtemplate` some queue that makes children inherits.
+        let dynamic = config.queues.iter().filter(|queue| queue.policy.template.is_some());
+        // The queues whose `childtemplate` is inherited by a queue that creates children.
+        let has_template = |path: &QueuePath| {
+            configs.get(path).is_some_and(|config| config.template != ChildTemplate::default())
+        };
         let used: Vec<_> =
-            growing.filter_map(|queue| nearest_template(&queue.path, &configs)).collect();
+            dynamic.filter_map(|queue| queue.path.lineage().find(has_template)).collect();
 
         let (mut grants, mut is_restricted) = (InheritedAcls::default(), false);
         for queue in &mut config.queues {
             let Some(&own) = configs.get(&queue.path) else { continue };
-            let allowance = grants.apply(queue, &[&own.submit_acl, &own.admin_acl], report);
+            let admitted = grants.apply(queue, &[&own.submit_acl, &own.admin_acl], report);
             let path = &queue.path;
-            if own.queues.is_empty() && !allowance.is_everybody() {
+            if own.queues.is_empty() && !admitted.everybody {
                 is_restricted = true;
-                if allowance.is_nobody() {
+                if admitted.is_nobody() {
                     report.add_difference(path, "no ACL admits anybody, so only admins may submit");
                 }
             }
@@ -82,7 +82,7 @@ impl RawConfig {
             if own.is_parent.0 && is_childless && path.depth() > 0 {
                 report.add_lost(path, "`parent`: it has no children and no rule makes any");
             }
-            let mut losses = bounds(&own.resources);
+            let mut losses = ineffective_quotas(&own.resources);
             losses.extend(properties(&own.properties, delay));
             losses.extend(limits(&own.limits));
             losses.extend(template(&own.template, used.contains(path), delay));
@@ -100,36 +100,17 @@ impl RawConfig {
 fn by_path(root: &QueueConfig) -> HashMap<QueuePath, &QueueConfig> {
     let (mut all, mut left) = (HashMap::new(), vec![(QueuePath::root(), root)]);
     while let Some((path, config)) = left.pop() {
-        let children = config.queues.iter();
-        left.extend(
-            children
-                .filter_map(|child| Some((path.child(&child.name.to_lowercase()).ok()?, child))),
-        );
+        left.extend(config.children(&path));
         all.insert(path, config);
     }
     all
 }
 
-fn nearest_template(
-    path: &QueuePath,
-    configs: &HashMap<QueuePath, &QueueConfig>,
-) -> Option<QueuePath> {
-    lineage(path).find(|ancestor| {
-        configs.get(ancestor).is_some_and(|config| config.template != ChildTemplate::default())
-    })
-}
-
 /// The quotas that have no effect in YuniKorn either.
-fn bounds(bounds: &QuotaConfig) -> Vec<String> {
-    let ineffective_reasons = [
-        QuotaKind::Guarantee.ineffective_reason(&bounds.guaranteed.0),
-        QuotaKind::Max.ineffective_reason(&bounds.max.0),
-    ];
-    ineffective_reasons
-        .into_iter()
-        .flatten()
-        .map(|ineffective_reason| format!("`resources`, whose {ineffective_reason}"))
-        .collect()
+fn ineffective_quotas(quota: &QuotaConfig) -> Vec<String> {
+    let guarantee = QuotaKind::Guarantee.ineffective_reason(&quota.guaranteed.0);
+    let reasons = guarantee.into_iter().chain(QuotaKind::Max.ineffective_reason(&quota.max.0));
+    reasons.map(|reason| format!("`resources`, whose {reason}")).collect()
 }
 
 /// The properties that are lost. `usual` is the preemption delay that the whole cluster gets.
@@ -161,9 +142,8 @@ fn limits(limits: &[UserLimit]) -> impl Iterator<Item = String> {
         let most = amounts.into_iter().chain(count).collect::<Vec<_>>().join(", ");
 
         let named = [names("users", users), names("groups", groups)].into_iter().flatten();
-        let ineffective_reason = QuotaKind::Max
-            .ineffective_reason(&limit.max.0)
-            .map(|reason| format!("a limit whose {reason}"));
+        let reason = QuotaKind::Max.ineffective_reason(&limit.max.0);
+        let ineffective_reason = reason.map(|reason| format!("a limit whose {reason}"));
         named.map(move |whom| format!("`limits` on {whom}: {most}")).chain(ineffective_reason)
     })
 }
@@ -172,7 +152,7 @@ fn template(template: &ChildTemplate, is_used: bool, delay: Delay) -> Vec<String
     if !is_used && *template != ChildTemplate::default() {
         return vec!["`childtemplate`: no rule that is carried makes a queue from it".into()];
     }
-    let losses = bounds(&template.resources).into_iter();
+    let losses = ineffective_quotas(&template.resources).into_iter();
     let losses = losses.chain(properties(&template.properties, delay));
     losses.map(|what| format!("in `childtemplate`, {what}")).collect()
 }
@@ -200,9 +180,10 @@ fn raise_guarantees(queues: &mut [QueueSpec], report: &mut ConversionReport) {
     for queue in queues.iter_mut().rev() {
         let mut templates =
             std::iter::successors(Some(&*queue), |spec| spec.policy.template.as_deref()).skip(1);
-        let promises = templates.any(|child| child.quota.guaranteed != Setting::Unset);
+        let has_guaranteed_template =
+            templates.any(|child| child.quota.guaranteed != Setting::Unset);
         let Some(parent) = queue.path.parent() else { continue };
-        if promises {
+        if has_guaranteed_template {
             let how = "the queues made under it share its own guarantee, so give it enough";
             remarks.push((queue.path.clone(), how.into()));
         }

@@ -8,18 +8,18 @@ pub(crate) mod validate;
 
 use std::collections::BTreeMap;
 
+use allot_model::QueuePath;
 use allot_model::format::excerpt;
 use serde::{Deserialize, Deserializer};
 
 use super::rest::scalar::{Amounts, Flag, Integer, replies};
 
 replies! {
-    #[derive(Clone, PartialEq)]
+    #![derive(Clone, PartialEq)]
     struct Config {
         partitions: Vec<PartitionConfig> = "partitions" | "Partitions",
     }
 
-    #[derive(Clone, PartialEq)]
     struct PartitionConfig {
         name: String = "name" | "Name",
         queues: Vec<QueueConfig> = "queues" | "Queues",
@@ -29,17 +29,14 @@ replies! {
         preemption: Preemption = "preemption" | "Preemption",
     }
 
-    #[derive(Clone, PartialEq)]
     struct NodeSorting {
         policy: String = "type" | "Type",
     }
 
-    #[derive(Clone, PartialEq)]
     struct Preemption {
         enabled: Option<Flag> = "enabled" | "Enabled",
     }
 
-    #[derive(Clone, PartialEq)]
     struct PlacementRuleConfig {
         name: String = "name" | "Name",
         value: String = "value" | "Value",
@@ -48,14 +45,12 @@ replies! {
         parent: Option<Box<PlacementRuleConfig>> = "parent" | "Parent",
     }
 
-    #[derive(Clone, PartialEq)]
     struct RuleFilter {
         kind: String = "type" | "Type",
         users: Vec<String> = "users" | "Users",
         groups: Vec<String> = "groups" | "Groups",
     }
 
-    #[derive(Clone, PartialEq)]
     struct QueueConfig {
         name: String = "name" | "Name",
         is_parent: Flag = "parent" | "Parent",
@@ -69,20 +64,17 @@ replies! {
         queues: Vec<QueueConfig> = "queues" | "Queues",
     }
 
-    #[derive(Clone, PartialEq)]
     struct QuotaConfig {
         guaranteed: Quantities = "guaranteed" | "Guaranteed",
         max: Quantities = "max" | "Max",
     }
 
-    #[derive(Clone, PartialEq)]
     struct ChildTemplate {
         properties: BTreeMap<String, String> = "properties" | "Properties",
         resources: QuotaConfig = "resources" | "Resources",
         max_applications: Integer = "maxapplications" | "MaxApplications",
     }
 
-    #[derive(Clone, PartialEq)]
     struct UserLimit {
         users: Vec<String> = "users" | "Users",
         groups: Vec<String> = "groups" | "Groups",
@@ -106,6 +98,14 @@ impl Config {
     }
 }
 
+impl QueueConfig {
+    /// The children of this queue, which is at `path`, with their paths.
+    pub fn children(&self, path: &QueuePath) -> impl Iterator<Item = (QueuePath, &Self)> {
+        let children = self.queues.iter();
+        children.filter_map(|child| Some((path.child(&child.name.to_lowercase()).ok()?, child)))
+    }
+}
+
 impl PartitionConfig {
     fn into_setup(mut self) -> (String, PartitionSetup) {
         let has_root = matches!(&self.queues[..], [only] if only.name.eq_ignore_ascii_case("root"));
@@ -113,15 +113,14 @@ impl PartitionConfig {
             Some(root) => root,
             None => QueueConfig { queues: self.queues, ..QueueConfig::default() },
         };
-        (root.name, root.is_parent) = ("root".into(), Flag(true));
+        root.name = "root".into();
+        root.is_parent = Flag(true);
         if root.limits.is_empty() {
             root.limits = self.limits;
         }
         let (node_sorting, preemption) = (self.node_sorting.policy, self.preemption.enabled);
-        (
-            canonical_partition(&self.name),
-            PartitionSetup { root, rules: self.rules, node_sorting, preemption },
-        )
+        let setup = PartitionSetup { root, rules: self.rules, node_sorting, preemption };
+        (canonical_partition(&self.name), setup)
     }
 }
 
@@ -163,20 +162,17 @@ fn quantity(resource: &str, text: &str) -> Result<i64, QuantityError> {
     let suffix = suffix.trim_start();
     let scale: i128 = if resource == "vcore" { 1000 } else { 1 };
     let power = |base: i128, suffixes: [&str; 6]| {
-        (1..)
-            .zip(suffixes)
-            .find(|&(_, known)| known == suffix)
-            .map(|(power, _)| base.pow(power) * scale)
+        let (power, _) = (1..).zip(suffixes).find(|&(_, known)| known == suffix)?;
+        Some(base.pow(power) * scale)
     };
     let factor = match suffix {
+        _ if digits.is_empty() => None,
         "" => Some(scale),
         "m" if resource == "vcore" => Some(1),
         _ => power(1000, ["k", "M", "G", "T", "P", "E"])
             .or_else(|| power(1024, ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"])),
     };
-    let Some(factor) = factor.filter(|_| !digits.is_empty()) else {
-        return Err(QuantityError::Malformed(excerpt(text)));
-    };
+    let factor = factor.ok_or_else(|| QuantityError::Malformed(excerpt(text)))?;
     let amount = digits.parse::<i128>().ok().and_then(|number| number.checked_mul(factor));
     let amount = amount.and_then(|amount| amount.try_into().ok());
     amount.ok_or_else(|| QuantityError::TooLarge(excerpt(text)))

@@ -20,7 +20,7 @@ use self::reply::{Application, Partition, Queue};
 use super::cluster::{PartitionState, main_partition};
 use super::queues_yaml::Config;
 use crate::lenient_json::OneOrMany;
-use crate::poller::{self, Fetch, Poll};
+use crate::poller::{self, Fetch, FetchResult, Poll};
 
 /// Reads a YuniKorn scheduler, of release 1.0 or later. Each of its partitions is a cluster.
 pub struct YuniKorn {
@@ -36,10 +36,7 @@ impl YuniKorn {
 }
 
 impl Poll for YuniKorn {
-    fn read(
-        &mut self,
-        http: &mut dyn Fetch,
-    ) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError> {
+    fn read(&mut self, http: &mut dyn Fetch) -> FetchResult<Vec<ClusterReading<ClusterSpec>>> {
         let partitions: Vec<Partition> = list(http, "/ws/v1/partitions")?;
         let mut states = Vec::new();
         for partition in partitions.into_iter().filter(|partition| !partition.name.is_empty()) {
@@ -72,10 +69,8 @@ impl Poll for YuniKorn {
         let all: Vec<_> = states.iter().map(|(_, state)| state).collect();
         let origin = self.labels.refresh(http, &all, is_before(7), &mut notes);
 
-        let now = SystemTime::UNIX_EPOCH
-            .elapsed()
-            .ok()
-            .and_then(|since_epoch| since_epoch.as_nanos().try_into().ok());
+        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().ok();
+        let now = since_epoch.and_then(|elapsed| elapsed.as_nanos().try_into().ok());
         let readings = states.into_iter().map(|(name, state)| ClusterReading {
             part: (name != main).then_some(name),
             version: version.clone(),
@@ -88,15 +83,14 @@ impl Poll for YuniKorn {
 
 fn configure(states: &mut [(String, PartitionState)], config: Config) {
     for (name, setup) in config.into_setups() {
-        if let Some((_, state)) =
-            states.iter_mut().find(|entry| entry.0.eq_ignore_ascii_case(&name))
-        {
+        let found = states.iter_mut().find(|entry| entry.0.eq_ignore_ascii_case(&name));
+        if let Some((_, state)) = found {
             state.config = Some(setup);
         }
     }
 }
 
-fn read_partition(http: &mut dyn Fetch, name: &str) -> Result<PartitionState, SourceError> {
+fn read_partition(http: &mut dyn Fetch, name: &str) -> FetchResult<PartitionState> {
     let base = format!("/ws/v1/partition/{}", escape(name));
     let route = format!("{base}/queues");
     let OneOrMany::<Queue>(queues) = poller::json(http, &route)?;
@@ -116,7 +110,7 @@ fn read_partition(http: &mut dyn Fetch, name: &str) -> Result<PartitionState, So
     for kind in ["users", "groups"] {
         usage.extend(optional(http, &format!("{base}/usage/{kind}"))?.unwrap_or_default());
     }
-    Ok(PartitionState { queues, nodes, apps, usage, whole: true, ..PartitionState::default() })
+    Ok(PartitionState { queues, nodes, apps, usage, is_complete: true, ..Default::default() })
 }
 
 /// Before 1.5, applications are listed only by their leaf.
@@ -124,7 +118,7 @@ fn applications_by_leaf(
     http: &mut dyn Fetch,
     base: &str,
     roots: &[Queue],
-) -> Result<Vec<Application>, SourceError> {
+) -> FetchResult<Vec<Application>> {
     let mut apps = Vec::new();
     let mut queues: Vec<_> = roots.iter().collect();
     while let Some(queue) = queues.pop() {
@@ -141,16 +135,13 @@ fn applications_by_leaf(
     Ok(apps)
 }
 
-/// Go writes an empty list as `null`.
-fn list<T: DeserializeOwned>(http: &mut dyn Fetch, path: &str) -> Result<Vec<T>, SourceError> {
+/// Fetches a list, which Go writes as `null` if it is empty.
+fn list<T: DeserializeOwned>(http: &mut dyn Fetch, path: &str) -> FetchResult<Vec<T>> {
     poller::json(http, path).map(Option::unwrap_or_default)
 }
 
 /// `None` if this release has no such route.
-fn optional<T: DeserializeOwned>(
-    http: &mut dyn Fetch,
-    path: &str,
-) -> Result<Option<Vec<T>>, SourceError> {
+fn optional<T: DeserializeOwned>(http: &mut dyn Fetch, path: &str) -> FetchResult<Option<Vec<T>>> {
     match list(http, path) {
         Err(error) if is_absent(&error) => Ok(None),
         outcome => outcome.map(Some),

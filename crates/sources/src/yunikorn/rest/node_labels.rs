@@ -15,7 +15,8 @@ use crate::yunikorn::cluster::PartitionState;
 /// The dump's route since 1.7, and before.
 const DUMP_ROUTES: [&str; 2] = ["/debug/fullstatedump", "/ws/v1/fullstatedump"];
 
-/// The wait after a dump, as a multiple of the time that it took: 1% of the scheduler's time.
+/// The pause after a state dump, as a multiple of the time it took, so that dumps keep the
+/// scheduler busy for about 1% of the time.
 const DUMP_PAUSE_FACTOR: u32 = 100;
 
 const DUMP_INTERVAL: Duration = Duration::from_secs(60);
@@ -23,6 +24,7 @@ const DUMP_INTERVAL: Duration = Duration::from_secs(60);
 /// The shortest wait between dumps while there are nodes that the last dump does not have.
 const EAGER_DUMP_INTERVAL: Duration = Duration::from_secs(10);
 
+#[derive(Default)]
 pub(super) struct LabelSources {
     kubernetes: Option<Box<dyn NodeSource>>,
     /// The last nodes that Kubernetes gave.
@@ -38,8 +40,8 @@ struct DumpAttempt {
 }
 
 impl DumpAttempt {
-    fn pause(&self, least: Duration) -> Duration {
-        self.took.saturating_mul(DUMP_PAUSE_FACTOR).max(least)
+    fn pause(&self, min: Duration) -> Duration {
+        self.took.saturating_mul(DUMP_PAUSE_FACTOR).max(min)
     }
 }
 
@@ -52,7 +54,7 @@ pub(super) enum LabelOrigin {
 
 impl LabelSources {
     pub fn new(kubernetes: Option<Box<dyn NodeSource>>) -> Self {
-        Self { kubernetes, watched: None, dumped: KubernetesData::default(), last_dump: None }
+        Self { kubernetes, ..Self::default() }
     }
 
     /// Refreshes the best source of labels if that is due, and adds notes for the user.
@@ -81,11 +83,9 @@ impl LabelSources {
             return LabelOrigin::Kubernetes;
         }
         if states.iter().any(|state| state.has_labels()) {
-            notes.push(
-                "Labels come from YuniKorn's node attributes, which have no taints; --kube adds \
-                 them."
-                    .into(),
-            );
+            let note = "Labels come from YuniKorn's node attributes, which have no taints; --kube \
+                        adds them.";
+            notes.push(note.into());
             return LabelOrigin::Attributes;
         }
         if states.iter().any(|state| !state.nodes.is_empty()) {
@@ -116,8 +116,8 @@ impl LabelSources {
     fn is_dump_due(&self, has_new_nodes: bool) -> bool {
         self.last_dump.as_ref().is_none_or(|last| {
             let may_help = has_new_nodes && last.failure.is_none() && !self.dumped.nodes.is_empty();
-            let least = if may_help { EAGER_DUMP_INTERVAL } else { DUMP_INTERVAL };
-            last.ended.elapsed() >= last.pause(least)
+            let min = if may_help { EAGER_DUMP_INTERVAL } else { DUMP_INTERVAL };
+            last.ended.elapsed() >= last.pause(min)
         })
     }
 
@@ -125,11 +125,10 @@ impl LabelSources {
         let [new, old] = DUMP_ROUTES;
         let [first, second] = if has_old_routes { [old, new] } else { [new, old] };
         let started = Instant::now();
-        let outcome =
-            poller::json::<DumpDiagnostics>(http, first).or_else(|error| match error.status {
-                Some(404) => poller::json(http, second).map_err(|_| error),
-                _ => Err(error),
-            });
+        let mut outcome = poller::json::<DumpDiagnostics>(http, first);
+        if let Err(SourceError { status: Some(404), .. }) = outcome {
+            outcome = poller::json(http, second).or(outcome);
+        }
         let failure = outcome.map(|dump| self.dumped = dump.diagnostics.into()).err();
         self.last_dump =
             Some(DumpAttempt { ended: Instant::now(), took: started.elapsed(), failure });

@@ -13,6 +13,9 @@ use serde::{Deserialize, Deserializer};
 /// Declares types of YuniKorn's, each field with the keys under which it may come. As in Go, a
 /// field that is absent or `null` has its empty value.
 macro_rules! replies {
+    (#![$shared:meta] $(struct $name:ident $fields:tt)*) => {
+        replies! { $(#[$shared] struct $name $fields)* }
+    };
     ($($(#[$meta:meta])* struct $name:ident {
         $($(#[$doc:meta])* $field:ident: $type:ty = $key:literal $(| $alias:literal)*,)*
     })*) => {$(
@@ -73,6 +76,10 @@ impl Integer {
     pub fn cap(self) -> Option<u64> {
         Some(self.count()).filter(|&count| count > 0)
     }
+
+    pub fn cap_u32(self) -> Option<u32> {
+        self.cap().map(|cap| cap.try_into().unwrap_or(u32::MAX))
+    }
 }
 
 impl<'de> Deserialize<'de> for Integer {
@@ -125,8 +132,7 @@ impl Amounts {
 
     /// The amounts as a max or a guarantee, which YuniKorn discards whole if none is above 0.
     pub fn limits(&self) -> impl Iterator<Item = (ResourceName, Amount)> {
-        let holds = self.any_positive();
-        let named = self.named().filter(move |_| holds);
+        let named = self.any_positive().then(|| self.named()).into_iter().flatten();
         named.map(|(name, amount)| (name, amount.try_into().unwrap_or(0)))
     }
 }

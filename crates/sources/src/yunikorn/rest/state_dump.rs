@@ -124,10 +124,8 @@ impl CachedObject for CachedNode {
             "spec": {"taints": self.taints, "unschedulable": cordoned},
             "status": {"conditions": serde_json::to_value(self.conditions).ok()?},
         });
-        match convert(ObjectKind::Node, object)? {
-            ConvertedObject::Node(node) => Some(node),
-            _ => None,
-        }
+        let ConvertedObject::Node(node) = convert(ObjectKind::Node, object)? else { return None };
+        Some(node)
     }
 }
 
@@ -147,10 +145,8 @@ impl CachedObject for CachedPod {
                 "tolerations": serde_json::to_value(self.tolerations).ok()?,
             },
         });
-        match convert(ObjectKind::Pod, object)? {
-            ConvertedObject::Pod(pod) => Some(pod.constraints),
-            _ => None,
-        }
+        let ConvertedObject::Pod(pod) = convert(ObjectKind::Pod, object)? else { return None };
+        Some(pod.constraints)
     }
 }
 
@@ -184,7 +180,7 @@ impl<'de, T: CachedObject> Visitor<'de> for ConvertedObjects<T> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((name, object)) = map.next_entry::<String, T>()? {
-            self.0.extend(object.convert(&name).map(|convert| (name, convert)));
+            self.0.extend(object.convert(&name).map(|output| (name, output)));
         }
         Ok(self)
     }

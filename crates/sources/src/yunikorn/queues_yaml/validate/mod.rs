@@ -36,10 +36,8 @@ pub(crate) struct ResourceAmounts(pub BTreeMap<String, Amount>);
 
 impl ResourceAmounts {
     pub fn amounts(&self) -> Amounts {
-        let amounts = self.0.iter();
-        amounts
-            .map(|(name, &amount)| (name.as_str().into(), amount.try_into().unwrap_or(i64::MAX)))
-            .collect()
+        let clamp = |amount: Amount| amount.try_into().unwrap_or(i64::MAX);
+        self.0.iter().map(|(name, &amount)| (name.as_str().into(), clamp(amount))).collect()
     }
 
     /// The first resource of which this has more than `bound` allows, as both amounts in words.
@@ -59,11 +57,8 @@ impl ResourceAmounts {
     pub fn within(&self, other: &Self) -> Self {
         let mut least = other.clone();
         for (name, &amount) in &self.0 {
-            least
-                .0
-                .entry(name.clone())
-                .and_modify(|limit| *limit = amount.min(*limit))
-                .or_insert(amount);
+            let limit = least.0.entry(name.clone()).or_insert(amount);
+            *limit = amount.min(*limit);
         }
         least
     }
@@ -78,12 +73,11 @@ impl ResourceAmounts {
 pub(crate) struct Validator<'d> {
     position: ConfigLocation,
     defs: &'d mut Definitions,
-    /// Whether this is a `config` reply, in which an unknown key may be a newer release's, not a
-    /// typo.
+    /// Whether this is a `config` reply, where an unknown key may be a newer release's.
     is_reply: bool,
-    /// The unknown keys of a reply, each after its `file:line`.
-    unknown: Vec<(String, String)>,
-    failed: bool,
+    /// The unknown keys of a reply, as `(file:line, description)`.
+    pub unknown: Vec<(String, String)>,
+    pub failed: bool,
 }
 
 impl<'d> Validator<'d> {
@@ -91,14 +85,6 @@ impl<'d> Validator<'d> {
         let is_reply =
             field(document, "checksum").is_some() || document.get("Partitions").is_some();
         Self { position, defs, is_reply, unknown: Vec::new(), failed: false }
-    }
-
-    pub fn into_unknown(self) -> Vec<(String, String)> {
-        self.unknown
-    }
-
-    pub fn has_failed(&self) -> bool {
-        self.failed
     }
 
     pub fn location(&self, line: usize) -> Location {
@@ -193,15 +179,15 @@ impl<'d> Validator<'d> {
         pairs
     }
 
-    pub fn sizes(&mut self, map: &Value, key: &str) -> ResourceAmounts {
-        let mut sizes = ResourceAmounts::default();
+    pub fn amounts(&mut self, map: &Value, key: &str) -> ResourceAmounts {
+        let mut amounts = ResourceAmounts::default();
         for (resource, text, line) in self.pairs(map, key) {
             match quantity(resource, text) {
-                Ok(amount) => drop(sizes.0.insert(resource.into(), amount.unsigned_abs().into())),
+                Ok(amount) => drop(amounts.0.insert(resource.into(), amount.unsigned_abs().into())),
                 Err(cause) => self.error(line, format!("`{}`: {cause}", excerpt(resource))),
             }
         }
-        sizes
+        amounts
     }
 
     fn typed<'v, 'a, T>(

@@ -6,7 +6,6 @@ use allot_model::format::excerpt;
 
 use super::queues::QueueDefinitions;
 use super::{Validator, field, line_of};
-use crate::yunikorn::cluster::queues::lineage;
 
 const KEYS: &[&str] = &["name", "create", "filter", "parent", "value"];
 
@@ -15,12 +14,12 @@ pub(super) fn check_rules(check: &mut Validator, partition: &Value, queues: &Que
         let mut chain: Vec<_> =
             std::iter::successors(Some(rule), |link| field(link, "parent")).collect();
         chain.reverse();
-        // From the outermost parent in, as far as the queue is the same for every application.
+        // The fixed start of the queue's path, up to the first rule that varies by application.
         let (mut path, mut is_dynamic) = (None::<String>, false);
         for link in chain {
             let fixed = check_rule(check, link);
             is_dynamic |= fixed.is_none();
-            let Some(value) = fixed.filter(|_| !is_dynamic) else { continue };
+            let (Some(value), false) = (fixed, is_dynamic) else { continue };
             path = match path {
                 Some(_) if value.split('.').next() == Some("root") => {
                     let message = "only the outermost rule may name a queue from `root`";
@@ -33,8 +32,8 @@ pub(super) fn check_rules(check: &mut Validator, partition: &Value, queues: &Que
             };
         }
         let creates = check.flag(rule, "create");
-        if let Some(fault) = path.and_then(|path| unfit(&path, is_dynamic, creates, queues)) {
-            check.error(rule.line, fault);
+        if let Some(problem) = path.and_then(|path| problem(&path, is_dynamic, creates, queues)) {
+            check.error(rule.line, problem);
         }
     }
 }
@@ -69,14 +68,18 @@ fn check_rule(check: &mut Validator, rule: &Value) -> Option<String> {
 }
 
 /// Why a rule cannot place work in `path` or, if `is_dynamic`, below it.
-fn unfit(path: &str, is_dynamic: bool, creates: bool, queues: &QueueDefinitions) -> Option<String> {
+fn problem(
+    path: &str,
+    is_dynamic: bool,
+    creates: bool,
+    queues: &QueueDefinitions,
+) -> Option<String> {
     let path = match QueuePath::lenient(path) {
         Ok(path) => path,
         Err(error) => return Some(error.to_string()),
     };
-
-    let (nearest, is_parent) = lineage(&path)
-        .find_map(|ancestor| queues.get(&ancestor).map(|q| (ancestor, q.is_parent)))?;
+    let nearest = path.lineage().find(|ancestor| queues.contains_key(ancestor))?;
+    let is_parent = queues[&nearest].is_parent;
     if nearest == path && !is_dynamic {
         is_parent.then(|| format!("the rule places work in `{path}`, which is not a leaf"))
     } else if !is_parent {

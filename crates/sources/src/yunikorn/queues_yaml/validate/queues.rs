@@ -43,23 +43,23 @@ pub(crate) struct QueueDefinition {
 
 pub(crate) type QueueDefinitions = HashMap<QueuePath, QueueDefinition>;
 
-/// The limits in force on a queue, which its children may not exceed.
-#[derive(Clone, Default)]
-pub(crate) struct InheritedLimits {
+/// A queue's path and the limits in force on it, which its children may not exceed.
+pub(crate) struct QueueLimits {
+    pub path: QueuePath,
     pub max: ResourceAmounts,
     /// That of the nearest queue alone: unlike `max`, it is not combined with its ancestors'.
     pub max_applications: Option<u64>,
     pub user_limits: UserLimits,
 }
 
-/// Checks a whole configuration, and gives the queues of each partition.
+/// Checks a whole configuration, and returns the queues of each partition.
 pub(crate) fn check_all(
     check: &mut Validator,
     document: &Value,
 ) -> HashMap<String, QueueDefinitions> {
     check.keys(document, "a configuration", &["partitions", "checksum"]);
     let partitions = check.list(document, "partitions");
-    if partitions.is_empty() && !check.has_failed() {
+    if partitions.is_empty() && !check.failed {
         check.error(document.line, "YuniKorn's configuration needs `partitions`");
     }
     let (mut all, mut names) = (HashMap::new(), HashSet::new());
@@ -123,38 +123,33 @@ impl QueueValidator<'_, '_> {
     fn partition(&mut self, partition: &Value) {
         let root = QueuePath::root();
         let is_root = |queue: &Value| {
-            field(queue, "name")
-                .and_then(Value::text)
-                .is_some_and(|name| name.eq_ignore_ascii_case("root"))
+            let name = field(queue, "name").and_then(Value::text);
+            name.is_some_and(|name| name.eq_ignore_ascii_case("root"))
         };
         if field(partition, "queues").is_none() {
             self.check.error(partition.line, "a partition needs `queues`");
         }
+        let (max, user_limits) = (ResourceAmounts::default(), UserLimits::default());
+        let mut inherited =
+            QueueLimits { path: root.clone(), max, max_applications: None, user_limits };
         match self.check.list(partition, "queues") {
             [only] if is_root(only) => {
                 self.check.keys(only, "a queue", QUEUE_KEYS);
-                let limited = user_limits::holder_for_root(self.check, partition, only);
-                self.queue(only, limited, &root, &InheritedLimits::default());
+                let limits_holder = user_limits::holder_for_root(self.check, partition, only);
+                self.queue(only, limits_holder, &root, &inherited);
             }
             // YuniKorn puts a root above them.
             queues => {
                 let location = self.check.location(partition.line);
-                self.queues.insert(root.clone(), QueueDefinition { location, is_parent: true });
-                let mut inherited = InheritedLimits::default();
-                inherited.user_limits =
-                    user_limits::check_all(self.check, partition, &root, &inherited);
-                self.children(queues, &root, &inherited);
+                self.queues.insert(root, QueueDefinition { location, is_parent: true });
+                inherited.user_limits = user_limits::check_all(self.check, partition, &inherited);
+                self.children(queues, &inherited);
             }
         }
     }
 
-    /// Checks siblings, and gives the sum of their guarantees.
-    fn children(
-        &mut self,
-        queues: &[Value],
-        parent: &QueuePath,
-        above: &InheritedLimits,
-    ) -> ResourceAmounts {
+    /// Checks siblings, and returns the sum of their guarantees.
+    fn children(&mut self, queues: &[Value], above: &QueueLimits) -> ResourceAmounts {
         let mut sum = ResourceAmounts::default();
         for queue in queues {
             self.check.keys(queue, "a queue", QUEUE_KEYS);
@@ -166,7 +161,7 @@ impl QueueValidator<'_, '_> {
                 self.check.error(line_of(queue, "name"), message);
                 continue;
             }
-            match parent.child(&name.to_lowercase()) {
+            match above.path.child(&name.to_lowercase()) {
                 Ok(path) if self.queues.contains_key(&path) => {
                     self.check.error(queue.line, format!("queue `{path}` is defined twice"));
                 }
@@ -177,61 +172,55 @@ impl QueueValidator<'_, '_> {
         sum
     }
 
-    /// Checks a queue whose user limits are in `limited`, and gives its guarantee: its own, else
-    /// the sum of its children's.
+    /// Checks a queue whose user limits are in `limits_holder`, and returns its guarantee: its
+    /// own, else the sum of its children's.
     fn queue(
         &mut self,
         queue: &Value,
-        limited: &Value,
+        limits_holder: &Value,
         path: &QueuePath,
-        above: &InheritedLimits,
+        above: &QueueLimits,
     ) -> ResourceAmounts {
         let check = &mut *self.check;
         let children = check.list(queue, "queues");
         let is_parent = check.flag(queue, "parent") || !children.is_empty() || path.depth() == 0;
-        self.queues.insert(
-            path.clone(),
-            QueueDefinition { location: check.location(queue.line), is_parent },
-        );
+        let location = check.location(queue.line);
+        self.queues.insert(path.clone(), QueueDefinition { location, is_parent });
         check_settings(check, queue, path);
 
-        let [guaranteed, max] = bounds(check, queue, &format!("queue `{path}`"));
+        let [guaranteed, max] = check_resources(check, queue, &format!("queue `{path}`"));
         let line = line_of(queue, "resources");
         if path.depth() == 0 && !(guaranteed.0.is_empty() && max.0.is_empty()) {
             check.error(line, "the root queue takes no `resources`: it has the whole cluster");
         }
-        if let Some((own, most)) = max.excess(&above.max) {
-            check.error(
-                line,
-                format!("queue `{path}` has a max of {own}, above an ancestor's {most}"),
-            );
+        if let Some((own, limit)) = max.excess(&above.max) {
+            let message = format!("queue `{path}` has a max of {own}, above an ancestor's {limit}");
+            check.error(line, message);
         }
         let max = max.within(&above.max);
-        if let Some((own, most)) = guaranteed.excess(&max) {
-            check.error(
-                line,
-                format!("queue `{path}` is guaranteed {own}, above its max of {most}"),
-            );
+        if let Some((own, limit)) = guaranteed.excess(&max) {
+            let message = format!("queue `{path}` is guaranteed {own}, above its max of {limit}");
+            check.error(line, message);
         }
 
         let max_applications = check.max_applications(queue);
-        if let Some(most) = above.max_applications
-            && max_applications.is_none_or(|own| own > most)
+        if let Some(limit) = above.max_applications
+            && max_applications.is_none_or(|own| own > limit)
         {
             let message =
-                format!("queue `{path}` needs a `maxapplications` of at most its parent's {most}");
+                format!("queue `{path}` needs a `maxapplications` of at most its parent's {limit}");
             check.error(line_of(queue, "maxapplications"), message);
         }
-        let mut inherited =
-            InheritedLimits { max, max_applications, user_limits: above.user_limits.clone() };
-        inherited.user_limits = user_limits::check_all(check, limited, path, &inherited);
+        let user_limits = above.user_limits.clone();
+        let mut inherited = QueueLimits { path: path.clone(), max, max_applications, user_limits };
+        inherited.user_limits = user_limits::check_all(check, limits_holder, &inherited);
 
-        let sum = self.children(children, path, &inherited);
-        let excess = (sum.excess(&guaranteed).map(|excess| (excess, "guarantee")))
-            .or_else(|| sum.excess(&inherited.max).map(|excess| (excess, "max")));
-        if let Some(((sum, most), bound)) = excess {
+        let sum = self.children(children, &inherited);
+        let over_guarantee = sum.excess(&guaranteed).zip(Some("guarantee"));
+        let excess = over_guarantee.or_else(|| sum.excess(&inherited.max).zip(Some("max")));
+        if let Some(((sum, limit), bound)) = excess {
             let message = format!(
-                "the children of `{path}` are guaranteed {sum}, above its {bound} of {most}"
+                "the children of `{path}` are guaranteed {sum}, above its {bound} of {limit}"
             );
             self.check.error(line, message);
         }
@@ -252,20 +241,20 @@ fn check_settings(check: &mut Validator, queue: &Value, path: &QueuePath) {
     if let Some(template) = check.map(queue, "childtemplate", &keys) {
         check.max_applications(template);
         check.pairs(template, "properties");
-        bounds(check, template, &format!("the child template of `{path}`"));
+        check_resources(check, template, &format!("the child template of `{path}`"));
     }
 }
 
 /// The guarantee and the max in the `resources` of `owner`, which messages call `subject`.
-fn bounds(check: &mut Validator, owner: &Value, subject: &str) -> [ResourceAmounts; 2] {
+fn check_resources(check: &mut Validator, owner: &Value, subject: &str) -> [ResourceAmounts; 2] {
     let Some(resources) = check.map(owner, "resources", &["guaranteed", "max"]) else {
         return Default::default();
     };
     [("guaranteed", QuotaKind::Guarantee), ("max", QuotaKind::Max)].map(|(key, bound)| {
-        let sizes = check.sizes(resources, key);
-        if let Some(ineffective_reason) = bound.ineffective_reason(&sizes.amounts()) {
-            check.warn(line_of(resources, key), format!("{subject}: its {ineffective_reason}"));
+        let amounts = check.amounts(resources, key);
+        if let Some(reason) = bound.ineffective_reason(&amounts.amounts()) {
+            check.warn(line_of(resources, key), format!("{subject}: its {reason}"));
         }
-        sizes
+        amounts
     })
 }
