@@ -48,7 +48,7 @@ fn verdict(answer: &Explanation) -> AnyView {
     let mut list = Vec::new();
     list.extend(answer.request.as_ref().map(|asked| ("About".into(), request(asked))));
     list.extend(answer.line.as_ref().map(|line| {
-        let [position, of] = [line.position, line.of].map(|count| integer(count));
+        let [position, of] = [line.position, line.of].map(integer);
         let ahead = when(line.tasks_ahead > 0, || {
             let tasks = format::count(line.tasks_ahead, "task");
             muted(format!(", behind {tasks} ({})", brief_resources(&line.demand_ahead)))
