@@ -138,10 +138,6 @@ impl DiagnosticList {
         self.listed.is_empty()
     }
 
-    pub fn into_error(self, files: &FileNames) -> LoadError {
-        LoadError { diagnostics: self.into_diagnostics(files) }
-    }
-
     pub fn into_diagnostics(mut self, files: &FileNames) -> Vec<Diagnostic> {
         self.listed.sort_by_key(|&(location, _)| location);
         if self.unlisted > 0 {

@@ -6,7 +6,7 @@
 
 pub mod allot_yaml;
 pub mod csv_inventory;
-pub mod definitions;
+mod definitions;
 pub mod diagnostic;
 pub mod duration;
 pub mod export;
@@ -14,3 +14,7 @@ pub mod limits;
 pub mod source;
 pub mod syntax;
 pub mod taint;
+
+pub use definitions::map::{AllowedRepeats, DefinitionMap};
+pub use definitions::{Definitions, FileContext, PartialCluster};
+pub use diagnostic::*;

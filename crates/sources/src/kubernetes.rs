@@ -1,14 +1,12 @@
 //! Registers Kubernetes with the loader. The reading itself is in `allot_kube::files`.
 
 use allot_core::Cluster;
-use allot_formats::definitions::{Definitions, PartialCluster};
-use allot_formats::diagnostic::FileId;
-use allot_formats::syntax::fragment::Fragment;
+use allot_formats::syntax::Fragment;
+use allot_formats::{Definitions, FileContext, FileId, PartialCluster};
 use allot_kube::files::KubernetesFiles;
 use allot_model::spec::QueueSpec;
 
-use crate::loader::input::Input;
-use crate::loader::reader::{Loader, OnBytesRead, Reader};
+use crate::loader::{Input, Loader, OnBytesRead, Reader};
 use crate::registry::{self, System};
 
 pub(crate) const SYSTEM: System = System {
@@ -33,21 +31,15 @@ impl Reader for KubernetesFiles {
     ) -> bool {
         let is_claimed = |json: &str| readers.iter().any(|reader| reader.claims_object(json));
         let Some(opened) = input.open() else { return false };
-        self.add_kubectl_list(opened, advance, &is_claimed, file, defs)
+        self.add_kubectl_list(opened, advance, &is_claimed, &mut FileContext { file, defs })
     }
 
     fn identifying_keys(&self) -> &'static [&'static str] {
         &["apiVersion", "resourceVersion", "allocatable"]
     }
 
-    fn read_object(
-        &mut self,
-        fragment: Fragment,
-        list_kind: &str,
-        file: FileId,
-        defs: &mut Definitions,
-    ) -> bool {
-        self.add_object(fragment, list_kind, file, defs)
+    fn read_object(&mut self, item: Fragment, list_kind: &str, into: &mut FileContext) -> bool {
+        self.add_object(item, list_kind, into)
     }
 
     fn add_work(&mut self, partial: &mut PartialCluster, defs: &mut Definitions) {
@@ -66,13 +58,8 @@ impl Reader for KubernetesFiles {
         self.has_pods()
     }
 
-    fn proposed_queues(
-        &self,
-        cluster: &Cluster,
-        file: FileId,
-        defs: &mut Definitions,
-    ) -> Vec<QueueSpec> {
-        self.quota_queues(cluster, file, defs)
+    fn proposed_queues(&self, cluster: &Cluster, from: &mut FileContext) -> Vec<QueueSpec> {
+        self.quota_queues(cluster, from)
     }
 
     fn skip_state_for_conversion(&mut self) -> bool {

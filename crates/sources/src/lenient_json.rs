@@ -2,7 +2,6 @@
 //! so replies are parsed as they stream in.
 
 use std::fmt;
-use std::marker::PhantomData;
 
 use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Unexpected, Visitor};
@@ -28,13 +27,11 @@ impl<T, const SCALARS: bool> Default for OneOrMany<T, SCALARS> {
 
 impl<'de, T: Deserialize<'de>, const SCALARS: bool> Deserialize<'de> for OneOrMany<T, SCALARS> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ItemsVisitor::<T, SCALARS>(PhantomData)).map(Self)
+        deserializer.deserialize_any(Self::default()).map(Self)
     }
 }
 
-struct ItemsVisitor<T, const SCALARS: bool>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>, const SCALARS: bool> Visitor<'de> for ItemsVisitor<T, SCALARS> {
+impl<'de, T: Deserialize<'de>, const SCALARS: bool> Visitor<'de> for OneOrMany<T, SCALARS> {
     type Value = Vec<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,12 +1,12 @@
 //! The systems that Allot reads. To add one, give it a folder with a [`System`], and list it here.
 
 use allot_core::Cluster;
-use allot_formats::diagnostic::LoadError;
+use allot_formats::LoadError;
 use allot_kube::files::PodQueueRule;
 use allot_model::owner::{Owner, OwnerSpec};
 use allot_model::spec::AppSpec;
 
-use crate::loader::reader::Reader;
+use crate::loader::Reader;
 use crate::{kubernetes, yarn, yunikorn};
 
 /// In the order in which they are offered each file, and in which they add to the cluster.

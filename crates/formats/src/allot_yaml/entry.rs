@@ -9,10 +9,9 @@ use allot_model::spec::{AppSpec, GroupSpec, NodeSpec, QueueSpec};
 
 use super::field::{Field, FieldReader};
 use super::{apps, nodes, queues};
-use crate::definitions::Definitions;
-use crate::diagnostic::{FileError, LoadError};
-use crate::syntax::value::Value;
+use crate::syntax::Value;
 use crate::syntax::yaml::Documents;
+use crate::{Definitions, FileError, LoadError};
 
 /// An application. It may have an `at`, and tasks with a `node`; the caller decides on those.
 pub fn application(bytes: &[u8]) -> Result<AppSpec, LoadError> {
@@ -78,7 +77,7 @@ fn document(bytes: &[u8]) -> Result<Value<'_>, FileError> {
 }
 
 fn given<'v>(whole: Field<'v>, key: &'v str) -> Option<Field<'v>> {
-    whole.value.get(key).filter(|value| !value.is_null()).map(|value| Field { key, value })
+    whole.value.find(&[key]).map(|value| Field { key, value })
 }
 
 fn check_name(reader: &mut FieldReader, whole: Field, name: &str) {

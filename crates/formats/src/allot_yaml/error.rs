@@ -4,7 +4,7 @@ use allot_model::format::excerpt;
 use allot_model::{NameError, QuotaError};
 
 use crate::duration::DurationError;
-use crate::syntax::value::TypeMismatch;
+use crate::syntax::TypeMismatch;
 use crate::taint::TaintError;
 
 /// Each message is shown after the key of the value.

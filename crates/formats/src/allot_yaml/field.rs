@@ -3,16 +3,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
-use std::slice;
 use std::str::FromStr;
 
 use allot_core::nearest;
 use allot_model::format::excerpt;
 use allot_model::{PartitionName, Quantity, Resources};
 
-use crate::definitions::Definitions;
-use crate::diagnostic::{FileId, Location};
-use crate::syntax::value::{Data, Value};
+use crate::syntax::{Data, Value};
+use crate::{Definitions, FileId, Location};
 
 /// A value, with the key that it stands under. A list's items stand under the list's key.
 #[derive(Clone, Copy)]
@@ -128,9 +126,8 @@ impl FieldReader<'_> {
         mut read: impl FnMut(&mut Self, Field) -> Option<T>,
     ) -> Option<Vec<T>> {
         let Some(field) = field else { return Some(Vec::new()) };
-        let Data::List(items) = &field.value.data else {
-            return self.check(field, Err(field.value.mismatch("a list")));
-        };
+        let items =
+            self.check(field, field.value.list().ok_or_else(|| field.value.mismatch("a list")))?;
         let results: Vec<_> =
             items.iter().map(|value| read(self, Field { value, ..field })).collect();
         results.into_iter().collect()
@@ -143,11 +140,8 @@ impl FieldReader<'_> {
         mut read: impl FnMut(&mut Self, Field) -> Option<T>,
     ) -> Vec<T> {
         let Some(field) = field else { return Vec::new() };
-        let items = match &field.value.data {
-            Data::List(items) => items,
-            _ => slice::from_ref(field.value),
-        };
-        items.iter().filter_map(|value| read(self, Field { value, ..field })).collect()
+        let items = field.value.one_or_more().iter();
+        items.filter_map(|value| read(self, Field { value, ..field })).collect()
     }
 
     pub fn scalar<T, E: Display>(

@@ -13,9 +13,8 @@ mod queues;
 pub mod write;
 
 use self::field::{Field, FieldReader};
-use crate::definitions::Definitions;
-use crate::diagnostic::FileId;
-use crate::syntax::value::Value;
+use crate::syntax::Value;
+use crate::{Definitions, FileId};
 
 /// The top-level keys that mark a document as Allot's, whatever else is in it.
 pub const KEYS: [&str; 4] = ["partitions", "queues", "nodes", "applications"];

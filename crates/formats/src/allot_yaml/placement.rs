@@ -1,7 +1,5 @@
 //! Reads `placement`. A rule is an error if no user and no tag could make it name a leaf queue.
 
-use std::collections::HashMap;
-
 use allot_model::QueuePath;
 use allot_model::format::excerpt;
 use allot_model::policy::PlacementRule;
@@ -9,8 +7,9 @@ use allot_model::spec::QueueSpec;
 
 use super::error::ValueError;
 use super::field::{Field, FieldReader};
-use crate::diagnostic::{Location, suggestion};
+use super::write::QueueTree;
 use crate::limits::PLACEMENT_RULES;
+use crate::{Location, suggestion};
 
 /// Replaces each `{placeholder}` of a rule's path. No queue's name can hold this character.
 const WILDCARD: char = '=';
@@ -60,7 +59,7 @@ fn substitute(pattern: &str, filler: char) -> Option<String> {
 /// Checks placement rules against the configured queues.
 pub struct RuleChecker<'q> {
     queues: &'q [QueueSpec],
-    children: HashMap<QueuePath, Vec<&'q QueueSpec>>,
+    tree: QueueTree<'q>,
 }
 
 /// A queue that exists, or one that a template would make.
@@ -78,12 +77,7 @@ impl<'q> Candidate<'q> {
 
 impl<'q> RuleChecker<'q> {
     pub fn new(queues: &'q [QueueSpec]) -> Self {
-        let mut children = HashMap::<_, Vec<_>>::new();
-        for (parent, queue) in queues.iter().filter_map(|queue| Some((queue.path.parent()?, queue)))
-        {
-            children.entry(parent).or_default().push(queue);
-        }
-        Self { queues, children }
+        Self { queues, tree: QueueTree::new(queues) }
     }
 
     /// Why `rule` can never place work, if that is so.
@@ -110,7 +104,7 @@ impl<'q> RuleChecker<'q> {
     }
 
     fn below(&self, candidate: Candidate) -> &[&'q QueueSpec] {
-        candidate.path.and_then(|path| self.children.get(path)).map_or(&[], Vec::as_slice)
+        candidate.path.map_or(&[], |path| self.tree.below(Some(path.clone())))
     }
 
     /// The children of `candidate` that `name`, which may hold wildcards, could match.

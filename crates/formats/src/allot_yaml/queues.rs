@@ -13,7 +13,6 @@ use super::error::ValueError;
 use super::field::{Field, FieldReader, Mapping};
 use super::nodes::{constraints, selector};
 use super::policy;
-use crate::syntax::value::Data;
 
 /// The keys of a queue that a template has too.
 pub(super) const SETTINGS: [&str; 16] = [
@@ -48,8 +47,7 @@ pub(super) fn partition(reader: &mut FieldReader, field: Field) -> Option<()> {
 }
 
 pub(super) fn tree(reader: &mut FieldReader, queues: Option<Field>) -> Option<()> {
-    let alone =
-        queues.is_some_and(|field| matches!(&field.value.data, Data::List(all) if all.len() == 1));
+    let alone = queues.and_then(|field| field.value.list()).is_some_and(|all| all.len() == 1);
     let root = QueuePath::root();
     let path = |name: &str| match name {
         "root" if alone => Ok(root.clone()),

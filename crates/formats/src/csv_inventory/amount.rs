@@ -30,6 +30,12 @@ impl UnitSuffix {
         };
         Some(Self(suffix))
     }
+
+    pub fn parse(word: &str, resource: &ResourceName) -> Result<Self, AmountError> {
+        let unknown =
+            || AmountError::UnknownUnit { unit: excerpt(word), resource: resource.clone() };
+        Self::named(word, resource).ok_or_else(unknown)
+    }
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -127,10 +133,7 @@ impl NumberFormat {
             ("", None) => UnitSuffix(""),
             ("m", _) if is_bytes => return Err(AmountError::Milli(excerpt(cell))),
 
-            _ => UnitSuffix::named(unit, resource).ok_or_else(|| AmountError::UnknownUnit {
-                unit: excerpt(unit),
-                resource: resource.clone(),
-            })?,
+            _ => UnitSuffix::parse(unit, resource)?,
         };
         Ok(ParsedAmount { amount: Quantity::amount(&(number + suffix), resource)?, warning })
     }

@@ -6,9 +6,8 @@ use allot_model::format::excerpt;
 use allot_model::{LabelKey, NameError, ResourceName};
 
 use super::Row;
-use super::amount::UnitSuffix;
-use crate::definitions::Definitions;
-use crate::diagnostic::Location;
+use super::amount::{AmountError, UnitSuffix};
+use crate::{Definitions, Location};
 
 /// Headers of the column of node names, the likeliest first. Without any, the first column is used.
 const NAME_HEADERS: [&str; 6] = ["name", "node_name", "node", "hostname", "host", "sn"];
@@ -41,8 +40,8 @@ pub(super) enum Column {
 enum HeaderError {
     #[error(transparent)]
     Name(#[from] NameError),
-    #[error("`{unit}` is not a unit of {resource}")]
-    UnknownUnit { unit: String, resource: ResourceName },
+    #[error(transparent)]
+    Unit(#[from] AmountError),
     #[error("the first column must name the nodes, unless one is `name`")]
     NoNameColumn,
     #[error("column `{other}` gives {meaning} too")]
@@ -95,14 +94,9 @@ fn resource(title: &str) -> Option<Result<Column, HeaderError>> {
             (resource, unit)
         }
     };
-    let unit = match bracketed.map(|unit| (unit, UnitSuffix::named(unit, &resource))) {
-        Some((unit, None)) => {
-            return Some(Err(HeaderError::UnknownUnit { unit: excerpt(unit), resource }));
-        }
-        Some((_, scale)) => scale,
-        None => unit,
-    };
-    Some(Ok(Column::Resource { resource, unit }))
+    let bracketed = bracketed.map(|word| UnitSuffix::parse(word, &resource)).transpose();
+    let column = bracketed.map(|own| Column::Resource { resource, unit: own.or(unit) });
+    Some(column.map_err(HeaderError::Unit))
 }
 
 fn label(title: &str) -> Result<Column, HeaderError> {

@@ -15,10 +15,9 @@ use csv::{ReaderBuilder, StringRecord};
 
 use self::amount::{AmountError, NumberFormat};
 use self::column::Column;
-use crate::definitions::Definitions;
-use crate::diagnostic::{FileError, FileId, Location, ReadError};
 use crate::limits::{COLUMNS, ENTRIES};
-use crate::syntax::lines::LineCounter;
+use crate::syntax::LineCounter;
+use crate::{Definitions, FileError, FileId, Location, ReadError};
 
 /// How many rows are searched for the header.
 const MAX_HEADER_ROW: usize = 50;

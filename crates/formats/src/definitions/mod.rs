@@ -15,7 +15,7 @@ use allot_model::spec::{AppSpec, NodeSpec, PartitionSpec, QueueSpec};
 use allot_model::{PartitionName, QueuePath};
 
 use self::map::{AllowedRepeats, DefinitionError, DefinitionMap};
-pub use self::partial_cluster::{Locations, PartialCluster};
+pub use self::partial_cluster::PartialCluster;
 use crate::diagnostic::{DiagnosticList, FileError, FileId, FileNames, LoadError, Location};
 use crate::limits::{self, LimitCounter};
 
@@ -61,6 +61,12 @@ pub struct Definitions {
     pub task_count: LimitCounter,
 }
 
+/// The file that is being read, and the definitions to which it adds.
+pub struct FileContext<'d> {
+    pub file: FileId,
+    pub defs: &'d mut Definitions,
+}
+
 impl Default for Definitions {
     fn default() -> Self {
         Self {
@@ -98,7 +104,7 @@ impl Definitions {
     }
 
     pub fn into_error(self) -> LoadError {
-        self.errors.into_error(&self.files)
+        LoadError { diagnostics: self.errors.into_diagnostics(&self.files) }
     }
 
     /// Reports an error that may have hidden a partition, a queue or a node.

@@ -29,38 +29,21 @@ mirror!(Queue of spec::QueueSpec {
 });
 
 mirror!(Quota of model::Quota {;
-    guaranteed: Setting<Guarantee>,
-    max: Setting<Max>,
+    guaranteed: GuaranteeSetting,
+    max: MaxSetting,
 });
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Setting<T> {
-    #[default]
-    Unset,
-    Every(T),
-    Each(Map<ResourceName, T>),
-}
+mirror_enum!(#[derive(Default)] GuaranteeSetting of model::Setting<model::Guarantee> {
+    #[default] Unset,
+    Every(value: Guarantee),
+    Each(values: Map<ResourceName, Guarantee>),
+});
 
-impl<A: Into<B>, B> From<model::Setting<A>> for Setting<B> {
-    fn from(setting: model::Setting<A>) -> Self {
-        match setting {
-            model::Setting::Unset => Self::Unset,
-            model::Setting::Every(value) => Self::Every(value.into()),
-            model::Setting::Each(values) => Self::Each(values.into()),
-        }
-    }
-}
-
-impl<A: Into<B>, B> From<Setting<A>> for model::Setting<B> {
-    fn from(setting: Setting<A>) -> Self {
-        match setting {
-            Setting::Unset => Self::Unset,
-            Setting::Every(value) => Self::Every(value.into()),
-            Setting::Each(values) => Self::Each(values.into()),
-        }
-    }
-}
+mirror_enum!(#[derive(Default)] MaxSetting of model::Setting<model::Max> {
+    #[default] Unset,
+    Every(value: Max),
+    Each(values: Map<ResourceName, Max>),
+});
 
 mirror_enum!(Guarantee of model::Guarantee {
     Amount(amount: Amount),

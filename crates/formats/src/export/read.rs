@@ -6,9 +6,8 @@ use memchr::memmem;
 use serde::Deserialize;
 
 use super::{Export, FORMAT, OwnerLookup, VERSION};
-use crate::diagnostic::FileError;
-use crate::limits;
 use crate::syntax::json;
+use crate::{FileError, limits};
 
 /// Allot writes the format's name first, so a file that has it this early is meant as an export.
 const OPENING_BYTES: usize = 64;

@@ -56,11 +56,14 @@ pub(super) use mirror;
 
 /// Like [`mirror!`], for an enum whose variants hold at most one value.
 macro_rules! mirror_enum {
-    ($name:ident of $model:ty { $($variant:ident $(($value:ident: $type:ty))?),* $(,)? }) => {
+    ($(#[$derive:meta])? $name:ident of $model:ty {
+        $($(#[$default:meta])? $variant:ident $(($value:ident: $type:ty))?),* $(,)?
+    }) => {
+        $(#[$derive])?
         #[derive(PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "camelCase")]
         enum $name {
-            $($variant $(($type))?,)*
+            $($(#[$default])? $variant $(($type))?,)*
         }
 
         const _: () = {

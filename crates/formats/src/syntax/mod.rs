@@ -1,7 +1,11 @@
 //! The JSON and YAML parsing that all file readers share. Every value keeps its line.
-pub mod fragment;
+mod fragment;
 pub mod json;
-pub mod lines;
+mod lines;
 pub mod list_length;
-pub mod value;
+mod value;
 pub mod yaml;
+
+pub use self::fragment::Fragment;
+pub use self::lines::LineCounter;
+pub use self::value::{Data, Entry, TypeMismatch, Value};

@@ -56,6 +56,15 @@ impl<'a> Value<'a> {
         if let Data::Text(text) = &self.data { Some(text) } else { None }
     }
 
+    pub fn list(&self) -> Option<&[Self]> {
+        if let Data::List(items) = &self.data { Some(items) } else { None }
+    }
+
+    /// A list's items, or any other value as a list of one.
+    pub fn one_or_more(&self) -> &[Self] {
+        self.list().unwrap_or(std::slice::from_ref(self))
+    }
+
     /// A map's entries; none for any other value.
     pub fn entries(&self) -> &[Entry<'a>] {
         if let Data::Map(entries) = &self.data { entries } else { &[] }
@@ -63,6 +72,11 @@ impl<'a> Value<'a> {
 
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+    }
+
+    /// The value under the nested keys of `path`, unless it is absent or null.
+    pub fn find(&self, path: &[&str]) -> Option<&Self> {
+        path.iter().try_fold(self, |value, key| value.get(key)).filter(|value| !value.is_null())
     }
 
     /// About how many bytes this takes when it is written out.

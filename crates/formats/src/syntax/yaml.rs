@@ -227,11 +227,7 @@ impl<'a> MeasuredValue<'a> {
 /// Adds the entries of the maps given under `<<`. The first to give a key wins.
 fn merge<'a>(entries: &mut Vec<Entry<'a>>, merged: &[Value<'a>]) -> Result<(), FileError> {
     let mut keys: HashSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
-    let maps = merged.iter().flat_map(|value| match &value.data {
-        Data::List(maps) => maps,
-        _ => std::slice::from_ref(value),
-    });
-    for map in maps {
+    for map in merged.iter().flat_map(Value::one_or_more) {
         let Data::Map(more) = &map.data else {
             return Err(FileError::at(map.line, map.mismatch("a map to merge")));
         };

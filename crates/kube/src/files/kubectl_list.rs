@@ -8,7 +8,7 @@
 use std::io::Read;
 
 use allot_formats::limits::{FILE_BYTES, LimitCounter, NODES, PODS};
-use allot_formats::syntax::fragment::Fragment;
+use allot_formats::syntax::Fragment;
 use serde_json::value::RawValue;
 
 use super::object::{ParsedObject, item_kind};

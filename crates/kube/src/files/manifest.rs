@@ -3,9 +3,9 @@
 //! Invariant: they are converted, and given their queue, by the code that reads pods which exist.
 
 use allot_core::{Cluster, query};
-use allot_formats::diagnostic::{FileError, LoadError};
-use allot_formats::syntax::value::Value;
+use allot_formats::syntax::Value;
 use allot_formats::syntax::yaml::Documents;
+use allot_formats::{FileError, LoadError};
 use allot_model::format::excerpt;
 use allot_model::spec::{AppSpec, Config, NodeTerm};
 use allot_model::{NameError, QueuePath, ResourceName};
@@ -82,13 +82,13 @@ impl<'a> WorkloadManifest<'a> {
         let config = cluster.describe_config();
         let mut app = application_of(&pod, &config, queue_rule)
             .map_err(|error| FileError::at(template.line, error))?;
-        let annotation = |key| find(template, &["metadata", "annotations", key])?.text();
+        let annotation = |key| template.find(&["metadata", "annotations", key])?.text();
         app.user = annotation(YUNIKORN_USER).and_then(user).unwrap_or_default();
 
         let has_conflict = matches_anti_affinity(template, &app.queue, &config);
         let unmodelled_parts = [
-            (find(spec, &["volumeClaimTemplates"]).is_some(), unmodelled::VOLUME_CLAIMS),
-            (find(template, &["spec", "runtimeClassName"]).is_some(), "its runtime class"),
+            (spec.find(&["volumeClaimTemplates"]).is_some(), unmodelled::VOLUME_CLAIMS),
+            (template.find(&["spec", "runtimeClassName"]).is_some(), "its runtime class"),
             (annotation(YUNIKORN_GANG).is_some(), "its task groups"),
             (has_conflict, unmodelled::RUNNING_POD_ANTI_AFFINITY),
         ];
@@ -107,7 +107,7 @@ impl<'a> WorkloadManifest<'a> {
     /// A pod as the workload would create it: with no status and no node.
     fn pod(&self, template: &Value) -> Result<Pod, FileError> {
         let mut object = Object::deserialize(template)?;
-        let given = |key| find(&self.document, &["metadata", key]).and_then(Value::text);
+        let given = |key| self.document.find(&["metadata", key]).and_then(Value::text);
         object.metadata.name = given("name").or(given("generateName")).unwrap_or("new").into();
         object.metadata.namespace = given("namespace").unwrap_or_default().into();
         // In a pod copied from a cluster, `nodeName` is where it was bound, and no constraint.
@@ -135,7 +135,7 @@ impl<'a> WorkloadManifest<'a> {
             return Ok(1);
         }
         let number = |key: &str| {
-            let Some(value) = find(spec, &[key]) else { return Ok(None) };
+            let Some(value) = spec.find(&[key]) else { return Ok(None) };
             let why = match value.integer::<u32>("a number of pods") {
                 Ok(0) => "with 0 there is no pod to try".into(),
                 Ok(number) => return Ok(Some(number)),
@@ -164,7 +164,7 @@ fn application_of(pod: &Pod, config: &Config, rule: PodQueueRule) -> Result<AppS
 
 /// Whether the anti-affinity of some running pod selects pods with the template's labels.
 fn matches_anti_affinity(template: &Value, queue: &QueuePath, config: &Config) -> bool {
-    let labels = find(template, &["metadata", "labels"]);
+    let labels = template.find(&["metadata", "labels"]);
     config.queues.iter().any(|other| {
         let mut terms =
             other.rules.anti_affinity.iter().filter(|term| term.anywhere || other.path == *queue);
@@ -177,11 +177,7 @@ fn user(annotation: &str) -> Option<String> {
     info.get("user")?.as_str().map(Into::into)
 }
 
-fn find<'v, 'a>(value: &'v Value<'a>, spec_path: &[&str]) -> Option<&'v Value<'a>> {
-    spec_path.iter().try_fold(value, |value, key| value.get(key)).filter(|value| !value.is_null())
-}
-
-fn required<'v, 'a>(value: &'v Value<'a>, spec_path: &[&str]) -> Result<&'v Value<'a>, FileError> {
-    find(value, spec_path)
-        .ok_or_else(|| FileError::at(value.line, format!("`{}` is missing", spec_path.join("."))))
+fn required<'v, 'a>(value: &'v Value<'a>, path: &[&str]) -> Result<&'v Value<'a>, FileError> {
+    let missing = || FileError::at(value.line, format!("`{}` is missing", path.join(".")));
+    value.find(path).ok_or_else(missing)
 }

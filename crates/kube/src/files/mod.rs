@@ -10,11 +10,10 @@ use std::collections::HashMap;
 use std::io::Read;
 
 use allot_core::Cluster;
-use allot_formats::definitions::map::{AllowedRepeats, DefinitionMap};
-use allot_formats::definitions::{Definitions, PartialCluster};
-use allot_formats::diagnostic::FileId;
-use allot_formats::limits;
-use allot_formats::syntax::fragment::Fragment;
+use allot_formats::syntax::Fragment;
+use allot_formats::{
+    AllowedRepeats, DefinitionMap, Definitions, FileContext, FileId, PartialCluster, limits,
+};
 use allot_model::ResourceName;
 use allot_model::format::count;
 use allot_model::spec::QueueSpec;
@@ -59,34 +58,27 @@ impl KubernetesFiles {
         input: impl Read,
         advance: &mut dyn FnMut(usize),
         is_claimed: &dyn Fn(&str) -> bool,
-        file: FileId,
-        defs: &mut Definitions,
+        into: &mut FileContext,
     ) -> bool {
         let Some(objects) = kubectl_list::read(input, advance, is_claimed) else { return false };
-        objects.into_iter().for_each(|object| self.add(object, file, defs));
+        objects.into_iter().for_each(|object| self.add(object, into));
         true
     }
 
     /// Adds a document, or an item of a list of kind `list_kind`; false if it is not an object.
-    pub fn add_object(
-        &mut self,
-        fragment: Fragment,
-        list_kind: &str,
-        file: FileId,
-        defs: &mut Definitions,
-    ) -> bool {
-        let Some(object) = ParsedObject::parse_item(fragment, list_kind) else { return false };
-        self.add(object, file, defs);
+    pub fn add_object(&mut self, item: Fragment, list_kind: &str, into: &mut FileContext) -> bool {
+        let Some(object) = ParsedObject::parse_item(item, list_kind) else { return false };
+        self.add(object, into);
         true
     }
 
-    fn add(&mut self, parsed: ParsedObject, file: FileId, defs: &mut Definitions) {
+    fn add(&mut self, parsed: ParsedObject, FileContext { file, defs }: &mut FileContext) {
         let (object, at) = match parsed {
             ParsedObject::Read { object, line } => (object, file.line(line)),
             ParsedObject::OtherKind(kind) => return defs.skip_object(&kind),
             ParsedObject::Invalid(errors) => {
                 for error in errors {
-                    defs.error_hiding_node(error.location(file), error);
+                    defs.error_hiding_node(error.location(*file), error);
                 }
                 return;
             }
@@ -102,7 +94,7 @@ impl KubernetesFiles {
                 let name = format!("{}/{}", quota.namespace, quota.name);
                 let key = (quota.namespace.clone(), quota.name.clone());
                 let added = self.quotas.add(key, quota, at, &defs.files);
-                defs.errors.report(added, at, "resource quota", format_args!("{name}"));
+                defs.errors.report(added, at, "resource quota", name);
             }
             ConvertedObject::Other => {}
         }
@@ -156,19 +148,15 @@ impl KubernetesFiles {
         }
     }
 
-    /// The queues that the quotas of `file` would give `cluster`. A quota that cannot be applied
+    /// The queues that the quotas of one file would give `cluster`. A quota that cannot be applied
     /// in full is an error.
-    pub fn quota_queues(
-        &self,
-        cluster: &Cluster,
-        file: FileId,
-        defs: &mut Definitions,
-    ) -> Vec<QueueSpec> {
+    pub fn quota_queues(&self, cluster: &Cluster, from: &mut FileContext) -> Vec<QueueSpec> {
         if !self.has_quotas() {
             return Vec::new();
         }
         let mut configured = cluster.describe_config().queues;
         configured.retain(|queue| !queue.automatic);
+        let FileContext { file, defs } = from;
         match group_pods(&configured, std::iter::empty(), self.quotas.values()) {
             Ok(workload) => {
                 workload.notes.iter().for_each(|note| defs.errors.add(file.whole(), note));

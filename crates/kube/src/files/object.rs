@@ -1,7 +1,7 @@
 //! Parses and converts one Kubernetes object of a JSON or YAML file.
 
-use allot_formats::diagnostic::FileError;
-use allot_formats::syntax::fragment::Fragment;
+use allot_formats::FileError;
+use allot_formats::syntax::Fragment;
 
 use crate::{ConvertedObject, Object, ObjectKind, TypeMeta};
 

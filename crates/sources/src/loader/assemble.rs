@@ -4,15 +4,12 @@
 use std::path::PathBuf;
 
 use allot_core::{Cluster, Finding};
-use allot_formats::definitions::PartialCluster;
-use allot_formats::diagnostic::{FileId, LoadError};
-use allot_formats::limits;
+use allot_formats::{FileId, LoadError, PartialCluster, limits};
 use allot_model::LabelKey;
 use allot_model::format::{count, printable};
 use allot_model::spec::ClusterSpec;
 
-use super::reader::Loader;
-use super::{LoadedCluster, skipped};
+use super::{LoadedCluster, Loader, skipped};
 
 /// `preview` sees the spec just before the cluster is built from it.
 pub(super) fn cluster(

@@ -3,15 +3,13 @@
 //! An unrecognised file in a folder is skipped. A broken file that shows any sign of being meant
 //! for Allot is an error instead.
 
-use allot_formats::allot_yaml;
 use allot_formats::csv_inventory::CsvInventory;
-use allot_formats::diagnostic::{FileError, FileId, ReadError};
-use allot_formats::syntax::lines::LineCounter;
-use allot_formats::syntax::{json, list_length, yaml};
+use allot_formats::syntax::{LineCounter, json, list_length, yaml};
+use allot_formats::{FileError, FileId, ReadError, allot_yaml};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::document::{self, Syntax};
-use super::reader::{Loader, ReadResult};
+use super::{Loader, ReadResult};
 use crate::registry::OBJECT_NOUN;
 
 /// How much of a file's start is searched for signs of what it is.

@@ -2,16 +2,12 @@
 //!
 //! Once one document of a file is recognised, any other that is not is an error.
 
-use allot_formats::allot_yaml;
-use allot_formats::diagnostic::{FileError, FileId, ReadError, suggestion};
-use allot_formats::syntax::fragment::Fragment;
-use allot_formats::syntax::lines::LineCounter;
-use allot_formats::syntax::value::{Data, Value};
-use allot_formats::syntax::{json, yaml};
+use allot_formats::syntax::{Data, Fragment, LineCounter, Value, json, yaml};
+use allot_formats::{FileContext, FileError, FileId, ReadError, allot_yaml, suggestion};
 use allot_model::format::excerpt;
 
 use super::detect::unknown_format;
-use super::reader::{Loader, ReadResult};
+use super::{Loader, ReadResult};
 use crate::registry::OBJECT_NOUN;
 
 #[derive(Clone, Copy)]
@@ -168,8 +164,8 @@ impl DocumentReader<'_> {
     /// Offers each reader a document, or an item of a list of kind `list`; false if none takes it.
     fn object(&mut self, fragment: Fragment, list: &str) -> bool {
         let Loader { defs, readers } = &mut *self.loader;
-        let is_read =
-            readers.iter_mut().any(|reader| reader.read_object(fragment, list, self.file, defs));
+        let into = &mut FileContext { file: self.file, defs };
+        let is_read = readers.iter_mut().any(|reader| reader.read_object(fragment, list, into));
         self.recognised |= is_read;
         is_read
     }

@@ -1,12 +1,10 @@
 //! Loads the file that `allot export` writes. It is a whole cluster, so it must be the only file.
 
-use allot_formats::definitions::PartialCluster;
-use allot_formats::diagnostic::{FileId, ReadError};
-use allot_formats::export;
+use allot_formats::{FileId, PartialCluster, ReadError, export};
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
 
-use super::reader::{Loader, ReadResult, Reader};
+use super::{Loader, ReadResult, Reader};
 use crate::registry;
 
 #[derive(Default)]

@@ -6,26 +6,27 @@
 //! has the core build it.
 
 mod assemble;
-pub(crate) mod convert;
+mod convert;
 mod detect;
 pub(crate) mod document;
 mod export;
-pub(crate) mod input;
-pub(crate) mod reader;
+mod input;
+mod reader;
 mod skipped;
 mod upload;
 
 use std::path::PathBuf;
 
 use allot_core::Cluster;
-use allot_formats::diagnostic::{Diagnostic, FileError, FileId, LoadError, ReadError};
+use allot_formats::{Diagnostic, FileError, FileId, LoadError, ReadError};
 use allot_model::LabelKey;
 use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
 
 pub use self::convert::{ConversionReport, ConvertedConfig, convert};
-use self::input::Input;
-use self::reader::{Loader, OnBytesRead, ReadResult};
+pub(crate) use self::convert::{InheritedAcls, setting};
+pub(crate) use self::input::Input;
+pub(crate) use self::reader::{Conversion, Loader, OnBytesRead, ReadResult, Reader};
 pub use self::upload::{configuration, proposal, work};
 pub use crate::registry::manifest;
 

@@ -3,14 +3,12 @@
 use std::any::Any;
 
 use allot_core::Cluster;
-use allot_formats::definitions::{Definitions, PartialCluster};
-use allot_formats::diagnostic::{FileId, ReadError};
-use allot_formats::syntax::fragment::Fragment;
+use allot_formats::syntax::Fragment;
+use allot_formats::{Definitions, FileContext, FileId, PartialCluster, ReadError};
 use allot_model::spec::{ClusterSpec, Config, QueueSpec};
 
-use super::convert::ConversionReport;
 use super::export::ExportFile;
-use super::input::Input;
+use super::{ConversionReport, Input};
 use crate::registry::SYSTEMS;
 
 pub(crate) type ReadResult = Result<(), ReadError>;
@@ -54,7 +52,7 @@ pub(crate) trait Reader: Any {
 
     /// Reads a document, or an item of a list of the given kind, of a JSON or YAML file that no
     /// reader took whole; false to decline it.
-    fn read_object(&mut self, _: Fragment, _kind: &str, _: FileId, _: &mut Definitions) -> bool {
+    fn read_object(&mut self, _: Fragment, _kind: &str, _: &mut FileContext) -> bool {
         false
     }
 
@@ -69,8 +67,8 @@ pub(crate) trait Reader: Any {
         false
     }
 
-    /// The queues that `file` proposes, where they depend on those that the cluster has.
-    fn proposed_queues(&self, _: &Cluster, _: FileId, _: &mut Definitions) -> Vec<QueueSpec> {
+    /// The queues that a file proposes, where they depend on those that the cluster has.
+    fn proposed_queues(&self, _: &Cluster, _: &mut FileContext) -> Vec<QueueSpec> {
         Vec::new()
     }
 

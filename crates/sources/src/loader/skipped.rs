@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use allot_formats::definitions::Definitions;
+use allot_formats::Definitions;
 use allot_model::format::{count, printable};
 
-use super::reader::Loader;
+use super::Loader;
 
 /// The most files, or kinds, that the notes name.
 const MAX_NAMED: usize = 20;

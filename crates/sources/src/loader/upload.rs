@@ -4,14 +4,12 @@
 
 use allot_core::Cluster;
 use allot_formats::allot_yaml::entry;
-use allot_formats::definitions::PartialCluster;
-use allot_formats::diagnostic::{FileError, FileId, LoadError, ReadError};
 use allot_formats::syntax::yaml::Documents;
+use allot_formats::{FileContext, FileError, FileId, LoadError, PartialCluster, ReadError};
 use allot_model::change::Proposal;
 use allot_model::spec::{AppSpec, ClusterSpec, Config, Figures, NodeSpec};
 
-use super::detect;
-use super::reader::Loader;
+use super::{Loader, detect};
 use crate::registry::{self, PROPOSAL_OBJECTS, manifest};
 
 /// The configuration and the nodes in the file called `name`, which is an `allot.yaml` or another
@@ -46,8 +44,8 @@ pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<Proposal,
     let ClusterSpec { config, nodes, apps, figures } = partial.spec;
     let whole_tree = registry::find(config.owner).is_some();
     let Config { partitions, mut queues, .. } = config;
-    queues
-        .extend(readers.iter().flat_map(|reader| reader.proposed_queues(cluster, file, &mut defs)));
+    let from = &mut FileContext { file, defs: &mut defs };
+    queues.extend(readers.iter().flat_map(|reader| reader.proposed_queues(cluster, from)));
     let proposal = Proposal { partitions, queues, whole_tree, nodes, changes: Vec::new() };
 
     if !defs.errors.is_empty() {

@@ -6,9 +6,8 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use allot_formats::definitions::{Definitions, PartialCluster};
-use allot_formats::diagnostic::{FileError, FileId, ReadError};
 use allot_formats::syntax::json;
+use allot_formats::{FileContext, FileError, FileId, PartialCluster, ReadError};
 use allot_model::spec::NodeFigures;
 use serde::de::DeserializeOwned;
 
@@ -19,8 +18,7 @@ use super::rest::reply::{
     AppsReply, InfoReply, Label, LabelsReply, MappingsReply, NodesReply, SchedulerReply,
 };
 use super::{SYSTEM, policy};
-use crate::loader::convert::ConversionReport;
-use crate::loader::reader::{Conversion, Loader, ReadResult, Reader};
+use crate::loader::{Conversion, ConversionReport, Loader, ReadResult, Reader};
 
 const WHAT_TO_SAVE: &str = "save the `scheduler`, `nodes` and `apps` replies";
 
@@ -42,9 +40,10 @@ impl Reader for YarnFiles {
     }
 
     fn read_text(&mut self, text: &str, file: FileId, loader: &mut Loader) -> Option<ReadResult> {
+        let into = FileContext { file, defs: &mut loader.defs };
         let result = match text.trim_start().as_bytes().first()? {
-            b'{' => self.read_reply(text, file, &mut loader.defs)?,
-            b'<' => self.read_xml(text, file, &mut loader.defs)?,
+            b'{' => self.read_reply(text, into)?,
+            b'<' => self.read_xml(text, into)?,
             _ => return None,
         };
         if result.is_ok() {
@@ -99,15 +98,15 @@ impl Reader for YarnFiles {
                 source.notes.push(note);
                 None
             }
-            Some(config) => Some(config.add_to(spec, locations, &mut source.notes)),
+            Some(config) => Some(config.add_to(partial)),
             None => None,
         };
-        match replies.add_to(spec) {
-            Ok(notes) => source.notes.extend(notes),
+        match replies.add_to(&mut partial.spec) {
+            Ok(notes) => partial.source.notes.extend(notes),
             Err(why) => defs.error_hiding_config(file.whole(), why),
         }
         if let Some(am_shares) = configured {
-            derived_figures::add(spec, &am_shares);
+            derived_figures::add(&mut partial.spec, &am_shares);
         }
     }
 
@@ -123,12 +122,7 @@ impl Reader for YarnFiles {
 }
 
 impl YarnFiles {
-    fn read_reply(
-        &mut self,
-        text: &str,
-        file: FileId,
-        defs: &mut Definitions,
-    ) -> Option<ReadResult> {
+    fn read_reply(&mut self, text: &str, into: FileContext) -> Option<ReadResult> {
         let (key, value) = first_key(text)?;
         let inner = first_key(value).map(|(key, _)| key);
         // An `allot.yaml` in JSON may start with `nodes` too, but as an array.
@@ -137,8 +131,8 @@ impl YarnFiles {
         let unrecognized =
             |what: &str| Err(ReadError::unrecognized(format!("{what}; {WHAT_TO_SAVE}")));
         Some(match key {
-            "scheduler" if inner == Some("schedulerInfo") => self.read_scheduler(text, file, defs),
-            "nodes" if lists("node") => parse(text).map(|reply| self.add_nodes(reply, file, defs)),
+            "scheduler" if inner == Some("schedulerInfo") => self.read_scheduler(text, into),
+            "nodes" if lists("node") => parse(text).map(|reply| self.add_nodes(reply, into)),
             "apps" if lists("app") => {
                 parse(text).map(|reply: AppsReply| self.replies.apps.extend(reply.apps.0))
             }
@@ -163,18 +157,18 @@ impl YarnFiles {
         })
     }
 
-    fn read_scheduler(&mut self, text: &str, file: FileId, defs: &mut Definitions) -> ReadResult {
+    fn read_scheduler(&mut self, text: &str, into: FileContext) -> ReadResult {
         let root = parse::<SchedulerReply>(text)?.root();
         let root = root.map_err(|why| ReadError::Invalid(FileError::whole(why)))?;
         if let Some(first) = self.scheduler_file {
-            return Err(duplicate("`scheduler` reply", defs.files.name(first)));
+            return Err(duplicate("`scheduler` reply", into.defs.files.name(first)));
         }
         self.replies.root = Some(root);
-        self.scheduler_file = Some(file);
+        self.scheduler_file = Some(into.file);
         Ok(())
     }
 
-    fn add_nodes(&mut self, reply: NodesReply, file: FileId, defs: &mut Definitions) {
+    fn add_nodes(&mut self, reply: NodesReply, FileContext { file, defs }: FileContext) {
         let (nodes, load) = nodes::convert(reply.nodes.0);
         for (node, load) in nodes.into_iter().zip(load) {
             self.load.insert(load.name.clone(), load);
@@ -182,9 +176,9 @@ impl YarnFiles {
         }
     }
 
-    fn read_xml(&mut self, text: &str, file: FileId, defs: &mut Definitions) -> Option<ReadResult> {
+    fn read_xml(&mut self, text: &str, into: FileContext) -> Option<ReadResult> {
         Some(match properties::root_element(text)?.as_str() {
-            "configuration" => self.read_config(text, file, defs),
+            "configuration" => self.read_config(text, into),
             "allocations" => Err(ReadError::unrecognized(
                 "the FairScheduler's allocations; Allot reads only the CapacityScheduler",
             )),
@@ -195,15 +189,15 @@ impl YarnFiles {
         })
     }
 
-    fn read_config(&mut self, text: &str, file: FileId, defs: &mut Definitions) -> ReadResult {
+    fn read_config(&mut self, text: &str, mut into: FileContext) -> ReadResult {
         let properties = properties::parse(text).map_err(|error| {
             let is_schedulers = text.contains(properties::PREFIX);
             if is_schedulers { ReadError::Invalid(error) } else { ReadError::Unrecognized(error) }
         })?;
-        let mut config = SchedulerConfig::read(&properties, file, defs)?;
+        let mut config = SchedulerConfig::read(&properties, &mut into)?;
         config.raw.properties = properties;
         if let Some(first) = &self.config {
-            return Err(duplicate("queue configuration", defs.files.name(first.file)));
+            return Err(duplicate("queue configuration", into.defs.files.name(first.file)));
         }
         self.config = Some(config);
         Ok(())

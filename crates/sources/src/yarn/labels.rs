@@ -1,6 +1,6 @@
 //! Maps YARN's node labels to Allot's partitions, and back. No two labels get the same partition.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use allot_model::PartitionName;
 use allot_model::spec::{ClusterSpec, PartitionSpec};
@@ -11,6 +11,16 @@ pub(crate) const ANY: &str = "*";
 pub(super) const DEFAULT: &str = "<DEFAULT_PARTITION>";
 /// The partition of a label called `default`. YARN allows no `=` in a label, so it cannot clash.
 const CALLED_DEFAULT: &str = "label=default";
+
+/// The partitions that a queue may use beside `default`; `None` is all.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct AccessibleLabels(pub Option<BTreeSet<PartitionName>>);
+
+impl AccessibleLabels {
+    pub fn allows(&self, partition: &PartitionName) -> bool {
+        partition.is_default() || self.0.as_ref().is_none_or(|open| open.contains(partition))
+    }
+}
 
 /// The partition of a label. The empty label is the partition `default`.
 pub(crate) fn partition(label: &str) -> PartitionName {

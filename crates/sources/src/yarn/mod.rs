@@ -12,6 +12,7 @@ mod resource;
 mod rest;
 mod semantics;
 
+use self::resource::*;
 pub use self::rest::Yarn;
 use crate::registry::System;
 

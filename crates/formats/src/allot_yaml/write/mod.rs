@@ -78,10 +78,10 @@ fn rule(rule: &PlacementRule) -> YamlNode {
 }
 
 /// Queues by their parent, which is `None` for the root.
-struct QueueTree<'q>(HashMap<Option<QueuePath>, Vec<&'q QueueSpec>>);
+pub(super) struct QueueTree<'q>(HashMap<Option<QueuePath>, Vec<&'q QueueSpec>>);
 
 impl<'q> QueueTree<'q> {
-    fn new(queues: &'q [QueueSpec]) -> Self {
+    pub fn new(queues: &'q [QueueSpec]) -> Self {
         let mut children = HashMap::<_, Vec<_>>::new();
         for queue in queues {
             children.entry(queue.path.parent()).or_default().push(queue);
@@ -89,7 +89,7 @@ impl<'q> QueueTree<'q> {
         Self(children)
     }
 
-    fn below(&self, parent: Option<QueuePath>) -> &[&'q QueueSpec] {
+    pub fn below(&self, parent: Option<QueuePath>) -> &[&'q QueueSpec] {
         self.0.get(&parent).map_or(&[], Vec::as_slice)
     }
 

@@ -8,7 +8,7 @@ use allot_model::access::Acl;
 use allot_model::format::excerpt;
 use allot_model::spec::QueueSpec;
 
-use super::ConversionReport;
+use crate::loader::ConversionReport;
 
 /// The users and groups that some ACLs admit together.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -14,14 +14,13 @@ use std::path::PathBuf;
 use allot_core::{Cluster, Finding};
 use allot_formats::allot_yaml::placement::RuleChecker;
 use allot_formats::allot_yaml::write;
-use allot_formats::diagnostic::{Diagnostic, FileId, LoadError};
+use allot_formats::{Diagnostic, FileId, LoadError};
 use allot_model::QueuePath;
 use allot_model::format::{excerpt, printable};
 use allot_model::spec::{ClusterSpec, Config, QueueSpec};
 
 pub(crate) use self::acl::InheritedAcls;
-use super::reader::Loader;
-use super::skipped;
+use super::{Loader, skipped};
 use crate::registry;
 
 /// The `allot.yaml` that stands for another scheduler's configuration.

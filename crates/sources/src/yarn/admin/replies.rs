@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::NodeId;
 use super::view::LabelView;
 use crate::yarn::labels::{self, DEFAULT};
-use crate::yarn::resource::{MIB, VCORE};
+use crate::yarn::{MIB, VCORE};
 
 /// `get-node-labels`: every label, with its size.
 pub fn node_labels(cluster: &Cluster) -> Value {

@@ -11,7 +11,7 @@ use allot_model::{Max, QueuePath, Setting};
 
 use super::properties::{Properties, parse_number};
 use super::{AM_SHARE, LABELS, USER_FACTOR, USER_PERCENT};
-use crate::loader::convert::{ConversionReport, InheritedAcls, setting};
+use crate::loader::{ConversionReport, InheritedAcls, setting};
 use crate::yarn::{labels, policy};
 
 const SUBMIT: &str = "acl_submit_applications";

@@ -15,13 +15,14 @@ mod sibling_capacities;
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 
-use allot_formats::definitions::{Definitions, Locations};
-use allot_formats::diagnostic::{FileError, FileId, Location, ReadError, suggestion};
-use allot_formats::limits;
+use allot_formats::{
+    Definitions, FileContext, FileError, FileId, Location, PartialCluster, ReadError, limits,
+    suggestion,
+};
 use allot_model::format::excerpt;
 use allot_model::owner::{FactValue, QueueState};
 use allot_model::policy::{PlacementRule, SharingPolicy};
-use allot_model::spec::{ClusterSpec, QueueSpec};
+use allot_model::spec::QueueSpec;
 use allot_model::{PartitionName, QueuePath};
 
 use self::convert::RawConfig;
@@ -30,10 +31,9 @@ use self::properties::{PREFIX, Properties, parse_number};
 use self::setting_error::SettingError::{self, NotNumber};
 use self::setting_error::SettingResult;
 use self::sibling_capacities::Siblings;
-use super::labels::{self, ANY};
-use super::policy;
-use super::resource::ResourceCalculator;
+use super::labels::{self, ANY, AccessibleLabels};
 use super::rest::facts;
+use super::{ResourceCalculator, policy};
 use crate::facts::Facts;
 
 pub(super) const LABELS: &str = "accessible-node-labels";
@@ -57,12 +57,9 @@ pub(crate) struct SchedulerConfig {
 }
 
 impl SchedulerConfig {
-    pub fn read(
-        properties: &Properties,
-        file: FileId,
-        defs: &mut Definitions,
-    ) -> Result<Self, ReadError> {
-        if properties.under("").next().is_none() {
+    pub fn read(properties: &Properties, into: &mut FileContext) -> Result<Self, ReadError> {
+        let FileContext { file, defs } = into;
+        if !properties.has_under("") {
             let what = format!("a Hadoop configuration with no `{PREFIX}` keys");
             return Err(ReadError::unrecognized(what));
         }
@@ -77,7 +74,7 @@ impl SchedulerConfig {
         let invalid = |error| ReadError::Invalid(FileError::at(line, error));
         limits::QUEUES.check(named).map_err(invalid)?;
         let config = Self {
-            file,
+            file: *file,
             calculator: ResourceCalculator::MemoryOnly,
             raw: RawConfig::default(),
             queues: Vec::new(),
@@ -97,12 +94,8 @@ impl SchedulerConfig {
     }
 
     /// Adds the queues, and a partition for each label that the cluster has none for.
-    pub fn add_to(
-        self,
-        spec: &mut ClusterSpec,
-        locations: &mut Locations,
-        notes: &mut Vec<String>,
-    ) -> AmShares {
+    pub fn add_to(self, partial: &mut PartialCluster) -> AmShares {
+        let PartialCluster { spec, locations, source, .. } = partial;
         let queues = self.queues.iter().map(|(queue, _)| queue);
         let templates = queues.clone().filter_map(|queue| queue.policy.template.as_deref());
         let named = queues.chain(templates).flat_map(|queue| {
@@ -116,9 +109,9 @@ impl SchedulerConfig {
         if is_undivided && !named.is_empty() && !spec.nodes.is_empty() {
             let note = "The queues name labels, but no node is in a partition; `--partition-by KEY` \
                         matches them to the values of a node label.";
-            notes.push(note.into());
+            source.notes.push(note.into());
         }
-        notes.extend(self.calculator.note(true));
+        source.notes.extend(self.calculator.note(true));
         labels::declare(spec, named);
         for (mut queue, location) in self.queues {
             queue.rules.memory_only =
@@ -134,18 +127,10 @@ impl SchedulerConfig {
 /// What a queue takes from its parent unless it says otherwise.
 #[derive(Clone, Default)]
 struct InheritedSettings {
-    /// The labels that it may use; `None` is every label.
-    access: Option<BTreeSet<PartitionName>>,
+    access: AccessibleLabels,
     default: Option<PartitionName>,
     is_stopped: bool,
     is_unpreemptible: bool,
-}
-
-impl InheritedSettings {
-    fn may_use(&self, partition: &PartitionName) -> bool {
-        partition.is_default()
-            || self.access.as_ref().is_none_or(|access| access.contains(partition))
-    }
 }
 
 /// A key's value, and its line.
@@ -235,26 +220,26 @@ impl QueueReader<'_> {
             if !items(&list).any(|label| label == ANY) {
                 let listed = items(&list).map(labels::partition);
                 let (open, beyond): (BTreeSet<_>, _) =
-                    listed.partition(|name| parent.may_use(name));
+                    listed.partition(|name| parent.access.allows(name));
                 for name in beyond {
                     let problem = format!("has `{name}`, which the queue's parent may not use");
                     self.error(&key, line, problem);
                 }
                 spec.access = Some(open.iter().cloned().collect());
-                own.access = Some(open);
-            } else if parent.access.is_some() {
+                own.access = AccessibleLabels(Some(open));
+            } else if parent.access.0.is_some() {
                 self.error(&key, line, "is `*`, but the queue's parent may use only some labels");
             }
         }
 
         let key = format!("{path}.default-node-label-expression");
         match self.text(&key).map(|(label, line)| (labels::partition(&label), line)) {
-            Some((name, line)) if is_leaf && !own.may_use(&name) => {
+            Some((name, line)) if is_leaf && !own.access.allows(&name) => {
                 let problem = format!("is `{name}`, which is not in the queue's `{LABELS}`");
                 self.error(&key, line, problem);
                 own.default = None;
             }
-            Some((name, _)) => own.default = Some(name).filter(|name| own.may_use(name)),
+            Some((name, _)) => own.default = Some(name).filter(|name| own.access.allows(name)),
             None if own.access != parent.access => own.default = None,
             None => {}
         }
@@ -308,7 +293,7 @@ impl QueueReader<'_> {
                 || format!("Allot has no order `{}`, and schedules it as fifo.", excerpt(&name));
             spec.notes.extend(spec.policy.ordering.is_none().then(note));
         }
-        if self.properties.under(&format!("{path}.user-settings.")).next().is_some() {
+        if self.properties.has_under(&format!("{path}.user-settings.")) {
             spec.notes.push("Allot's scheduler does not apply its users' weights.".into());
         }
     }

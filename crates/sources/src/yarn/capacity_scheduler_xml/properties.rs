@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use allot_formats::diagnostic::FileError;
+use allot_formats::FileError;
 use allot_formats::limits::{LimitExceeded, NESTING};
-use allot_formats::syntax::lines::LineCounter;
+use allot_formats::syntax::LineCounter;
 use allot_model::format::excerpt;
 use quick_xml::Reader;
 use quick_xml::escape::{self, resolve_xml_entity};
@@ -166,6 +166,10 @@ impl Properties {
         let start = format!("{PREFIX}{start}");
         let from = self.0.range(start.clone()..);
         from.map_while(move |(key, property)| Some((key.strip_prefix(&start)?, property.line)))
+    }
+
+    pub fn has_under(&self, start: &str) -> bool {
+        self.under(start).next().is_some()
     }
 
     /// The value of one of the scheduler's keys, trimmed and with its variables filled in, and its

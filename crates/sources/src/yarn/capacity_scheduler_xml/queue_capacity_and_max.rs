@@ -12,15 +12,14 @@ use super::properties::parse_number;
 use super::setting_error::{SettingError, SettingResult};
 use super::{AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, am_limit};
 use crate::facts::Facts;
-use crate::yarn::labels;
-use crate::yarn::resource::{MIB, ResourceCalculator, VCORE, unit_multiplier};
 use crate::yarn::rest::facts;
+use crate::yarn::{MIB, ResourceCalculator, VCORE, labels, unit_multiplier};
 
 const MAX_WEIGHT: f64 = 10_000.0;
 
 impl QueueReader<'_> {
     /// Reads the quota on each label of a queue that is not the root.
-    pub(super) fn quotas(&mut self, spec: &mut QueueSpec, own: &InheritedSettings, is_leaf: bool) {
+    pub fn quotas(&mut self, spec: &mut QueueSpec, own: &InheritedSettings, is_leaf: bool) {
         let path = spec.path.clone();
         let keys = self.properties.under(&format!("{path}.{LABELS}."));
         let named = keys.filter_map(|(key, _)| Some(key.split_once('.')?.0));
@@ -33,7 +32,7 @@ impl QueueReader<'_> {
         for (partition, prefix) in prefixes {
             let mut facts = Facts::default();
             let quota = self.quota(&prefix, &partition, &mut facts);
-            if !own.may_use(&partition) {
+            if !own.access.allows(&partition) {
                 let nothing = Setting::Every(Guarantee::Percent(Factor::whole(0)));
                 if quota.guaranteed != Setting::Unset && quota.guaranteed != nothing {
                     let key = format!("{prefix}.capacity");
@@ -58,12 +57,7 @@ impl QueueReader<'_> {
     }
 
     /// The `capacity` and `maximum-capacity` under `prefix`.
-    pub(super) fn quota(
-        &mut self,
-        prefix: &str,
-        partition: &PartitionName,
-        facts: &mut Facts,
-    ) -> Quota {
+    pub fn quota(&mut self, prefix: &str, partition: &PartitionName, facts: &mut Facts) -> Quota {
         let calculator = self.config.calculator;
         let written = |text: &str| match parse_number(text) {
             Some(percent) => FactValue::Percent(if percent < 0.0 { 100.0 } else { percent }),
@@ -85,8 +79,7 @@ fn guarantee(text: &str) -> SettingResult<Setting<Guarantee>> {
     let Some(vector) = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')) else {
         return share(text).map(Setting::Every);
     };
-    let entries = vector.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-    entries.map(entry).collect::<Result<_, _>>().map(Setting::Each)
+    super::items(vector).map(entry).collect::<Result<_, _>>().map(Setting::Each)
 }
 
 /// A max that limits nothing, being 100% or -1, is unset.

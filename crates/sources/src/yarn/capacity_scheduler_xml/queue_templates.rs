@@ -64,7 +64,7 @@ impl QueueReader<'_> {
         for prefix in &prefixes {
             let keys = self.properties.under(&format!("{prefix}.{LABELS}."));
             let named = keys.filter_map(|(key, _)| Some(labels::partition(key.split_once('.')?.0)));
-            partitions.extend(named.filter(|name| own.may_use(name)));
+            partitions.extend(named.filter(|name| own.access.allows(name)));
         }
         for partition in partitions {
             let label = format!(".{LABELS}.{partition}");
@@ -85,7 +85,7 @@ impl QueueReader<'_> {
         let note = "YARN creates queues under it on demand, which a configuration does not list.";
         parent.notes.push(note.into());
         let deeper = [format!("{path}.{FLEXIBLE}.parent-template."), format!("{path}.*.")];
-        if deeper.iter().any(|prefix| self.properties.under(prefix).next().is_some()) {
+        if deeper.iter().any(|prefix| self.properties.has_under(prefix)) {
             parent.notes.push("Allot's scheduler makes only leaves under it, not parents.".into());
         }
         parent.policy.template = Some(Box::new(child));

@@ -15,7 +15,7 @@ use super::queues::segment;
 use super::reply::{App, ResourceRequest};
 use crate::facts::Facts;
 use crate::yarn::labels::partition;
-use crate::yarn::resource::{memory_and_cpu, saturating_difference};
+use crate::yarn::{memory_and_cpu, saturating_difference};
 
 /// Diagnostics can hold whole stack traces; their start has the cause.
 const MAX_MESSAGE_BYTES: usize = 2000;

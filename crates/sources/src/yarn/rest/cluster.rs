@@ -10,11 +10,11 @@ use allot_model::{PartitionName, Resources};
 
 use super::ReplyError;
 use super::apps::{self, QueueLookup};
-use super::queue_capacity_and_max::{LimitContext, effective_max};
+use super::queue_capacity_and_max::LimitContext;
 use super::queues::QueueTreeBuilder;
 use super::reply::{App, Label, Queue};
+use crate::yarn::ResourceCalculator;
 use crate::yarn::labels::{self, ANY, partition};
-use crate::yarn::resource::ResourceCalculator;
 
 /// The replies other than `nodes`.
 #[derive(Default)]
@@ -112,7 +112,7 @@ impl YarnReplies {
             Some((&label.name, &label.partition_info.as_ref()?.resource_available.amounts))
         });
         let rows = self.root.iter().flat_map(|root| &root.capacities.0);
-        let of_root = rows.filter_map(|row| Some((&row.partition_name, effective_max(row)?)));
+        let of_root = rows.filter_map(|row| Some((&row.partition_name, row.effective_max()?)));
 
         let mut all = BTreeMap::<_, PartitionFigures>::new();
         if lacks_nodes {

@@ -4,10 +4,10 @@ use allot_model::Resources;
 use allot_model::owner::{Fact, FactValue};
 
 use super::lenient::JerseyNumber;
-use super::queue_capacity_and_max::{LimitContext, effective_max};
+use super::queue_capacity_and_max::LimitContext;
 use super::reply::{PartitionCapacity, Queue};
 use crate::facts::{FactName, Facts};
-use crate::yarn::resource::Resource;
+use crate::yarn::Resource;
 
 // The facts that several modules report.
 pub(crate) const CONFIGURED_CAPACITY: FactName = ("configuredCapacity", "Configured capacity");
@@ -94,14 +94,14 @@ pub(super) fn on_partition(
         facts.amounts(("effectiveMinResource", "Effective capacity"), effective_min);
 
         let closes = limits.is_closed(row) && !above.is_some_and(|above| limits.is_closed(above));
-        let max = match (LimitContext::own_amounts(row, above), LimitContext::own_percent(row)) {
+        let max = match (row.own_amounts(above), row.own_percent()) {
             _ if closes => FactValue::Percent(0.0),
             (Some(amounts), _) => FactValue::Resources(amounts.clone()),
             (None, percent) => FactValue::Percent(percent.map_or(100.0, JerseyNumber::number)),
         };
         facts.add(CONFIGURED_MAX, max);
         facts.percent(ABSOLUTE_MAX, row.absolute_max_capacity);
-        facts.amounts(("effectiveMaxResource", "Effective max"), effective_max(row));
+        facts.amounts(("effectiveMaxResource", "Effective max"), row.effective_max());
         facts.percent(("usedCapacity", "Used, of its capacity"), row.used_capacity);
         facts.percent(
             ("absoluteUsedCapacity", "Used, of the partition"),

@@ -4,8 +4,7 @@ use allot_model::spec::{NodeFigures, NodeSpec};
 use allot_model::{Amount, LabelKey, NodeState, ResourceName, Resources};
 
 use super::reply::{Attribute, Node};
-use crate::yarn::labels;
-use crate::yarn::resource::{MIB, VCORE, memory_and_cpu};
+use crate::yarn::{MIB, VCORE, labels, memory_and_cpu};
 
 /// The nodes by name, and the load on each.
 pub(crate) fn convert(mut nodes: Vec<Node>) -> (Vec<NodeSpec>, Vec<NodeFigures>) {

@@ -5,10 +5,9 @@ use allot_model::spec::UserFigures;
 use allot_model::{Factor, Guarantee, Max, QueuePath, Quota, Setting};
 
 use super::lenient::JerseyNumber;
-use super::queue_capacity_and_max::{LimitContext, effective_max};
+use super::queue_capacity_and_max::LimitContext;
 use super::reply::{PartitionCapacity, Queue};
-use crate::yarn::resource::saturating_difference;
-use crate::yarn::{labels, policy};
+use crate::yarn::{labels, policy, saturating_difference};
 
 /// The rules that do not depend on the partition.
 pub(super) fn common(queue: &Queue) -> OwnerRules {
@@ -30,7 +29,7 @@ pub(super) fn driver_limit(queue: &Queue, label: &str) -> Option<DriverLimit> {
     let row = queue.capacity_on(label)?;
     let mut base = row.effective_min_resource.as_ref()?.amounts.clone();
     // On the default partition the limit may grow with idle room, up to the queue's max.
-    if let ("", Some(max)) = (label, effective_max(row)) {
+    if let ("", Some(max)) = (label, row.effective_max()) {
         max.iter().for_each(|(name, max)| base.set(name.clone(), max.max(base.get(name))));
     }
     Some(DriverLimit {
@@ -55,7 +54,7 @@ pub(super) fn shares(
         let share = policy::percent(100.0 * own / parents).map(Guarantee::Percent);
         shares.guaranteed = share.map_or(shares.guaranteed, Setting::Every);
     }
-    let max = LimitContext::own_percent(row).and_then(|percent| policy::percent(percent.number()));
+    let max = row.own_percent().and_then(|percent| policy::percent(percent.number()));
     let is_share = row.configured_max_resource.amounts.is_zero() && !limits.is_closed(row);
     if is_share && let Some(max) = max {
         let each = limits.limited.iter().map(|name| (name.clone(), Max::Percent(max)));

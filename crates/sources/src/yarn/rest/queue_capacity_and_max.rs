@@ -9,7 +9,7 @@ use allot_model::{Amount, Factor, Guarantee, Max, Quota, ResourceName, Resources
 
 use super::lenient::JerseyNumber;
 use super::reply::{PartitionCapacity, Queue};
-use crate::yarn::resource::{ResourceCalculator, VCORE};
+use crate::yarn::{ResourceCalculator, VCORE};
 
 /// What the whole reply says about how to read any one queue's limits.
 pub(super) struct LimitContext<'a> {
@@ -24,12 +24,12 @@ pub(super) struct LimitContext<'a> {
 impl<'a> LimitContext<'a> {
     pub fn new(root: &'a Queue, calculator: Option<ResourceCalculator>) -> Self {
         let calculator = calculator.unwrap_or_else(|| infer_calculator(root));
-        let sizes = root.capacities.0.iter().filter_map(effective_max);
+        let sizes = root.capacities.0.iter().filter_map(PartitionCapacity::effective_max);
         let listed = sizes.flat_map(|size| size.iter().map(|(name, _)| name.clone()));
         let all = listed.chain([ResourceName::cpu(), ResourceName::memory()]);
 
         let rows = root.capacities.0.iter();
-        let filled = rows.filter(|row| effective_max(row).is_none_or(|size| !size.is_zero()));
+        let filled = rows.filter(|row| row.effective_max().is_none_or(|size| !size.is_zero()));
         let below = root.walk().skip(1).flat_map(|queue| &queue.capacities.0);
         let open = below.filter(|row| row.absolute_max_capacity.flag());
         Self {
@@ -61,25 +61,8 @@ impl<'a> LimitContext<'a> {
     pub fn is_closed(&self, row: &PartitionCapacity) -> bool {
         !row.absolute_max_capacity.flag()
             && row.configured_max_resource.amounts.is_zero()
-            && effective_max(row).is_none_or(Resources::is_zero)
+            && row.effective_max().is_none_or(Resources::is_zero)
             && self.zero_is_set.contains(row.partition_name.as_str())
-    }
-
-    /// The max that the queue itself sets as amounts; those that are 0 are unset.
-    pub fn own_amounts<'r>(
-        row: &'r PartitionCapacity,
-        above: Option<&PartitionCapacity>,
-    ) -> Option<&'r Resources> {
-        // A queue that sets none reports its parent's.
-        let amounts = &row.configured_max_resource.amounts;
-        let inherited =
-            above.is_some_and(|above| above.configured_max_resource.amounts == *amounts);
-        (!amounts.is_zero() && !inherited).then_some(amounts)
-    }
-
-    /// The max that the queue itself sets as a percentage of its parent's.
-    pub fn own_percent(row: &PartitionCapacity) -> Option<JerseyNumber> {
-        Some(row.max_capacity).filter(|max| max.flag() && max.number() < 100.0)
     }
 
     fn max(&self, row: &PartitionCapacity, above: Option<&PartitionCapacity>) -> Setting<Max> {
@@ -87,9 +70,10 @@ impl<'a> LimitContext<'a> {
             let inherited = above.is_some_and(|above| self.is_closed(above));
             return if inherited { Setting::Unset } else { Setting::Every(Max::Amount(0)) };
         }
-        let (amounts, share) = (Self::own_amounts(row, above), Self::own_percent(row).map(percent));
+        let (amounts, share) = (row.own_amounts(above), row.own_percent().map(percent));
         let own = |resource: &ResourceName| {
-            let effective = |row| effective_max(row).map(|max| max.get(resource));
+            let effective =
+                |row: &PartitionCapacity| row.effective_max().map(|max| max.get(resource));
             let configured = amounts.map_or(0, |amounts| amounts.get(resource));
             let (own, parents) = (effective(row), above.and_then(effective));
             let tighter = own.zip(parents).is_some_and(|(own, parents)| own < parents);
@@ -111,8 +95,24 @@ fn max_of(effective: Option<Amount>, configured: Amount, share: Option<Factor>) 
     }
 }
 
-pub(super) fn effective_max(row: &PartitionCapacity) -> Option<&Resources> {
-    row.effective_max_resource.as_ref().map(|max| &max.amounts)
+impl PartitionCapacity {
+    pub fn effective_max(&self) -> Option<&Resources> {
+        self.effective_max_resource.as_ref().map(|max| &max.amounts)
+    }
+
+    /// The max that the queue itself sets as amounts; those that are 0 are unset.
+    pub fn own_amounts(&self, above: Option<&Self>) -> Option<&Resources> {
+        // A queue that sets none reports its parent's.
+        let amounts = &self.configured_max_resource.amounts;
+        let inherited =
+            above.is_some_and(|above| above.configured_max_resource.amounts == *amounts);
+        (!amounts.is_zero() && !inherited).then_some(amounts)
+    }
+
+    /// The max that the queue itself sets as a percentage of its parent's.
+    pub fn own_percent(&self) -> Option<JerseyNumber> {
+        Some(self.max_capacity).filter(|max| max.flag() && max.number() < 100.0)
+    }
 }
 
 /// A percentage that is known to be above 0, and stays so however small it is.

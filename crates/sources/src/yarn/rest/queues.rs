@@ -14,15 +14,11 @@ use allot_model::{PartitionName, QueuePath, Quota, Resources};
 use super::queue_capacity_and_max::LimitContext;
 use super::reply::Queue;
 use super::{ReplyError, facts, owner_rules, users};
-use crate::yarn::labels::{self, ANY};
-use crate::yarn::policy;
-use crate::yarn::resource::{ResourceCalculator, saturating_difference};
+use crate::yarn::labels::{self, ANY, AccessibleLabels};
+use crate::yarn::{ResourceCalculator, policy, saturating_difference};
 
 /// The most partitions that one note names.
 const MAX_NAMED: usize = 10;
-
-/// The partitions that a queue may use beside `default`; `None` is all.
-type AccessibleLabels = Option<BTreeSet<PartitionName>>;
 
 pub(super) struct QueueTreeBuilder<'a> {
     limits: &'a LimitContext<'a>,
@@ -78,12 +74,13 @@ impl<'a> QueueTreeBuilder<'a> {
             user.partition.is_default() || self.partitions.contains(&user.partition)
         });
         self.users.extend(users);
-        let access = parent.and_then(|parent| access(queue, parent.access, &mut spec.notes));
-        spec.access = access.as_ref().map(|open| open.iter().cloned().collect());
+        let access = parent.map(|parent| access(queue, parent.access, &mut spec.notes));
+        let access = access.unwrap_or_default();
+        spec.access = access.0.as_ref().map(|open| open.iter().cloned().collect());
 
         let default =
             labels::partition(queue.default_node_label_expression.as_deref().unwrap_or(""));
-        let has_default = !default.is_default() && may_use(&access, &default);
+        let has_default = !default.is_default() && access.allows(&default);
         if has_default {
             spec.default_partitions = vec![default];
         } else if parent.is_some_and(|parent| parent.has_default) {
@@ -120,7 +117,7 @@ impl<'a> QueueTreeBuilder<'a> {
         spec: &mut QueueSpec,
     ) {
         let partition = labels::partition(label);
-        let is_open = may_use(access, &partition);
+        let is_open = access.allows(&partition);
         let (row, above) =
             (queue.capacity_on(label), parent.and_then(|parent| parent.queue.capacity_on(label)));
         // The root has the whole of every partition, which is no quota.
@@ -170,7 +167,7 @@ impl<'a> QueueTreeBuilder<'a> {
     /// A note on the labels that a queue may ask for, but for which it has no capacity setting.
     /// YARN reports nothing for those, and starts nothing there.
     fn unconfigured(&self, known: &[PartitionName], access: &AccessibleLabels) -> Option<String> {
-        let open = access.as_ref().unwrap_or(self.partitions).iter();
+        let open = access.0.as_ref().unwrap_or(self.partitions).iter();
         let mut lacking = open.filter(|name| !name.is_default() && !known.contains(*name));
         let named: Vec<_> =
             lacking.by_ref().take(MAX_NAMED).map(|name| format!("`{name}`")).collect();
@@ -231,10 +228,6 @@ fn leaf_policy(queue: &Queue) -> Option<QueuePolicy> {
     })
 }
 
-fn may_use(access: &AccessibleLabels, partition: &PartitionName) -> bool {
-    partition.is_default() || access.as_ref().is_none_or(|open| open.contains(partition))
-}
-
 /// The labels that the queue lists and that its parent may use too.
 fn access(queue: &Queue, above: &AccessibleLabels, notes: &mut Vec<String>) -> AccessibleLabels {
     let listed = &queue.node_labels.0;
@@ -243,9 +236,9 @@ fn access(queue: &Queue, above: &AccessibleLabels, notes: &mut Vec<String>) -> A
     }
     let listed =
         listed.iter().map(|label| labels::partition(label)).filter(|name| !name.is_default());
-    let (open, beyond): (BTreeSet<_>, BTreeSet<_>) = listed.partition(|name| may_use(above, name));
+    let (open, beyond): (BTreeSet<_>, BTreeSet<_>) = listed.partition(|name| above.allows(name));
     notes.extend(beyond.iter().take(MAX_NAMED).map(|name| {
         format!("It lists `{}`, which its parent may not use.", excerpt(name.as_str()))
     }));
-    Some(open)
+    AccessibleLabels(Some(open))
 }

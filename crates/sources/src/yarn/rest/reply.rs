@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::ReplyError;
 use super::lenient::{JerseyNumber, List, objects, wrapped_list};
 use crate::lenient_json::or_default;
-use crate::yarn::resource::Resource;
+use crate::yarn::Resource;
 
 #[derive(Deserialize)]
 pub(crate) struct SchedulerReply {

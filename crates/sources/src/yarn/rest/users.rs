@@ -11,7 +11,7 @@ use allot_model::{Limit, ResourceName, Resources};
 use super::facts::{AM_USED, INACTIVE_APPLICATIONS, amounts};
 use super::reply::{PartitionUsage, Queue, User};
 use crate::facts::Facts;
-use crate::yarn::resource::ResourceCalculator;
+use crate::yarn::ResourceCalculator;
 
 /// The users with work on the partition of `label`, or with `None` all of them.
 pub(super) fn list(

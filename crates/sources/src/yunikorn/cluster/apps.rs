@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 use super::queues::QueueTree;
 use super::rejection;
 use crate::facts::Facts;
-use crate::yunikorn::rest::reply::{Application, Task};
+use crate::yunikorn::rest::{Application, Task};
 
 /// The most log messages, or nodes, that one message names.
 const MAX_NAMED: usize = 5;

@@ -21,8 +21,7 @@ use self::apps::AppContext;
 use self::queues::QueueTree;
 use super::SYSTEM;
 use super::queues_yaml::PartitionSetup;
-use super::rest::reply::{Application, Node, Partition, Queue, UserOrGroupUsage};
-use super::rest::state_dump::KubernetesData;
+use super::rest::{Application, KubernetesData, Node, Partition, Queue, UserOrGroupUsage};
 
 /// YuniKorn's replies about one of its partitions. Of two entries with one name, the first wins.
 #[derive(Debug, Default)]
@@ -55,9 +54,10 @@ impl PartitionState {
     /// A note on the nodes that `view`, which comes from `origin`, leaves without labels.
     pub fn unlabelled(&self, view: &KubernetesData, origin: &str) -> Option<String> {
         let lacking = self.nodes_not_in(view);
-        (lacking > 0 && !self.has_labels()).then(|| {
-let nodes = count(lacking as u64, "node");
-format!("{origin} does not list {nodes} of YuniKorn's, so labels and cordons are missing there.") })
+        let nodes = count(lacking as u64, "node");
+        let effect = "so labels and cordons are missing there";
+        (lacking > 0 && !self.has_labels())
+            .then(|| format!("{origin} does not list {nodes} of YuniKorn's, {effect}."))
     }
 
     /// The cluster at `now`, in nanoseconds since 1970. It has `fallback_nodes` if no reply lists

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use allot_model::spec::NodeSpec;
 use allot_model::{Labels, NodeState};
 
-use crate::yunikorn::rest::reply::Node;
-use crate::yunikorn::rest::scalar::Flag;
+use crate::yunikorn::rest::{Flag, Node};
 
 /// In 1.2, the attribute that holds all labels as JSON.
 const PACKED_LABELS: &str = "si.io/nodelabels";

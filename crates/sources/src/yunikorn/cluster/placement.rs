@@ -82,11 +82,9 @@ pub(crate) fn is_carried(rule: &PlacementRuleConfig) -> bool {
 
 /// A rule's users, and the parts of its path from `root`.
 fn convert(rule: &PlacementRuleConfig) -> Option<(Vec<String>, Vec<String>)> {
-    let mut chain: Vec<_> =
-        std::iter::successors(Some(rule), |link| link.parent.as_deref()).collect();
-    chain.reverse();
+    let chain = Vec::from_iter(std::iter::successors(Some(rule), |link| link.parent.as_deref()));
     let (mut users, mut names) = (Vec::new(), vec![String::from("root")]);
-    for link in chain {
+    for link in chain.into_iter().rev() {
         let RuleFilter { kind, users: own, groups } = &link.filter;
         // YuniKorn reads a lone name with one of these in it as a regular expression.
         let is_pattern = |name: &String| name.contains(|c| "^$*+?()[]{}|\\".contains(c));

@@ -12,8 +12,7 @@ use allot_model::{Guarantee, Max, QueuePath, Quota};
 
 use super::queues::{QueueTree, disables_preemption, setting};
 use crate::yunikorn::queues_yaml::{ChildTemplate, PartitionSetup, UserLimit};
-use crate::yunikorn::rest::reply::Partition;
-use crate::yunikorn::rest::scalar::Flag;
+use crate::yunikorn::rest::{Flag, Partition};
 
 const ORDER: &str = "application.sort.policy";
 const DELAY: &str = "preemption.delay";

@@ -13,8 +13,7 @@ use allot_model::{Amount, Guarantee, Max, QueuePath, Setting, format, natural_or
 
 use crate::facts::{FactName, Facts};
 use crate::yunikorn::queues_yaml::{QueueConfig, QuotaKind};
-use crate::yunikorn::rest::reply::{Partition, Queue, Template};
-use crate::yunikorn::rest::scalar::{Amounts, Flag};
+use crate::yunikorn::rest::{Amounts, Flag, Partition, Queue, Template};
 
 /// What is known of one queue. With neither a reply nor a configuration, only that it exists.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use allot_model::report::{Reason, ReasonCode};
 use allot_model::{Amount, QueuePath, Resources};
 
 use super::queues::QueueTree;
-use crate::yunikorn::rest::scalar::Amounts;
+use crate::yunikorn::rest::Amounts;
 
 /// `None` unless `message` says that a gang in `leaf` is larger than a max.
 pub(super) fn over_max(message: &str, leaf: &QueuePath, tree: &QueueTree) -> Option<Reason> {

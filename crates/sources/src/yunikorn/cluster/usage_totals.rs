@@ -13,7 +13,7 @@ use allot_model::{Amount, PartitionName, QueuePath, Resources};
 
 use super::apps;
 use super::queues::QueueTree;
-use crate::yunikorn::rest::reply::{Application, Node, Partition};
+use crate::yunikorn::rest::{Application, Node, Partition};
 
 /// The node that each request has reserved, by the request's key.
 pub(super) fn reservations(nodes: &[Node]) -> HashMap<&str, &str> {

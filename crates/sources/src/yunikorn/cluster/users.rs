@@ -10,8 +10,7 @@ use allot_model::spec::QueueSpec;
 use allot_model::{Limit, Limits, ResourceName, Resources};
 
 use super::queues::QueueTree;
-use crate::yunikorn::rest::reply::UserOrGroupUsage;
-use crate::yunikorn::rest::scalar::Amounts;
+use crate::yunikorn::rest::{Amounts, UserOrGroupUsage};
 
 /// The usage of each user and group in one queue, keyed by `(is_group, name)`.
 type UsageByPrincipal<'a> = BTreeMap<(bool, &'a str), UserUsage>;

@@ -6,21 +6,19 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use allot_formats::definitions::{Definitions, PartialCluster};
-use allot_formats::diagnostic::Location;
+use allot_formats::{Definitions, Location, PartialCluster};
 use allot_kube::PodPhase;
 use allot_kube::files::KubernetesFiles;
 use allot_model::format::count;
 use allot_model::spec::ClusterSpec;
 
 use super::{SavedReplies, YuniKornFiles};
-use crate::loader::reader::Loader;
+use crate::loader::Loader;
 use crate::registry;
 use crate::yunikorn::SYSTEM;
 use crate::yunikorn::cluster::{PartitionState, main_partition};
 use crate::yunikorn::queues_yaml::PartitionSetup;
-use crate::yunikorn::rest::reply::{self, partition_name};
-use crate::yunikorn::rest::state_dump::{KubernetesData, StateDump};
+use crate::yunikorn::rest::{KubernetesData, StateDump, partition_name, version};
 
 const NO_LABELS: &str = "Node labels and taints are missing, and cordons cannot be seen: \
     YuniKorn's replies have none. Add its state dump, or the output of `kubectl get nodes -o json`.";
@@ -40,12 +38,12 @@ pub(super) fn add_to(files: YuniKornFiles, partial: &mut PartialCluster, loader:
     let mut states = PartitionStates::default();
     let (mut view, mut now) = (KubernetesData::default(), None);
     let usage = mem::take(&mut replies.usage);
-    partial.source.version = reply::version(&replies.clusters);
+    partial.source.version = version(&replies.clusters);
     match dump {
         Some((dump, _)) => {
             now = Some(dump.taken.0).filter(|&taken| taken > 0);
             partial.source.read_at = now.map(|taken| taken.unsigned_abs() / 1_000_000_000);
-            partial.source.version = reply::version(&dump.clusters);
+            partial.source.version = version(&dump.clusters);
             view = states.add_dump(dump);
         }
         None => states.add_replies(replies),

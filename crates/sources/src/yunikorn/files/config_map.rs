@@ -5,9 +5,8 @@
 use std::fmt::Display;
 use std::io::Read;
 
-use allot_formats::diagnostic::{FileError, FileId, Location, ReadError};
-use allot_formats::syntax::value::{Data, Entry, TypeMismatch, Value};
-use allot_formats::syntax::{json, yaml};
+use allot_formats::syntax::{Entry, TypeMismatch, Value, json, yaml};
+use allot_formats::{FileError, FileId, Location, ReadError};
 use allot_model::format::excerpt;
 use base64::Engine;
 use flate2::read::GzDecoder;
@@ -15,7 +14,7 @@ use serde::Deserialize;
 
 use super::{ValidConfig, YuniKornFiles};
 use crate::loader::document::{self, Syntax};
-use crate::loader::reader::{Loader, ReadResult};
+use crate::loader::{Loader, ReadResult};
 use crate::yunikorn::queues_yaml::validate::{Validator, field, queues};
 use crate::yunikorn::queues_yaml::{Config, convert};
 
@@ -96,7 +95,7 @@ impl ConfigReader<'_> {
             Ok(document) => document?,
             Err(error) => return Some(Err(ReadError::Invalid(error))),
         };
-        let Data::List(partitions) = &field(&document, "partitions")?.data else { return None };
+        let partitions = field(&document, "partitions")?.list()?;
         let is_ours =
             |partition| field(partition, "queues").or(field(partition, "placementrules")).is_some();
         partitions.iter().any(is_ours).then(|| {
@@ -113,11 +112,9 @@ impl ConfigReader<'_> {
         let is_other = |item: &Value| entry(item).is_none();
         // A syntax error is left to the reader of Kubernetes objects, which reports the same.
         while let Some(document) = documents.next(&mut |item| is_other(item)).ok()? {
-            match (&document.data, document.get("items").map(|items| &items.data)) {
-                (Data::List(items), _) | (_, Some(Data::List(items))) => {
-                    objects.extend(items.iter().cloned());
-                }
-                _ => objects.push(document),
+            match document.list().or_else(|| document.get("items")?.list()) {
+                Some(items) => objects.extend(items.iter().cloned()),
+                None => objects.push(document),
             }
         }
         objects.retain(|object| !is_other(object));
@@ -125,10 +122,7 @@ impl ConfigReader<'_> {
             return None;
         }
         for object in &objects {
-            let name = object
-                .get("metadata")
-                .and_then(|metadata| metadata.get("name"))
-                .and_then(Value::text);
+            let name = object.find(&["metadata", "name"]).and_then(Value::text);
             let subject = format!("ConfigMap {}", excerpt(name.unwrap_or("data")));
             let others =
                 other_keys(object).map(|key| (subject.clone(), format!("`{}`", excerpt(key))));
@@ -164,14 +158,9 @@ impl ConfigReader<'_> {
             (entry.key == GZIPPED_KEY).then(|| unpack(content)).transpose().map_err(at_entry)?;
 
         // Only a literal block keeps each of its lines on a line of the file.
-        let header = self
-            .text
-            .lines()
-            .nth(entry.line.saturating_sub(1))
-            .and_then(|line| line.split_once(KEY));
-        let is_literal = header.is_some_and(|(_, rest)| {
-            rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('|')
-        });
+        let header = self.text.lines().nth(entry.line.saturating_sub(1));
+        let (_, rest) = header.and_then(|line| line.split_once(KEY)).unwrap_or_default();
+        let is_literal = rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('|');
         let position =
             ConfigLocation { file: self.file, packed_on: (!is_literal).then_some(entry.line) };
         let first_line = if is_literal { entry.line + 1 } else { 1 };

@@ -10,10 +10,8 @@ mod detect;
 use std::collections::HashMap;
 use std::mem;
 
-use allot_formats::definitions::{Definitions, PartialCluster};
-use allot_formats::diagnostic::{FileError, FileId, Location, ReadError};
-use allot_formats::syntax::json;
-use allot_formats::syntax::lines::LineCounter;
+use allot_formats::syntax::{LineCounter, json};
+use allot_formats::{Definitions, FileError, FileId, Location, PartialCluster, ReadError};
 use allot_model::format::excerpt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -24,11 +22,9 @@ use super::cluster::main_partition;
 use super::queues_yaml::PartitionSetup;
 use super::queues_yaml::convert::RawConfig;
 use super::queues_yaml::validate::queues::QueueDefinitions;
-use super::rest::reply::{Application, ClusterInfo, Node, Partition, Queue, UserOrGroupUsage};
-use super::rest::state_dump::StateDump;
+use super::rest::{Application, ClusterInfo, Node, Partition, Queue, StateDump, UserOrGroupUsage};
 use crate::lenient_json::OneOrMany;
-use crate::loader::convert::ConversionReport;
-use crate::loader::reader::{Conversion, Loader, ReadResult, Reader};
+use crate::loader::{Conversion, ConversionReport, Loader, ReadResult, Reader};
 
 #[derive(Default)]
 pub(super) struct YuniKornFiles {

@@ -4,18 +4,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use allot_formats::syntax::value::{Data, Value};
+use allot_formats::syntax::Value;
 use allot_model::format::{excerpt, resources};
 use allot_model::policy::{Delay, PartitionPolicy};
 use allot_model::spec::{Config, QueueSpec};
 use allot_model::{Guarantee, QueuePath, Resources, Setting};
 
-use super::validate::field;
+use super::validate::{field, items};
 use super::{
     ChildTemplate, PartitionSetup, PlacementRuleConfig, QueueConfig, QuotaConfig, QuotaKind,
     UserLimit, canonical_partition,
 };
-use crate::loader::convert::{ConversionReport, InheritedAcls, setting};
+use crate::loader::{ConversionReport, InheritedAcls, setting};
 use crate::yunikorn::cluster::placement;
 
 /// The configuration of the partition that is converted.
@@ -23,11 +23,8 @@ pub(crate) struct RawConfig(pub PartitionSetup);
 
 /// The partition settings that Allot ignores, as `(subject, setting)` for the report.
 pub(crate) fn unread(document: &Value) -> Vec<(String, String)> {
-    let Some(Data::List(partitions)) = field(document, "partitions").map(|list| &list.data) else {
-        return Vec::new();
-    };
     let mut found = Vec::new();
-    for partition in partitions.iter() {
+    for partition in items(document, "partitions") {
         let name = field(partition, "name").and_then(Value::text).unwrap_or_default();
         let subject = format!("partition {}", excerpt(&canonical_partition(name)));
         let inner = |outer, key| field(field(partition, outer)?, key);

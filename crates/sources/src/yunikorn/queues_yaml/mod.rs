@@ -12,7 +12,7 @@ use allot_model::QueuePath;
 use allot_model::format::excerpt;
 use serde::{Deserialize, Deserializer};
 
-use super::rest::scalar::{Amounts, Flag, Integer, replies};
+use super::rest::{Amounts, Flag, Integer, replies};
 
 replies! {
     #![derive(Clone, PartialEq)]

@@ -4,9 +4,9 @@
 //! other failure of a route that carries figures fails the whole reading.
 
 mod node_labels;
-pub(crate) mod reply;
-pub(crate) mod scalar;
-pub(crate) mod state_dump;
+mod reply;
+mod scalar;
+mod state_dump;
 
 use std::time::SystemTime;
 
@@ -16,7 +16,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 
 use self::node_labels::LabelSources;
-use self::reply::{Application, Partition, Queue};
+pub(crate) use self::reply::*;
+pub(crate) use self::scalar::{Amounts, Flag, Integer, replies};
+pub(crate) use self::state_dump::{KubernetesData, StateDump};
 use super::cluster::{PartitionState, main_partition};
 use super::queues_yaml::Config;
 use crate::lenient_json::OneOrMany;

@@ -8,20 +8,24 @@ mod user_limits;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 
-use allot_formats::definitions::Definitions;
-use allot_formats::diagnostic::{Location, suggestion};
-use allot_formats::syntax::value::{Data, TypeMismatch, Value};
+use allot_formats::syntax::{Data, TypeMismatch, Value};
+use allot_formats::{Definitions, Location, suggestion};
 use allot_model::format::{excerpt, named_amount};
 use allot_model::{Amount, ResourceName};
 
 use super::quantity;
 use crate::yunikorn::files::config_map::ConfigLocation;
-use crate::yunikorn::rest::scalar::Amounts;
+use crate::yunikorn::rest::Amounts;
 
 /// The value of `key`, unless it is null. Case is ignored, since the JSON reply capitalises keys.
 pub(crate) fn field<'v, 'a>(map: &'v Value<'a>, key: &str) -> Option<&'v Value<'a>> {
     let entry = map.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(key));
     entry.map(|entry| &entry.value).filter(|value| !value.is_null())
+}
+
+/// The items of the list under `key`; none if anything else is there.
+pub(crate) fn items<'v, 'a>(map: &'v Value<'a>, key: &str) -> &'v [Value<'a>] {
+    field(map, key).and_then(Value::list).unwrap_or_default()
 }
 
 /// The line of `key`, else of the map.
@@ -138,10 +142,7 @@ impl<'d> Validator<'d> {
     }
 
     pub fn list<'v, 'a>(&mut self, map: &'v Value<'a>, key: &str) -> &'v [Value<'a>] {
-        let items = |value: &'v Value<'a>| match &value.data {
-            Data::List(items) => Ok(&items[..]),
-            _ => Err(value.mismatch("a list")),
-        };
+        let items = |value: &'v Value<'a>| value.list().ok_or_else(|| value.mismatch("a list"));
         self.typed(map, key, items).unwrap_or_default()
     }
 

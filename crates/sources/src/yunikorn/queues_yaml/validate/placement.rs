@@ -1,6 +1,6 @@
 //! Checks `placementrules`. What YuniKorn would refuse is an error.
 
-use allot_formats::syntax::value::Value;
+use allot_formats::syntax::Value;
 use allot_model::QueuePath;
 use allot_model::format::excerpt;
 
@@ -11,12 +11,10 @@ const KEYS: &[&str] = &["name", "create", "filter", "parent", "value"];
 
 pub(super) fn check_rules(check: &mut Validator, partition: &Value, queues: &QueueDefinitions) {
     for rule in check.list(partition, "placementrules") {
-        let mut chain: Vec<_> =
-            std::iter::successors(Some(rule), |link| field(link, "parent")).collect();
-        chain.reverse();
+        let chain = Vec::from_iter(std::iter::successors(Some(rule), |link| field(link, "parent")));
         // The fixed start of the queue's path, up to the first rule that varies by application.
         let (mut path, mut is_dynamic) = (None::<String>, false);
-        for link in chain {
+        for link in chain.into_iter().rev() {
             let fixed = check_rule(check, link);
             is_dynamic |= fixed.is_none();
             let (Some(value), false) = (fixed, is_dynamic) else { continue };

@@ -3,14 +3,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use allot_formats::diagnostic::Location;
+use allot_formats::Location;
 use allot_formats::limits::QUEUES;
-use allot_formats::syntax::value::{Data, Value};
+use allot_formats::syntax::Value;
 use allot_model::QueuePath;
 use allot_model::format::excerpt;
 
 use super::user_limits::{self, UserLimits};
-use super::{ResourceAmounts, Validator, field, line_of, placement};
+use super::{ResourceAmounts, Validator, field, items, line_of, placement};
 use crate::yunikorn::queues_yaml::{QuotaKind, canonical_partition};
 
 const PARTITION_KEYS: &[&str] = &[
@@ -84,10 +84,7 @@ pub(crate) fn check_all(
 }
 
 fn count_queues(parent: &Value) -> usize {
-    match field(parent, "queues").map(|queues| &queues.data) {
-        Some(Data::List(queues)) => queues.iter().map(|queue| 1 + count_queues(queue)).sum(),
-        _ => 0,
-    }
+    items(parent, "queues").iter().map(|queue| 1 + count_queues(queue)).sum()
 }
 
 fn check_policies(check: &mut Validator, partition: &Value) {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use allot_formats::syntax::value::Value;
+use allot_formats::syntax::Value;
 use allot_model::format::excerpt;
 use serde::Deserialize;
 
