@@ -12,11 +12,7 @@ use allot_model::spec::Constraints;
 use super::funnel::funnel;
 use super::trial::StartGoal;
 use super::verdict::Evaluator;
-use crate::Cluster;
-use crate::state::apps::App;
-use crate::state::blocked::Blocked;
-use crate::state::ids::{AppId, GroupId, PartitionId};
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, App, AppId, Blocked, Cluster, GroupId, PartitionId};
 
 const MAX_EXAMPLES: usize = 5;
 

@@ -11,9 +11,7 @@ use super::funnel::Funnel;
 use super::trial::StartGoal;
 use super::verdict::{Evaluation, Evaluator};
 use super::{forecast, limits, nodes, suggest};
-use crate::state::apps::App;
-use crate::state::blocked::Blocked;
-use crate::state::ids::{AppId, GroupId, PartitionId, Scope};
+use crate::state::{App, AppId, Blocked, GroupId, PartitionId, Scope};
 use crate::{Cluster, query};
 
 pub(super) struct Diagnosis<'a> {

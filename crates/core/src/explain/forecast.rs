@@ -10,13 +10,8 @@ use allot_model::report::{
 };
 
 use super::funnel::listed;
-use crate::Cluster;
 use crate::scheduler::{Eviction, GroupRank, can_preempt};
-use crate::state::apps::App;
-use crate::state::backlog::Backlog;
-use crate::state::blocked::Blocked;
-use crate::state::ids::{AppId, GroupId, NodeId};
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, App, AppId, Backlog, Blocked, Cluster, GroupId, NodeId};
 
 const MAX_ROWS: usize = 50;
 

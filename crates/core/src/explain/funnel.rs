@@ -11,10 +11,7 @@ use allot_model::spec::Constraints;
 use allot_model::{NodeState, Params, Resources};
 use roaring::RoaringBitmap;
 
-use crate::Cluster;
-use crate::state::apps::{App, TaskGroup, TaskShape};
-use crate::state::finding::nearest;
-use crate::state::ids::{GroupId, PartitionId};
+use crate::state::{App, Cluster, GroupId, PartitionId, TaskGroup, TaskShape, nearest};
 
 /// The most names that one label or note lists.
 const MAX_NAMED: usize = 3;

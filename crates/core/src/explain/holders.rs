@@ -7,11 +7,7 @@ use allot_model::Amount;
 use allot_model::report::{AppState, ResourceHolder};
 use roaring::RoaringBitmap;
 
-use crate::Cluster;
-use crate::state::apps::App;
-use crate::state::blocked::Blocked;
-use crate::state::ids::{AppId, QueueId, ResourceId, Scope};
-use crate::state::nodes::Allocations;
+use crate::state::{Allocations, App, AppId, Blocked, Cluster, QueueId, ResourceId, Scope};
 
 const MAX_HOLDERS: usize = 5;
 

@@ -7,12 +7,8 @@ use allot_model::format::{self, excerpt, integer, named_amount};
 use allot_model::report::Reason;
 
 use super::holders;
-use crate::Cluster;
 use crate::quota::{TaskAsk, Violation};
-use crate::state::apps::{App, TaskShape};
-use crate::state::blocked::Blocked;
-use crate::state::ids::{GroupId, PartitionId};
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, App, Blocked, Cluster, GroupId, PartitionId, TaskShape};
 
 /// Work may have hundreds of partitions, so only the first few limits are reported.
 const MAX_REASONS: usize = 8;

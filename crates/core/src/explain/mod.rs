@@ -32,9 +32,7 @@ pub use self::bottlenecks::bottlenecks;
 use self::diagnosis::Diagnosis;
 use self::trial::StartGoal;
 pub use self::what_if::{compare, what_if};
-use crate::Cluster;
-use crate::state::error::SubmitError;
-use crate::state::ids::{AppId, PartitionId};
+use crate::state::{AppId, Cluster, PartitionId, SubmitError};
 
 impl Cluster {
     /// Whether any of `nodes` is in `partition`.

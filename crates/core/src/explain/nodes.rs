@@ -9,13 +9,9 @@ use roaring::RoaringBitmap;
 use super::funnel::{Funnel, funnel, listed};
 use super::holders;
 use super::verdict::{Evaluation, fill_emptied};
-use crate::Cluster;
 use crate::scheduler::{FeasibilityCache, NodeSearch, Placer, Plan, TierRequest, TierScope};
-use crate::state::apps::App;
-use crate::state::blocked::Blocked;
-use crate::state::ids::{GroupId, NodeId, PartitionId, ResourceId};
 use crate::state::ratio::share;
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, App, Blocked, Cluster, GroupId, NodeId, PartitionId, ResourceId};
 
 /// `open` lists the partitions on which no limit blocks the work. If there are any, free room
 /// elsewhere would not help, and is ignored.

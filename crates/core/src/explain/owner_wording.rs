@@ -6,11 +6,8 @@ use allot_model::semantics::{DriverLimits, QuotaCharge, Terminology, UserLimits}
 use allot_model::spec::NodeTerm;
 use allot_model::{Amount, NodeState, Taint, TaintEffect};
 
-use crate::Cluster;
 use crate::quota::Violation;
-use crate::state::apps::App;
-use crate::state::blocked::Blocked;
-use crate::state::ids::Scope;
+use crate::state::{App, Blocked, Cluster, Scope};
 
 /// Adds a caveat to `answer`, and softens a `Never`, if the owner has nodes that Allot did not try.
 pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {

@@ -4,7 +4,7 @@ use allot_model::format::{count, duration, integer};
 use allot_model::report::{AppState, Explanation, ReasonCode, Starts, Verdict};
 
 use super::trial::StartGoal;
-use crate::state::apps::App;
+use crate::state::App;
 
 pub(super) fn summary(
     answer: &Explanation,

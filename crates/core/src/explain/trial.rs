@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use allot_model::report::{AppState, Reason, ReasonCode};
 
-use crate::Cluster;
-use crate::state::apps::{App, AppMeta, TaskGroup, TaskShape};
-use crate::state::cluster::Mode;
-use crate::state::ids::{AppId, GroupId};
+use crate::state::{App, AppId, AppMeta, Cluster, GroupId, Mode, TaskGroup, TaskShape};
 
 /// How much of an application's waiting work must start for the verdict to be `starts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,15 +5,10 @@ use allot_model::report::Verdict;
 use roaring::RoaringBitmap;
 
 use super::trial::StartGoal;
-use crate::Cluster;
 use crate::scheduler::{
     Blockers, FeasibilityCache, NodeSearch, Placer, Plan, TierRequest, TierScope,
 };
-use crate::state::apps::App;
-use crate::state::blocked::Blocked;
-use crate::state::ids::{AppId, GroupId, NodeId};
-use crate::state::resources::Amounts;
-use crate::state::usage::UsageTable;
+use crate::state::{Amounts, App, AppId, Blocked, Cluster, GroupId, NodeId, UsageTable};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Evaluation {

@@ -12,8 +12,7 @@ use super::bottlenecks::BottleneckKeys;
 use super::forecast::losses;
 use super::trial::StartGoal;
 use super::verdict::Evaluator;
-use crate::state::apps::App;
-use crate::state::ids::{AppId, GroupId};
+use crate::state::{App, AppId, GroupId};
 use crate::{Cluster, query};
 
 /// The most single changes that can be tried at once.

@@ -9,10 +9,7 @@ use roaring::RoaringBitmap;
 
 use super::events::aged;
 use super::policy::{preferred, reservations};
-use crate::Cluster;
-use crate::state::apps::{App, TaskGroup};
-use crate::state::ids::{AppId, GroupId, TaskId, Tick};
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, App, AppId, Cluster, GroupId, TaskGroup, TaskId, Tick};
 
 const MAX_GROUPS: usize = 50;
 

@@ -4,9 +4,7 @@ use allot_model::query::{EventFilter, QueryError, Window};
 use allot_model::report::{Event, EventList};
 use allot_model::{PartitionName, QueuePath};
 
-use crate::Cluster;
-use crate::state::events::{EventBody, LogEntry};
-use crate::state::ids::Tick;
+use crate::state::{Cluster, EventBody, LogEntry, Tick};
 
 /// The events that pass `filter`: newest first, or with `after` oldest first.
 ///

@@ -8,9 +8,8 @@ use allot_model::{LabelKey, ResourceName};
 use roaring::RoaringBitmap;
 
 use super::labels::split;
-use crate::Cluster;
-use crate::state::ids::{NodeId, ResourceId};
 use crate::state::ratio::percent;
+use crate::state::{Cluster, NodeId, ResourceId};
 
 /// The most cells in a map, not counting one partly filled cell for each row.
 const MAX_CELLS: u64 = 400;

@@ -8,8 +8,7 @@ use allot_model::report::{LabelGroup, LabelGroups, LabelList, LabelRow, ValueCou
 use allot_model::{LabelKey, NodeState};
 use roaring::RoaringBitmap;
 
-use crate::Cluster;
-use crate::state::nodes::{Allocations, KeyIndex, PoolTotals};
+use crate::state::{Allocations, Cluster, KeyIndex, PoolTotals};
 
 const MAX_EXAMPLES: usize = 8;
 

@@ -2,8 +2,7 @@
 
 use allot_model::{NodeState, PartitionName};
 
-use crate::Cluster;
-use crate::state::nodes::Node;
+use crate::state::{Cluster, Node};
 
 /// A node, as a member of its partition.
 #[derive(Clone, Copy, Debug)]

@@ -47,11 +47,8 @@ pub use self::usage::{
     label_key_coverage, label_value_usage, usage_sample,
 };
 
-use crate::Cluster;
-use crate::state::ids::{NodeId, Scope};
-use crate::state::nodes::{Allocations, PoolTotals};
 use crate::state::ratio::millionths;
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{Allocations, Amounts, Cluster, NodeId, PoolTotals, Scope, Sign};
 
 /// The most queues listed as the users of some nodes.
 const MAX_QUEUES: usize = 20;

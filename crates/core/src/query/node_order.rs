@@ -8,9 +8,7 @@ use allot_model::query::{NodeOrder, NodeSortKey, QueryError};
 use allot_model::{NodeState, ResourceName};
 use roaring::RoaringBitmap;
 
-use crate::Cluster;
-use crate::state::ids::NodeId;
-use crate::state::nodes::ResourceUse;
+use crate::state::{Cluster, NodeId, ResourceUse};
 
 /// The first `count` nodes of `set` in `order`.
 pub(super) fn first_in_order(

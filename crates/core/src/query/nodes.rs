@@ -9,9 +9,7 @@ use allot_model::report::{NodeDetail, NodeList, NodeRow, OverrideList, OverrideR
 use allot_model::{Resources, Selector};
 
 use super::node_order::first_in_order;
-use crate::Cluster;
-use crate::state::nodes::{Node, PoolTotals};
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, Cluster, Node, PoolTotals};
 
 /// The nodes that pass `filter`, with totals for all of them.
 pub fn nodes(

@@ -6,11 +6,8 @@ use allot_model::format::{self, count, named_amount, resource_noun};
 use allot_model::report::{AppState, Concern, Overview, Severity, Subject};
 use allot_model::{Amount, NodeState, ResourceName};
 
-use crate::Cluster;
-use crate::state::ids::{AppId, PartitionId, QueueId, ResourceId, Scope};
-use crate::state::limits::Cap;
 use crate::state::ratio::millionths;
-use crate::state::usage::Usage;
+use crate::state::{AppId, Cap, Cluster, PartitionId, QueueId, ResourceId, Scope, Usage};
 
 /// A concern, with the number of nodes, tasks or applications that it affects.
 type RankedConcern = (u64, Concern);

@@ -4,8 +4,7 @@ use allot_model::PartitionName;
 use allot_model::query::{QueryError, Window};
 use allot_model::report::{PartitionList, PartitionRow};
 
-use crate::Cluster;
-use crate::state::ids::{QueueId, Scope};
+use crate::state::{Cluster, QueueId, Scope};
 
 /// The partitions, and the cluster as a whole.
 pub fn partitions(cluster: &Cluster, window: Window) -> PartitionList {

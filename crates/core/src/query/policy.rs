@@ -8,9 +8,8 @@ use allot_model::report::{GuaranteeUsage, PlacementSettings, Preferred, Reserved
 use allot_model::spec::Constraints;
 use allot_model::{Amount, Factor, Limit, Resources};
 
-use crate::Cluster;
-use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::{millionths, percentage};
+use crate::state::{AppId, Cluster, NodeId, PartitionId, QueueId, ResourceId, Scope};
 
 const MAX_RESERVATIONS: usize = 50;
 

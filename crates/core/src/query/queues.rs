@@ -10,11 +10,8 @@ use allot_model::{Amount, Limit, Limits, PartitionName, QueuePath, ResourceName,
 
 use super::policy;
 use super::subset_usage::SubsetUsage;
-use crate::Cluster;
-use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
-use crate::state::limits::{Cap, LimitsAt};
-use crate::state::nodes::Pools;
 use crate::state::ratio::percentage;
+use crate::state::{Cap, Cluster, LimitsAt, PartitionId, Pools, QueueId, ResourceId, Scope};
 
 const MAX_USERS: usize = 100;
 

@@ -10,11 +10,8 @@ use std::sync::Arc;
 use allot_model::format::{self, count};
 use allot_model::report::{AppState, Event, EventKind};
 
-use crate::Cluster;
-use crate::state::apps::{App, Task};
-use crate::state::events::{MAX_NOTABLE, Predicate, event};
-use crate::state::ids::Tick;
-use crate::state::nodes::Node;
+use crate::state::events::{MAX_NOTABLE, event};
+use crate::state::{App, Cluster, Node, Predicate, Task, Tick};
 
 /// What a thing was and is; `None` where a reading lacks it.
 type BeforeAfter<'a, T> = (Option<&'a T>, Option<&'a T>);

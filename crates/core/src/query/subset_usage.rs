@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use allot_model::NodeState;
 
-use crate::state::ids::{PartitionId, QueueId, Scope};
-use crate::state::nodes::{Allocations, NodeSums};
-use crate::state::queues::QueueTree;
-use crate::state::resources::Sign;
-use crate::state::usage::{ChargeKey, Usage};
+use crate::state::{
+    Allocations, ChargeKey, NodeSums, PartitionId, QueueId, QueueTree, Scope, Sign, Usage,
+};
 
 /// Keyed by partition, and by whether the nodes are ready.
 #[derive(Default)]

@@ -8,8 +8,7 @@ use allot_model::report::{MatrixCell, MatrixRow, QueueList, QueueMatrix, QueueTr
 use allot_model::{PartitionName, QueuePath, ResourceName};
 
 use super::queues::UsageView;
-use crate::Cluster;
-use crate::state::ids::{QueueId, Scope};
+use crate::state::{Cluster, QueueId, Scope};
 
 /// A tree opens to the deepest level at which it has no more rows than this.
 const MAX_ROWS_UNFOLDED: usize = 60;

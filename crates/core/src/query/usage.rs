@@ -9,9 +9,7 @@ use allot_model::report::AppState;
 use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, ResourceName, Resources};
 use roaring::RoaringBitmap;
 
-use crate::Cluster;
-use crate::state::ids::{AppId, QueueId, Scope};
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{Amounts, AppId, Cluster, QueueId, Scope, Sign};
 
 /// Beyond this many (queue, partition) pairs, those with neither work nor quota are left out.
 const MAX_IDLE_PAIRS: usize = 4_000;

@@ -7,10 +7,8 @@ use allot_model::report::AppState;
 use allot_model::semantics::Guarantees;
 use allot_model::{Amount, Factor, Guarantee, Max, Quota, ResourceName, Selector};
 
-use crate::Cluster;
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::{AppId, PartitionId, QueueId, Scope};
 use crate::state::selector_overlap::overlap;
+use crate::state::{AppId, Cluster, Finding, PartitionId, QueueId, Scope, Subject};
 
 /// The most nodes, and the most applications, that get a warning each.
 const MAX_WARNINGS_PER_KIND: usize = 20;

@@ -7,13 +7,12 @@ use std::ops::ControlFlow;
 
 use allot_model::{Amount, Factor, ResourceName};
 
-use crate::Cluster;
 use crate::quota::admit::{TaskAsk, Violation, check};
 use crate::quota::user_limits::scaled;
-use crate::state::blocked::Blocked;
-use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::share;
-use crate::state::usage::{QueueUsage, Usage, UsageTable};
+use crate::state::{
+    Blocked, Cluster, PartitionId, QueueId, QueueUsage, ResourceId, Scope, Usage, UsageTable,
+};
 
 impl Cluster {
     /// YARN's AM limits, of the queue and of each user. The first driver under either always

@@ -6,12 +6,9 @@ use allot_model::report::AppState;
 use allot_model::semantics::{DriverLimits, QuotaCharge, UserLimits};
 use allot_model::{Amount, ResourceName};
 
-use crate::Cluster;
-use crate::state::apps::{App, TaskShape};
-use crate::state::blocked::Blocked;
-use crate::state::ids::{PartitionId, QueueId, Scope};
-use crate::state::limits::Cap;
-use crate::state::usage::{Usage, UsageTable};
+use crate::state::{
+    App, Blocked, Cap, Cluster, PartitionId, QueueId, Scope, TaskShape, Usage, UsageTable,
+};
 
 /// One more task of an application, on one partition.
 #[derive(Clone, Copy)]

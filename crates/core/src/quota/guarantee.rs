@@ -2,11 +2,8 @@
 
 use allot_model::{Amount, Setting};
 
-use crate::Cluster;
-use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::share;
-use crate::state::resources::Amounts;
-use crate::state::usage::Usage;
+use crate::state::{Amounts, Cluster, PartitionId, QueueId, ResourceId, Scope, Usage};
 
 /// A guarantee that is above zero in some resource.
 #[derive(Clone, Copy, Debug)]

@@ -4,10 +4,7 @@ use allot_model::report::HeadroomBound::{self, ClusterMax, FreeRoom, PartitionMa
 use allot_model::spec::Accounting;
 use allot_model::{Amount, QueuePath, Resources};
 
-use crate::Cluster;
-use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
-use crate::state::limits::{Cap, LimitsAt};
-use crate::state::nodes::Pools;
+use crate::state::{Cap, Cluster, LimitsAt, PartitionId, Pools, QueueId, ResourceId, Scope};
 
 /// How much more of a resource a queue can get, and what stops it there.
 #[derive(Clone, Copy, Debug)]

@@ -10,12 +10,8 @@ use allot_model::report::AppState;
 use allot_model::rules::UserOrGroupLimit;
 use allot_model::semantics::UserLimits;
 
-use crate::Cluster;
 use crate::quota::admit::{TaskAsk, Violation, check};
-use crate::state::apps::App;
-use crate::state::blocked::Blocked;
-use crate::state::ids::{QueueId, Scope};
-use crate::state::usage::UsageTable;
+use crate::state::{App, Blocked, Cluster, QueueId, Scope, UsageTable};
 
 const ANY_GROUP: &str = "*";
 

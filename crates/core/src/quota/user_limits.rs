@@ -4,11 +4,8 @@ use allot_model::policy::SharingPolicy;
 use allot_model::semantics::DriverLimits;
 use allot_model::{Amount, Factor};
 
-use crate::Cluster;
-use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::millionths;
-use crate::state::resources::Amounts;
-use crate::state::usage::Usage;
+use crate::state::{Amounts, Cluster, PartitionId, QueueId, ResourceId, Scope, Usage};
 
 /// The point past which a user gives way to the queue's other users who wait.
 #[derive(Clone, Debug)]

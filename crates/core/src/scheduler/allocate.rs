@@ -13,9 +13,7 @@ use super::placement::{Placer, has_spread, no_nodes_reason};
 use super::plan::Plan;
 use super::scheduling_queue::{Candidate, CandidateRef, SchedulingQueue};
 use crate::quota::TaskAsk;
-use crate::state::blocked::Blocked;
-use crate::state::cluster::NewTask;
-use crate::state::ids::{AppId, GroupId};
+use crate::state::{AppId, Blocked, GroupId, NewTask};
 
 /// What came of trying one candidate on its current tier.
 #[derive(PartialEq, Eq)]

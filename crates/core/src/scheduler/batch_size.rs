@@ -8,11 +8,9 @@
 use allot_model::Amount;
 use allot_model::policy::Ordering;
 
-use crate::Cluster;
 use crate::quota::TaskAsk;
-use crate::state::apps::TaskShape;
-use crate::state::ids::{NodeId, Scope};
 use crate::state::ratio::share;
+use crate::state::{Cluster, NodeId, Scope, TaskShape};
 
 const MAX_BATCH: f64 = 32.0;
 /// How much of its share a batch takes. The rest is a margin for nodes fuller than the first.

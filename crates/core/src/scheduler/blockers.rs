@@ -2,9 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::state::backlog::WakeOn;
-use crate::state::blocked::Blocked;
-use crate::state::ids::GroupId;
+use crate::state::{Blocked, GroupId, WakeOn};
 
 /// What stopped an application's tasks.
 #[derive(Clone, Debug, Default)]

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use allot_model::report::Event;
 
-use crate::Cluster;
-use crate::state::ids::{AppId, TaskId};
+use crate::state::{AppId, Cluster, TaskId};
 
 /// What a round decided, task by task. Each list is in the applications' order of submission.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

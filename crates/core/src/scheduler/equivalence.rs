@@ -12,8 +12,7 @@ use smallvec::SmallVec;
 use super::Scheduler;
 use super::feasibility::TierScope;
 use super::node_search::SizeClass;
-use crate::state::ids::{AppId, GroupId, QueueId};
-use crate::state::partitions::EffectivePolicy;
+use crate::state::{AppId, EffectivePolicy, GroupId, QueueId};
 
 /// Everything that decides whether waiting work can reserve or preempt. Valid for one round.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -9,9 +9,7 @@ use allot_model::spec::Constraints;
 use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
-use crate::Cluster;
-use crate::state::apps::{App, TaskShape};
-use crate::state::ids::{GroupId, PartitionId, ResourceId};
+use crate::state::{App, Cluster, GroupId, PartitionId, ResourceId, TaskShape};
 
 /// A node's penalty for each unit of weight of a preference that it misses. It outweighs a
 /// `PreferNoSchedule` taint, which outweighs an accelerator that the task would leave idle.

@@ -38,9 +38,7 @@ pub(crate) use self::plan::Plan;
 pub(crate) use self::preemption::can_preempt;
 pub(crate) use self::scheduling_queue::GroupRank;
 pub use self::timeline::Timeline;
-use crate::Cluster;
-use crate::state::cluster::NewTask;
-use crate::state::ids::{AppId, GroupId, Tick};
+use crate::state::{AppId, Cluster, GroupId, NewTask, Tick};
 
 /// A round ends after this many starts, so that its results can be published. The next continues.
 const MAX_STARTS: u64 = 250_000;

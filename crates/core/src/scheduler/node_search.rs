@@ -11,11 +11,7 @@ use roaring::RoaringBitmap;
 use roaring::bitmap::IntoIter;
 
 use super::feasibility::NodeTier;
-use crate::Cluster;
-use crate::state::affinity::Exclusions;
-use crate::state::ids::NodeId;
-use crate::state::nodes::LoadIndex;
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, Cluster, Exclusions, LoadIndex, NodeId};
 
 /// The index of a resource request among those that one [`NodeSearch`] has seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

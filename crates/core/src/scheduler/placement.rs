@@ -17,13 +17,9 @@ use super::blockers::Blockers;
 use super::feasibility::{FeasibilityCache, NodeTier, TierScope};
 use super::node_search::{NodeCursor, NodeSearch};
 use super::plan::Plan;
-use crate::Cluster;
 use crate::quota::TaskAsk;
-use crate::state::apps::{App, Placement, TaskShape};
-use crate::state::blocked::Blocked;
-use crate::state::ids::{GroupId, NodeId, Scope};
 use crate::state::ratio::millionths;
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, App, Blocked, Cluster, GroupId, NodeId, Placement, Scope, TaskShape};
 
 /// How many plans of non-zero cost are compared, when a gang has a choice of topology domains.
 const MAX_COMPARED: usize = 32;

@@ -10,15 +10,11 @@ use roaring::RoaringBitmap;
 
 use super::feasibility::{FeasibilityCache, NodeTier, TierScope};
 use super::preemption::Victim;
-use crate::Cluster;
 use crate::quota::TaskAsk;
-use crate::state::affinity::AffinityIndex;
-use crate::state::apps::{App, Placement, TaskNames, TaskShape};
-use crate::state::blocked::Blocked;
-use crate::state::cluster::NewTask;
-use crate::state::ids::{AppId, GroupId, NodeId, ResourceId, TaskId};
-use crate::state::resources::{Amounts, Sign};
-use crate::state::usage::{ChargeKey, UsageTable};
+use crate::state::{
+    AffinityIndex, Amounts, App, AppId, Blocked, ChargeKey, Cluster, GroupId, NewTask, NodeId,
+    Placement, ResourceId, Sign, TaskId, TaskNames, TaskShape, UsageTable,
+};
 
 /// The placements of one application, and the victims that they need, not yet carried out.
 #[derive(Clone)]

@@ -16,12 +16,10 @@ use super::feasibility::TierScope;
 use super::node_search::NodeSearch;
 use super::placement::{Placer, TierRequest, has_spread};
 use super::plan::Plan;
-use crate::Cluster;
-use crate::state::apps::{App, Reservation, Task, TaskShape};
-use crate::state::blocked::Blocked;
-use crate::state::ids::{AppId, GroupId, NodeId, Tick};
-use crate::state::nodes::LoadIndex;
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{
+    Amounts, App, AppId, Blocked, Cluster, GroupId, LoadIndex, NodeId, Reservation, Sign, Task,
+    TaskShape, Tick,
+};
 
 /// How many applications of one leaf may hold a reservation at once.
 const MAX_RESERVATIONS_PER_QUEUE: u64 = 4;

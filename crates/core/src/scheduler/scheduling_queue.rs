@@ -16,12 +16,9 @@ use smallvec::SmallVec;
 use super::blockers::Blockers;
 use super::feasibility::NodeTier;
 use super::node_search::SharedCursor;
-use crate::Cluster;
 use crate::quota::ScopedGuarantee;
-use crate::state::apps::App;
-use crate::state::ids::{AppId, GroupId, PartitionId, QueueId, Scope};
 use crate::state::ratio::dominant;
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, App, AppId, Cluster, GroupId, PartitionId, QueueId, Scope};
 
 /// A group's waiting tasks, or a whole gang, trying their node tiers in order.
 pub(super) struct Candidate {

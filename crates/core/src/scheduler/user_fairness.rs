@@ -4,7 +4,7 @@
 use roaring::RoaringBitmap;
 
 use super::Scheduler;
-use crate::state::backlog::{CompetingUsers, WakeOn};
+use crate::state::{CompetingUsers, WakeOn};
 
 impl Scheduler<'_> {
     /// Allocates for the applications that are due. Any that still yield after that do so to a user

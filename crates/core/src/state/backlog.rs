@@ -12,9 +12,7 @@ use allot_model::affinity::PodAffinity;
 use imbl::OrdSet;
 use roaring::RoaringBitmap;
 
-use crate::state::ids::{AppId, PartitionId, QueueId, Tick};
-use crate::state::inverted_index::InvertedIndex;
-use crate::state::resources::Sign;
+use crate::state::{AppId, InvertedIndex, PartitionId, QueueId, Sign, Tick};
 
 /// Any start or stop can make a victim eligible, so work for which preemption has failed is tried
 /// again after each. A busy cluster does so no more often than this.

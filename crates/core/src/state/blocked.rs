@@ -4,10 +4,9 @@ use allot_model::format::{self, excerpt, named_amount};
 use allot_model::report::ReasonCode;
 
 use super::backlog::WakeOn::{self, Queue, Room, Turn};
-use crate::Cluster;
-use crate::state::affinity::AffinityRule;
-use crate::state::apps::App;
-use crate::state::ids::{AppId, GroupId, PartitionId, QueueId, ResourceId, Scope};
+use crate::state::{
+    AffinityRule, App, AppId, Cluster, GroupId, PartitionId, QueueId, ResourceId, Scope,
+};
 
 /// Ordered from most to least informative, for a task that tried several partitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use roaring::RoaringBitmap;
 
-use crate::state::resources::Sign;
+use crate::state::Sign;
 
 /// Copying one is O(1); a change after a copy duplicates only the set that it touches.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! The data of one cluster, with its indexes, and the changes that keep the two in step.
 //!
-//! Nothing here decides what starts or explains why not. [`cluster::Cluster`] holds all the rest.
+//! Nothing here decides what starts or explains why not. [`Cluster`] holds all the rest.
 
 pub(crate) mod affinity;
 pub(crate) mod apps;
@@ -23,6 +23,34 @@ pub(crate) mod text_index;
 pub(crate) mod usage;
 
 use imbl::ordmap::DiffItem;
+
+pub(crate) use self::affinity::{AffinityIndex, AffinityRule, Exclusions};
+pub(crate) use self::apps::{
+    App, AppMeta, AppOptions, Apps, Placement, Reservation, Task, TaskGroup, TaskNames, TaskShape,
+    Tasks,
+};
+pub(crate) use self::backlog::{Backlog, CompetingUsers, WakeOn};
+pub(crate) use self::blocked::Blocked;
+pub(crate) use self::cluster::{Cluster, Mode, NewTask, Revision, StopReason};
+pub(crate) use self::error::{
+    FiguresError, InvalidName, PartitionError, QueueError, SubmitError, TooManyResources,
+};
+pub(crate) use self::events::{EventBody, EventLog, LogEntry, Predicate, TaskAction, TaskEvent};
+pub(crate) use self::finding::{Finding, Subject, hint, join_messages, nearest};
+pub(crate) use self::ids::{
+    AppId, GroupId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId, Tick,
+};
+pub(crate) use self::inverted_index::InvertedIndex;
+pub(crate) use self::limits::{Cap, LimitsAt, ResolvedLimits};
+pub(crate) use self::nodes::{
+    Allocations, KeyIndex, LabelIndex, LabelValue, LoadIndex, Node, NodeSums, NodeTotals, Nodes,
+    PoolTotals, Pools, ResourceUse,
+};
+pub(crate) use self::partitions::{EffectivePolicy, PartitionMatch, Partitions};
+pub(crate) use self::queues::{Queue, QueueTree};
+pub(crate) use self::resources::{Amounts, ResourceCatalog, Sign};
+pub(crate) use self::text_index::TextIndex;
+pub(crate) use self::usage::{ChargeKey, QueueUsage, Usage, UsageTable};
 
 /// The key of a difference between two maps, with its earlier and its later value.
 fn diff_sides<'a, K, V>(item: DiffItem<'a, 'a, K, V>) -> (&'a K, Option<&'a V>, Option<&'a V>) {

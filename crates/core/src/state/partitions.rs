@@ -11,10 +11,8 @@ use allot_model::spec::{Config, Constraints, NodeSpec};
 use allot_model::{LabelKey, PartitionName, Selector, natural_order};
 
 use self::PartitionMatch::{FirstAssigned, Known, NewValue};
-use crate::state::error::PartitionError;
-use crate::state::finding::{Finding, Subject, hint};
-use crate::state::ids::PartitionId;
 use crate::state::selector_overlap::requires;
+use crate::state::{Finding, PartitionError, PartitionId, Subject, hint};
 
 /// The most partitions that the values of one label may make.
 const MAX_BY_LABEL: usize = 500;

@@ -12,10 +12,7 @@ use allot_model::rules::OwnerRules;
 use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
 use allot_model::{Factor, Max, PartitionName, QueuePath, Quota, ResourceName, Setting};
 
-use crate::state::error::QueueError;
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::{PartitionId, QueueId, Scope};
-use crate::state::partitions::Partitions;
+use crate::state::{Finding, PartitionId, Partitions, QueueError, QueueId, Scope, Subject};
 
 /// Is called with each fault in a queue's settings.
 pub(crate) type OnFault<'a> = &'a mut dyn FnMut(QueueError);

@@ -2,7 +2,7 @@
 
 use allot_model::Amount;
 
-use crate::state::resources::Amounts;
+use crate::state::Amounts;
 
 /// `part / whole`.
 pub(crate) fn share(part: Amount, whole: Amount) -> f64 {

@@ -6,7 +6,7 @@ use allot_model::{Amount, ResourceName, Resources};
 use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
-use crate::state::ids::ResourceId;
+use crate::state::ResourceId;
 
 /// Whether usage is charged or released. One function does both, so the two cannot drift apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

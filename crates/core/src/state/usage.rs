@@ -9,10 +9,9 @@ use allot_model::Amount;
 use allot_model::report::AppState;
 use imbl::OrdMap;
 
-use crate::state::apps::{AppMeta, TaskShape};
-use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
-use crate::state::queues::QueueTree;
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{
+    Amounts, AppMeta, PartitionId, QueueId, QueueTree, ResourceId, Scope, Sign, TaskShape,
+};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {

@@ -2,10 +2,7 @@
 
 use allot_model::spec::Accounting;
 
-use crate::Cluster;
-use crate::state::apps::App;
-use crate::state::ids::{AppId, Scope};
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{Amounts, App, AppId, Cluster, Scope, Sign};
 
 impl Cluster {
     /// Charges what each namespace's quota has counted: its own figure, else the pods that exist.

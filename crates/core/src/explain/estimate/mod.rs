@@ -12,10 +12,7 @@ use allot_model::report::{Reason, ReasonCode};
 use allot_model::semantics::{QuotaCharge, ReportedReservations};
 use allot_model::spec::{AppSpec, QueueSpec};
 
-use crate::Cluster;
-use crate::state::apps::App;
-use crate::state::ids::{AppId, GroupId};
-use crate::state::usage::QueueUsage;
+use crate::state::{App, AppId, Cluster, GroupId, QueueUsage};
 
 /// The tag that marks submitted work as a pod, and names its namespace.
 const NAMESPACE: &str = "namespace";

@@ -8,11 +8,8 @@ use allot_model::semantics::ReportedReservations;
 use allot_model::spec::Reservation;
 use roaring::RoaringBitmap;
 
-use crate::Cluster;
-use crate::state::apps::{App, Placement, TaskGroup};
-use crate::state::ids::{AppId, GroupId, NodeId};
 use crate::state::ratio::share;
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{Amounts, App, AppId, Cluster, GroupId, NodeId, Placement, Sign, TaskGroup};
 
 impl Cluster {
     pub(super) fn adopt_reservations(&mut self) {

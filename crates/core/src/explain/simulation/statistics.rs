@@ -8,8 +8,8 @@ use allot_model::QueuePath;
 use allot_model::query::{AppFilter, QueueFilter, Window};
 use allot_model::report::{AppRow, QueueWaits, Simulation, Utilisation};
 
-use crate::state::ids::{PartitionId, QueueId, ResourceId, Scope};
 use crate::state::ratio::share;
+use crate::state::{PartitionId, QueueId, ResourceId, Scope};
 use crate::{Cluster, Round, Tick, query};
 
 pub(super) struct Statistics {

@@ -12,11 +12,9 @@ use allot_model::report::SuggestionCode;
 use allot_model::{Amount, Factor, Max};
 
 use super::{Suggester, apply, changing};
-use crate::Cluster;
 use crate::explain::limits::violations;
 use crate::quota::TaskAsk;
-use crate::state::blocked::Blocked;
-use crate::state::ids::PartitionId;
+use crate::state::{Blocked, Cluster, PartitionId};
 
 const MAX_PARTITIONS: usize = 2;
 /// Removing limits may reveal others behind them; this many layers are tried.

@@ -12,10 +12,8 @@ use allot_model::report::{Suggestion, SuggestionCode};
 use super::diagnosis::Diagnosis;
 use super::funnel::{Funnel, funnel};
 use super::trial::StartGoal;
-use crate::Cluster;
 use crate::scheduler::RoundDetail;
-use crate::state::apps::App;
-use crate::state::ids::PartitionId;
+use crate::state::{App, Cluster, PartitionId};
 
 const MAX_SUGGESTIONS: usize = 4;
 const MAX_TRIALS: u32 = 16;

@@ -7,7 +7,7 @@ use allot_model::report::{StepKind, SuggestionCode};
 
 use super::{Suggester, apply, changing};
 use crate::explain::limits::violations;
-use crate::state::ids::{NodeId, PartitionId};
+use crate::state::{NodeId, PartitionId};
 
 /// A new node wakes all waiting work, so past this many applications a trial costs too much.
 const MAX_WAITING: u64 = 3000;

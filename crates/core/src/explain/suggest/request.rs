@@ -11,9 +11,7 @@ use crate::explain::limits::violations;
 use crate::explain::nodes::{closest_fit, max_placed};
 use crate::explain::trial::StartGoal;
 use crate::scheduler::{NodeSearch, TierRequest};
-use crate::state::apps::TaskShape;
-use crate::state::ids::PartitionId;
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, PartitionId, TaskShape};
 
 const MAX_PARTITIONS: usize = 3;
 const MAX_TAINTS: usize = 4;

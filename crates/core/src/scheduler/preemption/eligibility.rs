@@ -9,11 +9,9 @@
 use allot_model::Amount;
 use smallvec::SmallVec;
 
-use crate::Cluster;
-use crate::state::apps::App;
-use crate::state::ids::{GroupId, PartitionId, QueueId, Scope};
-use crate::state::resources::Amounts;
-use crate::state::usage::{ChargeKey, UsageTable};
+use crate::state::{
+    Amounts, App, ChargeKey, Cluster, GroupId, PartitionId, QueueId, Scope, UsageTable,
+};
 
 /// What one task's eviction takes from its queue.
 #[derive(Clone, Copy)]

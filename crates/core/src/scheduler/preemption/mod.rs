@@ -26,13 +26,10 @@ use super::placement::{Placer, TierRequest};
 use super::plan::Plan;
 use super::scheduling_queue::{Candidate, SchedulingQueue};
 use super::{Eviction, Scheduler};
-use crate::Cluster;
-use crate::state::apps::{App, TaskGroup};
-use crate::state::blocked::Blocked;
-use crate::state::cluster::StopReason;
-use crate::state::events::{Predicate, TaskAction};
-use crate::state::ids::{AppId, GroupId, PartitionId, TaskId, Tick};
-use crate::state::resources::Sign;
+use crate::state::{
+    App, AppId, Blocked, Cluster, GroupId, PartitionId, Predicate, Sign, StopReason, TaskAction,
+    TaskGroup, TaskId, Tick,
+};
 
 /// How many of its preemptions an application keeps.
 const MAX_REMEMBERED: usize = 20;

@@ -9,9 +9,7 @@ use super::eligibility::{EvictedUsage, Preemptor};
 use super::victims::{Victim, VictimClass, VictimOnNode, VictimsByNode};
 use crate::scheduler::placement::TierRequest;
 use crate::scheduler::plan::Plan;
-use crate::state::blocked::Blocked;
-use crate::state::ids::NodeId;
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{Amounts, Blocked, NodeId, Sign};
 
 /// The cheapest victims may use up what their queue can spare before they have freed enough room.
 /// The search then retries without the first, then the first two, and so on up to this many.

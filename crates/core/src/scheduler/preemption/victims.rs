@@ -5,11 +5,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::Cluster;
 use crate::scheduler::plan::Plan;
-use crate::state::apps::{App, TaskShape};
-use crate::state::ids::{AppId, NodeId, QueueId, TaskId, Tick};
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{Amounts, App, AppId, Cluster, NodeId, QueueId, Sign, TaskId, TaskShape, Tick};
 
 /// What is evicted as a whole: a reservation, a task or a gang.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,8 +7,7 @@ use allot_model::spec::Constraints;
 use roaring::{MultiOps, RoaringBitmap};
 
 use super::{AffinityIndex, AffinityRule, TaskClass};
-use crate::state::apps::TaskShape;
-use crate::state::nodes::Nodes;
+use crate::state::{Nodes, TaskShape};
 
 /// Each rule that bears on one more task, with the nodes on which the task would break it.
 #[derive(Default)]

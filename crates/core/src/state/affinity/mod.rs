@@ -17,10 +17,7 @@ use roaring::{MultiOps, RoaringBitmap};
 
 pub(crate) use self::exclusions::Exclusions;
 pub(crate) use self::rule::AffinityRule;
-use crate::state::ids::NodeId;
-use crate::state::inverted_index::InvertedIndex;
-use crate::state::nodes::{LabelIndex, LabelValue};
-use crate::state::resources::Sign;
+use crate::state::{InvertedIndex, LabelIndex, LabelValue, NodeId, Sign};
 
 /// The running tasks that have one `PodAffinity`, and their nodes.
 #[derive(Clone, Debug, Default)]

@@ -5,7 +5,7 @@ use allot_model::affinity::{AffinityTerm, HostPort, PodAffinity};
 use allot_model::format::excerpt;
 use allot_model::report::{ReasonCode, StepKind};
 
-use crate::state::apps::TaskShape;
+use crate::state::TaskShape;
 
 /// A variant's number is an index into the task's own anti-affinity terms or spread constraints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -18,11 +18,10 @@ use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
 pub(crate) use self::tasks::{Task, TaskNames, Tasks};
-use crate::state::blocked::Blocked;
-use crate::state::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Tick};
-use crate::state::inverted_index::InvertedIndex;
-use crate::state::resources::{Amounts, Sign};
-use crate::state::text_index::TextIndex;
+use crate::state::{
+    Amounts, AppId, Blocked, GroupId, InvertedIndex, NodeId, PartitionId, QueueId, Sign, TaskId,
+    TextIndex, Tick,
+};
 
 /// The part of an application that is fixed at submission.
 #[derive(Clone, Debug)]

@@ -9,8 +9,7 @@ use std::sync::Arc;
 use allot_model::spec::RunningTask;
 use imbl::OrdMap;
 
-use crate::state::diff_sides;
-use crate::state::ids::{GroupId, NodeId, Tick};
+use crate::state::{GroupId, NodeId, Tick, diff_sides};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Task {

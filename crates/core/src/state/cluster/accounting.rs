@@ -10,12 +10,10 @@ use allot_model::report::AppState;
 use smallvec::SmallVec;
 
 use super::Cluster;
-use crate::state::apps::{App, AppMeta, Task, TaskNames, TaskShape};
-use crate::state::backlog::WakeOn;
-use crate::state::events::{EventBody, TaskAction, TaskEvent};
-use crate::state::ids::{AppId, GroupId, NodeId, PartitionId, QueueId, TaskId, Tick};
-use crate::state::resources::Sign;
-use crate::state::usage::{ChargeKey, Usage};
+use crate::state::{
+    App, AppId, AppMeta, ChargeKey, EventBody, GroupId, NodeId, PartitionId, QueueId, Sign, Task,
+    TaskAction, TaskEvent, TaskId, TaskNames, TaskShape, Tick, Usage, WakeOn,
+};
 
 pub(crate) struct NewTask {
     /// `None` if the cluster does not list the node.

@@ -8,9 +8,7 @@ use allot_model::report::Reason;
 use allot_model::report::ReasonCode::{GangOverMax, NoAccess, UnknownPartition};
 
 use super::Cluster;
-use crate::state::apps::TaskShape;
-use crate::state::ids::{PartitionId, QueueId, Scope};
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, PartitionId, QueueId, Scope, TaskShape};
 
 impl Cluster {
     /// A task's partitions, best first: those asked for, else its queue's default, else those

@@ -9,11 +9,10 @@ use roaring::MultiOps;
 
 use super::accounting::{NewTask, StopReason};
 use super::{Cluster, check_name};
-use crate::state::apps::{App, AppMeta, AppOptions, TaskGroup, TaskNames, TaskShape};
-use crate::state::error::SubmitError;
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::{AppId, GroupId, QueueId, Tick};
-use crate::state::resources::Sign;
+use crate::state::{
+    App, AppId, AppMeta, AppOptions, Finding, GroupId, QueueId, Sign, Subject, SubmitError,
+    TaskGroup, TaskNames, TaskShape, Tick,
+};
 
 impl Cluster {
     /// Takes in an application now, whatever its `at`. One that can never start is kept as

@@ -12,9 +12,7 @@ use allot_model::spec::{
 };
 
 use super::Cluster;
-use crate::state::apps::{App, AppOptions, Task};
-use crate::state::ids::GroupId;
-use crate::state::nodes::Node;
+use crate::state::{App, AppOptions, GroupId, Node, Task};
 
 impl Cluster {
     pub fn describe(&self) -> ClusterSpec {

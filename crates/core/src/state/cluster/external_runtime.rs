@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::{Cluster, StopReason};
-use crate::state::apps::{App, TaskNames};
-use crate::state::ids::TaskId;
+use crate::state::{App, TaskId, TaskNames};
 
 impl Cluster {
     /// Names a task that a round has started.

@@ -7,10 +7,7 @@ use allot_model::affinity::{ForeignTask, PodAffinity};
 use allot_model::spec::NodeFigures;
 
 use super::Cluster;
-use crate::state::backlog::WakeOn;
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::NodeId;
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{Amounts, Finding, NodeId, Sign, Subject, WakeOn};
 
 /// The sums of one node's foreign tasks.
 #[derive(Debug, Default, PartialEq)]

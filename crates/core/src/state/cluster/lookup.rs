@@ -6,10 +6,9 @@ use allot_model::query::QueryError;
 use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName};
 
 use super::Cluster;
-use crate::state::apps::App;
-use crate::state::finding::nearest;
-use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope};
-use crate::state::nodes::{KeyIndex, Node};
+use crate::state::{
+    App, AppId, KeyIndex, Node, NodeId, PartitionId, QueueId, ResourceId, Scope, nearest,
+};
 
 fn not_found<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> QueryError {
     let nearest = nearest(name, known).map(excerpt);

@@ -38,19 +38,10 @@ pub(crate) use self::mode::Mode;
 use self::overrides::NodeOverrides;
 pub use self::records::{AppRecord, Counters, Delta, TaskRecord};
 pub use self::requests::{WorkConflict, WorkError, WorkRefusal};
-use crate::state::affinity::AffinityIndex;
-use crate::state::apps::Apps;
-use crate::state::backlog::Backlog;
-use crate::state::error::{InvalidName, TooManyResources};
-use crate::state::events::EventLog;
-use crate::state::finding::Finding;
-use crate::state::ids::NodeId;
-use crate::state::limits::ResolvedLimits;
-use crate::state::nodes::Nodes;
-use crate::state::partitions::Partitions;
-use crate::state::queues::QueueTree;
-use crate::state::resources::ResourceCatalog;
-use crate::state::usage::UsageTable;
+use crate::state::{
+    AffinityIndex, Apps, Backlog, EventLog, Finding, InvalidName, NodeId, Nodes, Partitions,
+    QueueTree, ResolvedLimits, ResourceCatalog, TooManyResources, UsageTable,
+};
 
 /// Nodes, queues and work, with the indexes and sums that let queries avoid scans.
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use allot_model::semantics::Semantics;
 
 use super::Cluster;
-use crate::state::ids::Tick;
+use crate::state::Tick;
 
 /// What Allot does with a cluster.
 #[derive(Clone, Copy, Debug)]

@@ -6,10 +6,7 @@ use allot_model::LabelKey;
 use allot_model::spec::NodeSpec;
 
 use super::Cluster;
-use crate::state::apps::App;
-use crate::state::backlog::WakeOn;
-use crate::state::ids::{AppId, PartitionId};
-use crate::state::nodes::Node;
+use crate::state::{App, AppId, Node, PartitionId, WakeOn};
 
 pub(super) enum NodeChanges {
     /// Nothing differs but the values of these keys.

@@ -10,12 +10,9 @@ use allot_model::spec::NodeSpec;
 use super::accounting::StopReason;
 use super::node_changes::NodeChanges;
 use super::{Cluster, Mode, check_name};
-use crate::state::apps::TaskNames;
-use crate::state::events::Predicate;
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::{NodeId, PartitionId, TaskId};
-use crate::state::partitions::PartitionMatch;
-use crate::state::resources::Sign;
+use crate::state::{
+    Finding, NodeId, PartitionId, PartitionMatch, Predicate, Sign, Subject, TaskId, TaskNames,
+};
 
 impl Cluster {
     /// Adds nodes, or replaces those of the same names, which keep their tasks even if they have

@@ -13,8 +13,7 @@ use allot_model::{LabelKey, NodeState, PartitionName, Selector};
 use imbl::OrdMap;
 
 use super::{Cluster, check_name};
-use crate::state::diff_sides;
-use crate::state::finding::{Finding, Subject};
+use crate::state::{Finding, Subject, diff_sides};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeOverrides {

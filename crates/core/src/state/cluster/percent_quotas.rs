@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use allot_model::{PartitionName, Quota};
 
-use crate::Cluster;
-use crate::state::ids::{QueueId, Scope};
-use crate::state::nodes::Pools;
+use crate::state::{Cluster, Pools, QueueId, Scope};
 
 impl Cluster {
     /// Recomputes quotas from their percentages on each partition whose capacity differs from

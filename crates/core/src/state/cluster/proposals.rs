@@ -14,8 +14,7 @@ use allot_model::spec::{NodeSpec, QueueSpec};
 use allot_model::{Guarantee, NodeState, PartitionName, QueuePath, ResourceName, Setting};
 
 use super::Cluster;
-use crate::state::finding::{Finding, join_messages};
-use crate::state::ids::NodeId;
+use crate::state::{Finding, NodeId, join_messages};
 
 /// The most nodes that one proposal may add.
 const MAX_NEW_NODES: u64 = 50_000;

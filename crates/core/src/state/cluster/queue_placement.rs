@@ -9,9 +9,7 @@ use allot_model::report::{Reason, ReasonCode};
 use allot_model::spec::{AppSpec, QueueSpec};
 
 use super::Cluster;
-use crate::state::error::SubmitError;
-use crate::state::finding::hint;
-use crate::state::ids::QueueId;
+use crate::state::{QueueId, SubmitError, hint};
 
 /// The most children that one queue's template may make.
 const MAX_ON_DEMAND: usize = 1000;

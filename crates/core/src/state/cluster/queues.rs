@@ -9,9 +9,7 @@ use allot_model::QueuePath;
 use allot_model::spec::QueueSpec;
 
 use super::Cluster;
-use crate::state::error::QueueError;
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::QueueId;
+use crate::state::{Finding, QueueError, QueueId, Subject};
 
 impl Cluster {
     /// Adds leaf queues, or replaces those of the same paths, which keep their work. All or none.

@@ -12,11 +12,9 @@ use allot_model::spec::{Accounting, Config, Figures, NodeSpec, QueueSpec};
 use allot_model::{QueuePath, Quota, Setting};
 
 use super::{Cluster, NewTask};
-use crate::state::apps::{App, AppMeta, TaskGroup};
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::{AppId, GroupId, NodeId, Scope};
-use crate::state::queues::Queue;
-use crate::state::resources::Sign;
+use crate::state::{
+    App, AppId, AppMeta, Finding, GroupId, NodeId, Queue, Scope, Sign, Subject, TaskGroup,
+};
 
 impl Cluster {
     /// Replaces the partitions and the queues. This costs as much as building the cluster did.

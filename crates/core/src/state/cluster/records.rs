@@ -12,11 +12,10 @@ use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Config, Figures, GroupSpec, NodeSpec, RunningTask};
 
 use super::Cluster;
-use crate::state::apps::{App, AppMeta, Task, TaskGroup, TaskNames, Tasks};
-use crate::state::diff_sides;
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::{AppId, GroupId, NodeId, QueueId, Tick};
-use crate::state::nodes::Node;
+use crate::state::{
+    App, AppId, AppMeta, Finding, GroupId, Node, NodeId, QueueId, Subject, Task, TaskGroup,
+    TaskNames, Tasks, Tick, diff_sides,
+};
 
 /// The records that differ between two states. `None` beside a key removes its record.
 #[derive(Clone, Debug, Default, PartialEq)]

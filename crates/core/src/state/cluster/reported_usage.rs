@@ -6,11 +6,7 @@ use allot_model::Resources;
 use allot_model::spec::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
 
 use super::Cluster;
-use crate::state::error::FiguresError;
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::QueueId;
-use crate::state::nodes::NodeTotals;
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, FiguresError, Finding, NodeTotals, QueueId, Subject};
 
 impl Cluster {
     /// Adds usage that has no tasks. If any queue's usage comes this way, which queue uses which

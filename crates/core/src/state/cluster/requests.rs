@@ -11,10 +11,7 @@ use allot_model::spec::GroupSpec;
 
 use super::Cluster;
 use super::accounting::StopReason;
-use crate::state::apps::App;
-use crate::state::error::TooManyResources;
-use crate::state::events::Predicate;
-use crate::state::ids::{AppId, GroupId, TaskId};
+use crate::state::{App, AppId, GroupId, Predicate, TaskId, TooManyResources};
 
 /// The most requests that one application may make.
 const MAX_REQUESTS: usize = 10_000;

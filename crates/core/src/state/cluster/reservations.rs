@@ -9,9 +9,7 @@ use std::sync::Arc;
 use allot_model::report::EventKind;
 
 use super::Cluster;
-use crate::state::apps::{Placement, Reservation};
-use crate::state::ids::{AppId, NodeId, Tick};
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{Amounts, AppId, NodeId, Placement, Reservation, Sign, Tick};
 
 impl Cluster {
     /// Holds `placements` for an application that has no reservation. They should be free by

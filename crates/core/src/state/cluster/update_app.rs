@@ -9,9 +9,10 @@ use std::sync::Arc;
 use allot_model::spec::{AppSpec, GroupSpec};
 
 use super::{Cluster, NewTask, StopReason};
-use crate::state::apps::{App, AppMeta, AppOptions, Task, TaskGroup, TaskShape};
-use crate::state::finding::{Finding, Subject};
-use crate::state::ids::{AppId, GroupId, QueueId, TaskId};
+use crate::state::{
+    App, AppId, AppMeta, AppOptions, Finding, GroupId, QueueId, Subject, Task, TaskGroup, TaskId,
+    TaskShape,
+};
 
 impl Cluster {
     /// Makes an application match `spec`, submitting it if it is new. Running tasks are matched by

@@ -10,8 +10,7 @@ use std::sync::Arc;
 use allot_model::report::{Event, EventKind, MessageParts};
 
 pub(crate) use self::record::{TaskAction, TaskEvent};
-use crate::Cluster;
-use crate::state::ids::Tick;
+use crate::state::{Cluster, Tick};
 
 const MAX_ROUTINE: usize = 20_000;
 pub(crate) const MAX_NOTABLE: usize = 10_000;

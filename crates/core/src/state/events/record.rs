@@ -9,9 +9,7 @@ use allot_model::report::{AppState, Event};
 use allot_model::spec::NodeSpec;
 
 use super::{EventBody, Predicate, event};
-use crate::Cluster;
-use crate::state::apps::{AppMeta, TaskShape};
-use crate::state::ids::{AppId, PartitionId, TaskId};
+use crate::state::{AppId, AppMeta, Cluster, PartitionId, TaskId, TaskShape};
 
 type NodeChange = (EventKind, Predicate);
 

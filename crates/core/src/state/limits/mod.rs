@@ -11,11 +11,9 @@ use allot_model::semantics::ClusterGuarantee;
 
 use self::resolve::ScopeLimits;
 pub(crate) use self::resolve::{Cap, QueueLimits};
-use crate::Cluster;
-use crate::state::ids::{QueueId, ResourceId, Scope};
-use crate::state::nodes::Pools;
-use crate::state::queues::QueueTree;
-use crate::state::resources::{Amounts, ResourceCatalog};
+use crate::state::{
+    Amounts, Cluster, Pools, QueueId, QueueTree, ResourceCatalog, ResourceId, Scope,
+};
 
 /// The worked-out limits at every scope where a queue has a quota.
 #[derive(Clone, Debug, Default)]

@@ -10,10 +10,7 @@ use num_bigint::BigUint;
 use num_rational::Ratio;
 use num_traits::{ToPrimitive, Zero};
 
-use crate::state::ids::{QueueId, ResourceId, Scope};
-use crate::state::nodes::Pools;
-use crate::state::queues::QueueTree;
-use crate::state::resources::{Amounts, ResourceCatalog};
+use crate::state::{Amounts, Pools, QueueId, QueueTree, ResourceCatalog, ResourceId, Scope};
 
 type Exact = Ratio<BigUint>;
 type Resource<'a> = (ResourceId, &'a ResourceName);

@@ -11,8 +11,7 @@ use roaring::RoaringBitmap;
 
 use super::column::NodeColumn;
 use super::{LabelIndex, LabelValue, Node, NodeSums};
-use crate::state::ids::{NodeId, PartitionId};
-use crate::state::resources::Sign;
+use crate::state::{NodeId, PartitionId, Sign};
 
 type ClassKey = (PartitionId, NodeState, Vec<(LabelKey, LabelValue)>);
 

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use crate::state::ids::NodeId;
+use crate::state::NodeId;
 
 const PAGE: usize = 128;
 

@@ -9,10 +9,7 @@ use std::sync::{Arc, OnceLock};
 use allot_model::natural_order;
 use roaring::RoaringBitmap;
 
-use crate::state::ids::NodeId;
-use crate::state::inverted_index::InvertedIndex;
-use crate::state::resources::Sign;
-use crate::state::text_index::TextIndex;
+use crate::state::{InvertedIndex, NodeId, Sign, TextIndex};
 
 /// A key with more values than this tells nodes apart more than it groups them.
 const MAX_COARSE_VALUES: usize = 64;

@@ -8,8 +8,7 @@ use imbl::OrdMap;
 use roaring::{MultiOps, RoaringBitmap};
 
 use super::label_values::{KeyIndex, LabelValue};
-use crate::state::ids::NodeId;
-use crate::state::resources::Sign;
+use crate::state::{NodeId, Sign};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LabelIndex(OrdMap<LabelKey, Arc<KeyIndex>>);

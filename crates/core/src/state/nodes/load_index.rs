@@ -7,7 +7,7 @@ use std::sync::Arc;
 use roaring::RoaringBitmap;
 
 use super::column::NodeColumn;
-use crate::state::ids::NodeId;
+use crate::state::NodeId;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LoadIndex {

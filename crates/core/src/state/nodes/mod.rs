@@ -27,10 +27,10 @@ use self::name_order::NameOrder;
 pub(crate) use self::totals::{Allocations, NodeSums, NodeTotals, PoolTotals, Pools};
 pub(crate) use self::utilization::ResourceUse;
 use self::utilization::Utilization;
-use crate::state::cluster::Revision;
-use crate::state::ids::{AppId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId};
-use crate::state::inverted_index::InvertedIndex;
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{
+    Amounts, AppId, InvertedIndex, NodeId, PartitionId, QueueId, ResourceId, Revision, Scope, Sign,
+    TaskId,
+};
 
 /// What a node says of itself. It does not change as work comes and goes.
 #[derive(Debug)]

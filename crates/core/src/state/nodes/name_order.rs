@@ -4,7 +4,7 @@
 
 use allot_model::natural_order;
 
-use crate::state::ids::NodeId;
+use crate::state::NodeId;
 
 #[derive(Debug, Default)]
 pub(crate) struct NameOrder {

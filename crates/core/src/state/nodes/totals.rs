@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use allot_model::NodeState;
 
-use crate::state::ids::{PartitionId, QueueId, Scope};
-use crate::state::resources::{Amounts, Sign};
+use crate::state::{Amounts, PartitionId, QueueId, Scope, Sign};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeTotals {

@@ -9,9 +9,8 @@ use allot_model::{Amount, NodeState};
 
 use super::Node;
 use super::column::NodeColumn;
-use crate::state::ids::{NodeId, ResourceId};
 use crate::state::ratio::{percent, share};
-use crate::state::resources::Amounts;
+use crate::state::{Amounts, NodeId, ResourceId};
 
 /// How full one node is of one resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
