@@ -57,7 +57,7 @@ pub(super) fn violations(
     let mut found = Vec::<(Violation, _)>::new();
     for shape in asked_shapes(app, group, partition) {
         let ask = TaskAsk { app, shape: &shape, partition, borrowed: false };
-        let _: ControlFlow<()> = cluster.violations(&cluster.usages, ask, &mut |violation| {
+        let _: ControlFlow<()> = cluster.violations(&cluster.usages, ask, |violation| {
             let blocked = violation.blocked;
             let is_new = found.iter().all(|(known, _)| known.blocked != blocked);
             if is_new && blocked != Blocked::NotModelled {

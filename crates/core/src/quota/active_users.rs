@@ -7,51 +7,74 @@ use std::ops::ControlFlow;
 
 use allot_model::{Amount, Factor, ResourceName};
 
-use crate::quota::admit::{TaskAsk, Violation, check};
+use crate::quota::admit::{TaskAsk, Violation, ViolationSearch};
 use crate::quota::user_limits::scaled;
 use crate::state::ratio::share;
 use crate::state::{
     Blocked, Cluster, PartitionId, QueueId, QueueUsage, ResourceId, Scope, Usage, UsageTable,
 };
 
-impl Cluster {
+impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
     /// YARN's AM limits, of the queue and of each user. The first driver under either always
     /// starts.
-    pub(super) fn driver_violations<T>(
-        &self,
-        usages: &UsageTable,
-        TaskAsk { app, shape, partition, .. }: TaskAsk<'_>,
-        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
-    ) -> ControlFlow<T> {
+    pub(super) fn driver_violations(&mut self) -> ControlFlow<T> {
+        let Self { cluster, usages, ask: TaskAsk { app, shape, partition, .. }, .. } = *self;
         let (queue, scope) = (app.meta.queue, Scope::Partition(partition));
-        let share = self.relative_limit(queue, partition, |sharing| sharing.driver_share);
+        let share = cluster.relative_limit(queue, partition, |sharing| sharing.driver_share);
         let Some((_, percent)) = share else {
             return ControlFlow::Continue(());
         };
         let all = &usages.usage(queue, scope).drivers;
         for (resource, needed) in shape.demand.iter().filter(|_| !all.is_zero()) {
-            let limit = self.driver_limit(queue, (scope, percent), resource);
+            let limit = cluster.driver_limit(queue, (scope, percent), resource);
             let blocked = Blocked::DriverShare { queue, scope, resource };
-            check(blocked, needed, all.get(resource), limit, found)?;
+            self.check(blocked, needed, all.get(resource), limit)?;
         }
         let own = &usages.user(queue, &app.meta.user, scope).drivers;
-        let (least, Some(factor)) = self.user_settings(queue, partition) else {
+        let (least, Some(factor)) = cluster.user_settings(queue, partition) else {
             return ControlFlow::Continue(());
         };
         for (resource, needed) in shape.demand.iter().filter(|_| !own.is_zero()) {
-            let drivers_max = scaled(self.guaranteed_amount(queue, scope, resource), percent, 100);
+            let drivers_max =
+                scaled(cluster.guaranteed_amount(queue, scope, resource), percent, 100);
             let even = drivers_max / active_users(usages.account(queue)).count().max(1) as Amount;
             let part = scaled(scaled(drivers_max, least, 100).max(even), factor, 1);
-            let limit = self.rounded_up(resource, self.weighted(queue, &app.meta.user, part));
+            let limit = cluster.rounded_up(resource, cluster.weighted(queue, &app.meta.user, part));
             // Report the user's limit only if it is lower than the queue's.
-            if limit < self.driver_limit(queue, (scope, percent), resource) {
+            if limit < cluster.driver_limit(queue, (scope, percent), resource) {
                 let blocked = Blocked::UserDriverShare { queue, scope, resource };
-                check(blocked, needed, own.get(resource), limit, found)?;
+                self.check(blocked, needed, own.get(resource), limit)?;
             }
         }
         ControlFlow::Continue(())
     }
 
+    /// YARN's user limit. It stops only a user whose dominant share is already over it.
+    pub(super) fn user_limit_violations(&mut self) -> ControlFlow<T> {
+        let Self { cluster, usages, ask, .. } = *self;
+        let (queue, scope) = (ask.app.meta.queue, Scope::Partition(ask.partition));
+        let usage = usages.user(queue, &ask.app.meta.user, scope);
+        let size = &cluster.nodes.pools().get(scope).ready.capacity;
+        let (mut highest, mut over) = (0.0_f64, None::<(f64, Violation)>);
+        for (resource, all) in
+            size.iter().filter(|entry| cluster.counts(cluster.catalog.name(entry.0)))
+        {
+            let limit = cluster.user_limit(usages, ask, resource);
+            let held = usage.placed(scope, resource, true);
+            highest = highest.max(share(limit, all));
+            if over.is_none_or(|(part, _)| share(held, all) > part) {
+                let blocked = Blocked::UserFactor { queue, scope, resource };
+                over = Some((share(held, all), Violation { blocked, limit, held }));
+            }
+        }
+        match over {
+            Some((part, violation)) if part > highest => (self.found)(violation),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+}
+
+impl Cluster {
     /// The AM limit that the owner reported. It is recomputed if its percentage or base has
     /// changed.
     pub(super) fn driver_limit(
@@ -73,32 +96,6 @@ impl Cluster {
                 let exact = base.saturating_mul(percent.millionths().into());
                 self.rounded_up(resource, exact.div_ceil((100 * Factor::ONE).into()))
             }
-        }
-    }
-
-    /// YARN's user limit. It stops only a user whose dominant share is already over it.
-    pub(super) fn user_limit_violations<T>(
-        &self,
-        usages: &UsageTable,
-        ask: TaskAsk<'_>,
-        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
-    ) -> ControlFlow<T> {
-        let (queue, scope) = (ask.app.meta.queue, Scope::Partition(ask.partition));
-        let usage = usages.user(queue, &ask.app.meta.user, scope);
-        let size = &self.nodes.pools().get(scope).ready.capacity;
-        let (mut highest, mut over) = (0.0_f64, None::<(f64, Violation)>);
-        for (resource, all) in size.iter().filter(|entry| self.counts(self.catalog.name(entry.0))) {
-            let limit = self.user_limit(usages, ask, resource);
-            let held = usage.placed(scope, resource, true);
-            highest = highest.max(share(limit, all));
-            if over.is_none_or(|(part, _)| share(held, all) > part) {
-                let blocked = Blocked::UserFactor { queue, scope, resource };
-                over = Some((share(held, all), Violation { blocked, limit, held }));
-            }
-        }
-        match over {
-            Some((part, violation)) if part > highest => found(violation),
-            _ => ControlFlow::Continue(()),
         }
     }
 

@@ -32,8 +32,7 @@ pub(crate) struct Violation {
 impl Cluster {
     /// The nearest limit that stops `ask`, given the usage in `usages`.
     pub(crate) fn admits(&self, usages: &UsageTable, ask: TaskAsk<'_>) -> Result<(), Blocked> {
-        let first =
-            self.violations(usages, ask, &mut |violation| ControlFlow::Break(violation.blocked));
+        let first = self.violations(usages, ask, |violation| ControlFlow::Break(violation.blocked));
         first.break_value().map_or(Ok(()), Err)
     }
 
@@ -45,20 +44,41 @@ impl Cluster {
         &self,
         usages: &UsageTable,
         ask: TaskAsk<'_>,
-        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
+        found: impl FnMut(Violation) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
+        ViolationSearch { cluster: self, usages, ask, found }.run()
+    }
+
+    /// Whether the owner counts `resource`. YARN's default calculator counts only memory.
+    pub(crate) fn counts(&self, resource: &ResourceName) -> bool {
+        let memory_only = self.enforced().honours_memory_only && self.tree.root_rules().memory_only;
+        !memory_only || *resource == ResourceName::memory()
+    }
+}
+
+/// The arguments of [`Cluster::violations`], shared by the check of each kind of limit.
+pub(super) struct ViolationSearch<'a, F> {
+    pub cluster: &'a Cluster,
+    pub usages: &'a UsageTable,
+    pub ask: TaskAsk<'a>,
+    pub found: F,
+}
+
+impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
+    fn run(&mut self) -> ControlFlow<T> {
+        let Self { cluster, usages, ask, .. } = *self;
         let (leaf, partition) = (ask.app.meta.queue, ask.partition);
-        if !ask.borrowed && !self.is_provisioned(leaf, partition) {
-            found(Violation { blocked: Blocked::NoCapacity { partition }, limit: 0, held: 0 })?;
+        if !ask.borrowed && !cluster.is_provisioned(leaf, partition) {
+            self.refuse(Blocked::NoCapacity { partition })?;
         }
         let is_admitted = ask.app.meta.is_admitted();
         if ask.app.state() != AppState::Running && !is_admitted {
-            self.application_violations(ask.app, found)?;
+            self.application_violations()?;
         }
-        let rules = self.enforced();
+        let rules = cluster.enforced();
         if rules.driver_limits == DriverLimits::PerQueueAndUser && ask.shape.driver && !is_admitted
         {
-            self.driver_violations(usages, ask, found)?;
+            self.driver_violations()?;
         }
         // What counts against a max; `None` if that max does not bind this task. Pending work is
         // left out even where the owner counts it, or the task would stand in its own way.
@@ -73,77 +93,73 @@ impl Cluster {
             }
         };
         let scope = if ask.borrowed { Scope::Cluster } else { Scope::Partition(partition) };
-        for step in self.limits_on_path(leaf, scope) {
+        for step in cluster.limits_on_path(leaf, scope) {
             let (queue, scope) = (step.queue, step.scope);
             if step.limits.closed {
-                found(Violation { blocked: Blocked::Closed { queue, scope }, limit: 0, held: 0 })?;
+                self.refuse(Blocked::Closed { queue, scope })?;
                 continue;
             }
             let usage = usages.usage(queue, scope);
             for &(resource, cap) in &step.limits.caps {
                 let Some(held) = counted(usage, scope, resource, cap) else { continue };
                 let blocked = Blocked::Max { queue, scope, resource };
-                check(blocked, ask.shape.demand.get(resource), held, cap.amount, found)?;
+                self.check(blocked, ask.shape.demand.get(resource), held, cap.amount)?;
             }
         }
-        for queue in self.tree.lineage(leaf).filter(|&queue| self.tree.get(queue).limits_users) {
-            self.user_cap_violations(usages, ask, queue, found)?;
-            self.group_violations(usages, ask, queue, found)?;
+        for queue in
+            cluster.tree.lineage(leaf).filter(|&queue| cluster.tree.get(queue).limits_users)
+        {
+            self.user_cap_violations(queue)?;
+            self.group_violations(queue)?;
             match rules.user_limits {
                 _ if ask.borrowed => {}
                 UserLimits::SharedAmongActiveUsers if queue == leaf => {
-                    self.user_limit_violations(usages, ask, found)?
+                    self.user_limit_violations()?
                 }
-                _ => self.relative_violations(usages, ask, queue, found)?,
+                _ => self.relative_violations(queue)?,
             }
         }
         // Checked last: a caller may waive this limit, and must know that all others hold.
         if !ask.shape.constraints.unmodelled.is_empty() {
-            found(Violation { blocked: Blocked::NotModelled, limit: 0, held: 0 })?;
+            self.refuse(Blocked::NotModelled)?;
         }
         ControlFlow::Continue(())
     }
 
-    fn application_violations<T>(
-        &self,
-        app: &App,
-        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
-    ) -> ControlFlow<T> {
-        for queue in self.tree.lineage(app.meta.queue) {
-            let (spec, account) = (&self.tree.get(queue).spec, self.usages.account(queue));
+    fn application_violations(&mut self) -> ControlFlow<T> {
+        let (cluster, app) = (self.cluster, self.ask.app);
+        for queue in cluster.tree.lineage(app.meta.queue) {
+            let (spec, account) = (&cluster.tree.get(queue).spec, cluster.usages.account(queue));
             if let Some(most) = spec.max_applications {
                 let blocked = Blocked::ApplicationCap { queue };
-                check(blocked, 1, account.running_apps.into(), most.into(), found)?;
+                self.check(blocked, 1, account.running_apps.into(), most.into())?;
             }
-            let named = self.named_limit(queue, &app.meta.user).map(|limit| limit.max_applications);
+            let named =
+                cluster.named_limit(queue, &app.meta.user).map(|limit| limit.max_applications);
             if let Some(most) = named.unwrap_or(spec.policy.max_applications_per_user) {
                 let running =
                     account.users.get(&app.meta.user).map_or(0, |account| account.running_apps);
                 let blocked = Blocked::UserApplicationCap { queue };
-                check(blocked, 1, running.into(), most.into(), found)?;
+                self.check(blocked, 1, running.into(), most.into())?;
             }
         }
         ControlFlow::Continue(())
     }
 
-    fn user_cap_violations<T>(
-        &self,
-        usages: &UsageTable,
-        ask: TaskAsk<'_>,
-        queue: QueueId,
-        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
-    ) -> ControlFlow<T> {
+    fn user_cap_violations(&mut self, queue: QueueId) -> ControlFlow<T> {
+        let Self { cluster, usages, ask, .. } = *self;
         let user = &ask.app.meta.user;
         let own = (!ask.borrowed).then_some(Scope::Partition(ask.partition));
         for scope in own.into_iter().chain([Scope::Cluster]) {
-            let named = if scope == Scope::Cluster { self.named_limit(queue, user) } else { None };
-            let each = || self.tree.get(queue).sharing(scope).map(|sharing| &sharing.user_max);
+            let named =
+                if scope == Scope::Cluster { cluster.named_limit(queue, user) } else { None };
+            let each = || cluster.tree.get(queue).sharing(scope).map(|sharing| &sharing.user_max);
             let max = named.map(|limit| &limit.max).or_else(each);
             let Some(max) = max.filter(|max| max.iter().next().is_some()) else { continue };
             for (resource, needed) in ask.shape.demand.iter() {
-                let Some(most) = max.listed(self.catalog.name(resource)) else { continue };
+                let Some(most) = max.listed(cluster.catalog.name(resource)) else { continue };
                 let held = usages.user(queue, user, scope).placed(scope, resource, true);
-                check(Blocked::UserMax { queue, scope, resource }, needed, held, most, found)?;
+                self.check(Blocked::UserMax { queue, scope, resource }, needed, held, most)?;
             }
         }
         ControlFlow::Continue(())
@@ -151,71 +167,66 @@ impl Cluster {
 
     /// Checks the limits that are relative to the guarantee. A first task and a first driver always
     /// pass: a small guarantee must not shut out every task that is larger than it.
-    fn relative_violations<T>(
-        &self,
-        usages: &UsageTable,
-        TaskAsk { app, shape, partition, .. }: TaskAsk<'_>,
-        queue: QueueId,
-        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
-    ) -> ControlFlow<T> {
+    fn relative_violations(&mut self, queue: QueueId) -> ControlFlow<T> {
+        let Self { cluster, usages, ask: TaskAsk { app, shape, partition, .. }, .. } = *self;
         let user = &app.meta.user;
         if let Some(limit @ (scope, _)) =
-            self.relative_limit(queue, partition, |sharing| sharing.user_factor)
+            cluster.relative_limit(queue, partition, |sharing| sharing.user_factor)
         {
             let usage = usages.user(queue, user, scope);
             let holds_any = || {
-                let before = self.usages.user(queue, user, scope);
+                let before = cluster.usages.user(queue, user, scope);
                 !before.reserved.is_zero() || !before.borrowed.covers(&before.used)
             };
-            for (resource, most) in self.factor_max(queue, limit) {
+            for (resource, most) in cluster.factor_max(queue, limit) {
                 let held = usage.own(resource).saturating_add(usage.reserved.get(resource));
                 let needed = shape.demand.get(resource);
                 if needed > most.saturating_sub(held) && holds_any() {
                     let blocked = Blocked::UserFactor { queue, scope, resource };
-                    found(Violation { blocked, limit: most, held })?;
+                    (self.found)(Violation { blocked, limit: most, held })?;
                 }
             }
         }
-        if let Some(fair_share) = self.fair_share(queue, partition) {
+        if let Some(fair_share) = cluster.fair_share(queue, partition) {
             let scope = fair_share.scope;
-            let usage = self.usages.user(queue, user, fair_share.scope);
+            let usage = cluster.usages.user(queue, user, fair_share.scope);
             if fair_share.is_passed(usage) {
                 let blocked = Blocked::OthersTurn { queue, scope };
                 let (limit, held) = (fair_share.threshold(), fair_share.part(usage));
-                found(Violation { blocked, limit, held })?;
+                (self.found)(Violation { blocked, limit, held })?;
             }
         }
         if shape.driver
             && let Some(limit @ (scope, _)) =
-                self.relative_limit(queue, partition, |sharing| sharing.driver_share)
-            && !self.usages.usage(queue, scope).drivers.is_zero()
+                cluster.relative_limit(queue, partition, |sharing| sharing.driver_share)
+            && !cluster.usages.usage(queue, scope).drivers.is_zero()
         {
             for (resource, needed) in shape.demand.iter() {
                 let held = usages.usage(queue, scope).drivers.get(resource);
-                let most = self.driver_max(queue, limit, resource);
-                check(Blocked::DriverShare { queue, scope, resource }, needed, held, most, found)?;
+                let most = cluster.driver_max(queue, limit, resource);
+                self.check(Blocked::DriverShare { queue, scope, resource }, needed, held, most)?;
             }
         }
         ControlFlow::Continue(())
     }
 
-    /// Whether the owner counts `resource`. YARN's default calculator counts only memory.
-    pub(crate) fn counts(&self, resource: &ResourceName) -> bool {
-        let memory_only = self.enforced().honours_memory_only && self.tree.root_rules().memory_only;
-        !memory_only || *resource == ResourceName::memory()
+    /// Reports `blocked` if `needed` more would pass `limit`. A queue that is over a limit may
+    /// still take work that asks for none of that resource.
+    pub fn check(
+        &mut self,
+        blocked: Blocked,
+        needed: Amount,
+        held: Amount,
+        limit: Amount,
+    ) -> ControlFlow<T> {
+        if needed > limit.saturating_sub(held) {
+            (self.found)(Violation { blocked, limit, held })?;
+        }
+        ControlFlow::Continue(())
     }
-}
 
-/// A queue that is over a limit may still take work that asks for none of that resource.
-pub(super) fn check<T>(
-    blocked: Blocked,
-    needed: Amount,
-    held: Amount,
-    limit: Amount,
-    found: &mut impl FnMut(Violation) -> ControlFlow<T>,
-) -> ControlFlow<T> {
-    if needed > limit.saturating_sub(held) {
-        found(Violation { blocked, limit, held })?;
+    /// Reports a limit that has no amount.
+    fn refuse(&mut self, blocked: Blocked) -> ControlFlow<T> {
+        (self.found)(Violation { blocked, limit: 0, held: 0 })
     }
-    ControlFlow::Continue(())
 }

@@ -10,46 +10,44 @@ use allot_model::report::AppState;
 use allot_model::rules::UserOrGroupLimit;
 use allot_model::semantics::UserLimits;
 
-use crate::quota::admit::{TaskAsk, Violation, check};
-use crate::state::{App, Blocked, Cluster, QueueId, Scope, UsageTable};
+use crate::quota::admit::{TaskAsk, Violation, ViolationSearch};
+use crate::state::{App, Blocked, Cluster, QueueId, Scope};
 
 const ANY_GROUP: &str = "*";
 
-impl Cluster {
-    pub(super) fn named_limit(&self, queue: QueueId, user: &str) -> Option<&UserOrGroupLimit> {
-        self.named_limits(queue).iter().find(|limit| !limit.group && limit.name == user)
-    }
-
-    pub(super) fn group_violations<T>(
-        &self,
-        usages: &UsageTable,
-        TaskAsk { app, shape, .. }: TaskAsk<'_>,
-        queue: QueueId,
-        found: &mut impl FnMut(Violation) -> ControlFlow<T>,
-    ) -> ControlFlow<T> {
-        let mut limits = self.named_limits(queue).iter().filter(|limit| limit.group);
-        let Some(limit) = limits.find(|limit| Some(&*limit.name) == self.charged_group(app)) else {
+impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
+    pub(super) fn group_violations(&mut self, queue: QueueId) -> ControlFlow<T> {
+        let Self { cluster, usages, ask: TaskAsk { app, shape, .. }, .. } = *self;
+        let mut limits = cluster.named_limits(queue).iter().filter(|limit| limit.group);
+        let Some(limit) = limits.find(|limit| Some(&*limit.name) == cluster.charged_group(app))
+        else {
             return ControlFlow::Continue(());
         };
         // Usage is kept by user, so each user's group is found as if all their work were in this
         // leaf.
-        let is_member = |user: &str| self.group_of(app.meta.queue, user) == Some(&limit.name);
+        let is_member = |user: &str| cluster.group_of(app.meta.queue, user) == Some(&limit.name);
         let members = usages.account(queue).users.iter().filter(|(user, _)| is_member(user));
         let members: Vec<_> = members.map(|(_, account)| account).collect();
         if app.state() != AppState::Running
             && let Some(max) = limit.max_applications
         {
             let running = members.iter().map(|account| Amount::from(account.running_apps)).sum();
-            check(Blocked::GroupApplicationCap { queue }, 1, running, max.into(), found)?;
+            self.check(Blocked::GroupApplicationCap { queue }, 1, running, max.into())?;
         }
         for (resource, needed) in shape.demand.iter() {
-            let Some(max) = limit.max.listed(self.catalog.name(resource)) else { continue };
+            let Some(max) = limit.max.listed(cluster.catalog.name(resource)) else { continue };
             let usages = members.iter().map(|account| account.usage(Scope::Cluster));
             let held =
                 usages.map(|usage| usage.used.get(resource) + usage.not_ready.get(resource)).sum();
-            check(Blocked::GroupMax { queue, resource }, needed, held, max, found)?;
+            self.check(Blocked::GroupMax { queue, resource }, needed, held, max)?;
         }
         ControlFlow::Continue(())
+    }
+}
+
+impl Cluster {
+    pub(super) fn named_limit(&self, queue: QueueId, user: &str) -> Option<&UserOrGroupLimit> {
+        self.named_limits(queue).iter().find(|limit| !limit.group && limit.name == user)
     }
 
     /// The group whose limits bind an application.

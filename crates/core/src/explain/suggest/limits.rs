@@ -13,7 +13,7 @@ use allot_model::{Amount, Factor, Max};
 
 use super::{Suggester, apply, changing};
 use crate::explain::limits::violations;
-use crate::quota::TaskAsk;
+use crate::quota::{TaskAsk, Violation};
 use crate::state::{Blocked, Cluster, PartitionId};
 
 const MAX_PARTITIONS: usize = 2;
@@ -75,17 +75,13 @@ impl Suggester<'_> {
             Blocked::Closed { .. } => Some(0),
             _ => {
                 let app = state.apps.get(self.diagnosis.id)?;
+                let find_held = |violation: Violation| match violation.blocked == blocked {
+                    true => ControlFlow::Break(violation.held),
+                    false => ControlFlow::Continue(()),
+                };
                 app.groups.iter().find_map(|group| {
                     let ask = TaskAsk { app, shape: &group.shape, partition, borrowed: false };
-                    let found =
-                        state.violations(&state.usages, ask, &mut |violation| match violation
-                            .blocked
-                            == blocked
-                        {
-                            true => ControlFlow::Break(violation.held),
-                            false => ControlFlow::Continue(()),
-                        });
-                    found.break_value()
+                    state.violations(&state.usages, ask, find_held).break_value()
                 })
             }
         }
