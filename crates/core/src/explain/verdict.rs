@@ -57,7 +57,7 @@ impl<'a> Evaluator<'a> {
             // The scheduler stopped at the unmodelled constraint; look for a definite cause too.
             Some((group, Blocked::NotModelled)) => {
                 let work =
-                    Placer::next(after, &mut self.feasibility, app, group, TierScope::OwnUnscored);
+                    Placer::new(after, &mut self.feasibility, app, group, TierScope::OwnUnscored);
                 let plainer =
                     work.in_free_room(&mut self.search, &Plan::ignoring_unmodelled(after)).err();
                 plainer.and_then(|blockers| blockers.reason).or(app.blocked)
@@ -73,7 +73,7 @@ impl<'a> Evaluator<'a> {
             let fill = &mut |plan: &mut Plan, request: &TierRequest<'_>| {
                 fill_emptied(&mut self.search, plan, request, |plan| request.admitted(plan))
             };
-            Placer::next(cluster, &mut self.feasibility, app, group, tier_scope)
+            Placer::new(cluster, &mut self.feasibility, app, group, tier_scope)
                 .plan_all(&base, fill)
                 .map(drop)
         };

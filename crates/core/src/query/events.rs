@@ -1,4 +1,4 @@
-//! Lists of events.
+//! Filters and pages the event log.
 
 use allot_model::query::{EventFilter, QueryError, Window};
 use allot_model::report::{Event, EventList};
@@ -8,7 +8,8 @@ use crate::state::{Cluster, EventBody, LogEntry, Tick};
 
 /// The events that pass `filter`: newest first, or with `after` oldest first.
 ///
-/// An `after` beyond the latest is from before a restart, so all is given and `missed` is set.
+/// An `after` above the latest event id must date from before a restart, so every event is returned
+/// and `missed` is set.
 pub fn events(
     cluster: &Cluster,
     filter: &EventFilter,
@@ -16,8 +17,9 @@ pub fn events(
 ) -> Result<EventList, QueryError> {
     let log = &cluster.log;
     let after = filter.after.filter(|&after| after <= log.latest).unwrap_or(0);
-    let mut found: Vec<_> = log.after(after).filter(|entry| passes(entry, filter)).collect();
-    // The two rings are each in order, which the sort makes use of.
+    let mut found: Vec<_> =
+        log.after(after).filter(|entry| matches_filter(entry, filter)).collect();
+    // The log's two ring buffers are each in order already, so a stable sort only merges them.
     found.sort_by_key(|entry| entry.id);
     if filter.after.is_none() {
         found.reverse();
@@ -26,11 +28,12 @@ pub fn events(
         total: found.len() as u64,
         latest: log.latest,
         missed: filter.after.is_some_and(|after| after < log.dropped || after > log.latest),
-        items: window.cut(found).map(|entry| row(cluster, entry)).collect(),
+        items: window.cut(found).map(|entry| to_event(cluster, entry)).collect(),
     })
 }
 
-/// What an event is about.
+/// What filters match an event by. A preemption has a second application and queue: the
+/// preemptor's.
 struct EventSubjects<'a> {
     apps: [Option<&'a str>; 2],
     queues: [Option<&'a QueuePath>; 2],
@@ -38,7 +41,7 @@ struct EventSubjects<'a> {
     partition: Option<&'a PartitionName>,
 }
 
-fn passes(entry: &LogEntry, filter: &EventFilter) -> bool {
+fn matches_filter(entry: &LogEntry, filter: &EventFilter) -> bool {
     let about = match &entry.body {
         EventBody::Task(task) => EventSubjects {
             apps: [Some(&task.meta.id), None],
@@ -61,7 +64,7 @@ fn passes(entry: &LogEntry, filter: &EventFilter) -> bool {
             .is_none_or(|top| about.queues.iter().flatten().any(|path| top.contains(path)))
 }
 
-fn row(cluster: &Cluster, LogEntry { id, at, body }: &LogEntry) -> Event {
+fn to_event(cluster: &Cluster, LogEntry { id, at, body }: &LogEntry) -> Event {
     let event = match body {
         EventBody::Task(task) => task.to_event(cluster),
         EventBody::Formatted(event) => Event::clone(event),
@@ -69,7 +72,7 @@ fn row(cluster: &Cluster, LogEntry { id, at, body }: &LogEntry) -> Event {
     aged(cluster, Event { id: *id, at: at.0, ..event })
 }
 
-/// `event` with its age as of now.
+/// Sets the age of `event` by the cluster's clock or, if it has none, by when it was last read.
 pub(super) fn aged(cluster: &Cluster, event: Event) -> Event {
     let now = cluster.now().unwrap_or(cluster.log.read_at);
     Event { age_seconds: now.since(Tick(event.at)) / 1000, ..event }

@@ -1,31 +1,37 @@
-//! Events for a cluster that Allot only reads, worked out from two readings of it.
+//! Derives events for a cluster that Allot only reads, by comparing two snapshots of it.
 //!
-//! Invariant: every message says that it happened since the last reading, for its time is only when
-//! Allot noticed. What the two readings share in memory is passed over at the cost of comparing two
-//! addresses, so a large cluster that is followed by its changes stays cheap.
+//! Every message starts with [`PREFIX`], because an event's time is when Allot noticed the change,
+//! not when it happened. Nodes and applications that the snapshots share in memory are skipped by
+//! comparing pointers, so a large cluster that is updated incrementally is cheap to compare.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use allot_model::PartitionName;
 use allot_model::format::{self, count};
 use allot_model::report::{AppState, Event, EventKind};
 
 use crate::state::events::{MAX_NOTABLE, event};
 use crate::state::{App, Cluster, Node, Predicate, Task, Tick};
 
-/// What a thing was and is; `None` where a reading lacks it.
+/// A node or application in the old snapshot and in the new; `None` where it is absent.
 type BeforeAfter<'a, T> = (Option<&'a T>, Option<&'a T>);
 
 impl Cluster {
-    /// What must have happened between the reading `previous` and this one, dated `now`: first to
-    /// nodes, then to applications. Past 10,000 events the rest is left out.
+    /// The events that explain how the snapshot `previous` became this one, all dated `now`: those
+    /// of nodes, then those of applications. Only the first 10,000 are returned.
     pub fn events_since(&self, previous: &Self, now: Tick) -> Vec<Event> {
-        let utilization = SnapshotPair { old: previous, new: self };
-        let nodes = changes(nodes(previous), nodes(self), is_same_node, |node| &node.info.name);
-        let apps =
-            changes(apps(previous), apps(self), |a, b| std::ptr::eq(a, b), |app| &app.meta.id);
-        let events = nodes.flat_map(|change| utilization.node_events(change));
-        let events = events.chain(apps.flat_map(|change| utilization.app_events(change)));
+        let snapshots = SnapshotPair { old: previous, new: self };
+        let nodes =
+            changed_pairs(nodes(previous), nodes(self), is_same_node, |node| &node.info.name);
+        let apps = changed_pairs(
+            apps(previous),
+            apps(self),
+            |a, b| std::ptr::eq(a, b),
+            |app| &app.meta.id,
+        );
+        let events = nodes.flat_map(|change| snapshots.node_events(change));
+        let events = events.chain(apps.flat_map(|change| snapshots.app_events(change)));
         events.take(MAX_NOTABLE).map(|event| Event { at: now.0, ..event }).collect()
     }
 }
@@ -38,33 +44,34 @@ fn apps(cluster: &Cluster) -> impl Iterator<Item = (u32, &App)> {
     cluster.apps.records.iter().map(|(id, app)| (id.0, &**app))
 }
 
-/// A node's load is no event of its own.
+fn partition_name(cluster: &Cluster, node: &Node) -> PartitionName {
+    cluster.partitions.get(node.sums.partition).name.clone()
+}
+
+/// Ignores the node's usage, since a change of usage is not a node event.
 fn is_same_node(old: &Node, new: &Node) -> bool {
     let place = |node: &Node| (node.sums.partition, node.sums.state);
     std::ptr::eq(old, new) || (Arc::ptr_eq(&old.info, &new.info) && place(old) == place(new))
 }
 
-/// The things that may have changed, paired by name. Both lists are in the order of their ids,
-/// which agree only if one reading was made from the other.
-fn changes<'a, T>(
+/// Pairs by name the items that may have changed. Both inputs are sorted by id. An item keeps its
+/// id only if one snapshot was derived from the other, so ids serve only to skip unchanged items.
+fn changed_pairs<'a, T: 'a>(
     old: impl Iterator<Item = (u32, &'a T)>,
     new: impl Iterator<Item = (u32, &'a T)>,
     is_same: impl Fn(&T, &T) -> bool,
     name: impl Fn(&'a T) -> &'a str,
-) -> impl Iterator<Item = BeforeAfter<'a, T>>
-where
-    T: 'a,
-{
+) -> impl Iterator<Item = BeforeAfter<'a, T>> {
     let (mut old, mut pairs) = (old.peekable(), BTreeMap::<&str, BeforeAfter<T>>::new());
     for (id, after) in new {
-        let mut is_kept = false;
+        let mut is_unchanged = false;
         while let Some((old_id, before)) = old.next_if(|&(old_id, _)| old_id <= id) {
-            is_kept = old_id == id && is_same(before, after);
-            if !is_kept {
+            is_unchanged = old_id == id && is_same(before, after);
+            if !is_unchanged {
                 pairs.entry(name(before)).or_default().0 = Some(before);
             }
         }
-        if !is_kept {
+        if !is_unchanged {
             pairs.entry(name(after)).or_default().1 = Some(after);
         }
     }
@@ -75,7 +82,7 @@ where
 /// How every message starts.
 const PREFIX: &str = "Since the last reading,";
 
-fn noticed(kind: EventKind, subject: &str, predicate: &str) -> Event {
+fn diff_event(kind: EventKind, subject: &str, predicate: &str) -> Event {
     let mut predicate = Predicate::plain(predicate.into());
     predicate.parts.action = format!("{PREFIX} {}", predicate.text);
     event(kind, &format!("{PREFIX} {subject}"), predicate)
@@ -88,26 +95,24 @@ struct SnapshotPair<'a> {
 
 impl SnapshotPair<'_> {
     fn node_events(&self, change: BeforeAfter<Node>) -> Vec<Event> {
-        let home = |cluster: &Cluster, node: &Node| {
-            cluster.partitions.get(node.sums.partition).name.clone()
-        };
         let (node, partition, actions) = match change {
             (None, None) => return Vec::new(),
             (Some(old), None) => {
-                (old, home(self.old, old), vec![(EventKind::Node, String::from("left"))])
+                (old, partition_name(self.old, old), vec![(EventKind::Node, String::from("left"))])
             }
             (None, Some(new)) => {
-                let (home, size) = (home(self.new, new), format::resources(&new.info.resources));
+                let (home, size) =
+                    (partition_name(self.new, new), format::resources(&new.info.resources));
                 let joined = format!("joined {home} with {size}");
                 (new, home, vec![(EventKind::Node, joined)])
             }
             (Some(old), Some(new)) => {
-                // Partitions' ids differ from one reading to the next, so a move is told by name.
+                // Partition ids may differ between snapshots, so a move is detected by name.
                 let changes =
                     self.old.node_changes(&self.new.describe_node(new), old.sums.partition);
                 let mut actions: Vec<_> =
                     changes.into_iter().map(|(kind, predicate)| (kind, predicate.text)).collect();
-                let (from, to) = (home(self.old, old), home(self.new, new));
+                let (from, to) = (partition_name(self.old, old), partition_name(self.new, new));
                 actions.extend(
                     (from != to).then(|| (EventKind::Label, format!("moved from {from} to {to}"))),
                 );
@@ -117,7 +122,7 @@ impl SnapshotPair<'_> {
         let events = actions.into_iter().map(|(kind, predicate)| Event {
             node: Some(node.info.name.to_string()),
             partition: Some(partition.clone()),
-            ..noticed(kind, &node.info.name, &predicate)
+            ..diff_event(kind, &node.info.name, &predicate)
         });
         events.collect()
     }
@@ -126,7 +131,7 @@ impl SnapshotPair<'_> {
         let Some(app) = new.or(old) else { return Vec::new() };
         let meta = &app.meta;
         let queue = meta.listed_queue();
-        let own = |kind, predicate: &str| noticed(kind, &meta.id, predicate);
+        let own = |kind, predicate: &str| diff_event(kind, &meta.id, predicate);
         let (was, is) = (old.map(App::state), new.map(App::state));
         let mut events = Vec::new();
 
@@ -140,7 +145,7 @@ impl SnapshotPair<'_> {
             events
                 .push(own(EventKind::Preempted, &format!("had {} preempted", count(more, "task"))));
         }
-        // A source that gives only sums shows only the net change.
+        // If the source reports totals instead of tasks, only the net change is known.
         let summed = |app: Option<&App>| {
             app.and_then(|app| app.meta.totals()).map_or(0, |totals| totals.running)
         };
@@ -154,8 +159,8 @@ impl SnapshotPair<'_> {
             ));
         }
         let (before, after) = (RunningTasks::of(self.old, old), RunningTasks::of(self.new, new));
-        events.extend(before.beyond(&after, EventKind::Released, "ended"));
-        events.extend(after.beyond(&before, EventKind::Placed, "started"));
+        events.extend(before.missing_from(&after, EventKind::Released, "ended"));
+        events.extend(after.missing_from(&before, EventKind::Placed, "started"));
 
         let reason = app.message.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         events.extend(match is {
@@ -177,7 +182,7 @@ impl SnapshotPair<'_> {
     }
 }
 
-/// An application's running tasks in one reading.
+/// An application's running tasks in one snapshot.
 struct RunningTasks<'a> {
     cluster: &'a Cluster,
     app: Option<&'a App>,
@@ -188,15 +193,15 @@ impl<'a> RunningTasks<'a> {
         Self { cluster, app }
     }
 
-    /// What tells a task in any reading, as its number does not: its name if it has one, and its
-    /// node's.
+    /// The task's name, if any, and its node's. Unlike its number, these are stable across
+    /// snapshots.
     fn identity(&self, task: &'a Task) -> (Option<&'a str>, Option<&'a str>) {
         let node = task.node.and_then(|id| self.cluster.nodes.get(id));
         (task.name(), node.map(|node| &*node.info.name).or_else(|| task.unlisted_node()))
     }
 
-    /// An event for each task that `other` lacks.
-    fn beyond(&self, other: &Self, kind: EventKind, verb: &str) -> Vec<Event> {
+    /// An event for each task that `other` lacks. Tasks of equal identity are matched one for one.
+    fn missing_from(&self, other: &Self, kind: EventKind, verb: &str) -> Vec<Event> {
         let Some(app) = self.app else { return Vec::new() };
         let mut matches = HashMap::<_, u64>::new();
         for task in other.app.iter().flat_map(|app| app.tasks.values()) {
@@ -220,8 +225,7 @@ impl<'a> RunningTasks<'a> {
             let listed = task.node.and_then(|id| self.cluster.nodes.get(id));
             Event {
                 node: node.map(Into::into),
-                partition: listed
-                    .map(|node| self.cluster.partitions.get(node.sums.partition).name.clone()),
+                partition: listed.map(|node| partition_name(self.cluster, node)),
                 resources: self.cluster.catalog.sparse(&app.group(task.group).shape.demand),
                 ..event(kind, &subject, predicate)
             }

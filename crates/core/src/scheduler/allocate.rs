@@ -64,7 +64,7 @@ impl Scheduler<'_> {
     /// Runs one pass over `apps`. Returns the groups that still wait, each with what blocked it.
     fn allocate(&mut self, apps: &RoaringBitmap, scope: TierScope) -> Vec<BlockedGroup> {
         let (mut queue, mut stuck) = (SchedulingQueue::default(), Vec::new());
-        self.outcome.tried += apps.len();
+        self.detail.tried += apps.len();
         apps.iter().for_each(|id| self.enqueue_app(&mut queue, AppId(id), scope));
         while let Some(next) = queue.next(self.cluster)
             && !self.is_over_budget()
@@ -237,7 +237,7 @@ impl Scheduler<'_> {
     ) -> Result<Plan, Blockers> {
         let cluster = &*self.cluster;
         let app = cluster.apps.get(id).ok_or_else(Blockers::default)?;
-        Placer::next(cluster, &mut self.feasibility, app, group, scope)
+        Placer::new(cluster, &mut self.feasibility, app, group, scope)
             .in_free_room(&mut self.search, &Plan::over(cluster))
     }
 

@@ -122,7 +122,7 @@ impl Cluster {
             cluster: self,
             feasibility: FeasibilityCache::default(),
             search: NodeSearch::default(),
-            outcome: RoundDetail::default(),
+            detail: RoundDetail::default(),
             recorder: None,
             halt,
             max_starts,
@@ -147,7 +147,7 @@ struct Scheduler<'a> {
     cluster: &'a mut Cluster,
     feasibility: FeasibilityCache,
     search: NodeSearch,
-    outcome: RoundDetail,
+    detail: RoundDetail,
     recorder: Option<DecisionRecorder>,
     /// Ends the round once this many more of the application's tasks have started.
     halt: Option<(AppId, u64)>,
@@ -183,19 +183,18 @@ impl Scheduler<'_> {
             }
         }
         if let Some(recorder) = self.recorder {
-            self.outcome.round.decisions = recorder.finish(self.cluster);
+            self.detail.round.decisions = recorder.finish(self.cluster);
         }
-        self.outcome
+        self.detail
     }
 
     fn is_over_budget(&self) -> bool {
-        self.outcome.round.started >= self.max_starts
-            || self.halt.is_some_and(|(_, left)| left == 0)
+        self.detail.round.started >= self.max_starts || self.halt.is_some_and(|(_, left)| left == 0)
     }
 
     /// Counts started tasks. Their group's `pending` is stale until [`Scheduler::dequeue_started`].
     fn count_starts(&mut self, id: AppId, count: u32) {
-        self.outcome.round.started += u64::from(count);
+        self.detail.round.started += u64::from(count);
         if let Some(recorder) = &mut self.recorder {
             recorder.record_starts(self.cluster, id, count);
         }
@@ -215,7 +214,7 @@ impl Scheduler<'_> {
         }
         for (since, tasks) in self.cluster.take_pending(id, group, count) {
             let (milliseconds, tasks) = (now.since(since), tasks.into());
-            self.outcome.round.waits.push(WaitTime { queue: queue.clone(), milliseconds, tasks });
+            self.detail.round.waits.push(WaitTime { queue: queue.clone(), milliseconds, tasks });
         }
         if has_message {
             self.cluster.change_app(id, |app| app.message = None);

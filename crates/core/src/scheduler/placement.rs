@@ -61,7 +61,7 @@ pub(crate) type PlaceFn<'a> = &'a mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> 
 
 impl<'a> Placer<'a> {
     /// A placer for all the waiting tasks of `app` if it is a gang, else for one task of `group`.
-    pub fn next(
+    pub fn new(
         cluster: &'a Cluster,
         feasibility: &mut FeasibilityCache,
         app: &'a App,
@@ -258,7 +258,7 @@ impl TierRequest<'_> {
             return self.no_room();
         }
         let mut with_room = search.with_room(cluster, self.nodes, demand);
-        with_room.extend(self.finder(plan).opened.iter().map(|node| node.0));
+        with_room.extend(self.finder(plan).freed_nodes.iter().map(|node| node.0));
         let with_room =
             with_room.iter().filter(|&node| plan.has_room(cluster, NodeId(node), demand));
         Blocked::on(self.tier.partition, exclusions.blame(with_room))
@@ -307,15 +307,15 @@ impl TierRequest<'_> {
     }
 
     pub fn finder(&self, plan: &Plan) -> FreeNodeFinder {
-        let opened = plan.opened().filter(|node| self.nodes.contains(node.0));
-        FreeNodeFinder { opened: opened.collect(), cursor: NodeCursor::new(self.packing) }
+        let freed = plan.freed_nodes().filter(|node| self.nodes.contains(node.0));
+        FreeNodeFinder { freed_nodes: freed.collect(), cursor: NodeCursor::new(self.packing) }
     }
 }
 
 /// Finds nodes with free room for a request, counting what its plan has taken and freed.
 pub(crate) struct FreeNodeFinder {
     /// The request's nodes on which the plan has freed room, which [`NodeSearch`] cannot see.
-    pub opened: Vec<NodeId>,
+    pub freed_nodes: Vec<NodeId>,
     cursor: NodeCursor,
 }
 
@@ -332,7 +332,9 @@ impl FreeNodeFinder {
         self.walk(request, search, plan, allowed).or_else(|| {
             // Start over: new placements may have evened out a spread that ruled out a skipped
             // node.
-            request.shape().affinity_rules().filter(|rules| !rules.spread.is_empty())?;
+            if !has_spread(request.shape()) {
+                return None;
+            }
             *self = request.finder(plan);
             self.walk(request, search, plan, allowed)
         })
@@ -347,11 +349,10 @@ impl FreeNodeFinder {
     ) -> Option<NodeId> {
         let demand = &request.shape().demand;
         let fits = |node| allowed(node) && plan.has_room(request.cluster, node, demand);
-        while self.opened.last().is_some_and(|&node| !fits(node)) {
-            self.opened.pop();
+        while self.freed_nodes.last().is_some_and(|&node| !fits(node)) {
+            self.freed_nodes.pop();
         }
-        let opened = self.opened.last().copied();
-        opened.or_else(|| {
+        self.freed_nodes.last().copied().or_else(|| {
             self.cursor.next(request.cluster, request.nodes, search.fit_cache(demand), fits)
         })
     }

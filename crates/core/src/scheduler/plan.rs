@@ -53,12 +53,18 @@ impl Plan {
     }
 
     /// The nodes on which the plan may have more free room than the cluster has.
-    pub fn opened(&self) -> impl Iterator<Item = NodeId> {
+    pub fn freed_nodes(&self) -> impl Iterator<Item = NodeId> {
         self.freed.keys().copied()
     }
 
-    pub fn open(&mut self, node: NodeId) {
+    /// Adds `node` to [`Plan::freed_nodes`], when its room was freed outside the plan.
+    pub fn mark_freed(&mut self, node: NodeId) {
         self.freed.entry(node).or_default();
+    }
+
+    /// The node of each placement.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.placements.iter().map(|placement| placement.node)
     }
 
     /// What the placements take on a node.

@@ -84,7 +84,7 @@ impl Scheduler<'_> {
         let (mut own, mut base) = (Plan::over(cluster), Plan::over(cluster));
         for &placement in &reservation.placements {
             own.place(cluster, app, placement);
-            base.open(placement.node);
+            base.mark_freed(placement.node);
         }
         // Work with constraints that Allot does not model holds a reservation only if the cluster's
         // own scheduler made it, having checked them.
@@ -96,7 +96,7 @@ impl Scheduler<'_> {
         if own.fits(cluster) {
             return Ok(own);
         }
-        Placer::next(cluster, &mut self.feasibility, app, group, TierScope::Own)
+        Placer::new(cluster, &mut self.feasibility, app, group, TierScope::Own)
             .in_free_room(&mut self.search, &base)
             .map_err(Some)
     }
@@ -129,7 +129,7 @@ impl Scheduler<'_> {
             return false;
         };
         let (reserved, search) = (cluster.nodes.reserved(), &mut self.search);
-        let work = Placer::next(cluster, &mut self.feasibility, app, group, TierScope::Own);
+        let work = Placer::new(cluster, &mut self.feasibility, app, group, TierScope::Own);
         let found = work.plan_all(&Plan::over(cluster), &mut |plan, request| {
             fill(search, &reserved, plan, request)
         });
@@ -142,8 +142,7 @@ impl Scheduler<'_> {
             self.unreservable.extend(class.filter(|_| is_typical));
             return false;
         };
-        let nodes = plan.placements.iter().map(|placement| placement.node);
-        let ends = nodes.map(|node| drained_at(cluster, &plan, node, &Amounts::ZERO));
+        let ends = plan.nodes().map(|node| drained_at(cluster, &plan, node, &Amounts::ZERO));
         let expected = ends.collect::<Option<Vec<_>>>().and_then(|ends| ends.into_iter().max());
         self.cluster.reserve(id, plan.placements, expected.unwrap_or_default());
         if let Some(at) = self.cluster.apps.get(id).map(expires_at) {
@@ -199,11 +198,10 @@ impl Scheduler<'_> {
         let Some(app) = cluster.apps.get(id).filter(|app| app.group(group).pending > 0) else {
             return Vec::new();
         };
-        let work = Placer::next(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
+        let work = Placer::new(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
         let Ok(plan) = work.in_free_room(&mut self.search, base) else { return Vec::new() };
-        let nodes = plan.placements.iter().map(|placement| placement.node);
         let mut holders: RoaringBitmap =
-            nodes.filter_map(|node| Some(cluster.nodes.holders.get(&node)?.0)).collect();
+            plan.nodes().filter_map(|node| Some(cluster.nodes.holders.get(&node)?.0)).collect();
         if let Some(below) = blocked.queue().and_then(|queue| cluster.apps.by_queue.get(&queue)) {
             holders |= below & &*cluster.apps.reserving;
         }

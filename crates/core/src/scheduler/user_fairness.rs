@@ -19,7 +19,7 @@ impl Scheduler<'_> {
             }
             // Across partitions, users can each yield to another. If a retry changed nothing, the
             // last one lets nobody yield.
-            let state = Some((competing_users.clone(), self.outcome.round.started));
+            let state = Some((competing_users.clone(), self.detail.round.started));
             let is_deadlocked = std::mem::replace(&mut last, state.clone()) == state;
             self.cluster.backlog.competing_users =
                 Some(if is_deadlocked { CompetingUsers::new() } else { competing_users });

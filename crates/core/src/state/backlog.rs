@@ -19,7 +19,7 @@ use crate::state::{AppId, InvertedIndex, PartitionId, QueueId, Sign, Tick};
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3);
 /// A preemption sweep that examines this many nodes and victims takes a fraction of a second, and
 /// delays the next by one more interval, up to `MAX_EXTRA_INTERVALS`.
-const EFFORT_PER_INTERVAL: u64 = 500_000;
+const EXAMINED_PER_INTERVAL: u64 = 500_000;
 const MAX_EXTRA_INTERVALS: u64 = 9;
 
 /// Pairs of a queue that has a minimum user percent and a user who waits in it.
@@ -153,9 +153,9 @@ impl Backlog {
         RoaringBitmap::clone(&self.overdue)
     }
 
-    /// Puts off the next sweep in proportion to the `effort` of the last.
-    pub fn delay_sweep(&mut self, effort: u64) {
-        let intervals = (effort / EFFORT_PER_INTERVAL).min(MAX_EXTRA_INTERVALS) as u32;
+    /// Puts off the next sweep in proportion to how many nodes and victims the last `examined`.
+    pub fn delay_sweep(&mut self, examined: u64) {
+        let intervals = (examined / EXAMINED_PER_INTERVAL).min(MAX_EXTRA_INTERVALS) as u32;
         self.next_sweep = self.next_sweep.after(SWEEP_INTERVAL * intervals);
     }
 

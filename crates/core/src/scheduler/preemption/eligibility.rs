@@ -46,8 +46,8 @@ impl Preemptor {
         for queue in cluster.tree.lineage(app.meta.queue) {
             lineage.push((queue, has_guarantee && !is_any_met));
             let Some(guarantee) = cluster.guarantee(queue, partition) else { continue };
-            // A guarantee may_preempt no right to work that requests none of its resources: such work
-            // would never meet it, and so would preempt without end.
+            // A guarantee gives no right to preempt to work that requests none of its resources:
+            // such work would never meet it, and so would preempt without end.
             let counts = app.starting_with(group).any(|(_, member)| {
                 member.shape.demand.iter().any(|(id, _)| guarantee.amounts.get(id) > 0)
             });
@@ -68,7 +68,7 @@ impl Preemptor {
     }
 
     /// Whether the preemptor may preempt by priority within its own leaf.
-    pub(super) fn has_rank(&self) -> bool {
+    pub(super) fn preempts_by_priority(&self) -> bool {
         self.rank.is_some()
     }
 

@@ -1,9 +1,10 @@
-//! Preemption: work that has waited too long takes room from borrowers and from queues that are
-//! over their guarantees, and in a cluster with an external runtime from lower priorities in its
-//! own queue.
+//! Preempts running tasks for work that has waited longer than its partition's `preempt_after`.
 //!
-//! Invariant: victims stop only in the same step as their preemptor starts, so nobody is preempted
-//! in vain, and nobody else can take the room in between.
+//! Victims are tasks on borrowed room, tasks of queues that are over their guarantees and, in a
+//! cluster with an external runtime, tasks of lower priority in the preemptor's own queue.
+//!
+//! Invariant: victims stop only in the same step as their preemptor starts, so no task is preempted
+//! in vain, and no other work can take the freed room in between.
 
 mod eligibility;
 mod victim_search;
@@ -20,7 +21,7 @@ use self::victim_search::{CandidateNodes, PreemptionScope, VictimSearch};
 use self::victims::VictimsByNode;
 pub(crate) use self::victims::{Victim, VictimId};
 use super::equivalence::EquivalenceClass;
-use super::feasibility::{FeasibilityCache, TierScope};
+use super::feasibility::TierScope;
 use super::node_search::{NodeSearch, SizeClass};
 use super::placement::{Placer, TierRequest};
 use super::plan::Plan;
@@ -31,21 +32,24 @@ use crate::state::{
     TaskGroup, TaskId, Tick,
 };
 
-/// How many of its preemptions an application keeps.
-const MAX_REMEMBERED: usize = 20;
+/// How many of its latest preemption events an application keeps.
+const MAX_PREEMPTION_EVENTS: usize = 20;
 
-/// What one sweep has found out. A preemption only makes victims scarcer, or frees room that is
-/// served out afterwards, so all of it holds until the sweep ends.
+/// Results shared by the preemptors of one sweep (one pass over the overdue work). They stay valid
+/// until it ends: a preemption only removes possible victims, and any spare room that it frees is
+/// allocated after the sweep.
 #[derive(Default)]
 struct PreemptionCache {
     victims_by_node: VictimsByNode,
     scopes: HashMap<Preemptor, PreemptionScope>,
-    /// For single tasks, by preemptor, tier and size.
+    /// Candidate nodes for tasks outside gangs, by preemptor, tier id and task size.
     candidates: HashMap<(Preemptor, usize, SizeClass), CandidateNodes>,
-    /// For tasks of each size, the nodes that all their victims together would not clear.
+    /// For each task size, the nodes that would lack room even with every victim evicted.
     unresolvable: HashMap<SizeClass, RoaringBitmap>,
+    /// Equivalence classes for which preemption has failed, and is not tried again.
     failed_classes: HashSet<EquivalenceClass>,
-    effort: u64,
+    /// How many nodes and victims the sweep has examined, which sets the delay before the next.
+    examined: u64,
 }
 
 impl Scheduler<'_> {
@@ -63,13 +67,14 @@ impl Scheduler<'_> {
                 queue.take(next);
                 continue;
             }
-            // Its other tasks must not lose their turn to work that they would then preempt.
+            // Once a driver starts, enqueue its application's other groups at once. Otherwise other
+            // work could take the room first, only to be preempted by them.
             let started = self.cluster.apps.get(app).map(|app| app.group(group));
             if started.is_some_and(|group| group.shape.driver && group.running == 1) {
                 self.enqueue_preemptors(&mut queue, app);
             }
         }
-        self.cluster.backlog.delay_sweep(cache.effort);
+        self.cluster.backlog.delay_sweep(cache.examined);
     }
 
     /// Enqueues those of an application's groups that may preempt now; a gang as one candidate.
@@ -92,41 +97,76 @@ impl Scheduler<'_> {
                 && can_preempt(self.cluster, app, group, now)
         };
         let Some(app) = self.cluster.apps.get(id).filter(is_ready) else { return false };
-        let holds_room = app.reserved().iter().any(|placement| placement.group == group);
-        let class = self.equivalence_class(id, group).filter(|_| !holds_room);
+        let has_reservation = app.reserved().iter().any(|placement| placement.group == group);
+        let class = if has_reservation { None } else { self.equivalence_class(id, group) };
         if class.as_ref().is_some_and(|class| cache.failed_classes.contains(class)) {
             return false;
         }
-        let reservation = holds_room.then(|| self.cluster.take_reservation(id)).flatten();
+        let reservation = has_reservation.then(|| self.cluster.take_reservation(id)).flatten();
         let mut base = Plan::over(self.cluster);
-        reservation
-            .iter()
-            .flat_map(|reservation| &reservation.placements)
-            .for_each(|placement| base.open(placement.node));
-        let tools = (&mut self.feasibility, &mut self.search, &mut *cache);
-        let plan = self
-            .cluster
-            .apps
-            .get(id)
-            .and_then(|app| plan_preemption(self.cluster, tools, (app, group), &base, now));
-        let Some(plan) = plan else {
+        for placement in reservation.iter().flat_map(|reservation| &reservation.placements) {
+            base.mark_freed(placement.node);
+        }
+        let Some(plan) = self.plan_preemption(cache, id, group, &base) else {
             cache.failed_classes.extend(class);
-            reservation
-                .into_iter()
-                .for_each(|reservation| self.cluster.restore_reservation(id, reservation));
+            if let Some(reservation) = reservation {
+                self.cluster.restore_reservation(id, reservation);
+            }
             return false;
         };
         plan.victims.iter().for_each(|&victim| self.evict(victim, id));
-        self.search.reopen(plan.opened());
+        self.search.reopen(plan.freed_nodes());
         self.start_all(id, &plan);
-        plan.opened()
-            .chain(plan.placements.iter().map(|placement| placement.node))
-            .for_each(|node| cache.victims_by_node.forget(node));
-        reservation.into_iter().for_each(|reservation| self.consume_reservation(id, &reservation));
+        plan.freed_nodes().chain(plan.nodes()).for_each(|node| cache.victims_by_node.forget(node));
+        if let Some(reservation) = reservation {
+            self.consume_reservation(id, &reservation);
+        }
         self.cluster.backlog.wake(id);
         true
     }
 
+    /// Plans an application's gang, or one task of `group`, evicting only the victims it needs.
+    fn plan_preemption(
+        &mut self,
+        cache: &mut PreemptionCache,
+        id: AppId,
+        group: GroupId,
+        base: &Plan,
+    ) -> Option<Plan> {
+        let (cluster, search) = (&*self.cluster, &mut self.search);
+        let (app, now) = (cluster.apps.get(id)?, cluster.time());
+        let work = Placer::new(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
+        let found = work.plan_all(base, &mut |plan, request| {
+            let partition = request.tier.partition;
+            let preemptor = Preemptor::of(cluster, app, request.group, partition);
+            let preemptor = match &preemptor {
+                Some(preemptor) if is_overdue(cluster, app, request.group, partition, now) => {
+                    preemptor
+                }
+                _ => return request.fill(search, plan, |_| true),
+            };
+            let PreemptionCache { victims_by_node, scopes, candidates, examined, .. } = cache;
+            let scope = scopes
+                .entry(preemptor.clone())
+                .or_insert_with(|| PreemptionScope::of(cluster, preemptor));
+            let (size, mut own) = (search.size(&request.shape().demand), CandidateNodes::default());
+            // Candidate nodes that depend on a gang's earlier placements, on a released reservation
+            // or on pod affinity are valid for this request only, so they are not cached.
+            let is_private = app.meta.gang
+                || base.freed_nodes().next().is_some()
+                || request.shape().affinity_rules().is_some();
+            let key = (preemptor.clone(), request.tier.id, size);
+            let candidates = if is_private { &mut own } else { candidates.entry(key).or_default() };
+            let unresolvable = cache.unresolvable.entry(size).or_default();
+            let mut victim_search =
+                VictimSearch { request, preemptor, scope, victims_by_node, unresolvable, examined };
+            fill(&mut victim_search, search, candidates, plan)
+        });
+        let plan = reprieve_victims(cluster, app, found.ok()?);
+        plan.satisfies_affinity(cluster, app).then_some(plan)
+    }
+
+    /// Stops a victim's tasks, or revokes its reservation, and records why.
     fn evict(&mut self, victim: Victim, preemptor: AppId) {
         if let VictimId::Reservation(holder) = victim.target.0 {
             let meta = |id| self.cluster.apps.get(id).map(|app| &app.meta);
@@ -139,31 +179,30 @@ impl Scheduler<'_> {
             self.revoke(holder, &because.unwrap_or_default());
         }
         for task in victim.tasks(self.cluster) {
-            let event = self.cluster.record(|cluster| preemption(cluster, task, preemptor));
+            let event = self.cluster.record(|cluster| preemption_event(cluster, task, preemptor));
             if let Some(recorder) = &mut self.recorder {
                 recorder.record_stop(self.cluster, task, event.as_deref());
             }
-            // The gang's reservation, if it has one, goes as its tasks wait again.
+            // A gang loses its reservation when a task of it waits again, which frees those nodes.
             self.search.reopen(self.cluster.reserved_by_node(task.app).into_keys());
             let group = self.cluster.apps.get(task.app).and_then(|app| app.tasks.get(task.number));
-            self.outcome.evictions.extend(group.map(|running| Eviction {
+            self.detail.evictions.extend(group.map(|running| Eviction {
                 app: task.app,
                 group: running.group,
                 by: preemptor,
             }));
-            let outcome = if self.cluster.mode.has_external_runtime() {
-                StopReason::Evicted
-            } else {
-                StopReason::WaitsAgain
-            };
-            self.cluster.stop_task(task, outcome);
             let has_external_runtime = self.cluster.mode.has_external_runtime();
-            self.cluster.change_app(task.app, |app| remember(app, event, has_external_runtime));
-            self.outcome.round.preempted += 1;
+            let reason =
+                if has_external_runtime { StopReason::Evicted } else { StopReason::WaitsAgain };
+            self.cluster.stop_task(task, reason);
+            self.cluster
+                .change_app(task.app, |app| record_preemption(app, event, has_external_runtime));
+            self.detail.round.preempted += 1;
         }
     }
 }
 
+/// Whether `group` has waited for the partition's `preempt_after`.
 fn is_overdue(
     cluster: &Cluster,
     app: &App,
@@ -177,67 +216,16 @@ fn is_overdue(
 
 /// Whether the waiting tasks of `group` have the right to preempt anywhere at `now`.
 pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: Tick) -> bool {
-    let abstains =
+    let cannot_preempt =
         |(_, member): (_, &TaskGroup)| member.shape.never_preempts || member.shape.held.is_some();
-    !app.starting_with(group).any(abstains)
+    !app.starting_with(group).any(cannot_preempt)
         && app.group(group).partitions.iter().any(|&partition| {
             is_overdue(cluster, app, group, partition, now)
                 && Preemptor::of(cluster, app, group, partition).is_some()
         })
 }
 
-/// Placements for an application's gang, or one task of a group, with no victim that it can do
-/// without.
-fn plan_preemption(
-    cluster: &Cluster,
-    (feasibility, search, cache): (&mut FeasibilityCache, &mut NodeSearch, &mut PreemptionCache),
-    (app, group): (&App, GroupId),
-    base: &Plan,
-    now: Tick,
-) -> Option<Plan> {
-    let work = Placer::next(cluster, feasibility, app, group, TierScope::OwnUnscored);
-    let found = work.plan_all(base, &mut |plan, request| {
-        let partition = request.tier.partition;
-        let preemptor = Preemptor::of(cluster, app, request.group, partition);
-        let Some(preemptor) =
-            preemptor.filter(|_| is_overdue(cluster, app, request.group, partition, now))
-        else {
-            return request.fill(search, plan, |_| true);
-        };
-        let PreemptionCache { victims_by_node, scopes, candidates, unresolvable, effort, .. } =
-            &mut *cache;
-        let scope = scopes
-            .entry(preemptor.clone())
-            .or_insert_with(|| PreemptionScope::of(cluster, &preemptor));
-        let (size, mut own) = (search.size(&request.shape().demand), CandidateNodes::default());
-        // What is found with a gang's placements taken, a reservation lifted or rules to keep,
-        // holds for nobody else.
-        let is_unshareable = app.meta.gang
-            || base.opened().next().is_some()
-            || request.shape().affinity_rules().is_some();
-        let key = (preemptor.clone(), request.tier.id, size);
-        let candidates = if is_unshareable { &mut own } else { candidates.entry(key).or_default() };
-        let unresolvable = unresolvable.entry(size).or_default();
-        fill(
-            &mut VictimSearch {
-                request,
-                preemptor: &preemptor,
-                scope,
-                victims_by_node,
-                unresolvable,
-                effort,
-            },
-            search,
-            candidates,
-            plan,
-        )
-    });
-    found
-        .ok()
-        .map(|plan| reprieve_victims(cluster, app, plan))
-        .filter(|plan| plan.satisfies_affinity(cluster, app))
-}
-
+/// Places a request's tasks, evicting victims where free room or a queue's max falls short.
 fn fill(
     victim_search: &mut VictimSearch<'_>,
     search: &mut NodeSearch,
@@ -245,11 +233,14 @@ fn fill(
     plan: &mut Plan,
 ) -> Result<(), Blocked> {
     let request: &TierRequest<'_> = victim_search.request;
-    let (mut finder, mut known) = (request.finder(plan), plan.victims.len());
+    let (mut finder, mut victim_count) = (request.finder(plan), plan.victims.len());
     for _ in 0..request.count {
+        // Evictions can make room under an ancestor's max, but under the preemptor's own queue's
+        // only if it may preempt by priority there.
         match request.admitted(plan) {
             Err(Blocked::Max { queue, .. })
-                if queue != request.app.meta.queue || victim_search.preemptor.has_rank() => {}
+                if queue != request.app.meta.queue
+                    || victim_search.preemptor.preempts_by_priority() => {}
             outcome => outcome?,
         }
         let free = finder.next(request, search, plan, |_| true);
@@ -261,14 +252,14 @@ fn fill(
             }
         }
         request.place(plan, node);
-        if std::mem::replace(&mut known, plan.victims.len()) != known {
-            finder.opened = request.finder(plan).opened;
+        if std::mem::replace(&mut victim_count, plan.victims.len()) != victim_count {
+            finder.freed_nodes = request.finder(plan).freed_nodes;
         }
     }
     Ok(())
 }
 
-/// Gives back each victim without which the placements still hold, the costliest first.
+/// Spares each victim that the placements turn out not to need, trying the costliest first.
 fn reprieve_victims(cluster: &Cluster, app: &App, mut plan: Plan) -> Plan {
     let mut victims = std::mem::take(&mut plan.victims);
     victims.sort_unstable();
@@ -286,7 +277,8 @@ fn reprieve_victims(cluster: &Cluster, app: &App, mut plan: Plan) -> Plan {
     plan
 }
 
-fn preemption(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<Event> {
+/// The event that says why task `id` was preempted.
+fn preemption_event(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<Event> {
     let task = cluster.task_event(id, TaskAction::Failed)?;
     let preemptor = &cluster.apps.get(preemptor)?.meta;
     let (app, queue) = (preemptor.id.to_string(), preemptor.path.clone());
@@ -304,13 +296,14 @@ fn preemption(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<Event> 
     Some(Event { preemptor: Some(report::Preemptor { app, queue, reason }), ..event })
 }
 
-/// In a cluster with an external runtime all those of the latest moment stay, since they have yet
-/// to be carried out.
-fn remember(app: &mut App, event: Option<Arc<Event>>, has_external_runtime: bool) {
+/// Counts a preemption against `app`, and keeps its event. With an external runtime, the events of
+/// the latest instant are kept even beyond the cap: those evictions have yet to be carried out.
+fn record_preemption(app: &mut App, event: Option<Arc<Event>>, has_external_runtime: bool) {
     app.preempted = app.preempted.saturating_add(1);
     app.preemptions.extend(event);
-    let excess = app.preemptions.len().saturating_sub(MAX_REMEMBERED);
-    let latest = app.preemptions.last().map(|event| event.at).filter(|_| has_external_runtime);
+    let excess = app.preemptions.len().saturating_sub(MAX_PREEMPTION_EVENTS);
+    let latest =
+        if has_external_runtime { app.preemptions.last().map(|event| event.at) } else { None };
     let stale = app.preemptions[..excess].partition_point(|event| Some(event.at) != latest);
     app.preemptions.drain(..stale);
 }

@@ -53,7 +53,7 @@ pub(super) struct VictimSearch<'a> {
     pub unresolvable: &'a mut RoaringBitmap,
     /// Counts the nodes and victims examined, which sets the delay before the next preemption
     /// sweep.
-    pub effort: &'a mut u64,
+    pub examined: &'a mut u64,
 }
 
 impl<'a> VictimSearch<'a> {
@@ -155,7 +155,7 @@ impl<'a> VictimSearch<'a> {
     /// The victims that make room on `node`, cheapest first.
     fn choose_victims(&mut self, plan: &Plan, node: NodeId) -> Option<Vec<Victim>> {
         let (lack, mut victims) = (self.lack(plan, node), self.possible_victims(plan, node));
-        *self.effort += victims.len() as u64;
+        *self.examined += victims.len() as u64;
         victims.retain(|on_node| self.may_evict(plan, on_node.victim, &mut Vec::new()));
         victims.retain(|on_node| !self.is_affinity_target(plan, on_node.victim, node));
         for skipped in 0..=victims.len().min(MAX_SKIPPED) {
@@ -192,7 +192,7 @@ impl<'a> VictimSearch<'a> {
     fn possible_victims(&mut self, plan: &Plan, node: NodeId) -> Vec<VictimOnNode> {
         let cluster = self.request.cluster;
         let victims_by_node = self.victims_by_node.on(self.request.cluster, node);
-        *self.effort += 1;
+        *self.examined += 1;
         let own = self.request.app;
         let is_other = |id| cluster.apps.get(id).is_some_and(|app| !std::ptr::eq(app, own));
         let tasks = victims_by_node.iter().filter(|VictimOnNode { queue, victim, .. }| {
