@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use allot_model::format::resource_noun;
-
 use allot_model::query::Window;
 use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
 use allot_model::spec::Constraints;
@@ -143,7 +142,7 @@ fn row(cluster: &Cluster, key: (BottleneckKey, Verdict), totals: BottleneckTotal
         title: cause.title(cluster),
         verdict,
         queue: blocked.limiter().map(|queue| cluster.tree.path(queue).clone()),
-        partition: blocked.partition().map(|id| cluster.partitions.get(id).name.clone()),
+        partition: blocked.partition().map(|id| cluster.partition_name(id)),
         resource: blocked.resource().map(|id| cluster.catalog.name(id).clone()),
         apps: totals.apps,
         tasks: totals.tasks,

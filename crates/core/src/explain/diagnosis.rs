@@ -179,7 +179,7 @@ pub(super) fn repeats(refusal: &Reason, reason: &Reason) -> bool {
 
 fn request(cluster: &Cluster, app: &App, id: GroupId) -> Request {
     let group = app.group(id);
-    let name = |&partition| cluster.partitions.get(partition).name.clone();
+    let name = |&partition| cluster.partition_name(partition);
     Request {
         queue: app.meta.path.clone(),
         group: group.name(id),

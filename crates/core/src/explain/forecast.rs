@@ -28,7 +28,7 @@ pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
     }
     let nodes = counts.iter().take(MAX_ROWS).filter_map(|(&(_, node), &(tasks, borrowed))| {
         let node = after.nodes.get(node)?;
-        let partition = after.partitions.get(node.sums.partition).name.clone();
+        let partition = after.partition_name(node.sums.partition);
         Some(NodeStarts { node: node.info.name.to_string(), partition, tasks, borrowed })
     });
     let tasks = counts.values().map(|&(tasks, _)| tasks).sum();

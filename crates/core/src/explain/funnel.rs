@@ -73,7 +73,7 @@ impl<'a> Funnel<'a> {
 
     fn partitions(&mut self, own: &[PartitionId], lenders: &[PartitionId]) {
         let cluster = self.cluster;
-        let name = |&id: &PartitionId| cluster.partitions.get(id).name.clone();
+        let name = |&id: &PartitionId| cluster.partition_name(id);
         let names = |ids: &[PartitionId]| listed(ids.iter().map(name), "or");
         let label = match (own, lenders) {
             ([], _) => "In a partition that it may use".into(),

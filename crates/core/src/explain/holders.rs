@@ -7,7 +7,9 @@ use allot_model::Amount;
 use allot_model::report::{AppState, ResourceHolder};
 use roaring::RoaringBitmap;
 
-use crate::state::{Allocations, App, AppId, Blocked, Cluster, QueueId, ResourceId, Scope};
+use crate::state::{
+    Allocations, App, AppId, Blocked, Cluster, QueueId, ResourceId, Scope, TaskGroup,
+};
 
 const MAX_HOLDERS: usize = 5;
 
@@ -83,7 +85,7 @@ fn allocation(
         let is_known = !drivers_only && (scope == Scope::Cluster || totals.partitions.len() == 1);
         return if is_known { totals.used.get(cluster.catalog.name(resource)) } else { 0 };
     }
-    let each = |group: &crate::state::apps::TaskGroup| {
+    let each = |group: &TaskGroup| {
         if drivers_only && !group.shape.driver { 0 } else { group.shape.demand.get(resource) }
     };
     match scope.partition().filter(|_| app.presence.len() > 1) {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use allot_model::Amount;
-use allot_model::format::{self, excerpt, integer, named_amount};
+use allot_model::format::{self, integer, named_amount};
 use allot_model::report::Reason;
 
 use super::holders;
@@ -117,10 +117,7 @@ fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) 
     let Violation { blocked, limit, held } = violation;
     let path = cluster.tree.path(blocked.queue()?);
     let place = cluster.scope_phrase(blocked.scope());
-    let user = match &*app.meta.user {
-        "" => "Its user".into(),
-        name => format!("User {}", excerpt(name)),
-    };
+    let user = app.meta.user_phrase();
     let Some(name) = blocked.resource().map(|id| cluster.catalog.name(id)) else {
         let apps = format!("{} of {}", integer(held), format::count(limit as u64, "application"));
         return match blocked {

@@ -103,8 +103,9 @@ fn explain(shown: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> E
         suggestions: Vec::new(),
     };
     let Some(app) = trial.apps.get(id).cloned() else { return answer };
-    let message = app.message.as_deref().filter(|_| !app.meta.rejected && app.ended.is_none());
-    answer.owner_message = message.filter(|_| answer.estimate).map(Into::into);
+    let shows_message = answer.estimate && app.is_open();
+    answer.owner_message =
+        if shows_message { app.message.as_deref().map(Into::into) } else { None };
     let refusal = trial.reopen(id);
     let is_refused = refusal.is_some();
     if let Some(diagnosis) = Diagnosis::new(shown, &trial, id, goal, is_refused) {

@@ -51,7 +51,7 @@ pub(super) fn reasons(
         reasons.extend(shortage.tainted_room());
     }
     let partition = match partitions {
-        [only] => Some(cluster.partitions.get(*only).name.clone()),
+        [only] => Some(cluster.partition_name(*only)),
         _ => None,
     };
     reasons.into_iter().map(|reason| Reason { partition: partition.clone(), ..reason }).collect()

@@ -37,7 +37,7 @@ pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
 /// A caveat for saved API replies that give a partition's capacity but not its nodes.
 fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     let (_, group) = app.startable().next().filter(|_| cluster.nodes.all().is_empty())?;
-    let has_size = |&id| !cluster.nodes.pools().get(Scope::Partition(id)).ready.capacity.is_zero();
+    let has_size = |&id| !cluster.nodes.capacity(Scope::Partition(id)).is_zero();
     let message = "Allot cannot tell whether a node has room for it, since no file lists the nodes";
     group.partitions.iter().any(has_size).then(|| Reason::new(ReasonCode::NotModelled, message))
 }

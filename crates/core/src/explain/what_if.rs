@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 
 use allot_model::change::{Change, Proposal};
 use allot_model::format::count;
-
 use allot_model::query::{QueryError, QueueFilter, Window};
 use allot_model::report::{LostTasks, QueueChange, QueueRow, Verdict, VerdictChange, WhatIf};
 
@@ -12,18 +11,14 @@ use super::bottlenecks::BottleneckKeys;
 use super::forecast::losses;
 use super::trial::StartGoal;
 use super::verdict::Evaluator;
-use crate::state::{App, AppId, GroupId};
-use crate::{Cluster, query};
+use crate::query;
+use crate::state::{App, AppId, Cluster, GroupId, QueryResult};
 
 /// The most single changes that can be tried at once.
 const MAX_CHANGES: usize = 50;
 
 /// What `proposal` would do. Each list is cut to `window`.
-pub fn what_if(
-    cluster: &Cluster,
-    proposal: Proposal,
-    window: Window,
-) -> Result<WhatIf, QueryError> {
+pub fn what_if(cluster: &Cluster, proposal: Proposal, window: Window) -> QueryResult<WhatIf> {
     if proposal.changes.len() > MAX_CHANGES {
         let cause = format!("at most {MAX_CHANGES} changes can be tried at once");
         return Err(QueryError::bad("change", cause));
@@ -44,7 +39,7 @@ pub fn compare(
     changed: &Cluster,
     moves_work: bool,
     window: Window,
-) -> Result<WhatIf, QueryError> {
+) -> QueryResult<WhatIf> {
     let queues = queue_changes(cluster, changed)?;
     let (before, after) = (Forecast::of(cluster), Forecast::of(changed));
     let apps = verdict_changes(&before, &after);
@@ -91,9 +86,9 @@ impl Forecast {
             all.extend(later.run_round(None).evictions);
         }
         let mut evictions = BTreeMap::new();
-        all.into_iter().for_each(|eviction| {
-            *evictions.entry((eviction.app, eviction.group)).or_default() += 1
-        });
+        for eviction in all {
+            *evictions.entry((eviction.app, eviction.group)).or_default() += 1;
+        }
         Self { start, next, evictions }
     }
 }
@@ -122,7 +117,7 @@ fn verdict_changes(before: &Forecast, after: &Forecast) -> Vec<VerdictChange> {
     rows
 }
 
-fn queue_changes(before: &Cluster, after: &Cluster) -> Result<Vec<QueueChange>, QueryError> {
+fn queue_changes(before: &Cluster, after: &Cluster) -> QueryResult<Vec<QueueChange>> {
     let rows = |cluster| {
         query::queues(cluster, &QueueFilter::default(), Window::ALL).map(|list| list.items)
     };

@@ -1,6 +1,6 @@
 //! Lists of applications, and one application.
 
-use allot_model::query::{AppFilter, QueryError, Window};
+use allot_model::query::{AppFilter, Window};
 use allot_model::report::{
     AppCounts, AppDetail, AppList, AppRow, AppState, Event, GroupRow, NodeMatch, TaskList, TaskRow,
 };
@@ -9,12 +9,12 @@ use roaring::RoaringBitmap;
 
 use super::events::aged;
 use super::policy::{preferred, reservations};
-use crate::state::{Amounts, App, AppId, Cluster, GroupId, TaskGroup, TaskId, Tick};
+use crate::state::{Amounts, App, AppId, Cluster, GroupId, QueryResult, TaskGroup, TaskId, Tick};
 
 const MAX_GROUPS: usize = 50;
 
 /// The applications that pass `filter`.
-pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> Result<AppList, QueryError> {
+pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> QueryResult<AppList> {
     let index = &cluster.apps;
     let queue = cluster.find_top(filter.queue.as_ref())?;
     let mut set = index.by_queue.get(&queue).cloned().unwrap_or_default();
@@ -47,7 +47,7 @@ pub(super) fn count_states(count: impl Fn(AppState) -> u64) -> AppCounts {
 }
 
 /// One application, with a page of its running tasks.
-pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> Result<AppDetail, QueryError> {
+pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> QueryResult<AppDetail> {
     let (id, app) = cluster.find_app(name)?;
     let ids = tasks.cut(app.tasks.numbers()).map(|number| TaskId { app: id, number });
     let items = ids.filter_map(|task| task_row(cluster, task)).collect();
@@ -123,7 +123,7 @@ fn group_row(cluster: &Cluster, app: &App, id: GroupId, group: &TaskGroup) -> Gr
         preferred: preferred(&shape.constraints),
         tolerations: shape.constraints.tolerations.iter().map(ToString::to_string).collect(),
         eligible_nodes: nodes_of.map(|nodes| nodes.intersection_len(&eligible)).sum(),
-        partitions: partitions.iter().map(|&id| cluster.partitions.get(id).name.clone()).collect(),
+        partitions: partitions.iter().map(|&id| cluster.partition_name(id)).collect(),
     }
 }
 
@@ -158,7 +158,7 @@ pub(super) fn task_row(cluster: &Cluster, id: TaskId) -> Option<TaskRow> {
         app: app.meta.id.to_string(),
         queue: cluster.tree.path(app.meta.queue).clone(),
         node: cluster.describe_task(task).node,
-        partition: node.map(|node| cluster.partitions.get(node.sums.partition).name.clone()),
+        partition: node.map(|node| cluster.partition_name(node.sums.partition)),
         resources: cluster.catalog.sparse(&group.shape.demand),
         age_seconds: age(cluster, task.started),
     })

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use allot_model::query::{NodeFilter, QueryError};
+use allot_model::query::NodeFilter;
 use allot_model::report::Completion;
 use allot_model::selector::{Cursor, quote_value};
 
-use crate::Cluster;
+use crate::state::{Cluster, QueryResult};
 
 const MAX_OFFERED: usize = 12;
 /// How many completions are ranked. A key such as the host name has a value for every node.
@@ -17,7 +17,7 @@ pub fn complete(
     cluster: &Cluster,
     text: &str,
     filter: &NodeFilter,
-) -> Result<Vec<Completion>, QueryError> {
+) -> QueryResult<Vec<Completion>> {
     let Some(cursor) = Cursor::at_end_of(text) else { return Ok(Vec::new()) };
     let set = cluster.select(&NodeFilter { selector: cursor.earlier.clone(), ..filter.clone() })?;
     let typed = cursor.word.to_lowercase();

@@ -1,20 +1,16 @@
 //! Filters and pages the event log.
 
-use allot_model::query::{EventFilter, QueryError, Window};
+use allot_model::query::{EventFilter, Window};
 use allot_model::report::{Event, EventList};
 use allot_model::{PartitionName, QueuePath};
 
-use crate::state::{Cluster, EventBody, LogEntry, Tick};
+use crate::state::{Cluster, EventBody, LogEntry, QueryResult, Tick};
 
 /// The events that pass `filter`: newest first, or with `after` oldest first.
 ///
 /// An `after` above the latest event id must date from before a restart, so every event is returned
 /// and `missed` is set.
-pub fn events(
-    cluster: &Cluster,
-    filter: &EventFilter,
-    window: Window,
-) -> Result<EventList, QueryError> {
+pub fn events(cluster: &Cluster, filter: &EventFilter, window: Window) -> QueryResult<EventList> {
     let log = &cluster.log;
     let after = filter.after.filter(|&after| after <= log.latest).unwrap_or(0);
     let mut found: Vec<_> =

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use allot_model::query::{NodeFilter, QueryError, Window};
+use allot_model::query::{NodeFilter, Window};
 use allot_model::report::{HeatCell, HeatMap};
 use allot_model::{LabelKey, ResourceName};
 use roaring::RoaringBitmap;
 
 use super::labels::split;
 use crate::state::ratio::percent;
-use crate::state::{Cluster, NodeId, ResourceId};
+use crate::state::{Cluster, NodeId, QueryResult, ResourceId};
 
 /// The most cells in a map, not counting one partly filled cell for each row.
 const MAX_CELLS: u64 = 400;
@@ -25,7 +25,7 @@ pub fn heat_map(
     filter: &NodeFilter,
     resource: &ResourceName,
     window: Window,
-) -> Result<HeatMap, QueryError> {
+) -> QueryResult<HeatMap> {
     let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
     let resource = cluster.catalog.id(resource);
     let groups: Vec<_> = split(index, &set, window).map(|(_, nodes)| nodes).collect();

@@ -3,21 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use allot_model::query::{NodeFilter, QueryError, Window};
+use allot_model::query::{NodeFilter, Window};
 use allot_model::report::{LabelGroup, LabelGroups, LabelList, LabelRow, ValueCount};
 use allot_model::{LabelKey, NodeState};
 use roaring::RoaringBitmap;
 
-use crate::state::{Allocations, Cluster, KeyIndex, PoolTotals};
+use crate::state::{Allocations, Cluster, KeyIndex, PoolTotals, QueryResult};
 
 const MAX_EXAMPLES: usize = 8;
 
 /// The label keys of the nodes that pass `filter`.
-pub fn labels(
-    cluster: &Cluster,
-    filter: &NodeFilter,
-    window: Window,
-) -> Result<LabelList, QueryError> {
+pub fn labels(cluster: &Cluster, filter: &NodeFilter, window: Window) -> QueryResult<LabelList> {
     let set = cluster.select(filter)?;
     let keys: Vec<_> =
         cluster.nodes.labels.keys().filter(|(_, index)| !index.nodes.is_disjoint(&set)).collect();
@@ -27,11 +23,7 @@ pub fn labels(
 
 /// Up to `most` label keys that would narrow the nodes that pass `filter`: keys with few values, on
 /// which those nodes differ. The keys on most nodes come first.
-pub fn facets(
-    cluster: &Cluster,
-    filter: &NodeFilter,
-    most: usize,
-) -> Result<Vec<LabelRow>, QueryError> {
+pub fn facets(cluster: &Cluster, filter: &NodeFilter, most: usize) -> QueryResult<Vec<LabelRow>> {
     let set = cluster.select(filter)?;
     let coarse = cluster.nodes.labels.keys().filter(|(_, index)| !index.fine);
     let mut rows: Vec<_> = coarse.map(|(key, index)| row(key, index, &set)).collect();
@@ -63,7 +55,7 @@ pub fn label_groups(
     key: &LabelKey,
     filter: &NodeFilter,
     window: Window,
-) -> Result<LabelGroups, QueryError> {
+) -> QueryResult<LabelGroups> {
     let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
     let total = index.occurrences(&set).count() + usize::from(!set.is_subset(&index.nodes));
     let groups =
@@ -110,7 +102,7 @@ pub fn label_nodes(
     cluster: &Cluster,
     key: Option<&LabelKey>,
     filter: &NodeFilter,
-) -> Result<BTreeMap<String, Vec<String>>, QueryError> {
+) -> QueryResult<BTreeMap<String, Vec<String>>> {
     key.map(|key| cluster.find_key(key)).transpose()?;
     let set = cluster.select(filter)?;
     let in_order = cluster.nodes.order.iter().filter(|id| set.contains(id.0));

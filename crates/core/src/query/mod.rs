@@ -48,14 +48,14 @@ pub use self::usage::{
 };
 
 use crate::state::ratio::millionths;
-use crate::state::{Allocations, Amounts, Cluster, NodeId, PoolTotals, Scope, Sign};
+use crate::state::{Allocations, Amounts, Cluster, NodeId, PoolTotals, QueryResult, Scope, Sign};
 
 /// The most queues listed as the users of some nodes.
 const MAX_QUEUES: usize = 20;
 
 impl Cluster {
     /// The nodes that pass `filter`.
-    pub(crate) fn select(&self, filter: &NodeFilter) -> Result<RoaringBitmap, QueryError> {
+    pub(crate) fn select(&self, filter: &NodeFilter) -> QueryResult<RoaringBitmap> {
         let mut nodes = self.nodes.matching(&filter.selector);
         if let Some(partition) = &filter.partition {
             self.nodes.by_partition.narrow(&mut nodes, &self.find_partition(partition)?);
@@ -75,7 +75,7 @@ impl Cluster {
         &self,
         mut nodes: RoaringBitmap,
         predicates: &NodePredicates,
-    ) -> Result<RoaringBitmap, QueryError> {
+    ) -> QueryResult<RoaringBitmap> {
         let NodePredicates { partitions, any_of, tolerations, size, room } = predicates;
         if !partitions.is_empty() {
             let ids = partitions.iter().map(|name| self.find_partition(name));
@@ -119,7 +119,7 @@ impl Cluster {
     }
 
     /// Rejects `parameter` if the source does not list tasks, which it needs.
-    fn require_tasks(&self, parameter: &str) -> Result<(), QueryError> {
+    fn require_tasks(&self, parameter: &str) -> QueryResult<()> {
         let unknown =
             || QueryError::bad(parameter, "this source does not say which queue uses which node");
         if self.lists_tasks { Ok(()) } else { Err(unknown()) }

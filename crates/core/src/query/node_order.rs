@@ -4,11 +4,11 @@
 
 use std::collections::BinaryHeap;
 
-use allot_model::query::{NodeOrder, NodeSortKey, QueryError};
+use allot_model::query::{NodeOrder, NodeSortKey};
 use allot_model::{NodeState, ResourceName};
 use roaring::RoaringBitmap;
 
-use crate::state::{Cluster, NodeId, ResourceUse};
+use crate::state::{Cluster, NodeId, QueryResult, ResourceUse};
 
 /// The first `count` nodes of `set` in `order`.
 pub(super) fn first_in_order(
@@ -16,7 +16,7 @@ pub(super) fn first_in_order(
     set: &RoaringBitmap,
     order: &NodeOrder,
     count: usize,
-) -> Result<Vec<NodeId>, QueryError> {
+) -> QueryResult<Vec<NodeId>> {
     let nodes = &cluster.nodes;
     let sorter = NodeSorter { cluster, set, descending: order.descending, count };
     Ok(match &order.key {
@@ -76,7 +76,7 @@ impl NodeSorter<'_> {
         &self,
         resource: &ResourceName,
         measure: impl Fn(ResourceUse) -> u128,
-    ) -> Result<Vec<NodeId>, QueryError> {
+    ) -> QueryResult<Vec<NodeId>> {
         let resource = self.cluster.find_resource(resource)?;
         Ok(self.by_measure(|node| self.cluster.nodes.utilization.of(node, resource).map(&measure)))
     }

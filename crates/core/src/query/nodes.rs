@@ -4,12 +4,12 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use allot_model::admin::host_of;
-use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
+use allot_model::query::{NodeFilter, NodeOrder, Window};
 use allot_model::report::{NodeDetail, NodeList, NodeRow, OverrideList, OverrideRow, TaskList};
 use allot_model::{Resources, Selector};
 
 use super::node_order::first_in_order;
-use crate::state::{Amounts, Cluster, Node, PoolTotals};
+use crate::state::{Amounts, Cluster, Node, PoolTotals, QueryResult};
 
 /// The nodes that pass `filter`, with totals for all of them.
 pub fn nodes(
@@ -17,7 +17,7 @@ pub fn nodes(
     filter: &NodeFilter,
     order: &NodeOrder,
     window: Window,
-) -> Result<NodeList, QueryError> {
+) -> QueryResult<NodeList> {
     let set = cluster.select(filter)?;
     let mut pool = PoolTotals::default();
     cluster.nodes.visit(&set, |sign, sums| pool.apply(sign, sums.state, &sums.totals));
@@ -33,7 +33,7 @@ pub fn nodes(
 }
 
 /// One node, with a page of its tasks.
-pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> Result<NodeDetail, QueryError> {
+pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> QueryResult<NodeDetail> {
     let (id, node) = cluster.find_node(name)?;
     let holder = cluster.nodes.holders.get(&id).copied();
     let partition = cluster.partitions.get(node.sums.partition);
@@ -82,7 +82,7 @@ fn row(cluster: &Cluster, node: &Node) -> NodeRow {
     };
     NodeRow {
         name: info.name.to_string(),
-        partition: cluster.partitions.get(node.sums.partition).name.clone(),
+        partition: cluster.partition_name(node.sums.partition),
         state: node.sums.state,
         labels: info.labels.iter().map(|(key, value)| (key.clone(), value.0.to_string())).collect(),
         taints: info.taints.clone(),

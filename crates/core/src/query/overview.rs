@@ -98,7 +98,7 @@ fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedConc
 /// Whether it matters that a partition has none of `resource`: only if waiting work that needs it
 /// has this partition as its first choice.
 fn is_needed(cluster: &Cluster, usage: &Usage, resource: ResourceId) -> bool {
-    let elsewhere = cluster.nodes.pools().get(Scope::Cluster).ready.capacity.get(resource) > 0;
+    let elsewhere = cluster.nodes.capacity(Scope::Cluster).get(resource) > 0;
     // Partitions made from a label's values are in no chosen order, so being first means nothing.
     let unchosen = cluster.partitions.by_label().is_some();
     usage.preferred.get(resource) > 0 && !(unchosen && elsewhere)

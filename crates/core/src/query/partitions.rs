@@ -1,10 +1,10 @@
 //! The size, use and waiting demand of partitions.
 
 use allot_model::PartitionName;
-use allot_model::query::{QueryError, Window};
+use allot_model::query::Window;
 use allot_model::report::{PartitionList, PartitionRow};
 
-use crate::state::{Cluster, QueueId, Scope};
+use crate::state::{Cluster, QueryResult, QueueId, Scope};
 
 /// The partitions, and the cluster as a whole.
 pub fn partitions(cluster: &Cluster, window: Window) -> PartitionList {
@@ -14,10 +14,7 @@ pub fn partitions(cluster: &Cluster, window: Window) -> PartitionList {
 }
 
 /// One partition, or the whole cluster for `None`.
-pub fn partition(
-    cluster: &Cluster,
-    name: Option<&PartitionName>,
-) -> Result<PartitionRow, QueryError> {
+pub fn partition(cluster: &Cluster, name: Option<&PartitionName>) -> QueryResult<PartitionRow> {
     Ok(row(cluster, cluster.find_scope(name)?))
 }
 

@@ -6,10 +6,10 @@ use allot_model::owner::UserUsage;
 use allot_model::policy::SharingPolicy;
 use allot_model::report::{GuaranteeUsage, PlacementSettings, Preferred, Reserved, SharingLimits};
 use allot_model::spec::Constraints;
-use allot_model::{Amount, Factor, Limit, Resources};
+use allot_model::{Factor, Limit};
 
 use crate::state::ratio::{millionths, percentage};
-use crate::state::{AppId, Cluster, NodeId, PartitionId, QueueId, ResourceId, Scope};
+use crate::state::{AppId, Cluster, NodeId, PartitionId, QueueId, Scope};
 
 const MAX_RESERVATIONS: usize = 50;
 
@@ -91,9 +91,6 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
     let share = setting(|sharing| sharing.driver_share);
     // Amounts are shown only at the scope where they apply: elsewhere they would not match usage.
     let binds_here = |&(at, _): &(Scope, Factor)| at == scope && is_binding(cluster, queue, scope);
-    let listed = |amount: &dyn Fn(ResourceId) -> Option<Amount>| -> Resources {
-        cluster.catalog.iter().filter_map(|(id, name)| Some((name.clone(), amount(id)?))).collect()
-    };
     let user_max = |resource| {
         let own = cluster.tree.get(queue).sharing(scope);
         let cap = own.and_then(|sharing| sharing.user_max.listed(cluster.catalog.name(resource)));
@@ -102,12 +99,13 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
         let by_factor = by_factor.filter(|&(id, _)| id == resource).map(|(_, most)| most);
         cap.into_iter().chain(by_factor).min()
     };
+    let driver_max = |id| Some(cluster.driver_max(queue, share.filter(binds_here)?, id));
     SharingLimits {
-        user_max: listed(&user_max),
+        user_max: cluster.by_resource(|id, _| user_max(id)),
         minimum_user_percent: setting(|sharing| sharing.minimum_user_percent).map(number),
         user_factor: factor.map(number),
         driver_share: share.map(number),
-        driver_max: listed(&|id| Some(cluster.driver_max(queue, share.filter(binds_here)?, id))),
+        driver_max: cluster.by_resource(|id, _| driver_max(id)),
         drivers: cluster.catalog.sparse(&cluster.usages.usage(queue, scope).drivers),
     }
 }
@@ -126,7 +124,7 @@ pub(super) fn users(
     scope: Scope,
     most: usize,
 ) -> (usize, Vec<UserUsage>) {
-    let capacity = &cluster.nodes.pools().get(scope).ready.capacity;
+    let capacity = cluster.nodes.capacity(scope);
     let accounts = cluster.usages.account(queue).users.iter();
     let mut accounts: Vec<_> =
         accounts.filter(|(_, account)| !account.usage(scope).is_idle()).collect();

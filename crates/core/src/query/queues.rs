@@ -4,24 +4,22 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use allot_model::owner::OwnerFigures;
-use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::query::{QueueFilter, Window};
 use allot_model::report::{LimitStep, QueueDetail, QueueList, QueueRow, QueueSettings};
 use allot_model::{Amount, Limit, Limits, PartitionName, QueuePath, ResourceName, Selector};
 
 use super::policy;
 use super::subset_usage::SubsetUsage;
 use crate::state::ratio::percentage;
-use crate::state::{Cap, Cluster, LimitsAt, PartitionId, Pools, QueueId, ResourceId, Scope};
+use crate::state::{
+    Cap, Cluster, LimitsAt, PartitionId, Pools, QueryResult, QueueId, ResourceId, Scope,
+};
 
 const MAX_USERS: usize = 100;
 
 /// Rows of the queue tree. Without a partition, each queue has one across the cluster and one on
 /// each partition that it may use or has work on.
-pub fn queues(
-    cluster: &Cluster,
-    filter: &QueueFilter,
-    window: Window,
-) -> Result<QueueList, QueryError> {
+pub fn queues(cluster: &Cluster, filter: &QueueFilter, window: Window) -> QueryResult<QueueList> {
     let view = UsageView::new(cluster, &filter.selector)?;
     let top = cluster.find_top(filter.queue.as_ref())?;
     let scopes = match cluster.find_scope(filter.partition.as_ref())? {
@@ -46,7 +44,7 @@ pub(crate) fn queue_row(
     cluster: &Cluster,
     path: &QueuePath,
     partition: Option<&PartitionName>,
-) -> Result<QueueRow, QueryError> {
+) -> QueryResult<QueueRow> {
     Ok(UsageView::whole(cluster).row(cluster.find_queue(path)?, cluster.find_scope(partition)?))
 }
 
@@ -55,7 +53,7 @@ pub fn queue(
     cluster: &Cluster,
     path: &QueuePath,
     partition: Option<&PartitionName>,
-) -> Result<QueueDetail, QueryError> {
+) -> QueryResult<QueueDetail> {
     let (id, scope) = (cluster.find_queue(path)?, cluster.find_scope(partition)?);
     let view = UsageView::whole(cluster);
     let steps = cluster.tree.lineage(id).flat_map(|queue| {
@@ -97,7 +95,8 @@ impl Cluster {
         self.scope_name(scope).map_or(Some(&spec.owner), |name| spec.owner_on.get(&name))
     }
 
-    fn by_resource<T, C: FromIterator<(ResourceName, T)>>(
+    /// Collects `value` for each resource of the cluster that has one.
+    pub(super) fn by_resource<T, C: FromIterator<(ResourceName, T)>>(
         &self,
         value: impl Fn(ResourceId, &ResourceName) -> Option<T>,
     ) -> C {
@@ -140,7 +139,7 @@ impl<'a> UsageView<'a> {
         Self { cluster, pools: Cow::Borrowed(cluster.nodes.pools()), placed: None }
     }
 
-    pub fn new(cluster: &'a Cluster, selector: &Selector) -> Result<Self, QueryError> {
+    pub fn new(cluster: &'a Cluster, selector: &Selector) -> QueryResult<Self> {
         if selector.is_empty() {
             return Ok(Self::whole(cluster));
         }
@@ -164,16 +163,14 @@ impl<'a> UsageView<'a> {
         let guaranteed = cluster.guaranteed(id, scope);
         let resources = || cluster.catalog.iter().map(|(resource, _)| resource);
         let resolved: Vec<_> = resources().map(|of| cluster.resolved_max(id, scope, of)).collect();
-        let pools = &self.pools;
         let headroom: Vec<_> =
-            resources().map(|of| cluster.headroom(id, scope, of, pools)).collect();
+            resources().map(|of| cluster.headroom(id, scope, of, &self.pools)).collect();
         let named = |vector| cluster.catalog.dense(vector);
         let path = |queue| cluster.tree.path(queue).clone();
         let owner = cluster.owner_figures(id, scope);
-        let forbidden = cluster
-            .catalog
-            .iter()
-            .filter(|(id, _)| resolved[id.index()].is_some_and(|(_, cap)| cap.forbids));
+        let is_forbidden =
+            |id: ResourceId| resolved[id.index()].is_some_and(|(_, cap)| cap.forbids);
+        let forbidden = cluster.catalog.iter().filter(|&(id, _)| is_forbidden(id));
         QueueRow {
             path: path(id),
             partition: cluster.scope_name(scope),
@@ -227,7 +224,7 @@ fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> LimitStep {
 
 fn settings(cluster: &Cluster, id: QueueId) -> QueueSettings {
     let (queue, account) = (cluster.tree.get(id), cluster.usages.account(id));
-    let name = |partition: PartitionId| cluster.partitions.get(partition).name.clone();
+    let name = |partition: PartitionId| cluster.partition_name(partition);
     QueueSettings {
         access: queue.access.as_ref().map(|_| cluster.open_partitions(id).map(name).collect()),
         default_partitions: queue.default_partitions.iter().copied().map(name).collect(),

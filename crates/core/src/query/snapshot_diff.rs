@@ -44,8 +44,8 @@ fn apps(cluster: &Cluster) -> impl Iterator<Item = (u32, &App)> {
     cluster.apps.records.iter().map(|(id, app)| (id.0, &**app))
 }
 
-fn partition_name(cluster: &Cluster, node: &Node) -> PartitionName {
-    cluster.partitions.get(node.sums.partition).name.clone()
+fn partition_of(cluster: &Cluster, node: &Node) -> PartitionName {
+    cluster.partition_name(node.sums.partition)
 }
 
 /// Ignores the node's usage, since a change of usage is not a node event.
@@ -98,11 +98,11 @@ impl SnapshotPair<'_> {
         let (node, partition, actions) = match change {
             (None, None) => return Vec::new(),
             (Some(old), None) => {
-                (old, partition_name(self.old, old), vec![(EventKind::Node, String::from("left"))])
+                (old, partition_of(self.old, old), vec![(EventKind::Node, String::from("left"))])
             }
             (None, Some(new)) => {
                 let (home, size) =
-                    (partition_name(self.new, new), format::resources(&new.info.resources));
+                    (partition_of(self.new, new), format::resources(&new.info.resources));
                 let joined = format!("joined {home} with {size}");
                 (new, home, vec![(EventKind::Node, joined)])
             }
@@ -112,7 +112,7 @@ impl SnapshotPair<'_> {
                     self.old.node_changes(&self.new.describe_node(new), old.sums.partition);
                 let mut actions: Vec<_> =
                     changes.into_iter().map(|(kind, predicate)| (kind, predicate.text)).collect();
-                let (from, to) = (partition_name(self.old, old), partition_name(self.new, new));
+                let (from, to) = (partition_of(self.old, old), partition_of(self.new, new));
                 actions.extend(
                     (from != to).then(|| (EventKind::Label, format!("moved from {from} to {to}"))),
                 );
@@ -225,7 +225,7 @@ impl<'a> RunningTasks<'a> {
             let listed = task.node.and_then(|id| self.cluster.nodes.get(id));
             Event {
                 node: node.map(Into::into),
-                partition: listed.map(|node| partition_name(self.cluster, node)),
+                partition: listed.map(|node| partition_of(self.cluster, node)),
                 resources: self.cluster.catalog.sparse(&app.group(task.group).shape.demand),
                 ..event(kind, &subject, predicate)
             }

@@ -8,7 +8,7 @@ use allot_model::report::{MatrixCell, MatrixRow, QueueList, QueueMatrix, QueueTr
 use allot_model::{PartitionName, QueuePath, ResourceName};
 
 use super::queues::UsageView;
-use crate::state::{Cluster, QueueId, Scope};
+use crate::state::{Cluster, QueryResult, QueueId, Scope};
 
 /// A tree opens to the deepest level at which it has no more rows than this.
 const MAX_ROWS_UNFOLDED: usize = 60;
@@ -38,7 +38,7 @@ pub fn queue_tree(
     folds: &ToggledQueues,
     show_all: bool,
     window: Window,
-) -> Result<QueueTree, QueryError> {
+) -> QueryResult<QueueTree> {
     let view = UsageView::new(cluster, &filter.selector)?;
     let scope = cluster.find_scope(filter.partition.as_ref())?;
     let top = cluster.find_top(filter.queue.as_ref())?;
@@ -60,7 +60,7 @@ pub fn queue_matrix(
     columns: &[(PartitionName, ResourceName)],
     folds: &ToggledQueues,
     window: Window,
-) -> Result<QueueMatrix, QueryError> {
+) -> QueryResult<QueueMatrix> {
     let resolved = columns.iter().map(|(name, shown)| Ok((cluster.find_scope(Some(name))?, shown)));
     let columns = resolved.collect::<Result<Vec<_>, QueryError>>()?;
     let (view, is_open) = (UsageView::whole(cluster), folds.is_open(cluster));
@@ -85,7 +85,7 @@ pub fn queue_children(
     partition: Option<&PartitionName>,
     resource: &ResourceName,
     window: Window,
-) -> Result<QueueList, QueryError> {
+) -> QueryResult<QueueList> {
     let (parent, scope) = (cluster.find_queue(parent)?, cluster.find_scope(partition)?);
     let mut children = cluster.tree.get(parent).children.clone();
     children.retain(|&child| cluster.concerns(child, scope));

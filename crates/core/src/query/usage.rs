@@ -142,16 +142,13 @@ fn pool(cluster: &Cluster, scope: Scope) -> PartitionUsage<'_> {
 }
 
 fn queue_usage(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueUsageSample<'_> {
-    let max = cluster.catalog.iter().filter_map(|(resource, name)| {
-        Some((name.clone(), cluster.resolved_max(id, scope, resource)?.1.amount))
-    });
     QueueUsageSample {
         path: cluster.tree.path(id),
         partition: partition_name(cluster, scope),
         is_leaf: cluster.tree.get(id).is_leaf(),
         used: held(cluster, id, scope),
         guaranteed: cluster.catalog.sparse(&cluster.guaranteed(id, scope)),
-        max: max.collect(),
+        max: cluster.by_resource(|of, _| Some(cluster.resolved_max(id, scope, of)?.1.amount)),
     }
 }
 

@@ -54,11 +54,10 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         let Self { cluster, usages, ask, .. } = *self;
         let (queue, scope) = (ask.app.meta.queue, Scope::Partition(ask.partition));
         let usage = usages.user(queue, &ask.app.meta.user, scope);
-        let size = &cluster.nodes.pools().get(scope).ready.capacity;
+        let size = cluster.nodes.capacity(scope);
         let (mut highest, mut over) = (0.0_f64, None::<(f64, Violation)>);
-        for (resource, all) in
-            size.iter().filter(|entry| cluster.counts(cluster.catalog.name(entry.0)))
-        {
+        let counted = size.iter().filter(|entry| cluster.counts(cluster.catalog.name(entry.0)));
+        for (resource, all) in counted {
             let limit = cluster.user_limit(usages, ask, resource);
             let held = usage.placed(scope, resource, true);
             highest = highest.max(share(limit, all));

@@ -106,9 +106,8 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
                 self.check(blocked, ask.shape.demand.get(resource), held, cap.amount)?;
             }
         }
-        for queue in
-            cluster.tree.lineage(leaf).filter(|&queue| cluster.tree.get(queue).limits_users)
-        {
+        let tree = &cluster.tree;
+        for queue in tree.lineage(leaf).filter(|&queue| tree.get(queue).limits_users) {
             self.user_cap_violations(queue)?;
             self.group_violations(queue)?;
             match rules.user_limits {

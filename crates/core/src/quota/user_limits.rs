@@ -116,7 +116,7 @@ impl Cluster {
 
     /// The least of the max of `queue` and the ready capacity.
     pub(super) fn ceiling(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
-        let capacity = self.nodes.pools().get(scope).ready.capacity.get(resource);
+        let capacity = self.nodes.capacity(scope).get(resource);
         self.resolved_max(queue, scope, resource)
             .map_or(capacity, |(_, cap)| cap.amount.min(capacity))
     }

@@ -74,7 +74,7 @@ impl<'a> Placer<'a> {
             return Self { cluster, app, parts: vec![part(group, 1)] };
         }
         let mut parts: Vec<_> = app.waiting().map(|(id, group)| part(id, group.pending)).collect();
-        let capacity = &cluster.nodes.pools().get(Scope::Cluster).ready.capacity;
+        let capacity = cluster.nodes.capacity(Scope::Cluster);
         parts.sort_by_cached_key(|part| {
             let shape = &app.group(part.group).shape;
             let demand = shape.demand.iter();

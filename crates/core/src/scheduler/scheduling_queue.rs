@@ -63,9 +63,7 @@ impl GroupRank {
     pub fn of(cluster: &Cluster, id: AppId, app: &App, group: GroupId) -> Self {
         let share = match cluster.tree.get(app.meta.queue).ordering {
             Ordering::Fifo => 0.0,
-            Ordering::Fair => {
-                dominant(&app.used(), &cluster.nodes.pools().get(Scope::Cluster).ready.capacity)
-            }
+            Ordering::Fair => dominant(&app.used(), cluster.nodes.capacity(Scope::Cluster)),
         };
         Self { priority: Reverse(app.meta.priority), share: share.to_bits(), app: id, group }
     }
@@ -87,7 +85,7 @@ impl RankedQueue {
         // borrow.
         let guarantee = if borrows { None } else { cluster.guarantee(queue, partition) };
         let room_share = |guarantee: ScopedGuarantee<'_>| {
-            dominant(guarantee.amounts, &cluster.nodes.pools().get(guarantee.scope).ready.capacity)
+            dominant(guarantee.amounts, cluster.nodes.capacity(guarantee.scope))
         };
         let guaranteed = guarantee.map_or(0.0, room_share);
         let guarantee = guarantee.map(|guarantee| (guarantee.scope, guarantee.amounts.clone()));
@@ -103,7 +101,7 @@ impl RankedQueue {
                 let scope = Scope::Partition(self.partition);
                 let usage = cluster.usages.usage(self.queue, scope);
                 let held = if self.borrows { &usage.borrowed } else { &usage.used };
-                dominant(held, &cluster.nodes.pools().get(scope).ready.capacity)
+                dominant(held, cluster.nodes.capacity(scope))
             }
         };
         let guaranteed = Reverse(self.guaranteed.to_bits());

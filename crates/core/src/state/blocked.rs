@@ -1,6 +1,6 @@
 //! Why a task could not start. The code that decides gives this value; reports word it.
 
-use allot_model::format::{self, excerpt, named_amount};
+use allot_model::format::{self, named_amount};
 use allot_model::report::ReasonCode;
 
 use super::backlog::WakeOn::{self, Queue, Room, Turn};
@@ -170,10 +170,7 @@ impl Blocked {
         let path = |queue| cluster.tree.path(queue);
         let noun = |resource| format::resource_noun(cluster.catalog.name(resource));
         let work = if app.meta.gang { "the whole gang" } else { "its next task" };
-        let user = match &*app.meta.user {
-            "" => "Its user".into(),
-            name => format!("User {}", excerpt(name)),
-        };
+        let user = app.meta.user_phrase();
         let applications =
             |most: Option<u32>| format::count(most.unwrap_or(0).into(), "application");
         match self {

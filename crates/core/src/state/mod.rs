@@ -31,7 +31,7 @@ pub(crate) use self::apps::{
 };
 pub(crate) use self::backlog::{Backlog, CompetingUsers, WakeOn};
 pub(crate) use self::blocked::Blocked;
-pub(crate) use self::cluster::{Cluster, Mode, NewTask, Revision, StopReason};
+pub(crate) use self::cluster::{Cluster, Mode, NewTask, QueryResult, Revision, StopReason};
 pub(crate) use self::error::{
     FiguresError, InvalidName, PartitionError, QueueError, SubmitError, TooManyResources,
 };

@@ -111,7 +111,7 @@ impl Statistics {
             named.map(|(name, used)| (name.clone(), (figure(used) * 1e6).round() / 1e4)).collect()
         };
         Utilisation {
-            partition: cluster.partitions.get(partition).name.clone(),
+            partition: cluster.partition_name(partition),
             mean: percentages(&|used| match self.elapsed() {
                 0 => used.last,
                 elapsed => used.area / elapsed as f64,

@@ -169,7 +169,7 @@ impl Suggester<'_> {
         let open = cluster.open_partitions(self.app.meta.queue);
         let others = open.filter(|id| !group.partitions.contains(id));
         for partition in others.filter(has_room).take(MAX_PARTITIONS) {
-            let name = cluster.partitions.get(partition).name.clone();
+            let name = cluster.partition_name(partition);
             let suggestion = Suggestion {
                 partition: Some(name.clone()),
                 ..Suggestion::new(SuggestionCode::UsePartition, format!("Use partition {name}"))

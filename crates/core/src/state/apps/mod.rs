@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::affinity::PodAffinity;
+use allot_model::format::excerpt;
 use allot_model::report::{AppState, Event};
 use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed};
 use allot_model::{LabelKey, PartitionName, QueuePath};
@@ -107,6 +108,14 @@ impl AppMeta {
     /// The queue that reports list it under. That of an observed application may no longer exist.
     pub fn listed_queue(&self) -> &QueuePath {
         self.observation.as_ref().map_or(&self.path, |observation| &observation.queue)
+    }
+
+    /// The subject of a sentence about its user.
+    pub fn user_phrase(&self) -> String {
+        match &*self.user {
+            "" => "Its user".into(),
+            name => format!("User {}", excerpt(name)),
+        }
     }
 
     /// Whether its owner has let it past the limits on applications and on drivers.
@@ -324,6 +333,11 @@ impl App {
     /// Its queue and its priority, while it has running tasks.
     pub fn rank(&self) -> Option<(QueueId, i32)> {
         (!self.tasks.is_empty()).then_some((self.meta.queue, self.meta.priority))
+    }
+
+    /// Whether it has been neither rejected nor ended for good, and so may ask for more tasks.
+    pub fn is_open(&self) -> bool {
+        self.ended.is_none() && !self.meta.rejected
     }
 
     /// The waiting groups that may start now. Until its driver runs that is the driver alone,

@@ -343,7 +343,7 @@ impl Cluster {
             shape: shape.clone(),
             node: node.info.name.clone(),
             number,
-            partition: self.partitions.get(node.sums.partition).name.clone(),
+            partition: self.partition_name(node.sums.partition),
             action,
         })
     }

@@ -7,8 +7,7 @@ use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Constraints, GroupSpec};
 use roaring::MultiOps;
 
-use super::accounting::{NewTask, StopReason};
-use super::{Cluster, check_name};
+use super::{Cluster, NewTask, StopReason, check_name};
 use crate::state::{
     App, AppId, AppMeta, AppOptions, Finding, GroupId, QueueId, Sign, Subject, SubmitError,
     TaskGroup, TaskNames, TaskShape, Tick,
@@ -41,10 +40,9 @@ impl Cluster {
         // An application with running tasks is never rejected. It only shows the reason.
         let rejected = refusal.is_some() && is_new;
         if rejected {
-            groups
-                .iter_mut()
-                .zip(&spec.groups)
-                .for_each(|(group, given)| group.cancelled = given.pending);
+            for (group, given) in groups.iter_mut().zip(&spec.groups) {
+                group.cancelled = given.pending;
+            }
         }
         let summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
         let meta = AppMeta::of(&spec, (queue, self.tree.path(queue).clone()), self.now(), rejected);

@@ -59,7 +59,7 @@ impl Cluster {
             taints: info.taints.clone(),
             resources: info.resources.clone(),
             state: sums.state,
-            partition: info.assigned.then(|| self.partitions.get(sums.partition).name.clone()),
+            partition: info.assigned.then(|| self.partition_name(sums.partition)),
         }
     }
 
@@ -99,7 +99,7 @@ impl Cluster {
     fn own_observation(&self, app: &App) -> Option<Observed> {
         let times = self.now().zip(app.meta.submitted);
         let age_seconds = times.map(|(now, submitted)| now.since(submitted) / 1000);
-        let has_history = app.meta.rejected || app.ended.is_some() || app.preempted > 0;
+        let has_history = !app.is_open() || app.preempted > 0;
         let observed =
             Observed { age_seconds, preempted: app.preempted, ..Observed::new(app.state()) };
         (has_history || age_seconds.is_some()).then_some(observed)

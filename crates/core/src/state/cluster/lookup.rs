@@ -10,57 +10,60 @@ use crate::state::{
     App, AppId, KeyIndex, Node, NodeId, PartitionId, QueueId, ResourceId, Scope, nearest,
 };
 
+pub(crate) type QueryResult<T> = Result<T, QueryError>;
+
 fn not_found<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> QueryError {
     let nearest = nearest(name, known).map(excerpt);
     QueryError::NotFound { kind: kind.into(), name: excerpt(name), nearest }
 }
 
 impl Cluster {
-    pub(crate) fn find_partition(&self, name: &PartitionName) -> Result<PartitionId, QueryError> {
+    pub(crate) fn find_partition(&self, name: &PartitionName) -> QueryResult<PartitionId> {
         let known = self.partitions.names();
         self.partitions.id(name).ok_or_else(|| not_found("partition", name.as_str(), known))
     }
 
-    pub(crate) fn find_app(&self, name: &str) -> Result<(AppId, &App), QueryError> {
+    pub(crate) fn find_app(&self, name: &str) -> QueryResult<(AppId, &App)> {
         let known = self.apps.records.values().map(|app| &*app.meta.id);
         self.apps.named(name).ok_or_else(|| not_found("application", name, known))
     }
 
-    pub(crate) fn find_node(&self, name: &str) -> Result<(NodeId, &Node), QueryError> {
+    pub(crate) fn find_node(&self, name: &str) -> QueryResult<(NodeId, &Node)> {
         let known = self.nodes.each(self.nodes.all()).map(|(_, node)| &*node.info.name);
         let found = self.nodes.id(name).and_then(|id| Some((id, self.nodes.get(id)?)));
         found.ok_or_else(|| not_found("node", name, known))
     }
 
-    pub(crate) fn find_scope(
-        &self,
-        partition: Option<&PartitionName>,
-    ) -> Result<Scope, QueryError> {
+    pub(crate) fn find_scope(&self, partition: Option<&PartitionName>) -> QueryResult<Scope> {
         partition.map_or(Ok(Scope::Cluster), |name| self.find_partition(name).map(Scope::Partition))
     }
 
-    pub(crate) fn find_queue(&self, path: &QueuePath) -> Result<QueueId, QueryError> {
+    pub(crate) fn find_queue(&self, path: &QueuePath) -> QueryResult<QueueId> {
         let known = self.tree.iter().map(|(_, queue)| queue.spec.path.as_str());
         self.tree.id(path).ok_or_else(|| not_found("queue", path.as_str(), known))
     }
 
     /// The queue of that name, or the root if there is no name.
-    pub(crate) fn find_top(&self, path: Option<&QueuePath>) -> Result<QueueId, QueryError> {
+    pub(crate) fn find_top(&self, path: Option<&QueuePath>) -> QueryResult<QueueId> {
         path.map_or(Ok(QueueId::ROOT), |path| self.find_queue(path))
     }
 
-    pub(crate) fn find_resource(&self, name: &ResourceName) -> Result<ResourceId, QueryError> {
+    pub(crate) fn find_resource(&self, name: &ResourceName) -> QueryResult<ResourceId> {
         let known = self.catalog.iter().map(|(_, name)| name.as_str());
         self.catalog.id(name).ok_or_else(|| not_found("resource", name.as_str(), known))
     }
 
-    pub(crate) fn find_key(&self, key: &LabelKey) -> Result<&KeyIndex, QueryError> {
+    pub(crate) fn find_key(&self, key: &LabelKey) -> QueryResult<&KeyIndex> {
         let known = self.nodes.labels.keys().map(|(key, _)| key.as_str());
         self.nodes.labels.key(key).ok_or_else(|| not_found("label key", key.as_str(), known))
     }
 
+    pub(crate) fn partition_name(&self, partition: PartitionId) -> PartitionName {
+        self.partitions.get(partition).name.clone()
+    }
+
     pub(crate) fn scope_name(&self, scope: Scope) -> Option<PartitionName> {
-        scope.partition().map(|partition| self.partitions.get(partition).name.clone())
+        scope.partition().map(|partition| self.partition_name(partition))
     }
 
     /// `across the cluster` or `on gpu`.

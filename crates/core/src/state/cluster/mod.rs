@@ -28,12 +28,11 @@ mod update_app;
 use std::sync::Arc;
 
 use allot_model::ResourceName;
-
 use allot_model::spec::{ClusterSpec, Config, Figures};
 
 pub(crate) use self::accounting::{NewTask, StopReason};
-
 use self::foreign::ForeignTasks;
+pub(crate) use self::lookup::QueryResult;
 pub(crate) use self::mode::Mode;
 use self::overrides::NodeOverrides;
 pub use self::records::{AppRecord, Counters, Delta, TaskRecord};
@@ -64,9 +63,7 @@ pub struct Cluster {
     pub(crate) lists_tasks: bool,
     /// All the usage that has come without tasks.
     pub(crate) figures: Arc<Figures>,
-
     version: u64,
-
     revision: Revision,
 }
 

@@ -7,9 +7,8 @@ use allot_model::NodeState;
 use allot_model::report::EventKind;
 use allot_model::spec::NodeSpec;
 
-use super::accounting::StopReason;
 use super::node_changes::NodeChanges;
-use super::{Cluster, Mode, check_name};
+use super::{Cluster, Mode, StopReason, check_name};
 use crate::state::{
     Finding, NodeId, PartitionId, PartitionMatch, Predicate, Sign, Subject, TaskId, TaskNames,
 };

@@ -17,7 +17,7 @@ impl Cluster {
             let [old, new] =
                 [before, self.nodes.pools()].map(|pools| &pools.get(scope).ready.capacity);
             if !old.iter().eq(new.iter()) {
-                let name = self.partitions.get(partition).name.clone();
+                let name = self.partition_name(partition);
                 self.apply_percent_quotas(QueueId::ROOT, &name, Quota::clone_from);
             }
         }

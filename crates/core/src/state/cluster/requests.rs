@@ -9,8 +9,7 @@ use allot_model::query::QueryError;
 use allot_model::report::{AppState, EventKind, Reason};
 use allot_model::spec::GroupSpec;
 
-use super::Cluster;
-use super::accounting::StopReason;
+use super::{Cluster, StopReason};
 use crate::state::{App, AppId, GroupId, Predicate, TaskId, TooManyResources};
 
 /// The most requests that one application may make.
@@ -150,7 +149,7 @@ impl Cluster {
 
     /// Ends an application for good, in `state`, unless that has been done.
     pub(super) fn end(&mut self, id: AppId, state: AppState, reason: Option<&str>) {
-        if self.apps.get(id).is_none_or(|app| app.ended.is_some() || app.meta.rejected) {
+        if self.apps.get(id).is_none_or(|app| !app.is_open()) {
             return;
         }
         let expires = self.change_app(id, |app| {
@@ -168,7 +167,7 @@ impl Cluster {
     }
 
     pub(super) fn start_lease(&mut self, id: AppId) {
-        let live = self.apps.get(id).filter(|app| app.ended.is_none() && !app.meta.rejected);
+        let live = self.apps.get(id).filter(|app| app.is_open());
         let lease = live.and_then(|app| app.meta.options.as_ref()?.lease);
         let Some(expires) = self.now().zip(lease).map(|(now, lease)| now.after(lease)) else {
             return;
@@ -201,7 +200,7 @@ impl Cluster {
     /// An application that can still ask for tasks.
     fn open_app(&self, name: &str) -> Result<(AppId, &App), WorkError> {
         let (id, app) = self.find_app(name)?;
-        if app.ended.is_none() && !app.meta.rejected {
+        if app.is_open() {
             return Ok((id, app));
         }
         let (app_id, reason) = (excerpt(name), app.message.clone());

@@ -51,9 +51,8 @@ impl Cluster {
         let meta = &app.meta;
         let is_own = meta.observation.is_none() && spec.observed.is_none();
         // A draining queue lets its applications grow, but lets none that has ended come back.
-        let is_over = meta.rejected
-            || app.ended.is_some()
-            || (app.state().has_ended() && self.state_refusal(meta.queue).is_some());
+        let is_over =
+            !app.is_open() || (app.state().has_ended() && self.state_refusal(meta.queue).is_some());
         let stays = if self.mode.has_external_runtime() {
             meta.named == spec.queue || meta.path == spec.queue
         } else {

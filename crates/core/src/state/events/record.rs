@@ -130,7 +130,7 @@ impl Cluster {
                 let predicate = Predicate::on_node(verb, &node.info.name, end);
                 Some(Event {
                     node: Some(node.info.name.to_string()),
-                    partition: Some(cluster.partitions.get(node.sums.partition).name.clone()),
+                    partition: Some(cluster.partition_name(node.sums.partition)),
                     resources: cluster.catalog.sparse(&held),
                     ..about(meta, event(kind, &meta.id, predicate))
                 })
@@ -141,7 +141,7 @@ impl Cluster {
     pub(crate) fn record_node(&mut self, name: &str, partition: PartitionId, change: NodeChange) {
         self.record(|cluster| {
             let (kind, predicate) = change;
-            let partition = Some(cluster.partitions.get(partition).name.clone());
+            let partition = Some(cluster.partition_name(partition));
             Some(Event { node: Some(name.into()), partition, ..event(kind, name, predicate) })
         });
     }

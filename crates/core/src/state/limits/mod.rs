@@ -75,7 +75,7 @@ impl Cluster {
     /// The guarantee of `queue` at `scope`. The root's is all the ready capacity.
     pub(crate) fn guaranteed(&self, queue: QueueId, scope: Scope) -> Amounts {
         if queue == QueueId::ROOT {
-            return self.nodes.pools().get(scope).ready.capacity.clone();
+            return self.nodes.capacity(scope).clone();
         }
         let is_sum =
             self.tree.owner.semantics.cluster_guarantee == ClusterGuarantee::SumOfPartitions;

@@ -134,6 +134,11 @@ impl Nodes {
         &self.pools
     }
 
+    /// The capacity of the ready nodes in `scope`.
+    pub fn capacity(&self, scope: Scope) -> &Amounts {
+        &self.pools.get(scope).ready.capacity
+    }
+
     /// The nodes on which room is held for waiting work.
     pub fn reserved(&self) -> RoaringBitmap {
         self.holders.keys().map(|node| node.0).collect()
