@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::thread::available_parallelism;
 
 use allot_service::Snapshots;
+use axum::body::{Body, Bytes};
+use futures_util::stream;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
@@ -32,6 +34,17 @@ impl QueryPool {
     ) -> Result<T, Problem> {
         let snapshots = self.snapshots.clone();
         self.run(move || query(&snapshots)).await?
+    }
+
+    /// Each chunk is built when the client is ready for it, so a slow client holds no thread.
+    pub fn stream<T: Into<Bytes> + Send + 'static>(
+        self,
+        chunks: impl Iterator<Item = Result<T, Problem>> + Send + 'static,
+    ) -> Body {
+        Body::from_stream(stream::try_unfold((chunks, self), |(mut chunks, pool)| async move {
+            let (chunk, chunks) = pool.run(move || (chunks.next(), chunks)).await?;
+            Ok::<_, Problem>(chunk.transpose()?.map(|chunk| (chunk, (chunks, pool))))
+        }))
     }
 
     /// Runs `work` when a slot is free. If the client disconnects before then, `work` never runs.

@@ -24,6 +24,6 @@ pub use self::snapshots::{NoSnapshot, Snapshot, Snapshots, Subscription};
 pub use self::store::{Corruption, OpenError, Store, StoreError, run_blocking};
 pub use self::tokens::AdminToken;
 pub use self::writers::scheduled::{
-    Clock, Engine, LiveDemo, Waker, WriterCounters, WriterHandle, authorize_submission,
+    AppHandle, Clock, Engine, LiveDemo, Waker, WriterCounters, WriterHandle, authorize_submission,
 };
 pub use self::writers::{AttachedSource, Writers};

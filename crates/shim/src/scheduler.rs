@@ -296,11 +296,8 @@ impl Shim {
         let on_nodes = nominees.iter().flatten().flat_map(|(_, node)| cache.pods_on(node));
         let leaving = on_nodes.filter(|(_, pod)| pod.info.is_terminating && pod.app.is_some());
         for id in leaving.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
-            self.evictor.assume_evicted(
-                &mut self.cache,
-                Candidate { pod: id, preemptor: None },
-                now,
-            );
+            let victim = Candidate { pod: id, preemptor: None };
+            self.evictor.assume_evicted(&mut self.cache, victim, now);
         }
         self.cache.sync();
         for pods in nominees {

@@ -44,14 +44,15 @@ pub fn convert(kind: ObjectKind, object: Object) -> Result<ConvertedObject, Vec<
     }
     let name = excerpt(&object.metadata.name);
     let mut errors = FieldErrors::default();
+    let pod_or_other = |pod: Option<Pod>| pod.map_or(ConvertedObject::Other, ConvertedObject::Pod);
     let converted = match kind {
         ObjectKind::Node => ConvertedObject::Node(node::convert(object, &mut errors)),
         ObjectKind::Pod => ConvertedObject::Pod(pod::convert(object, &mut errors)),
         ObjectKind::ResourceQuota => ConvertedObject::Quota(quota::convert(object, &mut errors)),
-        ObjectKind::Event => failed_create::from_event(object, &mut errors)
-            .map_or(ConvertedObject::Other, ConvertedObject::Pod),
-        ObjectKind::ReplicaSet => failed_create::from_replica_set(object, &mut errors)
-            .map_or(ConvertedObject::Other, ConvertedObject::Pod),
+        ObjectKind::Event => pod_or_other(failed_create::from_event(object, &mut errors)),
+        ObjectKind::ReplicaSet => {
+            pod_or_other(failed_create::from_replica_set(object, &mut errors))
+        }
     };
     if errors.0.is_empty() {
         Ok(converted)

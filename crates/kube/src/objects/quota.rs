@@ -7,7 +7,7 @@ use allot_model::format::excerpt;
 use allot_model::spec::{Accounting, QueueSpec};
 use allot_model::{Max, ResourceName, Resources, Setting};
 
-use super::{FieldErrors, Object};
+use super::{FieldErrors, Object, request};
 
 /// Prefixes of the terms that are not part of a max, but by which a quota can still refuse a pod.
 const POD_TERMS: [&str; 4] = ["limits.", "count/pods", "ephemeral-storage", "hugepages-"];
@@ -69,9 +69,7 @@ pub(crate) fn apply(quotas: &[&Quota], queue: &mut QueueSpec) {
             *least = hard.min(*least);
         }
         // Unscoped quotas count the same pods, so their counts differ only while one is stale.
-        for (resource, used) in quota.used.iter() {
-            reported.set(resource.clone(), used.max(reported.get(resource)));
-        }
+        reported = request::largest(reported, &quota.used);
         let can_refuse_pods =
             |term: &String| quota.scoped || POD_TERMS.iter().any(|prefix| term.starts_with(prefix));
         let name = excerpt(&quota.name);

@@ -107,7 +107,7 @@ impl RequestCalculator<'_> {
     }
 }
 
-fn largest(mut left: Resources, right: &Resources) -> Resources {
+pub(super) fn largest(mut left: Resources, right: &Resources) -> Resources {
     for (resource, amount) in right.iter() {
         left.set(resource.clone(), amount.max(left.get(resource)));
     }

@@ -30,10 +30,8 @@ impl Informer {
             let watchers = kinds.into_iter().map(|(kind, fields)| {
                 let (is_optional, fields) = (fields.is_some(), fields.map(Into::into));
                 let spec = WatchSpec { fields, is_optional, ..WatchSpec::all(kind.resource()) };
-                Watcher::new(
-                    spec,
-                    StoreHandler { kind, store: ObjectStore::new(kind), queue: &sink },
-                )
+                let store = ObjectStore::new(kind);
+                Watcher::new(spec, StoreHandler { kind, store, queue: &sink })
             });
             run_watchers(api, options, watchers.collect(), &*sink).await;
         };

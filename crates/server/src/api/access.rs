@@ -1,20 +1,16 @@
 //! The handlers for tokens, the audit log and `whoami`.
 
-use allot_model::Params;
-use allot_model::access::Role;
 use allot_model::report::{AuditFilter, AuditOutcome, WhoAmI};
-use allot_service::AuthorizedAction;
 use axum::Json;
-use axum::body::Body;
 use axum::http::StatusCode;
 use axum::http::header::CACHE_CONTROL;
 use axum::response::IntoResponse;
 
 use super::parameter::{Parameter, count, one_of, text};
 use super::reply::{HandlerResult, Reply};
-use super::{ApiState, snapshot_request, upload};
+use super::{ServerRequest, snapshot_request, upload};
 use crate::problem::Problem;
-use crate::{AccessDenied, Caller, Csv};
+use crate::{AccessDenied, Csv};
 
 const MAX_MEBIBYTES: usize = 1;
 
@@ -30,18 +26,6 @@ pub(super) const AUDIT_FILTER: &[Parameter] = &[
     count("before", "Only those with a lower `id`, to hold pages still."),
 ];
 
-/// An authorized request to a route that concerns no cluster.
-pub(super) struct ServerRequest {
-    pub api: ApiState,
-    pub caller: Caller,
-    /// The method and the path, for the audit log.
-    pub action: String,
-    /// The path parameter, decoded; empty on a route that has none.
-    pub name: String,
-    pub params: Params,
-    pub body: Body,
-}
-
 pub(super) async fn who_am_i(ServerRequest { caller, .. }: ServerRequest) -> HandlerResult {
     // Other routes treat a bad token as anonymous, but this one exists to test a token.
     if caller.has_wrong_token() {
@@ -56,18 +40,16 @@ pub(super) async fn tokens(ServerRequest { api, .. }: ServerRequest) -> HandlerR
 }
 
 pub(super) async fn create_token(request: ServerRequest) -> HandlerResult {
-    let ServerRequest { api, caller, action, body, .. } = request;
-    let authorized = as_admin(&caller, action)?;
+    let authorized = request.authorize()?;
     let malformed = |error| Problem::unprocessable(format!("body: {error}"));
-    let body = upload::receive(body, MAX_MEBIBYTES).await?;
-    let request = serde_json::from_slice(&body).map_err(malformed)?;
-    let made = api.access.create_token(&authorized, request);
+    let body = upload::receive(request.body, MAX_MEBIBYTES).await?;
+    let token = serde_json::from_slice(&body).map_err(malformed)?;
+    let made = request.api.access.create_token(&authorized, token);
     Ok((StatusCode::CREATED, [(CACHE_CONTROL, "no-store")], Json(made.await?)).into_response())
 }
 
 pub(super) async fn revoke_token(request: ServerRequest) -> HandlerResult {
-    let ServerRequest { api, caller, action, name, .. } = request;
-    api.access.revoke_token(&as_admin(&caller, action)?, &name).await?;
+    request.api.access.revoke_token(&request.authorize()?, &request.names.concat()).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
@@ -81,8 +63,4 @@ pub(super) async fn audit(ServerRequest { api, params, .. }: ServerRequest) -> H
         Reply::json(&api.access.audit(filter, window).await?)?
     };
     Ok(reply.into_response("audit", api.query_pool))
-}
-
-fn as_admin(caller: &Caller, action: String) -> Result<AuthorizedAction, AccessDenied> {
-    caller.authorize(Role::Admin, "api", action)
 }

@@ -5,31 +5,24 @@
 
 use std::time::Duration;
 
-use allot_model::Params;
 use allot_model::query::{EventFilter, QueryError};
-use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use axum::response::sse::{self, Sse};
 use futures_util::{StreamExt, stream};
 
-use super::ApiState;
+use super::ServerRequest;
 use super::event_watcher::{EventBatch, EventWatcher};
 use super::reply::HandlerResult;
-use crate::Caller;
 
 /// The longest silence, which proxies and clients would otherwise take for a dead connection.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(10);
 const LAST_EVENT_ID: &str = "Last-Event-ID";
 
-pub(super) async fn open(
-    api: ApiState,
-    caller: Caller,
-    params: &Params,
-    headers: &HeaderMap,
-) -> HandlerResult {
-    let mut filter = EventFilter::from_params(params)?;
+pub(super) async fn open(request: ServerRequest) -> HandlerResult {
+    let ServerRequest { api, caller, head, params, .. } = request;
+    let mut filter = EventFilter::from_params(&params)?;
     // A browser that reconnects repeats its first URL, so the header is newer than `after`.
-    if let Some(id) = headers.get(LAST_EVENT_ID).filter(|id| !id.is_empty()) {
+    if let Some(id) = head.headers.get(LAST_EVENT_ID).filter(|id| !id.is_empty()) {
         let id = id.to_str().ok().and_then(|id| id.parse().ok());
         filter.after = Some(id.ok_or(QueryError::bad(LAST_EVENT_ID, "it is no event's number"))?);
     }

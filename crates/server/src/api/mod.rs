@@ -23,21 +23,23 @@ mod writes;
 use std::sync::Arc;
 
 use allot_model::Params;
-use allot_service::Writers;
+use allot_model::access::Role;
+use allot_service::{AuthorizedAction, Writers};
 use axum::Router;
+use axum::body::Body;
 use axum::extract::State;
+use axum::http::request::Parts;
 use axum::response::IntoResponse;
 use axum::routing::any;
 use tokio::sync::Semaphore;
 
-use self::access::ServerRequest;
 use self::reply::{HandlerResult, Reply};
-use self::routes::Handler;
+use self::routes::{Handler, Route};
 use self::snapshot_request::SnapshotRequest;
 use self::writer_request::WriterRequest;
 use crate::query_pool::QueryPool;
 use crate::router::read_only;
-use crate::{Access, Caller};
+use crate::{Access, AccessDenied, Caller, Rule};
 
 const BASE: &str = "/api/v1";
 const OPENAPI_PATH: &str = "/api/v1/openapi.json";
@@ -49,6 +51,34 @@ struct ApiState {
     access: Access,
     /// Limits how many trials' uploaded bodies are in memory at once.
     uploads: Arc<Semaphore>,
+}
+
+/// A request whose caller meets its route's rule, and whose parameters are ones that it takes.
+struct ServerRequest {
+    api: ApiState,
+    route: &'static Route,
+    caller: Caller,
+    head: Parts,
+    /// The path parameters, decoded.
+    names: Vec<String>,
+    params: Params,
+    body: Body,
+}
+
+impl ServerRequest {
+    /// Authorizes a change, which the audit log names by the request's method and path.
+    fn authorize(&self) -> Result<AuthorizedAction, AccessDenied> {
+        let needs = match self.route.rule {
+            Rule::Needs(role) => role,
+            // Fail closed, so that a mistake in the route table cannot let readers make changes.
+            Rule::Read => Role::Admin,
+        };
+        self.caller.authorize(
+            needs,
+            "api",
+            format!("{} {}", self.head.method, self.head.uri.path()),
+        )
+    }
 }
 
 pub(crate) fn router(writers: Writers, query_pool: QueryPool, access: Access) -> Router {
@@ -69,34 +99,31 @@ async fn answer(State(api): State<ApiState>, request: axum::extract::Request) ->
     caller.check(route.rule).map_err(refuse)?;
     let params = Params::parse(head.uri.query().unwrap_or_default());
     parameter::check(&params, route.parameters)?;
-    let respond = |reply: Reply| reply.into_response(route.id, api.query_pool.clone());
+    let query_pool = api.query_pool.clone();
+    let respond = |reply: Reply| reply.into_response(route.id, query_pool.clone());
+    let request = ServerRequest { api, route, caller, head, names, params, body };
     match &route.handler {
         Handler::AllClusters(answer) => {
-            api.query_pool.read(move |snapshots| answer(snapshots, &params)).await.map(respond)
+            query_pool.read(move |snapshots| answer(snapshots, &request.params)).await.map(respond)
         }
         Handler::Snapshot(answer) => {
-            let ask = api.query_pool.read(move |snapshots| {
+            let ask = query_pool.read(move |snapshots| {
+                let (name, params) = (&request.names.concat(), &request.params);
                 let snapshot = snapshots.find(params.get("cluster"))?;
                 let (cluster, source) = (&snapshot.cluster, &snapshot.source_now());
-                let request =
-                    SnapshotRequest { cluster, source, name: &names.concat(), params: &params };
+                let request = SnapshotRequest { cluster, source, name, params };
                 Ok((freshness::headers(source), answer(request)))
             });
             let (headers, reply) = ask.await?;
             Ok((headers, reply.map(respond)).into_response())
         }
         Handler::History(answer) => {
-            let reader = api.writers.history();
-            api.query_pool.run(move || answer(&reader, &params)).await?.map(respond)
+            let reader = request.api.writers.history();
+            query_pool.run(move || answer(&reader, &request.params)).await?.map(respond)
         }
-        Handler::Stream => event_stream::open(api, caller, &params, &head.headers).await,
-        Handler::Trial(run) => trials::answer(api, route, *run, names.concat(), params, body).await,
-        Handler::Scheduled(run) => {
-            run(WriterRequest::receive(api, route, caller, head, names, params, body).await?).await
-        }
-        Handler::Server(run) => {
-            let (action, name) = (writer_request::action(&head), names.concat());
-            run(ServerRequest { api, caller, action, name, params, body }).await
-        }
+        Handler::Stream => event_stream::open(request).await,
+        Handler::Trial(run) => trials::answer(request, *run).await,
+        Handler::Scheduled(run) => run(WriterRequest::receive(request).await?).await,
+        Handler::Server(run) => run(request).await,
     }
 }

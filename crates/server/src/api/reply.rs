@@ -1,9 +1,7 @@
 //! A handler's result, as JSON or as a streamed CSV download.
 
-use axum::body::Body;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use futures_util::stream;
 use serde::Serialize;
 
 use crate::Csv;
@@ -32,16 +30,8 @@ impl Reply {
                 let disposition = format!("attachment; filename=\"{name}.csv\"");
                 let media_type = "text/csv; charset=utf-8";
                 let headers = [(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)];
-                (headers, download(csv, query_pool)).into_response()
+                (headers, query_pool.stream(csv.map(|chunk| Ok(chunk?)))).into_response()
             }
         }
     }
-}
-
-/// Each chunk is built when the client is ready for it, so a slow client holds no thread.
-fn download(csv: Csv, query_pool: QueryPool) -> Body {
-    Body::from_stream(stream::try_unfold((csv, query_pool), async |(mut csv, query_pool)| {
-        let (chunk, csv) = query_pool.run(move || (csv.next(), csv)).await?;
-        Ok::<_, Problem>(chunk.transpose()?.map(|chunk| (chunk, (csv, query_pool))))
-    }))
 }

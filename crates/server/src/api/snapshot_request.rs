@@ -57,11 +57,14 @@ pub(super) fn window(params: &Params) -> Result<Window, QueryError> {
 }
 
 pub(super) fn is_csv(params: &Params) -> Result<bool, QueryError> {
-    match params.get("format") {
-        None | Some("json") => Ok(false),
-        Some("csv") => Ok(true),
-        Some(other) => {
-            Err(QueryError::bad("format", format!("`{}` is not one of json, csv", excerpt(other))))
-        }
+    is_format(params, "csv")
+}
+
+/// Whether `format` is asked for, on a route that otherwise gives JSON.
+pub(super) fn is_format(params: &Params, format: &str) -> Result<bool, QueryError> {
+    let given = params.get("format").unwrap_or("json");
+    if given == "json" || given == format {
+        return Ok(given == format);
     }
+    Err(QueryError::bad("format", format!("`{}` is not one of json, {format}", excerpt(given))))
 }

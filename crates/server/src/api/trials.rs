@@ -12,13 +12,12 @@ use allot_model::{Params, QueuePath, ResourceName, Resources};
 use allot_service::Snapshot;
 use allot_service::questions::{self, Upload};
 use allot_service::trials::{self, Busy};
-use axum::body::{Body, Bytes};
+use axum::body::Bytes;
 use axum::response::IntoResponse;
 
 use super::reply::{HandlerResult, Reply, ReplyResult};
-use super::routes::Route;
 use super::snapshot_request::{is_csv, window};
-use super::{ApiState, freshness, upload};
+use super::{ServerRequest, freshness, upload};
 use crate::Csv;
 
 /// Any reader may upload to these routes, so the bodies held in memory need their own limit.
@@ -33,13 +32,10 @@ pub(super) struct TrialRequest {
 }
 
 pub(super) async fn answer(
-    api: ApiState,
-    route: &Route,
+    request: ServerRequest,
     run: fn(&TrialRequest) -> ReplyResult,
-    name: String,
-    params: Params,
-    body: Body,
 ) -> HandlerResult {
+    let ServerRequest { api, route, names, params, body, .. } = request;
     let (body, upload) = match route.upload {
         Some(spec) => {
             let permit = api.uploads.clone().try_acquire_owned().map_err(|_| Busy)?;
@@ -51,7 +47,7 @@ pub(super) async fn answer(
     let headers = freshness::headers(&snapshot.source_now());
     let reply = trials::run(move || {
         let _upload = upload;
-        run(&TrialRequest { snapshot, name, params, body })
+        run(&TrialRequest { snapshot, name: names.concat(), params, body })
     });
     let response = reply.await?.map(|reply| reply.into_response(route.id, api.query_pool));
     Ok((headers, response).into_response())

@@ -2,19 +2,18 @@
 
 use allot_core::Cluster;
 use allot_model::Params;
-use allot_model::access::Role;
 use allot_model::query::QueryError;
-use allot_service::{AuthorizedAction, WriterHandle};
-use axum::body::{Body, Bytes};
+use allot_service::{AppHandle, AuthorizedAction, WriterHandle};
+use axum::body::Bytes;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::Serialize;
 
 use super::reply::{HandlerResult, Reply};
 use super::routes::{Handler, Route};
-use super::{ApiState, upload};
+use super::{ApiState, ServerRequest, upload};
 use crate::problem::Problem;
-use crate::{AccessDenied, Caller, Rule};
+use crate::{AccessDenied, Caller};
 
 const MAX_MEBIBYTES: usize = 1;
 const HOW_TO_SCHEDULE: &str = "`allot serve` takes changes with --demo, or --file and --schedule";
@@ -45,27 +44,10 @@ pub(super) fn denied_problem(api: &ApiState, route: &Route, denied: AccessDenied
     problem
 }
 
-/// A request as the audit log names it.
-pub(super) fn action(head: &Parts) -> String {
-    format!("{} {}", head.method, head.uri.path())
-}
-
 impl WriterRequest {
-    pub async fn receive(
-        api: ApiState,
-        route: &Route,
-        caller: Caller,
-        head: Parts,
-        names: Vec<String>,
-        params: Params,
-        body: Body,
-    ) -> Result<Self, Problem> {
-        let needs = match route.rule {
-            Rule::Needs(role) => role,
-            // Fail closed, so that a mistake in the route table cannot let readers make changes.
-            Rule::Read => Role::Admin,
-        };
-        let authorized = caller.authorize(needs, "api", action(&head))?;
+    pub async fn receive(request: ServerRequest) -> Result<Self, Problem> {
+        let authorized = request.authorize()?;
+        let ServerRequest { api, route, caller, head, names, params, body } = request;
         let cluster = api.writers.snapshots().find(params.get("cluster"))?.source.name.clone();
         let handle = api.writers.handle(Some(&cluster)).ok_or_else(|| {
             let detail = format!("Allot only reads cluster `{cluster}`; {HOW_TO_SCHEDULE}");
@@ -76,6 +58,11 @@ impl WriterRequest {
         let mut names = names.into_iter();
         let [name, item] = [(); 2].map(|()| names.next().unwrap_or_default());
         Ok(Self { api, handle, caller, authorized, head, name, item, params, body })
+    }
+
+    /// The application that the first path parameter names.
+    pub fn app(&self) -> AppHandle<'_> {
+        self.handle.app(&self.authorized, &self.name)
     }
 
     /// Parses the body with `read`, off the async runtime's threads.

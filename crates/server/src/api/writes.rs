@@ -37,22 +37,21 @@ pub(super) async fn submit(call: WriterRequest) -> HandlerResult {
 }
 
 pub(super) async fn remove_app(call: WriterRequest) -> HandlerResult {
-    call.handle.remove_app(&call.authorized, &call.name).await?;
+    call.app().remove().await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
 pub(super) async fn request(call: WriterRequest) -> HandlerResult {
     let name = call.item.clone();
     let request = call.body(move |text| entry::request(text, &name)).await?;
-    let cluster = call.handle.add_request(&call.authorized, &call.name, request).await?;
+    let cluster = call.app().add_request(request).await?;
     call.answer(cluster, row(call.name.clone())).await
 }
 
 pub(super) async fn cancel(call: WriterRequest) -> HandlerResult {
     call.expect_no_body()?;
     let (request, count) = (call.item.clone(), call.params.read("count")?);
-    let cancelled =
-        call.handle.cancel_request(&call.authorized, &call.name, request, count).await?;
+    let cancelled = call.app().cancel_request(request, count).await?;
     Ok(Json(Cancelled { cancelled }).into_response())
 }
 
@@ -61,14 +60,14 @@ pub(super) async fn release(call: WriterRequest) -> HandlerResult {
     let WriterRequest { item, params, .. } = &call;
     let malformed = |_| QueryError::bad("task", format!("`{}` is no task's number", excerpt(item)));
     let (task, failed) = (item.parse().map_err(malformed)?, params.read("failed")? == Some(true));
-    call.handle.release_task(&call.authorized, &call.name, task, failed).await?;
+    call.app().release_task(task, failed).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
 pub(super) async fn finish(call: WriterRequest) -> HandlerResult {
     call.expect_no_body()?;
     let failed = call.params.read("failed")? == Some(true);
-    let cluster = call.handle.finish_app(&call.authorized, &call.name, failed).await?;
+    let cluster = call.app().finish(failed).await?;
     call.answer(cluster, row(call.name.clone())).await
 }
 

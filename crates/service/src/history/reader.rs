@@ -28,6 +28,14 @@ const MAX_CACHED_CHARTS: usize = 32;
 /// Recent charts, by cluster, parameters and end time. Pages poll more often than charts change.
 pub(super) type ChartCache = VecDeque<((String, Params, u64), Arc<UsageHistory>)>;
 
+/// The cluster that a query is about, with all its frames, oldest first.
+struct ClusterFrames<'a> {
+    reader: &'a HistoryReader,
+    cluster: QueriedCluster,
+    saved: Vec<FrameHeader>,
+    unsaved: &'a [Frame],
+}
+
 struct QueriedCluster {
     name: String,
     snapshot: Option<Arc<Snapshot>>,
@@ -48,16 +56,16 @@ impl HistoryReader {
     pub fn chart(&self, params: &Params) -> Result<Arc<UsageHistory>, HistoryError> {
         let (subject, query) = (self.subject(params)?, HistoryQuery::read(params, None)?);
         let most = params.read("limit")?.unwrap_or(DEFAULT_PARTS).min(MAX_PARTS);
-        self.with_frames(&subject, |frames| {
-            let (from, to) = query.period(self.present(frames))?;
-            let key = (subject.name.clone(), params.clone(), to);
+        self.with_frames(subject, |frames| {
+            let (from, to) = query.period(frames.present())?;
+            let key = (frames.cluster.name.clone(), params.clone(), to);
             let charts = || self.history.0.charts.lock().unwrap_or_else(PoisonError::into_inner);
             if let Some((_, known)) = charts().iter().find(|(asked, _)| *asked == key) {
                 return Ok(known.clone());
             }
             let mut chart = ChartBuilder::new(&query, to - from);
             let wanted = Some(&query.resource);
-            let period = self.scan(&subject, &query, frames, wanted, |slice| chart.add(slice))?;
+            let period = frames.scan(&query, wanted, |slice| chart.add(slice))?;
             let chart = Arc::new(chart.finish(period, most));
             let mut charts = charts();
             charts.push_front((key, chart.clone()));
@@ -71,15 +79,14 @@ impl HistoryReader {
         let (subject, query) =
             (self.subject(params)?, HistoryQuery::read(params, Some(GroupBy::Queue))?);
         let mut hours = HoursBuilder::default();
-        let period = self.with_frames(&subject, |frames| {
-            self.scan(&subject, &query, frames, None, |slice| hours.add(slice))
-        })?;
+        let period = self
+            .with_frames(subject, |frames| frames.scan(&query, None, |slice| hours.add(slice)))?;
         Ok(hours.finish(&query, period, window))
     }
 
     /// For how many seconds the cluster that `params` name has had a history, gaps included.
     pub fn age(&self, params: &Params) -> Result<u64, HistoryError> {
-        self.with_frames(&self.subject(params)?, |frames| {
+        self.with_frames(self.subject(params)?, |frames| {
             let first = frames.headers().map(|header| header.from).min();
             Ok(first.map_or(0, |first| self.now.saturating_sub(first)))
         })
@@ -97,32 +104,37 @@ impl HistoryReader {
 
     fn with_frames<T>(
         &self,
-        subject: &QueriedCluster,
+        cluster: QueriedCluster,
         read: impl FnOnce(&ClusterFrames) -> Result<T, HistoryError>,
     ) -> Result<T, HistoryError> {
         let shared = &self.history.0;
         let unsaved = shared.unsaved.read().unwrap_or_else(PoisonError::into_inner);
-        let saved = shared.store.read(|db| archive::headers(db, &subject.name))?;
-        let unsaved = unsaved.frames.get(&subject.name).map_or(&[][..], Vec::as_slice);
-        read(&ClusterFrames { saved, unsaved })
+        let saved = shared.store.read(|db| archive::headers(db, &cluster.name))?;
+        let unsaved = unsaved.frames.get(&cluster.name).map_or(&[][..], Vec::as_slice);
+        read(&ClusterFrames { reader: self, cluster, saved, unsaved })
+    }
+}
+
+impl ClusterFrames<'_> {
+    fn headers(&self) -> impl Iterator<Item = &FrameHeader> {
+        self.saved.iter().chain(self.unsaved.iter().map(|frame| &frame.header))
     }
 
-    fn present(&self, frames: &ClusterFrames) -> u64 {
-        let latest = frames.headers().map(|header| header.to).max();
-        latest.filter(|&latest| latest.abs_diff(self.now) <= MAX_SAMPLE_LAG).unwrap_or(self.now)
+    fn present(&self) -> u64 {
+        let (latest, now) = (self.headers().map(|header| header.to).max(), self.reader.now);
+        latest.filter(|&latest| latest.abs_diff(now) <= MAX_SAMPLE_LAG).unwrap_or(now)
     }
 
     /// Calls `take` with each frame's slice, oldest first. With `wanted`, frames that did not
     /// record that resource are skipped.
     fn scan(
         &self,
-        subject: &QueriedCluster,
         query: &HistoryQuery,
-        frames: &ClusterFrames,
         wanted: Option<&ResourceName>,
         mut take: impl FnMut(FrameSlice),
     ) -> Result<Period, HistoryError> {
-        let asked = query.period(self.present(frames))?;
+        let (subject, store) = (&self.cluster, &self.reader.history.0.store);
+        let asked = query.period(self.present())?;
         let is_within = |header: &FrameHeader| header.from < asked.1 && header.to > asked.0;
         let (plan, mut summary) = (ReadPlan::of(query), ScanSummary::default());
         let (mut from, mut to) = asked;
@@ -139,37 +151,25 @@ impl HistoryReader {
             }
         };
         let key_ranges = plan.key_ranges();
-        self.history.0.store.read(|db| {
-            for header in frames.saved.iter().filter(|header| is_within(header)) {
+        store.read(|db| {
+            for header in self.saved.iter().filter(|header| is_within(header)) {
                 visit(&archive::load(db, &subject.name, header.clone(), &key_ranges)?);
             }
             Ok(())
         })?;
-        frames.unsaved.iter().filter(|frame| is_within(&frame.header)).for_each(visit);
+        self.unsaved.iter().filter(|frame| is_within(&frame.header)).for_each(visit);
 
         if let Some(snapshot) = &subject.snapshot
             && !summary.has_record
         {
             check_names(&snapshot.cluster, query, &summary.contents.labels)?;
         }
-        let durable = self.history.0.store.is_durable();
+        let durable = store.is_durable();
         let notes = summary.notes(subject, query, wanted, durable);
         let FrameContents { mut resources, labels, .. } = summary.contents;
         resources.sort_by_key(ResourceName::prominence);
         let observed_seconds = summary.seconds;
         Ok(Period { from, to, observed_seconds, durable, resources, labels, notes })
-    }
-}
-
-/// All the frames of one cluster, oldest first.
-struct ClusterFrames<'a> {
-    saved: Vec<FrameHeader>,
-    unsaved: &'a [Frame],
-}
-
-impl ClusterFrames<'_> {
-    fn headers(&self) -> impl Iterator<Item = &FrameHeader> {
-        self.saved.iter().chain(self.unsaved.iter().map(|frame| &frame.header))
     }
 }
 

@@ -11,17 +11,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::{io, thread};
 
-use allot_model::report::Source;
-use allot_model::spec::ClusterSpec;
-use allot_shim::{ClusterApi, Shim, ShimOptions};
 use arc_swap::ArcSwap;
 
 pub use self::attached::AttachedSource;
-use self::scheduled::{InitialState, ScheduledWriter, Startup};
-use crate::error::StartResult;
 use crate::history::{HistoryReader, HistoryStore};
 use crate::time::now;
-use crate::{Clock, Engine, ReloadFiles, Snapshots, Store, Waker, WriterHandle};
+use crate::{Snapshots, Store, WriterHandle};
 
 /// All the writers of a server. Their threads end once every clone is dropped.
 #[derive(Clone, Debug, Default)]
@@ -54,66 +49,6 @@ impl Writers {
     /// The published snapshots. A cluster that never changes needs no writer: publish it directly.
     pub fn snapshots(&self) -> &Snapshots {
         &self.snapshots
-    }
-
-    /// Starts a writer for `engine`, resuming from the store if that has the cluster. It returns
-    /// once the first round is published.
-    pub fn schedule(&self, source: Source, clock: Clock, engine: impl Engine) -> StartResult {
-        let initial = self.startup(&source, None).with_engine(engine)?;
-        self.start(source, clock, initial, Waker::default())
-    }
-
-    /// Starts a writer for the cluster that files describe. If the store has the cluster, only what
-    /// has changed in the files is taken from them.
-    pub fn schedule_files(
-        &self,
-        source: Source,
-        spec: ClusterSpec,
-        reload_files: Option<ReloadFiles>,
-    ) -> StartResult {
-        let clock = Clock::start();
-        let initial = self.startup(&source, reload_files).with_files(spec, clock.now())?;
-        self.start(source, clock, initial, Waker::default())
-    }
-
-    /// Starts a writer that schedules a Kubernetes cluster's pods, with the configuration in
-    /// `spec`. `api` must use `waker` whenever it has new events.
-    pub fn schedule_pods(
-        &self,
-        source: Source,
-        (spec, reload_files): (ClusterSpec, Option<ReloadFiles>),
-        (api, waker): (impl ClusterApi + 'static, Waker),
-        options: ShimOptions,
-    ) -> StartResult {
-        let (clock, own) = (Clock::start(), waker.clone());
-        let shim = |cluster| Shim::new(api, cluster, options, move || own.wake());
-        let initial =
-            self.startup(&source, reload_files).with_kubernetes(spec, clock.now(), shim)?;
-        self.start(source, clock, initial, waker)
-    }
-
-    fn startup<'a>(&'a self, source: &'a Source, reload_files: Option<ReloadFiles>) -> Startup<'a> {
-        Startup { store: &self.store, name: &source.name, reload_files }
-    }
-
-    fn start(
-        &self,
-        source: Source,
-        clock: Clock,
-        initial: InitialState,
-        waker: Waker,
-    ) -> StartResult {
-        let (mut writer, handle) =
-            ScheduledWriter::new(source, clock, initial, self.snapshots.clone(), waker);
-        // Before the first publication, or a request could find the cluster and think it read-only.
-        self.handles.rcu(|handles| handles.iter().chain([&handle]).cloned().collect::<Vec<_>>());
-        writer.begin()?;
-        let guard = self.guard();
-        let run = move || {
-            let _guard = guard;
-            writer.run();
-        };
-        Ok(thread::Builder::new().name("writer".into()).spawn(run).map(drop)?)
     }
 
     /// The handle of the named cluster, or of the first; `None` unless Allot schedules it.

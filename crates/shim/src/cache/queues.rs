@@ -12,6 +12,8 @@ use super::apps::App;
 /// The tag under which placement rules see the namespace.
 const NAMESPACE: &str = "namespace";
 
+type QueueResult = Result<QueuePath, Rejection>;
+
 /// Why none of an application's pods may start. The message goes into their conditions.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Rejection {
@@ -43,11 +45,7 @@ pub(super) enum Rejection {
 
 /// Finds the leaf queue for `app`: the one that its pods name, else the one that a placement rule
 /// gives, else its namespace's own, which is created if need be.
-pub(super) fn resolve(
-    index: &QueueIndex,
-    cluster: &mut Cluster,
-    app: &App,
-) -> Result<QueuePath, Rejection> {
+pub(super) fn resolve(index: &QueueIndex, cluster: &mut Cluster, app: &App) -> QueueResult {
     let named =
         app.named_queue.as_deref().map(|name| parse_name(index, cluster, name)).transpose()?;
     let path =
@@ -66,7 +64,7 @@ pub(super) fn resolve(
 }
 
 /// Reads `name` as a path, or, if no leaf has that path, as the name of the only leaf so called.
-fn parse_name(index: &QueueIndex, cluster: &Cluster, name: &str) -> Result<QueuePath, Rejection> {
+fn parse_name(index: &QueueIndex, cluster: &Cluster, name: &str) -> QueueResult {
     let path = QueuePath::lenient(name).map_err(Rejection::InvalidQueueName)?;
     match index.leaf_named(name) {
         Some(leaf) if !cluster.is_leaf(&path) => Ok(leaf.clone()),
@@ -74,11 +72,7 @@ fn parse_name(index: &QueueIndex, cluster: &Cluster, name: &str) -> Result<Queue
     }
 }
 
-fn namespace_queue(
-    index: &QueueIndex,
-    cluster: &mut Cluster,
-    app: &App,
-) -> Result<QueuePath, Rejection> {
+fn namespace_queue(index: &QueueIndex, cluster: &mut Cluster, app: &App) -> QueueResult {
     if let Some(leaf) = index.leaf_named(app.namespace()) {
         return Ok(leaf.clone());
     }

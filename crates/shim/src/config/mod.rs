@@ -22,6 +22,8 @@ use allot_sources::loader;
 use crate::cache::Cache;
 use crate::{AdminChangeError, ClusterApi, ConfigFile, ConfigMapError, NodePatch, partition_label};
 
+type ChangeResult<T = ()> = Result<T, AdminChangeError>;
+
 pub(crate) struct ConfigState {
     pub config: Arc<Config>,
     pub config_map: Option<String>,
@@ -74,7 +76,7 @@ impl ConfigState {
         self.note().inspect(|note| tracing::warn!("{}", printable(note)));
     }
 
-    fn read(&mut self, cache: &mut Cache, file: ConfigFile) -> Result<(), AdminChangeError> {
+    fn read(&mut self, cache: &mut Cache, file: ConfigFile) -> ChangeResult {
         let ConfigFile { name, text } = file;
         let (config, _) = loader::configuration(&name, text.as_bytes())?;
         let partition_by = self.config.partition_by.clone();
@@ -86,8 +88,8 @@ impl ConfigState {
         &mut self,
         cache: &mut Cache,
         config: Config,
-        before: impl FnOnce(&Config) -> Result<(), AdminChangeError>,
-    ) -> Result<(), AdminChangeError> {
+        before: impl FnOnce(&Config) -> ChangeResult,
+    ) -> ChangeResult {
         let config = Config { owner: OwnerSpec::ALLOT, ..config };
         if config != *self.config {
             let cluster = cache.reconfigured(&config).map_err(AdminChangeError::Invalid)?;
@@ -105,7 +107,7 @@ impl ConfigState {
         api: &dyn ClusterApi,
         config: Option<&Config>,
         nodes: &[NodeDifference],
-    ) -> Result<Vec<NodeDifference>, AdminChangeError> {
+    ) -> ChangeResult<Vec<NodeDifference>> {
         let (mut done, mut changed) = (Vec::new(), Vec::new());
         for NodeDifference { name, after, .. } in nodes {
             let node = cache.cluster.report_of(name);
@@ -132,12 +134,7 @@ impl ConfigState {
         Ok(done)
     }
 
-    fn write(
-        &mut self,
-        cache: &mut Cache,
-        api: &dyn ClusterApi,
-        config: &Config,
-    ) -> Result<(), AdminChangeError> {
+    fn write(&mut self, cache: &mut Cache, api: &dyn ClusterApi, config: &Config) -> ChangeResult {
         let (is_shared, mut written) = (self.config_map.is_some(), None);
         self.apply_config(cache, config.clone(), |config| {
             if !is_shared {

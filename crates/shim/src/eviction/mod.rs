@@ -129,12 +129,8 @@ impl Evictor {
             ActionResult::Refused(cause) | ActionResult::Unknown(cause) => {
                 let earlier = cache.app_of(&id).map_or(0, |app| app.protections);
                 let pause = INITIAL_PROTECTION * (1 << earlier.min(MAX_PROTECTION_DOUBLINGS));
-                self.protect(
-                    cache,
-                    Candidate { pod: id, preemptor },
-                    &cause,
-                    step.now.after(pause),
-                );
+                let until = step.now.after(pause);
+                self.protect(cache, Candidate { pod: id, preemptor }, &cause, until);
             }
             ActionResult::Dropped => {}
         }

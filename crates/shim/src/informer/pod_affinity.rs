@@ -74,13 +74,8 @@ pub(crate) fn read(
             None => tasks.and([in_namespaces(named.iter().map(String::as_str))]),
             Some(selected) if selected.is_empty() => tasks,
             Some(selected) => {
-                let term = AffinityTerm { tasks, domain };
-                namespace_terms.push(NamespaceSelectorTerm {
-                    is_anti,
-                    term,
-                    named: named.clone(),
-                    selected,
-                });
+                let (term, named) = (AffinityTerm { tasks, domain }, named.clone());
+                namespace_terms.push(NamespaceSelectorTerm { is_anti, term, named, selected });
                 continue;
             }
         };

@@ -5,14 +5,12 @@ use std::fs::File;
 use std::io::{self, Read};
 
 use allot_service::Store;
-use axum::body::Body;
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::IntoResponse;
-use futures_util::stream;
 use tempfile::TempDir;
 
-use crate::api::access::ServerRequest;
+use crate::api::ServerRequest;
 use crate::api::reply::HandlerResult;
 use crate::problem::Problem;
 
@@ -42,12 +40,9 @@ pub(in crate::api) async fn backup(ServerRequest { api, .. }: ServerRequest) -> 
         (CONTENT_DISPOSITION, "attachment; filename=\"allot.db\""),
         (CACHE_CONTROL, "no-store"),
     ];
-    let chunks = stream::try_unfold((copy, query_pool), async |(copy, query_pool)| {
-        let (chunk, copy) = query_pool.run(move || (copy.next_chunk(), copy)).await?;
-        let chunk = chunk.map_err(Problem::internal)?;
-        Ok::<_, Problem>((!chunk.is_empty()).then_some((chunk, (copy, query_pool))))
-    });
-    Ok((headers, Body::from_stream(chunks)).into_response())
+    let chunks =
+        std::iter::from_fn(move || copy.next_chunk().map_err(Problem::internal).transpose());
+    Ok((headers, query_pool.stream(chunks)).into_response())
 }
 
 impl BackupFile {
@@ -61,9 +56,9 @@ impl BackupFile {
         Ok(Self { file: File::open(path)?, _folder: folder })
     }
 
-    fn next_chunk(&self) -> io::Result<Vec<u8>> {
+    fn next_chunk(&self) -> io::Result<Option<Vec<u8>>> {
         let mut chunk = Vec::new();
         (&self.file).take(CHUNK_BYTES).read_to_end(&mut chunk)?;
-        Ok(chunk)
+        Ok((!chunk.is_empty()).then_some(chunk))
     }
 }

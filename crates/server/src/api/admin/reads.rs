@@ -9,24 +9,19 @@ use axum::response::IntoResponse;
 
 use crate::Csv;
 use crate::api::reply::{HandlerResult, ReplyResult};
-use crate::api::snapshot_request::{SnapshotRequest, list, window};
+use crate::api::snapshot_request::{SnapshotRequest, is_format, list, window};
 use crate::api::writer_request::WriterRequest;
 
 pub(in crate::api) async fn config(call: WriterRequest) -> HandlerResult {
     let configuration = call.handle.configuration(call.params.read("version")?).await?;
     let tag = format!("\"{}\"", configuration.version);
     let headers = [(ETAG, tag.as_str()), (CACHE_CONTROL, "no-store")];
-    match call.params.get("format") {
-        None | Some("json") => Ok((headers, Json(configuration)).into_response()),
-        Some("yaml") => {
-            let kind = [(CONTENT_TYPE, "application/yaml")];
-            Ok((headers, kind, configuration.text).into_response())
-        }
-        Some(other) => {
-            let cause = format!("`{}` is not one of json, yaml", excerpt(other));
-            Err(QueryError::bad("format", cause).into())
-        }
+    if is_format(&call.params, "yaml")? {
+        return Ok(
+            (headers, [(CONTENT_TYPE, "application/yaml")], configuration.text).into_response()
+        );
     }
+    Ok((headers, Json(configuration)).into_response())
 }
 
 pub(in crate::api) async fn versions(call: WriterRequest) -> HandlerResult {

@@ -1,10 +1,7 @@
 //! The routes about the configuration, the store, and who may do what.
 
 use allot_model::admin::Batch;
-use allot_model::report::{
-    AuditList, Configuration, NewToken, OverrideList, TokenList, TokenRequest, VersionDetail,
-    VersionList, WhoAmI,
-};
+use allot_model::report::*;
 
 use super::Handler::Snapshot;
 use super::{ADMIN, BodySpec, Route};

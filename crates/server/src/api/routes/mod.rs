@@ -21,7 +21,7 @@ use axum::http::Method;
 use utoipa::ToSchema;
 
 use super::BASE;
-use super::access::ServerRequest;
+use super::ServerRequest;
 use super::openapi::{DescribeSchema, describe};
 use super::parameter::Parameter;
 use super::reply::{HandlerResult, ReplyResult};

@@ -1,17 +1,12 @@
 //! The routes that read a cluster.
 
-use allot_model::report::{
-    AppDetail, AppList, ClusterList, Event, EventList, LabelGroups, LabelList, NodeDetail,
-    NodeList, Overview, PartitionList, QueueDetail, QueueList, Source, UsageHistory, UsageReport,
-};
+use allot_model::report::*;
 
 use super::Handler::{AllClusters, History, Snapshot, Stream};
 use super::Route;
 use crate::Rule::Read;
 use crate::api::parameter::{count, text};
-use crate::api::parameter_sets::{
-    APP_FILTER, EVENT_FILTER, LIST, NODE_FILTER, NODE_LAYOUT, QUEUE_FILTER, TASKS,
-};
+use crate::api::parameter_sets::*;
 use crate::api::{history, reads};
 
 pub(super) const ROUTES: &[Route] = &[

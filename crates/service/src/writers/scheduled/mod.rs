@@ -15,7 +15,7 @@ mod waker;
 mod work;
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -28,10 +28,9 @@ pub use self::engine::{Engine, LiveDemo};
 pub use self::handle::WriterHandle;
 use self::handle::{QueuedChange, WriterMessage};
 use self::persister::Persister;
-pub(crate) use self::startup::{InitialState, Startup};
 pub(crate) use self::state::WriterState;
 pub use self::waker::Waker;
-pub use self::work::authorize_submission;
+pub use self::work::{AppHandle, authorize_submission};
 use crate::{Snapshot, Snapshots, StoreError};
 
 /// Further changes are refused as busy, so memory stays bounded.
@@ -58,7 +57,7 @@ pub struct WriterCounters {
     pub preempted: u64,
 }
 
-pub(crate) struct ScheduledWriter {
+struct ScheduledWriter {
     state: WriterState,
     persister: Persister,
     clock: Clock,
@@ -71,29 +70,8 @@ pub(crate) struct ScheduledWriter {
 }
 
 impl ScheduledWriter {
-    pub fn new(
-        source: Source,
-        clock: Clock,
-        InitialState { mut state, context, stored }: InitialState,
-        snapshots: Snapshots,
-        waker: Waker,
-    ) -> (Self, WriterHandle) {
-        let (sender, inbox) = sync_channel(MAX_QUEUED_CHANGES);
-        let (sender, counters) = (Arc::new(sender), Arc::<ArcSwap<WriterCounters>>::default());
-        waker.connect(&sender);
-        let handle = WriterHandle { context: context.clone(), sender, counters: counters.clone() };
-        if stored.is_some() {
-            state.cluster().resume_clock(clock.now());
-        }
-        let (persister, next_sweep) = (Persister::new(context, stored), Tick::default());
-        let source = Source { live: true, read_at: None, age_seconds: None, ..source };
-        let writer =
-            Self { state, persister, clock, source, snapshots, inbox, waker, counters, next_sweep };
-        (writer, handle)
-    }
-
     /// Runs the first round. A failure to save is fatal only if the cluster was never saved.
-    pub fn begin(&mut self) -> Result<(), StoreError> {
+    fn begin(&mut self) -> Result<(), StoreError> {
         self.run_batch(Vec::new());
         match (&self.persister.stored, &self.persister.failure) {
             (None, Some(cause)) => Err(cause.clone()),
@@ -102,7 +80,7 @@ impl ScheduledWriter {
     }
 
     /// Runs until the last [`WriterHandle`] is dropped.
-    pub fn run(mut self) {
+    fn run(mut self) {
         loop {
             let (idle_since, retry) = (Instant::now(), self.persister.retry_at);
             let wake = retry.or_else(|| self.state.backend.next_wake());

@@ -1,60 +1,57 @@
-//! The state that a writer starts from: the stored cluster if there is one, else its source's.
+//! Starts a writer: from the stored cluster if there is one, else from its source's.
 
 use std::sync::Arc;
-use std::{io, mem};
+use std::sync::mpsc::sync_channel;
+use std::{mem, thread};
 
 use allot_core::{Cluster, Finding, Tick, Timeline};
 use allot_model::owner::OwnerSpec;
+use allot_model::report::Source;
 use allot_model::spec::{ClusterSpec, Config};
-use allot_shim::Shim;
+use allot_shim::{ClusterApi, Shim, ShimOptions};
 use arc_swap::ArcSwap;
 
-use super::Engine;
 use super::backend::kubernetes::{self, Kubernetes};
 use super::backend::standalone::{self, Standalone};
 use super::backend::{Backend, Capabilities};
 use super::state::WriterState;
+use super::{Clock, Engine, MAX_QUEUED_CHANGES, Persister, ScheduledWriter, Waker, WriterHandle};
 use crate::admin::{
     AdminContext, Changeset, ConfigVersion, FilesDigest, ReloadFiles, StagedEdits, in_tree_order,
 };
 use crate::error::StartResult;
 use crate::store::records::ClusterRows;
-use crate::{StartError, Store};
+use crate::{StartError, Writers};
 
-pub(crate) struct InitialState {
-    pub(super) state: WriterState,
-    pub(super) context: Arc<AdminContext>,
-    /// `None` if the store has nothing of this cluster yet.
-    pub(super) stored: Option<Cluster>,
-}
-
-/// Builds the [`InitialState`] of the cluster called `name`.
-pub(crate) struct Startup<'a> {
-    pub store: &'a Store,
-    pub name: &'a str,
-    pub reload_files: Option<ReloadFiles>,
-}
-
-impl Startup<'_> {
-    /// For an engine that makes its own cluster, such as the demo.
-    pub fn with_engine(self, mut engine: impl Engine) -> StartResult<InitialState> {
-        let Some((cluster, current)) = self.load()? else {
-            return Ok(self.first_version(Standalone(engine), None));
+impl Writers {
+    /// Starts a writer for an engine that makes its own cluster, such as the demo, resuming from
+    /// the store if that has the cluster. It returns once the first round is published.
+    pub fn schedule(&self, source: Source, clock: Clock, mut engine: impl Engine) -> StartResult {
+        let mut startup = Startup::new(self, source, clock, None);
+        let Some((cluster, current)) = startup.load()? else {
+            return startup.first_version(Standalone(engine), None);
         };
         engine.rewind(cluster.clone());
-        let context = self.context(standalone::CAPABILITIES, &cluster, &current);
-        let state = WriterState::new(Standalone(engine), current);
-        Ok(InitialState { state, context, stored: Some(cluster) })
+        let context = startup.context(standalone::CAPABILITIES, &cluster, &current);
+        startup.start(WriterState::new(Standalone(engine), current), context, Some(cluster))
     }
 
-    /// For the cluster that the server's files describe as `spec`.
-    pub fn with_files(self, spec: ClusterSpec, now: Tick) -> StartResult<InitialState> {
-        let Some((cluster, current)) = self.load()? else {
+    /// Starts a writer for the cluster that files describe. If the store has the cluster, only what
+    /// has changed in the files is taken from them.
+    pub fn schedule_files(
+        &self,
+        source: Source,
+        spec: ClusterSpec,
+        reload_files: Option<ReloadFiles>,
+    ) -> StartResult {
+        let mut startup = Startup::new(self, source, Clock::start(), reload_files);
+        let now = startup.clock.now();
+        let Some((cluster, current)) = startup.load()? else {
             let digest = FilesDigest::of(&spec, now);
             let timeline = Timeline::new(spec, now).map_err(StartError::Faulty)?;
-            return Ok(self.first_version(Standalone(timeline), Some(digest)));
+            return startup.first_version(Standalone(timeline), Some(digest));
         };
-        let context = self.context(standalone::CAPABILITIES, &cluster, &current);
+        let context = startup.context(standalone::CAPABILITIES, &cluster, &current);
         let mut staged = StagedEdits::new(&context, &cluster, &current);
         let arrivals = staged.restart(spec, now)?;
         let mut changeset = staged.finish()?;
@@ -63,17 +60,24 @@ impl Startup<'_> {
         let timeline = Timeline::over(changeset.cluster.clone(), arrivals);
         let mut state = WriterState::new(Standalone(timeline), current);
         state.commit(changeset, String::new(), String::new());
-        Ok(InitialState { state, context, stored: Some(cluster) })
+        startup.start(state, context, Some(cluster))
     }
 
-    /// For a Kubernetes cluster. Only the configuration is taken from `spec`, and a stored version
-    /// wins if the files have not changed. `shim` is given a cluster with no nodes and no work.
-    pub fn with_kubernetes(
-        self,
-        spec: ClusterSpec,
-        now: Tick,
-        shim: impl FnOnce(Cluster) -> io::Result<Shim>,
-    ) -> StartResult<InitialState> {
+    /// Starts a writer that schedules a Kubernetes cluster's pods. Only the configuration is taken
+    /// from `spec`, and a stored version wins if the files have not changed. `api` must use `waker`
+    /// whenever it has new events.
+    pub fn schedule_pods(
+        &self,
+        source: Source,
+        (spec, reload_files): (ClusterSpec, Option<ReloadFiles>),
+        (api, waker): (impl ClusterApi + 'static, Waker),
+        options: ShimOptions,
+    ) -> StartResult {
+        let mut startup = Startup::new(self, source, Clock::start(), reload_files);
+        startup.waker = waker.clone();
+        let now = startup.clock.now();
+        // The shim starts from a cluster with no nodes and no work.
+        let shim = |cluster| Shim::new(api, cluster, options, move || waker.wake());
         let empty = |config: &Config| -> Result<_, Vec<Finding>> {
             let config = Config { owner: OwnerSpec::ALLOT, ..config.clone() };
             let mut cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() })?;
@@ -81,13 +85,13 @@ impl Startup<'_> {
             Ok(cluster)
         };
         let spec = ClusterSpec { config: spec.config, ..ClusterSpec::default() };
-        let Some(current) = self.read(latest_version)? else {
+        let Some(current) = startup.read(latest_version)? else {
             let shim = shim(empty(&spec.config).map_err(StartError::Faulty)?)?;
             let digest = FilesDigest::of(&spec, now);
-            return Ok(self.first_version(Kubernetes::new(shim), Some(digest)));
+            return startup.first_version(Kubernetes::new(shim), Some(digest));
         };
         let cluster = empty(&current.config).map_err(StartError::Damaged)?;
-        let context = self.context(kubernetes::CAPABILITIES, &cluster, &current);
+        let context = startup.context(kubernetes::CAPABILITIES, &cluster, &current);
         let mut staged = StagedEdits::new(&context, &cluster, &current);
         staged.restart(spec, now)?;
         let changeset = staged.finish()?;
@@ -96,31 +100,93 @@ impl Startup<'_> {
         let changeset = Changeset { cluster: shim.planned().clone(), ..changeset };
         let mut state = WriterState::new(Kubernetes::new(shim), current);
         state.commit(changeset, String::new(), String::new());
-        Ok(InitialState { state, context, stored: Some(cluster) })
+        startup.start(state, context, Some(cluster))
+    }
+}
+
+/// A writer that is about to start.
+struct Startup<'a> {
+    writers: &'a Writers,
+    source: Source,
+    clock: Clock,
+    reload_files: Option<ReloadFiles>,
+    waker: Waker,
+}
+
+impl<'a> Startup<'a> {
+    fn new(
+        writers: &'a Writers,
+        source: Source,
+        clock: Clock,
+        reload_files: Option<ReloadFiles>,
+    ) -> Self {
+        let source = Source { live: true, read_at: None, age_seconds: None, ..source };
+        Self { writers, source, clock, reload_files, waker: Waker::default() }
     }
 
     /// For a cluster that is not in the store: its configuration becomes version 1.
     fn first_version(
-        self,
+        mut self,
         backend: impl Backend + 'static,
         files_digest: Option<FilesDigest>,
-    ) -> InitialState {
+    ) -> StartResult {
         let cluster = backend.cluster().clone();
         let context = self.context(backend.capabilities(), &cluster, &ConfigVersion::default());
         let (config, change) = (Arc::new(configured(&cluster)), "The first configuration".into());
         let changeset = Changeset { files_digest, ..Changeset::of_config(cluster, config, change) };
         let mut state = WriterState::new(backend, ConfigVersion::default());
         state.commit(changeset, String::new(), String::new());
-        InitialState { state, context, stored: None }
+        self.start(state, context, None)
+    }
+
+    /// Runs the first round, and starts the thread. `stored` is `None` if the store has nothing of
+    /// this cluster yet.
+    fn start(
+        self,
+        mut state: WriterState,
+        context: Arc<AdminContext>,
+        stored: Option<Cluster>,
+    ) -> StartResult {
+        let Self { writers, source, clock, waker, .. } = self;
+        let (sender, inbox) = sync_channel(MAX_QUEUED_CHANGES);
+        let (sender, counters) = (Arc::new(sender), Arc::default());
+        waker.connect(&sender);
+        let handle = WriterHandle { context: context.clone(), sender, counters };
+        if stored.is_some() {
+            state.cluster().resume_clock(clock.now());
+        }
+        let (persister, next_sweep) = (Persister::new(context, stored), Tick::default());
+        let (snapshots, counters) = (writers.snapshots.clone(), handle.counters.clone());
+        let mut writer = ScheduledWriter {
+            state,
+            persister,
+            clock,
+            source,
+            snapshots,
+            inbox,
+            waker,
+            counters,
+            next_sweep,
+        };
+        // Before the first publication, or a request could find the cluster and think it read-only.
+        writers.handles.rcu(|handles| handles.iter().chain([&handle]).cloned().collect::<Vec<_>>());
+        writer.begin()?;
+        let guard = writers.guard();
+        let run = move || {
+            let _guard = guard;
+            writer.run();
+        };
+        Ok(thread::Builder::new().name("writer".into()).spawn(run).map(drop)?)
     }
 
     fn context(
-        self,
+        &mut self,
         capabilities: Capabilities,
         cluster: &Cluster,
         current: &ConfigVersion,
     ) -> Arc<AdminContext> {
-        let (name, store, reload_files) = (self.name.into(), self.store.clone(), self.reload_files);
+        let (name, store) = (self.source.name.clone(), self.writers.store.clone());
+        let reload_files = self.reload_files.take();
         let published = ArcSwap::from_pointee((cluster.clone(), current.clone()));
         Arc::new(AdminContext { name, store, reload_files, capabilities, published })
     }
@@ -136,7 +202,8 @@ impl Startup<'_> {
         &self,
         query: impl FnOnce(ClusterRows) -> rusqlite::Result<T>,
     ) -> StartResult<Option<T>> {
-        let found = self.store.read(|db| ClusterRows::find(db, self.name)?.map(query).transpose());
+        let (store, name) = (&self.writers.store, &self.source.name);
+        let found = store.read(|db| ClusterRows::find(db, name)?.map(query).transpose());
         found.map_err(StartError::Unreadable)
     }
 }

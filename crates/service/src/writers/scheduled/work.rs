@@ -57,71 +57,9 @@ impl WriterHandle {
         self.apply(move |state| state.submit(authorized, spec)).await
     }
 
-    pub async fn remove_app(&self, authorized: &AuthorizedAction, id: &str) -> WriteResult {
-        self.change_app(authorized, id, "Removed", WriterState::remove_app).await.map(drop)
-    }
-
-    /// Asks for more tasks for an application. Repeating a request adds nothing.
-    pub async fn add_request(
-        &self,
-        authorized: &AuthorizedAction,
-        id: &str,
-        request: GroupSpec,
-    ) -> WriteResult<Cluster> {
-        let (who, verb) = (authorized.who.clone(), format!("Made request `{}` of", request.name));
-        let add = move |state: &mut WriterState, id: &str| {
-            // The limits are checked on a changed copy, since only the core knows whether this
-            // request is a repeat that adds nothing.
-            let mut changed = state.cluster().clone();
-            changed.add_request(id, request)?;
-            let AppDetail { app, group_count, .. } = query::app(&changed, id, Window::first(0))?;
-            check_acl(&changed, &who, &app.queue)?;
-            check_size(app.running + app.pending, group_count)?;
-            *state.cluster() = changed;
-            Ok(())
-        };
-        Ok(self.change_app(authorized, id, &verb, add).await?.1)
-    }
-
-    /// Withdraws `count` of a request's pending tasks, or all. Returns how many it withdrew.
-    pub async fn cancel_request(
-        &self,
-        authorized: &AuthorizedAction,
-        id: &str,
-        request: String,
-        count: Option<u32>,
-    ) -> WriteResult<u32> {
-        let verb = format!("Cancelled waiting tasks in request `{request}` of");
-        let cancel = move |state: &mut WriterState, id: &str| {
-            Ok(state.cluster().cancel_request(id, &request, count)?)
-        };
-        Ok(self.change_app(authorized, id, &verb, cancel).await?.0)
-    }
-
-    pub async fn release_task(
-        &self,
-        authorized: &AuthorizedAction,
-        id: &str,
-        task: u32,
-        failed: bool,
-    ) -> WriteResult {
-        let release = move |state: &mut WriterState, id: &str| {
-            Ok(state.cluster().release(id, task, failed)?)
-        };
-        let verb = format!("Released task {task} of");
-        self.change_app(authorized, id, &verb, release).await.map(drop)
-    }
-
-    pub async fn finish_app(
-        &self,
-        authorized: &AuthorizedAction,
-        id: &str,
-        failed: bool,
-    ) -> WriteResult<Cluster> {
-        let verb = if failed { "Ended, as failed," } else { "Finished" };
-        let finish =
-            move |state: &mut WriterState, id: &str| Ok(state.cluster().end_app(id, failed)?);
-        Ok(self.change_app(authorized, id, verb, finish).await?.1)
+    /// The application `id`, to be changed as `authorized`.
+    pub fn app<'a>(&'a self, authorized: &'a AuthorizedAction, id: &'a str) -> AppHandle<'a> {
+        AppHandle { writer: self, authorized, id }
     }
 
     /// Renews an application's lease, and returns its length in seconds if it has one. Heartbeats
@@ -161,24 +99,6 @@ impl WriterHandle {
         self.apply_audited(authorized, detail, remove).await.map(drop)
     }
 
-    /// Changes an application, if the caller owns it or is an admin. The audit log gets the
-    /// sentence "`verb` application `id`."
-    async fn change_app<T: Send + 'static>(
-        &self,
-        authorized: &AuthorizedAction,
-        id: &str,
-        verb: &str,
-        change: impl FnOnce(&mut WriterState, &str) -> WriteResult<T> + Send + 'static,
-    ) -> WriteResult<(T, Cluster)> {
-        let (who, id) = (authorized.who.clone(), id.to_owned());
-        let detail = format!("{verb} application `{id}`.");
-        let checked = move |state: &mut WriterState| {
-            state.check_owner(&who, &id)?;
-            change(state, &id)
-        };
-        self.apply_audited(authorized, detail, checked).await
-    }
-
     /// Applies `change`, and if it succeeds, records `detail` in the audit log.
     async fn apply_audited<T: Send + 'static>(
         &self,
@@ -189,6 +109,73 @@ impl WriterHandle {
         let authorized = authorized.clone();
         self.apply(move |state| change(state).inspect(|_| state.record(authorized, detail, None)))
             .await
+    }
+}
+
+/// Changes one application, if the caller owns it or is an admin.
+pub struct AppHandle<'a> {
+    writer: &'a WriterHandle,
+    authorized: &'a AuthorizedAction,
+    id: &'a str,
+}
+
+/// A method that returns a [`Cluster`] returns the state that was published after the change.
+impl AppHandle<'_> {
+    pub async fn remove(self) -> WriteResult {
+        self.change("Removed", WriterState::remove_app).await.map(drop)
+    }
+
+    /// Asks for more tasks. Repeating a request adds nothing.
+    pub async fn add_request(self, request: GroupSpec) -> WriteResult<Cluster> {
+        let who = self.authorized.who.clone();
+        let verb = format!("Made request `{}` of", request.name);
+        let added = self.change(&verb, move |state, id| {
+            // The limits are checked on a changed copy, since only the core knows whether this
+            // request is a repeat that adds nothing.
+            let mut changed = state.cluster().clone();
+            changed.add_request(id, request)?;
+            let AppDetail { app, group_count, .. } = query::app(&changed, id, Window::first(0))?;
+            check_acl(&changed, &who, &app.queue)?;
+            check_size(app.running + app.pending, group_count)?;
+            *state.cluster() = changed;
+            Ok(())
+        });
+        Ok(added.await?.1)
+    }
+
+    /// Withdraws `count` of a request's pending tasks, or all. Returns how many it withdrew.
+    pub async fn cancel_request(self, request: String, count: Option<u32>) -> WriteResult<u32> {
+        let verb = format!("Cancelled waiting tasks in request `{request}` of");
+        let cancelled = self.change(&verb, move |state, id| {
+            Ok(state.cluster().cancel_request(id, &request, count)?)
+        });
+        Ok(cancelled.await?.0)
+    }
+
+    pub async fn release_task(self, task: u32, failed: bool) -> WriteResult {
+        let verb = format!("Released task {task} of");
+        self.change(&verb, move |state, id| Ok(state.cluster().release(id, task, failed)?)).await?;
+        Ok(())
+    }
+
+    pub async fn finish(self, failed: bool) -> WriteResult<Cluster> {
+        let verb = if failed { "Ended, as failed," } else { "Finished" };
+        Ok(self.change(verb, move |state, id| Ok(state.cluster().end_app(id, failed)?)).await?.1)
+    }
+
+    /// The audit log gets the sentence "`verb` application `id`."
+    async fn change<T: Send + 'static>(
+        self,
+        verb: &str,
+        change: impl FnOnce(&mut WriterState, &str) -> WriteResult<T> + Send + 'static,
+    ) -> WriteResult<(T, Cluster)> {
+        let (who, id) = (self.authorized.who.clone(), self.id.to_owned());
+        let detail = format!("{verb} application `{id}`.");
+        let checked = move |state: &mut WriterState| {
+            state.check_owner(&who, &id)?;
+            change(state, &id)
+        };
+        self.writer.apply_audited(self.authorized, detail, checked).await
     }
 }
 
