@@ -21,5 +21,7 @@ pub use self::access::{
 pub use self::base_path::BasePath;
 pub use self::columns::Csv;
 pub use self::listener::{Listener, stop_signal};
+use self::problem::Problem;
+use self::query_pool::QueryPool;
 pub use self::router::{Settings, service};
 pub use self::yarn_admin::yarn_routes;

@@ -17,9 +17,7 @@ use tower_http::compression::CompressionLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
 use crate::access::middleware;
-use crate::problem::Problem;
-use crate::query_pool::QueryPool;
-use crate::{Access, BasePath, api, health, metrics, yarn_admin};
+use crate::{Access, BasePath, Problem, QueryPool, api, health, metrics, yarn_admin};
 
 /// Replies are compressed as they are made. Brotli's higher levels cost far more than they save.
 const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);

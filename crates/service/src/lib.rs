@@ -18,6 +18,7 @@ mod writers;
 
 pub use self::admin::ReloadFiles;
 pub use self::audit::{AuditLog, AuthorizedAction};
+use self::error::{ConflictError, StartResult, WriteResult};
 pub use self::error::{StartError, WriteError};
 pub use self::history::{GroupBy, HistoryError, HistoryReader, Sampler, SamplerOptions};
 pub use self::snapshots::{NoSnapshot, Snapshot, Snapshots, Subscription};

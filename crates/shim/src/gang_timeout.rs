@@ -10,9 +10,8 @@ use std::time::Duration;
 use allot_core::Tick;
 use allot_model::format::{count, duration};
 
-use crate::PodAction;
 use crate::cache::{App, AppNumber, Cache, Gang};
-use crate::step::Step;
+use crate::{PodAction, Step};
 
 pub(crate) struct GangTimeouts {
     timeout: Duration,

@@ -5,9 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use allot_kube::client::error::ApiError;
-use allot_kube::client::request::{ApiRequest, sanitize_message};
-use allot_kube::client::{REQUEST_TIMEOUT, segment};
+use allot_kube::client::{ApiError, ApiRequest, REQUEST_TIMEOUT, sanitize_message, segment};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;

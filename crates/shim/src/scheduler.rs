@@ -18,8 +18,7 @@ use crate::config::ConfigState;
 use crate::eviction::{self, Candidate, Evictor};
 use crate::gang_timeout::GangTimeouts;
 use crate::status::StatusUpdater;
-use crate::step::Step;
-use crate::{AdminChangeError, ClusterApi, Leadership, PodAction, PodId, SchedulingState};
+use crate::{AdminChangeError, ClusterApi, Leadership, PodAction, PodId, SchedulingState, Step};
 
 /// The longest time between two steps. None of the shim's timers needs to be more precise.
 const MAX_STEP_INTERVAL: Duration = Duration::from_secs(1);

@@ -11,8 +11,7 @@ use allot_model::format::excerpt;
 use http::StatusCode;
 use kube::client::AuthError;
 
-use super::WatchSpec;
-use super::config::ConfigError;
+use super::{ConfigError, WatchSpec};
 
 pub(crate) const RBAC_MANIFEST: &str = "deploy/kubernetes/read-only.yaml";
 

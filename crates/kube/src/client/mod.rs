@@ -23,7 +23,11 @@ use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout, timeout_at};
 
 pub use self::config::{ConfigError, KubeOptions, check_name};
-use self::error::{ApiError, ClientRole, Operation, RequestFailure};
+pub(crate) use self::error::RBAC_MANIFEST;
+pub use self::error::{ApiError, ClientRole, StartError};
+use self::error::{Operation, RequestFailure};
+pub use self::request::{ApiRequest, collection_path, object_path, sanitize_message};
+pub use self::thread::ClientThread;
 
 const PAGE_SIZE: u32 = 500;
 /// The time allowed for a request that is cheap for the server, unlike a list.

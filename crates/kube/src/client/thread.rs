@@ -6,8 +6,7 @@ use std::sync::mpsc;
 use tokio::sync::oneshot;
 use tracing::subscriber::NoSubscriber;
 
-use super::error::{ClientRole, StartError};
-use super::{ApiClient, KubeOptions};
+use super::{ApiClient, ClientRole, KubeOptions, StartError};
 
 /// A running thread, which ends when this is dropped.
 pub struct ClientThread {

@@ -16,9 +16,7 @@ use allot_model::body::Application;
 use tokio::sync::watch;
 
 use crate::KubeOptions;
-use crate::client::check_name;
-use crate::client::error::{ClientRole, StartError};
-use crate::client::thread::ClientThread;
+use crate::client::{ClientRole, ClientThread, StartError, check_name};
 
 /// An application's id becomes a label value, which has this limit.
 const MAX_ID_LEN: usize = 63;

@@ -13,9 +13,7 @@ use tokio::time::sleep;
 use super::error::LaunchError;
 use super::manifest::{PodTemplate, RUN_LABEL};
 use super::pod_status::PodStatus;
-use crate::client::error::ApiError;
-use crate::client::request::{ApiRequest, collection_path, object_path};
-use crate::client::{ApiClient, WatchSpec};
+use crate::client::{ApiClient, ApiError, ApiRequest, WatchSpec, collection_path, object_path};
 use crate::watcher::{EventHandler, WatchError, WatchObserver, Watcher, run_watchers};
 
 /// How many pods are created, or deleted, at once.

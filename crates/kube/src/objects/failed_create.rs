@@ -7,9 +7,7 @@
 use allot_model::spec::Constraints;
 use allot_model::{Quantity, Resources};
 
-use super::pod::PodOwner;
-use super::quota::requested_resource;
-use super::{FieldErrors, Object, Pod, PodPhase};
+use super::{FieldErrors, Object, Pod, PodOwner, PodPhase, requested_resource};
 
 /// The `reason` of both the event and the condition.
 const FAILED_CREATE: &str = "FailedCreate";

@@ -21,10 +21,13 @@ use allot_model::format::excerpt;
 use allot_model::spec::NodeSpec;
 use allot_model::{QueuePath, Resources};
 
+pub use self::constraints::{label_selector, node_term};
 pub use self::error::{ConvertError, FieldError, FieldErrors, InvalidValue};
+pub use self::pod::PodOwner;
 use self::pod::{Pod, PodPhase};
-use self::quota::Quota;
-use self::schema::{Object, ObjectKind};
+use self::queues::QueueIndex;
+use self::quota::{Quota, requested_resource};
+use self::schema::{Container, ContainerStatus, Object, ObjectKind, ResourceList, Spec, Status};
 
 /// What Allot keeps of an object.
 #[derive(Debug)]

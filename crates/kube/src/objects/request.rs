@@ -7,8 +7,7 @@ use std::collections::HashMap;
 
 use allot_model::{Quantity, ResourceName, Resources, Unit};
 
-use super::FieldErrors;
-use super::schema::{Container, ContainerStatus, ResourceList, Spec, Status};
+use super::{Container, ContainerStatus, FieldErrors, ResourceList, Spec, Status};
 
 pub(super) fn effective(spec: &Spec, status: &Status, errors: &mut FieldErrors) -> Resources {
     let resize =

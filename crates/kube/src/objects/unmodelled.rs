@@ -5,9 +5,7 @@
 use allot_model::rules::AntiAffinityTerm;
 use allot_model::spec::QueueSpec;
 
-use super::FieldErrors;
-use super::constraints::label_selector;
-use super::schema::Spec;
+use super::{FieldErrors, Spec, label_selector};
 
 pub const VOLUME_CLAIMS: &str = "its persistent volume claims";
 pub const RUNNING_POD_ANTI_AFFINITY: &str = "the anti-affinity of running pods";

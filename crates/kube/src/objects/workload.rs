@@ -10,8 +10,7 @@ use allot_model::spec::{AppSpec, GroupSpec, QueueSpec, RunningTask};
 use allot_model::{NameError, QueuePath, ResourceName};
 use indexmap::IndexMap;
 
-use super::queues::QueueIndex;
-use super::{Pod, PodPhase, Quota, failed_create, quota, unmodelled};
+use super::{Pod, PodPhase, QueueIndex, Quota, failed_create, quota, unmodelled};
 
 /// What a cluster's pods and quotas add to its configuration.
 pub struct Workload<'a> {

@@ -17,10 +17,7 @@ use allot_model::spec::{Constraints, NodeSpec};
 use self::cache::ClusterCache;
 use crate::client::error::StartError;
 use crate::objects::failed_create;
-use crate::watcher::WatchError;
-use crate::watcher::delta_queue::DeltaBatch;
-use crate::watcher::informer::Informer;
-use crate::watcher::store::StoredObject;
+use crate::watcher::{DeltaBatch, Informer, StoredObject, WatchError};
 use crate::{KubeOptions, ObjectKind, PodPhase};
 
 /// The least time between two snapshots, so that a busy cluster's changes are applied in batches.

@@ -10,8 +10,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::store::{Delta, ObjectKey};
-use super::{WatchError, WatchObserver};
+use super::{Delta, ObjectKey, WatchError, WatchObserver};
 
 pub(crate) type Deltas = IndexMap<ObjectKey, Delta>;
 

@@ -7,9 +7,7 @@ use serde_json::value::RawValue;
 use super::delta_queue::DeltaQueue;
 use super::store::{Delta, ObjectKey, ObjectStore, StoredObject};
 use super::{EventHandler, StopGuard, Watcher, run_watchers};
-use crate::client::WatchSpec;
-use crate::client::error::{ClientRole, RBAC_MANIFEST, StartError};
-use crate::client::thread::ClientThread;
+use crate::client::{ClientRole, ClientThread, RBAC_MANIFEST, StartError, WatchSpec};
 use crate::{KubeOptions, ObjectKind};
 
 type KindAndFields = (ObjectKind, Option<&'static str>);

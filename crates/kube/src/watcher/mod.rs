@@ -18,6 +18,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, sleep_until};
 
+pub(crate) use self::compact_pod::CompactPod;
+pub(crate) use self::delta_queue::{DeltaBatch, Deltas};
+pub(crate) use self::informer::Informer;
+use self::store::Delta;
+pub(crate) use self::store::{ObjectKey, StoredObject};
 use crate::KubeOptions;
 use crate::client::error::{ApiError, Operation, RequestFailure};
 use crate::client::{ApiClient, ListMeta, WatchSpec, WatchStream, parse};

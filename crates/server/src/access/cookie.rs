@@ -4,8 +4,7 @@ use allot_service::tokens::SIGN_IN_LIFETIME;
 use axum::http::HeaderMap;
 use axum::http::header::COOKIE;
 
-use super::ReadAccess;
-use super::client_info::ClientInfo;
+use super::{ClientInfo, ReadAccess};
 
 const NAME: &str = "allot-sign-in";
 /// A browser sends one cookie for each base path on this host at which it has signed in.

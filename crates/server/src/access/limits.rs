@@ -13,8 +13,7 @@ use allot_model::format::count;
 use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
 
-use super::Caller;
-use crate::problem::Problem;
+use crate::{Caller, Problem};
 
 /// Clients that hash to one cell share its allowance. The hash is keyed, so none can plan that.
 const CELLS: usize = 1 << 16;

@@ -18,9 +18,7 @@ use axum::{BoxError, Extension};
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
-use super::caller::Credential;
-use super::client_info::BrowserOrigin;
-use super::{Access, AccessDenied, AuditedRefusal, Caller, Rule};
+use super::{Access, AccessDenied, AuditedRefusal, BrowserOrigin, Caller, Credential, Rule};
 use crate::health::PROBES;
 use crate::problem::Problem;
 use crate::yarn_admin::RemoteException;

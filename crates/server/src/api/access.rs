@@ -7,10 +7,8 @@ use axum::http::header::CACHE_CONTROL;
 use axum::response::IntoResponse;
 
 use super::parameter::{Parameter, count, one_of, text};
-use super::reply::{HandlerResult, Reply};
-use super::{ServerRequest, snapshot_request, upload};
-use crate::problem::Problem;
-use crate::{AccessDenied, Csv};
+use super::{HandlerResult, Reply, ServerRequest, snapshot_request, upload};
+use crate::{AccessDenied, Csv, Problem};
 
 const MAX_MEBIBYTES: usize = 1;
 

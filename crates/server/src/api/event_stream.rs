@@ -10,9 +10,7 @@ use axum::response::IntoResponse;
 use axum::response::sse::{self, Sse};
 use futures_util::{StreamExt, stream};
 
-use super::ServerRequest;
-use super::event_watcher::{EventBatch, EventWatcher};
-use super::reply::HandlerResult;
+use super::{EventBatch, EventWatcher, HandlerResult, ServerRequest};
 
 /// The longest silence, which proxies and clients would otherwise take for a dead connection.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(10);

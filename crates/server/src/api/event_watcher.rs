@@ -12,8 +12,7 @@ use allot_service::Subscription;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::ApiState;
-use crate::problem::Problem;
-use crate::{AccessDenied, Caller};
+use crate::{AccessDenied, Caller, Problem};
 
 const MAX_EVENTS_PER_BATCH: usize = 1000;
 /// The least time between two reads, so that watchers stay cheap however often a writer publishes.

@@ -7,8 +7,7 @@ use super::parameter::{Parameter, count, one_of, text};
 use super::parameter_sets::FORMAT;
 use super::reply::{Reply, ReplyResult};
 use super::snapshot_request::{is_csv, window};
-use crate::Csv;
-use crate::problem::Problem;
+use crate::{Csv, Problem};
 
 pub(super) const QUERY: &[Parameter] = &[
     text("range", "The length of the period, such as `1h` or `30d`; `24h` if unset."),

@@ -33,13 +33,14 @@ use axum::response::IntoResponse;
 use axum::routing::any;
 use tokio::sync::Semaphore;
 
-use self::reply::{HandlerResult, Reply};
-use self::routes::{Handler, Route};
+use self::event_watcher::{EventBatch, EventWatcher};
+use self::reply::{HandlerResult, Reply, ReplyResult};
+use self::routes::{BodySpec, Handler, Route};
 use self::snapshot_request::SnapshotRequest;
+use self::trials::TrialRequest;
 use self::writer_request::WriterRequest;
-use crate::query_pool::QueryPool;
 use crate::router::read_only;
-use crate::{Access, AccessDenied, Caller, Rule};
+use crate::{Access, AccessDenied, Caller, QueryPool, Rule};
 
 const BASE: &str = "/api/v1";
 const OPENAPI_PATH: &str = "/api/v1/openapi.json";

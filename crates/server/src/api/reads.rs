@@ -13,8 +13,7 @@ use utoipa::ToSchema;
 
 use super::reply::{Reply, ReplyResult};
 use super::snapshot_request::{SnapshotRequest, list};
-use crate::Csv;
-use crate::problem::Problem;
+use crate::{Csv, Problem};
 
 /// A whole cluster, as the file that `allot export` writes and `--file` opens.
 #[derive(ToSchema)]

@@ -4,9 +4,7 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-use crate::Csv;
-use crate::problem::Problem;
-use crate::query_pool::QueryPool;
+use crate::{Csv, Problem, QueryPool};
 
 pub(super) type HandlerResult = Result<Response, Problem>;
 pub(super) type ReplyResult = Result<Reply, Problem>;

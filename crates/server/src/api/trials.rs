@@ -15,9 +15,8 @@ use allot_service::trials::{self, Busy};
 use axum::body::Bytes;
 use axum::response::IntoResponse;
 
-use super::reply::{HandlerResult, Reply, ReplyResult};
 use super::snapshot_request::{is_csv, window};
-use super::{ServerRequest, freshness, upload};
+use super::{HandlerResult, Reply, ReplyResult, ServerRequest, freshness, upload};
 use crate::Csv;
 
 /// Any reader may upload to these routes, so the bodies held in memory need their own limit.

@@ -9,11 +9,8 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::Serialize;
 
-use super::reply::{HandlerResult, Reply};
-use super::routes::{Handler, Route};
-use super::{ApiState, ServerRequest, upload};
-use crate::problem::Problem;
-use crate::{AccessDenied, Caller};
+use super::{ApiState, Handler, HandlerResult, Reply, Route, ServerRequest, upload};
+use crate::{AccessDenied, Caller, Problem};
 
 const MAX_MEBIBYTES: usize = 1;
 const HOW_TO_SCHEDULE: &str = "`allot serve` takes changes with --demo, or --file and --schedule";

@@ -15,10 +15,7 @@ use axum::http::header::LOCATION;
 use axum::response::IntoResponse;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::BASE;
-use super::event_watcher::{EventBatch, EventWatcher};
-use super::reply::HandlerResult;
-use super::writer_request::WriterRequest;
+use super::{BASE, EventBatch, EventWatcher, HandlerResult, WriterRequest};
 
 /// What is escaped in one segment of a path.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');

@@ -20,9 +20,8 @@ use prometheus_client::registry::Registry;
 
 use self::scheduler::SchedulerCollector;
 use self::scrape::Scrape;
-use crate::problem::Problem;
-use crate::query_pool::QueryPool;
 use crate::router::read_only;
+use crate::{Problem, QueryPool};
 
 const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 

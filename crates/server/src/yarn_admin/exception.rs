@@ -8,8 +8,7 @@ use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use crate::problem::Problem;
-use crate::{AccessDenied, Caller};
+use crate::{AccessDenied, Caller, Problem};
 
 const BAD_REQUEST: &str = "org.apache.hadoop.yarn.webapp.BadRequestException";
 const FORBIDDEN: &str = "org.apache.hadoop.yarn.webapp.ForbiddenException";

@@ -19,10 +19,8 @@ use axum::{Json, RequestPartsExt, Router};
 pub(crate) use self::exception::RemoteException;
 pub use self::routes::yarn_routes;
 use self::routes::{Handler, ROUTES, Route};
-use crate::Caller;
 use crate::api::upload;
-use crate::problem::Problem;
-use crate::query_pool::QueryPool;
+use crate::{Caller, Problem, QueryPool};
 
 const BASE: &str = "/ws/v1/cluster";
 /// Room for 50,000 nodes with long names.

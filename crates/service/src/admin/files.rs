@@ -14,8 +14,7 @@ use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec};
 use allot_sources::loader;
 use serde::{Deserialize, Serialize};
 
-use super::staging::StagedEdits;
-use super::{in_tree_order, partitions};
+use super::{StagedEdits, in_tree_order, partitions};
 use crate::error::{InvalidChange, WriteResult};
 use crate::store::{Json, fingerprint};
 

@@ -22,13 +22,12 @@ use arc_swap::ArcSwap;
 
 pub use self::files::ReloadFiles;
 pub(crate) use self::files::{FILES_DIGEST_KIND, FilesDigest};
+use self::nodes::NodesByHost;
 pub(crate) use self::queues::in_tree_order;
 pub(crate) use self::staging::{Changeset, StagedEdits, abridge, list_some};
-use crate::error::WriteResult;
 use crate::store::records::ClusterRows;
-use crate::writers::scheduled::WriterState;
-use crate::writers::scheduled::backend::Capabilities;
-use crate::{AuthorizedAction, Store, WriteError, WriterHandle, trials};
+use crate::writers::scheduled::{Capabilities, WriterState};
+use crate::{AuthorizedAction, Store, WriteError, WriteResult, WriterHandle, trials};
 
 /// A version of the configuration as admins wrote it: without the queues that were created on
 /// demand, or that were removed and are still draining.

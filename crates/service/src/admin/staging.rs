@@ -12,8 +12,7 @@ use allot_model::format::integer;
 use allot_model::report::NodeDifference;
 use allot_model::spec::Config;
 
-use super::nodes::NodesByHost;
-use super::{AdminContext, ConfigVersion, FilesDigest, in_tree_order};
+use super::{AdminContext, ConfigVersion, FilesDigest, NodesByHost, in_tree_order};
 use crate::error::{InvalidChange, WriteResult};
 
 const MAX_EDITS: usize = 100_000;

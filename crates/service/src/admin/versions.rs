@@ -11,10 +11,8 @@ use allot_model::spec::Config;
 use similar::TextDiff;
 
 use super::staging::StagedEdits;
-use crate::error::WriteResult;
-use crate::store::records::ClusterRows;
-use crate::store::run_blocking;
-use crate::{WriteError, WriterHandle};
+use crate::store::{ClusterRows, run_blocking};
+use crate::{WriteError, WriteResult, WriterHandle};
 
 /// Starts the first line of a downloaded configuration, so that applying it can detect conflicts.
 const VERSION_LINE: &str = "# version: ";

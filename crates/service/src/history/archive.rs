@@ -6,8 +6,7 @@
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::codec;
-use super::frame::{Frame, FrameHeader, RecordKey, Section};
+use super::{Frame, FrameHeader, RecordKey, Section, codec};
 use crate::{Store, StoreError};
 
 pub(super) const MINUTE: u64 = 60;

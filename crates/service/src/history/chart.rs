@@ -7,9 +7,8 @@ use allot_model::report::{HistoryPoint, Period, UsageHistory, UsagePart, UsagePa
 use allot_model::{Amount, ResourceName};
 
 use super::archive::{DAY, HOUR, MINUTE};
-use super::query::HistoryQuery;
-use super::record::UsageRecord;
 use super::slice::{FrameSlice, OTHER};
+use super::{HistoryQuery, UsageRecord};
 
 /// The possible widths of a point, in seconds. Each is a multiple of every narrower frame width.
 const STEPS: [u64; 8] = [MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY, 3 * DAY];

@@ -6,8 +6,7 @@
 
 use allot_model::ResourceName;
 
-use super::frame::RecordKey;
-use super::record::{ResourceUsage, UsageRecord};
+use super::{RecordKey, ResourceUsage, UsageRecord};
 
 pub(super) fn write(
     out: &mut Vec<u8>,

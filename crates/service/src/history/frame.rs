@@ -9,8 +9,7 @@ use allot_model::report::{UsagePart, UsagePartKind};
 use allot_model::{LabelKey, ResourceName};
 use serde::{Deserialize, Serialize};
 
-use super::codec;
-use super::record::UsageRecord;
+use super::{UsageRecord, codec};
 
 /// The most resources, and the most label keys, that a frame lists, however many frames it merges.
 const MAX_LISTED: usize = 32;

@@ -8,9 +8,8 @@ use allot_model::report::{Period, ResourceHours, UsagePart, UsageReport, UsageRo
 use allot_model::{ResourceName, Resources};
 
 use super::archive::HOUR;
-use super::query::{GroupBy, HistoryQuery};
-use super::record::UsageRecord;
 use super::slice::{FrameSlice, OTHER};
+use super::{GroupBy, HistoryQuery, UsageRecord};
 
 #[derive(Default)]
 pub(super) struct HoursBuilder {

@@ -26,11 +26,17 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use allot_model::format::printable;
 use allot_model::query::QueryError;
 
-use self::archive::MINUTE;
-use self::frame::Frame;
+use self::archive::{KeyRange, MINUTE};
+use self::chart::ChartBuilder;
+use self::frame::{Frame, FrameContents, FrameHeader, RecordKey, Section};
+use self::hours::HoursBuilder;
 pub use self::query::GroupBy;
+use self::query::HistoryQuery;
 use self::reader::ChartCache;
+use self::record::{ResourceUsage, UsageRecord};
+use self::sample::group_of;
 pub use self::sampler::{Sampler, SamplerOptions};
+use self::slice::{FrameSlice, ReadPlan};
 use crate::{Snapshots, Store, StoreError};
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -10,12 +10,10 @@ use allot_model::query::{NodeFilter, QueryError, Window};
 use allot_model::report::{Period, UsageHistory, UsagePartKind, UsageReport};
 use allot_model::{LabelKey, Params, ResourceName, format};
 
-use super::chart::ChartBuilder;
-use super::frame::{Frame, FrameContents, FrameHeader};
-use super::hours::HoursBuilder;
-use super::query::{GroupBy, HistoryQuery};
-use super::slice::{FrameSlice, ReadPlan};
-use super::{HistoryError, HistoryReader, archive};
+use super::{
+    ChartBuilder, Frame, FrameContents, FrameHeader, FrameSlice, GroupBy, HistoryError,
+    HistoryQuery, HistoryReader, HoursBuilder, ReadPlan, archive,
+};
 use crate::{NoSnapshot, Snapshot};
 
 /// A period that ends now is cut at the latest sample, if that is at most this many seconds old.

@@ -6,8 +6,7 @@ use allot_core::Cluster;
 use allot_core::query::{self, LabelKeyCoverage, LabelValueUsage, UsageSample};
 use allot_model::{LabelKey, PartitionName, Resources};
 
-use super::frame::{Frame, RecordKey, Section};
-use super::record::UsageRecord;
+use super::{Frame, RecordKey, Section, UsageRecord};
 
 const MAX_RESOURCES: usize = 12;
 /// The most label keys that are recorded beside those given with `--history-label`.

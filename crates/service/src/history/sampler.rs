@@ -13,9 +13,7 @@ use std::time::Duration;
 use allot_core::Revision;
 use allot_model::LabelKey;
 
-use super::archive::MINUTE;
-use super::frame::Frame;
-use super::sample;
+use super::{Frame, MINUTE, sample};
 use crate::time::{now, since_epoch};
 use crate::{Snapshot, Writers};
 

@@ -5,11 +5,7 @@
 use allot_model::QueuePath;
 use allot_model::report::{UsagePart, UsagePartKind};
 
-use super::archive::KeyRange;
-use super::frame::{Frame, RecordKey, Section};
-use super::query::{GroupBy, HistoryQuery};
-use super::record::UsageRecord;
-use super::sample::group_of;
+use super::{Frame, GroupBy, HistoryQuery, KeyRange, RecordKey, Section, UsageRecord, group_of};
 
 pub(super) const OTHER: UsagePart = UsagePart { kind: UsagePartKind::Other, name: None };
 

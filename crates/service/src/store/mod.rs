@@ -19,8 +19,8 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 pub use self::error::{Corruption, OpenError, StoreError};
 pub(crate) use self::json::{ExportJson, Json, fingerprint};
-use crate::WriteError;
-use crate::error::WriteResult;
+pub(crate) use self::records::ClusterRows;
+use crate::{WriteError, WriteResult};
 
 /// The steps from an empty database to each format version in turn.
 const MIGRATIONS: [&str; 1] = [include_str!("schema/1.sql")];

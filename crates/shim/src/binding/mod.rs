@@ -16,8 +16,7 @@ use allot_model::format::excerpt;
 use crate::cache::{BindState, Cache, Placement};
 use crate::eviction::Evictor;
 use crate::status::WAITING;
-use crate::step::Step;
-use crate::{ActionResult, ApiConnection, PodAction, PodId, StatusUpdate};
+use crate::{ActionResult, ApiConnection, PodAction, PodId, StatusUpdate, Step};
 
 /// Twice the connection's limit, so that it has more to send while the scheduler takes a step.
 const MAX_OUTSTANDING_BINDS: usize = 2 * ApiConnection::MAX_IN_FLIGHT;

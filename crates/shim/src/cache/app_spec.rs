@@ -7,10 +7,7 @@ use allot_model::affinity::PodAffinity;
 use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
 use allot_model::{PartitionName, QueuePath};
 
-use super::apps::{App, PendingGroup};
-use super::gang::Gang;
-use super::pod::{Pod, PodRole};
-use super::{Cache, queues};
+use super::{App, Cache, Gang, PendingGroup, Pod, PodRole, queues};
 use crate::{PodId, PodIntent, PodRequirements};
 
 pub(super) struct AppDescription {

@@ -22,11 +22,12 @@ use allot_core::{Cluster, StartedTask};
 use allot_kube::objects::queues::QueueIndex;
 
 use self::affinity_labels::AffinityLabels;
-use self::apps::Apps;
 pub(crate) use self::apps::{App, AppNumber};
+use self::apps::{Apps, PendingGroup};
 pub(crate) use self::gang::Gang;
 pub(crate) use self::pod::{BindState, Placement, Pod};
 use self::pod::{PodRole, node_of};
+use self::queues::Rejection;
 use crate::{PodId, PodInfo};
 
 pub(crate) struct Cache {

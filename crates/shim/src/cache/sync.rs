@@ -11,10 +11,7 @@ use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Observed};
 
 use super::app_spec::{AppDescription, pending_groups, task};
-use super::apps::{AppNumber, PendingGroup};
-use super::pod::{Placement, Pod, PodRole};
-use super::queues::Rejection;
-use super::{Cache, queues};
+use super::{AppNumber, Cache, PendingGroup, Placement, Pod, PodRole, Rejection, queues};
 use crate::PodId;
 
 /// The cluster as it is now: victims still run, and the pods under validation are pending.

@@ -1,7 +1,6 @@
 //! Watches and writes the ConfigMap in which replicas share their configuration.
 
-use allot_kube::client::WatchSpec;
-use allot_kube::client::request::{ApiRequest, object_path};
+use allot_kube::client::{ApiRequest, WatchSpec, object_path};
 use allot_kube::watcher::{EventHandler, Watcher};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};

@@ -2,9 +2,7 @@
 
 use std::cell::Cell;
 
-use allot_kube::client::error::ApiError;
-use allot_kube::client::request::ApiRequest;
-use allot_kube::client::{ApiClient, segment};
+use allot_kube::client::{ApiClient, ApiError, ApiRequest, segment};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 

@@ -5,14 +5,13 @@
 
 use std::time::{Duration, Instant};
 
-use allot_kube::client::error::ApiError;
-use allot_kube::client::request::{ApiRequest, object_path};
+use allot_kube::client::{ApiError, ApiRequest, object_path};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::worker::Worker;
 use crate::binding::request::bind;
-use crate::connection::worker::Worker;
 use crate::eviction::request::evict;
 use crate::{ActionResult, ApiConnection, PodAction, PodId};
 

@@ -13,9 +13,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use allot_formats::source::SourceError;
-use allot_kube::client::check_name;
-use allot_kube::client::error::{ClientRole, StartError};
-use allot_kube::client::thread::ClientThread;
+use allot_kube::client::{ClientRole, ClientThread, StartError, check_name};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use self::messages::*;

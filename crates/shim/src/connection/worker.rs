@@ -11,9 +11,8 @@ use futures_util::{FutureExt, StreamExt};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::{Notify, watch};
 
-use super::dispatcher;
+use super::{UpdateQueue, dispatcher};
 use crate::config::{config_map, node_patch};
-use crate::connection::update_queue::UpdateQueue;
 use crate::informer::store::{ObjectStore, WatchedKind};
 use crate::status::writer::StatusWriter;
 use crate::{

@@ -12,8 +12,7 @@ use std::time::Duration;
 use allot_core::{PreemptedTask, Tick};
 
 use crate::cache::{AppNumber, Cache, Pod};
-use crate::step::Step;
-use crate::{ActionResult, PodAction, PodId};
+use crate::{ActionResult, PodAction, PodId, Step};
 
 /// How long a successful dry run is trusted.
 const DRY_RUN_TTL: Duration = Duration::from_secs(10);

@@ -1,7 +1,6 @@
 //! Reads a pod's queue, application and gang from its labels and annotations.
 
-use allot_kube::objects::pod::PodOwner;
-use allot_kube::objects::{FieldErrors, InvalidValue, keys};
+use allot_kube::objects::{FieldErrors, InvalidValue, PodOwner, keys};
 
 use super::schema::Pod;
 use crate::PodIntent;

@@ -7,8 +7,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use allot_kube::objects::FieldErrors;
-use allot_kube::objects::constraints::label_selector;
+use allot_kube::objects::{FieldErrors, label_selector};
 use allot_model::affinity::{AffinityTerm, HostPort, PodAffinity, Spread};
 use allot_model::selector::{Operator, Requirement};
 use allot_model::{Labels, Selector};

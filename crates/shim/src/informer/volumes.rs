@@ -6,16 +6,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use allot_kube::objects::FieldErrors;
-use allot_kube::objects::constraints::node_term;
 use allot_kube::objects::unmodelled::applicable;
+use allot_kube::objects::{FieldErrors, node_term};
 use allot_model::format::excerpt;
 use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::{Constraints, NodeTerm};
 use allot_model::{ResourceName, Resources};
 
 use super::schema::{self, CsiNode, PersistentVolume, Pod, StringMap, VolumeSource};
-use crate::informer::store::ObjectKey;
+use super::store::ObjectKey;
 use crate::labels::known_key;
 use crate::{PodId, PodRequirements};
 

@@ -14,9 +14,8 @@ use allot_core::{Cluster, Tick};
 
 use self::reason::PendingReason;
 pub(crate) use self::reason::WAITING;
-use crate::StatusUpdate;
 use crate::cache::{App, AppNumber, Cache};
-use crate::step::Step;
+use crate::{StatusUpdate, Step};
 
 /// No more applications are added to a batch once it has this many groups.
 const MAX_BATCH_GROUPS: usize = 32;

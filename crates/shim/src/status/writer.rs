@@ -7,8 +7,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use allot_kube::client::error::ApiError;
-use allot_kube::client::request::{ApiRequest, collection_path, object_path};
+use allot_kube::client::{ApiError, ApiRequest, collection_path, object_path};
 use futures_util::future::{join, join_all};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;

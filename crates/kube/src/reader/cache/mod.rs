@@ -20,9 +20,7 @@ use allot_model::{LabelKey, QueuePath, ResourceName};
 
 use self::owner_pods::OwnerPods;
 use crate::objects::quota;
-use crate::watcher::compact_pod::CompactPod;
-use crate::watcher::delta_queue::Deltas;
-use crate::watcher::store::{ObjectKey, StoredObject};
+use crate::watcher::{CompactPod, Deltas, ObjectKey, StoredObject};
 use crate::{Quota, unmodelled};
 
 /// The most skipped items that the notes name.

@@ -10,8 +10,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_LENGTH, CON
 use axum::response::IntoResponse;
 use tempfile::TempDir;
 
-use crate::api::ServerRequest;
-use crate::api::reply::HandlerResult;
+use crate::api::{HandlerResult, ServerRequest};
 use crate::problem::Problem;
 
 pub const BACKUP_TYPE: &str = "application/vnd.sqlite3";

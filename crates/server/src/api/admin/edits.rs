@@ -11,8 +11,7 @@ use axum::response::IntoResponse;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::api::reply::HandlerResult;
-use crate::api::writer_request::WriterRequest;
+use crate::api::{HandlerResult, WriterRequest};
 use crate::problem::Problem;
 
 /// What a change did or, with `dryRun`, what it would do.

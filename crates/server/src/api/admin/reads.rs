@@ -8,9 +8,8 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG};
 use axum::response::IntoResponse;
 
 use crate::Csv;
-use crate::api::reply::{HandlerResult, ReplyResult};
 use crate::api::snapshot_request::{SnapshotRequest, is_format, list, window};
-use crate::api::writer_request::WriterRequest;
+use crate::api::{HandlerResult, ReplyResult, WriterRequest};
 
 pub(in crate::api) async fn config(call: WriterRequest) -> HandlerResult {
     let configuration = call.handle.configuration(call.params.read("version")?).await?;

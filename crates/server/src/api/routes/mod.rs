@@ -20,14 +20,10 @@ use allot_service::{HistoryReader, Snapshots};
 use axum::http::Method;
 use utoipa::ToSchema;
 
-use super::BASE;
-use super::ServerRequest;
 use super::openapi::{DescribeSchema, describe};
 use super::parameter::Parameter;
-use super::reply::{HandlerResult, ReplyResult};
 use super::snapshot_request::SnapshotRequest;
-use super::trials::TrialRequest;
-use super::writer_request::WriterRequest;
+use super::{BASE, HandlerResult, ReplyResult, ServerRequest, TrialRequest, WriterRequest};
 use crate::Rule;
 
 const SUBMITTER: Rule = Rule::Needs(Role::Submitter);

@@ -3,11 +3,10 @@
 use allot_model::report::*;
 
 use super::Handler::{AllClusters, History, Snapshot, Stream};
-use super::Route;
 use crate::Rule::Read;
 use crate::api::parameter::{count, text};
 use crate::api::parameter_sets::*;
-use crate::api::{history, reads};
+use crate::api::{Route, history, reads};
 
 pub(super) const ROUTES: &[Route] = &[
     Route::get("/nodes", "nodes", Read, Snapshot(reads::nodes))

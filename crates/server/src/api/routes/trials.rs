@@ -3,11 +3,10 @@
 use allot_model::report::{Bottlenecks, Explanation, WhatIf};
 
 use super::Handler::Trial;
-use super::{BodySpec, Route};
 use crate::Rule::Read;
 use crate::api::parameter::text;
 use crate::api::parameter_sets::{CHANGE, FILE_NAME, FORMAT, LIST, WORK};
-use crate::api::trials;
+use crate::api::{BodySpec, Route, trials};
 
 pub(super) const ROUTES: &[Route] = &[
     Route::get("/apps/{id}/why", "why", Read, Trial(trials::why))

@@ -8,11 +8,9 @@ use allot_core::Cluster;
 use arc_swap::ArcSwap;
 use tokio::sync::oneshot;
 
-use super::WriterCounters;
-use super::state::WriterState;
+use super::{WriterCounters, WriterState};
 use crate::admin::AdminContext;
-use crate::error::{ConflictError, WriteResult};
-use crate::{Snapshot, StoreError, WriteError};
+use crate::{ConflictError, Snapshot, StoreError, WriteError, WriteResult};
 
 pub(crate) enum WriterMessage {
     Change(QueuedChange),

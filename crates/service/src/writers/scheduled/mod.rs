@@ -23,6 +23,7 @@ use allot_core::Tick;
 use allot_model::report::Source;
 use arc_swap::ArcSwap;
 
+pub(crate) use self::backend::Capabilities;
 pub use self::clock::Clock;
 pub use self::engine::{Engine, LiveDemo};
 pub use self::handle::WriterHandle;

@@ -9,8 +9,7 @@ use allot_core::{Cluster, Tick};
 
 use super::state::{PendingWrites, WriterState};
 use crate::admin::{AdminContext, FILES_DIGEST_KIND};
-use crate::store::records::ClusterRows;
-use crate::store::{Json, StoreError};
+use crate::store::{ClusterRows, Json, StoreError};
 
 /// How soon a failed store is tried again, if no change arrives sooner.
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);

@@ -19,9 +19,8 @@ use super::{Clock, Engine, MAX_QUEUED_CHANGES, Persister, ScheduledWriter, Waker
 use crate::admin::{
     AdminContext, Changeset, ConfigVersion, FilesDigest, ReloadFiles, StagedEdits, in_tree_order,
 };
-use crate::error::StartResult;
 use crate::store::records::ClusterRows;
-use crate::{StartError, Writers};
+use crate::{StartError, StartResult, Writers};
 
 impl Writers {
     /// Starts a writer for an engine that makes its own cluster, such as the demo, resuming from

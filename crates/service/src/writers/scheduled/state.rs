@@ -6,9 +6,8 @@ use allot_model::report::VersionRow;
 use super::backend::Backend;
 use crate::admin::{Changeset, ConfigVersion, FilesDigest};
 use crate::audit::{AuditEntry, AuthorizedAction, Category};
-use crate::error::WriteResult;
 use crate::store::versions::NewVersion;
-use crate::{StoreError, WriteError};
+use crate::{StoreError, WriteError, WriteResult};
 
 pub(crate) struct WriterState {
     pub(super) backend: Box<dyn Backend>,

@@ -12,8 +12,7 @@ use allot_shim::Shim;
 
 use super::{Backend, Capabilities};
 use crate::admin::{Changeset, in_tree_order};
-use crate::error::{ConflictError, WriteResult};
-use crate::{Snapshot, Snapshots};
+use crate::{ConflictError, Snapshot, Snapshots, WriteResult};
 
 pub(crate) struct Kubernetes {
     shim: Shim,

@@ -10,8 +10,7 @@ use allot_model::report::Source;
 use allot_model::spec::Config;
 
 use crate::admin::Changeset;
-use crate::error::WriteResult;
-use crate::{Snapshot, Snapshots};
+use crate::{Snapshot, Snapshots, WriteResult};
 
 /// The system that runs a scheduled cluster's work. Only the writer's thread calls it.
 pub(crate) trait Backend: Send {

@@ -9,8 +9,7 @@ use allot_model::spec::Config;
 
 use super::{Backend, Capabilities};
 use crate::admin::Changeset;
-use crate::error::WriteResult;
-use crate::{Engine, Snapshot, Snapshots};
+use crate::{Engine, Snapshot, Snapshots, WriteResult};
 
 pub(crate) struct Standalone<E>(pub E);
 
