@@ -112,17 +112,16 @@ impl From<NoSnapshot> for Problem {
 impl From<WriteError> for Problem {
     fn from(error: WriteError) -> Self {
         let detail = error.to_string();
-        match error {
-            WriteError::Unknown(error) => error.into(),
-            WriteError::Conflict(_) | WriteError::Stale(_) => {
-                Self::new(StatusCode::CONFLICT, detail)
-            }
-            WriteError::Forbidden(_) => Self::new(StatusCode::FORBIDDEN, detail),
-            WriteError::Unsaved(_) => Self::new(StatusCode::INSUFFICIENT_STORAGE, detail),
-            WriteError::Refused(_) => Self::unprocessable(detail),
-            WriteError::Busy => Self::unavailable(detail).with_header(RETRY_AFTER, "1"),
-            WriteError::Stopped | WriteError::Unread(_) => Self::unavailable(detail),
-        }
+        let status = match error {
+            WriteError::Unknown(error) => return error.into(),
+            WriteError::Busy => return Self::unavailable(detail).with_header(RETRY_AFTER, "1"),
+            WriteError::Conflict(_) | WriteError::Stale(_) => StatusCode::CONFLICT,
+            WriteError::Forbidden(_) => StatusCode::FORBIDDEN,
+            WriteError::Unsaved(_) => StatusCode::INSUFFICIENT_STORAGE,
+            WriteError::Refused(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            WriteError::Stopped | WriteError::Unread(_) => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self::new(status, detail)
     }
 }
 

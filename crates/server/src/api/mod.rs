@@ -74,11 +74,8 @@ impl ServerRequest {
             // Fail closed, so that a mistake in the route table cannot let readers make changes.
             Rule::Read => Role::Admin,
         };
-        self.caller.authorize(
-            needs,
-            "api",
-            format!("{} {}", self.head.method, self.head.uri.path()),
-        )
+        let action = format!("{} {}", self.head.method, self.head.uri.path());
+        self.caller.authorize(needs, "api", action)
     }
 }
 

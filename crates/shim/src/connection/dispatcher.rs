@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use allot_kube::client::{ApiError, ApiRequest, object_path};
+use allot_kube::client::{ApiClient, ApiError, ApiRequest, object_path};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -35,25 +35,28 @@ async fn send(worker: &Worker, decided_in: Option<u64>, action: &PodAction) -> A
         return ActionResult::Dropped;
     };
     let timeout = term.expiry.saturating_duration_since(Instant::now()).min(MAX_ACTION_TIMEOUT);
-    let api = worker.api();
+    let call = |pod| PodCall { api: worker.api(), pod, timeout };
     match action {
-        PodAction::Bind(pod, node) => bind(&api, pod, node, timeout).await,
-        PodAction::DryRunEviction(pod) => evict(&api, pod, true, timeout).await,
-        PodAction::Evict(pod) => evict(&api, pod, false, timeout).await,
+        PodAction::Bind(pod, node) => bind(call(pod), node).await,
+        PodAction::DryRunEviction(pod) => evict(call(pod), true).await,
+        PodAction::Evict(pod) => evict(call(pod), false).await,
     }
 }
 
-/// A POST that both the client and the API server abandon after `timeout`. `subresource` includes
-/// the start of the query, and so ends in `?` or `&`.
-pub(crate) fn subresource_request(
-    pod: &PodId,
-    subresource: &str,
-    body: &Value,
+/// A POST to a pod's subresource, which both the client and the API server abandon after `timeout`.
+pub(crate) struct PodCall<'a> {
+    pub api: ApiClient,
+    pub pod: &'a PodId,
     timeout: Duration,
-) -> ApiRequest {
-    let pod = object_path(&pod.namespace, "pods", &pod.name);
-    let path = format!("{pod}/{subresource}timeout={}ms", timeout.as_millis().max(1));
-    ApiRequest::post(path, body).with_timeout(timeout)
+}
+
+impl PodCall<'_> {
+    /// `subresource` includes the start of the query, and so ends in `?` or `&`.
+    pub fn request(&self, subresource: &str, body: &Value) -> ApiRequest {
+        let pod = object_path(&self.pod.namespace, "pods", &self.pod.name);
+        let path = format!("{pod}/{subresource}timeout={}ms", self.timeout.as_millis().max(1));
+        ApiRequest::post(path, body).with_timeout(self.timeout)
+    }
 }
 
 impl From<ApiError> for ActionResult {

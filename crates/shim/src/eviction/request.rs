@@ -1,20 +1,13 @@
 //! The request that evicts a pod: a POST to the pod's `eviction` subresource, which respects
 //! PodDisruptionBudgets.
 
-use std::time::Duration;
-
-use allot_kube::client::ApiClient;
 use serde_json::json;
 
-use crate::connection::dispatcher::subresource_request;
-use crate::{ActionResult, PodId};
+use crate::ActionResult;
+use crate::connection::dispatcher::PodCall;
 
-pub(crate) async fn evict(
-    api: &ApiClient,
-    pod: &PodId,
-    is_dry_run: bool,
-    timeout: Duration,
-) -> ActionResult {
+pub(crate) async fn evict(call: PodCall<'_>, is_dry_run: bool) -> ActionResult {
+    let PodCall { api, pod, .. } = &call;
     let eviction = json!({
         "apiVersion": "policy/v1",
         "kind": "Eviction",
@@ -22,7 +15,7 @@ pub(crate) async fn evict(
         "deleteOptions": {"preconditions": {"uid": pod.uid}},
     });
     let subresource = if is_dry_run { "eviction?dryRun=All&" } else { "eviction?" };
-    let request = subresource_request(pod, subresource, &eviction, timeout);
+    let request = call.request(subresource, &eviction);
     let Err(error) = api.call("evict a pod", request).await else { return ActionResult::Done };
     match error.status() {
         Some(404) => ActionResult::Done,

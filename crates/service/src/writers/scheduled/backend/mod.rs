@@ -28,10 +28,14 @@ pub(crate) trait Backend: Send {
     fn next_wake(&self) -> Option<Tick>;
 
     /// Carries out an admin's changeset, and returns it with what really changed.
-    fn apply_changeset(&mut self, changeset: Changeset) -> WriteResult<Changeset>;
+    fn apply_changeset(&mut self, changeset: Changeset) -> WriteResult<Changeset> {
+        Ok(changeset)
+    }
 
     /// A changeset for a configuration that was changed outside Allot and differs from `current`.
-    fn external_changeset(&mut self, current: &Arc<Config>) -> Option<Changeset>;
+    fn external_changeset(&mut self, _current: &Arc<Config>) -> Option<Changeset> {
+        None
+    }
 
     /// Returns to `stored` after a failed write to the store. False if changes cannot be undone.
     fn roll_back(&mut self, stored: Option<&Cluster>) -> bool;
@@ -40,7 +44,7 @@ pub(crate) trait Backend: Send {
     fn publish(&self, source: Source, snapshots: &Snapshots) -> Snapshot;
 
     /// Stops scheduling, so that another replica can take over at once.
-    fn resign(&mut self);
+    fn resign(&mut self) {}
 }
 
 /// A backend's fixed properties, for previews and request handlers, which run on other threads.

@@ -1,15 +1,12 @@
 //! A cluster that Allot runs itself: nodes and applications come through its API or from files.
 
-use std::sync::Arc;
-
 use allot_core::{Cluster, Round, Tick};
 use allot_model::QueuePath;
 use allot_model::report::Source;
 use allot_model::spec::Config;
 
 use super::{Backend, Capabilities};
-use crate::admin::Changeset;
-use crate::{Engine, Snapshot, Snapshots, WriteResult};
+use crate::{Engine, Snapshot, Snapshots};
 
 pub(crate) struct Standalone<E>(pub E);
 
@@ -43,14 +40,6 @@ impl<E: Engine> Backend for Standalone<E> {
         self.0.next_wake()
     }
 
-    fn apply_changeset(&mut self, changeset: Changeset) -> WriteResult<Changeset> {
-        Ok(changeset)
-    }
-
-    fn external_changeset(&mut self, _: &Arc<Config>) -> Option<Changeset> {
-        None
-    }
-
     fn roll_back(&mut self, stored: Option<&Cluster>) -> bool {
         if let Some(stored) = stored {
             self.0.rewind(stored.clone());
@@ -63,6 +52,4 @@ impl<E: Engine> Backend for Standalone<E> {
         snapshots.publish(snapshot.clone());
         snapshot
     }
-
-    fn resign(&mut self) {}
 }
