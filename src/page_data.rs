@@ -20,7 +20,6 @@ use leptos::task::spawn_local;
 use leptos_meta::Title;
 use serde::de::DeserializeOwned;
 
-use crate::components::timeline::Timeline;
 use crate::components::{empty_states, server_html};
 use crate::prelude::*;
 use crate::refresh::AutoRefresh;

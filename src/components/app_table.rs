@@ -1,7 +1,5 @@
 //! The table of applications, on `/apps` and on a queue's page.
 
-use allot_model::report::AppRow;
-
 use crate::prelude::*;
 
 pub fn app_table(apps: &[AppRow]) -> AnyView {

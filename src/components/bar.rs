@@ -2,9 +2,6 @@
 //!
 //! It is SVG with its geometry in attributes, as the content security policy allows no inline style.
 
-use allot_model::report::Gauge;
-use allot_model::{Amount, Limit};
-
 use crate::prelude::*;
 
 /// The CSS classes that colour the largest parts of a bar or a chart.

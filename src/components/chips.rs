@@ -1,14 +1,8 @@
 //! Labels and selectors as chips (small links that filter the nodes), and states as badges.
 
-use allot_model::report::{AppState, Preferred};
-use allot_model::{LabelKey, NodeState, Selector};
+use allot_model::Selector;
 
 use crate::prelude::*;
-
-/// A label's value for display. An empty value is shown as `""`, so that it is visible.
-pub fn value_text(value: &str) -> &str {
-    if value.is_empty() { "\"\"" } else { value }
-}
 
 /// A label's value, linking to the nodes that match `filter` and have `key=value`.
 pub fn value_chip(filter: &Params, key: &LabelKey, value: &str) -> AnyView {

@@ -2,8 +2,7 @@
 
 use allot_model::query::QueryError::{BadParameter, NotFound};
 
-use super::timeline::{Timeline, timeline_card};
-use crate::page_data::PageError::{self, Refused};
+use crate::page_data::PageError::Refused;
 use crate::prelude::*;
 
 /// An empty list inside a card: what is missing, and what to do about it.

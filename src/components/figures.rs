@@ -1,26 +1,6 @@
 //! Counts and amounts of resources, as table cells, meters and tiles.
 
-use allot_model::report::{Gauge, NotReady};
-use allot_model::{Amount, NodeState, Resources};
-
 use crate::prelude::*;
-
-/// The most resources that get a column or a tile each.
-const MAX_MAIN_RESOURCES: usize = 4;
-
-/// The resources that get a column: CPU, memory and devices, or others if there are none of those.
-pub fn main_resources(capacity: &Resources) -> Vec<ResourceName> {
-    let present = capacity.present();
-    let main = present.iter().take_while(|resource| resource.prominence() < 4).count();
-    let count = if main == 0 { MAX_MAIN_RESOURCES } else { main.min(MAX_MAIN_RESOURCES) };
-    present.into_iter().take(count).collect()
-}
-
-/// The amounts of the [`main_resources`] on one line. That leaves out, say, the `pods` resource.
-pub fn brief_resources(resources: &Resources) -> String {
-    let main = main_resources(resources).into_iter();
-    format::resources(&main.map(|name| (name.clone(), resources.get(&name))).collect())
-}
 
 /// A number in a table, with notes in small print under it.
 pub fn figure(value: AnyView, notes: impl IntoIterator<Item = String>) -> AnyView {

@@ -1,6 +1,5 @@
 //! The header of every page: the sections, the selected cluster, and how fresh its data is.
 
-use allot_model::report::Source;
 use leptos::html::Details;
 use leptos::task::spawn_local;
 
@@ -29,7 +28,7 @@ async fn read_sources() -> Result<HeaderData, ServerFnError> {
     let caller = crate::ssr::caller();
     let sources = crate::ssr::clusters().items.into_iter().map(|cluster| cluster.source);
     let may_read = caller.check(allot_server::Rule::Read).is_ok();
-    let is_admin = caller.has(allot_model::access::Role::Admin);
+    let is_admin = caller.has(Role::Admin);
     Ok((may_read.then(|| sources.collect()), crate::ssr::account_label(&caller), is_admin))
 }
 

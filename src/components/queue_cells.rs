@@ -1,9 +1,7 @@
 //! A queue's quota and usage of one resource, as the cells of a table row. The resolved max is
 //! always shown with the headroom, and each says where it comes from.
 
-use allot_model::Limit;
 use allot_model::owner::QueueState;
-use allot_model::report::QueueRow;
 
 use crate::prelude::*;
 
@@ -109,9 +107,4 @@ pub fn tree_node_name(
 /// The title of a column of bars whose full width is a partition, or the cluster for none.
 pub fn scope_scale(partition: Option<&PartitionName>) -> String {
     format!("Share of the {}", if partition.is_some() { "partition" } else { "cluster" })
-}
-
-/// `on NAME` for a partition, and `across the cluster` for none.
-pub fn scope_phrase(partition: Option<&PartitionName>) -> String {
-    partition.map_or_else(|| "across the cluster".into(), |name| format!("on {name}"))
 }

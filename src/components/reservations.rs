@@ -1,7 +1,5 @@
 //! Reservations: room that is held on nodes for waiting work.
 
-use allot_model::report::Reserved;
-
 use crate::prelude::*;
 
 /// The most reservations that a report lists. A list of this length may have been cut.

@@ -2,7 +2,6 @@
 //! syntax errors.
 
 use allot_model::SelectorError;
-use allot_model::report::Completion;
 use allot_model::selector::from_pasted;
 use leptos::ev::{ClipboardEvent, KeyboardEvent, MouseEvent};
 use leptos::task::spawn_local;
@@ -17,9 +16,9 @@ use crate::prelude::*;
 #[server(prefix = "/fn", endpoint = "complete", input = GetUrl)]
 async fn complete_selector(url: String) -> ServerFnResult<Vec<Completion>> {
     crate::ssr::query_cluster(&url, |request| {
-        let filter = allot_model::query::NodeFilter::from_params(&request.params)?;
+        let filter = NodeFilter::from_params(&request.params)?;
         let typed = request.params.get("typed").unwrap_or_default();
-        allot_core::query::complete(request.cluster, typed, &filter)
+        query::complete(request.cluster, typed, &filter)
     })
 }
 

@@ -1,7 +1,5 @@
 //! The table of running tasks, on the page of a node or of an application.
 
-use allot_model::report::{TaskList, TaskRow};
-
 use crate::prelude::*;
 
 /// Whether the listed tasks are those of one node or of one application, which then needs no

@@ -1,7 +1,5 @@
 //! Badges and tables that explanations, what-ifs and the overview share.
 
-use allot_model::report::{LostTasks, Verdict};
-
 use crate::prelude::*;
 
 pub fn tone(verdict: Verdict) -> &'static str {

@@ -1,7 +1,5 @@
 //! `/apps`: the applications, waiting ones first.
 
-use allot_model::report::{AppList, AppState};
-
 use crate::components::app_table::app_table;
 use crate::components::search_box::SearchBox;
 use crate::components::work_form::submit_button;
@@ -17,9 +15,9 @@ pub struct AppsData {
 #[server(prefix = "/fn", endpoint = "apps", input = GetUrl)]
 async fn read_apps(url: String) -> ServerFnResult<AppsData> {
     crate::ssr::query_cluster(&url, |request| {
-        let filter = allot_model::query::AppFilter::from_params(&request.params)?;
+        let filter = AppFilter::from_params(&request.params)?;
         let window = request.window()?;
-        let list = allot_core::query::apps(request.cluster, &filter, window)?;
+        let list = query::apps(request.cluster, &filter, window)?;
         Ok(AppsData { list, window, takes_work: request.takes_work() })
     })
 }

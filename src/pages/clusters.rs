@@ -1,7 +1,5 @@
 //! `/clusters`: every cluster that this server shows, side by side.
 
-use allot_model::report::{ClusterList, ClusterRow, PartitionRow};
-
 use crate::components::header::{age, describe, status, status_indicator};
 use crate::prelude::*;
 

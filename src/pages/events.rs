@@ -1,8 +1,6 @@
 //! `/events`: the event log, newest first.
 
-use allot_model::report::EventKind;
-
-use crate::components::timeline::{Timeline, run_table};
+use crate::components::timeline::run_table;
 use crate::prelude::*;
 
 /// The parameters that filter by a name, each with its field's label.

@@ -1,10 +1,7 @@
 //! `/labels`: every label key, with how many nodes have it and its commonest values.
 
-use allot_model::report::{LabelList, LabelRow};
 use allot_model::selector::{Operator, Requirement};
 
-use crate::components::empty_states::no_nodes;
-use crate::components::selector_box::SelectorBox;
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,9 +13,9 @@ pub struct LabelsData {
 #[server(prefix = "/fn", endpoint = "labels", input = GetUrl)]
 async fn read_labels(url: String) -> ServerFnResult<LabelsData> {
     crate::ssr::query_cluster(&url, |request| {
-        let filter = allot_model::query::NodeFilter::from_params(&request.params)?;
+        let filter = NodeFilter::from_params(&request.params)?;
         let window = request.window()?;
-        let list = allot_core::query::labels(request.cluster, &filter, window)?;
+        let list = query::labels(request.cluster, &filter, window)?;
         Ok(LabelsData { list, window })
     })
 }

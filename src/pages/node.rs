@@ -1,11 +1,6 @@
 //! One node: its resources, labels, taints and tasks.
 
-use allot_model::NodeState;
-use allot_model::report::{NodeDetail, NodeRow, QueueUse};
-
-use crate::components::reservations::reservation_callout;
 use crate::components::task_table::{TaskParent, task_card};
-use crate::components::timeline::{Timeline, timeline_card};
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,7 +15,7 @@ pub struct NodeData {
 async fn read_node(url: String) -> ServerFnResult<NodeData> {
     crate::ssr::query_cluster(&url, |request| {
         let window = request.window()?;
-        let detail = allot_core::query::node(request.cluster, &request.name, window)?;
+        let detail = query::node(request.cluster, &request.name, window)?;
         let admin =
             crate::pages::admin::server::controls::node_card(&url, request.cluster, &detail);
         Ok(NodeData { detail, window, timeline: request.timeline()?, admin })

@@ -1,12 +1,10 @@
 //! Parses the fields of a submitted form, and collects an error for each invalid one.
 
-use allot_core::{Cluster, query};
 use allot_model::format::{excerpt, integer};
-use allot_model::query::{QueryError, Window};
-use allot_model::{NameError, Params, PartitionName, QuantityError, ResourceName};
+use allot_model::{NameError, QuantityError};
 use allot_service::questions::cluster_gpu;
 
-use crate::components::form::FieldError;
+use crate::prelude::*;
 
 const MAX_TEXT_BYTES: usize = 253;
 
@@ -76,12 +74,9 @@ impl<'a> FormReader<'a> {
 
 /// An error of `field`, with `cause` capitalised and ended as a sentence.
 pub fn field_error(field: &str, cause: impl ToString) -> FieldError {
-    let mut cause = cause.to_string();
+    let mut cause = sentence(&cause.to_string());
     if let Some(first) = cause.get_mut(..1) {
         first.make_ascii_uppercase();
-    }
-    if !cause.ends_with(['.', '?']) {
-        cause.push('.');
     }
     FieldError { field: field.into(), cause }
 }
@@ -107,9 +102,7 @@ pub fn partition(text: &str, cluster: &Cluster) -> Result<PartitionName, ValueEr
 /// The resources that any node has, ready or not, most prominent first.
 pub fn known_resources(cluster: &Cluster) -> Vec<ResourceName> {
     let whole = query::partitions(cluster, Window::first(0)).cluster;
-    let mut capacity = whole.capacity;
-    capacity.add(&whole.not_ready.capacity);
-    capacity.present()
+    sum_resources([&whole.capacity, &whole.not_ready.capacity]).present()
 }
 
 /// Parses a resource's name, where `gpu` stands for the cluster's own GPU resource. A task that

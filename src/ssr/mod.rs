@@ -8,17 +8,14 @@ mod rendering;
 pub mod request;
 pub mod trial;
 
-use allot_model::query::QueryError;
 use allot_server::Access;
 use allot_service::Writers;
 use axum::Router;
 use axum::extract::Request;
-use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::middleware::from_fn;
 use axum::response::Response;
 use axum::routing::{get, post};
-use leptos::prelude::*;
 use leptos_axum::{
     LeptosRoutes, ResponseOptions, generate_route_list_with_exclusions,
     render_app_async_with_context,
@@ -31,8 +28,8 @@ pub use self::request::{
     PageRequest, account_label, caller, clusters, count_nodes, query_cluster, query_cluster_async,
 };
 use crate::app::App;
-use crate::page_data::PageError;
 use crate::pages::{admin, fit, sign_in, submit, what_if};
+use crate::prelude::*;
 
 /// The state of every handler, and the context of every page and server function.
 #[derive(Clone)]

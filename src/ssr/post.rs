@@ -3,18 +3,14 @@
 //! Invariant: a form is accepted only if the browser says that it was on one of this server's own
 //! pages. Server functions need no such check, because they change nothing.
 
-use allot_model::Params;
 use allot_server::{AccessDenied, AuditedRefusal, Caller};
 use axum::Extension;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
-use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use leptos::prelude::use_context;
 
-use crate::components::form::FieldError;
-use crate::page_url::PageUrl;
+use crate::prelude::*;
 
 /// The reply to a posted form. `Err` is an early reply, to a body that could not be read.
 pub type FormReply = Result<Response, Response>;

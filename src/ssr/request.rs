@@ -3,20 +3,12 @@
 
 use std::sync::Arc;
 
-use allot_core::Cluster;
-use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
-use allot_model::report::{ClusterList, PartitionRow, Source};
-use allot_model::{Params, ResourceName};
 use allot_server::{Caller, Rule};
 use allot_service::{NoSnapshot, Snapshot, Snapshots};
 use axum::http::request::Parts;
-use leptos::prelude::{use_context, with_context};
 
-use super::ConsoleState;
-use crate::components::timeline::{self, Timeline};
-use crate::links;
-use crate::page_data::{PageError, PageResult, ServerFnResult};
-use crate::page_url::PageUrl;
+use crate::components::timeline;
+use crate::prelude::*;
 
 /// The most rows on a page, whatever its `limit` asks for.
 const MAX_ROWS: usize = 500;
@@ -24,7 +16,6 @@ const MAX_ROWS: usize = 500;
 pub struct PageRequest<'a> {
     pub snapshot: &'a Arc<Snapshot>,
     pub cluster: &'a Cluster,
-    pub source: &'a Source,
     /// The name in the page's path, decoded.
     pub name: String,
     /// The page's parameters, with a pasted `nodeSelector:` block already turned into a selector.
@@ -71,18 +62,11 @@ pub fn query_cluster<T>(
         Ok(snapshot) => snapshot,
         Err(error) => return Ok(Err(error)),
     };
-    let (cluster, source, name) = (&snapshot.cluster, &snapshot.source, page_url.name());
+    let (cluster, name) = (&snapshot.cluster, page_url.name());
     let selector = links::selector_param(&page_url.params).map_err(QueryError::from);
     let answer = selector.and_then(|selector| {
         let params = page_url.params.with("selector", selector);
-        query(PageRequest {
-            snapshot: &snapshot,
-            cluster,
-            source,
-            name,
-            params,
-            page_url: &page_url,
-        })
+        query(PageRequest { snapshot: &snapshot, cluster, name, params, page_url: &page_url })
     });
     Ok(answer.map_err(|error| page_error(error, &snapshot.cluster, &page_url)))
 }
@@ -129,7 +113,7 @@ fn page_error(error: QueryError, cluster: &Cluster, page_url: &PageUrl) -> PageE
 }
 
 pub fn count_nodes(cluster: &Cluster, filter: &NodeFilter) -> Result<u64, QueryError> {
-    Ok(allot_core::query::nodes(cluster, filter, &NodeOrder::default(), Window::first(0))?.total)
+    Ok(query::nodes(cluster, filter, &NodeOrder::default(), Window::first(0))?.total)
 }
 
 /// Every cluster, with the current age of its data.

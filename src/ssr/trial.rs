@@ -4,7 +4,6 @@
 //! server's bounded pool; when that is full, the page is still rendered, without its result.
 
 use allot_service::trials;
-use axum::http::StatusCode;
 
 use super::post::PostedForm;
 use crate::prelude::*;

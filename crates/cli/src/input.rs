@@ -1,13 +1,12 @@
 //! Reads the file given to `fit`, `whatif` or `admin apply` into memory. `-` is standard input.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::Path;
 
 use allot_service::questions::Upload;
 
-use crate::error::{CliError, Result, UsageError};
-use crate::source::SourceArgs;
+use crate::prelude::*;
 
 /// Far more than any configuration needs. It stops the reading of a device or an endless pipe.
 const MAX_MEBIBYTES: u64 = 64;

@@ -8,6 +8,7 @@ mod connection;
 mod error;
 mod input;
 mod output;
+mod prelude;
 mod request;
 mod resource;
 mod selector;

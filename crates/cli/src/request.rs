@@ -5,19 +5,13 @@
 use std::collections::BTreeMap;
 
 use allot_model::body::{Application, Tasks};
-use allot_model::format::excerpt;
 use allot_model::predicates::NodePredicates;
-use allot_model::query::Window;
-use allot_model::report::{AppDetail, Explanation, Preferred, ReasonCode, Suggestion};
-use allot_model::{
-    LabelKey, NameError, Params, PartitionName, Quantity, QuantityError, QueuePath, ResourceName,
-    Resources, Selector, Toleration,
-};
-use clap::{Args, value_parser};
+use allot_model::{NameError, Params, Quantity, QuantityError, Toleration};
+use clap::value_parser;
 
-use crate::error::{Result, UsageError};
 use crate::output::text::flag;
-use crate::{connection, resource, selector, terminal};
+use crate::prelude::*;
+use crate::resource;
 
 /// The most tasks that one heartbeat lists, and that `fit` tries.
 const MAX_TASKS: u32 = Window::MAX_LIMIT as u32;

@@ -1,7 +1,6 @@
 //! The node funnel: how many nodes each predicate rules out, and how many are feasible after it.
 
-use allot_model::report::FunnelStep;
-use allot_model::report::StepKind::{self, Ports, Spread, TaskAffinity, TaskAntiAffinity};
+use allot_model::report::StepKind::{Ports, Spread, TaskAffinity, TaskAntiAffinity};
 
 use crate::prelude::*;
 

@@ -4,11 +4,7 @@ mod funnel;
 mod reasons;
 mod suggestions;
 
-use allot_core::Cluster;
-use allot_model::report::{Explanation, NodeStarts, Preemption, Request, Starts};
-
 pub use self::suggestions::fit_params;
-use super::queue_cells::{queue_cells, queue_columns, scope_phrase, scope_scale};
 use super::verdict::{estimate_badge, loss_table, tone, truncation_note, verdict_badge};
 use crate::prelude::*;
 

@@ -1,9 +1,5 @@
 //! The reasons why work waits, each with its numbers and with who holds what the work needs.
 
-use allot_core::Cluster;
-use allot_model::Amount;
-use allot_model::report::{Reason, ReasonCode, ResourceHolder};
-
 use crate::prelude::*;
 
 /// Only the first reasons get a row of numbers under their sentence.
@@ -23,10 +19,9 @@ fn item(reason: &Reason, place: usize, of: usize, cluster: &Cluster) -> AnyView 
     let holders = when(!reason.holders.is_empty(), || {
         block("list holders", [muted("Held by")].into_iter().chain(holders))
     });
-    let stop = if reason.message.ends_with(['.', '?']) { "" } else { "." };
     view! {
         <li>
-            <p>{binding} {format!("{}{stop} ", reason.message)} {source(reason)}</p>
+            <p>{binding} {format!("{} ", sentence(&reason.message))} {source(reason)}</p>
             {when(place < MAX_REASONS_WITH_NUMBERS, || numbers(reason))}
             {holders}
         </li>

@@ -1,7 +1,6 @@
 //! Changes that would start the waiting work, each linking to the page that tries it.
 
 use allot_model::predicates::NodePredicates;
-use allot_model::report::{Explanation, Suggestion};
 
 use super::ExplanationSubject;
 use crate::prelude::*;

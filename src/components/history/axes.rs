@@ -1,8 +1,7 @@
 //! The ticks and labels of a chart's axes. Times are in seconds since 1970, and are shown in UTC.
 
-use std::time::{Duration, UNIX_EPOCH};
-
 use allot_model::{Amount, ResourceName, Unit};
+use allot_service::time::utc;
 
 const HOUR: u64 = 3600;
 const DAY: u64 = 24 * HOUR;
@@ -57,8 +56,7 @@ struct UtcTimestamp(String);
 
 impl UtcTimestamp {
     fn at(seconds: u64) -> Self {
-        let time = UNIX_EPOCH + Duration::from_secs(seconds);
-        Self(humantime::format_rfc3339_seconds(time).to_string())
+        Self(utc(seconds))
     }
 
     fn part(&self, range: std::ops::Range<usize>) -> &str {

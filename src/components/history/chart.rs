@@ -3,9 +3,6 @@
 //! Each point is a step as wide as the time that it covers, so nothing is drawn across a gap in the
 //! samples. Geometry is in attributes, as the content security policy allows no inline style.
 
-use allot_model::Amount;
-use allot_model::report::{HistoryPoint, UsageHistory, UsagePart, UsagePartKind};
-
 use super::axes;
 use crate::prelude::*;
 

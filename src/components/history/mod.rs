@@ -6,11 +6,9 @@
 pub mod axes;
 pub mod chart;
 
-use allot_model::report::{Period, UsageHistory, UsagePart, UsagePartKind};
 use allot_service::{HistoryError, HistoryReader};
 
 use crate::prelude::*;
-use crate::ssr::ConsoleState;
 
 /// Each period as a value of the `range` parameter, and its label.
 const RANGES: [(&str, &str); 7] = [

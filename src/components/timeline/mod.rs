@@ -3,8 +3,6 @@
 #[cfg(feature = "ssr")]
 pub mod server;
 
-use allot_model::report::{Event, EventKind, PreemptionReason, Preemptor};
-
 use crate::prelude::*;
 
 /// One page of the event log. The server folds the events into runs, so the client never receives
@@ -68,7 +66,7 @@ pub fn run_table(label: &'static str, runs: &[EventRun], filter: &Params) -> Any
 
     let table_row = |run: &EventRun| {
         let event = &run.event;
-        let app = || event.app.as_ref().map_or_else(nothing, |id| link(links::app(id), id));
+        let app = || event.app.as_ref().map_or_else(nothing, |id| app_link(id));
         let queue = || event.queue.as_ref().map_or_else(nothing, queue_link);
         let mut cells = vec![cell("kind", kind_badge(event.kind))];
         cells.extend(apps.then(|| cell("name", app())));
@@ -107,7 +105,7 @@ fn unfolded_url(EventRun { event, count, .. }: &EventRun, filter: &Params) -> St
 }
 
 fn node_links(run: &EventRun, filter: &Params) -> AnyView {
-    let named = run.nodes.iter().map(|name| link(links::node(name), name));
+    let named = run.nodes.iter().map(|name| node_link(name));
     let others = run.node_count.saturating_sub(run.nodes.len() as u64);
     let others = (others > 0).then(|| {
         let words = format!("+{} more", format::integer(others.into()));
@@ -145,5 +143,5 @@ fn cause(Preemptor { app, queue, reason }: &Preemptor) -> AnyView {
         PreemptionReason::Priority => ", which has a higher priority",
     };
     let queue = link(links::queue(queue, None, None), queue.as_str());
-    span("note", all([text("by "), link(links::app(app), app), text(" of "), queue, text(why)]))
+    span("note", all([text("by "), app_link(app), text(" of "), queue, text(why)]))
 }

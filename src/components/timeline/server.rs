@@ -4,14 +4,12 @@
 //! counts each event once, however many are logged meanwhile.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, UNIX_EPOCH};
 
-use allot_core::{Cluster, query};
-use allot_model::Params;
-use allot_model::query::{EventFilter, QueryError, Window};
-use allot_model::report::{Event, MessageParts};
+use allot_model::query::EventFilter;
+use allot_service::time::utc;
 
 use super::{EventRun, Timeline};
+use crate::prelude::*;
 
 /// How many runs the page of an application, a queue or a node shows.
 const RECENT_RUNS: usize = 12;
@@ -19,8 +17,6 @@ const MAX_NAMED_NODES: usize = 2;
 /// A run of at least this many events is checked for having lost its oldest to the log's size
 /// limit.
 const LONG_RUN_EVENTS: u64 = 1000;
-/// The end of the year 9999, the last time that RFC 3339 can write. An owner may report any time.
-const MAX_RFC3339_MILLIS: u64 = 253_402_300_799_999;
 
 /// The latest runs of the events that `filter` selects.
 pub fn recent(cluster: &Cluster, filter: &Params) -> Result<Timeline, QueryError> {
@@ -78,12 +74,6 @@ pub fn fold(events: &[Event]) -> Vec<EventRun> {
     builder.runs()
 }
 
-/// A time in milliseconds since 1970, in RFC 3339 to the second.
-pub fn rfc3339(millis: u64) -> String {
-    let time = UNIX_EPOCH + Duration::from_millis(millis.min(MAX_RFC3339_MILLIS));
-    humantime::format_rfc3339_seconds(time).to_string()
-}
-
 struct RunBuilder {
     max_runs: usize,
     each: bool,
@@ -116,7 +106,7 @@ impl RunBuilder {
         if has_room {
             let run = EventRun {
                 event: event.clone(),
-                time: rfc3339(event.at),
+                time: utc(event.at / 1000),
                 of_tasks: event.parts.task.is_some(),
                 count: 1,
                 may_be_more: false,

@@ -1,18 +1,15 @@
 //! Parses the fields of [`super::work_fields`]. Every invalid field is reported, not just the
 //! first.
 
-use allot_core::{Cluster, query};
 use allot_formats::duration::parse_duration;
-use allot_model::query::QueueFilter;
+use allot_model::Quantity;
 use allot_model::spec::{AppSpec, Constraints, GroupSpec};
-use allot_model::{Quantity, Resources};
 
 use super::FieldChoices;
 use crate::prelude::*;
 use crate::ssr::form_reader::ValueError::NotAnInteger;
 use crate::ssr::form_reader::{
-    FormReader, ValueError, comma_separated, count, field_error, known_resources, partition,
-    resource, short_text,
+    ValueError, count, known_resources, partition, resource, short_text,
 };
 
 /// The error of an empty `queue` field, when the work is refused.

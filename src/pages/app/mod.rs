@@ -3,12 +3,9 @@
 #[cfg(feature = "ssr")]
 mod why;
 
-use allot_model::report::{AppDetail, AppState, GroupRow, NodeMatch};
-
 use crate::components::owner_facts::{fact_card, fact_lines};
-use crate::components::reservations::reservation_card;
 use crate::components::task_table::{TaskParent, task_card};
-use crate::components::timeline::{EventRun, Timeline, run_table, timeline_card};
+use crate::components::timeline::{EventRun, run_table};
 use crate::prelude::*;
 
 /// The most partitions named for one group of tasks.
@@ -38,7 +35,7 @@ async fn read_app(url: String) -> ServerFnResult<AppData> {
     use crate::components::timeline::server::fold;
     crate::ssr::query_cluster_async(&url, |request| {
         let window = request.window()?;
-        let mut detail = allot_core::query::app(request.cluster, &request.name, window)?;
+        let mut detail = query::app(request.cluster, &request.name, window)?;
         let preemptions = fold(&std::mem::take(&mut detail.preemptions));
         let timeline = request.timeline()?;
         let (snapshot, page_url) = (request.snapshot.clone(), request.page_url.clone());

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use allot_core::explain;
-use allot_model::report::{AppRow, AppState, Verdict};
 use allot_service::{Snapshot, trials};
 
 use crate::components::explanation::{ExplanationSubject, explanation, fit_params};

@@ -2,23 +2,20 @@
 
 use std::sync::Arc;
 
-use allot_core::{Cluster, explain};
+use allot_core::explain;
 use allot_model::predicates::NodePredicates;
-use allot_model::report::{Explanation, Verdict};
 use allot_model::spec::AppSpec;
 use allot_service::Snapshot;
 use allot_sources::loader;
 use axum::extract::{Request, State};
 
 use crate::components::explanation::{ExplanationSubject, explanation, fit_params};
-use crate::components::text_area::text_area;
 use crate::components::work_form::server::{QUEUE_NEEDED, field_choices, read_app_spec};
 use crate::components::work_form::{FieldChoices, submit_button, work_fields};
 use crate::prelude::*;
-use crate::ssr::form_reader::field_error;
 use crate::ssr::post::{BodyLimit, FormReply, PostedForm, posted_or_query, read_form};
+use crate::ssr::request;
 use crate::ssr::trial::{TrialError, form_after_trial, run_trial};
-use crate::ssr::{ConsoleState, request};
 
 /// If only these parameters are given, a link has prefilled the form and no trial is run yet.
 const PREFILL_PARAMS: [&str; 4] = ["cluster", "from", "queue", "partition"];

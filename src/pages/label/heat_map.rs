@@ -2,8 +2,6 @@
 //!
 //! A square fills from the bottom as well as darkening, so colour is not its only signal.
 
-use allot_model::report::{HeatCell, LabelGroup};
-
 use super::{LabelData, value_name};
 use crate::prelude::*;
 

@@ -4,10 +4,6 @@ mod heat_map;
 
 use std::cmp::Reverse;
 
-use allot_model::Amount;
-use allot_model::report::{Gauge, HeatMap, LabelGroup, LabelGroups};
-
-use crate::components::selector_box::SelectorBox;
 use crate::prelude::*;
 
 /// The CSS class of the queues that use too little to get a colour of their own.
@@ -27,9 +23,6 @@ pub struct LabelData {
 
 #[server(prefix = "/fn", endpoint = "label", input = GetUrl)]
 async fn read_label(url: String) -> ServerFnResult<LabelData> {
-    use allot_core::query;
-    use allot_model::query::{NodeFilter, QueryError};
-
     let mut answer = crate::ssr::query_cluster(&url, |request| {
         let key =
             request.name.parse().map_err(|_| QueryError::unknown("label key", &request.name))?;
@@ -54,8 +47,7 @@ async fn read_label(url: String) -> ServerFnResult<LabelData> {
     })?;
     if let Ok(data) = &mut answer {
         let subject = param("label", &data.groups.key);
-        data.history =
-            crate::components::history::history_card(&url, subject, &data.resource).await;
+        data.history = history_card(&url, subject, &data.resource).await;
     }
     Ok(answer)
 }

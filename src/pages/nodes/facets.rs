@@ -1,8 +1,5 @@
 //! The facets beside the list of nodes: further filters, each with how many nodes it would leave.
 
-use allot_model::NodeState;
-use allot_model::report::LabelRow;
-
 use super::NodesData;
 use crate::prelude::*;
 

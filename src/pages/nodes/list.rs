@@ -1,11 +1,6 @@
 //! The table of nodes, with its sorting, its choice of columns and its download.
 
-use allot_model::report::NodeRow;
-use allot_model::{LabelKey, NodeState};
-
 use super::{NO_COLUMNS, NodesData};
-use crate::components::empty_states::no_nodes;
-use crate::components::reservations::reservation_note;
 use crate::prelude::*;
 
 pub fn node_card(data: &NodesData, page_url: &PageUrl) -> AnyView {
@@ -62,10 +57,6 @@ fn head(data: &NodesData, page_url: &PageUrl) -> Vec<AnyView> {
     }));
     head.push(plain("num", "Tasks", "tasks"));
     head
-}
-
-fn short_key(key: &LabelKey) -> &str {
-    key.as_str().rsplit('/').next().unwrap_or_default()
 }
 
 fn node_row(node: &NodeRow, data: &NodesData, page_url: &PageUrl) -> AnyView {

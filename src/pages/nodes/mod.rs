@@ -3,10 +3,6 @@
 mod facets;
 mod list;
 
-use allot_model::LabelKey;
-use allot_model::report::{Gauge, LabelRow, NodeList, Reserved};
-
-use crate::components::selector_box::SelectorBox;
 use crate::prelude::*;
 
 /// The value of the `column` parameter that asks for no label columns. Without the parameter,
@@ -31,9 +27,6 @@ pub struct NodesData {
 
 #[server(prefix = "/fn", endpoint = "nodes", input = GetUrl)]
 async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
-    use allot_core::query;
-    use allot_model::query::NodeFilter;
-
     crate::ssr::query_cluster(&url, |request| {
         let (cluster, window) = (request.cluster, request.window()?);
         let filter = NodeFilter::from_params(&request.params)?;
@@ -53,8 +46,7 @@ async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
             partitions.push((name, crate::ssr::count_nodes(cluster, &within)?));
         }
         let keys = query::labels(cluster, &NodeFilter::default(), Window::first(150))?.items;
-        let mut capacity = all.cluster.capacity;
-        capacity.add(&all.cluster.not_ready.capacity);
+        let capacity = sum_resources([&all.cluster.capacity, &all.cluster.not_ready.capacity]);
         Ok(NodesData {
             list,
             reservations,
@@ -73,14 +65,12 @@ async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
 /// The chosen label columns, or else the two keys that say most about a node of this cluster.
 #[cfg(feature = "ssr")]
 fn label_columns(request: &crate::ssr::PageRequest) -> Result<Vec<LabelKey>, QueryError> {
-    use allot_model::query::NodeFilter;
-
     if request.params.get("column").is_some() {
         let chosen = request.params.all("column").filter(|&key| key != NO_COLUMNS).take(12);
         let parse = |key: &str| key.parse().map_err(|error| QueryError::bad("column", error));
         return chosen.map(parse).collect();
     }
-    let facets = allot_core::query::facets(request.cluster, &NodeFilter::default(), 50)?;
+    let facets = query::facets(request.cluster, &NodeFilter::default(), 50)?;
     let mut keys: Vec<_> = facets.into_iter().map(|row| row.key).collect();
     let usual = ["node.kubernetes.io/instance-type", "topology.kubernetes.io/zone"];
     keys.sort_by_key(|key| {

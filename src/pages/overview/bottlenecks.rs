@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
 use allot_service::{Snapshot, trials};
 
-use crate::components::verdict::{estimate_badge, truncation_note, verdict_badge};
 use crate::prelude::*;
 
 const DEFAULT_ROWS: usize = 6;

@@ -3,11 +3,6 @@
 #[cfg(feature = "ssr")]
 mod bottlenecks;
 
-use allot_model::report::{
-    AppState, Concern, Overview, PartitionList, PartitionRow, Severity, Subject,
-};
-
-use crate::components::empty_states::no_nodes;
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,13 +16,12 @@ pub struct OverviewData {
 
 #[server(prefix = "/fn", endpoint = "overview", input = GetUrl)]
 async fn read_overview(url: String) -> ServerFnResult<OverviewData> {
-    use allot_core::query;
     crate::ssr::query_cluster_async(&url, |request| {
         let window = request.window()?;
         let concerns = if request.params.get("attention") == Some("all") { 200 } else { 6 };
         let overview = query::overview(request.cluster, concerns);
         let partitions = query::partitions(request.cluster, window);
-        let notes = request.source.notes.clone();
+        let notes = request.snapshot.source.notes.clone();
         let (snapshot, page_url) = (request.snapshot.clone(), request.page_url.clone());
         Ok(async move {
             let bottlenecks = bottlenecks::render(snapshot, &page_url).await;

@@ -1,7 +1,5 @@
 //! The card with a queue's totals and settings across all partitions.
 
-use allot_model::report::QueueDetail;
-
 use super::QueueData;
 use crate::prelude::*;
 

@@ -1,10 +1,6 @@
 //! Explains a queue's headroom: in a sentence, and as the limits of each queue up to the root.
 
-use allot_model::Limit;
-use allot_model::report::{HeadroomBound, LimitStep, QueueRow};
-
 use super::QueueData;
-use crate::components::queue_cells::scope_phrase;
 use crate::prelude::*;
 
 /// Whether `step` is the max that binds the headroom of `row`.

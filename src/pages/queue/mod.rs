@@ -6,13 +6,8 @@ mod owner;
 mod scheduling;
 
 use allot_model::owner::QueueState;
-use allot_model::report::{AppList, QueueDetail, QueueList, QueueRow};
-use allot_model::{Limit, Resources};
 
 use crate::components::app_table::app_table;
-use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, scope_scale};
-use crate::components::reservations::reservation_card;
-use crate::components::timeline::{Timeline, timeline_card};
 use crate::components::work_form::submit_button;
 use crate::prelude::*;
 
@@ -41,9 +36,6 @@ pub struct QueueData {
 
 #[server(prefix = "/fn", endpoint = "queue", input = GetUrl)]
 async fn read_queue(url: String) -> ServerFnResult<QueueData> {
-    use allot_core::query;
-    use allot_model::query::{AppFilter, NodeFilter, QueryError, QueueFilter, Window};
-
     use crate::pages::admin::server::controls;
 
     const LISTED: Window = Window::first(12);
@@ -92,8 +84,7 @@ async fn read_queue(url: String) -> ServerFnResult<QueueData> {
     if let Ok(data) = &mut answer {
         let row = &data.detail.row;
         let subject = links::partition_params(row.partition.as_ref()).with("queue", &row.path);
-        data.history =
-            crate::components::history::history_card(&url, subject, &data.resource).await;
+        data.history = history_card(&url, subject, &data.resource).await;
     }
     Ok(answer)
 }
@@ -163,14 +154,9 @@ fn title(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let tree = link(page_url.params.only(&["partition", "resource"]).url("/queues"), "Queues");
     let ancestor = |path: &QueuePath| link(related_queue_url(path, page_url), path.name());
     let trail = [tree].into_iter().chain(ancestors.iter().rev().map(ancestor));
-    let name = format!("{}{}", row.path.name(), partition_suffix(row));
+    let name = format!("{}{}", row.path.name(), row.partition_suffix());
     let tools = optional_html(&data.admin);
     subject_heading(trail.collect(), name, all([queue_badges(row), tools]))
-}
-
-/// ` on NAME`, or nothing for a row that covers the whole cluster.
-fn partition_suffix(row: &QueueRow) -> String {
-    row.partition.as_ref().map_or_else(String::new, |partition| format!(" on {partition}"))
 }
 
 fn partition_switch(data: &QueueData, page_url: &PageUrl) -> AnyView {
@@ -255,7 +241,7 @@ fn apps(data: &QueueData) -> AnyView {
     });
     if data.apps.total == 0 {
         let body =
-            [empty(format!("No application runs or waits{}", partition_suffix(row)), nothing())];
+            [empty(format!("No application runs or waits{}", row.partition_suffix()), nothing())];
         return card("Applications", submit, body);
     }
     let href = links::all_apps(&row.path, row.partition.as_ref());

@@ -1,8 +1,6 @@
 //! A queue as its cluster's own scheduler reports it, with its users and their limits.
 
-use allot_model::Limit;
 use allot_model::owner::{Owner, UserUsage};
-use allot_model::report::{QueueDetail, QueueRow};
 
 use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::prelude::*;

@@ -1,11 +1,8 @@
 //! How Allot's scheduler treats a queue: its share of its guarantee, and its rules for the work
 //! inside it.
 
-use allot_model::Resources;
 use allot_model::policy::Ordering;
-use allot_model::report::{GuaranteeUsage, QueueDetail};
 
-use crate::components::queue_cells::scope_phrase;
 use crate::prelude::*;
 
 /// Nothing if another scheduler owns the cluster. A rule that is off gets no line.

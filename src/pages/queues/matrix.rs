@@ -1,9 +1,6 @@
 //! Every queue on every partition. Each column is on the scale of its own partition.
 
-use allot_model::report::{MatrixCell, MatrixRow, PartitionRow, QueueMatrix};
-
 use super::QueuesData;
-use crate::components::queue_cells::tree_node_name;
 use crate::prelude::*;
 
 pub fn matrix_card(

@@ -3,9 +3,6 @@
 mod matrix;
 mod tree;
 
-use allot_model::report::{PartitionList, PartitionRow, QueueMatrix, QueueTree};
-
-use crate::components::selector_box::SelectorBox;
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,8 +26,7 @@ enum QueuesView {
 
 #[server(prefix = "/fn", endpoint = "queues", input = GetUrl)]
 async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
-    use allot_core::query::{self, ToggledQueues};
-    use allot_model::query::{NodeFilter, QueueFilter};
+    use allot_core::query::ToggledQueues;
 
     let mut answer = crate::ssr::query_cluster(&url, |request| {
         let (cluster, params) = (request.cluster, &request.params);
@@ -68,8 +64,7 @@ async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
     if let Ok(data @ QueuesData { content: QueuesView::Tree(..), .. }) = &mut answer {
         let subject = links::partition_params(data.scope.name.as_ref());
         let subject = subject.with("by", "queue").with("depth", 1);
-        data.history =
-            crate::components::history::history_card(&url, subject, &data.resource).await;
+        data.history = history_card(&url, subject, &data.resource).await;
     }
     Ok(answer)
 }
@@ -85,7 +80,7 @@ pub fn is_unused_default(partition: &PartitionRow) -> bool {
 #[component]
 pub fn QueuesPage() -> impl IntoView {
     live_page(read_queues, |data| {
-        let page_url = crate::page_url::use_page_url();
+        let page_url = use_page_url();
         let is_matrix = Memo::new(move |_| {
             page_url.with(|page_url| page_url.params.get("view") == Some("matrix"))
         });

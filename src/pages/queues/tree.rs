@@ -1,10 +1,8 @@
 //! The queue tree on one partition or across the cluster. All its bars have one scale.
 
 use allot_model::policy::Packing;
-use allot_model::report::{PartitionRow, QueueTree, QueueTreeRow};
 
 use super::QueuesData;
-use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, tree_node_name};
 use crate::prelude::*;
 
 pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, page_url: &PageUrl) -> AnyView {

@@ -10,7 +10,7 @@ type SessionStatus = (String, bool);
 
 #[server(prefix = "/fn", endpoint = "session", input = GetUrl)]
 async fn read_session() -> ServerFnResult<SessionStatus> {
-    use allot_model::access::{Identity, Role};
+    use allot_model::access::Identity;
     use allot_server::{AccessDenied, Rule};
 
     let caller = crate::ssr::caller();

@@ -21,8 +21,6 @@ pub struct SubmitData {
 
 #[server(prefix = "/fn", endpoint = "submit", input = GetUrl)]
 async fn read_submit(url: String) -> ServerFnResult<SubmitData> {
-    use allot_model::access::Role;
-
     use crate::ssr;
     use crate::ssr::post::{PostedForm, posted_or_query};
     ssr::query_cluster(&url, |request| {

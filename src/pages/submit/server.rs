@@ -3,23 +3,18 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use allot_core::{Cluster, query};
-use allot_model::access::Role;
 use allot_model::format::excerpt;
 use allot_model::owner::QueueState;
-use allot_model::report::{AppRow, AppState};
 use allot_model::spec::AppSpec;
 use allot_server::{AccessDenied, AuditedRefusal, Caller};
 use allot_service::{AuthorizedAction, WriteError, authorize_submission};
 use axum::Extension;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 
 use crate::components::work_form::server::{QUEUE_NEEDED, read_app_spec};
 use crate::prelude::*;
-use crate::ssr::ConsoleState;
-use crate::ssr::form_reader::{self, field_error};
+use crate::ssr::form_reader;
 use crate::ssr::post::{BodyLimit, FormReply, PostedForm, joined_causes, read_form};
 
 /// Room for the longest selector, percent-encoded.

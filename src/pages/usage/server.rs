@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use allot_model::report::{ResourceHours, UsageHistory, UsagePartKind, UsageReport, UsageRow};
 use allot_service::{HistoryError, HistoryReader};
 
 use crate::components::history::chart::tone;
@@ -65,10 +64,6 @@ fn gpu_if_label_implies(report: &UsageReport) -> Option<ResourceName> {
     named.all(has_gpus).then(|| gpu.clone())
 }
 
-fn hours(usage: &ResourceHours, resource: &ResourceName) -> f64 {
-    usage.hours.get(resource).copied().unwrap_or(0.0)
-}
-
 /// `part` of `whole` as a percentage, where both are hours.
 fn share(part: f64, whole: f64) -> String {
     format::percent((part * 1e9) as u128, (whole * 1e9) as u128)
@@ -76,7 +71,7 @@ fn share(part: f64, whole: f64) -> String {
 
 fn used_of_capacity(usage: &ResourceHours, resource: &ResourceName) -> Option<String> {
     let capacity = *usage.capacity_hours.as_ref()?.get(resource)?;
-    (capacity > 0.0).then(|| format!("{} of capacity", share(hours(usage, resource), capacity)))
+    (capacity > 0.0).then(|| format!("{} of capacity", share(usage.of(resource), capacity)))
 }
 
 impl UsageView {
@@ -156,7 +151,7 @@ impl UsageView {
         let tile =
             |title, value: String, about: Option<String>| tile(title, text(value), about.map(note));
         let each = self.columns().into_iter().map(|resource| {
-            let value = ResourceHours::text(hours(sum, &resource));
+            let value = ResourceHours::text(sum.of(&resource));
             tile(ResourceHours::title(&resource), value, used_of_capacity(sum, &resource))
         });
         let length = period.to.saturating_sub(period.from);
@@ -200,13 +195,13 @@ impl UsageView {
             None => muted(title),
         };
         let sum = &self.report.sum;
-        let share = share(hours(usage, resource), hours(sum, resource));
+        let share = share(usage.of(resource), sum.of(resource));
         let fill = [(tone(&self.history, part), usage.amount_seconds.get(resource))];
         let bar = share_bar(format!("{share} of all"), sum.amount_seconds.get(resource), &fill);
         let mut cells = vec![cell("wide", block("portion", [bar, span("count", text(share))]))];
         cells.extend(columns.iter().map(|name| {
-            let number = ResourceHours::text(hours(usage, name));
-            let number = if hours(usage, name) > 0.0 { text(number) } else { muted(number) };
+            let number = ResourceHours::text(usage.of(name));
+            let number = if usage.of(name) > 0.0 { text(number) } else { muted(number) };
             figure(number, used_of_capacity(usage, name))
         }));
         let peak = usage.peak.as_ref().map(|peak| format::amount(resource, peak.get(resource)));

@@ -1,17 +1,9 @@
 //! `allot apps`: lists applications.
 
-use allot_client::ListQuery;
-use allot_model::format::count;
 use allot_model::query::AppFilter;
-use allot_model::report::AppState;
-use allot_model::{PartitionName, QueuePath};
-use allot_server::columns::{self, main_resources};
-use clap::Args;
 
-use crate::error::Result;
-use crate::output::OutputFlags;
 use crate::output::text::tally;
-use crate::source::SourceArgs;
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct AppsCommand {
@@ -47,8 +39,8 @@ impl AppsCommand {
             |window| cluster.csv(ListQuery::Apps(&filter), window),
             |list, out| {
                 let chosen = output.resources(&cluster.capacity()?)?;
-                let used = list.items.iter().map(|app| &app.used);
-                let columns = columns::apps(&chosen.unwrap_or_else(|| main_resources(used)));
+                let used = sum_resources(list.items.iter().map(|app| &app.used));
+                let columns = columns::apps(&chosen.unwrap_or_else(|| main_resources(&used)));
                 let in_state =
                     |of| if state.is_none_or(|only| only == of) { list.states.of(of) } else { 0 };
                 let summary = count_by_state(list.total, in_state);

@@ -3,15 +3,11 @@
 use std::path::PathBuf;
 
 use allot_core::query;
-use allot_model::LabelKey;
-use allot_model::format::{count, printable};
-use allot_model::query::{AppFilter, Window};
+use allot_model::query::AppFilter;
 use allot_sources::loader::LoadedCluster;
-use clap::{Args, ValueHint};
 
-use crate::error::Result;
+use crate::prelude::*;
 use crate::source::FileSet;
-use crate::terminal;
 
 #[derive(Args)]
 pub struct CheckCommand {

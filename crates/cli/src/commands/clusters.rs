@@ -3,16 +3,11 @@
 use std::panic::resume_unwind;
 use std::thread;
 
-use allot_model::format::count;
-use allot_model::query::Window;
-use allot_model::report::{ClusterList, ClusterRow};
-use allot_server::columns::{self, Csv, main_resources, total_capacity};
+use allot_server::columns::total_capacity;
 use allot_service::Snapshots;
-use clap::Args;
 
-use crate::error::{CliError, Result};
-use crate::output::{OutputFlags, csv_chunks};
-use crate::source::{SourceArgs, SourceOptions, SourceSpec};
+use crate::prelude::*;
+use crate::source::{SourceOptions, SourceSpec};
 
 #[derive(Args)]
 pub struct ClustersCommand {
@@ -57,7 +52,7 @@ fn print(rows: &[ClusterRow], output: &OutputFlags) -> Result<()> {
         |window| csv_chunks(Csv::clusters(rows.to_vec(), window)),
         |list, out| {
             let all = total_capacity(&list.items);
-            let resources = output.resources(&all)?.unwrap_or_else(|| main_resources([&all]));
+            let resources = output.resources(&all)?.unwrap_or_else(|| main_resources(&all));
             let summary = count(total, "cluster") + ".";
             output.table(columns::clusters(&resources), (&list.items, total), &summary, out)
         },

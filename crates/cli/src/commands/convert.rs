@@ -1,15 +1,12 @@
 //! `allot convert`: turns YARN's or YuniKorn's queue configuration into an `allot.yaml`. Settings
 //! that cannot be converted are reported, and do not fail the command.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use allot_sources::loader::{self, ConvertedConfig};
-use clap::{Args, ValueHint};
 
-use crate::error::{CliError, Result};
 use crate::output::save::save;
-use crate::terminal;
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct ConvertCommand {

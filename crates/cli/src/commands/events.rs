@@ -1,19 +1,8 @@
 //! `allot events`: lists the event log.
 
-use std::io::Write;
-
-use allot_client::ListQuery;
-use allot_model::format::count;
 use allot_model::query::EventFilter;
-use allot_model::report::{EventKind, EventList};
-use allot_model::{PartitionName, QueuePath};
-use allot_server::columns;
-use clap::Args;
 
-use crate::error::Result;
-use crate::output::OutputFlags;
-use crate::source::SourceArgs;
-use crate::terminal;
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct EventsCommand {

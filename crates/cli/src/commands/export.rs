@@ -1,18 +1,15 @@
 //! `allot export`: saves a cluster as one JSON file.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use allot_formats::export;
 use allot_service::Snapshot;
-use clap::{Args, ValueHint};
 
-use crate::error::{CliError, Result};
 use crate::output::escape_controls;
 use crate::output::save::save;
-use crate::source::SourceArgs;
-use crate::terminal;
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct ExportCommand {

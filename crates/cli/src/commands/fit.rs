@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 
 use allot_model::change::Change;
-use allot_model::report::Suggestion;
 use allot_server::Csv;
-use clap::{Args, ValueHint};
 
-use crate::error::Result;
 use crate::input::InputFile;
 use crate::output::text::flag;
 use crate::output::{OutputFormat, explanation};
+use crate::prelude::*;
 use crate::request::RequestFlags;
-use crate::source::SourceArgs;
 
 /// The ids of the request flags that conflict with `--manifest`.
 const REQUEST_FLAGS: [&str; 10] = [

@@ -1,16 +1,9 @@
 //! `allot labels`: every key, or the nodes grouped by the values of one.
 
-use allot_client::ListQuery;
-use allot_model::LabelKey;
-use allot_model::format::count;
-use allot_model::query::{NodeOrder, Window};
-use allot_server::columns;
-use clap::Args;
+use allot_model::query::NodeOrder;
 
 use super::nodes::{self, NodeFilterFlags};
-use crate::error::Result;
-use crate::output::OutputFlags;
-use crate::source::SourceArgs;
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct LabelsCommand {

@@ -1,16 +1,11 @@
 //! `allot nodes`, and the flags that pick nodes.
 
-use allot_client::ListQuery;
+use allot_model::NodeState;
 use allot_model::query::{NodeFilter, NodeOrder, NodeSortKey};
-use allot_model::report::NodeList;
-use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, Selector};
-use allot_server::columns;
-use clap::Args;
 
-use crate::error::Result;
-use crate::output::{NodeTotals, OutputFlags};
-use crate::source::SourceArgs;
-use crate::{resource, selector};
+use crate::output::NodeTotals;
+use crate::prelude::*;
+use crate::resource;
 
 #[derive(Args)]
 pub struct NodesCommand {

@@ -1,14 +1,7 @@
 //! `allot partitions`: lists partitions, with totals for the cluster.
 
-use allot_client::ListQuery;
-use allot_model::format::count;
-use allot_model::report::PartitionRow;
-use allot_server::columns;
-use clap::Args;
-
-use crate::error::Result;
-use crate::output::{NodeTotals, OutputFlags};
-use crate::source::SourceArgs;
+use crate::output::NodeTotals;
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct PartitionsCommand {

@@ -2,21 +2,13 @@
 //! is no wider for a cluster with many resources, and a line found by `grep` stands alone.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::slice;
 
-use allot_client::ListQuery;
-use allot_model::format::{self, count};
-use allot_model::query::{QueueFilter, Window};
-use allot_model::report::{QueueList, QueueRow};
-use allot_model::{PartitionName, QueuePath, ResourceName, Selector};
-use allot_server::columns::{self, is_main, main_in_words, main_resources};
-use clap::Args;
+use allot_model::query::QueueFilter;
 
-use crate::error::Result;
-use crate::output::{OutputFlags, Table, owner_facts};
-use crate::selector;
-use crate::source::{ClusterReader, SourceArgs};
+use crate::output::owner_facts;
+use crate::prelude::*;
+use crate::source::ClusterReader;
 
 #[derive(Args)]
 pub struct QueuesCommand {
@@ -100,7 +92,7 @@ fn table(list: &QueueList, top: &QueueRow, flags: &OutputFlags, out: &mut dyn Wr
 /// The resources that get a line for `row`: the main ones of its partition, and any other that it
 /// uses, waits for or is limited by. Never empty, so that every queue is listed.
 fn relevant_resources(row: &QueueRow) -> Vec<ResourceName> {
-    let mut names = main_resources([&row.capacity]);
+    let mut names = main_resources(&row.capacity);
     for (name, capacity) in row.capacity.iter() {
         let held = row.used.get(name) + row.used_not_ready.get(name);
         // Work is pending on each partition that it may use, even one that lacks the resource.
@@ -125,8 +117,8 @@ fn relevant_resources(row: &QueueRow) -> Vec<ResourceName> {
 }
 
 fn totals(top: &QueueRow) -> Vec<String> {
-    let words = main_in_words;
-    let place = top.partition.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
+    let words = brief_resources;
+    let place = top.partition_suffix();
     let mut lines = vec![format!("Used in {}{place}: {}.", top.path, words(&top.used))];
     if !top.used_not_ready.is_zero() {
         lines.push(format!("Also, on nodes that are not ready: {}.", words(&top.used_not_ready)));

@@ -1,12 +1,9 @@
 //! `allot rmadmin`: a stand-in for `yarn rmadmin`. Success prints nothing; failure has status 255.
 
 use allot_model::admin::Edit;
-use allot_model::format::excerpt;
 use allot_sources::yarn::admin::rmadmin::{self, Action, CommandLine};
-use clap::Args;
 
-use crate::error::{CliError, Result};
-use crate::{connection, terminal};
+use crate::prelude::*;
 
 /// The status of Java's `System.exit(-1)`.
 const FAILED: u8 = 255;

@@ -1,22 +1,15 @@
 //! `allot simulate`: runs the scheduler in virtual time. The summary comes last, to stay on screen.
 
-use std::io::{self, Write};
 use std::time::Duration;
 
 use allot_core::Timeline;
 use allot_formats::duration::parse_duration;
-use allot_model::format::{count, integer};
-use allot_model::report::{QueueRow, Simulation};
-use allot_model::{PartitionName, ResourceName, Resources};
-use allot_server::columns::{self, Csv, duration, in_words, is_main, main_resources};
-use clap::{Args, ValueEnum};
+use allot_server::columns::{duration, in_words};
+use clap::ValueEnum;
 use indicatif::ProgressBar;
 
 use super::apps::count_by_state;
-use crate::error::Result;
-use crate::output::{OutputFlags, Table, csv_chunks};
-use crate::source::SourceArgs;
-use crate::terminal;
+use crate::prelude::*;
 
 const APP_COLUMNS: [&str; 7] =
     ["ID", "QUEUE", "STATE", "RUNNING", "PENDING", "PREEMPTED", "MESSAGE"];
@@ -147,7 +140,7 @@ impl SimulationView<'_> {
     }
 
     fn words(&self, amounts: &Resources) -> String {
-        in_words(amounts, &self.chosen.clone().unwrap_or_else(|| main_resources([amounts])))
+        in_words(amounts, &self.chosen.clone().unwrap_or_else(|| main_resources(amounts)))
     }
 
     /// The leaf queues, on each partition where they have running or pending tasks.

@@ -1,15 +1,9 @@
 //! `allot usage`: reports resource-hours. It needs a running server, since only that has a history.
 
-use std::io::Write;
+use allot_model::Params;
+use allot_server::columns::hours;
 
-use allot_model::report::{ResourceHours, UsageReport};
-use allot_model::{LabelKey, Params, PartitionName, QueuePath, Resources};
-use allot_server::columns::{self, hours};
-use clap::{Args, ValueHint};
-
-use crate::error::Result;
-use crate::output::{OutputFlags, download};
-use crate::{connection, terminal};
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct UsageCommand {
@@ -62,19 +56,16 @@ impl UsageCommand {
     }
 
     fn params(&self) -> Params {
-        fn text(value: Option<impl ToString>) -> String {
-            value.map(|value| value.to_string()).unwrap_or_default()
-        }
         Params::default()
-            .plus("by", text(self.by.as_ref()))
-            .plus("label", text(self.label.as_ref()))
-            .plus("value", text(self.value.as_ref()))
-            .plus("queue", text(self.queue.as_ref()))
-            .plus("partition", text(self.partition.as_ref()))
-            .plus("depth", text(self.depth))
-            .plus("range", text(self.range.as_ref()))
-            .plus("from", text(self.from.as_ref()))
-            .plus("to", text(self.to.as_ref()))
+            .plus("by", or_empty(self.by.as_ref()))
+            .plus("label", or_empty(self.label.as_ref()))
+            .plus("value", or_empty(self.value.as_ref()))
+            .plus("queue", or_empty(self.queue.as_ref()))
+            .plus("partition", or_empty(self.partition.as_ref()))
+            .plus("depth", or_empty(self.depth))
+            .plus("range", or_empty(self.range.as_ref()))
+            .plus("from", or_empty(self.from.as_ref()))
+            .plus("to", or_empty(self.to.as_ref()))
     }
 
     fn table(&self, report: &UsageReport, out: &mut dyn Write) -> Result<()> {
@@ -84,7 +75,7 @@ impl UsageCommand {
             return Ok(writeln!(out, "Nothing was recorded in this period.")?);
         }
         let recorded: Resources = period.resources.iter().map(|name| (name.clone(), 1)).collect();
-        let main = period.resources.iter().filter(|name| name.prominence() < 4).cloned();
+        let main = period.resources.iter().filter(|name| is_main(name)).cloned();
         let resources = self.output.resources(&recorded)?.unwrap_or_else(|| main.collect());
         let title = match self.by.as_deref() {
             Some("partition") => "Partition",

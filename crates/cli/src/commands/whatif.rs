@@ -2,22 +2,16 @@
 //! Applications come first, since the queues may be many.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use allot_model::change::Change;
-use allot_model::format::{self, count, integer, resource_title};
-use allot_model::report::{self, QueueChange, QueueRow, Verdict, VerdictChange};
-use allot_model::{ResourceName, Resources};
-use allot_server::columns::{Csv, is_main};
-use clap::{ArgGroup, Args, ValueHint};
+use allot_model::format::resource_title;
+use clap::ArgGroup;
 
-use crate::error::Result;
 use crate::input::InputFile;
 use crate::output::explanation::losses;
-use crate::output::text::{heading, list, paragraph, sentence};
-use crate::output::{OutputFlags, Table, csv_chunks};
-use crate::source::SourceArgs;
+use crate::output::text::list;
+use crate::prelude::*;
 
 const CHANGES: &str = "\
 Changes:
@@ -70,7 +64,7 @@ impl WhatIfCommand {
 }
 
 pub fn write(
-    report: &report::WhatIf,
+    report: &WhatIf,
     chosen: Option<&[ResourceName]>,
     output: &OutputFlags,
     out: &mut dyn Write,
@@ -78,7 +72,7 @@ pub fn write(
     paragraph("", &summary(report), out)?;
     heading("On a copy of the cluster", out)?;
     report.changes.iter().try_for_each(|change| paragraph("  ", &sentence(change), out))?;
-    let report::WhatIf { apps, preempted, displaced, queues, .. } = report;
+    let WhatIf { apps, preempted, displaced, queues, .. } = report;
 
     verdicts(apps, out)?;
     output.write_shown(apps.len(), report.app_count, out)?;
@@ -102,7 +96,7 @@ pub fn write(
     if notes.is_empty() { Ok(()) } else { heading(&notes.join(" "), out) }
 }
 
-fn summary(report: &report::WhatIf) -> String {
+fn summary(report: &WhatIf) -> String {
     // An application that had nothing waiting and now starts is only restarting lost tasks. It is
     // counted with the losses below.
     let changes = report.apps.iter().map(|app| (app.before, app.after));
@@ -200,8 +194,7 @@ fn differences(
         };
         Some(format!("{title} {}", text?))
     };
-    let mut all = Resources::default();
-    change.before.iter().chain(&change.after).for_each(|row| all.add(&row.capacity));
+    let all = sum_resources(change.before.iter().chain(&change.after).map(|row| &row.capacity));
     let mut lines = Vec::new();
     for name in chosen.map_or_else(|| all.present(), <[_]>::to_vec) {
         let phrases = Vec::from_iter(FIGURES.into_iter().filter_map(|each| phrase(&name, each)));
@@ -215,8 +208,7 @@ fn differences(
 
 fn caption(QueueChange { before, after }: &QueueChange) -> String {
     let Some(row) = after.as_ref().or(before.as_ref()) else { return String::new() };
-    let place =
-        row.partition.as_ref().map_or("across the cluster".into(), |name| format!("on {name}"));
+    let place = scope_phrase(row.partition.as_ref());
     let remark = match (before, after) {
         (None, _) => " (new)".into(),
         (_, None) => " (gone)".into(),

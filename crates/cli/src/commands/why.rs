@@ -1,19 +1,14 @@
 //! `allot why`: explains why one application waits, or groups all waiting work by cause.
 
 use std::convert::Infallible;
-use std::io::Write;
 
-use allot_model::format::{count, integer};
-use allot_model::query::Window;
-use allot_model::report::{Bottlenecks, Suggestion, Verdict};
-use allot_server::columns::{Csv, in_words, main_resources};
-use clap::Args;
+use allot_server::columns::in_words;
 
-use crate::error::Result;
-use crate::output::text::{command, flag, paragraph, sentence, word};
-use crate::output::{OutputFlags, OutputFormat, csv_chunks, explanation};
+use crate::output::text::{command, flag, word};
+use crate::output::{OutputFormat, explanation};
+use crate::prelude::*;
 use crate::request::RequestFlags;
-use crate::source::{ClusterReader, SourceArgs};
+use crate::source::ClusterReader;
 
 const MAX_EXAMPLES: usize = 3;
 
@@ -88,7 +83,7 @@ fn bottlenecks(
         let never = if row.verdict == Verdict::Never { " (never starts)" } else { "" };
         let tasks = format!("{:>width$}  ", integer(row.tasks.into()));
         paragraph(&tasks, &format!("{}{never}", row.title), out)?;
-        let resources = chosen.clone().unwrap_or_else(|| main_resources([&row.demand]));
+        let resources = chosen.clone().unwrap_or_else(|| main_resources(&row.demand));
         let mut apps: Vec<_> = row.examples.iter().take(MAX_EXAMPLES).cloned().collect();
         let rest = row.apps.saturating_sub(apps.len() as u64);
         apps.extend((rest > 0).then(|| format!("and {} more", integer(rest.into()))));

@@ -2,17 +2,10 @@
 //!
 //! Every sentence about the cause comes from the report; this module only lays them out.
 
-use std::io::{self, Write};
+use allot_model::format::named_amount;
 
-use allot_model::format::{self, count, integer, named_amount};
-use allot_model::report::{
-    Explanation, FunnelStep, LostTasks, QueuePosition, Reason, ReasonCode, Request, ResourceHolder,
-    Starts, Suggestion, Verdict,
-};
-use allot_server::columns::main_in_words;
-
-use crate::output::Table;
-use crate::output::text::{command, heading, list, paragraph, sentence};
+use crate::output::text::{command, list};
+use crate::prelude::*;
 
 /// The most rows of victims or nodes that are printed. The JSON output has more.
 const MAX_ROWS: usize = 10;
@@ -58,7 +51,7 @@ pub fn losses(rows: &[LostTasks], out: &mut dyn Write) -> io::Result<()> {
         .text("Application", |loss| &loss.app)
         .text("Queue", |loss| loss.queue.as_str())
         .number("Tasks", |loss| integer(loss.tasks.into()))
-        .text("Holding", |loss| main_in_words(&loss.resources))
+        .text("Holding", |loss| brief_resources(&loss.resources))
         .write_indented(out)
 }
 
@@ -104,7 +97,7 @@ fn queue_position(place: &QueuePosition) -> String {
     if *position == 1 {
         return format!("first of {of}");
     }
-    let (tasks, demand) = (count(*tasks_ahead, "task"), main_in_words(demand_ahead));
+    let (tasks, demand) = (count(*tasks_ahead, "task"), brief_resources(demand_ahead));
     format!("number {} of {of}, behind {tasks} for {demand}", integer((*position).into()))
 }
 

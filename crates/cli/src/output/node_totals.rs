@@ -1,14 +1,10 @@
 //! The totals that are printed under a table of nodes, label groups or partitions.
 
-use std::io::{self, Write};
+use allot_model::format::resource_title;
+use allot_server::columns::unless_zero;
 
-use allot_model::format::{self, count, resource_title};
-use allot_model::report::NotReady;
-use allot_model::{ResourceName, Resources};
-use allot_server::columns::{main_resources, unless_zero};
-
-use super::{OutputFlags, Table, text};
-use crate::error::Result;
+use super::text;
+use crate::prelude::*;
 
 /// The summed figures of a set of nodes.
 pub struct NodeTotals<'a> {
@@ -22,8 +18,8 @@ pub struct NodeTotals<'a> {
 impl NodeTotals<'_> {
     /// The resources that get a column: those of `--resource`, else the nodes' main ones.
     pub fn resources(&self, output: &OutputFlags) -> Result<Vec<ResourceName>> {
-        let chosen = output.resources(self.capacity)?;
-        Ok(chosen.unwrap_or_else(|| main_resources([self.capacity, &self.not_ready.capacity])))
+        let all = sum_resources([self.capacity, &self.not_ready.capacity]);
+        Ok(output.resources(self.capacity)?.unwrap_or_else(|| main_resources(&all)))
     }
 
     /// How many nodes there are in each state: `13 nodes (12 ready, 1 cordoned)`.
@@ -40,11 +36,8 @@ impl NodeTotals<'_> {
 
     /// A line for every resource that the nodes have, main or not.
     pub fn write_totals(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut all = self.capacity.clone();
-        for amounts in [self.used, &self.not_ready.capacity, &self.not_ready.used] {
-            all.add(amounts);
-        }
-        let resources = all.present();
+        let NotReady { capacity, used, .. } = self.not_ready;
+        let resources = sum_resources([self.capacity, self.used, capacity, used]).present();
         let of = |amounts: &Resources, name| format::amount(name, amounts.get(name));
         Table::new(&resources)
             .text("Total", resource_title)
@@ -52,9 +45,9 @@ impl NodeTotals<'_> {
             .number("Used", |name| of(self.used, name))
             .number("Used %", |name| format::percent(self.used.get(name), self.capacity.get(name)))
             .number("Free", |name| of(self.free, name))
-            .number("Not ready", |name| unless_zero(name, self.not_ready.capacity.get(name)))
+            .number("Not ready", |name| unless_zero(name, capacity.get(name)))
             .if_any()
-            .number("Used not ready", |name| unless_zero(name, self.not_ready.used.get(name)))
+            .number("Used not ready", |name| unless_zero(name, used.get(name)))
             .if_any()
             .write(out)
     }

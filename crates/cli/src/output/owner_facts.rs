@@ -1,13 +1,10 @@
 //! Prints what a cluster's owner (the scheduler that Allot reads) reports of a queue and its users.
 
-use std::io::{self, Write};
-
 use allot_model::Amount;
-use allot_model::format::{self, NOT_APPLICABLE, integer, printable};
+use allot_model::format::NOT_APPLICABLE;
 use allot_model::owner::{Fact, UserUsage};
-use allot_model::report::QueueDetail;
 
-use crate::output::Table;
+use crate::prelude::*;
 
 /// Writes the owner's figures and users for `queue`, on its partition or across the cluster.
 pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
@@ -15,7 +12,7 @@ pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
     if row.owner_facts.is_empty() && users.is_empty() {
         return Ok(());
     }
-    let scope = row.partition.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
+    let scope = row.partition_suffix();
     let title = format!("What {} says of {}{scope}:", owner.title(), row.path);
     writeln!(out, "\n{}", printable(&title))?;
     Table::new(&row.owner_facts)

@@ -24,11 +24,6 @@ pub fn heading(title: &str, out: &mut dyn Write) -> io::Result<()> {
     paragraph("", title, out)
 }
 
-/// Adds a full stop to `text`, unless it ends with one or with a question mark.
-pub fn sentence(text: &str) -> String {
-    if text.ends_with(['.', '?']) { text.into() } else { format!("{text}.") }
-}
-
 /// `12 ready, 1 cordoned`: each count that is not 0, with its state.
 pub fn tally(counts: impl IntoIterator<Item = (u64, &'static str)>) -> String {
     let counts = counts.into_iter().filter(|&(count, _)| count > 0);

@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use allot_model::LabelKey;
 use allot_model::spec::ClusterSpec;
 use allot_service::ReloadFiles;
 use allot_sources::loader::{self, LoadedCluster, Progress};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::open::unknown_keys;
-use crate::error::Result;
-use crate::terminal;
+use crate::prelude::*;
 
 /// Smaller inputs load before a progress bar could be seen.
 const MIN_BYTES_FOR_PROGRESS_BAR: u64 = 16 << 20;

@@ -4,17 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use allot_formats::duration::parse_duration;
-use allot_model::report::Source;
 use allot_model::spec::ClusterSpec;
 use allot_service::{Waker, Writers};
 use allot_shim::{ApiConnection, ConnectionOptions, ShimOptions};
-use clap::Args;
 
 use super::SourceFlagError;
 use super::open::{SourceOptions, start_error};
 use super::spec::{SourceKind, SourceSpec};
-use crate::error::{CliError, Result};
-use crate::terminal;
+use crate::prelude::*;
 
 const DEFAULT_SCHEDULER: &str = "allot";
 const DEFAULT_LEASE: Duration = Duration::from_secs(15);

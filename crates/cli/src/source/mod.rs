@@ -15,13 +15,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use allot_client::Client;
-use allot_model::format::excerpt;
 use allot_model::query::QueryError;
 use allot_service::Snapshot;
 use allot_sources::poller::ReplyLimits;
 use allot_sources::yarn::YARN_PARTITION_BY_REFUSAL;
 use clap::parser::ValueSource;
-use clap::{ArgMatches, Args, Command, FromArgMatches};
+use clap::{ArgMatches, Command, FromArgMatches};
 
 pub use self::error::SourceFlagError;
 pub use self::files::FileSet;
@@ -30,9 +29,8 @@ pub use self::kube_scheduler::{KubeSchedulerFlags, KubeSchedulerSpec};
 pub use self::open::{SourceOptions, warn_of_unknown_keys};
 pub use self::reader::ClusterReader;
 pub use self::spec::SourceSpec;
-use crate::error::Result;
 use crate::output::text::flag;
-use crate::{connection, terminal};
+use crate::prelude::*;
 
 /// A word that ends in one of these is a file, even if there is no such file.
 const FILE_EXTENSIONS: [&str; 7] = ["json", "yaml", "yml", "csv", "tsv", "txt", "xml"];

@@ -6,9 +6,7 @@ use allot_core::{Cluster, Finding, query};
 use allot_formats::diagnostic::Diagnostic;
 use allot_formats::source::{LiveSource, SourceError};
 use allot_kube::{watch_cluster, watch_nodes};
-use allot_model::LabelKey;
-use allot_model::query::{NodeFilter, Window};
-use allot_model::report::Source;
+use allot_model::query::NodeFilter;
 use allot_service::{AttachedSource, Clock, LiveDemo, Snapshot, Snapshots, StartError, Writers};
 use allot_sources::demo::Demo;
 use allot_sources::loader::LoadedCluster;
@@ -18,8 +16,7 @@ use allot_sources::yunikorn::YuniKorn;
 
 use super::FileSet;
 use super::spec::{SourceKind, SourceSpec};
-use crate::error::{CliError, Result};
-use crate::terminal;
+use crate::prelude::*;
 
 /// The settings that all of a command's sources share.
 #[derive(Clone)]

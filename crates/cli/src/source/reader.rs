@@ -2,21 +2,16 @@
 //!
 //! Both give the same reports, so a command's output does not depend on where its cluster is.
 
-use allot_client::{Client, ListQuery};
+use allot_client::Client;
 use allot_core::{Cluster, explain, query};
 use allot_model::body::Application;
 use allot_model::change::Change;
-use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter, Window};
-use allot_model::report::{
-    AppDetail, AppList, Bottlenecks, EventList, Explanation, LabelGroups, LabelList, NodeList,
-    PartitionList, QueueDetail, QueueList, WhatIf,
-};
-use allot_model::{LabelKey, PartitionName, QueuePath, Resources};
+use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter};
 use allot_server::Csv;
 use allot_service::questions::{self, Upload};
 
-use crate::error::Result;
-use crate::output::{CsvChunks, csv_chunks, download};
+use crate::output::CsvChunks;
+use crate::prelude::*;
 
 pub enum ClusterReader {
     Local(Box<Cluster>),

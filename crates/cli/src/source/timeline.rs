@@ -5,8 +5,7 @@ use allot_model::owner::Owner;
 
 use super::SourceArgs;
 use super::spec::{SourceKind, SourceSpec};
-use crate::error::{CliError, Result};
-use crate::terminal;
+use crate::prelude::*;
 
 impl SourceArgs {
     /// The `--cluster` cluster, else the first, with the applications that are still to arrive.

@@ -1,5 +1,6 @@
 //! Reports on who may do what, and on who did what.
 
+use super::wording::or_empty;
 use crate::Params;
 use crate::access::{Identity, Role};
 use crate::choice::{choices, parse_as_choice};
@@ -142,13 +143,11 @@ impl AuditFilter {
     }
 
     pub fn params(&self) -> Params {
-        let number =
-            |number: Option<u64>| number.map(|number| number.to_string()).unwrap_or_default();
         Params::default()
             .plus("user", self.user.as_deref().unwrap_or_default())
             .plus("outcome", self.outcome.map_or("", AuditOutcome::as_str))
             .plus("search", self.search.as_deref().unwrap_or_default())
-            .plus("since", number(self.since))
-            .plus("before", number(self.before))
+            .plus("since", or_empty(self.since))
+            .plus("before", or_empty(self.before))
     }
 }

@@ -138,6 +138,11 @@ impl Period {
 }
 
 impl ResourceHours {
+    /// The hours of one resource; 0 if it was not recorded.
+    pub fn of(&self, resource: &ResourceName) -> f64 {
+        self.hours.get(resource).copied().unwrap_or(0.0)
+    }
+
     /// The divisor from a resource's own unit to that of its hours: a core, a GiB or 1.
     pub fn unit(resource: &ResourceName) -> f64 {
         match resource.unit() {

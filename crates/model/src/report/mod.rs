@@ -25,6 +25,7 @@ mod nodes;
 mod overview;
 mod queues;
 mod simulation;
+pub mod wording;
 
 pub use access::*;
 pub use admin::*;

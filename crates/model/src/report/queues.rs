@@ -259,6 +259,11 @@ reports! {
 }
 
 impl QueueRow {
+    /// ` on NAME`, or nothing for a row that covers the whole cluster.
+    pub fn partition_suffix(&self) -> String {
+        self.partition.as_ref().map_or_else(String::new, |partition| format!(" on {partition}"))
+    }
+
     /// This row's figures for `resource`, on the scale of its scope.
     pub fn gauge(&self, resource: &ResourceName) -> Gauge {
         Gauge {

@@ -2,14 +2,14 @@
 
 use allot_core::{Cluster, query};
 use allot_model::query::{AppFilter, EventFilter, Window};
+use allot_model::report::wording::main_resources;
 use allot_model::report::{AppRow, Event};
 use allot_model::{ResourceName, Resources, format};
 
-use super::resources::{in_words, main_resources, of_cluster, unless_zero};
-use super::{Columns, Csv, CsvResult, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, in_words, left, of_cluster, or_empty, right, unless_zero};
 
 pub fn apps(resources: &[ResourceName]) -> Columns<AppRow> {
-    let words = |amounts: &Resources| in_words(amounts, &main_resources([amounts]));
+    let words = |amounts: &Resources| in_words(amounts, &main_resources(amounts));
     Columns::<AppRow>::new(resources)
         .both("id", left(1, "Id"), |app| app.id.clone())
         .both("queue", left(3, "Queue"), |app| app.queue.clone())

@@ -3,10 +3,10 @@
 use allot_model::format::{self, integer};
 use allot_model::query::Window;
 use allot_model::report::ClusterRow;
+use allot_model::report::wording::sum_resources;
 use allot_model::{ResourceName, Resources};
 
-use super::resources::by_prominence;
-use super::{Columns, Csv, CsvResult, Heading, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, Heading, by_prominence, left, or_empty, right};
 
 pub fn clusters(resources: &[ResourceName]) -> Columns<ClusterRow> {
     let age = |row: &ClusterRow| or_empty(row.source.age_seconds.map(format::duration));
@@ -38,9 +38,7 @@ pub fn clusters(resources: &[ResourceName]) -> Columns<ClusterRow> {
 
 /// The capacity of all of `rows`, which lists every resource that any of them has.
 pub fn total_capacity(rows: &[ClusterRow]) -> Resources {
-    let mut all = Resources::default();
-    rows.iter().flat_map(|row| &row.totals).for_each(|totals| all.add(&totals.capacity));
-    all
+    sum_resources(rows.iter().flat_map(|row| &row.totals).map(|totals| &totals.capacity))
 }
 
 type OptionalCount = fn(&ClusterRow) -> Option<u64>;

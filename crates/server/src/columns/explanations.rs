@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use allot_model::ResourceName;
 use allot_model::query::Window;
+use allot_model::report::wording::sum_resources;
 use allot_model::report::{
     Bottleneck, Bottlenecks, Explanation, LostTasks, QueueChange, QueueRow, Reason, WhatIf,
 };
-use allot_model::{ResourceName, Resources};
 
-use super::resources::{by_prominence, exact_limit};
-use super::{Columns, Csv, CsvResult, or_empty};
+use super::{Columns, Csv, CsvResult, by_prominence, exact_limit, or_empty};
 
 /// One line of a what-if's CSV: a figure before and after the change.
 #[derive(Clone, Default)]
@@ -66,8 +66,7 @@ impl Csv {
 
     /// A row for each cause of waiting.
     pub fn bottlenecks(report: Bottlenecks) -> CsvResult {
-        let mut all = Resources::default();
-        report.items.iter().for_each(|row| all.add(&row.demand));
+        let all = sum_resources(report.items.iter().map(|row| &row.demand));
         let columns = Columns::<Bottleneck>::new(&by_prominence(&all))
             .csv("code", |row| row.code.name())
             .csv("verdict", |row| row.verdict.as_str())

@@ -7,8 +7,7 @@ use allot_model::report::{
 use allot_model::{ResourceName, Unit, format};
 use allot_service::time::utc;
 
-use super::resources::{amount_header, resource_header};
-use super::{Columns, Csv, CsvResult, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, amount_header, left, or_empty, resource_header, right};
 
 /// The resource-hours of `report`. `title` heads the table's column of queues, users or the like.
 pub fn usage(report: &UsageReport, resources: &[ResourceName], title: &str) -> Columns<UsageRow> {
@@ -45,7 +44,7 @@ pub fn usage(report: &UsageReport, resources: &[ResourceName], title: &str) -> C
 
 /// The hours of one resource, rounded for people.
 pub fn hours(usage: &ResourceHours, resource: &ResourceName) -> String {
-    ResourceHours::text(usage.hours.get(resource).copied().unwrap_or(0.0))
+    ResourceHours::text(usage.of(resource))
 }
 
 impl Csv {

@@ -16,6 +16,7 @@ mod resources;
 mod simulation;
 
 use allot_model::format::{self, integer};
+use allot_model::report::wording::or_empty;
 use allot_model::{ResourceName, Resources};
 
 pub use self::admin::{audit, author, overrides, timestamp, versions};
@@ -26,8 +27,8 @@ use self::csv::CsvResult;
 pub use self::history::{hours, usage};
 pub use self::nodes::{label_groups, labels, nodes, partitions};
 pub use self::queues::queues;
-use self::resources::amount_header;
-pub use self::resources::{in_words, is_main, main_in_words, main_resources, title, unless_zero};
+use self::resources::{amount_header, by_prominence, exact_limit, of_cluster, resource_header};
+pub use self::resources::{in_words, title, unless_zero};
 pub use self::simulation::{duration, utilisation, waits};
 
 type Cell<Row> = Box<dyn Fn(&Row) -> String + Send>;
@@ -167,8 +168,4 @@ impl<Row: 'static> Columns<Row> {
     fn used_heading(&self, position: u8, resource: &ResourceName) -> Heading {
         right(position, &format!("{} used", title(resource, &self.resources)))
     }
-}
-
-fn or_empty(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
 }

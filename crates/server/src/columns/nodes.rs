@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use allot_core::{Cluster, query};
 use allot_model::format::integer;
 use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
+use allot_model::report::wording::{short_key, value_text};
 use allot_model::report::{LabelGroup, LabelRow, NodeRow, PartitionRow};
 use allot_model::{LabelKey, ResourceName};
 
-use super::resources::of_cluster;
-use super::{Columns, Csv, CsvResult, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, left, of_cluster, or_empty, right};
 
 /// The most label keys that get a CSV column without being asked for.
 const MAX_LABEL_COLUMNS: usize = 200;
@@ -37,9 +37,9 @@ pub fn nodes(resources: &[ResourceName], labels: &[LabelKey]) -> Columns<NodeRow
             let key = key.clone();
             columns = columns.csv(&header, move |node| or_empty(node.labels.get(&key)));
         }
-        let heading = left(7, key.as_str().rsplit('/').next().unwrap_or_default());
+        let heading = left(7, short_key(&key));
         columns = columns.table(heading, move |node| {
-            or_empty(node.labels.get(&key).map(|value| label_value(value)))
+            or_empty(node.labels.get(&key).map(|value| value_text(value)))
         });
     }
     columns
@@ -59,7 +59,7 @@ pub fn label_groups(resources: &[ResourceName]) -> Columns<LabelGroup> {
         .csv("value", |group| or_empty(group.value.as_ref()))
         .csv("present", |group| group.value.is_some())
         .table(left(1, "Value"), |group| {
-            group.value.as_deref().map_or("<none>", label_value).to_owned()
+            group.value.as_deref().map_or("<none>", value_text).to_owned()
         })
         .count("nodes", right(2, "Nodes"), |group| group.nodes)
         .count("not_ready_nodes", right(4, "Not ready").optional(), |group| group.not_ready.nodes())
@@ -139,15 +139,10 @@ fn common_keys(cluster: &Cluster, filter: &NodeFilter) -> Result<Vec<LabelKey>, 
     Ok(keys)
 }
 
-/// A label's value in a table, where an empty value must not look like an absent label.
-fn label_value(value: &str) -> &str {
-    if value.is_empty() { "\"\"" } else { value }
-}
-
 fn examples(label: &LabelRow) -> String {
     let (mut shown, mut width) = (Vec::new(), 0);
     for example in &label.examples {
-        let text = format!("{} ({})", label_value(&example.value), integer(example.nodes.into()));
+        let text = format!("{} ({})", value_text(&example.value), integer(example.nodes.into()));
         width += text.len() + ", ".len();
         if width > MAX_EXAMPLES_WIDTH && !shown.is_empty() {
             break;

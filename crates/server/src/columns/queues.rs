@@ -7,8 +7,10 @@ use allot_model::query::{QueueFilter, Window};
 use allot_model::report::QueueRow;
 use allot_model::{Amount, PartitionName, ResourceName, Resources};
 
-use super::resources::{exact_limit, of_cluster, resource_header, unless_zero};
-use super::{Columns, Csv, CsvResult, Heading, left, or_empty, right};
+use super::{
+    Columns, Csv, CsvResult, Heading, exact_limit, left, of_cluster, or_empty, resource_header,
+    right, unless_zero,
+};
 
 /// CSV has a line for each row, and an empty `partition` means the whole cluster. The table has a
 /// line for each row and resource, so each of its lines takes the columns of one resource.

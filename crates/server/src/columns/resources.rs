@@ -5,26 +5,6 @@ use allot_model::format::{self, NOT_APPLICABLE, resource_title};
 use allot_model::query::Window;
 use allot_model::{Amount, Limit, ResourceName, Resources, Unit};
 
-/// As many resource columns as fit on a line beside a name.
-const MAX_MAIN_RESOURCES: usize = 4;
-
-/// Whether people plan work by `resource`: not so for pod slots, disk or huge pages.
-pub fn is_main(resource: &ResourceName) -> bool {
-    resource.prominence() < ResourceName::pods().prominence()
-}
-
-/// The resources that get a column unless the user chooses: the first main ones in `amounts`.
-pub fn main_resources<'a>(amounts: impl IntoIterator<Item = &'a Resources>) -> Vec<ResourceName> {
-    let mut sum = Resources::default();
-    amounts.into_iter().for_each(|amounts| sum.add(amounts));
-    let mut present = sum.present();
-    if present.iter().any(is_main) {
-        present.retain(is_main);
-    }
-    present.truncate(MAX_MAIN_RESOURCES);
-    present
-}
-
 /// A resource's column title. Its vendor prefix is left out unless another of `among` would look
 /// the same.
 pub fn title<'a>(resource: &'a ResourceName, among: &[ResourceName]) -> &'a str {
@@ -44,12 +24,6 @@ pub fn unless_zero(resource: &ResourceName, amount: Amount) -> String {
 pub fn in_words(amounts: &Resources, resources: &[ResourceName]) -> String {
     let part: Resources = resources.iter().map(|name| (name.clone(), amounts.get(name))).collect();
     if part.is_zero() { String::new() } else { format::resources(&part) }
-}
-
-/// The amounts of the main resources in words; `nothing` if all are 0.
-pub fn main_in_words(amounts: &Resources) -> String {
-    let main = main_resources([amounts]).into_iter().map(|name| (name.clone(), amounts.get(&name)));
-    format::resources(&main.collect())
 }
 
 /// Every resource of `cluster`. CSV has them all, so that a filter does not change its header.

@@ -1,8 +1,6 @@
 //! `/admin/audit`: every change that was made or refused.
 
-use allot_model::report::{AuditFilter, AuditList, AuditOutcome, AuditRow};
-
-use super::widgets::{select, timestamp};
+use super::{select, timestamp};
 use crate::prelude::*;
 
 const PAGE: &str = "/admin/audit";

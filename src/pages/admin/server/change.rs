@@ -3,7 +3,6 @@
 //! Invariant: the server keeps no state between the steps. The preview carries the form's values
 //! on, with the version that it was tried on, and Apply parses them again with the same code.
 
-use allot_core::Cluster;
 use allot_model::admin::{Batch, Edit};
 use allot_model::spec::Config;
 use allot_service::{AuthorizedAction, WriteError, WriterHandle};
@@ -11,7 +10,6 @@ use allot_service::{AuthorizedAction, WriteError, WriterHandle};
 use super::post::{PostOutcome, PostResponse};
 use super::{config, history, nodes, partitions, queue};
 use crate::prelude::*;
-use crate::ssr::form_reader::{FormReader, field_error};
 
 /// The most newer versions that are listed when a change conflicts with them.
 const MAX_LATER_VERSIONS: u64 = 10;

@@ -4,11 +4,7 @@
 //! They are passed between the two as parameters, so that a confirmation is a URL like any other
 //! view.
 
-use allot_core::{Cluster, query};
-use allot_model::report::{QueueChange, QueueRow, WhatIf};
-
 use super::partitions;
-use crate::components::queue_cells::{queue_badges, queue_cells, queue_columns, scope_phrase};
 use crate::prelude::*;
 
 /// The parameter whose value is a partition's name.

@@ -3,14 +3,9 @@
 use std::convert::Infallible;
 
 use allot_model::admin::Edit;
-use allot_model::report::Configuration;
 
-use super::AdminRequest;
-use super::change::AdminAction;
-use super::widgets::change_form;
-use crate::components::text_area::text_area;
+use super::{AdminAction, AdminRequest, change_form};
 use crate::prelude::*;
-use crate::ssr::form_reader::FormReader;
 
 pub const FIELD: &str = "file";
 

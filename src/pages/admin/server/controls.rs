@@ -1,15 +1,9 @@
 //! The admin's controls on the pages of a node, a queue and a what-if.
 
-use allot_core::Cluster;
-use allot_model::access::Role;
 use allot_model::change::Change;
-use allot_model::report::{NodeDetail, OverriddenFields, QueueDetail, QueueRow};
 use allot_model::spec::NodeSpec;
-use allot_model::{LabelKey, NodeState};
 
-use super::change::AdminAction;
-use super::widgets::change_button;
-use super::{nodes, queue};
+use super::{AdminAction, change_button, nodes, queue};
 use crate::prelude::*;
 use crate::ssr::{caller, request};
 

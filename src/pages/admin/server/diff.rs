@@ -2,12 +2,8 @@
 //!
 //! Invariant: each changed line keeps its `+` or `-`, so that colour is never the only signal.
 
-use allot_core::Cluster;
-use allot_model::report::{NodeDifference, VersionDiff};
-
 use super::nodes::node_name;
-use super::widgets::override_chips;
-use crate::components::verdict::truncation_note;
+use super::override_chips;
 use crate::prelude::*;
 
 const MAX_LINES: usize = 2000;

@@ -1,11 +1,9 @@
 //! `/admin/history`: the list of versions, or with the parameter `version` what one of them
 //! changed. With `applied` too, it is the confirmation of a change.
 
-use allot_model::report::{VersionDetail, VersionList, VersionRow};
-
-use super::change::AdminAction;
-use super::widgets::{author, change_button, sentences, timestamp};
-use super::{AdminRequest, changed_bars, diff};
+use super::{
+    AdminAction, AdminRequest, author, change_button, changed_bars, diff, sentences, timestamp,
+};
 use crate::prelude::*;
 
 const PAGE: &str = "/admin/history";

@@ -20,22 +20,18 @@ mod widgets;
 
 use std::sync::Arc;
 
-use allot_core::Cluster;
-use allot_model::access::Role;
-use allot_model::report::AuditFilter;
 use allot_model::spec::Config;
 use allot_server::{AccessDenied, Rule};
 use allot_service::{Snapshot, WriteError, WriterHandle};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
 
+use self::change::{AdminAction, FormStep};
 pub use self::post::post;
 use self::post::{AdminPost, PostOutcome};
-use self::widgets::{button, post_form};
+use self::widgets::*;
 use crate::components::empty_states::error_panel;
 use crate::prelude::*;
-use crate::ssr::form_reader::field_error;
-use crate::ssr::{ConsoleState, caller, request, set_page_status};
+use crate::ssr::{caller, request, set_page_status};
 
 /// The name in each page's path, and its title.
 const PAGES: [(&str, &str); 6] = [

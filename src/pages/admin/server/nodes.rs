@@ -2,21 +2,15 @@
 //!
 //! The form holds the fields of every action. The style sheet shows those of the chosen one.
 
-use allot_core::{Cluster, query};
 use allot_model::admin::{Edit, Nodes};
 use allot_model::change::{Change, ChangeError};
 use allot_model::format::{count, excerpt};
-use allot_model::query::{NodeFilter, NodeOrder};
-use allot_model::report::OverrideRow;
-use allot_model::{LabelKey, Labels, SelectorError};
+use allot_model::{Labels, SelectorError};
 
-use super::AdminRequest;
-use super::change::AdminAction;
-use super::widgets::{action_column, change_button, change_form, override_chips};
-use crate::components::text_area::text_area;
+use super::{AdminAction, AdminRequest, action_column, change_button, change_form, override_chips};
 use crate::components::work_form::server::field_choices;
 use crate::prelude::*;
-use crate::ssr::form_reader::{self, FormReader, comma_separated, field_error};
+use crate::ssr::form_reader;
 
 /// Each action's name, its title, and what it does.
 const ACTIONS: [(&str, &str, &str); 6] = [

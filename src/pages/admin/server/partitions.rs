@@ -1,14 +1,9 @@
 //! The admin's list of partitions, and the forms that add and remove one.
 
-use allot_core::query;
 use allot_model::admin::Edit;
-use allot_model::report::PartitionRow;
 
-use super::AdminRequest;
-use super::change::AdminAction;
-use super::widgets::{action_column, change_button, change_form};
+use super::{AdminAction, AdminRequest, action_column, change_button, change_form};
 use crate::prelude::*;
-use crate::ssr::form_reader::FormReader;
 
 /// The parameter that pages the partitions. `offset` pages the nodes below them.
 const OFFSET_PARAM: &str = "partitionOffset";

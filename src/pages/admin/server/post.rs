@@ -5,20 +5,16 @@
 
 use std::sync::Arc;
 
-use allot_model::access::Role;
-use allot_model::report::{Applied, NewToken, Preview, VersionList};
 use allot_server::{AccessDenied, AuditedRefusal, Caller};
 use allot_service::WriteError;
 use axum::extract::{Request, State};
+use axum::http::HeaderValue;
 use axum::http::header::CACHE_CONTROL;
-use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect};
 
 use super::change::{self, AdminAction};
 use super::tokens;
 use crate::prelude::*;
-use crate::ssr::ConsoleState;
-use crate::ssr::form_reader::field_error;
 use crate::ssr::post::{BodyLimit, FormReply, joined_causes, read_form};
 
 /// A posted form and its outcome. It reaches the page that replies through the request's

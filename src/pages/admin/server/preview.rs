@@ -1,12 +1,8 @@
 //! The pages between an admin's form and its confirmation: the preview, and the notice of a
 //! conflict.
 
-use allot_model::report::{Applied, Preview, VersionList};
-
-use super::change::FormStep;
 use super::history::{self, MAX_SENTENCES};
-use super::widgets::{post_form, sentences};
-use super::{AdminRequest, changed_bars, diff};
+use super::{AdminRequest, FormStep, changed_bars, diff, post_form, sentences};
 use crate::pages::what_if::server::impact;
 use crate::prelude::*;
 

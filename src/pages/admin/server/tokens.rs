@@ -3,16 +3,13 @@
 //! Invariant: a token's secret appears only in the reply to the form that created it, and never in
 //! a URL.
 
-use allot_model::access::Role;
-use allot_model::report::{NewToken, TokenList, TokenRequest, TokenRow};
 use allot_server::Access;
 use allot_service::AuthorizedAction;
 
-use super::change::FormStep;
 use super::post::{AdminPost, PostOutcome, PostResponse};
-use super::widgets::{action_column, post_form, select, timestamp};
+use super::{FormStep, action_column, post_form, select, timestamp};
 use crate::prelude::*;
-use crate::ssr::form_reader::{self, FormReader, comma_separated};
+use crate::ssr::form_reader;
 
 pub const PAGE: &str = "/admin/tokens";
 /// The parameter with a token's id. In a URL it asks for confirmation; in a posted form it revokes.

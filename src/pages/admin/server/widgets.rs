@@ -3,9 +3,9 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use allot_model::admin::Overrides;
+use allot_service::time::utc;
 
-use super::change::{AdminAction, FormStep};
-use crate::components::timeline::server::rfc3339;
+use super::{AdminAction, FormStep};
 use crate::prelude::*;
 
 /// A form that leads to the preview of `action`. If it is refused, it is shown again on `page`.
@@ -70,7 +70,7 @@ pub fn select(
 
 /// Shows a time, given in milliseconds since 1970, with its age under it if it is in the past.
 pub fn timestamp(at: u64) -> AnyView {
-    let exact = rfc3339(at);
+    let exact = utc(at / 1000);
     let words = exact.replace('T', " ").replace('Z', " UTC");
     let age = (UNIX_EPOCH + Duration::from_millis(at)).elapsed().ok();
     let age =

@@ -2,14 +2,12 @@
 //!
 //! It holds the fields of every kind of change. The style sheet shows those of the chosen kind.
 
-use allot_core::{Cluster, query};
 use allot_model::change::{Change, MAX_ADDED, NodeSet};
 
 use super::FORM_ID;
-use crate::components::text_area::text_area;
 use crate::components::work_form::FieldChoices;
 use crate::prelude::*;
-use crate::ssr::form_reader::{self, FormReader, field_error};
+use crate::ssr::form_reader;
 
 /// A kind of change: its name, its title and its fields.
 type ChangeKind = (&'static str, &'static str, &'static [&'static str]);

@@ -1,11 +1,7 @@
 //! The impact of a what-if or of an admin's change: totals, then applications, then queues.
 
-use allot_model::report::{LostTasks, Verdict, VerdictChange, WhatIf};
-
 use super::queues;
-use crate::components::verdict::{
-    app_name, estimate_badge, loss_table, truncation_note, verdict_badge,
-};
+use crate::components::verdict::{app_name, loss_table};
 use crate::prelude::*;
 
 /// The most rows in each list.

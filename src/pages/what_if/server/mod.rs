@@ -10,10 +10,9 @@ mod queues;
 
 use std::sync::Arc;
 
-use allot_core::{Cluster, explain};
+use allot_core::explain;
 use allot_model::change::{Change, Proposal};
 use allot_model::format::{count, excerpt};
-use allot_model::report::WhatIf;
 use allot_service::Snapshot;
 use allot_sources::loader;
 use axum::extract::{Request, State};
@@ -22,10 +21,9 @@ use axum::response::{IntoResponse, Redirect};
 use crate::components::work_form::server::field_choices;
 use crate::pages::admin::server::controls;
 use crate::prelude::*;
-use crate::ssr::form_reader::field_error;
 use crate::ssr::post::{BodyLimit, FormReply, PostedForm, posted_or_query, read_form};
+use crate::ssr::request;
 use crate::ssr::trial::{TrialError, form_after_trial, run_trial};
-use crate::ssr::{ConsoleState, request};
 
 /// The id of the page's one form.
 const FORM_ID: &str = "plan";

@@ -1,11 +1,6 @@
 //! The queues before and after a change, with a row for each resource whose figures differ.
 
-use allot_model::Limit;
-use allot_model::report::{QueueChange, QueueRow};
-
 use super::impact::MAX_ROWS;
-use crate::components::queue_cells::scope_phrase;
-use crate::components::verdict::truncation_note;
 use crate::prelude::*;
 
 /// Reads one figure of a queue: its exact value, to compare, and its text.
@@ -73,8 +68,8 @@ fn rows(change: &QueueChange) -> Vec<AnyView> {
 /// The resources that get a row: main ones with any change, and others whose limits change. Never
 /// empty.
 fn resources(change: &QueueChange) -> Vec<ResourceName> {
-    let mut capacity = allot_model::Resources::default();
-    change.before.iter().chain(&change.after).for_each(|row| capacity.add(&row.capacity));
+    let capacity =
+        sum_resources(change.before.iter().chain(&change.after).map(|row| &row.capacity));
     let main = main_resources(&capacity);
     let usage_differs = |name: &ResourceName| any_differs(change, &[HEADROOM, USED], name);
     let (mut shown, rest): (Vec<_>, Vec<_>) = capacity.present().into_iter().partition(|name| {

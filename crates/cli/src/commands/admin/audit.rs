@@ -2,14 +2,8 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use allot_model::format::integer;
-use allot_model::report::{AuditFilter, AuditOutcome};
-use allot_server::columns;
-use clap::Args;
-
 use super::{ServerFlags, warn_unless_durable};
-use crate::error::Result;
-use crate::output::{OutputFlags, download};
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct AuditCommand {

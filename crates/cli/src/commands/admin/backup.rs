@@ -1,16 +1,12 @@
 //! `allot admin backup`: copies the store, atomically, to a file that only its owner may read.
 
 use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 
-use allot_model::format::printable;
 use allot_service::Store;
-use clap::{Args, ValueHint};
 
 use super::ServerFlags;
-use crate::error::{CliError, Result, UsageError};
-use crate::terminal;
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct BackupCommand {

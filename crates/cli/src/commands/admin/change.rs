@@ -1,19 +1,13 @@
 //! The flags that every admin edit takes, and the printing of its preview or result.
 
-use std::io::{self, Write};
-
 use allot_model::admin::Batch;
-use allot_model::query::Window;
-use allot_model::report::{Applied, Preview};
-use clap::{Args, ValueEnum};
+use clap::ValueEnum;
 use serde::Serialize;
 
 use super::{ServerFlags, diff, warn_unless_durable};
 use crate::commands::whatif;
-use crate::error::Result;
-use crate::output::text::{heading, paragraph, sentence};
-use crate::output::{OutputFlags, json};
-use crate::terminal;
+use crate::output::json;
+use crate::prelude::*;
 
 // There is no `--limit`, which would seem to bound the edit and not its preview.
 #[derive(Args)]

@@ -1,17 +1,13 @@
 //! `allot admin config`, and `allot admin apply`, which accepts what the first prints.
 
-use std::io::{self, IsTerminal};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use allot_model::admin::Edit;
-use allot_model::format::printable;
-use allot_model::report::Configuration;
-use clap::{Args, ValueHint};
 
-use super::ServerFlags;
-use super::change::{ChangeFlags, ReplyFormat};
-use crate::error::{CliError, Result};
+use super::{ChangeFlags, ReplyFormat, ServerFlags};
 use crate::input::InputFile;
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct ConfigCommand {

@@ -1,14 +1,11 @@
 //! Prints how two configuration versions differ, for a preview or for the history.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 
 use allot_model::admin::Overrides;
-use allot_model::format::{integer, printable};
-use allot_model::report::VersionDiff;
 
-use crate::output::OutputFlags;
-use crate::output::text::{heading, list, paragraph};
+use crate::output::text::list;
+use crate::prelude::*;
 
 /// The most names printed for nodes with the same change. The JSON output has the rest.
 const MAX_NODE_NAMES: usize = 40;

@@ -1,18 +1,10 @@
 //! `allot admin history` and `rollback`.
 
-use std::io::{self, Write};
-
 use allot_model::admin::Edit;
-use allot_model::format::count;
-use allot_model::report::VersionDetail;
-use allot_server::columns::{self, author, timestamp};
-use clap::Args;
+use allot_server::columns::{author, timestamp};
 
-use super::change::ChangeFlags;
-use super::{ServerFlags, diff, warn_unless_durable};
-use crate::error::{Result, UsageError};
-use crate::output::text::{paragraph, sentence};
-use crate::output::{OutputFlags, download};
+use super::{ChangeFlags, ServerFlags, diff, warn_unless_durable};
+use crate::prelude::*;
 
 #[derive(Args)]
 pub struct HistoryCommand {

@@ -13,11 +13,11 @@ mod token;
 
 use allot_client::Client;
 use allot_model::admin::Edit;
-use clap::{Args, Subcommand, ValueHint};
+use clap::Subcommand;
 
+use self::change::{ChangeFlags, ReplyFormat};
 pub use self::nodes::NodeArgsError;
-use crate::error::Result;
-use crate::{connection, terminal};
+use crate::prelude::*;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,16 +1,10 @@
 //! The admin commands that edit nodes, chosen by name or by selector, and `allot admin overrides`.
 
 use allot_model::admin::{Batch, Edit, Nodes};
-use allot_model::format::{count, excerpt};
-use allot_model::{LabelKey, Labels, NameError, Selector};
-use allot_server::columns;
-use clap::Args;
+use allot_model::{Labels, NameError};
 
-use super::ServerFlags;
-use super::change::ChangeFlags;
-use crate::error::Result;
-use crate::output::{OutputFlags, download};
-use crate::selector;
+use super::{ChangeFlags, ServerFlags};
+use crate::prelude::*;
 
 const HOW_TO_LABEL: &str = "after the nodes, write KEY=VALUE to set one or KEY- to remove it";
 

@@ -1,14 +1,11 @@
 //! `allot admin partition`: adds and removes partitions, and assigns nodes to them.
 
 use allot_model::admin::Edit;
-use allot_model::{PartitionName, Selector};
 use clap::Subcommand;
 
-use super::ServerFlags;
-use super::change::ChangeFlags;
 use super::nodes::NodeArgs;
-use crate::error::Result;
-use crate::selector;
+use super::{ChangeFlags, ServerFlags};
+use crate::prelude::*;
 
 #[derive(Subcommand)]
 pub enum PartitionCommand {

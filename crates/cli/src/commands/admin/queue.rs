@@ -1,12 +1,10 @@
 //! `allot admin queue`: closes, opens and removes queues.
 
-use allot_model::QueuePath;
 use allot_model::admin::Edit;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
-use super::ServerFlags;
-use super::change::ChangeFlags;
-use crate::error::Result;
+use super::{ChangeFlags, ServerFlags};
+use crate::prelude::*;
 
 #[derive(Subcommand)]
 pub enum QueueCommand {

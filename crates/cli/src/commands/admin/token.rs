@@ -1,19 +1,13 @@
 //! `allot admin token`: creates, lists and revokes API tokens.
 
-use std::io::{self, Write};
 use std::time::Duration;
 
 use allot_model::access::Role;
-use allot_model::format::{count, printable};
-use allot_model::report::{TokenList, TokenRequest};
 use allot_server::columns::timestamp;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
-use super::change::ReplyFormat;
-use super::{ServerFlags, warn_unless_durable};
-use crate::error::Result;
-use crate::output::Table;
-use crate::terminal;
+use super::{ReplyFormat, ServerFlags, warn_unless_durable};
+use crate::prelude::*;
 
 #[derive(Subcommand)]
 pub enum TokenCommand {

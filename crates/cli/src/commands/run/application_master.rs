@@ -12,8 +12,7 @@ use std::time::{Duration, Instant};
 use allot_client::{Client, Error};
 
 use super::{RunError, SupervisorEvent};
-use crate::error::CliError;
-use crate::terminal;
+use crate::prelude::*;
 
 /// The longest that a heartbeat waits for an event. The reason for a wait can change without one.
 const MAX_POLL_WAIT: Duration = Duration::from_secs(2);

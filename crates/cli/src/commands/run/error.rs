@@ -1,10 +1,8 @@
 //! Why `allot run` ends without its commands' own exit status.
 
-use std::io;
 use std::time::Duration;
 
-use allot_model::format::{self, excerpt};
-use allot_model::report::AppState;
+use crate::prelude::*;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {

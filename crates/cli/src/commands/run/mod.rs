@@ -17,9 +17,6 @@ use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
 use allot_model::body::Application;
-use allot_model::query::Window;
-use allot_model::report::{Explanation, Heartbeat};
-use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
 use self::application_master::ApplicationMaster;
@@ -27,9 +24,8 @@ pub use self::error::RunError;
 use self::orphan_killer::OrphanKiller;
 use self::pods::PodRunFlags;
 use self::supervisor::{RunOptions, Supervisor};
-use crate::error::{CliError, Result};
+use crate::prelude::*;
 use crate::request::RequestFlags;
-use crate::{connection, terminal};
 
 /// A shorter lease would expire on an ordinary network delay.
 const MIN_LEASE: Duration = Duration::from_secs(2);

@@ -1,21 +1,17 @@
 //! `allot run --image`: runs the command as pods, and prints what becomes of them.
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc::channel;
 
 use allot_kube::KubeOptions;
 use allot_kube::launcher::{Launch, LaunchEvent, LaunchOptions, LaunchResult};
-use allot_model::format::excerpt;
-use clap::{Args, ValueHint};
 use rustix::process::Signal;
 
 use super::process_group::signal_exit_status;
 use super::signals::{self, TERMINATING};
 use super::{RunCommand, RunError};
-use crate::error::{CliError, Result, UsageError};
-use crate::terminal;
+use crate::prelude::*;
 
 #[derive(Args)]
 #[command(next_help_heading = "Kubernetes")]

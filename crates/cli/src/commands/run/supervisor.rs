@@ -7,13 +7,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
+use std::io::IsTerminal;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use allot_model::format::{count, excerpt};
-use allot_model::report::{AppState, EventKind, Explanation, Heartbeat, TaskRow, Verdict};
 use rustix::process::Signal;
 
 use super::SupervisorEvent;
@@ -22,9 +20,7 @@ use super::error::{RunError, after_colon};
 use super::orphan_killer::OrphanKiller;
 use super::process_group::{ProcessGroup, signal_exit_status};
 use super::signals::TERMINATING;
-use crate::error::{CliError, Result};
-use crate::output::text::sentence;
-use crate::{connection, terminal};
+use crate::prelude::*;
 
 /// No SIGCHLD comes when a grandchild exits, so a stopping process group is polled this often.
 const STOPPING_POLL_INTERVAL: Duration = Duration::from_millis(25);

@@ -1,10 +1,8 @@
 //! The flags of `allot serve` that say what its history records.
 
-use allot_model::LabelKey;
 use allot_service::{Sampler, SamplerOptions, Writers};
-use clap::Args;
 
-use crate::error::{CliError, Result};
+use crate::prelude::*;
 use crate::source::warn_of_unknown_keys;
 
 const MAX_INTERVAL_SECONDS: u64 = 300;

@@ -5,29 +5,26 @@
 mod access;
 mod history;
 
-use std::io::{self, IsTerminal};
+use std::io::IsTerminal;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
-use allot_model::format::{count, printable};
-use allot_model::{LabelKey, Params};
+use allot_model::Params;
 use allot_server::{Access, BasePath, Listener, ReadAccess, Settings, service, stop_signal};
 use allot_service::{AdminToken, Corruption, OpenError, Snapshots, Store, WriterHandle, Writers};
-use clap::Args;
 use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use self::access::AccessFlags;
 use self::history::HistoryFlags;
-use crate::error::{CliError, Result, UsageError};
+use crate::Program;
+use crate::prelude::*;
 use crate::source::{
-    KubeSchedulerFlags, KubeSchedulerSpec, SourceArgs, SourceFlagError, SourceSpec,
-    warn_of_unknown_keys,
+    KubeSchedulerFlags, KubeSchedulerSpec, SourceFlagError, SourceSpec, warn_of_unknown_keys,
 };
-use crate::{Program, connection, terminal};
 
 /// How long the "Serving" line waits for the first reads of live sources. A script that sends a
 /// request as soon as it sees that line then gets data from every healthy source.

@@ -5,13 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use allot_core::{Cluster, query};
 use allot_model::format::resource_title as title;
 
 use super::settings::{
     DRIVER_SHARE, GUARANTEE, MAX, SettingKey, USER_FACTOR, USER_MAX, USER_MIN_PERCENT,
 };
-use crate::components::queue_cells::scope_phrase;
 use crate::prelude::*;
 use crate::ssr::form_reader;
 

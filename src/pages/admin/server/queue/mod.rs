@@ -4,18 +4,14 @@
 mod grid;
 mod settings;
 
-use allot_core::{Cluster, query};
 use allot_formats::allot_yaml::write;
 use allot_model::admin::Edit;
 use allot_model::spec::{Config, QueueSpec};
 
 use self::grid::LimitGrid;
-use super::AdminRequest;
-use super::change::AdminAction;
-use super::widgets::{action_column, change_button, change_form, select};
+use super::{AdminAction, AdminRequest, action_column, change_button, change_form, select};
 use crate::components::work_form::server::field_choices;
 use crate::prelude::*;
-use crate::ssr::form_reader::{FormReader, field_error};
 
 const PAGE: &str = "/admin/queue";
 

@@ -7,17 +7,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use allot_core::Cluster;
 use allot_model::access::Acl;
 use allot_model::format::excerpt;
 use allot_model::policy::{Ordering, SharingPolicy};
 use allot_model::spec::QueueSpec;
-use allot_model::{
-    Factor, Guarantee, Max, Params, PartitionName, Quantity, QuantityError, Quota, QuotaError,
-    ResourceName, Setting,
-};
+use allot_model::{Factor, Guarantee, Max, Quantity, QuantityError, Quota, QuotaError, Setting};
 
-use crate::ssr::form_reader::{self, FormReader, comma_separated, field_error};
+use crate::prelude::*;
+use crate::ssr::form_reader;
 
 /// The hidden field that holds the other fields' values from when the form was first rendered.
 pub const ORIGINAL_FIELD: &str = "was";
@@ -114,20 +111,16 @@ pub fn values(queue: &QueueSpec) -> Params {
     let acl = policy.acl.clone().unwrap_or_default();
     keys.into_iter()
         .fold(Params::default(), |values, (key, value)| values.plus(&key.name(), value))
-        .plus("access", or_blank(access))
+        .plus("access", or_empty(access))
         .plus("defaultPartition", list(&queue.default_partitions))
-        .plus("maxApplications", or_blank(queue.max_applications))
-        .plus("maxApplicationsPerUser", or_blank(policy.max_applications_per_user))
-        .plus("ordering", or_blank(ordering))
-        .plus("preemptible", or_blank(queue.preemptible.then_some(true)))
+        .plus("maxApplications", or_empty(queue.max_applications))
+        .plus("maxApplicationsPerUser", or_empty(policy.max_applications_per_user))
+        .plus("ordering", or_empty(ordering))
+        .plus("preemptible", or_empty(queue.preemptible.then_some(true)))
         .plus("users", list(&acl.users))
         .plus("groups", list(&acl.groups))
         .plus("namespaces", list(&acl.namespaces))
-        .plus("adminsOnly", or_blank((policy.acl == Some(Acl::default())).then_some(true)))
-}
-
-fn or_blank(value: Option<impl Display>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
+        .plus("adminsOnly", or_empty((policy.acl == Some(Acl::default())).then_some(true)))
 }
 
 fn list(names: &[impl Display]) -> String {
@@ -312,7 +305,6 @@ fn ordering(text: &str) -> Result<Ordering, SettingError> {
 #[cfg(test)]
 mod tests {
     use allot_formats::allot_yaml::entry;
-    use allot_model::QueuePath;
 
     use super::*;
 
