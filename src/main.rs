@@ -8,7 +8,7 @@ use mimalloc::MiMalloc;
 static ALLOCATOR: MiMalloc = MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    allot_cli::main(allot_cli::Program {
+    allot_cli::main(allot_cli::ConsoleHooks {
         console: allot::console::router,
         has_client: allot::console::HAS_CLIENT,
         release_memory_eagerly,

@@ -29,7 +29,7 @@ use crate::refresh::AutoRefresh;
 pub enum PageError {
     Refused(QueryError),
     /// The page's application, node or queue no longer exists, but the log still has these events.
-    Gone(Timeline),
+    Gone(EventPage),
     /// The cluster's source has not been read yet. Holds the cause, if an attempt has failed.
     Unread(Option<String>),
     Unreachable,

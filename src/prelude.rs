@@ -1,7 +1,7 @@
 //! What most views import: Leptos, the reports, the model's commonest types, and the console's
 //! shared components.
 
-pub use allot_model::query::{QueryError, Window};
+pub use allot_model::query::{Paging, QueryError};
 pub use allot_model::report::wording::*;
 pub use allot_model::report::*;
 pub use allot_model::{
@@ -25,7 +25,7 @@ pub use crate::components::queue_cells::*;
 pub use crate::components::reservations::*;
 pub use crate::components::selector_box::SelectorBox;
 pub use crate::components::server_html::{ServerHtml, optional_html};
-pub use crate::components::timeline::{Timeline, timeline_card};
+pub use crate::components::timeline::{EventPage, timeline_card};
 pub(crate) use crate::links;
 pub use crate::links::param;
 pub use crate::page_data::*;

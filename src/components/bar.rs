@@ -11,7 +11,7 @@ pub const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", 
 pub type BarSegment = (&'static str, Amount);
 
 /// A usage bar whose full width is the gauge's capacity.
-pub fn bar(gauge: &Gauge) -> AnyView {
+pub fn bar(gauge: &UsageBar) -> AnyView {
     let own = gauge.used.saturating_sub(gauge.borrowed);
     let within = if gauge.guaranteed > 0 { own.min(gauge.guaranteed) } else { own };
     let fill = [("used", within), ("past", own - within), ("borrowed", gauge.borrowed)];
@@ -20,7 +20,7 @@ pub fn bar(gauge: &Gauge) -> AnyView {
 
 /// A bar whose full width is `scale` and whose usage is split into `fill`. With no capacity, it is
 /// the word "none".
-pub fn split_bar(gauge: &Gauge, scale: Amount, fill: &[BarSegment]) -> AnyView {
+pub fn split_bar(gauge: &UsageBar, scale: Amount, fill: &[BarSegment]) -> AnyView {
     if gauge.capacity == 0 {
         return muted("none");
     }
@@ -98,8 +98,8 @@ fn legend_item(sample: AnyView, meaning: AnyView) -> AnyView {
 
 /// The legend of queues' bars. "Borrowed" and "reserved" are listed only if one of `gauges` has
 /// some.
-pub fn legend(gauges: &[Gauge]) -> AnyView {
-    let drawn = |part: fn(&Gauge) -> Amount| gauges.iter().any(|gauge| part(gauge) > 0);
+pub fn legend(gauges: &[UsageBar]) -> AnyView {
+    let drawn = |part: fn(&UsageBar) -> Amount| gauges.iter().any(|gauge| part(gauge) > 0);
     let fills = [
         (true, "used", "requested"),
         (true, "past", "past guarantee"),

@@ -23,8 +23,8 @@ pub fn selector_chip(selector: &Selector) -> AnyView {
 }
 
 /// A task's preferred node affinity: each selector with its weight.
-pub fn preferences(preferred: &[Preferred]) -> AnyView {
-    all(preferred.iter().map(|Preferred { selector, weight }| {
+pub fn preferences(preferred: &[PreferredTerm]) -> AnyView {
+    all(preferred.iter().map(|PreferredTerm { selector, weight }| {
         let weight = muted(format!(" weight {weight}"));
         span("note preference", all([text("prefers "), selector_chip(selector), weight]))
     }))

@@ -80,7 +80,7 @@ pub fn error_view(error: &PageError, page_url: &PageUrl) -> AnyView {
 }
 
 /// The page of an application, node or queue that the cluster no longer has: only its events.
-fn gone(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
+fn gone(timeline: &EventPage, page_url: &PageUrl) -> AnyView {
     let (section, words) = match page_url.section() {
         "apps" => ("Applications", "This application has ended and been forgotten."),
         "nodes" => ("Nodes", "This node has left the cluster."),

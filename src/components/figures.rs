@@ -26,8 +26,8 @@ pub fn linked_amount(resource: &ResourceName, amount: Amount, href: String) -> A
 }
 
 /// A bar with `used of capacity` under it.
-pub fn meter(gauge: &Gauge) -> AnyView {
-    let Gauge { resource, used, capacity, .. } = gauge;
+pub fn meter(gauge: &UsageBar) -> AnyView {
+    let UsageBar { resource, used, capacity, .. } = gauge;
     let amount = |amount| format::amount(resource, amount);
     if *capacity == 0 {
         let requested = when(*used > 0, || note(format!("{} requested", amount(*used))));
@@ -51,8 +51,8 @@ pub fn tile(title: String, value: AnyView, body: impl IntoIterator<Item = AnyVie
 }
 
 /// A tile with the usage of one resource on some ready nodes. `href` lists those nodes.
-pub fn resource_tile(gauge: &Gauge, free: Amount, href: String) -> AnyView {
-    let Gauge { resource, used, capacity, .. } = gauge;
+pub fn resource_tile(gauge: &UsageBar, free: Amount, href: String) -> AnyView {
+    let UsageBar { resource, used, capacity, .. } = gauge;
     let amount = |amount| format::amount(resource, amount);
     let value = all([quiet_link(href, amount(*used)), muted(format!(" of {}", amount(*capacity)))]);
     let share = format!("{} requested", format::percent(*used, *capacity));

@@ -21,13 +21,13 @@ const SECTIONS: [(&str, &str); 9] = [
 
 /// Each cluster's source (`None` if the caller may not read), the label of the link to the sign-in
 /// page, and whether the caller is an admin.
-type HeaderData = (Option<Vec<Source>>, String, bool);
+type HeaderData = (Option<Vec<SourceStatus>>, String, bool);
 
 #[server(prefix = "/fn", endpoint = "sources", input = GetUrl)]
 async fn read_sources() -> Result<HeaderData, ServerFnError> {
     let caller = crate::ssr::caller();
     let sources = crate::ssr::clusters().items.into_iter().map(|cluster| cluster.source);
-    let may_read = caller.check(allot_server::Rule::Read).is_ok();
+    let may_read = caller.check(allot_server::RequiredAccess::Read).is_ok();
     let is_admin = caller.has(Role::Admin);
     Ok((may_read.then(|| sources.collect()), crate::ssr::account_label(&caller), is_admin))
 }
@@ -50,7 +50,7 @@ pub fn Header(refresh: AutoRefresh, selected: SelectedCluster) -> impl IntoView 
 }
 
 /// Fetches the sources again at every tick, and keeps the ticks going while any source is live.
-fn keep_updated(sources: RwSignal<Vec<Source>>, refresh: AutoRefresh) {
+fn keep_updated(sources: RwSignal<Vec<SourceStatus>>, refresh: AutoRefresh) {
     Effect::new(move || {
         let is_live = sources.with(|all| all.is_empty() || all.iter().any(|source| source.live));
         refresh.has_live_source.set(is_live);
@@ -74,7 +74,7 @@ fn keep_updated(sources: RwSignal<Vec<Source>>, refresh: AutoRefresh) {
 }
 
 fn header_bar(
-    sources: RwSignal<Vec<Source>>,
+    sources: RwSignal<Vec<SourceStatus>>,
     account_label: String,
     is_admin: bool,
     refresh: AutoRefresh,
@@ -93,7 +93,8 @@ fn header_bar(
     let tabs = SECTIONS.into_iter().chain(is_admin.then_some(("/admin", "Admin")));
     let shown = Memo::new(move |_| {
         let name = selected.name();
-        let is_selected = |source: &&Source| name.as_ref().is_none_or(|name| *name == source.name);
+        let is_selected =
+            |source: &&SourceStatus| name.as_ref().is_none_or(|name| *name == source.name);
         sources.with(|all| all.iter().find(is_selected).cloned())
     });
     let is_one_of_many = Memo::new(move |_| sources.with(|all| all.len() > 1));
@@ -127,7 +128,7 @@ fn header_bar(
 }
 
 /// A source's state in a word.
-pub fn status(source: &Source) -> &'static str {
+pub fn status(source: &SourceStatus) -> &'static str {
     match (source.live, &source.stale, source.read_at) {
         (_, Some(_), None) => "down",
         (_, Some(_), Some(_)) => "stale",
@@ -141,18 +142,18 @@ pub fn status_indicator(status: &'static str) -> AnyView {
 }
 
 /// A source's description, with its release if that is known.
-pub fn describe(source: &Source) -> String {
+pub fn describe(source: &SourceStatus) -> String {
     match &source.version {
         Some(version) => format!("{}, release {version}", source.description),
         None => source.description.clone(),
     }
 }
 
-pub fn age(source: &Source) -> Option<String> {
+pub fn age(source: &SourceStatus) -> Option<String> {
     source.age_seconds.map(|age| format!("read {} ago", format::duration(age)))
 }
 
-fn source_summary(source: &Source, refresh: AutoRefresh) -> AnyView {
+fn source_summary(source: &SourceStatus, refresh: AutoRefresh) -> AnyView {
     let status = match (refresh.offline_seconds.get(), status(source)) {
         (Some(_), _) => "offline",
         (None, "live") if refresh.paused.get() => "paused",
@@ -173,8 +174,8 @@ fn source_summary(source: &Source, refresh: AutoRefresh) -> AnyView {
 
 /// The menu of clusters. Each entry links to the current section of that cluster.
 fn switcher(
-    sources: RwSignal<Vec<Source>>,
-    shown: Memo<Option<Source>>,
+    sources: RwSignal<Vec<SourceStatus>>,
+    shown: Memo<Option<SourceStatus>>,
     section: Memo<String>,
 ) -> AnyView {
     let menu = NodeRef::<Details>::new();
@@ -182,7 +183,7 @@ fn switcher(
     let current = move || shown.with(|shown| shown.as_ref().map(|source| source.name.clone()));
     let choices = move || {
         let here = Some(section.get()).filter(|here| SECTIONS.iter().any(|(href, _)| href == here));
-        let choice = |source: &Source| {
+        let choice = |source: &SourceStatus| {
             let href = param("cluster", &source.name).url(here.as_deref().unwrap_or("/"));
             let is_current = (current().as_ref() == Some(&source.name)).then_some("true");
             view! {
@@ -217,7 +218,7 @@ fn age_warning(words: String, age: String) -> AnyView {
 
 /// Warns that the data is from the last successful read of the source, and says why later reads
 /// failed.
-fn stale_notice(source: &Source) -> AnyView {
+fn stale_notice(source: &SourceStatus) -> AnyView {
     let (Some(cause), Some(age)) = (&source.stale, source.age_seconds) else { return nothing() };
     let words =
         format!("These figures are stale: {}. Allot keeps trying.", cause.trim_end_matches('.'));

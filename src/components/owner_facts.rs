@@ -1,10 +1,10 @@
 //! Facts that a cluster's owner (its own scheduler) reports, shown unchanged.
 
-use allot_model::owner::Fact;
+use allot_model::owner::ReportedField;
 
 use crate::prelude::*;
 
-pub fn fact_lines(given: &[Fact]) -> impl Iterator<Item = (String, AnyView)> {
+pub fn fact_lines(given: &[ReportedField]) -> impl Iterator<Item = (String, AnyView)> {
     given.iter().map(|fact| (fact.title.clone(), text(fact.value.describe())))
 }
 

@@ -4,7 +4,7 @@ use crate::prelude::*;
 
 /// Links that move the `offset` parameter through `total` rows. A list that fits on one page gets
 /// none.
-pub fn pager(page_url: &PageUrl, window: Window, total: u64) -> AnyView {
+pub fn pager(page_url: &PageUrl, window: Paging, total: u64) -> AnyView {
     pager_by("offset", page_url, window, total)
 }
 
@@ -17,9 +17,9 @@ pub fn pager_button(words: &'static str, href: String, possible: bool) -> AnyVie
     }
 }
 
-pub fn pager_by(parameter: &str, page_url: &PageUrl, window: Window, total: u64) -> AnyView {
+pub fn pager_by(parameter: &str, page_url: &PageUrl, window: Paging, total: u64) -> AnyView {
     let total = usize::try_from(total).unwrap_or(usize::MAX);
-    let Window { offset, limit } = window;
+    let Paging { offset, limit } = window;
     when(offset > 0 || total > limit, || {
         let last = total.saturating_sub(1) / limit.max(1) * limit;
         let step = |words: &'static str, to: usize, possible: bool| {

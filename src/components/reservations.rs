@@ -6,14 +6,14 @@ use crate::prelude::*;
 const MAX_LISTED: usize = 50;
 
 /// The table of reservations. `of_one_app` leaves out the columns of application and queue.
-pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView {
+pub fn reservation_card(reservations: &[ReservationRow], of_one_app: bool) -> AnyView {
     when(!reservations.is_empty(), || {
         let mut head = vec![column("", "Node")];
         if !of_one_app {
             head.extend([column("", "Application"), column("", "Queue")]);
         }
         head.extend([column("", "Room"), column("num", "Held for")]);
-        let table_row = |held: &Reserved| {
+        let table_row = |held: &ReservationRow| {
             let mut cells = Vec::new();
             if !of_one_app {
                 cells.push(cell("name", app_link(&held.app)));
@@ -32,7 +32,7 @@ pub fn reservation_card(reservations: &[Reserved], of_one_app: bool) -> AnyView 
 }
 
 /// Says for which application a node is reserved, and since when.
-pub fn reservation_callout(held: &Reserved) -> AnyView {
+pub fn reservation_callout(held: &ReservationRow) -> AnyView {
     let room = brief_resources(&held.resources);
     let sentence = all([
         span("strong", text("Reserved")),
@@ -46,7 +46,7 @@ pub fn reservation_callout(held: &Reserved) -> AnyView {
 }
 
 /// A short form of [`reservation_callout`], for a table cell.
-pub fn reservation_note(held: &Reserved) -> AnyView {
+pub fn reservation_note(held: &ReservationRow) -> AnyView {
     let age = format!(", {}", format::duration(held.age_seconds));
     span("note held", all([text("for "), app_link(&held.app), text(age)]))
 }

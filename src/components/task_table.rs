@@ -15,7 +15,7 @@ pub fn task_card(
     tasks: &TaskList,
     running: u64,
     of: TaskParent,
-    window: Window,
+    window: Paging,
     page_url: &PageUrl,
 ) -> AnyView {
     if tasks.total == 0 {

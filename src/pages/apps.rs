@@ -8,7 +8,7 @@ use crate::prelude::*;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AppsData {
     list: AppList,
-    window: Window,
+    window: Paging,
     takes_work: bool,
 }
 

@@ -8,7 +8,7 @@ const NAME_FILTERS: [(&str, &str); 4] =
     [("app", "Application"), ("queue", "Queue"), ("node", "Node"), ("partition", "Partition")];
 
 #[server(prefix = "/fn", endpoint = "events", input = GetUrl)]
-async fn read_events(url: String) -> ServerFnResult<Timeline> {
+async fn read_events(url: String) -> ServerFnResult<EventPage> {
     use crate::components::timeline::server::page;
     crate::ssr::query_cluster(&url, |request| {
         page(request.cluster, &request.params, request.window()?)
@@ -37,7 +37,7 @@ fn filter(page_url: &PageUrl) -> Params {
     page_url.params.only(&["app", "queue", "node", "partition", "kind"])
 }
 
-fn body(timeline: &Timeline, page_url: &PageUrl) -> AnyView {
+fn body(timeline: &EventPage, page_url: &PageUrl) -> AnyView {
     if !timeline.is_kept {
         let advice = "Allot logs what changes while it schedules or follows a cluster. Files that it only shows have no events.";
         return empty_card("No events", text(advice));

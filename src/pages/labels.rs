@@ -7,7 +7,7 @@ use crate::prelude::*;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LabelsData {
     list: LabelList,
-    window: Window,
+    window: Paging,
 }
 
 #[server(prefix = "/fn", endpoint = "labels", input = GetUrl)]

@@ -6,8 +6,8 @@ use crate::prelude::*;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NodeData {
     detail: NodeDetail,
-    window: Window,
-    timeline: Timeline,
+    window: Paging,
+    timeline: EventPage,
     admin: Option<ServerHtml>,
 }
 

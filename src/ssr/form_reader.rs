@@ -101,7 +101,7 @@ pub fn partition(text: &str, cluster: &Cluster) -> Result<PartitionName, ValueEr
 
 /// The resources that any node has, ready or not, most prominent first.
 pub fn known_resources(cluster: &Cluster) -> Vec<ResourceName> {
-    let whole = query::partitions(cluster, Window::first(0)).cluster;
+    let whole = query::partitions(cluster, Paging::first(0)).cluster;
     sum_resources([&whole.capacity, &whole.not_ready.capacity]).present()
 }
 

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use allot_server::{Caller, Rule};
+use allot_server::{Caller, RequiredAccess};
 use allot_service::{NoSnapshot, Snapshot, Snapshots};
 use axum::http::request::Parts;
 
@@ -30,12 +30,12 @@ impl PageRequest<'_> {
     }
 
     /// The latest events of the application, node or queue that the page is about.
-    pub fn timeline(&self) -> Result<Timeline, QueryError> {
+    pub fn timeline(&self) -> Result<EventPage, QueryError> {
         timeline::server::recent(self.cluster, &links::event_filter(self.page_url))
     }
 
-    pub fn window(&self) -> Result<Window, QueryError> {
-        window(&self.params, Window::DEFAULT_LIMIT)
+    pub fn window(&self) -> Result<Paging, QueryError> {
+        window(&self.params, Paging::DEFAULT_LIMIT)
     }
 
     /// The resource to show: the `resource` parameter, or else the signature resource of `scope`.
@@ -46,10 +46,10 @@ impl PageRequest<'_> {
 }
 
 /// The rows that a page asks for: `default_limit` of them, unless the parameter `limit` is given.
-pub fn window(params: &Params, default_limit: usize) -> Result<Window, QueryError> {
-    let window = Window::from_params(params)?;
+pub fn window(params: &Params, default_limit: usize) -> Result<Paging, QueryError> {
+    let window = Paging::from_params(params)?;
     let limit = params.get("limit").map_or(default_limit, |_| window.limit.clamp(1, MAX_ROWS));
-    Ok(Window { limit, ..window })
+    Ok(Paging { limit, ..window })
 }
 
 /// Runs `query` for the page at `url`, on the latest snapshot of the page's cluster.
@@ -113,7 +113,7 @@ fn page_error(error: QueryError, cluster: &Cluster, page_url: &PageUrl) -> PageE
 }
 
 pub fn count_nodes(cluster: &Cluster, filter: &NodeFilter) -> Result<u64, QueryError> {
-    Ok(query::nodes(cluster, filter, &NodeOrder::default(), Window::first(0))?.total)
+    Ok(query::nodes(cluster, filter, &NodeOrder::default(), Paging::first(0))?.total)
 }
 
 /// Every cluster, with the current age of its data.
@@ -133,7 +133,7 @@ pub fn account_label(caller: &Caller) -> String {
         use_context::<ConsoleState>().is_some_and(|console| !console.writers.handles().is_empty());
     match &caller.identity {
         Some(who) => who.user.clone(),
-        None if takes_changes || caller.check(Rule::Read).is_err() => "Sign in".into(),
+        None if takes_changes || caller.check(RequiredAccess::Read).is_err() => "Sign in".into(),
         None => String::new(),
     }
 }
@@ -142,7 +142,9 @@ pub fn account_label(caller: &Caller) -> String {
 /// such callers, so its server functions must not reveal a cluster.
 fn readable_snapshots() -> Snapshots {
     match use_context::<ConsoleState>() {
-        Some(console) if caller().check(Rule::Read).is_ok() => console.writers.snapshots().clone(),
+        Some(console) if caller().check(RequiredAccess::Read).is_ok() => {
+            console.writers.snapshots().clone()
+        }
         _ => Snapshots::default(),
     }
 }

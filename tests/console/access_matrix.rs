@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 
 use allot_model::access::Role;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{AuditFilter, AuditOutcome};
-use allot_server::{Access, Settings, service, yarn_routes};
+use allot_server::{Access, RouterOptions, service, yarn_routes};
 use allot_service::Writers;
 use serde_json::Value;
 
@@ -100,7 +100,7 @@ fn stated() -> Vec<(Rule, Route)> {
 fn patterns() -> BTreeSet<String> {
     let writer = Writers::default();
     let console = allot::console::router(writer.clone(), Access::default());
-    let router = format!("{:?}", service(&writer, Settings::default(), console));
+    let router = format!("{:?}", service(&writer, RouterOptions::default(), console));
     let quoted = router.split('"').skip(1).step_by(2);
     quoted
         .filter(|text| text.starts_with('/') && !text.contains("__private__"))
@@ -181,7 +181,7 @@ fn go_through(flags: &str, anyone_reads: bool) {
     for (role, header) in callers(&server) {
         let may_read = anyone_reads || role.is_some();
         let mut refused = BTreeSet::new();
-        let since = server.client().audit(&AuditFilter::default(), Window::first(1)).unwrap().items;
+        let since = server.client().audit(&AuditFilter::default(), Paging::first(1)).unwrap().items;
         for (rule, route) in &routes {
             let line = line(route);
             let case = format!("{line} with `{header}`, of {role:?}");
@@ -209,7 +209,7 @@ fn go_through(flags: &str, anyone_reads: bool) {
             }
         }
         let filter = AuditFilter { outcome: Some(AuditOutcome::Refused), ..AuditFilter::default() };
-        let log = server.client().audit(&filter, Window::first(100)).unwrap().items;
+        let log = server.client().audit(&filter, Paging::first(100)).unwrap().items;
         let new = log.into_iter().filter(|row| row.id > since[0].id);
         let logged: BTreeSet<_> = new.map(|row| row.action).collect();
         assert!(logged.is_superset(&refused), "`{header}`: {refused:?} are not all in {logged:?}");

@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use std::str::Utf8Error;
 
 use allot_client::Error;
-use allot_core::{Finding, join_messages};
+use allot_core::{SpecIssue, join_messages};
 use allot_formats::diagnostic::LoadError;
 use allot_formats::source::SourceError;
 use allot_model::ResourceName;
 use allot_model::query::QueryError;
-use allot_service::questions::TrialFailure;
+use allot_service::questions::TrialInputError;
 use allot_service::tokens::MalformedToken;
 use allot_service::{OpenError, StartError, StoreError};
 
@@ -49,7 +49,7 @@ pub enum CliError {
     InputNotText { name: String, cause: Utf8Error },
     /// The file given to `fit` or `whatif` has mistakes.
     #[error(transparent)]
-    Trial(TrialFailure),
+    Trial(TrialInputError),
     #[error("cannot back up {}: {cause}", .folder.display())]
     Backup { folder: PathBuf, cause: StoreError },
     #[error("cannot read cluster `{name}`: {cause}")]
@@ -57,9 +57,9 @@ pub enum CliError {
     #[error("cannot write {}: {cause}", .path.display())]
     Save { path: PathBuf, cause: io::Error },
     #[error("cannot make the demo: {}", join_messages(.0))]
-    Demo(Vec<Finding>),
+    Demo(Vec<SpecIssue>),
     #[error("cannot schedule the files: {}", join_messages(.0))]
-    ScheduleFiles(Vec<Finding>),
+    ScheduleFiles(Vec<SpecIssue>),
     #[error(transparent)]
     Store(#[from] OpenError),
     #[error("cannot schedule cluster `{name}`: {cause}")]
@@ -107,10 +107,10 @@ pub enum UsageError {
     PodCommandNotUtf8(String),
 }
 
-impl From<TrialFailure> for CliError {
-    fn from(error: TrialFailure) -> Self {
+impl From<TrialInputError> for CliError {
+    fn from(error: TrialInputError) -> Self {
         match error {
-            TrialFailure::Query(error) => error.into(),
+            TrialInputError::Query(error) => error.into(),
             in_file => Self::Trial(in_file),
         }
     }

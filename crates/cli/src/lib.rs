@@ -49,7 +49,7 @@ struct Cli {
 
 /// What the program around the commands supplies, so that this crate compiles without Leptos.
 #[derive(Clone, Copy)]
-pub struct Program {
+pub struct ConsoleHooks {
     /// Makes the console's routes, which `allot serve` serves beside the API.
     pub console: fn(Writers, Access) -> axum::Router,
     /// Whether the console's WebAssembly client is embedded.
@@ -59,7 +59,7 @@ pub struct Program {
 }
 
 /// Runs the command that the process's arguments name.
-pub fn main(program: Program) -> ExitCode {
+pub fn main(program: ConsoleHooks) -> ExitCode {
     #[cfg(unix)]
     if commands::orphan_killer::is_this_process() {
         commands::orphan_killer::run();

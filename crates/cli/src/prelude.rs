@@ -4,7 +4,7 @@ pub use std::io::{self, Write};
 
 pub use allot_client::ListQuery;
 pub use allot_model::format::{self, count, excerpt, integer, printable};
-pub use allot_model::query::Window;
+pub use allot_model::query::Paging;
 pub use allot_model::report::wording::*;
 pub use allot_model::report::*;
 pub use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName, Resources, Selector};

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use allot_model::body::{Application, Tasks};
+use allot_model::body::{Application, TaskRequest};
 use allot_model::predicates::NodePredicates;
 use allot_model::{NameError, Params, Quantity, QuantityError, Toleration};
 use clap::value_parser;
@@ -14,7 +14,7 @@ use crate::prelude::*;
 use crate::resource;
 
 /// The most tasks that one heartbeat lists, and that `fit` tries.
-const MAX_TASKS: u32 = Window::MAX_LIMIT as u32;
+const MAX_TASKS: u32 = Paging::MAX_LIMIT as u32;
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Request")]
@@ -57,15 +57,16 @@ pub struct RequestFlags {
 impl RequestFlags {
     /// The application called `id`, for a cluster whose resources `known` lists.
     pub fn application(&self, id: String, known: &Resources) -> Result<Application> {
-        let preferred = |selector: &Selector| Preferred { selector: selector.clone(), weight: 1 };
-        let tasks = Tasks {
+        let preferred =
+            |selector: &Selector| PreferredTerm { selector: selector.clone(), weight: 1 };
+        let tasks = TaskRequest {
             count: Some(self.count),
             resources: self.resources(known)?,
             partition: self.partition.clone(),
             selector: self.selector.clone().unwrap_or_default(),
             preferred: self.prefer.iter().map(preferred).collect(),
             tolerations: self.tolerate.iter().map(ToString::to_string).collect(),
-            ..Tasks::default()
+            ..TaskRequest::default()
         };
         Ok(Application {
             id,

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use allot_model::Params;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest};
 use reqwest::Method;
 
@@ -30,18 +30,18 @@ impl Client {
     }
 
     /// The matching entries of the audit log, the newest first.
-    pub fn audit(&self, filter: &AuditFilter, window: Window) -> Result<AuditList> {
+    pub fn audit(&self, filter: &AuditFilter, window: Paging) -> Result<AuditList> {
         let mut filter = filter.clone();
         // Entries logged between two pages would shift the second, so pin the list at the highest
         // id. That id is among the newest entries, but need not be the first.
-        if window.limit > Window::MAX_LIMIT && filter.before.is_none() {
+        if window.limit > Paging::MAX_LIMIT && filter.before.is_none() {
             let newest: AuditList = self.get(&AUDIT, Params::default().plus("limit", 1000))?;
             filter.before = newest.items.iter().map(|row| row.id + 1).max();
         }
         self.pages(&AUDIT, &filter.params(), window, |report| &mut report.items)
     }
 
-    pub fn audit_csv(&self, filter: &AuditFilter, window: Window) -> Result<impl Read + use<>> {
+    pub fn audit_csv(&self, filter: &AuditFilter, window: Paging) -> Result<impl Read + use<>> {
         self.download(&AUDIT, &filter.params(), window)
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use allot_model::Params;
 use allot_model::admin::Batch;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{
     Applied, Configuration, OverrideList, Preview, VersionDetail, VersionList,
 };
@@ -26,8 +26,8 @@ impl Client {
     }
 
     /// What a batch would do. Each list has at most 10,000 rows.
-    pub fn preview(&self, batch: &Batch, window: Window) -> Result<Preview> {
-        let window = Window { limit: window.limit.min(Window::MAX_LIMIT), ..window };
+    pub fn preview(&self, batch: &Batch, window: Paging) -> Result<Preview> {
+        let window = Paging { limit: window.limit.min(Paging::MAX_LIMIT), ..window };
         let params = with_window(&param("dryRun", Some(true)), window);
         self.json(self.send_json(Method::POST, &["admin", "edits"], params, batch)?)
     }
@@ -38,28 +38,28 @@ impl Client {
     }
 
     /// The versions, the newest first.
-    pub fn versions(&self, window: Window) -> Result<VersionList> {
+    pub fn versions(&self, window: Paging) -> Result<VersionList> {
         let route = ["admin", "versions"];
         self.pages(&route, &Params::default(), window, |report| &mut report.items)
     }
 
-    pub fn versions_csv(&self, window: Window) -> Result<impl Read + use<>> {
+    pub fn versions_csv(&self, window: Paging) -> Result<impl Read + use<>> {
         self.download(&["admin", "versions"], &Params::default(), window)
     }
 
     /// One version, with some of the nodes that it changed.
-    pub fn version(&self, number: u64, nodes: Window) -> Result<VersionDetail> {
+    pub fn version(&self, number: u64, nodes: Paging) -> Result<VersionDetail> {
         let route = ["admin", "versions", &number.to_string()];
         self.pages(&route, &Params::default(), nodes, |report| &mut report.difference.nodes)
     }
 
     /// What admins have set on nodes.
-    pub fn overrides(&self, window: Window) -> Result<OverrideList> {
+    pub fn overrides(&self, window: Paging) -> Result<OverrideList> {
         let route = ["admin", "overrides"];
         self.pages(&route, &Params::default(), window, |report| &mut report.items)
     }
 
-    pub fn overrides_csv(&self, window: Window) -> Result<impl Read + use<>> {
+    pub fn overrides_csv(&self, window: Paging) -> Result<impl Read + use<>> {
         self.download(&["admin", "overrides"], &Params::default(), window)
     }
 

@@ -6,10 +6,10 @@
 
 use std::io::Read;
 
-use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter, Window};
+use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, Paging, QueueFilter};
 use allot_model::report::{
     AppDetail, AppList, ClusterList, EventList, LabelGroups, LabelList, NodeList, PartitionList,
-    QueueDetail, QueueList, Source,
+    QueueDetail, QueueList, SourceStatus,
 };
 use allot_model::{LabelKey, Params, PartitionName, QueuePath};
 use reqwest::Method;
@@ -25,12 +25,12 @@ impl Client {
         &self,
         filter: &NodeFilter,
         order: &NodeOrder,
-        window: Window,
+        window: Paging,
     ) -> Result<NodeList> {
         self.list(ListQuery::Nodes(filter, order, &[]), window, |report| &mut report.items)
     }
 
-    pub fn labels(&self, filter: &NodeFilter, window: Window) -> Result<LabelList> {
+    pub fn labels(&self, filter: &NodeFilter, window: Paging) -> Result<LabelList> {
         self.list(ListQuery::Labels(filter), window, |report| &mut report.items)
     }
 
@@ -39,13 +39,13 @@ impl Client {
         &self,
         key: &LabelKey,
         filter: &NodeFilter,
-        window: Window,
+        window: Paging,
     ) -> Result<LabelGroups> {
         self.list(ListQuery::LabelGroups(key, filter), window, |report| &mut report.groups)
     }
 
     /// Each queue's usage, limits and headroom.
-    pub fn queues(&self, filter: &QueueFilter, window: Window) -> Result<QueueList> {
+    pub fn queues(&self, filter: &QueueFilter, window: Paging) -> Result<QueueList> {
         self.list(ListQuery::Queues(filter), window, |report| &mut report.items)
     }
 
@@ -58,22 +58,22 @@ impl Client {
         self.get(&["queues", path.as_str()], param("partition", partition))
     }
 
-    pub fn partitions(&self, window: Window) -> Result<PartitionList> {
+    pub fn partitions(&self, window: Paging) -> Result<PartitionList> {
         self.list(ListQuery::Partitions, window, |report| &mut report.items)
     }
 
     /// The matching applications, waiting ones first.
-    pub fn apps(&self, filter: &AppFilter, window: Window) -> Result<AppList> {
+    pub fn apps(&self, filter: &AppFilter, window: Paging) -> Result<AppList> {
         self.list(ListQuery::Apps(filter), window, |report| &mut report.items)
     }
 
     /// One application, with some of its running tasks.
-    pub fn app(&self, id: &str, tasks: Window) -> Result<AppDetail> {
+    pub fn app(&self, id: &str, tasks: Paging) -> Result<AppDetail> {
         self.pages(&["apps", id], &Params::default(), tasks, |report| &mut report.tasks.items)
     }
 
     /// The matching events: newest first, or with `after` oldest first.
-    pub fn events(&self, filter: &EventFilter, window: Window) -> Result<EventList> {
+    pub fn events(&self, filter: &EventFilter, window: Paging) -> Result<EventList> {
         let mut list = self
             .list::<EventList, _>(ListQuery::Events(filter), window, |report| &mut report.items)?;
         // New events push older ones on to the next page, which then repeats them.
@@ -84,17 +84,17 @@ impl Client {
     }
 
     /// Where the figures come from, and how old they are.
-    pub fn source(&self) -> Result<Source> {
+    pub fn source(&self) -> Result<SourceStatus> {
         self.get(&["source"], Params::default())
     }
 
     /// Every cluster of the server, or only the one that this client is for.
-    pub fn clusters(&self, window: Window) -> Result<ClusterList> {
+    pub fn clusters(&self, window: Paging) -> Result<ClusterList> {
         self.pages(&["clusters"], &Params::default(), window, |report| &mut report.items)
     }
 
     /// A list as CSV, all from one snapshot.
-    pub fn csv(&self, list: ListQuery, window: Window) -> Result<impl Read + use<>> {
+    pub fn csv(&self, list: ListQuery, window: Paging) -> Result<impl Read + use<>> {
         self.download(&list.route(), &list.params(), window)
     }
 
@@ -108,7 +108,7 @@ impl Client {
         &self,
         route: &[&str],
         params: &Params,
-        window: Window,
+        window: Paging,
     ) -> Result<Response> {
         let params = with_window(params, window).plus("format", "csv");
         self.send(self.request_to(Method::GET, route, params)?)
@@ -117,7 +117,7 @@ impl Client {
     fn list<T: DeserializeOwned, Row>(
         &self,
         list: ListQuery,
-        window: Window,
+        window: Paging,
         rows: fn(&mut T) -> &mut Vec<Row>,
     ) -> Result<T> {
         self.pages(&list.route(), &list.params(), window, rows)
@@ -129,18 +129,18 @@ impl Client {
         &self,
         route: &[&str],
         params: &Params,
-        window: Window,
+        window: Paging,
         rows: fn(&mut T) -> &mut Vec<Row>,
     ) -> Result<T> {
         let page = |fetched: usize| {
-            let limit = (window.limit - fetched).min(Window::MAX_LIMIT);
-            let part = Window { offset: window.offset.saturating_add(fetched), limit };
+            let limit = (window.limit - fetched).min(Paging::MAX_LIMIT);
+            let part = Paging { offset: window.offset.saturating_add(fetched), limit };
             self.get::<T>(route, with_window(params, part))
         };
         let mut report = page(0)?;
         let all = rows(&mut report);
         let mut latest = all.len();
-        while latest == Window::MAX_LIMIT && all.len() < window.limit {
+        while latest == Paging::MAX_LIMIT && all.len() < window.limit {
             let mut next = page(all.len())?;
             latest = rows(&mut next).len();
             all.append(rows(&mut next));
@@ -149,6 +149,6 @@ impl Client {
     }
 }
 
-pub(crate) fn with_window(params: &Params, Window { offset, limit }: Window) -> Params {
+pub(crate) fn with_window(params: &Params, Paging { offset, limit }: Paging) -> Params {
     params.with("offset", offset).plus("limit", limit)
 }

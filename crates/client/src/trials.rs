@@ -3,8 +3,8 @@
 //! A server that is busy with other trials answers 503, which is [transient](crate::Error::is_transient).
 
 use allot_model::body::Application;
-use allot_model::change::Change;
-use allot_model::query::Window;
+use allot_model::change::WhatIfChange;
+use allot_model::query::Paging;
 use allot_model::report::{Bottlenecks, Explanation, WhatIf};
 use allot_model::{Params, QueuePath};
 use reqwest::Method;
@@ -22,12 +22,12 @@ impl Client {
     }
 
     /// All waiting work, grouped by the reason that holds it back.
-    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks> {
+    pub fn bottlenecks(&self, window: Paging) -> Result<Bottlenecks> {
         self.pages(&["bottlenecks"], &Params::default(), window, |report| &mut report.items)
     }
 
     /// What would become of `app` if it were submitted after `changes`. Its id plays no part.
-    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation> {
+    pub fn fit(&self, app: &Application, changes: &[WhatIfChange]) -> Result<Explanation> {
         self.fit_file(("the request", &encode(app)?), None, changes)
     }
 
@@ -37,7 +37,7 @@ impl Client {
         &self,
         file: (&str, &[u8]),
         queue: Option<&QueuePath>,
-        changes: &[Change],
+        changes: &[WhatIfChange],
     ) -> Result<Explanation> {
         self.post_file("fit", file, with_changes(changes, param("queue", queue)))
     }
@@ -47,10 +47,10 @@ impl Client {
     pub fn what_if(
         &self,
         file: Option<(&str, &[u8])>,
-        changes: &[Change],
-        window: Window,
+        changes: &[WhatIfChange],
+        window: Paging,
     ) -> Result<WhatIf> {
-        let window = Window { limit: window.limit.min(Window::MAX_LIMIT), ..window };
+        let window = Paging { limit: window.limit.min(Paging::MAX_LIMIT), ..window };
         let params = with_changes(changes, with_window(&Params::default(), window));
         match file {
             Some(file) => self.post_file("whatif", file, params),
@@ -69,6 +69,6 @@ impl Client {
     }
 }
 
-fn with_changes(changes: &[Change], params: Params) -> Params {
+fn with_changes(changes: &[WhatIfChange], params: Params) -> Params {
     changes.iter().fold(params, |params, change| params.plus("change", change))
 }

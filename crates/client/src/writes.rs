@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use allot_model::Params;
-use allot_model::body::{Application, Tasks};
-use allot_model::report::{AppRow, Heartbeat};
+use allot_model::body::{Application, TaskRequest};
+use allot_model::report::{AppRow, HeartbeatResponse};
 use reqwest::{Method, StatusCode};
 
 use crate::list::param;
@@ -29,13 +29,13 @@ impl Client {
     }
 
     /// Asks for more tasks, which must have a name. The same request again adds nothing.
-    pub fn request(&self, app: &str, tasks: &Tasks) -> Result<AppRow> {
+    pub fn request(&self, app: &str, tasks: &TaskRequest) -> Result<AppRow> {
         self.put(&["apps", app, "requests", &tasks.name], tasks)
     }
 
     /// Renews the lease, and gives the application's first 10,000 tasks and its events since
     /// `cursor`, which is 0 at first. With no new event, it waits up to `wait`, in whole seconds.
-    pub fn heartbeat(&self, app: &str, cursor: u64, wait: Duration) -> Result<Heartbeat> {
+    pub fn heartbeat(&self, app: &str, cursor: u64, wait: Duration) -> Result<HeartbeatResponse> {
         let params = param("after", Some(cursor)).plus("wait", wait.as_secs());
         let request = self.request_to(Method::POST, &["apps", app, "heartbeat"], params)?;
         self.json(self.send(request.timeout(self.timeout.saturating_add(wait)))?)

@@ -18,11 +18,11 @@ mod quota;
 mod scheduler;
 mod state;
 
-pub use explain::simulation::Progress;
-pub use scheduler::{Decisions, PreemptedTask, Round, StartedTask, Timeline, WaitTime};
+pub use explain::simulation::SimulationProgress;
+pub use scheduler::{Decisions, PreemptedTask, RoundResult, Scenario, StartedTask, WaitTime};
 pub use state::cluster::{
-    AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, WorkConflict, WorkError, WorkRefusal,
+    AppConflict, AppError, AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, Unsatisfiable,
 };
 pub use state::error::TooManyResources;
-pub use state::finding::{Finding, Subject, join_messages, nearest};
-pub use state::ids::Tick;
+pub use state::finding::{IssueSubject, SpecIssue, join_messages, nearest};
+pub use state::ids::ClusterTime;

@@ -9,7 +9,7 @@ use allot_model::spec::{Constraints, NodeSpec};
 #[derive(Clone, Debug)]
 pub struct ClusterReading<State = Cluster> {
     /// Which of its source's clusters this is; `None` for the only one, or the main one.
-    pub part: Option<String>,
+    pub subcluster: Option<String>,
     pub state: State,
     /// The release of the system that was read, if it says.
     pub version: Option<String>,

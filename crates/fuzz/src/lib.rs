@@ -8,7 +8,7 @@
 use allot_core::{Cluster, query};
 use allot_formats::allot_yaml::entry;
 use allot_formats::diagnostic::LoadError;
-use allot_model::query::{QueueFilter, Window};
+use allot_model::query::{Paging, QueueFilter};
 use allot_model::selector::{Cursor, from_pasted};
 use allot_model::spec::{ClusterSpec, Config, NodeSpec};
 use allot_model::{Quantity, ResourceName, Selector};
@@ -90,7 +90,7 @@ fn check_figures(read: Result<(Config, Vec<NodeSpec>), LoadError>) {
         Ok((config, nodes)) => {
             let spec = ClusterSpec { config, nodes, ..ClusterSpec::default() };
             if let Ok(cluster) = Cluster::build(spec) {
-                assert!(query::queues(&cluster, &QueueFilter::default(), Window::ALL).is_ok());
+                assert!(query::queues(&cluster, &QueueFilter::default(), Paging::ALL).is_ok());
             }
         }
         Err(error) => {

@@ -57,19 +57,19 @@ pub enum Edit {
     /// Puts nodes in a partition, whatever their labels.
     Assign {
         /// The nodes to change.
-        nodes: Nodes,
+        nodes: NodeSelection,
         /// The partition to put them in.
         partition: PartitionName,
     },
     /// Removes nodes' assignments, so that their labels choose their partition.
     Unassign {
         /// The nodes to change.
-        nodes: Nodes,
+        nodes: NodeSelection,
     },
     /// Sets and removes labels, whatever the nodes report.
     Label {
         /// The nodes to change.
-        nodes: Nodes,
+        nodes: NodeSelection,
         /// The labels to set.
         #[serde(default)]
         #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, String>))]
@@ -81,17 +81,17 @@ pub enum Edit {
     /// Keeps new work off nodes.
     Cordon {
         /// The nodes to change.
-        nodes: Nodes,
+        nodes: NodeSelection,
     },
     /// Lets cordoned nodes take work again.
     Uncordon {
         /// The nodes to change.
-        nodes: Nodes,
+        nodes: NodeSelection,
     },
     /// Drops all admin overrides on nodes, which go back to what they report.
     Reset {
         /// The nodes to change.
-        nodes: Nodes,
+        nodes: NodeSelection,
     },
     /// Adds a queue, or replaces its settings. Its children stay.
     PutQueue {
@@ -140,7 +140,8 @@ pub enum Edit {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "camelCase")]
-pub enum Nodes {
+#[cfg_attr(feature = "openapi", schema(as = Nodes))]
+pub enum NodeSelection {
     /// Nodes by name, whether or not they have registered. `HOST` also covers each node
     /// `HOST:PORT`.
     Names(Vec<String>),

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::report::Preferred;
+use crate::report::PreferredTerm;
 use crate::{LabelKey, NodeState, PartitionName, QueuePath, ResourceName, Selector};
 
 /// An application to submit.
@@ -33,7 +33,7 @@ pub struct Application {
     pub selector: Selector,
     /// The node preferences for tasks that have none of their own.
     #[serde(skip_serializing_if = "is_unset")]
-    pub preferred: Vec<Preferred>,
+    pub preferred: Vec<PreferredTerm>,
     /// The tolerations for tasks that have none of their own.
     #[serde(skip_serializing_if = "is_unset")]
     pub tolerations: Vec<String>,
@@ -52,13 +52,14 @@ pub struct Application {
     pub within: Option<LabelKey>,
     /// The task requests. An application with a lease may start with none.
     #[serde(skip_serializing_if = "is_unset")]
-    pub tasks: Vec<Tasks>,
+    pub tasks: Vec<TaskRequest>,
 }
 
 /// A request for identical tasks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Tasks {
+#[cfg_attr(feature = "openapi", schema(as = Tasks))]
+pub struct TaskRequest {
     /// The request's name, by which it can be cancelled.
     #[serde(skip_serializing_if = "is_unset")]
     pub name: String,
@@ -76,7 +77,7 @@ pub struct Tasks {
     pub selector: Selector,
     /// Preferred nodes: a soft constraint.
     #[serde(skip_serializing_if = "is_unset")]
-    pub preferred: Vec<Preferred>,
+    pub preferred: Vec<PreferredTerm>,
     /// Tolerated taints, each as `key`, `key=value` or `key=value:Effect`.
     #[serde(skip_serializing_if = "is_unset")]
     pub tolerations: Vec<String>,

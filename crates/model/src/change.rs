@@ -20,18 +20,18 @@ pub const MAX_ADDED: u32 = 10_000;
 /// A what-if trial: the contents of a file, then `changes` in order. Partitions, queues and nodes
 /// replace those of the same name, or are added.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Proposal {
+pub struct WhatIfInput {
     pub partitions: Vec<PartitionSpec>,
     /// Each comes after its parent.
     pub queues: Vec<QueueSpec>,
     /// Whether `queues` is the whole tree, so that those which it leaves out drain.
     pub whole_tree: bool,
     pub nodes: Vec<NodeSpec>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<WhatIfChange>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Change {
+pub enum WhatIfChange {
     /// `max research@gpu nvidia.com/gpu=12`, and the other settings of a queue. Without a
     /// partition, the setting is across the cluster.
     Queue { queue: QueuePath, partition: Option<PartitionName>, setting: QueueSetting },
@@ -99,7 +99,7 @@ pub enum ChangeError {
     Selector(#[from] SelectorError),
 }
 
-impl FromStr for Change {
+impl FromStr for WhatIfChange {
     type Err = ChangeError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -138,7 +138,7 @@ impl FromStr for Change {
     }
 }
 
-fn queue_change(verb: &str, rest: &str) -> Result<Change, ChangeError> {
+fn queue_change(verb: &str, rest: &str) -> Result<WhatIfChange, ChangeError> {
     let (place, text) = rest.rsplit_once(' ').unwrap_or((rest, ""));
     let (resource, text) = match text.split_once('=') {
         Some((name, text)) => (Some(ResourceName::lenient(name)?), text),
@@ -187,7 +187,7 @@ fn queue_change(verb: &str, rest: &str) -> Result<Change, ChangeError> {
     {
         return Err(ChangeError::UnexpectedPartition(verb.into()));
     }
-    Ok(Change::Queue { queue: QueuePath::lenient(queue)?, partition, setting })
+    Ok(WhatIfChange::Queue { queue: QueuePath::lenient(queue)?, partition, setting })
 }
 
 impl FromStr for NodeSet {
@@ -246,7 +246,7 @@ impl QueueSetting {
     }
 }
 
-impl fmt::Display for Change {
+impl fmt::Display for WhatIfChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Queue { queue, partition, setting } => {
@@ -306,7 +306,7 @@ mod tests {
             "uncordon node n1",
             "add 2 like n1",
         ] {
-            assert_eq!(text.parse::<Change>().unwrap().to_string(), text);
+            assert_eq!(text.parse::<WhatIfChange>().unwrap().to_string(), text);
         }
     }
 
@@ -327,7 +327,7 @@ mod tests {
             ("move zone=a", "move NODES to PARTITION"),
             ("add 0 like n1", "from 1 to 10000"),
         ] {
-            let error = text.parse::<Change>().unwrap_err();
+            let error = text.parse::<WhatIfChange>().unwrap_err();
             assert!(error.to_string().contains(cause), "{text}: {error}");
         }
     }

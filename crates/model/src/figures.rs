@@ -6,21 +6,21 @@ use crate::{PartitionName, QueuePath, Resources};
 
 /// Usage totals, which are added to the usage of the cluster's known tasks.
 #[derive(Clone, Debug, PartialEq, Default)]
-pub struct Figures {
-    pub nodes: Vec<NodeFigures>,
+pub struct ReportedUsage {
+    pub nodes: Vec<ReportedNode>,
     /// Leaf queues only; their ancestors' usage is derived.
-    pub queues: Vec<QueueFigures>,
+    pub queues: Vec<ReportedQueue>,
     /// The size and load of partitions whose nodes the source does not list.
-    pub partitions: Vec<PartitionFigures>,
+    pub partitions: Vec<ReportedPartition>,
     /// Each user's part of the leaf queues' usage.
-    pub users: Vec<UserFigures>,
+    pub users: Vec<ReportedUser>,
     /// The groups that each user is in.
     pub groups: BTreeMap<String, Vec<String>>,
 }
 
 /// One user's part of a queue's usage on one partition.
 #[derive(Clone, Debug, PartialEq)]
-pub struct UserFigures {
+pub struct ReportedUser {
     pub path: QueuePath,
     pub partition: PartitionName,
     pub user: String,
@@ -30,7 +30,7 @@ pub struct UserFigures {
 }
 
 #[derive(Clone, Debug, PartialEq, Default)]
-pub struct NodeFigures {
+pub struct ReportedNode {
     pub name: String,
     /// Used by the cluster's queues.
     pub used: Resources,
@@ -44,7 +44,7 @@ pub struct NodeFigures {
 
 /// Ready capacity that is on no listed node.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct PartitionFigures {
+pub struct ReportedPartition {
     pub name: PartitionName,
     pub capacity: Resources,
     pub used: Resources,
@@ -54,7 +54,7 @@ pub struct PartitionFigures {
 
 /// The usage of one queue on one partition.
 #[derive(Clone, Debug, PartialEq)]
-pub struct QueueFigures {
+pub struct ReportedQueue {
     pub path: QueuePath,
     pub partition: PartitionName,
     pub used: Resources,

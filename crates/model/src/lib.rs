@@ -60,6 +60,6 @@ pub use name::{LabelKey, NameError, PartitionName, QueuePath, ResourceName, natu
 pub use node::{Labels, NodeState, Taint, TaintEffect, Toleration, TolerationError};
 pub use params::Params;
 pub use quantity::{Quantity, QuantityError};
-pub use quota::{Factor, Guarantee, Max, Quota, QuotaError, Setting};
+pub use quota::{Factor, Guarantee, Max, PerResource, Quota, QuotaError};
 pub use resource::{Amount, Limit, Limits, Resources, ResourcesError, Unit};
 pub use selector::{Selector, SelectorError};

@@ -13,7 +13,8 @@ use crate::{Limits, ResourceName, Resources, format};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
-pub enum Owner {
+#[cfg_attr(feature = "openapi", schema(as = Owner))]
+pub enum SchedulerKind {
     /// Allot's own scheduler.
     #[default]
     Allot,
@@ -25,7 +26,7 @@ pub enum Owner {
     Yarn,
 }
 
-impl Owner {
+impl SchedulerKind {
     pub fn title(self) -> &'static str {
         match self {
             Self::Allot => "Allot",
@@ -38,17 +39,17 @@ impl Owner {
 
 /// A scheduler's name together with its rules, so that neither can be set without the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct OwnerSpec {
+pub struct SchedulerProfile {
     /// Only shown and stored; the core acts on `semantics` alone.
-    pub name: Owner,
+    pub name: SchedulerKind,
     pub semantics: Semantics,
 }
 
-impl OwnerSpec {
-    pub const ALLOT: Self = Self { name: Owner::Allot, semantics: Semantics::ALLOT };
+impl SchedulerProfile {
+    pub const ALLOT: Self = Self { name: SchedulerKind::Allot, semantics: Semantics::ALLOT };
 }
 
-impl Default for OwnerSpec {
+impl Default for SchedulerProfile {
     fn default() -> Self {
         Self::ALLOT
     }
@@ -73,26 +74,28 @@ choices!(QueueState { Open: "open", Draining: "draining", Stopped: "stopped" });
 /// A figure or setting, as the cluster's own scheduler reports it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Fact {
+#[cfg_attr(feature = "openapi", schema(as = Fact))]
+pub struct ReportedField {
     /// A stable name for programs, such as `absoluteCapacity`.
     pub key: String,
     /// The display name.
     pub title: String,
     /// Its value.
-    pub value: FactValue,
+    pub value: FieldValue,
 }
 
-impl Fact {
-    pub fn new(key: &str, title: &str, value: FactValue) -> Self {
+impl ReportedField {
+    pub fn new(key: &str, title: &str, value: FieldValue) -> Self {
         Self { key: key.into(), title: title.into(), value }
     }
 }
 
-/// The value of a [`Fact`].
+/// The value of a [`ReportedField`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "camelCase")]
-pub enum FactValue {
+#[cfg_attr(feature = "openapi", schema(as = FactValue))]
+pub enum FieldValue {
     /// Free text.
     Text(String),
     /// Yes or no.
@@ -109,7 +112,7 @@ pub enum FactValue {
     Unlimited,
 }
 
-impl FactValue {
+impl FieldValue {
     pub fn describe(&self) -> String {
         match self {
             Self::Text(text) => text.clone(),
@@ -126,11 +129,11 @@ impl FactValue {
 
 /// What the owner reports for one queue, across the cluster or on one partition.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct OwnerFigures {
+pub struct ReportedStats {
     /// The headroom by the owner's rules. It may be negative.
     pub headroom: Option<BTreeMap<ResourceName, i128>>,
     /// In display order.
-    pub facts: Vec<Fact>,
+    pub facts: Vec<ReportedField>,
     /// Users and groups, the largest first.
     pub users: Vec<UserUsage>,
 }
@@ -153,5 +156,5 @@ pub struct UserUsage {
     /// The most that may run; `null` is unlimited.
     pub max_applications: Option<u64>,
     /// Other figures that the cluster's own scheduler reports for this user or group.
-    pub facts: Vec<Fact>,
+    pub facts: Vec<ReportedField>,
 }

@@ -13,7 +13,7 @@ use crate::{Factor, PartitionName, Resources};
 /// How work is placed on a partition. What a partition leaves unset comes from the cluster's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PartitionPolicy {
-    pub packing: Option<Packing>,
+    pub packing: Option<NodeScoring>,
     /// Whether work keeps off nodes with accelerators that it does not ask for, while others have room.
     pub spare_accelerators: Option<bool>,
     /// How long a task waits before it may reserve nodes.
@@ -43,7 +43,8 @@ impl PartitionPolicy {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
-pub enum Packing {
+#[cfg_attr(feature = "openapi", schema(as = Packing))]
+pub enum NodeScoring {
     /// The least allocated node.
     #[default]
     Spread,
@@ -51,7 +52,7 @@ pub enum Packing {
     Pack,
 }
 
-choices!(Packing { Spread: "spread", Pack: "pack" });
+choices!(NodeScoring { Spread: "spread", Pack: "pack" });
 
 /// How long a task waits before the scheduler may reserve or preempt for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,9 +75,9 @@ impl Delay {
 pub struct QueuePolicy {
     /// The order of applications of equal priority; `None` means its parent's.
     pub ordering: Option<Ordering>,
-    pub sharing: SharingPolicy,
+    pub sharing: UserLimitPolicy,
     /// Like `sharing`, for single partitions.
-    pub sharing_on: BTreeMap<PartitionName, SharingPolicy>,
+    pub sharing_on: BTreeMap<PartitionName, UserLimitPolicy>,
     /// The most applications of one user that may run in it at once.
     pub max_applications_per_user: Option<u32>,
     /// Used where neither a task nor its application gives one. Empty parts are inherited from the
@@ -108,7 +109,7 @@ choices!(Ordering { Fifo: "fifo", Fair: "fair" });
 /// relative to the guarantee apply per partition if the queue has a guarantee there or they are set
 /// there; otherwise across the cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct SharingPolicy {
+pub struct UserLimitPolicy {
     /// The most that one user may hold at this scope. A resource that is not listed is unlimited.
     pub user_max: Resources,
     /// The percentage that a user may hold however many other users wait. Above it, a user yields

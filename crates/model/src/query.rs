@@ -52,12 +52,12 @@ impl Params {
 
 /// The page of a list that is requested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Window {
+pub struct Paging {
     pub offset: usize,
     pub limit: usize,
 }
 
-impl Window {
+impl Paging {
     pub const ALL: Self = Self::first(usize::MAX);
     /// The rows in one reply over HTTP, unless `limit` says otherwise.
     pub const DEFAULT_LIMIT: usize = 50;
@@ -247,9 +247,9 @@ mod tests {
 
     #[test]
     fn a_window_is_always_bounded() {
-        let window = |query| Window::from_params(&Params::parse(query));
-        assert_eq!(window(""), Ok(Window::first(50)));
-        assert_eq!(window("limit=999999&offset=3"), Ok(Window { offset: 3, limit: 10_000 }));
+        let window = |query| Paging::from_params(&Params::parse(query));
+        assert_eq!(window(""), Ok(Paging::first(50)));
+        assert_eq!(window("limit=999999&offset=3"), Ok(Paging { offset: 3, limit: 10_000 }));
         assert_eq!(
             window("limit=-1").unwrap_err().to_string(),
             "limit: `-1` is not a whole number from 0 up"

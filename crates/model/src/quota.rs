@@ -149,26 +149,26 @@ impl From<Max> for Guarantee {
 
 /// A guarantee or a max, given once for every resource or for some by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Setting<T> {
+pub enum PerResource<T> {
     #[default]
     Unset,
     /// The same for every resource, as in `max: 80%`.
-    Every(T),
+    All(T),
     /// For the resources named; the others are unset.
-    Each(BTreeMap<ResourceName, T>),
+    ByResource(BTreeMap<ResourceName, T>),
 }
 
-impl<T: Copy> Setting<T> {
+impl<T: Copy> PerResource<T> {
     pub fn get(&self, resource: &ResourceName) -> Option<T> {
         match self {
             Self::Unset => None,
-            Self::Every(value) => Some(*value),
-            Self::Each(values) => values.get(resource).copied(),
+            Self::All(value) => Some(*value),
+            Self::ByResource(values) => values.get(resource).copied(),
         }
     }
 
     pub fn resources(&self) -> impl Iterator<Item = &ResourceName> {
-        let named = if let Self::Each(values) = self { Some(values.keys()) } else { None };
+        let named = if let Self::ByResource(values) = self { Some(values.keys()) } else { None };
         named.into_iter().flatten()
     }
 }
@@ -177,15 +177,15 @@ impl<T: Copy> Setting<T> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Quota {
     /// Unset is 0.
-    pub guaranteed: Setting<Guarantee>,
+    pub guaranteed: PerResource<Guarantee>,
     /// Unset is unlimited.
-    pub max: Setting<Max>,
+    pub max: PerResource<Max>,
 }
 
 impl Quota {
     /// Whether this is `max: 0`, which starts nothing at all.
     pub fn is_closed(&self) -> bool {
-        matches!(self.max, Setting::Every(max) if max.forbids())
+        matches!(self.max, PerResource::All(max) if max.forbids())
     }
 }
 

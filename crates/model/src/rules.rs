@@ -8,9 +8,9 @@ use crate::{Factor, PartitionName, Quota, Resources, Selector};
 
 /// The limits that a queue's owner enforces in addition to the queue's other settings.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct OwnerRules {
+pub struct ExternalRules {
     /// YuniKorn's limits on named users and on groups, in the order written.
-    pub members: Vec<UserOrGroupLimit>,
+    pub user_limits: Vec<UserOrGroupLimit>,
     /// YARN's weights of users; any other user's is 1.
     pub user_weights: BTreeMap<String, Factor>,
     /// The most applications that may run or wait in the queue. YARN rejects any more.
@@ -21,7 +21,7 @@ pub struct OwnerRules {
     pub driver_limits: BTreeMap<PartitionName, DriverLimit>,
     /// The configured percentages behind quotas that the owner reports as amounts. They replace
     /// those amounts once a what-if changes their base.
-    pub shares: BTreeMap<PartitionName, Quota>,
+    pub percentages: BTreeMap<PartitionName, Quota>,
     /// Root queue only: whether limits and node fit consider memory alone.
     pub memory_only: bool,
     /// Root queue only: whether shares round down to whole mebibytes and cores, as the reported
@@ -33,7 +33,7 @@ pub struct OwnerRules {
     pub anti_affinity: Vec<AntiAffinityTerm>,
 }
 
-impl OwnerRules {
+impl ExternalRules {
     /// Takes rules read from a file, and keeps from `old` those that only a running cluster
     /// reports.
     pub fn replacing(self, old: Self) -> Self {
@@ -48,9 +48,9 @@ impl OwnerRules {
         place: Option<(&PartitionName, Option<&Quota>)>,
         setting: &QueueSetting,
     ) {
-        let share = place.and_then(|(name, quota)| self.shares.get_mut(name).zip(quota));
+        let share = place.and_then(|(name, quota)| self.percentages.get_mut(name).zip(quota));
         // A limit on each user is also one on those who are named.
-        let users = self.members.iter_mut().filter(|limit| !limit.group && place.is_none());
+        let users = self.user_limits.iter_mut().filter(|limit| !limit.group && place.is_none());
         match (setting, share) {
             (QueueSetting::Max(..), Some((share, quota))) => share.max = quota.max.clone(),
             (QueueSetting::Guarantee(..), Some((share, quota))) => {
@@ -96,5 +96,5 @@ pub struct DriverLimit {
 pub struct AntiAffinityTerm {
     pub selector: Selector,
     /// Whether the term also matches pods in other namespaces.
-    pub anywhere: bool,
+    pub all_namespaces: bool,
 }

@@ -13,7 +13,7 @@ use crate::Amount;
 pub struct Semantics {
     /// Whether this is Allot's own scheduler. Answers about any other are marked as estimates.
     pub is_native: bool,
-    pub guarantees: Guarantees,
+    pub guarantees: ExcessGuarantees,
     pub cluster_guarantee: ClusterGuarantee,
     /// Whether a pod in a namespace that has no queue gets one, instead of being refused.
     pub creates_namespace_queues: bool,
@@ -21,8 +21,8 @@ pub struct Semantics {
     /// Whether room that is reserved for a waiting task counts against its queue's max.
     pub charges_reservations: bool,
     pub reported_reservations: ReportedReservations,
-    pub user_limits: UserLimits,
-    pub driver_limits: DriverLimits,
+    pub user_limits: UserLimitMode,
+    pub driver_limits: DriverLimitMode,
     /// Whether a submission past a queue's `max_submitted` or `max_submitted_per_user` is refused.
     pub caps_submissions: bool,
     /// Whether the root queue's `memory_only` is obeyed.
@@ -43,14 +43,14 @@ pub struct Semantics {
 impl Semantics {
     pub const ALLOT: Self = Self {
         is_native: true,
-        guarantees: Guarantees::ScaledToParent,
+        guarantees: ExcessGuarantees::ScaledToParent,
         cluster_guarantee: ClusterGuarantee::Configured,
         creates_namespace_queues: true,
         quota_charge: QuotaCharge::AtPlacement,
         charges_reservations: true,
         reported_reservations: ReportedReservations::NotReported,
-        user_limits: UserLimits::Uniform,
-        driver_limits: DriverLimits::PerQueue,
+        user_limits: UserLimitMode::Uniform,
+        driver_limits: DriverLimitMode::PerQueue,
         caps_submissions: false,
         honours_memory_only: false,
         min_memory: 0,
@@ -63,7 +63,7 @@ impl Semantics {
 
 /// What becomes of guarantees, given as amounts, that add up to more than their parent's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Guarantees {
+pub enum ExcessGuarantees {
     /// They shrink in proportion until they fit.
     ScaledToParent,
     AsWritten,
@@ -96,7 +96,7 @@ pub enum ReportedReservations {
 
 /// How users are limited within a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UserLimits {
+pub enum UserLimitMode {
     /// Every user has the same max, which a new task may not pass.
     Uniform,
     /// As `Uniform`, but a named user may have a limit of their own, and a group a shared one.
@@ -108,7 +108,7 @@ pub enum UserLimits {
 
 /// How drivers, or application masters, are limited within a queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DriverLimits {
+pub enum DriverLimitMode {
     /// Together they may hold a percentage of the queue's guarantee.
     PerQueue,
     /// The queue's limit on each partition is also divided among its users.

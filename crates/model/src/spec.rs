@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::affinity::PodAffinity;
-pub use crate::figures::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
-use crate::owner::{Fact, OwnerFigures, OwnerSpec, QueueState};
+pub use crate::figures::{
+    ReportedNode, ReportedPartition, ReportedQueue, ReportedUsage, ReportedUser,
+};
+use crate::owner::{QueueState, ReportedField, ReportedStats, SchedulerProfile};
 use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
 use crate::report::{AppState, Reason};
-use crate::rules::OwnerRules;
+use crate::rules::ExternalRules;
 use crate::{
     LabelKey, Labels, NodeState, PartitionName, QueuePath, Quota, Resources, Selector, Taint,
     Toleration,
@@ -23,12 +25,12 @@ pub struct ClusterSpec {
     /// In order of submission.
     pub apps: Vec<AppSpec>,
     /// Usage that is known only as totals, in addition to that of `apps`.
-    pub figures: Figures,
+    pub figures: ReportedUsage,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
-    pub owner: OwnerSpec,
+    pub owner: SchedulerProfile,
     /// The configured partitions. Where selectors overlap, the first wins.
     pub partitions: Vec<PartitionSpec>,
     /// A label whose values each make a partition of the nodes that no configured one claims.
@@ -60,7 +62,7 @@ pub struct QueueSpec {
     pub access: Option<Vec<PartitionName>>,
     /// If set, the owner starts the queue's work only on these partitions and `default`, whatever
     /// `access` says: YARN gives a queue nothing on a label for which it has no capacity setting.
-    pub provisioned: Option<Vec<PartitionName>>,
+    pub capacity_on: Option<Vec<PartitionName>>,
     /// Where tasks that name no partition go; empty means its parent's choice.
     pub default_partitions: Vec<PartitionName>,
     /// The most applications that may run in it at once.
@@ -69,15 +71,15 @@ pub struct QueueSpec {
     pub policy: QueuePolicy,
     /// True if nobody configured it: it was made for a namespace, or on demand.
     pub automatic: bool,
-    pub accounting: Accounting,
-    pub rules: OwnerRules,
+    pub accounting: QuotaAccounting,
+    pub rules: ExternalRules,
     /// What the source says of this queue that Allot does not model, a sentence each.
     pub notes: Vec<String>,
     pub state: QueueState,
     /// What the owner reports for the queue across the cluster.
-    pub owner: OwnerFigures,
+    pub owner: ReportedStats,
     /// What the owner reports for the queue on single partitions.
-    pub owner_on: BTreeMap<PartitionName, OwnerFigures>,
+    pub owner_by_partition: BTreeMap<PartitionName, ReportedStats>,
 }
 
 impl QueueSpec {
@@ -87,25 +89,25 @@ impl QueueSpec {
             quota: Quota::default(),
             partitions: BTreeMap::new(),
             access: None,
-            provisioned: None,
+            capacity_on: None,
             default_partitions: Vec::new(),
             max_applications: None,
             preemptible: true,
             policy: QueuePolicy::default(),
             automatic: false,
-            accounting: Accounting::Placed,
-            rules: OwnerRules::default(),
+            accounting: QuotaAccounting::Placed,
+            rules: ExternalRules::default(),
             notes: Vec::new(),
             state: QueueState::Open,
-            owner: OwnerFigures::default(),
-            owner_on: BTreeMap::new(),
+            owner: ReportedStats::default(),
+            owner_by_partition: BTreeMap::new(),
         }
     }
 }
 
 /// The rule by which a queue's owner counts work against its max across the cluster.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Accounting {
+pub enum QuotaAccounting {
     /// Work counts once it is placed or has room reserved.
     Placed,
     /// Waiting work counts too, as under a Kubernetes resource quota.
@@ -158,12 +160,12 @@ pub struct AppSpec {
     pub groups: Vec<GroupSpec>,
     /// Set if the application was read from another scheduler. Allot then never rejects it, and its
     /// queue may be a parent or may no longer exist.
-    pub observed: Option<Observed>,
+    pub observed: Option<ReportedStatus>,
 }
 
 /// An application as its own scheduler reports it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Observed {
+pub struct ReportedStatus {
     pub state: AppState,
     /// A display name, if it has one besides its id.
     pub name: Option<String>,
@@ -171,19 +173,19 @@ pub struct Observed {
     pub age_seconds: Option<u64>,
     pub preempted: u64,
     /// Set if the source gives sums, not tasks. Its groups then only describe what waits, and its
-    /// queue is charged through [`Figures`].
+    /// queue is charged through [`ReportedUsage`].
     pub totals: Option<AppTotals>,
     /// Whether the owner has admitted it past the limits on applications and on drivers, and so
     /// already counts its driver.
     pub admitted: bool,
-    /// The owner's reservations for it. [`Figures`] count them too.
+    /// The owner's reservations for it. [`ReportedUsage`] count them too.
     pub reservations: Vec<Reservation>,
     /// Why the owner rejected it, if its message could be parsed into a structured reason.
     pub refusal: Option<Box<Reason>>,
-    pub facts: Vec<Fact>,
+    pub facts: Vec<ReportedField>,
 }
 
-impl Observed {
+impl ReportedStatus {
     pub fn new(state: AppState) -> Self {
         Self {
             state,
@@ -246,10 +248,10 @@ pub struct GroupSpec {
     pub constraints: Constraints,
     pub affinity: Option<Arc<PodAffinity>>,
     /// Whether its tasks are never preempted, whatever their queue says.
-    pub pinned: bool,
+    pub non_preemptible: bool,
     pub never_preempts: bool,
     /// If set, none of its tasks starts, for the reason in this sentence.
-    pub held: Option<String>,
+    pub gate_reason: Option<String>,
     /// The partitions that it asks for, in order of preference; empty means its application's.
     pub partitions: Vec<PartitionName>,
     pub driver: bool,

@@ -15,13 +15,13 @@ mod router;
 mod yarn_admin;
 
 pub use self::access::{
-    Access, AccessDenied, AuditedRefusal, Caller, Grant, HostPattern, Limits, Network, Policy,
-    Proxy, ReadAccess, Rule,
+    Access, AccessDenied, AccessPolicy, AuditedRefusal, Caller, Grant, HostPattern, Network, Proxy,
+    ReadAccess, RequestLimits, RequiredAccess,
 };
 pub use self::base_path::BasePath;
 pub use self::columns::Csv;
 pub use self::listener::{Listener, stop_signal};
 use self::problem::Problem;
 use self::query_pool::QueryPool;
-pub use self::router::{Settings, service};
+pub use self::router::{RouterOptions, service};
 pub use self::yarn_admin::yarn_routes;

@@ -1,9 +1,9 @@
 //! Errors as RFC 9457 problem documents. Every failure of the API takes this form.
 
 use allot_model::query::QueryError;
-use allot_model::report::Source;
-use allot_service::questions::TrialFailure;
-use allot_service::trials::Busy;
+use allot_model::report::SourceStatus;
+use allot_service::questions::TrialInputError;
+use allot_service::trials::TrialPoolFull;
 use allot_service::{NoSnapshot, WriteError};
 use axum::http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER};
 use axum::http::{HeaderName, Method, StatusCode};
@@ -101,7 +101,7 @@ impl From<NoSnapshot> for Problem {
     fn from(missing: NoSnapshot) -> Self {
         match missing {
             NoSnapshot::Unknown(error) => error.into(),
-            NoSnapshot::Unread(Source { name, stale: Some(cause), .. }) => {
+            NoSnapshot::Unread(SourceStatus { name, stale: Some(cause), .. }) => {
                 Self::unavailable(format!("cannot read cluster `{name}`: {cause}"))
             }
             NoSnapshot::Unread(_) => Self::not_ready(),
@@ -125,17 +125,17 @@ impl From<WriteError> for Problem {
     }
 }
 
-impl From<Busy> for Problem {
-    fn from(busy: Busy) -> Self {
+impl From<TrialPoolFull> for Problem {
+    fn from(busy: TrialPoolFull) -> Self {
         Self::unavailable(busy.to_string()).with_header(RETRY_AFTER, "1")
     }
 }
 
-impl From<TrialFailure> for Problem {
-    fn from(error: TrialFailure) -> Self {
+impl From<TrialInputError> for Problem {
+    fn from(error: TrialInputError) -> Self {
         match error {
-            TrialFailure::Query(error) => error.into(),
-            TrialFailure::File(_) | TrialFailure::Proposal { .. } => {
+            TrialInputError::Query(error) => error.into(),
+            TrialInputError::File(_) | TrialInputError::Proposal { .. } => {
                 Self::unprocessable(error.to_string())
             }
         }

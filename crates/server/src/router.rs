@@ -23,7 +23,7 @@ use crate::{Access, BasePath, Problem, QueryPool, api, health, metrics, yarn_adm
 const COMPRESSION: CompressionLevel = CompressionLevel::Precise(4);
 
 #[derive(Clone, Debug, Default)]
-pub struct Settings {
+pub struct RouterOptions {
     /// The label keys by whose values `/metrics` groups nodes; if empty, the instance type.
     pub metrics_labels: Vec<LabelKey>,
     pub base_path: BasePath,
@@ -31,7 +31,7 @@ pub struct Settings {
 }
 
 /// The REST API, YARN's routes, metrics and probes. `console` answers every other path.
-pub fn service(writers: &Writers, settings: Settings, console: Router) -> Router {
+pub fn service(writers: &Writers, settings: RouterOptions, console: Router) -> Router {
     let query_pool = QueryPool::new(writers.snapshots().clone());
     let nosniff = HeaderValue::from_static("nosniff");
     let routes = console

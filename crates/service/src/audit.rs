@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use allot_model::access::{Identity, Role};
 use allot_model::format::{count, printable};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{AuditFilter, AuditList, AuditOutcome, AuditRow};
 use rusqlite::{Connection, Row, params};
 use tokio::task::spawn_blocking;
@@ -208,7 +208,7 @@ impl AuditLog {
     }
 
     /// The matching entries, the newest first. It blocks.
-    pub fn list(&self, filter: &AuditFilter, window: Window) -> Result<AuditList, StoreError> {
+    pub fn list(&self, filter: &AuditFilter, window: Paging) -> Result<AuditList, StoreError> {
         const MATCHING: &str = "FROM audit
             WHERE (?1 IS NULL OR user = ?1) AND (?2 IS NULL OR (shelf >= 2) = ?2)
             AND (?3 IS NULL OR instr(lower(concat_ws(char(10), action, detail, address, cluster)), ?3))
@@ -269,7 +269,7 @@ mod tests {
     use super::*;
 
     fn details(log: &AuditLog) -> Vec<String> {
-        let list = log.list(&AuditFilter::default(), Window::ALL).unwrap();
+        let list = log.list(&AuditFilter::default(), Paging::ALL).unwrap();
         list.items.into_iter().map(|row| row.detail).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use allot_core::{Finding, WorkError, join_messages};
+use allot_core::{AppError, SpecIssue, join_messages};
 use allot_formats::diagnostic::LoadError;
 use allot_model::change::ChangeError;
 use allot_model::format::{count, excerpt, integer};
@@ -40,12 +40,12 @@ pub enum WriteError {
     Stopped,
 }
 
-impl From<WorkError> for WriteError {
-    fn from(error: WorkError) -> Self {
+impl From<AppError> for WriteError {
+    fn from(error: AppError) -> Self {
         match error {
-            WorkError::Unknown(error) => error.into(),
-            WorkError::Conflict(_) => ConflictError::Work(error).into(),
-            WorkError::Refused(_) => InvalidChange::Work(error).into(),
+            AppError::Unknown(error) => error.into(),
+            AppError::Conflict(_) => ConflictError::Work(error).into(),
+            AppError::Refused(_) => InvalidChange::Work(error).into(),
         }
     }
 }
@@ -54,7 +54,7 @@ impl From<WorkError> for WriteError {
 #[derive(Debug, thiserror::Error)]
 pub enum ConflictError {
     #[error(transparent)]
-    Work(WorkError),
+    Work(AppError),
     #[error("another application has the id `{}`", excerpt(.0))]
     AppIdTaken(String),
     #[error("partition `{0}` is there already, with other settings")]
@@ -73,7 +73,7 @@ pub enum ConflictError {
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidChange {
     #[error(transparent)]
-    Work(WorkError),
+    Work(AppError),
     /// The scheduler rejected the application, with this status message.
     #[error("{0}")]
     AppRejected(String),
@@ -86,11 +86,11 @@ pub enum InvalidChange {
     #[error("an application may have {} {noun} at most, not {}", integer((*max).into()), integer((*given).into()))]
     AppTooLarge { noun: &'static str, max: u64, given: u64 },
     #[error("{}", join_messages(.0))]
-    Node(Vec<Finding>),
+    Node(Vec<SpecIssue>),
 
     /// The edited cluster fails the core's validation.
     #[error("{}", abridge(.0.iter().map(|finding| finding.message.to_string()).collect()).join("; "))]
-    Config(Vec<Finding>),
+    Config(Vec<SpecIssue>),
     #[error("a batch may have {}", count(*.0 as u64, "edit"))]
     TooManyEdits(usize),
     #[error("a comment may have {} characters", integer(*.0 as u128))]
@@ -203,12 +203,12 @@ pub type StartResult<T = ()> = Result<T, StartError>;
 pub enum StartError {
     /// The server's files do not describe a valid cluster.
     #[error("{}", join_messages(.0))]
-    Faulty(Vec<Finding>),
+    Faulty(Vec<SpecIssue>),
     #[error("the store is damaged: {0}. {RESTORE}")]
     Unreadable(StoreError),
     /// The stored records do not describe a valid cluster.
     #[error("the store is damaged: {}. {RESTORE}", join_messages(.0))]
-    Damaged(Vec<Finding>),
+    Damaged(Vec<SpecIssue>),
     #[error("the files have changed, and cannot be applied to the stored cluster: {0}")]
     FilesConflict(#[from] WriteError),
     #[error("cannot write to the store: {0}")]

@@ -25,6 +25,7 @@ pub use self::snapshots::{NoSnapshot, Snapshot, Snapshots, Subscription};
 pub use self::store::{Corruption, OpenError, Store, StoreError, run_blocking};
 pub use self::tokens::AdminToken;
 pub use self::writers::scheduled::{
-    AppHandle, Clock, Engine, LiveDemo, Waker, WriterCounters, WriterHandle, authorize_submission,
+    AppHandle, Clock, LiveDemo, SimulatedWorkload, Waker, WriterCounters, WriterHandle,
+    authorize_submission,
 };
 pub use self::writers::{AttachedSource, Writers};

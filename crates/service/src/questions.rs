@@ -3,10 +3,10 @@
 
 use allot_core::{Cluster, explain};
 use allot_formats::diagnostic::LoadError;
-use allot_model::body::{Application, Tasks};
-use allot_model::change::{Change, Proposal};
-use allot_model::query::{QueryError, Window};
-use allot_model::report::{Explanation, Preferred, WhatIf};
+use allot_model::body::{Application, TaskRequest};
+use allot_model::change::{WhatIfChange, WhatIfInput};
+use allot_model::query::{Paging, QueryError};
+use allot_model::report::{Explanation, PreferredTerm, WhatIf};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use allot_model::{Quantity, QueuePath, ResourceName, Selector, Toleration};
 use allot_sources::loader;
@@ -23,7 +23,7 @@ pub struct Upload<'a> {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum TrialFailure {
+pub enum TrialInputError {
     #[error(transparent)]
     Query(#[from] QueryError),
     /// The uploaded file is invalid. Each line has a location and a cause.
@@ -38,13 +38,13 @@ pub enum TrialFailure {
 pub fn fit(
     cluster: &Cluster,
     work: AppSpec,
-    changes: Vec<Change>,
+    changes: Vec<WhatIfChange>,
 ) -> Result<Explanation, QueryError> {
     if changes.is_empty() {
         return explain::fit(cluster, work);
     }
     let mut changed = cluster.clone();
-    changed.apply(Proposal { changes, ..Proposal::default() })?;
+    changed.apply(WhatIfInput { changes, ..WhatIfInput::default() })?;
     explain::fit(&changed, work)
 }
 
@@ -52,7 +52,7 @@ pub fn fit(
 pub fn fit_application(
     cluster: &Cluster,
     app: &Application,
-    changes: Vec<Change>,
+    changes: Vec<WhatIfChange>,
 ) -> Result<Explanation, QueryError> {
     let work = AppSpec {
         user: app.user.clone(),
@@ -68,7 +68,7 @@ pub fn fit_application(
     fit(cluster, work, changes)
 }
 
-fn group(tasks: &Tasks) -> Result<GroupSpec, QueryError> {
+fn group(tasks: &TaskRequest) -> Result<GroupSpec, QueryError> {
     let parse = |(name, text): (&ResourceName, &String)| {
         Quantity::amount(text, name).map(|amount| (name.clone(), amount))
     };
@@ -88,10 +88,10 @@ fn group(tasks: &Tasks) -> Result<GroupSpec, QueryError> {
 
 fn constraints(
     selector: &Selector,
-    preferred: &[Preferred],
+    preferred: &[PreferredTerm],
     tolerations: &[String],
 ) -> Result<Constraints, QueryError> {
-    let preference = |Preferred { selector, weight }| Preference { selector, weight };
+    let preference = |PreferredTerm { selector, weight }| Preference { selector, weight };
     let tolerations: Result<_, _> =
         tolerations.iter().map(|text| text.parse::<Toleration>()).collect();
     Ok(Constraints {
@@ -114,11 +114,11 @@ pub fn fit_file(
     cluster: &Cluster,
     file: Upload,
     queue: Option<QueuePath>,
-    changes: Vec<Change>,
-) -> Result<Explanation, TrialFailure> {
+    changes: Vec<WhatIfChange>,
+) -> Result<Explanation, TrialInputError> {
     let work = loader::work(file.bytes, cluster).map_err(|mut error| {
         error.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.file = file.name.into());
-        TrialFailure::File(error)
+        TrialInputError::File(error)
     })?;
     Ok(fit(cluster, AppSpec { queue: queue.unwrap_or(work.queue), ..work }, changes)?)
 }
@@ -127,18 +127,18 @@ pub fn fit_file(
 pub fn what_if(
     cluster: &Cluster,
     file: Option<Upload>,
-    changes: Vec<Change>,
-    window: Window,
-) -> Result<WhatIf, TrialFailure> {
+    changes: Vec<WhatIfChange>,
+    window: Paging,
+) -> Result<WhatIf, TrialInputError> {
     if file.is_none() && changes.is_empty() {
         return Err(QueryError::bad("change", "give at least one, such as `drain zone=a`").into());
     }
     let read = file.map(|file| loader::proposal(file.name, file.bytes, cluster)).transpose();
-    let proposal = read.map_err(TrialFailure::File)?.unwrap_or_default();
-    let answer = explain::what_if(cluster, Proposal { changes, ..proposal }, window);
+    let proposal = read.map_err(TrialInputError::File)?.unwrap_or_default();
+    let answer = explain::what_if(cluster, WhatIfInput { changes, ..proposal }, window);
     answer.map_err(|error| match (error, file) {
         (QueryError::BadParameter { parameter, cause }, Some(file)) if parameter == FILE => {
-            TrialFailure::Proposal { file: file.name.into(), cause }
+            TrialInputError::Proposal { file: file.name.into(), cause }
         }
         (error, _) => error.into(),
     })

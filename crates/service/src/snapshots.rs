@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use allot_core::{Cluster, explain, query};
 use allot_model::format::excerpt;
-use allot_model::query::{QueryError, Window};
-use allot_model::report::{Bottlenecks, ClusterList, ClusterRow, Source};
+use allot_model::query::{Paging, QueryError};
+use allot_model::report::{Bottlenecks, ClusterList, ClusterRow, SourceStatus};
 use arc_swap::ArcSwap;
 use tokio::sync::watch;
 
@@ -17,27 +17,27 @@ use crate::time::now;
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     pub cluster: Cluster,
-    pub source: Source,
+    pub source: SourceStatus,
     /// Computed on first use, and shared with earlier snapshots that differ only in their time.
     bottlenecks: Arc<OnceLock<Arc<Bottlenecks>>>,
 }
 
 impl Snapshot {
-    pub fn new(cluster: Cluster, source: Source) -> Self {
+    pub fn new(cluster: Cluster, source: SourceStatus) -> Self {
         Self { cluster, source, bottlenecks: Arc::default() }
     }
 
     /// All pending work, grouped by what blocks it. The first call is slow and blocks other
     /// callers, so make it in a [trial](crate::trials::run).
     pub fn bottlenecks(&self) -> Arc<Bottlenecks> {
-        let compute = || Arc::new(explain::bottlenecks(&self.cluster, Window::ALL));
+        let compute = || Arc::new(explain::bottlenecks(&self.cluster, Paging::ALL));
         self.bottlenecks.get_or_init(compute).clone()
     }
 
     /// The source, with its age as of now.
-    pub fn source_now(&self) -> Source {
+    pub fn source_now(&self) -> SourceStatus {
         let age_seconds = self.source.read_at.map(|read_at| now().saturating_sub(read_at));
-        Source { age_seconds, ..self.source.clone() }
+        SourceStatus { age_seconds, ..self.source.clone() }
     }
 
     /// Renames the snapshot to `NAME.PART`, for a source that has several clusters.
@@ -53,14 +53,14 @@ pub enum NoSnapshot {
     /// No cluster has that name.
     Unknown(QueryError),
     /// The source has not been read yet. Its `stale` has the cause, if an attempt has failed.
-    Unread(Source),
+    Unread(SourceStatus),
 }
 
 /// One source, and the clusters of its last good reading.
 #[derive(Clone, Debug)]
 struct SourceEntry {
     /// Shown while `clusters` is empty. Its name identifies the entry.
-    source: Source,
+    source: SourceStatus,
     clusters: Vec<Arc<Snapshot>>,
 }
 
@@ -92,7 +92,7 @@ impl Snapshots {
     pub fn find(&self, name: Option<&str>) -> Result<Arc<Snapshot>, NoSnapshot> {
         let entries = self.entries.load();
         let read = || entries.iter().flat_map(|entry| &entry.clusters);
-        let first = entries.first().ok_or_else(|| NoSnapshot::Unread(Source::default()))?;
+        let first = entries.first().ok_or_else(|| NoSnapshot::Unread(SourceStatus::default()))?;
         let name = name.unwrap_or(&first.source.name);
         if let Some(entry) = entries.iter().find(|entry| entry.source.name == name) {
             let main = entry.clusters.first().cloned();
@@ -127,7 +127,7 @@ impl Snapshots {
     }
 
     /// The latest snapshot of each cluster, or its source if it has not been read.
-    pub fn all(&self) -> Vec<Result<Arc<Snapshot>, Source>> {
+    pub fn all(&self) -> Vec<Result<Arc<Snapshot>, SourceStatus>> {
         let states = |entry: &Arc<SourceEntry>| match entry.clusters.as_slice() {
             [] => vec![Err(entry.source.clone())],
             clusters => clusters.iter().cloned().map(Ok).collect(),
@@ -145,7 +145,7 @@ impl Snapshots {
     }
 
     /// Lists a source before its first reading.
-    pub fn expect(&self, source: Source) {
+    pub fn register_source(&self, source: SourceStatus) {
         self.change(&source.name, |entry| entry.source = source.clone());
     }
 
@@ -196,7 +196,7 @@ impl Snapshots {
             let mut entries = Vec::clone(entries);
             let index = entries.iter().position(|entry| entry.source.name == name);
             let index = index.unwrap_or_else(|| {
-                let source = Source { name: name.into(), ..Source::default() };
+                let source = SourceStatus { name: name.into(), ..SourceStatus::default() };
                 entries.push(Arc::new(SourceEntry { source, clusters: Vec::new() }));
                 entries.len() - 1
             });
@@ -206,12 +206,12 @@ impl Snapshots {
     }
 }
 
-fn summary(state: Result<Arc<Snapshot>, Source>) -> ClusterRow {
+fn summary(state: Result<Arc<Snapshot>, SourceStatus>) -> ClusterRow {
     let snapshot = match state {
         Ok(snapshot) => snapshot,
         Err(source) => return ClusterRow { source, totals: None, apps: None },
     };
-    let apps = query::apps(&snapshot.cluster, &Default::default(), Window::first(0));
+    let apps = query::apps(&snapshot.cluster, &Default::default(), Paging::first(0));
     let totals = query::partition(&snapshot.cluster, None).ok();
     ClusterRow { source: snapshot.source_now(), totals, apps: apps.ok().map(|list| list.states) }
 }

@@ -28,12 +28,14 @@ static POOL: LazyLock<TrialPool> = LazyLock::new(|| {
 /// Too many trials are running or queued, so this one was not run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the server is busy with other trials; try again in a moment")]
-pub struct Busy;
+pub struct TrialPoolFull;
 
 /// Runs `work` when a slot is free. If the future is dropped before then, `work` never runs.
 ///
 /// A panic in `work` frees its slot, and is resumed in the caller.
-pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Busy> {
+pub async fn run<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, TrialPoolFull> {
     POOL.run(work).await
 }
 
@@ -53,10 +55,10 @@ impl TrialPool {
     async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Busy> {
-        let place = self.queue.try_acquire().map_err(|_| Busy)?;
+    ) -> Result<T, TrialPoolFull> {
+        let place = self.queue.try_acquire().map_err(|_| TrialPoolFull)?;
         let slot = timeout(self.queue_timeout, self.slots.clone().acquire_owned()).await;
-        let slot = slot.ok().and_then(Result::ok).ok_or(Busy)?;
+        let slot = slot.ok().and_then(Result::ok).ok_or(TrialPoolFull)?;
         drop(place);
         let (answer, answered) = oneshot::channel();
         // The thread holds the slot, since started work goes on even if its caller is dropped.
@@ -67,8 +69,8 @@ impl TrialPool {
             drop(slot);
             answer.send(outcome).ok();
         };
-        thread::Builder::new().name("trial".into()).spawn(in_slot).map_err(|_| Busy)?;
-        Ok(answered.await.map_err(|_| Busy)?.unwrap_or_else(|panic| resume_unwind(panic)))
+        thread::Builder::new().name("trial".into()).spawn(in_slot).map_err(|_| TrialPoolFull)?;
+        Ok(answered.await.map_err(|_| TrialPoolFull)?.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 }
 
@@ -99,7 +101,7 @@ mod tests {
     async fn an_abandoned_trial_holds_its_slot_until_it_ends() {
         let mut pool = TrialPool::new(1, 1, Duration::ZERO);
         let running = abandon_one(&pool);
-        assert_eq!(pool.run(|| 1).await, Err(Busy));
+        assert_eq!(pool.run(|| 1).await, Err(TrialPoolFull));
         drop(running);
         pool.queue_timeout = FOR_EVER;
         assert_eq!(pool.run(|| 2).await, Ok(2));
@@ -111,7 +113,7 @@ mod tests {
         let running = abandon_one(&pool);
         let mut waiting = Box::pin(pool.run(|| 1));
         assert_eq!((&mut waiting).now_or_never(), None);
-        assert_eq!(pool.run(|| 2).now_or_never(), Some(Err(Busy)));
+        assert_eq!(pool.run(|| 2).now_or_never(), Some(Err(TrialPoolFull)));
         drop((waiting, running));
         assert_eq!(pool.run(|| 3).await, Ok(3));
     }

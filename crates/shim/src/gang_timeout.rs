@@ -7,18 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::time::Duration;
 
-use allot_core::Tick;
+use allot_core::ClusterTime;
 use allot_model::format::{count, duration};
 
 use crate::cache::{App, AppNumber, Cache, Gang};
-use crate::{PodAction, Step};
+use crate::{PodAction, StepWrites};
 
 pub(crate) struct GangTimeouts {
     timeout: Duration,
     /// The gangs that have been assumed, and that the watch has not yet shown fully bound.
     unconfirmed: BTreeSet<AppNumber>,
     /// Since when each gang has been partly bound.
-    partial: BTreeMap<AppNumber, Tick>,
+    partial: BTreeMap<AppNumber, ClusterTime>,
 }
 
 impl GangTimeouts {
@@ -30,7 +30,7 @@ impl GangTimeouts {
         *self = Self::new(self.timeout);
     }
 
-    pub fn check(&mut self, cache: &mut Cache, step: &mut Step) {
+    pub fn check(&mut self, cache: &mut Cache, step: &mut StepWrites) {
         let now = step.now;
         let changed = mem::take(&mut cache.changed_gangs);
         let watched = self.unconfirmed.iter().chain(self.partial.keys()).copied();
@@ -56,7 +56,13 @@ impl GangTimeouts {
         }
     }
 
-    fn release(&self, cache: &Cache, app: &App, Gang { placed, size, .. }: &Gang, step: &mut Step) {
+    fn release(
+        &self,
+        cache: &Cache,
+        app: &App,
+        Gang { placed, size, .. }: &Gang,
+        step: &mut StepWrites,
+    ) {
         let (size, wait) = (count((*size).into(), "pod"), duration(self.timeout.as_secs()));
         let message = format!("Released: only {placed} of its gang's {size} were bound for {wait}");
         for (id, pod) in cache.pods_of(app) {

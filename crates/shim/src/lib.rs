@@ -31,4 +31,4 @@ pub use self::connection::{ApiConnection, ConnectError};
 pub use self::informer::pod_info::*;
 pub use self::labels::{namespace_label, partition_label};
 pub use self::scheduler::{Shim, ShimOptions, ShimStatus};
-use self::step::Step;
+use self::step::StepWrites;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{io, mem};
 
-use allot_core::{Cluster, Decisions, Round, Tick};
+use allot_core::{Cluster, ClusterTime, Decisions, RoundResult};
 use allot_model::format::{excerpt, printable};
 use allot_model::report::NodeDifference;
 use allot_model::spec::Config;
@@ -15,10 +15,12 @@ use allot_model::spec::Config;
 use crate::binding::Binder;
 use crate::cache::Cache;
 use crate::config::ConfigState;
-use crate::eviction::{self, Candidate, Evictor};
+use crate::eviction::{self, EvictionCandidate, Evictor};
 use crate::gang_timeout::GangTimeouts;
 use crate::status::StatusUpdater;
-use crate::{AdminChangeError, ClusterApi, Leadership, PodAction, PodId, SchedulingState, Step};
+use crate::{
+    AdminChangeError, ClusterApi, Leadership, PodAction, PodId, SchedulingState, StepWrites,
+};
 
 /// The longest time between two steps. None of the shim's timers needs to be more precise.
 const MAX_STEP_INTERVAL: Duration = Duration::from_secs(1);
@@ -35,7 +37,7 @@ pub struct ShimOptions {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ShimStatus {
     /// When the view was last known to be current; `None` until the first complete list.
-    pub read_at: Option<Tick>,
+    pub read_at: Option<ClusterTime>,
     /// Why the view is not current.
     pub watch_error: Option<String>,
     /// The API server's version.
@@ -139,7 +141,7 @@ impl Shim {
     }
 
     /// When the next step is due, unless `wake` is called first.
-    pub fn next_wake(&self) -> Tick {
+    pub fn next_wake(&self) -> ClusterTime {
         let now = self.cache.cluster.now().unwrap_or_default();
         if !self.may_decide() {
             return now.after(MAX_STEP_INTERVAL);
@@ -149,18 +151,19 @@ impl Shim {
         let unsynced = (!self.cache.is_synced()).then_some(now);
         let wakes =
             [round, unsynced, self.binder.next_wake(), self.status_updater.next_wake(&self.cache)];
-        wakes.into_iter().flatten().fold(now.after(MAX_STEP_INTERVAL), Tick::min)
+        wakes.into_iter().flatten().fold(now.after(MAX_STEP_INTERVAL), ClusterTime::min)
     }
 
     /// Applies the changes from Kubernetes and, if this replica may, schedules.
-    pub fn step(&mut self, now: Tick) -> Round {
-        let (mut step, mut round) = (Step { now, ..Step::default() }, Round::default());
+    pub fn step(&mut self, now: ClusterTime) -> RoundResult {
+        let (mut step, mut round) =
+            (StepWrites { now, ..StepWrites::default() }, RoundResult::default());
         self.cache.cluster.advance(now);
         self.apply_update(&mut step);
         if self.may_decide() {
             round = self.decide(&mut step);
         } else {
-            self.binder.postpone(now);
+            self.binder.extend_timeouts(now);
             self.cache.changed_gangs.clear();
         }
         step.flush(&*self.api);
@@ -175,7 +178,7 @@ impl Shim {
         self.is_leader() && self.status.watch_error.is_none() && self.config_state.is_known()
     }
 
-    fn apply_update(&mut self, step: &mut Step) {
+    fn apply_update(&mut self, step: &mut StepWrites) {
         let update = self.api.take();
         // Keep the first list out of the event log: what already existed is not an event.
         let empty = self.status.read_at.is_none().then(|| self.cache.cluster.clone());
@@ -224,7 +227,7 @@ impl Shim {
         }
     }
 
-    fn decide(&mut self, step: &mut Step) -> Round {
+    fn decide(&mut self, step: &mut StepWrites) -> RoundResult {
         if mem::take(&mut self.is_new_term) {
             self.take_over_nominations(step.now);
         }
@@ -246,7 +249,7 @@ impl Shim {
 
     /// A round that preempts is kept only if dry runs show that all its victims may be evicted.
     /// Until they do, it is discarded, and rounds run without preemption.
-    fn run_round(&mut self, step: &mut Step) -> Round {
+    fn run_round(&mut self, step: &mut StepWrites) -> RoundResult {
         if !self.evictor.has_pending_dry_runs() {
             let before = self.cache.cluster.clone();
             let mut round = self.cache.cluster.schedule(step.now);
@@ -280,7 +283,7 @@ impl Shim {
 
     /// Assumes each pod that an earlier leader nominated on its nominated node, so that it gets the
     /// room that is being freed for it.
-    fn take_over_nominations(&mut self, now: Tick) {
+    fn take_over_nominations(&mut self, now: ClusterTime) {
         let cache = &self.cache;
         let nominated = |id: &PodId| match &cache.pod(id)?.info.state {
             SchedulingState::Waiting { nominated } => Some((id.clone(), nominated.clone()?)),
@@ -295,7 +298,7 @@ impl Shim {
         let on_nodes = nominees.iter().flatten().flat_map(|(_, node)| cache.pods_on(node));
         let leaving = on_nodes.filter(|(_, pod)| pod.info.is_terminating && pod.app.is_some());
         for id in leaving.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
-            let victim = Candidate { pod: id, preemptor: None };
+            let victim = EvictionCandidate { pod: id, preemptor: None };
             self.evictor.assume_evicted(&mut self.cache, victim, now);
         }
         self.cache.sync();

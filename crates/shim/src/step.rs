@@ -1,17 +1,17 @@
 //! One step of the scheduler: its time, and the writes that it decides on, to be sent together.
 
-use allot_core::Tick;
+use allot_core::ClusterTime;
 
 use crate::{ClusterApi, PodAction, PodId, StatusUpdate};
 
 #[derive(Default)]
-pub(crate) struct Step {
-    pub now: Tick,
+pub(crate) struct StepWrites {
+    pub now: ClusterTime,
     pub actions: Vec<PodAction>,
     pub status_updates: Vec<(PodId, StatusUpdate)>,
 }
 
-impl Step {
+impl StepWrites {
     pub fn event(&mut self, pod: &PodId, reason: &'static str, message: String) {
         let event = StatusUpdate::Event { reason, message, is_warning: reason != "Scheduled" };
         self.status_updates.push((pod.clone(), event));

@@ -6,10 +6,10 @@ use allot_formats::{Definitions, FileContext, FileId, PartialCluster};
 use allot_kube::files::KubernetesFiles;
 use allot_model::spec::QueueSpec;
 
-use crate::loader::{Input, Loader, OnBytesRead, Reader};
-use crate::registry::{self, System};
+use crate::loader::{FileReader, Input, Loader, OnBytesRead};
+use crate::registry::{self, SourceAdapter};
 
-pub(crate) const SYSTEM: System = System {
+pub(crate) const SYSTEM: SourceAdapter = SourceAdapter {
     owner: allot_kube::OWNER,
     reader: || Box::<KubernetesFiles>::default(),
     config_file: None,
@@ -17,7 +17,7 @@ pub(crate) const SYSTEM: System = System {
     pod_queue_rule: None,
 };
 
-impl Reader for KubernetesFiles {
+impl FileReader for KubernetesFiles {
     fn is_empty(&self) -> bool {
         !self.has_pods() && !self.has_quotas()
     }

@@ -3,25 +3,26 @@
 use allot_core::Cluster;
 use allot_formats::LoadError;
 use allot_kube::files::PodQueueRule;
-use allot_model::owner::{Owner, OwnerSpec};
+use allot_model::owner::{SchedulerKind, SchedulerProfile};
 use allot_model::spec::AppSpec;
 
-use crate::loader::Reader;
+use crate::loader::FileReader;
 use crate::{kubernetes, yarn, yunikorn};
 
 /// In the order in which they are offered each file, and in which they add to the cluster.
-pub(crate) const SYSTEMS: [&System; 3] = [&yarn::SYSTEM, &yunikorn::SYSTEM, &kubernetes::SYSTEM];
+pub(crate) const SYSTEMS: [&SourceAdapter; 3] =
+    [&yarn::SYSTEM, &yunikorn::SYSTEM, &kubernetes::SYSTEM];
 
-/// How the loader's messages name the objects that `Reader::read_object` takes, and those of them
+/// How the loader's messages name the objects that `FileReader::read_object` takes, and those of them
 /// that may propose a change.
 pub(crate) const OBJECT_NOUN: &str = "Kubernetes object";
 pub(crate) const PROPOSAL_OBJECTS: &str = "Node or ResourceQuota manifests";
 
 /// All that the loader and the poller know of one system.
-pub(crate) struct System {
-    pub owner: OwnerSpec,
+pub(crate) struct SourceAdapter {
+    pub owner: SchedulerProfile,
     /// Makes an empty reader of its files.
-    pub reader: fn() -> Box<dyn Reader>,
+    pub reader: fn() -> Box<dyn FileReader>,
     /// The usual name of its queue configuration, if `allot convert` takes that.
     pub config_file: Option<&'static str>,
     /// Why `--partition-by` cannot divide its clusters, if it cannot.
@@ -31,17 +32,17 @@ pub(crate) struct System {
 }
 
 /// The rules of the scheduler called `name`. An export and the store keep only that name.
-pub fn owner_named(name: Owner) -> OwnerSpec {
+pub fn owner_named(name: SchedulerKind) -> SchedulerProfile {
     match name {
-        Owner::Allot => OwnerSpec::ALLOT,
-        Owner::Kubernetes => kubernetes::SYSTEM.owner,
-        Owner::YuniKorn => yunikorn::SYSTEM.owner,
-        Owner::Yarn => yarn::SYSTEM.owner,
+        SchedulerKind::Allot => SchedulerProfile::ALLOT,
+        SchedulerKind::Kubernetes => kubernetes::SYSTEM.owner,
+        SchedulerKind::YuniKorn => yunikorn::SYSTEM.owner,
+        SchedulerKind::Yarn => yarn::SYSTEM.owner,
     }
 }
 
 /// The system that is `owner`; `None` if that is Allot itself.
-pub(crate) fn find(owner: OwnerSpec) -> Option<&'static System> {
+pub(crate) fn find(owner: SchedulerProfile) -> Option<&'static SourceAdapter> {
     SYSTEMS.into_iter().find(|system| system.owner.name == owner.name)
 }
 
@@ -53,7 +54,7 @@ pub fn manifest(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
     })
 }
 
-pub(crate) fn partition_by_refusal(owner: OwnerSpec) -> Option<&'static str> {
+pub(crate) fn partition_by_refusal(owner: SchedulerProfile) -> Option<&'static str> {
     find(owner)?.partition_by_refusal
 }
 

@@ -7,8 +7,8 @@ mod mock_api_server;
 
 use allot_core::{Cluster, query};
 use allot_kube::watch_cluster;
-use allot_model::owner::Owner;
-use allot_model::query::{AppFilter, QueueFilter, Window};
+use allot_model::owner::SchedulerKind;
+use allot_model::query::{AppFilter, Paging, QueueFilter};
 use allot_sources::loader;
 use serde_json::json;
 
@@ -38,12 +38,12 @@ fn a_live_cluster_gives_the_figures_of_its_objects_as_a_file() {
 
     let live = watch_cluster(mock.options(), by()).unwrap().next().unwrap().remove(0);
     let figures = |cluster: &Cluster| {
-        let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
-        json!([queues, query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap()])
+        let queues = query::queues(cluster, &QueueFilter::default(), Paging::ALL).unwrap();
+        json!([queues, query::apps(cluster, &AppFilter::default(), Paging::ALL).unwrap()])
     };
     assert_eq!(figures(&live.state), figures(&loader::load(&[file], by()).unwrap().cluster));
     let queue = query::queue(&live.state, &"root.ml".parse().unwrap(), None).unwrap();
-    assert_eq!(queue.owner, Owner::Kubernetes);
+    assert_eq!(queue.owner, SchedulerKind::Kubernetes);
     assert_eq!(json!(queue.row)["headroom"]["cpu"], 3000);
     assert_eq!(live.notes, ["The node of 1 running pod is not listed; such nodes count as down."]);
 }

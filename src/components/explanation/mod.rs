@@ -65,7 +65,7 @@ fn verdict(answer: &Explanation) -> AnyView {
     .into_any()
 }
 
-fn request(request: &Request) -> AnyView {
+fn request(request: &PendingRequest) -> AnyView {
     let (tasks, selector) = (format::count(request.tasks, "task"), &request.selector);
     let tasks = if request.gang { format!("A gang with {tasks}") } else { tasks };
     all([
@@ -75,7 +75,7 @@ fn request(request: &Request) -> AnyView {
     ])
 }
 
-fn placements(starts: &Starts) -> AnyView {
+fn placements(starts: &PlannedStarts) -> AnyView {
     let table_row = |NodeStarts { node, partition, tasks, borrowed, .. }: &NodeStarts| {
         let name = all([node_link(node), when(*borrowed, || badge("plain", "borrowed"))]);
         row("", name, vec![cell("", partition_link(partition)), figure(number(*tasks), None)])

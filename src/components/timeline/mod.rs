@@ -8,7 +8,7 @@ use crate::prelude::*;
 /// One page of the event log. The server folds the events into runs, so the client never receives
 /// each one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Timeline {
+pub struct EventPage {
     /// Whether the cluster has logged any event. One that is only read from files never does.
     pub is_kept: bool,
     /// How many events match the filter, on all pages together.
@@ -37,7 +37,7 @@ pub struct EventRun {
 }
 
 /// The latest events of the page's subject. `filter` selects the same events on `/events`.
-pub fn timeline_card(timeline: &Timeline, filter: &Params) -> AnyView {
+pub fn timeline_card(timeline: &EventPage, filter: &Params) -> AnyView {
     when(timeline.is_kept, || {
         if timeline.runs.is_empty() {
             let advice = text("The log holds only the cluster's latest events.");

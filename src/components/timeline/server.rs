@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use allot_model::query::EventFilter;
 use allot_service::time::utc;
 
-use super::{EventRun, Timeline};
+use super::{EventPage, EventRun};
 use crate::prelude::*;
 
 /// How many runs the page of an application, a queue or a node shows.
@@ -19,19 +19,19 @@ const MAX_NAMED_NODES: usize = 2;
 const LONG_RUN_EVENTS: u64 = 1000;
 
 /// The latest runs of the events that `filter` selects.
-pub fn recent(cluster: &Cluster, filter: &Params) -> Result<Timeline, QueryError> {
-    page(cluster, filter, Window::first(RECENT_RUNS))
+pub fn recent(cluster: &Cluster, filter: &Params) -> Result<EventPage, QueryError> {
+    page(cluster, filter, Paging::first(RECENT_RUNS))
 }
 
 /// One page of runs. `params` are those of an [`EventFilter`], plus `before` (an event's id) and
 /// `each` (do not fold). The window's offset counts events, and its limit counts runs.
-pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeline, QueryError> {
+pub fn page(cluster: &Cluster, params: &Params, window: Paging) -> Result<EventPage, QueryError> {
     let filter = EventFilter { after: None, ..EventFilter::from_params(params)? };
     let newer = match params.read::<u64>("before")? {
         None => 0,
         Some(before) => {
             let since = EventFilter { after: Some(before.saturating_sub(1)), ..filter.clone() };
-            let newer = query::events(cluster, &since, Window::first(0))?;
+            let newer = query::events(cluster, &since, Paging::first(0))?;
             // An id that the log has not reached dates from before a restart.
             if before > newer.latest { 0 } else { newer.total }
         }
@@ -42,7 +42,7 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
     let mut read = 0;
     loop {
         // The first read fills most pages. After a burst of similar events, the reads grow.
-        let wanted = Window { offset: start.saturating_add(read), limit: (read * 3).max(256) };
+        let wanted = Paging { offset: start.saturating_add(read), limit: (read * 3).max(256) };
         let list = query::events(cluster, &filter, wanted)?;
         let is_last = list.items.len() < wanted.limit;
         read += list.items.len();
@@ -52,7 +52,7 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
             for row in builder.rows.iter_mut().filter(|row| row.run.count >= LONG_RUN_EVENTS) {
                 row.run.may_be_more = has_dropped_near(cluster, row)?;
             }
-            return Ok(Timeline { is_kept, total: list.total, runs: builder.runs(), older });
+            return Ok(EventPage { is_kept, total: list.total, runs: builder.runs(), older });
         }
     }
 }
@@ -62,7 +62,7 @@ pub fn page(cluster: &Cluster, params: &Params, window: Window) -> Result<Timeli
 fn has_dropped_near(cluster: &Cluster, row: &OpenRun) -> Result<bool, QueryError> {
     let after = Some(row.oldest.saturating_sub(LONG_RUN_EVENTS));
     let filter = EventFilter { after, ..EventFilter::default() };
-    Ok(query::events(cluster, &filter, Window::first(0))?.missed)
+    Ok(query::events(cluster, &filter, Paging::first(0))?.missed)
 }
 
 /// Folds `events`, which are newest first, into runs.
@@ -196,7 +196,7 @@ mod tests {
         use allot_model::spec::{ClusterSpec, NodeSpec};
 
         let mut cluster = Cluster::build(ClusterSpec::default()).unwrap();
-        cluster.advance(allot_core::Tick(1));
+        cluster.advance(allot_core::ClusterTime(1));
         let node = |number| NodeSpec { name: format!("node-{number}"), ..NodeSpec::default() };
         cluster.put_nodes((0..300).map(node).collect()).unwrap();
         let timeline = recent(&cluster, &Params::default()).unwrap();

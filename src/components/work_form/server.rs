@@ -64,8 +64,8 @@ pub fn read_app_spec(values: &Params, cluster: &Cluster) -> Result<AppSpec, Vec<
 pub fn field_choices(cluster: &Cluster) -> Result<FieldChoices, QueryError> {
     // Every queue has exactly one row on the partition `default`.
     let filter = QueueFilter { partition: Some(PartitionName::default()), ..Default::default() };
-    let queues = query::queues(cluster, &filter, Window::first(MAX_CHOICES))?.items;
-    let partitions = query::partitions(cluster, Window::first(MAX_CHOICES)).items;
+    let queues = query::queues(cluster, &filter, Paging::first(MAX_CHOICES))?.items;
+    let partitions = query::partitions(cluster, Paging::first(MAX_CHOICES)).items;
     let resources = known_resources(cluster);
     Ok(FieldChoices {
         queues: queues.iter().filter(|row| row.leaf).map(|row| row.path.to_string()).collect(),

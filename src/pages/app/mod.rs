@@ -24,10 +24,10 @@ pub struct AppData {
     detail: AppDetail,
     /// The explanation of why the application waits, if it does.
     why: Option<ServerHtml>,
-    window: Window,
+    window: Paging,
     /// `detail.preemptions`, folded into runs.
     preemptions: Vec<EventRun>,
-    timeline: Timeline,
+    timeline: EventPage,
 }
 
 #[server(prefix = "/fn", endpoint = "app", input = GetUrl)]

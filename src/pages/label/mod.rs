@@ -15,7 +15,7 @@ const MAX_NAMED_QUEUES: usize = 4;
 pub struct LabelData {
     groups: LabelGroups,
     heat: HeatMap,
-    window: Window,
+    window: Paging,
     resource: ResourceName,
     resources: Vec<ResourceName>,
     history: Option<ServerHtml>,
@@ -141,7 +141,7 @@ fn value_row(
     filter: &Params,
 ) -> AnyView {
     let resource = &data.resource;
-    let gauge = Gauge::of(resource, &group.used, &group.capacity);
+    let gauge = UsageBar::of(resource, &group.used, &group.capacity);
     let these = links::narrow_to_label(filter, &data.groups.key, group.value.as_deref());
     let queues = group.queues.as_deref().unwrap_or_default();
 

@@ -14,8 +14,8 @@ pub struct NodesData {
     /// The nodes, each with only the labels in `columns`.
     list: NodeList,
     /// The reservations on the listed nodes.
-    reservations: Vec<Reserved>,
-    window: Window,
+    reservations: Vec<ReservationRow>,
+    window: Paging,
     cluster_nodes: u64,
     resources: Vec<ResourceName>,
     columns: Vec<LabelKey>,
@@ -36,16 +36,16 @@ async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
         list.items.iter_mut().for_each(|node| node.labels.retain(|key, _| columns.contains(key)));
         let held = list.items.iter().filter(|node| !node.reserved.is_zero());
         let reservations = held
-            .filter_map(|node| query::node(cluster, &node.name, Window::first(0)).ok()?.reservation)
+            .filter_map(|node| query::node(cluster, &node.name, Paging::first(0)).ok()?.reservation)
             .collect();
 
-        let all = query::partitions(cluster, Window::first(12));
+        let all = query::partitions(cluster, Paging::first(12));
         let mut partitions = Vec::new();
         for name in all.items.into_iter().filter_map(|partition| partition.name) {
             let within = NodeFilter { partition: Some(name.clone()), ..filter.clone() };
             partitions.push((name, crate::ssr::count_nodes(cluster, &within)?));
         }
-        let keys = query::labels(cluster, &NodeFilter::default(), Window::first(150))?.items;
+        let keys = query::labels(cluster, &NodeFilter::default(), Paging::first(150))?.items;
         let capacity = sum_resources([&all.cluster.capacity, &all.cluster.not_ready.capacity]);
         Ok(NodesData {
             list,
@@ -104,7 +104,7 @@ fn totals(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let body = [not_ready_links(&list.not_ready, &page_url.params), apart];
     let nodes = tile("Matching nodes".into(), matched.into_any(), body);
     let resource = |resource: &ResourceName| {
-        let gauge = Gauge::of(resource, &list.used, &list.capacity);
+        let gauge = UsageBar::of(resource, &list.used, &list.capacity);
         if gauge.capacity == 0 {
             return tile(format::resource_title(resource).into(), muted("none"), None);
         }

@@ -10,7 +10,7 @@ pub struct OverviewData {
     overview: Overview,
     bottlenecks: Option<ServerHtml>,
     partitions: PartitionList,
-    window: Window,
+    window: Paging,
     notes: Vec<String>,
 }
 
@@ -85,14 +85,14 @@ fn attention(overview: &Overview, page_url: &PageUrl) -> AnyView {
     card("Needs attention", toggle, [list.into_any()])
 }
 
-fn concern(concern: &Concern) -> AnyView {
+fn concern(concern: &Alert) -> AnyView {
     let href = match &concern.subject {
-        Subject::Nodes(state) => param("state", state.as_str()).url("/nodes"),
-        Subject::Apps(state) => apps_in(*state),
-        Subject::Queue { path, partition, resource } => {
+        AlertSubject::Nodes(state) => param("state", state.as_str()).url("/nodes"),
+        AlertSubject::Apps(state) => apps_in(*state),
+        AlertSubject::Queue { path, partition, resource } => {
             links::queue(path, partition.as_ref(), resource.as_ref())
         }
-        Subject::Partition { name, resource } => links::queues(Some(name), resource.as_ref()),
+        AlertSubject::Partition { name, resource } => links::queues(Some(name), resource.as_ref()),
     };
     let severity = match concern.severity {
         Severity::Critical => badge("bad", "Critical"),

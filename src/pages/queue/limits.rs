@@ -4,7 +4,7 @@ use super::QueueData;
 use crate::prelude::*;
 
 /// Whether `step` is the max that binds the headroom of `row`.
-fn binds(step: &LimitStep, row: &QueueRow, resource: &ResourceName) -> bool {
+fn binds(step: &AncestorMax, row: &QueueRow, resource: &ResourceName) -> bool {
     let at_its_scope = match row.headroom_bound.get(resource) {
         Some(HeadroomBound::ClusterMax) => step.partition.is_none(),
         Some(HeadroomBound::PartitionMax) => step.partition.is_some(),
@@ -84,9 +84,9 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
         let name = all([name, binding, remark.map_or_else(nothing, note)]);
         row(if is_binding { "marked" } else { "" }, name, cells)
     };
-    let is_elsewhere = |step: &LimitStep| step.partition != queue.partition;
+    let is_elsewhere = |step: &AncestorMax| step.partition != queue.partition;
     let is_shown =
-        |step: &&LimitStep| !is_elsewhere(step) || step.max.get(resource) != Limit::Unlimited;
+        |step: &&AncestorMax| !is_elsewhere(step) || step.max.get(resource) != Limit::Unlimited;
     let steps = detail.limits.iter().filter(is_shown).map(|step| {
         let href = links::queue(&step.queue, step.partition.as_ref(), Some(resource));
         let name = link(href, step.queue.name());

@@ -24,7 +24,7 @@ pub struct QueueData {
     /// How many nodes run the queue's work; `None` if the source does not say.
     nodes: Option<u64>,
     apps: AppList,
-    timeline: Timeline,
+    timeline: EventPage,
     takes_work: bool,
     /// Who may submit to the queue, in words. `None` unless Allot is the scheduler.
     admitted: Option<String>,
@@ -38,7 +38,7 @@ pub struct QueueData {
 async fn read_queue(url: String) -> ServerFnResult<QueueData> {
     use crate::pages::admin::server::controls;
 
-    const LISTED: Window = Window::first(12);
+    const LISTED: Paging = Paging::first(12);
     let mut answer = crate::ssr::query_cluster(&url, |request| {
         let cluster = request.cluster;
         let unknown = |_| QueryError::unknown("queue", &request.name);

@@ -1,6 +1,6 @@
 //! A queue as its cluster's own scheduler reports it, with its users and their limits.
 
-use allot_model::owner::{Owner, UserUsage};
+use allot_model::owner::{SchedulerKind, UserUsage};
 
 use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::prelude::*;
@@ -32,7 +32,7 @@ pub fn user_card(detail: &QueueDetail) -> AnyView {
             muted(format!("The first {} of {}", detail.users.len(), detail.user_count))
         });
         let title = match detail.owner {
-            Owner::Allot => "Users".into(),
+            SchedulerKind::Allot => "Users".into(),
             owner => format!("Users, as {} reports them", owner.title()),
         };
         card(title, cut, [table("Users", head, detail.users.iter().map(user_row))])

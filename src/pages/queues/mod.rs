@@ -8,11 +8,11 @@ use crate::prelude::*;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueuesData {
     partitions: PartitionList,
-    partition_window: Window,
+    partition_window: Paging,
     /// The chosen partition, or the whole cluster.
     scope: PartitionRow,
     resource: ResourceName,
-    window: Window,
+    window: Paging,
     content: QueuesView,
     history: Option<ServerHtml>,
 }
@@ -32,7 +32,7 @@ async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
         let (cluster, params) = (request.cluster, &request.params);
         let filter = QueueFilter::from_params(params)?;
         let partition_window =
-            Window { offset: params.read("partitions")?.unwrap_or(0), limit: 11 };
+            Paging { offset: params.read("partitions")?.unwrap_or(0), limit: 11 };
         let mut partitions = query::partitions(cluster, partition_window);
         partitions.items.retain(|partition| partitions.total == 1 || !is_unused_default(partition));
         let scope = query::partition(cluster, filter.partition.as_ref())?;

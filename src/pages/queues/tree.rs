@@ -1,6 +1,6 @@
 //! The queue tree on one partition or across the cluster. All its bars have one scale.
 
-use allot_model::policy::Packing;
+use allot_model::policy::NodeScoring;
 
 use super::QueuesData;
 use crate::prelude::*;
@@ -49,8 +49,8 @@ fn placement_rules(partition: &PartitionRow) -> AnyView {
         seconds.map_or_else(|| "never".into(), |wait| format!("after {}", format::duration(wait)))
     };
     let packing = match placing.packing {
-        Packing::Spread => "spread, emptiest node first",
-        Packing::Pack => "pack, fullest node first",
+        NodeScoring::Spread => "spread, emptiest node first",
+        NodeScoring::Pack => "pack, fullest node first",
     };
     let mut rules = vec![
         ("Packing", text(packing)),

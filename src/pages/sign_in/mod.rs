@@ -11,10 +11,10 @@ type SessionStatus = (String, bool);
 #[server(prefix = "/fn", endpoint = "session", input = GetUrl)]
 async fn read_session() -> ServerFnResult<SessionStatus> {
     use allot_model::access::Identity;
-    use allot_server::{AccessDenied, Rule};
+    use allot_server::{AccessDenied, RequiredAccess};
 
     let caller = crate::ssr::caller();
-    let words = match (&caller.identity, caller.check(Rule::Needs(Role::Viewer))) {
+    let words = match (&caller.identity, caller.check(RequiredAccess::Needs(Role::Viewer))) {
         (Some(Identity { user, role, .. }), _) => {
             let by = if caller.can_sign_out() { "" } else { " by a proxy" };
             format!("This browser is signed in{by} as {user}, with the role {role}.")

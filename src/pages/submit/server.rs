@@ -123,7 +123,7 @@ fn dry_run(mut cluster: Cluster, app: &AppSpec) -> Result<(), FieldError> {
         0 => field_error("queue", QUEUE_NEEDED),
         _ => field_error("queue", finding.message),
     })?;
-    let outcome = query::app(&cluster, &app.id, Window::first(0)).map(|detail| detail.app);
+    let outcome = query::app(&cluster, &app.id, Paging::first(0)).map(|detail| detail.app);
     let Some(rejected) = outcome.ok().filter(|app| app.state == AppState::Rejected) else {
         return Ok(());
     };

@@ -18,7 +18,7 @@ const MAX_ROWS: usize = 500;
 
 struct UsageView {
     query: Params,
-    window: Window,
+    window: Paging,
     report: UsageReport,
     history: Arc<UsageHistory>,
 }
@@ -27,8 +27,8 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     let page_url = PageUrl::parse(url);
     let names = [&PERIOD_PARAMS[..], &SUBJECT_PARAMS, &["resource", "cluster"]].concat();
     let query = with_page_params(Params::default(), &page_url, &names);
-    let window = Window::from_params(&page_url.params).map_err(PageError::Refused)?;
-    let window = Window { limit: window.limit.clamp(1, MAX_ROWS), ..window };
+    let window = Paging::from_params(&page_url.params).map_err(PageError::Refused)?;
+    let window = Paging { limit: window.limit.clamp(1, MAX_ROWS), ..window };
     match query_history(move |reader| read(reader, query, window)).await {
         Some(Ok(usage)) => Ok(ServerHtml::render(&page_url, || usage.draw(&page_url))),
         Some(Err(HistoryError::Query(error))) => Err(PageError::Refused(error)),
@@ -37,7 +37,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     }
 }
 
-fn read(reader: &HistoryReader, query: Params, window: Window) -> Result<UsageView, HistoryError> {
+fn read(reader: &HistoryReader, query: Params, window: Paging) -> Result<UsageView, HistoryError> {
     let mut query = with_period(reader, query)?;
     if query.get("by").is_none() {
         let is_by_value = query.get("label").is_some() && query.get("value").is_none();
@@ -45,7 +45,7 @@ fn read(reader: &HistoryReader, query: Params, window: Window) -> Result<UsageVi
     }
     if query.get("by") == Some("label")
         && query.get("resource").is_none()
-        && let Some(gpu) = gpu_if_label_implies(&reader.hours(&query, Window::ALL)?)
+        && let Some(gpu) = gpu_if_label_implies(&reader.hours(&query, Paging::ALL)?)
     {
         query = query.with("resource", gpu);
     }

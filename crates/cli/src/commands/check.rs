@@ -23,8 +23,8 @@ impl CheckCommand {
     pub fn run(self) -> Result<()> {
         let files = FileSet { paths: self.files, partition_by: self.partition_by };
         let LoadedCluster { cluster, source, warnings, .. } = files.load()?;
-        let partitions = query::partitions(&cluster, Window::first(0));
-        let apps = query::apps(&cluster, &AppFilter::default(), Window::first(0))?;
+        let partitions = query::partitions(&cluster, Paging::first(0));
+        let apps = query::apps(&cluster, &AppFilter::default(), Paging::first(0))?;
         let contents = [
             count(partitions.cluster.nodes, "node"),
             count(partitions.total, "partition"),

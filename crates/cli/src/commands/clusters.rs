@@ -21,11 +21,11 @@ impl ClustersCommand {
     pub fn run(self) -> Result<()> {
         let Self { source, output } = self;
         if let Some(client) = source.server()? {
-            return print(&client.clusters(Window::ALL)?.items, &output);
+            return print(&client.clusters(Paging::ALL)?.items, &output);
         }
         let (options, sources) = (source.options(), source.all("clusters")?);
         let snapshots = Snapshots::default();
-        sources.iter().for_each(|spec| snapshots.expect(spec.source()));
+        sources.iter().for_each(|spec| snapshots.register_source(spec.source()));
         let mut failures: Vec<_> = thread::scope(|scope| {
             let start = |spec| scope.spawn(|| read(spec, &options, &snapshots));
             let readers: Vec<_> = sources.into_iter().map(start).collect();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use allot_model::change::Change;
+use allot_model::change::WhatIfChange;
 use allot_server::Csv;
 
 use crate::input::InputFile;
@@ -36,7 +36,7 @@ pub struct FitCommand {
     manifest: Option<PathBuf>,
     /// Try it after this change to the cluster, as `allot whatif` takes it; may be repeated
     #[arg(long = "change", value_name = "TEXT")]
-    changes: Vec<Change>,
+    changes: Vec<WhatIfChange>,
     /// Text for people, or exact figures for programs
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
     format: OutputFormat,

@@ -37,7 +37,7 @@ impl LabelsCommand {
             |window| cluster.label_groups(&key, &filter, window),
             |window| cluster.csv(ListQuery::LabelGroups(&key, &filter), window),
             |list, out| {
-                let all = cluster.nodes(&filter, &NodeOrder::default(), Window::first(0))?;
+                let all = cluster.nodes(&filter, &NodeOrder::default(), Paging::first(0))?;
                 let totals = nodes::node_totals(&all);
                 let columns = columns::label_groups(&totals.resources(&output)?);
                 let groups = count(list.total, "group");

@@ -79,7 +79,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, program: crate::Program) -> Result<()> {
+    pub fn run(self, program: crate::ConsoleHooks) -> Result<()> {
         match self {
             Self::Serve(command) => command.run(program),
             Self::Nodes(command) => command.run(),

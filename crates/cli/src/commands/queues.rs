@@ -36,7 +36,7 @@ impl QueuesCommand {
         output.list(
             |window| cluster.queues(&filter, window),
             |window| cluster.csv(ListQuery::Queues(&filter), window),
-            |list, out| match cluster.queues(&filter, Window::first(1))?.items.first() {
+            |list, out| match cluster.queues(&filter, Paging::first(1))?.items.first() {
                 Some(top) => {
                     table(list, top, &output, out)?;
                     filter.queue.as_ref().map_or(Ok(()), |_| details(&cluster, &filter, top, out))
@@ -54,7 +54,7 @@ fn details(
     top: &QueueRow,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let rows = cluster.queues(filter, Window::ALL)?.items;
+    let rows = cluster.queues(filter, Paging::ALL)?.items;
     let partitions = rows.iter().filter(|row| row.path == top.path).flat_map(|row| &row.partition);
     let common = cluster.queue(&top.path, None)?;
     for note in &common.settings.notes {

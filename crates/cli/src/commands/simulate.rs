@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use allot_core::Timeline;
+use allot_core::Scenario;
 use allot_formats::duration::parse_duration;
 use allot_server::columns::{duration, in_words};
 use clap::ValueEnum;
@@ -78,7 +78,7 @@ impl SimulateCommand {
 }
 
 /// Runs the simulation, with a progress bar if standard error is a terminal.
-fn run(timeline: &mut Timeline, until: Option<Duration>) -> Simulation {
+fn run(timeline: &mut Scenario, until: Option<Duration>) -> Simulation {
     let style = terminal::progress_style("{bar:40} {percent:>3}%  {msg}");
     let bar = ProgressBar::new(1).with_style(style);
     let is_shown = !bar.is_hidden();

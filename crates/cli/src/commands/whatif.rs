@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use allot_model::change::Change;
+use allot_model::change::WhatIfChange;
 use allot_model::format::resource_title;
 use clap::ArgGroup;
 
@@ -39,7 +39,7 @@ pub struct WhatIfCommand {
     with: Option<PathBuf>,
     /// One of the changes below; may be repeated. They are made in order, after the file's
     #[arg(long = "change", value_name = "TEXT", group = "proposal")]
-    changes: Vec<Change>,
+    changes: Vec<WhatIfChange>,
     #[command(flatten)]
     source: SourceArgs,
     #[command(flatten)]
@@ -154,9 +154,9 @@ fn verdicts(apps: &[VerdictChange], out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-type QueueFigure = fn(&QueueRow, &ResourceName) -> String;
+type QueueColumn = fn(&QueueRow, &ResourceName) -> String;
 
-const FIGURES: [(&str, QueueFigure); 4] = [
+const FIGURES: [(&str, QueueColumn); 4] = [
     ("guarantee", |row, name| format::amount(name, row.guaranteed.get(name))),
     ("max", QueueRow::max_text),
     ("headroom", |row, name| format::amount(name, row.headroom.get(name))),
@@ -186,7 +186,7 @@ fn differences(
     change: &QueueChange,
     chosen: Option<&[ResourceName]>,
 ) -> Vec<(ResourceName, Vec<String>)> {
-    let phrase = |name: &ResourceName, (title, figure): (&str, QueueFigure)| {
+    let phrase = |name: &ResourceName, (title, figure): (&str, QueueColumn)| {
         let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
         let text = match (of(&change.before), of(&change.after)) {
             (Some(before), Some(after)) => (before != after).then(|| format!("{before} → {after}")),

@@ -47,7 +47,7 @@ fn explain(
 ) -> Result<()> {
     format.print(&cluster.why(id)?, Csv::explanation, |answer, out| {
         // On a server, the application may have been removed since it was explained.
-        let app = cluster.app(id, Window::first(0)).ok();
+        let app = cluster.app(id, Paging::first(0)).ok();
         let app = app.as_ref();
         let request = app.and_then(|app| RequestFlags::from_explanation(answer, Some(app)));
         let command_for = |suggestion: &Suggestion| {

@@ -72,7 +72,7 @@ fn facts(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
     facts.iter().try_for_each(|(title, text)| paragraph(&format!("{title:width$}  "), text, out))
 }
 
-fn asks(Request { tasks, gang, resources, selector, .. }: &Request) -> String {
+fn asks(PendingRequest { tasks, gang, resources, selector, .. }: &PendingRequest) -> String {
     let (each, several) = (format::resources(resources), count(*tasks, "task"));
     let asks = match (tasks, gang) {
         (1, _) => format!("1 task of {each}"),
@@ -82,7 +82,7 @@ fn asks(Request { tasks, gang, resources, selector, .. }: &Request) -> String {
     if selector.is_empty() { asks } else { format!("{asks}, on nodes with {selector}") }
 }
 
-fn queue_and_partitions(Request { queue, partitions, .. }: &Request) -> String {
+fn queue_and_partitions(PendingRequest { queue, partitions, .. }: &PendingRequest) -> String {
     let names: Vec<_> = partitions.iter().map(|name| name.as_str()).collect();
     match names.len() {
         0 => queue.to_string(),
@@ -182,7 +182,7 @@ fn funnel(steps: &[FunnelStep], out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn placements(starts: &Starts, out: &mut dyn Write) -> io::Result<()> {
+fn placements(starts: &PlannedStarts, out: &mut dyn Write) -> io::Result<()> {
     // The summary names the node of a single task.
     if starts.tasks == 0 || starts.of == 1 {
         return Ok(());

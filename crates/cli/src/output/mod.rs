@@ -11,7 +11,7 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 
 use allot_client::Client;
 use allot_model::format::{integer, printable};
-use allot_model::query::{QueryError, Window};
+use allot_model::query::{Paging, QueryError};
 use allot_model::{ResourceName, Resources};
 use allot_server::columns::{Columns, Csv};
 use clap::{Args, ValueEnum};
@@ -87,11 +87,11 @@ impl OutputFlags {
     /// Prints one list. `table` renders the report that `query` gives, which is also the JSON.
     pub fn list<Report: Serialize>(
         &self,
-        query: impl FnOnce(Window) -> Result<Report>,
-        csv: impl FnOnce(Window) -> Result<CsvChunks>,
+        query: impl FnOnce(Paging) -> Result<Report>,
+        csv: impl FnOnce(Paging) -> Result<CsvChunks>,
         table: impl FnOnce(&Report, &mut dyn Write) -> Result<()>,
     ) -> Result<()> {
-        let window = Window { offset: self.offset, limit: self.limit.unwrap_or(Window::ALL.limit) };
+        let window = Paging { offset: self.offset, limit: self.limit.unwrap_or(Paging::ALL.limit) };
         terminal::write_stdout(|out| match self.format {
             OutputFormat::Table => table(&query(window)?, out),
             OutputFormat::Json => Ok(json(&query(window)?, out)?),

@@ -2,7 +2,7 @@
 
 use allot_model::Amount;
 use allot_model::format::NOT_APPLICABLE;
-use allot_model::owner::{Fact, UserUsage};
+use allot_model::owner::{ReportedField, UserUsage};
 
 use crate::prelude::*;
 
@@ -22,7 +22,7 @@ pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
     if !row.owner_facts.is_empty() && !users.is_empty() {
         writeln!(out)?;
     }
-    let in_words = |fact: &Fact| format!("{}: {}", fact.title, fact.value.describe());
+    let in_words = |fact: &ReportedField| format!("{}: {}", fact.title, fact.value.describe());
     let number = |count: Option<u64>| count.map(|count| integer(count.into()));
     Table::new(users)
         .text("Name", |user| &user.name)

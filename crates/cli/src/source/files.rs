@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use allot_model::spec::ClusterSpec;
 use allot_service::ReloadFiles;
-use allot_sources::loader::{self, LoadedCluster, Progress};
+use allot_sources::loader::{self, LoadProgress, LoadedCluster};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::open::unknown_keys;
@@ -52,10 +52,10 @@ impl FileSet {
 }
 
 /// A progress bar, which shows if standard error is a terminal and clears itself when dropped.
-fn progress_bar() -> impl Fn(Progress) {
+fn progress_bar() -> impl Fn(LoadProgress) {
     let style = terminal::progress_style("{spinner} Reading {bar:40} {bytes} of {total_bytes}");
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    move |Progress { done, total }| {
+    move |LoadProgress { done, total }| {
         if total < MIN_BYTES_FOR_PROGRESS_BAR || bar.is_hidden() {
             return;
         }

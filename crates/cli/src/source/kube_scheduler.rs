@@ -40,7 +40,7 @@ pub struct KubeSchedulerFlags {
 
 /// The Kubernetes cluster to schedule, before it has been contacted.
 pub struct KubeSchedulerSpec {
-    pub source: Source,
+    pub source: SourceStatus,
     files: Vec<PathBuf>,
     connection: ConnectionOptions,
     shim: ShimOptions,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use allot_core::{Cluster, Finding, query};
+use allot_core::{Cluster, SpecIssue, query};
 use allot_formats::diagnostic::Diagnostic;
 use allot_formats::source::{LiveSource, SourceError};
 use allot_kube::{watch_cluster, watch_nodes};
@@ -31,7 +31,7 @@ impl SourceOptions {
     }
 
     /// Turns the demo's findings into an error, and warns of a `--partition-by` that it lacks.
-    fn check_demo(&self, demo: Result<Demo, Vec<Finding>>) -> Result<Demo> {
+    fn check_demo(&self, demo: Result<Demo, Vec<SpecIssue>>) -> Result<Demo> {
         let demo = demo.map_err(CliError::Demo)?;
         unknown_keys("--partition-by", &self.partition_by, demo.cluster()).for_each(terminal::warn);
         Ok(demo)
@@ -55,7 +55,7 @@ impl SourceSpec {
     }
 
     /// The source's name and description, to be shown until it has been read.
-    pub fn source(&self) -> Source {
+    pub fn source(&self) -> SourceStatus {
         let description = match &self.kind {
             SourceKind::YuniKorn(address, _) => format!("YuniKorn at {address}"),
             SourceKind::Yarn(address) => format!("YARN at {address}"),
@@ -67,11 +67,11 @@ impl SourceSpec {
             SourceKind::Demo(_) => "demo".into(),
         };
         let live = !matches!(self.kind, SourceKind::Files(_));
-        Source { name: self.name.clone(), description, live, ..Source::default() }
+        SourceStatus { name: self.name.clone(), description, live, ..SourceStatus::default() }
     }
 
     fn open(self, options: &SourceOptions) -> Result<OpenedSource> {
-        let Source { name, description, .. } = self.source();
+        let SourceStatus { name, description, .. } = self.source();
         let partition_by = options.partition_by.clone();
         let failed = |cause| CliError::reading_source(&name, cause);
         let http = |address| connect(&name, address, options.reply_limits).map_err(failed);
@@ -79,7 +79,7 @@ impl SourceSpec {
             SourceKind::Files(paths) => return open_files(name, &options.files(&paths)),
             SourceKind::Demo(nodes) => {
                 let demo = options.check_demo(Demo::new(nodes, partition_by))?;
-                let source = Source { name, ..demo.source() };
+                let source = SourceStatus { name, ..demo.source() };
                 return Ok(OpenedSource::Read(vec![Snapshot::new(demo.cluster().clone(), source)]));
             }
             SourceKind::YuniKorn(address, labels) => {
@@ -104,7 +104,7 @@ impl SourceSpec {
                 let clock = Clock::start();
                 let demo = Demo::starting_at(*nodes, options.partition_by.clone(), clock.now());
                 let demo = options.check_demo(demo)?;
-                let source = Source { name: name.clone(), ..demo.source() };
+                let source = SourceStatus { name: name.clone(), ..demo.source() };
                 writers.schedule(source, clock, LiveDemo::from(demo))
             }
             SourceKind::Files(paths) if schedule => {
@@ -114,7 +114,7 @@ impl SourceSpec {
                 if !others.is_empty() {
                     terminal::note("The files hold several clusters; only the first is served.");
                 }
-                let source = Source { name: name.clone(), ..source };
+                let source = SourceStatus { name: name.clone(), ..source };
                 writers.schedule_files(source, spec, files.reloader())
             }
             _ => match self.open(options)? {
@@ -160,7 +160,7 @@ fn connect(name: &str, address: Address, limits: ReplyLimits) -> Result<HttpClie
 
 fn open_files(name: String, files: &FileSet) -> Result<OpenedSource> {
     let LoadedCluster { cluster, source, others, .. } = files.load()?;
-    let source = Source { name, ..source };
+    let source = SourceStatus { name, ..source };
     let snapshot = |cluster| Snapshot::new(cluster, source.clone());
     let others = others.into_iter().map(|(part, cluster)| snapshot(cluster).into_part(&part));
     Ok(OpenedSource::Read([snapshot(cluster)].into_iter().chain(others).collect()))
@@ -181,7 +181,7 @@ pub fn unknown_keys<'a>(
     cluster: &Cluster,
 ) -> impl Iterator<Item = Diagnostic> {
     keys.into_iter().filter_map(move |key| {
-        let groups = query::label_groups(cluster, key, &NodeFilter::default(), Window::first(0));
+        let groups = query::label_groups(cluster, key, &NodeFilter::default(), Paging::first(0));
         Some(Diagnostic { file: flag.into(), line: None, message: groups.err()?.to_string() })
     })
 }

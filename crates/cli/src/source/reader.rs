@@ -5,7 +5,7 @@
 use allot_client::Client;
 use allot_core::{Cluster, explain, query};
 use allot_model::body::Application;
-use allot_model::change::Change;
+use allot_model::change::WhatIfChange;
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter};
 use allot_server::Csv;
 use allot_service::questions::{self, Upload};
@@ -32,32 +32,32 @@ macro_rules! queries {
 
 impl ClusterReader {
     queries! {
-        fn query::nodes(filter: &NodeFilter, order: &NodeOrder, window: Window) -> NodeList;
-        fn query::labels(filter: &NodeFilter, window: Window) -> LabelList;
-        fn query::label_groups(key: &LabelKey, filter: &NodeFilter, window: Window) -> LabelGroups;
-        fn query::queues(filter: &QueueFilter, window: Window) -> QueueList;
+        fn query::nodes(filter: &NodeFilter, order: &NodeOrder, window: Paging) -> NodeList;
+        fn query::labels(filter: &NodeFilter, window: Paging) -> LabelList;
+        fn query::label_groups(key: &LabelKey, filter: &NodeFilter, window: Paging) -> LabelGroups;
+        fn query::queues(filter: &QueueFilter, window: Paging) -> QueueList;
         fn query::queue(path: &QueuePath, partition: Option<&PartitionName>) -> QueueDetail;
-        fn query::apps(filter: &AppFilter, window: Window) -> AppList;
-        fn query::app(id: &str, tasks: Window) -> AppDetail;
-        fn query::events(filter: &EventFilter, window: Window) -> EventList;
+        fn query::apps(filter: &AppFilter, window: Paging) -> AppList;
+        fn query::app(id: &str, tasks: Paging) -> AppDetail;
+        fn query::events(filter: &EventFilter, window: Paging) -> EventList;
         fn explain::why(app: &str) -> Explanation;
     }
 
-    pub fn partitions(&self, window: Window) -> Result<PartitionList> {
+    pub fn partitions(&self, window: Paging) -> Result<PartitionList> {
         match self {
             Self::Local(cluster) => Ok(query::partitions(cluster, window)),
             Self::Remote(client) => Ok(client.partitions(window)?),
         }
     }
 
-    pub fn bottlenecks(&self, window: Window) -> Result<Bottlenecks> {
+    pub fn bottlenecks(&self, window: Paging) -> Result<Bottlenecks> {
         match self {
             Self::Local(cluster) => Ok(explain::bottlenecks(cluster, window)),
             Self::Remote(client) => Ok(client.bottlenecks(window)?),
         }
     }
 
-    pub fn fit(&self, app: &Application, changes: &[Change]) -> Result<Explanation> {
+    pub fn fit(&self, app: &Application, changes: &[WhatIfChange]) -> Result<Explanation> {
         Ok(match self {
             Self::Local(cluster) => questions::fit_application(cluster, app, changes.into())?,
             Self::Remote(client) => client.fit(app, changes)?,
@@ -68,7 +68,7 @@ impl ClusterReader {
         &self,
         file: Upload,
         queue: Option<&QueuePath>,
-        changes: &[Change],
+        changes: &[WhatIfChange],
     ) -> Result<Explanation> {
         Ok(match self {
             Self::Local(cluster) => {
@@ -81,8 +81,8 @@ impl ClusterReader {
     pub fn what_if(
         &self,
         file: Option<Upload>,
-        changes: &[Change],
-        window: Window,
+        changes: &[WhatIfChange],
+        window: Paging,
     ) -> Result<WhatIf> {
         let name_and_bytes = file.as_ref().map(|file| (file.name, file.bytes));
         Ok(match self {
@@ -93,10 +93,10 @@ impl ClusterReader {
 
     /// The cluster's capacity, which lists every resource that it has.
     pub fn capacity(&self) -> Result<Resources> {
-        Ok(self.partitions(Window::first(0))?.cluster.capacity)
+        Ok(self.partitions(Paging::first(0))?.cluster.capacity)
     }
 
-    pub fn csv(&self, list: ListQuery, window: Window) -> Result<CsvChunks> {
+    pub fn csv(&self, list: ListQuery, window: Paging) -> Result<CsvChunks> {
         let cluster = match self {
             Self::Local(cluster) => cluster,
             Self::Remote(client) => return Ok(download(client, client.csv(list, window)?)),

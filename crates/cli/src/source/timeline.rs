@@ -1,7 +1,7 @@
 //! Starts a simulation: of files from time zero, and of any other source from its present state.
 
-use allot_core::{Tick, Timeline};
-use allot_model::owner::Owner;
+use allot_core::{ClusterTime, Scenario};
+use allot_model::owner::SchedulerKind;
 
 use super::SourceArgs;
 use super::spec::{SourceKind, SourceSpec};
@@ -9,7 +9,7 @@ use crate::prelude::*;
 
 impl SourceArgs {
     /// The `--cluster` cluster, else the first, with the applications that are still to arrive.
-    pub fn timeline(self, command: &'static str) -> Result<Timeline> {
+    pub fn timeline(self, command: &'static str) -> Result<Scenario> {
         let is_part = self.chosen_cluster().is_some_and(|name| name.contains('.'));
         let timeline = match self.selected_specs(command)?.first() {
             Some(SourceSpec { kind: SourceKind::Files(paths), .. }) if !is_part => {
@@ -17,10 +17,10 @@ impl SourceArgs {
                 let (spec, loaded) = files.scenario()?;
                 files.print_diagnostics(loaded);
                 let owner = spec.config.owner.name;
-                if owner != Owner::Allot {
+                if owner != SchedulerKind::Allot {
                     note_estimate(&format!("with the settings of {}", owner.title()));
                 }
-                Timeline::new(spec, Tick::default())
+                Scenario::new(spec, ClusterTime::default())
             }
             first => {
                 let is_live = first.is_some_and(SourceSpec::is_live);
@@ -28,7 +28,7 @@ impl SourceArgs {
                 if is_live {
                     note_estimate("and no running task ends");
                 }
-                Timeline::resume(cluster)
+                Scenario::resume(cluster)
             }
         };
         timeline.map_err(CliError::ScheduleFiles)

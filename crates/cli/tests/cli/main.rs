@@ -102,7 +102,7 @@ fn no_test_is_left_out() {
 
 fn main() -> ExitCode {
     if env::var_os(RUN_AS_ALLOT).is_some() {
-        return allot_cli::main(allot_cli::Program {
+        return allot_cli::main(allot_cli::ConsoleHooks {
             console: |_, _| axum::Router::new(),
             has_client: false,
             release_memory_eagerly: || {},

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use allot_model::body::{Application, Node, Tasks};
-use allot_model::query::{EventFilter, Window};
+use allot_model::body::{Application, Node, TaskRequest};
+use allot_model::query::{EventFilter, Paging};
 use allot_model::report::{AppState, EventKind};
 use allot_model::{NodeState, ResourceName};
 
@@ -85,8 +85,13 @@ fn the_client_takes_an_application_through_its_life() {
 
     let resources = [(ResourceName::cpu(), "1500m".into())].into();
     let selector = "zone in (c)".parse().unwrap();
-    let tasks =
-        Tasks { name: "w/1".into(), count: Some(3), resources, selector, ..Tasks::default() };
+    let tasks = TaskRequest {
+        name: "w/1".into(),
+        count: Some(3),
+        resources,
+        selector,
+        ..TaskRequest::default()
+    };
     assert_eq!(client.request(id, &tasks).unwrap().pending, 3);
     let labels = [("zone".parse().unwrap(), "c".into())].into();
     let node = Node { labels, resources: tasks.resources, ..Node::default() };
@@ -97,12 +102,12 @@ fn the_client_takes_an_application_through_its_life() {
 
     let task = client.heartbeat(id, 0, Duration::ZERO).unwrap().tasks.items.remove(0);
     client.release(id, task.number, false).unwrap();
-    assert_eq!(client.node("c3", Window::ALL).unwrap().tasks.total, 0);
+    assert_eq!(client.node("c3", Paging::ALL).unwrap().tasks.total, 0);
     assert_eq!(client.finish(id, false).unwrap().state, AppState::Finished);
 
     let events_after = |id| {
         client
-            .events(&EventFilter { after: Some(id), ..filter.clone() }, Window::ALL)
+            .events(&EventFilter { after: Some(id), ..filter.clone() }, Paging::ALL)
             .unwrap()
             .items
     };
@@ -111,7 +116,7 @@ fn the_client_takes_an_application_through_its_life() {
 
     client.remove_node("c3").unwrap();
     client.remove_app(id).unwrap();
-    assert_eq!(client.app(id, Window::ALL).unwrap_err().status(), Some(404));
+    assert_eq!(client.app(id, Paging::ALL).unwrap_err().status(), Some(404));
 }
 
 #[apply(cli_test!)]

@@ -8,8 +8,8 @@ use std::thread;
 use std::time::Duration;
 
 use allot_model::ResourceName;
-use allot_model::body::{Application, Tasks};
-use allot_model::query::Window;
+use allot_model::body::{Application, TaskRequest};
+use allot_model::query::Paging;
 use allot_model::report::{AppRow, AppState};
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -26,7 +26,7 @@ fn command(url: &str, flags: &str, script: &str) -> Command {
 }
 
 fn job(server: &Server) -> AppRow {
-    server.client().app("job", Window::first(0)).unwrap().app
+    server.client().app("job", Paging::first(0)).unwrap().app
 }
 
 #[track_caller]
@@ -90,7 +90,7 @@ impl Drop for RunProcess {
 fn take_the_gpu(server: &Server) {
     let (resources, selector) =
         ([(ResourceName::gpu(), "1".into())].into(), "gpu".parse().unwrap());
-    let tasks = vec![Tasks { resources, selector, ..Tasks::default() }];
+    let tasks = vec![TaskRequest { resources, selector, ..TaskRequest::default() }];
     let queue = "root.owner".parse().ok();
     let app = Application { id: "urgent".into(), queue, tasks, ..Application::default() };
     server.client().submit(&app).unwrap();
@@ -150,7 +150,7 @@ fn what_cannot_start_says_why_and_holds_nothing() {
     );
     missing.env("ALLOT_TOKEN", TOKEN);
     assert_contains(&RunOutput::of(missing, "").failed(127), "cannot run `./none`");
-    assert_eq!(server.client().node("g1", Window::first(0)).unwrap().node.tasks, 0);
+    assert_eq!(server.client().node("g1", Paging::first(0)).unwrap().node.tasks, 0);
 }
 
 #[apply(cli_test!)]

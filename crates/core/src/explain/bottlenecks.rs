@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use allot_model::format::resource_noun;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
 use allot_model::spec::Constraints;
 
 use super::funnel::funnel;
 use super::trial::StartGoal;
 use super::verdict::Evaluator;
-use crate::state::{Amounts, App, AppId, Blocked, Cluster, GroupId, PartitionId};
+use crate::state::{Amounts, App, AppId, BlockReason, Cluster, GroupId, PartitionId};
 
 const MAX_EXAMPLES: usize = 5;
 
@@ -24,7 +24,7 @@ struct BottleneckTotals {
 }
 
 /// Costs a round and an evaluation of each waiting application, so callers should cache it.
-pub fn bottlenecks(cluster: &Cluster, window: Window) -> Bottlenecks {
+pub fn bottlenecks(cluster: &Cluster, window: Paging) -> Bottlenecks {
     let before = cluster.for_trial();
     let mut after = before.clone();
     after.run_round(None);
@@ -56,7 +56,7 @@ pub fn bottlenecks(cluster: &Cluster, window: Window) -> Bottlenecks {
 
 /// A cause of waiting, without the details that are particular to one application.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct BottleneckKey(Blocked, ReasonCode);
+pub(super) struct BottleneckKey(BlockReason, ReasonCode);
 
 /// Makes keys. Caches why each kind of task has no feasible node, since that takes a funnel.
 #[derive(Default)]
@@ -68,21 +68,21 @@ impl BottleneckKeys {
         cluster: &Cluster,
         app: &App,
         id: GroupId,
-        blocked: Blocked,
+        blocked: BlockReason,
     ) -> BottleneckKey {
         let group = app.group(id);
         let home = |node| cluster.nodes.partition_of(node);
         let blocked = match blocked {
-            Blocked::Reserved { .. } => Blocked::Reserved { by: AppId(0) },
-            Blocked::Affinity { partition, rule } => {
-                Blocked::Affinity { partition, rule: rule.typical() }
+            BlockReason::Reserved { .. } => BlockReason::Reserved { by: AppId(0) },
+            BlockReason::Affinity { partition, rule } => {
+                BlockReason::Affinity { partition, rule: rule.typical() }
             }
             // A reservation is a remedy; the cause is the lack of room.
-            Blocked::Reserving => {
+            BlockReason::Reserving => {
                 let partition = app.reserved().first().and_then(|placement| home(placement.node));
-                partition.map_or(blocked, |partition| Blocked::NoRoom { partition })
+                partition.map_or(blocked, |partition| BlockReason::NoRoom { partition })
             }
-            Blocked::NoNodes => {
+            BlockReason::NoNodes => {
                 let kind = (group.shape.constraints.clone(), group.partitions.to_vec());
                 let code = *self.0.entry(kind).or_insert_with(|| {
                     let funnel = funnel(cluster, app, id);
@@ -114,7 +114,10 @@ impl BottleneckKey {
             ReasonCode::UserLimit => format!("The user limit on {noun} of {queue} {place}"),
             ReasonCode::UserTurn => format!("Other users' turn in {queue} {place}"),
             ReasonCode::DriverShare => {
-                format!("The {} of {queue} {place}", cluster.enforced().terminology.driver_share)
+                format!(
+                    "The {} of {queue} {place}",
+                    cluster.enforced_rules().terminology.driver_share
+                )
             }
             ReasonCode::QueueClosed => format!("{queue} is closed {place}"),
             ReasonCode::NoCapacity => format!("No capacity set {place}"),

@@ -4,18 +4,18 @@
 //! funnel and the queue's row describe the cluster as shown, so they agree with its pages.
 
 use allot_model::report::{
-    Explanation, Preemption, QueueRow, Reason, ReasonCode, Request, Verdict,
+    Explanation, PendingRequest, Preemption, QueueRow, Reason, ReasonCode, Verdict,
 };
 
 use super::funnel::Funnel;
 use super::trial::StartGoal;
 use super::verdict::{Evaluation, Evaluator};
 use super::{forecast, limits, nodes, suggest};
-use crate::state::{App, AppId, Blocked, GroupId, PartitionId, Scope};
+use crate::state::{App, AppId, BlockReason, GroupId, PartitionId, Scope};
 use crate::{Cluster, query};
 
 pub(super) struct Diagnosis<'a> {
-    pub shown: &'a Cluster,
+    pub original: &'a Cluster,
     pub before: &'a Cluster,
     /// The cluster after the round, less this work's own reservation, which is no obstacle to it.
     pub after: Cluster,
@@ -48,7 +48,7 @@ enum ReasonOrder {
 impl<'a> Diagnosis<'a> {
     /// `None` if the application has no waiting task.
     pub fn new(
-        shown: &'a Cluster,
+        original: &'a Cluster,
         before: &'a Cluster,
         id: AppId,
         goal: StartGoal,
@@ -67,7 +67,7 @@ impl<'a> Diagnosis<'a> {
         let reservation = waits.then(|| forecast::reservation(&after, id, group)).flatten();
         after.take_own_reservation(id, group);
         Some(Self {
-            shown,
+            original,
             before,
             after,
             id,
@@ -87,7 +87,7 @@ impl<'a> Diagnosis<'a> {
         let partition = partition.or(app.group(self.group).partitions.first().copied());
         answer.verdict = self.evaluation.verdict;
         answer.request = Some(request(self.before, app, self.group));
-        answer.funnel = Funnel::shown_on(self.shown, self.before, app, self.group).steps;
+        answer.funnel = Funnel::shown_on(self.original, self.before, app, self.group).steps;
         answer.queue = self.queue_row(app, partition);
         answer.starts = forecast::starts(app, &self.after, self.id);
         answer.line =
@@ -96,7 +96,7 @@ impl<'a> Diagnosis<'a> {
             answer.reasons = self.reasons(answer);
         }
         let is_barred = self.is_refused && self.before.current_refusal(self.id).is_some();
-        let is_held = matches!(self.evaluation.cause, Some((_, Blocked::Held)));
+        let is_held = matches!(self.evaluation.cause, Some((_, BlockReason::Held)));
         if (answer.verdict != Verdict::Starts && !is_held) || is_barred {
             answer.suggestions = suggest::suggestions(&self);
         }
@@ -122,7 +122,7 @@ impl<'a> Diagnosis<'a> {
         }
         for reason in nodes::reasons(&self.after, app, self.group, &limits.open, self.evaluation) {
             let is_elsewhere = waits && !nodes::is_temporary(reason.code);
-            let is_later = binding.is_some_and(Blocked::is_limit)
+            let is_later = binding.is_some_and(BlockReason::is_limit)
                 && ranked.iter().any(|&(rank, _)| rank == ReasonOrder::Binding);
             let rank =
                 if is_elsewhere || is_later { ReasonOrder::Lesser } else { ReasonOrder::Nodes };
@@ -132,13 +132,13 @@ impl<'a> Diagnosis<'a> {
             ReasonCode::Reserving => (ReasonOrder::Reserving, reason),
             _ => (ReasonOrder::Binding, reason),
         }));
-        let is_unsure = binding == Some(Blocked::NotModelled);
+        let is_unsure = binding == Some(BlockReason::NotModelled);
         let unsure = if is_unsure { ReasonOrder::Binding } else { ReasonOrder::NotModelled };
         ranked.extend(forecast::unmodelled(app).map(|reason| (unsure, reason)));
         // Add the scheduler's own reason if none above covers it: several limits and partitions may
         // block a gang together, and nothing above reports a hold or affinity within a gang.
-        let is_missing = |blocked: &Blocked| match blocked {
-            Blocked::Held | Blocked::Affinity { .. } => {
+        let is_missing = |blocked: &BlockReason| match blocked {
+            BlockReason::Held | BlockReason::Affinity { .. } => {
                 ranked.iter().all(|(_, reason)| reason.code != blocked.code())
             }
             _ => ranked.iter().all(|entry| entry.0 > ReasonOrder::Reserving),
@@ -160,7 +160,7 @@ impl<'a> Diagnosis<'a> {
     fn queue_row(&self, app: &App, partition: Option<PartitionId>) -> Option<QueueRow> {
         let name = partition.and_then(|id| self.before.scope_name(Scope::Partition(id)));
         // A queue that would be made on demand is not yet in the cluster that is shown.
-        let mut clusters = [self.shown, self.before].into_iter();
+        let mut clusters = [self.original, self.before].into_iter();
         clusters.find_map(|cluster| query::queue_row(cluster, &app.meta.path, name.as_ref()).ok())
     }
 }
@@ -177,10 +177,10 @@ pub(super) fn repeats(refusal: &Reason, reason: &Reason) -> bool {
     }
 }
 
-fn request(cluster: &Cluster, app: &App, id: GroupId) -> Request {
+fn request(cluster: &Cluster, app: &App, id: GroupId) -> PendingRequest {
     let group = app.group(id);
     let name = |&partition| cluster.partition_name(partition);
-    Request {
+    PendingRequest {
         queue: app.meta.path.clone(),
         group: group.name(id),
         tasks: group.pending.into(),

@@ -6,17 +6,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use allot_model::format::{self, count, duration, integer};
 use allot_model::report::{
-    LostTasks, NodeStarts, Preemption, QueuePosition, Reason, ReasonCode, Starts,
+    LostTasks, NodeStarts, PlannedStarts, Preemption, QueuePosition, Reason, ReasonCode,
 };
 
 use super::funnel::listed;
 use crate::scheduler::{Eviction, GroupRank, can_preempt};
-use crate::state::{Amounts, App, AppId, Backlog, Blocked, Cluster, GroupId, NodeId};
+use crate::state::{Amounts, App, AppId, Backlog, BlockReason, Cluster, GroupId, NodeId};
 
 const MAX_ROWS: usize = 50;
 
 /// The tasks that an application has in `after` and did not have in its earlier state `before`.
-pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
+pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> PlannedStarts {
     let mut counts = BTreeMap::<(u32, NodeId), (u64, bool)>::new();
     for (_, task) in
         after.apps.get(id).into_iter().flat_map(|app| app.tasks.since(before.next_task))
@@ -32,7 +32,12 @@ pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> Starts {
         Some(NodeStarts { node: node.info.name.to_string(), partition, tasks, borrowed })
     });
     let tasks = counts.values().map(|&(tasks, _)| tasks).sum();
-    Starts { tasks, of: before.pending, node_count: counts.len() as u64, nodes: nodes.collect() }
+    PlannedStarts {
+        tasks,
+        of: before.pending,
+        node_count: counts.len() as u64,
+        nodes: nodes.collect(),
+    }
 }
 
 pub(super) fn queue_position(cluster: &Cluster, id: AppId, app: &App) -> QueuePosition {
@@ -79,8 +84,8 @@ pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Optio
     let app = cluster.apps.get(id)?;
     let (_, blocked) = app.blocked?;
     let holders = match blocked {
-        Blocked::Reserving => Vec::new(),
-        Blocked::Reserved { by } => vec![super::holders::of_app(cluster.apps.get(by)?, 1)],
+        BlockReason::Reserving => Vec::new(),
+        BlockReason::Reserved { by } => vec![super::holders::of_app(cluster.apps.get(by)?, 1)],
         _ => return None,
     };
     Some(Reason { holders, ..Reason::new(blocked.code(), blocked.describe(cluster, app, group)) })
@@ -101,8 +106,9 @@ pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option
     let app = cluster.apps.get(id)?;
     let partitions = app.group(group).partitions.iter();
     let delays = partitions.filter_map(|&id| cluster.partitions.policy_of(id).preempt_after);
-    let mut deadlines: Vec<_> =
-        delays.map(|delay| app.group(group).since().after(delay).max(cluster.time())).collect();
+    let mut deadlines: Vec<_> = delays
+        .map(|delay| app.group(group).since().after(delay).max(cluster.now_or_zero()))
+        .collect();
     deadlines.sort();
     deadlines.dedup();
     let deadline = deadlines.into_iter().find(|&at| can_preempt(cluster, app, group, at))?;
@@ -114,7 +120,7 @@ pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option
     evictions.retain(|eviction| eviction.by == id);
     let lost = evictions.iter().map(|&Eviction { app, group, .. }| (app, group, 1));
     (!evictions.is_empty()).then(|| Preemption {
-        in_seconds: deadline.since(cluster.time()).div_ceil(1000),
+        in_seconds: deadline.since(cluster.now_or_zero()).div_ceil(1000),
         starts: app.pending.saturating_sub(later.apps.get(id).map_or(0, |app| app.pending)),
         tasks: evictions.len() as u64,
         victims: losses(cluster, lost).take(MAX_ROWS).collect(),

@@ -8,16 +8,20 @@ use allot_model::report::{AppState, ResourceHolder};
 use roaring::RoaringBitmap;
 
 use crate::state::{
-    Allocations, App, AppId, Blocked, Cluster, QueueId, ResourceId, Scope, TaskGroup,
+    Allocations, App, AppId, BlockReason, Cluster, QueueId, ResourceId, Scope, TaskGroup,
 };
 
 const MAX_HOLDERS: usize = 5;
 
 /// The largest users of the limit in `blocked`: leaf queues for a parent's max, else applications.
-pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<ResourceHolder> {
+pub(super) fn of_limit(
+    cluster: &Cluster,
+    asker: &App,
+    blocked: BlockReason,
+) -> Vec<ResourceHolder> {
     let Some(queue) = blocked.queue() else { return Vec::new() };
     let scope = blocked.scope();
-    if let Blocked::Max { resource, .. } = blocked
+    if let BlockReason::Max { resource, .. } = blocked
         && !cluster.tree.get(queue).is_leaf()
     {
         let leaves =
@@ -34,11 +38,11 @@ pub(super) fn of_limit(cluster: &Cluster, asker: &App, blocked: Blocked) -> Vec<
     let apps = apps.iter().filter_map(|id| cluster.apps.get(AppId(id)));
     let apps = apps.filter(|app| !blocked.binds_user() || app.meta.user == asker.meta.user);
     let is_groups =
-        matches!(blocked, Blocked::GroupMax { .. } | Blocked::GroupApplicationCap { .. });
+        matches!(blocked, BlockReason::GroupMax { .. } | BlockReason::GroupApplicationCap { .. });
     let apps =
         apps.filter(|app| !is_groups || cluster.charged_group(app) == cluster.charged_group(asker));
     let drivers_only =
-        matches!(blocked, Blocked::DriverShare { .. } | Blocked::UserDriverShare { .. });
+        matches!(blocked, BlockReason::DriverShare { .. } | BlockReason::UserDriverShare { .. });
     let held = |app, resource| allocation(cluster, app, scope, resource, drivers_only);
     let top = greatest(apps.map(|app| (app, blocked.resource().map_or(1, |id| held(app, id)))));
     top.map(|(app, amount)| of_app(app, amount)).collect()

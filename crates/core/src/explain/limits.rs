@@ -8,13 +8,13 @@ use allot_model::report::Reason;
 
 use super::holders;
 use crate::quota::{TaskAsk, Violation};
-use crate::state::{Amounts, App, Blocked, Cluster, GroupId, PartitionId, TaskShape};
+use crate::state::{Amounts, App, BlockReason, Cluster, GroupId, PartitionId, TaskShape};
 
 /// Work may have hundreds of partitions, so only the first few limits are reported.
 const MAX_REASONS: usize = 8;
 
 pub(super) struct LimitCheck {
-    pub reasons: Vec<(Blocked, Reason)>,
+    pub reasons: Vec<(BlockReason, Reason)>,
     /// The partitions on which no limit blocks the work.
     pub open: Vec<PartitionId>,
 }
@@ -60,7 +60,7 @@ pub(super) fn violations(
         let _: ControlFlow<()> = cluster.violations(&cluster.usages, ask, |violation| {
             let blocked = violation.blocked;
             let is_new = found.iter().all(|(known, _)| known.blocked != blocked);
-            if is_new && blocked != Blocked::NotModelled {
+            if is_new && blocked != BlockReason::NotModelled {
                 found.push((violation, blocked.resource().map_or(1, |id| shape.demand.get(id))));
             }
             ControlFlow::Continue(())
@@ -108,7 +108,8 @@ fn reason(
         holders: holders::of_limit(cluster, app, blocked),
         ..Reason::new(blocked.code(), message)
     };
-    let has_numbers = blocked.queue().is_some() && !matches!(blocked, Blocked::OthersTurn { .. });
+    let has_numbers =
+        blocked.queue().is_some() && !matches!(blocked, BlockReason::OthersTurn { .. });
     if has_numbers { reason.against(limit, held, needed) } else { reason }
 }
 
@@ -121,20 +122,20 @@ fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) 
     let Some(name) = blocked.resource().map(|id| cluster.catalog.name(id)) else {
         let apps = format!("{} of {}", integer(held), format::count(limit as u64, "application"));
         return match blocked {
-            Blocked::ApplicationCap { .. } if limit == 0 => {
+            BlockReason::ApplicationCap { .. } if limit == 0 => {
                 Some(format!("{path} may run no applications"))
             }
-            Blocked::ApplicationCap { .. } => {
+            BlockReason::ApplicationCap { .. } => {
                 Some(format!("{path} already runs {apps}, the most that it may"))
             }
-            Blocked::UserApplicationCap { .. } => {
+            BlockReason::UserApplicationCap { .. } => {
                 Some(format!("{user} already runs {apps} in {path}, the most that one user may"))
             }
             _ => None,
         };
     };
     let work = match blocked {
-        Blocked::DriverShare { .. } => "driver",
+        BlockReason::DriverShare { .. } => "driver",
         _ if app.meta.gang => "gang",
         _ => "task",
     };
@@ -146,15 +147,15 @@ fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) 
         false => format!("{} of the {most}", format::amount(name, held)),
     };
     let state = match blocked {
-        Blocked::Max { .. } | Blocked::UserMax { .. } if needed > limit => {
+        BlockReason::Max { .. } | BlockReason::UserMax { .. } if needed > limit => {
             let kind = if blocked.binds_user() { "user limit" } else { "max" };
             let needs = named_amount(name, needed);
             return Some(format!(
                 "The {work} needs {needs}, but the {kind} of {path} {place} is {most}"
             ));
         }
-        Blocked::Max { .. } => format!("{path} holds {holds} that it may have {place}"),
-        Blocked::DriverShare { .. } => {
+        BlockReason::Max { .. } => format!("{path} holds {holds} that it may have {place}"),
+        BlockReason::DriverShare { .. } => {
             format!("Drivers hold {holds} that they may have in {path} {place}")
         }
         _ => format!("{user} holds {holds} that one user may have in {path} {place}"),

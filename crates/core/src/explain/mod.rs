@@ -23,7 +23,7 @@ use allot_model::format::integer;
 
 use allot_model::Selector;
 use allot_model::query::QueryError;
-use allot_model::report::{Explanation, Starts, Verdict};
+use allot_model::report::{Explanation, PlannedStarts, Verdict};
 use allot_model::selector::Requirement;
 use allot_model::spec::AppSpec;
 use roaring::RoaringBitmap;
@@ -84,8 +84,8 @@ pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> 
     Ok(explain(cluster, trial, id, StartGoal::All))
 }
 
-/// `shown` is the cluster that the user sees, and `trial` a copy of it that has the application.
-fn explain(shown: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> Explanation {
+/// `original` is the cluster that the user sees, and `trial` a copy of it that has the application.
+fn explain(original: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> Explanation {
     let owner = trial.tree.owner.name;
     let mut answer = Explanation {
         verdict: Verdict::None,
@@ -98,7 +98,7 @@ fn explain(shown: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> E
         funnel: Vec::new(),
         line: None,
         queue: None,
-        starts: Starts::default(),
+        starts: PlannedStarts::default(),
         preemption: None,
         suggestions: Vec::new(),
     };
@@ -106,9 +106,9 @@ fn explain(shown: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> E
     let shows_message = answer.estimate && app.is_open();
     answer.owner_message =
         if shows_message { app.message.as_deref().map(Into::into) } else { None };
-    let refusal = trial.reopen(id);
+    let refusal = trial.requeue_rejected(id);
     let is_refused = refusal.is_some();
-    if let Some(diagnosis) = Diagnosis::new(shown, &trial, id, goal, is_refused) {
+    if let Some(diagnosis) = Diagnosis::new(original, &trial, id, goal, is_refused) {
         diagnosis.fill_answer(&mut answer);
     }
     owner_wording::qualify(&trial, &app, &mut answer);

@@ -11,7 +11,7 @@ use super::holders;
 use super::verdict::{Evaluation, fill_emptied};
 use crate::scheduler::{FeasibilityCache, NodeSearch, Placer, Plan, TierRequest, TierScope};
 use crate::state::ratio::share;
-use crate::state::{Amounts, App, Blocked, Cluster, GroupId, NodeId, PartitionId, ResourceId};
+use crate::state::{Amounts, App, BlockReason, Cluster, GroupId, NodeId, PartitionId, ResourceId};
 
 /// `open` lists the partitions on which no limit blocks the work. If there are any, free room
 /// elsewhere would not help, and is ignored.
@@ -305,7 +305,7 @@ pub(super) fn max_placed(
     cluster: &Cluster,
     app: &App,
     group: GroupId,
-    fill: &mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> Result<(), Blocked>,
+    fill: &mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> Result<(), BlockReason>,
 ) -> Option<u64> {
     let (base, mut most) = (Plan::ignoring_unmodelled(cluster), 0);
     let work = Placer::new(cluster, &mut FeasibilityCache::default(), app, group, TierScope::Own);

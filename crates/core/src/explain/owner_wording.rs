@@ -2,12 +2,12 @@
 
 use allot_model::format::{amount, count, excerpt, integer, named_amount};
 use allot_model::report::{Explanation, Reason, ReasonCode, Verdict};
-use allot_model::semantics::{DriverLimits, QuotaCharge, Terminology, UserLimits};
+use allot_model::semantics::{DriverLimitMode, QuotaCharge, Terminology, UserLimitMode};
 use allot_model::spec::NodeTerm;
 use allot_model::{Amount, NodeState, Taint, TaintEffect};
 
 use crate::quota::Violation;
-use crate::state::{App, Blocked, Cluster, Scope};
+use crate::state::{App, BlockReason, Cluster, Scope};
 
 /// Adds a caveat to `answer`, and softens a `Never`, if the owner has nodes that Allot did not try.
 pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
@@ -44,7 +44,7 @@ fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
 
 /// A caveat for a pod that tolerates cordons, since Allot places nothing on cordoned nodes.
 fn cordoned_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
-    let key = cluster.enforced().cordon_taint?;
+    let key = cluster.enforced_rules().cordon_taint?;
     let (_, group) = app.startable().next()?;
     let constraints = &group.shape.constraints;
     let cordon = Taint { key: key.into(), value: String::new(), effect: TaintEffect::NoSchedule };
@@ -86,7 +86,7 @@ pub(super) fn sentence(
     let place = cluster.scope_phrase(blocked.scope());
     let user = excerpt(&app.meta.user);
     let group = || excerpt(cluster.charged_group(app).unwrap_or_default());
-    if let Blocked::GroupApplicationCap { .. } = blocked {
+    if let BlockReason::GroupApplicationCap { .. } = blocked {
         let (running, most) = (integer(held), count(limit as u64, "application"));
         return Some(format!(
             "Group {} already runs {running} of {most} in {path}, the most that it may",
@@ -95,10 +95,10 @@ pub(super) fn sentence(
     }
     let name = cluster.catalog.name(blocked.resource()?);
     let (has, most, needs) = (amount(name, held), named_amount(name, limit), amount(name, needed));
-    let (rules, owner) = (cluster.enforced(), cluster.tree.owner.name.title());
+    let (rules, owner) = (cluster.enforced_rules(), cluster.tree.owner.name.title());
     let Terminology { driver_limit, drivers, .. } = rules.terminology;
     Some(match blocked {
-        Blocked::Max { scope: Scope::Cluster, .. }
+        BlockReason::Max { scope: Scope::Cluster, .. }
             if rules.quota_charge == QuotaCharge::AtCreation =>
         {
             let namespace = path.name();
@@ -107,27 +107,31 @@ pub(super) fn sentence(
                 "The quota of namespace {namespace} has {has} of its {most} taken, so {owner} refuses to create {pods} {needs}"
             )
         }
-        Blocked::DriverShare { .. } if rules.driver_limits == DriverLimits::PerQueueAndUser => {
+        BlockReason::DriverShare { .. }
+            if rules.driver_limits == DriverLimitMode::PerQueueAndUser =>
+        {
             format!(
                 "The {driver_limit} of {path} {place} is {most}, of which other {drivers} hold {has}, and this one needs {needs}"
             )
         }
-        Blocked::UserDriverShare { .. } => format!(
+        BlockReason::UserDriverShare { .. } => format!(
             "The {driver_limit} per user of {path} {place} is {most}, of which {user}'s other {drivers} hold {has}, and this one needs {needs}"
         ),
-        Blocked::UserFactor { .. } if rules.user_limits == UserLimits::SharedAmongActiveUsers => {
+        BlockReason::UserFactor { .. }
+            if rules.user_limits == UserLimitMode::SharedAmongActiveUsers =>
+        {
             format!(
                 "User {user} holds {has} in {path} {place}, which is over the user limit of {most}"
             )
         }
-        Blocked::UserMax { .. }
-            if rules.user_limits == UserLimits::NamedUsersAndGroups && needed <= limit =>
+        BlockReason::UserMax { .. }
+            if rules.user_limits == UserLimitMode::NamedUsersAndGroups && needed <= limit =>
         {
             format!(
                 "User {user} holds {has} of a limit of {most} in {path}, and the task needs {needs}"
             )
         }
-        Blocked::GroupMax { .. } => format!(
+        BlockReason::GroupMax { .. } => format!(
             "Group {} holds {has} of the {most} that it may have in {path}, and the task needs {needs}",
             group()
         ),

@@ -1,7 +1,7 @@
 //! An explanation in one sentence: its verdict, and then its main reason.
 
 use allot_model::format::{count, duration, integer};
-use allot_model::report::{AppState, Explanation, ReasonCode, Starts, Verdict};
+use allot_model::report::{AppState, Explanation, PlannedStarts, ReasonCode, Verdict};
 
 use super::trial::StartGoal;
 use crate::state::App;
@@ -26,7 +26,7 @@ pub(super) fn summary(
     };
     let cause = reason.message.trim_end_matches('.');
     let stop = if cause.ends_with('?') { "" } else { "." };
-    let Starts { tasks, of, .. } = answer.starts;
+    let PlannedStarts { tasks, of, .. } = answer.starts;
     let verdict = match answer.verdict {
         _ if reason.code == ReasonCode::NotModelled => return format!("{cause}{stop}"),
         Verdict::Never if is_refused && is_trial => "It would be rejected".into(),
@@ -49,7 +49,10 @@ pub(super) fn summary(
     format!("{verdict}: {}{stop}", lowered(cause))
 }
 
-fn starts(Starts { tasks, of, node_count, nodes }: &Starts, is_trial: bool) -> String {
+fn starts(
+    PlannedStarts { tasks, of, node_count, nodes }: &PlannedStarts,
+    is_trial: bool,
+) -> String {
     let start = if is_trial { "would start" } else { "can start" };
     let place = match nodes.as_slice() {
         [only] => only.node.clone(),

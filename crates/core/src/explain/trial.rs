@@ -30,12 +30,12 @@ impl Cluster {
     pub(super) fn for_trial(&self) -> Self {
         let mut trial = self.clone();
         if self.tree.owner.semantics.is_native {
-            trial.advance(self.time());
+            trial.advance(self.now_or_zero());
             trial.clear_down_nodes();
         } else if self.now().is_none() {
             // The clock does not advance, since only the owner can end its tasks. A cluster that
             // already has a clock is one that Allot schedules, whoever configured it.
-            trial.mode = Mode::Estimate { now: self.time() };
+            trial.mode = Mode::Estimate { now: self.now_or_zero() };
         }
         trial.charge_reported_work();
         trial
@@ -48,7 +48,7 @@ impl Cluster {
 
     /// Why an application was refused, if it was. One that Allot refused is made to wait like any
     /// other, so that its other obstacles, and what would help, can be found.
-    pub(super) fn reopen(&mut self, id: AppId) -> Option<Reason> {
+    pub(super) fn requeue_rejected(&mut self, id: AppId) -> Option<Reason> {
         let app = self.apps.get(id)?;
         let queue = app.meta.queue;
         let message = app.message.as_deref().unwrap_or_default().to_owned();

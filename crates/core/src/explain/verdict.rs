@@ -1,6 +1,6 @@
 //! Decides whether an application starts, waits or can never start, and finds the main cause.
 
-use allot_model::policy::Packing;
+use allot_model::policy::NodeScoring;
 use allot_model::report::Verdict;
 use roaring::RoaringBitmap;
 
@@ -8,13 +8,13 @@ use super::trial::StartGoal;
 use crate::scheduler::{
     Blockers, FeasibilityCache, NodeSearch, Placer, Plan, TierRequest, TierScope,
 };
-use crate::state::{Amounts, App, AppId, Blocked, Cluster, GroupId, NodeId, UsageTable};
+use crate::state::{Amounts, App, AppId, BlockReason, Cluster, GroupId, NodeId, UsageTable};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Evaluation {
     pub verdict: Verdict,
     /// For `Never`, what blocks the work on an empty cluster; for `Waits`, what blocks it now.
-    pub cause: Option<(GroupId, Blocked)>,
+    pub cause: Option<(GroupId, BlockReason)>,
 }
 
 /// Evaluates the applications of one cluster, sharing its node caches between them.
@@ -48,14 +48,14 @@ impl<'a> Evaluator<'a> {
         let mut groups =
             groups.filter(|&group| group == first || (goal == StartGoal::All && !app.meta.gang));
         if let Some(held) = app.held(first) {
-            return Evaluation { verdict: Verdict::Waits, cause: Some((held, Blocked::Held)) };
+            return Evaluation { verdict: Verdict::Waits, cause: Some((held, BlockReason::Held)) };
         }
         if let Some(blockers) = groups.find_map(|group| self.on_empty(app, group).err()) {
             return Evaluation { verdict: Verdict::Never, cause: blockers.reason };
         }
         let cause = match app.blocked {
             // The scheduler stopped at the unmodelled constraint; look for a definite cause too.
-            Some((group, Blocked::NotModelled)) => {
+            Some((group, BlockReason::NotModelled)) => {
                 let work =
                     Placer::new(after, &mut self.feasibility, app, group, TierScope::OwnUnscored);
                 let plainer =
@@ -81,7 +81,7 @@ impl<'a> Evaluator<'a> {
         let scope = if app.meta.gang { TierScope::Own } else { TierScope::OwnUnscored };
         let Err(own) = attempt(scope) else { return Ok(()) };
         // If the work has no nodes of its own, report why it could not borrow.
-        let has_nodes = own.reason.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes);
+        let has_nodes = own.reason.is_some_and(|(_, blocked)| blocked != BlockReason::NoNodes);
         attempt(TierScope::Borrowed).map_err(|lent| if has_nodes { own } else { lent })
     }
 }
@@ -91,16 +91,16 @@ pub(super) fn fill_emptied(
     search: &mut NodeSearch,
     plan: &mut Plan,
     request: &TierRequest<'_>,
-    allowed: impl Fn(&Plan) -> Result<(), Blocked>,
-) -> Result<(), Blocked> {
+    allowed: impl Fn(&Plan) -> Result<(), BlockReason>,
+) -> Result<(), BlockReason> {
     allowed(plan)?;
     let mut nodes = search.large_enough(request.cluster, &request.shape().demand) & request.nodes;
     if nodes.is_empty() {
-        return Err(Blocked::TooLarge { partition: request.tier.partition });
+        return Err(BlockReason::TooLarge { partition: request.tier.partition });
     }
     let goal = plan.placements.len() + request.count as usize;
     // Follow the packing policy: one task on each node in turn, or fill each node.
-    let each = if request.packing == Packing::Pack { request.count } else { 1 };
+    let each = if request.packing == NodeScoring::Pack { request.count } else { 1 };
     while !nodes.is_empty() {
         let mut full = RoaringBitmap::new();
         for node in nodes.iter().map(NodeId) {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use allot_model::change::{Change, Proposal};
+use allot_model::change::{WhatIfChange, WhatIfInput};
 use allot_model::format::count;
-use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::query::{Paging, QueryError, QueueFilter};
 use allot_model::report::{LostTasks, QueueChange, QueueRow, Verdict, VerdictChange, WhatIf};
 
 use super::bottlenecks::BottleneckKeys;
@@ -18,14 +18,17 @@ use crate::state::{App, AppId, Cluster, GroupId, QueryResult};
 const MAX_CHANGES: usize = 50;
 
 /// What `proposal` would do. Each list is cut to `window`.
-pub fn what_if(cluster: &Cluster, proposal: Proposal, window: Window) -> QueryResult<WhatIf> {
+pub fn what_if(cluster: &Cluster, proposal: WhatIfInput, window: Paging) -> QueryResult<WhatIf> {
     if proposal.changes.len() > MAX_CHANGES {
         let cause = format!("at most {MAX_CHANGES} changes can be tried at once");
         return Err(QueryError::bad("change", cause));
     }
     let moves_work = !proposal.nodes.is_empty()
         || proposal.changes.iter().any(|change| {
-            matches!(change, Change::Move(..) | Change::Label(..) | Change::Drain(_))
+            matches!(
+                change,
+                WhatIfChange::Move(..) | WhatIfChange::Label(..) | WhatIfChange::Drain(_)
+            )
         });
     let mut changed = cluster.clone();
     let changes = changed.apply(proposal)?;
@@ -38,7 +41,7 @@ pub fn compare(
     cluster: &Cluster,
     changed: &Cluster,
     moves_work: bool,
-    window: Window,
+    window: Paging,
 ) -> QueryResult<WhatIf> {
     let queues = queue_changes(cluster, changed)?;
     let (before, after) = (Forecast::of(cluster), Forecast::of(changed));
@@ -82,7 +85,7 @@ impl Forecast {
         let delays = partitions.filter_map(|&id| next.partitions.policy_of(id).preempt_after);
         if let Some(delay) = delays.max() {
             let mut later = next.clone();
-            later.mode = next.mode.at(next.time().after(delay));
+            later.mode = next.mode.at(next.now_or_zero().after(delay));
             all.extend(later.run_round(None).evictions);
         }
         let mut evictions = BTreeMap::new();
@@ -119,7 +122,7 @@ fn verdict_changes(before: &Forecast, after: &Forecast) -> Vec<VerdictChange> {
 
 fn queue_changes(before: &Cluster, after: &Cluster) -> QueryResult<Vec<QueueChange>> {
     let rows = |cluster| {
-        query::queues(cluster, &QueueFilter::default(), Window::ALL).map(|list| list.items)
+        query::queues(cluster, &QueueFilter::default(), Paging::ALL).map(|list| list.items)
     };
     let key = |row: &QueueRow| (row.path.clone(), row.partition.clone());
     let mut old: Vec<_> = rows(before)?.into_iter().map(Some).collect();

@@ -1,6 +1,6 @@
 //! Lists of applications, and one application.
 
-use allot_model::query::{AppFilter, Window};
+use allot_model::query::{AppFilter, Paging};
 use allot_model::report::{
     AppCounts, AppDetail, AppList, AppRow, AppState, Event, GroupRow, NodeMatch, TaskList, TaskRow,
 };
@@ -9,12 +9,14 @@ use roaring::RoaringBitmap;
 
 use super::events::aged;
 use super::policy::{preferred, reservations};
-use crate::state::{Amounts, App, AppId, Cluster, GroupId, QueryResult, TaskGroup, TaskId, Tick};
+use crate::state::{
+    Amounts, App, AppId, Cluster, ClusterTime, GroupId, QueryResult, TaskGroup, TaskId,
+};
 
 const MAX_GROUPS: usize = 50;
 
 /// The applications that pass `filter`.
-pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> QueryResult<AppList> {
+pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Paging) -> QueryResult<AppList> {
     let index = &cluster.apps;
     let queue = cluster.find_top(filter.queue.as_ref())?;
     let mut set = index.by_queue.get(&queue).cloned().unwrap_or_default();
@@ -47,7 +49,7 @@ pub(super) fn count_states(count: impl Fn(AppState) -> u64) -> AppCounts {
 }
 
 /// One application, with a page of its running tasks.
-pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> QueryResult<AppDetail> {
+pub fn app(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<AppDetail> {
     let (id, app) = cluster.find_app(name)?;
     let ids = tasks.cut(app.tasks.numbers()).map(|number| TaskId { app: id, number });
     let items = ids.filter_map(|task| task_row(cluster, task)).collect();
@@ -62,7 +64,9 @@ pub fn app(cluster: &Cluster, name: &str, tasks: Window) -> QueryResult<AppDetai
         owner_facts: app.meta.observed().map(|observed| observed.facts.clone()).unwrap_or_default(),
         reservations: reservations(cluster, [id], |_| true),
         preemptions: preemptions.map(|event| aged(cluster, Event::clone(event))).collect(),
-        lease_seconds: app.expires.map(|expires| expires.since(cluster.time()).div_ceil(1000)),
+        lease_seconds: app
+            .expires
+            .map(|expires| expires.since(cluster.now_or_zero()).div_ceil(1000)),
     })
 }
 
@@ -102,7 +106,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
     }
 }
 
-fn age(cluster: &Cluster, since: Tick) -> Option<u64> {
+fn age(cluster: &Cluster, since: ClusterTime) -> Option<u64> {
     Some(cluster.now()?.since(since) / 1000)
 }
 

@@ -1,16 +1,16 @@
 //! Filters and pages the event log.
 
-use allot_model::query::{EventFilter, Window};
+use allot_model::query::{EventFilter, Paging};
 use allot_model::report::{Event, EventList};
 use allot_model::{PartitionName, QueuePath};
 
-use crate::state::{Cluster, EventBody, LogEntry, QueryResult, Tick};
+use crate::state::{Cluster, ClusterTime, EventBody, LogEntry, QueryResult};
 
 /// The events that pass `filter`: newest first, or with `after` oldest first.
 ///
 /// An `after` above the latest event id must date from before a restart, so every event is returned
 /// and `missed` is set.
-pub fn events(cluster: &Cluster, filter: &EventFilter, window: Window) -> QueryResult<EventList> {
+pub fn events(cluster: &Cluster, filter: &EventFilter, window: Paging) -> QueryResult<EventList> {
     let log = &cluster.log;
     let after = filter.after.filter(|&after| after <= log.latest).unwrap_or(0);
     let mut found: Vec<_> =
@@ -71,5 +71,5 @@ fn to_event(cluster: &Cluster, LogEntry { id, at, body }: &LogEntry) -> Event {
 /// Sets the age of `event` by the cluster's clock or, if it has none, by when it was last read.
 pub(super) fn aged(cluster: &Cluster, event: Event) -> Event {
     let now = cluster.now().unwrap_or(cluster.log.read_at);
-    Event { age_seconds: now.since(Tick(event.at)) / 1000, ..event }
+    Event { age_seconds: now.since(ClusterTime(event.at)) / 1000, ..event }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use allot_model::query::{NodeFilter, Window};
+use allot_model::query::{NodeFilter, Paging};
 use allot_model::report::{HeatCell, HeatMap};
 use allot_model::{LabelKey, ResourceName};
 use roaring::RoaringBitmap;
@@ -24,7 +24,7 @@ pub fn heat_map(
     key: &LabelKey,
     filter: &NodeFilter,
     resource: &ResourceName,
-    window: Window,
+    window: Paging,
 ) -> QueryResult<HeatMap> {
     let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
     let resource = cluster.catalog.id(resource);

@@ -3,17 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use allot_model::query::{NodeFilter, Window};
+use allot_model::query::{NodeFilter, Paging};
 use allot_model::report::{LabelGroup, LabelGroups, LabelList, LabelRow, ValueCount};
 use allot_model::{LabelKey, NodeState};
 use roaring::RoaringBitmap;
 
-use crate::state::{Allocations, Cluster, KeyIndex, PoolTotals, QueryResult};
+use crate::state::{Allocations, Cluster, KeyIndex, QueryResult, TotalsByState};
 
 const MAX_EXAMPLES: usize = 8;
 
 /// The label keys of the nodes that pass `filter`.
-pub fn labels(cluster: &Cluster, filter: &NodeFilter, window: Window) -> QueryResult<LabelList> {
+pub fn labels(cluster: &Cluster, filter: &NodeFilter, window: Paging) -> QueryResult<LabelList> {
     let set = cluster.select(filter)?;
     let keys: Vec<_> =
         cluster.nodes.labels.keys().filter(|(_, index)| !index.nodes.is_disjoint(&set)).collect();
@@ -54,7 +54,7 @@ pub fn label_groups(
     cluster: &Cluster,
     key: &LabelKey,
     filter: &NodeFilter,
-    window: Window,
+    window: Paging,
 ) -> QueryResult<LabelGroups> {
     let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
     let total = index.occurrences(&set).count() + usize::from(!set.is_subset(&index.nodes));
@@ -67,7 +67,7 @@ pub fn label_groups(
 pub(super) fn split<'a>(
     index: &'a KeyIndex,
     set: &'a RoaringBitmap,
-    window: Window,
+    window: Paging,
 ) -> impl Iterator<Item = (Option<&'a str>, RoaringBitmap)> {
     let present = index.occurrences(set).map(Some);
     let absent = (!set.is_subset(&index.nodes)).then_some(None);
@@ -78,7 +78,7 @@ pub(super) fn split<'a>(
 }
 
 fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> LabelGroup {
-    let (mut pool, mut allocations) = (PoolTotals::default(), Allocations::default());
+    let (mut pool, mut allocations) = (TotalsByState::default(), Allocations::default());
     cluster.nodes.visit(nodes, |sign, sums| {
         pool.apply(sign, sums.state, &sums.totals);
         if sums.state == NodeState::Ready {

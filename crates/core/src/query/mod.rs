@@ -48,7 +48,9 @@ pub use self::usage::{
 };
 
 use crate::state::ratio::millionths;
-use crate::state::{Allocations, Amounts, Cluster, NodeId, PoolTotals, QueryResult, Scope, Sign};
+use crate::state::{
+    Allocations, Amounts, Cluster, NodeId, QueryResult, Scope, Sign, TotalsByState,
+};
 
 /// The most queues listed as the users of some nodes.
 const MAX_QUEUES: usize = 20;
@@ -125,7 +127,7 @@ impl Cluster {
         if self.lists_tasks { Ok(()) } else { Err(unknown()) }
     }
 
-    fn not_ready(&self, pool: &PoolTotals) -> NotReady {
+    fn not_ready(&self, pool: &TotalsByState) -> NotReady {
         let mut both = pool.cordoned.clone();
         both.apply(Sign::Add, &pool.down);
         let (capacity, used) = (self.catalog.dense(&both.capacity), self.catalog.dense(&both.used));

@@ -4,22 +4,22 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use allot_model::admin::host_of;
-use allot_model::query::{NodeFilter, NodeOrder, Window};
+use allot_model::query::{NodeFilter, NodeOrder, Paging};
 use allot_model::report::{NodeDetail, NodeList, NodeRow, OverrideList, OverrideRow, TaskList};
 use allot_model::{Resources, Selector};
 
 use super::node_order::first_in_order;
-use crate::state::{Amounts, Cluster, Node, PoolTotals, QueryResult};
+use crate::state::{Amounts, Cluster, Node, QueryResult, TotalsByState};
 
 /// The nodes that pass `filter`, with totals for all of them.
 pub fn nodes(
     cluster: &Cluster,
     filter: &NodeFilter,
     order: &NodeOrder,
-    window: Window,
+    window: Paging,
 ) -> QueryResult<NodeList> {
     let set = cluster.select(filter)?;
-    let mut pool = PoolTotals::default();
+    let mut pool = TotalsByState::default();
     cluster.nodes.visit(&set, |sign, sums| pool.apply(sign, sums.state, &sums.totals));
     let ids = window.cut(first_in_order(cluster, &set, order, window.end())?);
     Ok(NodeList {
@@ -33,7 +33,7 @@ pub fn nodes(
 }
 
 /// One node, with a page of its tasks.
-pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> QueryResult<NodeDetail> {
+pub fn node(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<NodeDetail> {
     let (id, node) = cluster.find_node(name)?;
     let holder = cluster.nodes.holders.get(&id).copied();
     let partition = cluster.partitions.get(node.sums.partition);
@@ -57,7 +57,7 @@ pub fn node(cluster: &Cluster, name: &str, tasks: Window) -> QueryResult<NodeDet
 }
 
 /// What admins have set on nodes and hosts, whether or not those have registered.
-pub fn overrides(cluster: &Cluster, window: Window) -> OverrideList {
+pub fn overrides(cluster: &Cluster, window: Paging) -> OverrideList {
     let hosts = OnceCell::<HashSet<_>>::new();
     let is_host = |name| {
         let all = || cluster.node_names(&Selector::default()).filter_map(host_of).collect();

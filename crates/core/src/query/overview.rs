@@ -3,18 +3,18 @@
 use std::cmp::Reverse;
 
 use allot_model::format::{self, count, named_amount, resource_noun};
-use allot_model::report::{AppState, Concern, Overview, Severity, Subject};
+use allot_model::report::{Alert, AlertSubject, AppState, Overview, Severity};
 use allot_model::{Amount, NodeState, ResourceName};
 
 use crate::state::ratio::millionths;
-use crate::state::{AppId, Cap, Cluster, PartitionId, QueueId, ResourceId, Scope, Usage};
+use crate::state::{AppId, Cluster, OwnMax, PartitionId, QueueId, ResourceId, Scope, Usage};
 
 /// A concern, with the number of nodes, tasks or applications that it affects.
-type RankedConcern = (u64, Concern);
+type RankedAlert = (u64, Alert);
 
 /// The cluster at a glance, with at most `most` concerns.
 pub fn overview(cluster: &Cluster, most: usize) -> Overview {
-    let mut concerns: Vec<RankedConcern> = Vec::new();
+    let mut concerns: Vec<RankedAlert> = Vec::new();
     concerns.extend(nodes_in(cluster, NodeState::Down));
     concerns.extend(nodes_in(cluster, NodeState::Cordoned));
     concerns.extend(rejections(cluster));
@@ -36,7 +36,7 @@ pub fn overview(cluster: &Cluster, most: usize) -> Overview {
     }
 }
 
-fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedConcern> {
+fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedAlert> {
     let pool = cluster.nodes.pools().get(Scope::Cluster);
     let (totals, severity) = match state {
         NodeState::Down => (&pool.down, Severity::Critical),
@@ -45,31 +45,31 @@ fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedConcern> {
     let named = |(resource, amount)| (cluster.catalog.name(resource).clone(), amount);
     let main = totals.capacity.iter().map(named).filter(|(name, _)| name.prominence() < 4);
     let main = format::resources(&main.collect());
-    let concern = Concern {
+    let concern = Alert {
         severity,
         title: format!("{} {}", count(totals.nodes, "node"), state.as_str()),
         detail: format!("Left out of every capacity and percentage: {main}."),
-        subject: Subject::Nodes(state),
+        subject: AlertSubject::Nodes(state),
     };
     (totals.nodes > 0).then_some((totals.nodes, concern))
 }
 
-fn rejections(cluster: &Cluster) -> Option<RankedConcern> {
+fn rejections(cluster: &Cluster) -> Option<RankedAlert> {
     let rejected = cluster.apps.by_state.get(&AppState::Rejected)?;
     let latest = cluster.apps.get(AppId(rejected.max()?))?;
     let reason = latest.message.as_deref()?;
     let stop = if reason.ends_with('?') { "" } else { "." };
-    let concern = Concern {
+    let concern = Alert {
         severity: Severity::Warning,
         title: format!("{} rejected", count(rejected.len(), "application")),
         detail: format!("{}: {reason}{stop}", latest.meta.id),
-        subject: Subject::Apps(AppState::Rejected),
+        subject: AlertSubject::Apps(AppState::Rejected),
     };
     Some((rejected.len(), concern))
 }
 
 /// A partition with less free room than its waiting work asks for.
-fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedConcern> {
+fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedAlert> {
     let scope = Scope::Partition(partition);
     let ready = &cluster.nodes.pools().get(scope).ready;
     let usage = cluster.usages.usage(QueueId::ROOT, scope);
@@ -86,11 +86,11 @@ fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedConc
     let (name, kind) = (&cluster.partitions.get(partition).name, cluster.catalog.name(resource));
     let (free, capacity) = (ready.free.get(resource), ready.capacity.get(resource));
     let (state, finding) = shortage(kind, free, capacity);
-    let concern = Concern {
+    let concern = Alert {
         severity: if capacity == 0 { Severity::Critical } else { Severity::Warning },
         title: format!("{name} {state}"),
         detail: format!("Waiting work asks for {}{finding}.", named_amount(kind, pending)),
-        subject: Subject::Partition { name: name.clone(), resource: Some(kind.clone()) },
+        subject: AlertSubject::Partition { name: name.clone(), resource: Some(kind.clone()) },
     };
     Some((usage.pending_tasks, concern))
 }
@@ -128,7 +128,7 @@ struct QueueAtScope<'a> {
 impl QueueAtScope<'_> {
     /// A concern if the queue is closed, is over a max, or has work that a max holds back. Of
     /// several resources, it is about the one with the smallest share left.
-    fn concern(&self) -> Option<RankedConcern> {
+    fn concern(&self) -> Option<RankedAlert> {
         let limits = self.cluster.limits.of(self.queue, self.scope)?;
         let concern = if limits.closed {
             self.closed()?
@@ -139,7 +139,7 @@ impl QueueAtScope<'_> {
         Some((self.usage.pending_tasks, concern))
     }
 
-    fn closed(&self) -> Option<Concern> {
+    fn closed(&self) -> Option<Alert> {
         // A source that gives only totals says how much is pending, but not in how many tasks.
         let waiting = match self.usage.pending_tasks {
             0 if self.usage.pending.is_zero() => return None,
@@ -152,7 +152,7 @@ impl QueueAtScope<'_> {
     }
 
     /// The share of one max that is left, in millionths, and the concern about it if there is one.
-    fn max_concern(&self, resource: ResourceId, cap: Cap) -> Option<(Amount, Concern)> {
+    fn max_concern(&self, resource: ResourceId, cap: OwnMax) -> Option<(Amount, Alert)> {
         let Self { cluster, queue, scope, usage } = *self;
         let held = cluster.held(queue, scope, resource, cap.absolute);
         let (left, pending) = (cap.amount.saturating_sub(held), usage.pending.get(resource));
@@ -177,14 +177,14 @@ impl QueueAtScope<'_> {
         Some((millionths(left, cap.amount), concern))
     }
 
-    fn warning(&self, state: &str, detail: String, resource: Option<&ResourceName>) -> Concern {
+    fn warning(&self, state: &str, detail: String, resource: Option<&ResourceName>) -> Alert {
         let path = self.cluster.tree.path(self.queue).clone();
         let partition = self.cluster.scope_name(self.scope);
-        Concern {
+        Alert {
             severity: Severity::Warning,
             title: format!("{path} {state}"),
             detail,
-            subject: Subject::Queue { path, partition, resource: resource.cloned() },
+            subject: AlertSubject::Queue { path, partition, resource: resource.cloned() },
         }
     }
 }

@@ -1,13 +1,13 @@
 //! The size, use and waiting demand of partitions.
 
 use allot_model::PartitionName;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{PartitionList, PartitionRow};
 
 use crate::state::{Cluster, QueryResult, QueueId, Scope};
 
 /// The partitions, and the cluster as a whole.
-pub fn partitions(cluster: &Cluster, window: Window) -> PartitionList {
+pub fn partitions(cluster: &Cluster, window: Paging) -> PartitionList {
     let all = cluster.partitions.in_order();
     let items = window.cut(all).map(|&id| row(cluster, Scope::Partition(id))).collect();
     PartitionList { total: all.len() as u64, cluster: row(cluster, Scope::Cluster), items }

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 
 use allot_model::owner::UserUsage;
-use allot_model::policy::SharingPolicy;
-use allot_model::report::{GuaranteeUsage, PlacementSettings, Preferred, Reserved, SharingLimits};
+use allot_model::policy::UserLimitPolicy;
+use allot_model::report::{
+    GuaranteeUsage, PlacementSettings, PreferredTerm, ReservationRow, SharingLimits,
+};
 use allot_model::spec::Constraints;
 use allot_model::{Factor, Limit};
 
@@ -26,9 +28,9 @@ pub(super) fn placement_settings(
     })
 }
 
-pub(crate) fn preferred(constraints: &Constraints) -> Vec<Preferred> {
+pub(crate) fn preferred(constraints: &Constraints) -> Vec<PreferredTerm> {
     let all = constraints.preferred.iter();
-    all.map(|each| Preferred { selector: each.selector.clone(), weight: each.weight }).collect()
+    all.map(|each| PreferredTerm { selector: each.selector.clone(), weight: each.weight }).collect()
 }
 
 /// The reservations of `apps` on the nodes that are `wanted`.
@@ -36,24 +38,28 @@ pub(super) fn reservations(
     cluster: &Cluster,
     apps: impl IntoIterator<Item = AppId>,
     wanted: impl Fn(NodeId) -> bool,
-) -> Vec<Reserved> {
+) -> Vec<ReservationRow> {
     let held = apps
         .into_iter()
         .flat_map(|id| cluster.reserved_by_node(id).into_iter().map(move |held| (id, held)));
     let rows = held.filter(|(_, (node, _))| wanted(*node)).filter_map(|(id, (node, amounts))| {
         let app = cluster.apps.get(id)?;
-        Some(Reserved {
+        Some(ReservationRow {
             app: app.meta.id.to_string(),
             queue: app.meta.path.clone(),
             node: cluster.nodes.get(node)?.info.name.to_string(),
             resources: cluster.catalog.sparse(&amounts),
-            age_seconds: cluster.time().since(app.reservation.as_ref()?.made) / 1000,
+            age_seconds: cluster.now_or_zero().since(app.reservation.as_ref()?.made) / 1000,
         })
     });
     rows.take(MAX_RESERVATIONS).collect()
 }
 
-pub(super) fn queue_reservations(cluster: &Cluster, queue: QueueId, scope: Scope) -> Vec<Reserved> {
+pub(super) fn queue_reservations(
+    cluster: &Cluster,
+    queue: QueueId,
+    scope: Scope,
+) -> Vec<ReservationRow> {
     let apps = cluster.apps.by_queue.get(&queue).map(|apps| apps & &*cluster.apps.reserving);
     let in_scope =
         |node| scope == Scope::Cluster || scope.partition() == cluster.nodes.partition_of(node);
@@ -82,7 +88,7 @@ pub(super) fn guarantee_usage(
 }
 
 pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> SharingLimits {
-    let setting = |pick: fn(&SharingPolicy) -> Option<Factor>| match scope {
+    let setting = |pick: fn(&UserLimitPolicy) -> Option<Factor>| match scope {
         Scope::Partition(partition) => cluster.relative_limit(queue, partition, pick),
         Scope::Cluster => Some((scope, pick(cluster.tree.get(queue).sharing(scope)?)?)),
     };

@@ -3,23 +3,24 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use allot_model::owner::OwnerFigures;
-use allot_model::query::{QueueFilter, Window};
-use allot_model::report::{LimitStep, QueueDetail, QueueList, QueueRow, QueueSettings};
+use allot_model::owner::ReportedStats;
+use allot_model::query::{Paging, QueueFilter};
+use allot_model::report::{AncestorMax, QueueDetail, QueueList, QueueRow, QueueSettings};
 use allot_model::{Amount, Limit, Limits, PartitionName, QueuePath, ResourceName, Selector};
 
 use super::policy;
 use super::subset_usage::SubsetUsage;
 use crate::state::ratio::percentage;
 use crate::state::{
-    Cap, Cluster, LimitsAt, PartitionId, Pools, QueryResult, QueueId, ResourceId, Scope,
+    Cluster, OwnMax, PartitionId, QueryResult, QueueId, ResourceId, Scope, ScopedLimits,
+    TotalsByScope,
 };
 
 const MAX_USERS: usize = 100;
 
 /// Rows of the queue tree. Without a partition, each queue has one across the cluster and one on
 /// each partition that it may use or has work on.
-pub fn queues(cluster: &Cluster, filter: &QueueFilter, window: Window) -> QueryResult<QueueList> {
+pub fn queues(cluster: &Cluster, filter: &QueueFilter, window: Paging) -> QueryResult<QueueList> {
     let view = UsageView::new(cluster, &filter.selector)?;
     let top = cluster.find_top(filter.queue.as_ref())?;
     let scopes = match cluster.find_scope(filter.partition.as_ref())? {
@@ -90,9 +91,9 @@ impl Cluster {
         })
     }
 
-    fn owner_figures(&self, queue: QueueId, scope: Scope) -> Option<&OwnerFigures> {
+    fn owner_figures(&self, queue: QueueId, scope: Scope) -> Option<&ReportedStats> {
         let spec = &self.tree.get(queue).spec;
-        self.scope_name(scope).map_or(Some(&spec.owner), |name| spec.owner_on.get(&name))
+        self.scope_name(scope).map_or(Some(&spec.owner), |name| spec.owner_by_partition.get(&name))
     }
 
     /// Collects `value` for each resource of the cluster that has one.
@@ -109,9 +110,9 @@ impl Cluster {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
-    ) -> Option<(LimitsAt<'_>, Cap)> {
+    ) -> Option<(ScopedLimits<'_>, OwnMax)> {
         let limits = self.limits.of(queue, scope)?;
-        Some((LimitsAt { queue, scope, limits }, limits.cap(resource)?))
+        Some((ScopedLimits { queue, scope, limits }, limits.cap(resource)?))
     }
 
     fn limits_by(&self, amount: impl Fn(ResourceId) -> Option<Amount>) -> Limits {
@@ -128,7 +129,7 @@ impl Cluster {
 /// Usage and free room on all or some nodes. Limits are always checked against all usage.
 pub(super) struct UsageView<'a> {
     cluster: &'a Cluster,
-    pools: Cow<'a, Pools>,
+    pools: Cow<'a, TotalsByScope>,
     /// Usage on the selected nodes. `None` if all are selected, when the cluster's own table
     /// serves.
     placed: Option<SubsetUsage>,
@@ -144,7 +145,7 @@ impl<'a> UsageView<'a> {
             return Ok(Self::whole(cluster));
         }
         cluster.require_tasks("selector")?;
-        let (mut pools, mut placed) = (Pools::default(), SubsetUsage::default());
+        let (mut pools, mut placed) = (TotalsByScope::default(), SubsetUsage::default());
         cluster.nodes.visit(&cluster.nodes.matching(selector), |sign, sums| {
             pools.apply(sign, sums);
             placed.apply(sign, sums);
@@ -208,11 +209,11 @@ impl<'a> UsageView<'a> {
     }
 }
 
-fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> LimitStep {
+fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> AncestorMax {
     let cap = |resource| cluster.own_cap(queue, scope, resource);
     let absolute = |resource| cap(resource).is_some_and(|(_, cap)| cap.absolute);
     let held = |resource| cluster.held(queue, scope, resource, absolute(resource));
-    LimitStep {
+    AncestorMax {
         queue: cluster.tree.path(queue).clone(),
         partition: cluster.scope_name(scope),
         held: cluster.by_resource(|resource, _| Some(held(resource))),

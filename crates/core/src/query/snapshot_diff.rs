@@ -12,7 +12,7 @@ use allot_model::format::{self, count};
 use allot_model::report::{AppState, Event, EventKind};
 
 use crate::state::events::{MAX_NOTABLE, event};
-use crate::state::{App, Cluster, Node, Predicate, Task, Tick};
+use crate::state::{App, Cluster, ClusterTime, EventText, Node, Task};
 
 /// A node or application in the old snapshot and in the new; `None` where it is absent.
 type BeforeAfter<'a, T> = (Option<&'a T>, Option<&'a T>);
@@ -20,7 +20,7 @@ type BeforeAfter<'a, T> = (Option<&'a T>, Option<&'a T>);
 impl Cluster {
     /// The events that explain how the snapshot `previous` became this one, all dated `now`: those
     /// of nodes, then those of applications. Only the first 10,000 are returned.
-    pub fn events_since(&self, previous: &Self, now: Tick) -> Vec<Event> {
+    pub fn events_since(&self, previous: &Self, now: ClusterTime) -> Vec<Event> {
         let snapshots = SnapshotPair { old: previous, new: self };
         let nodes =
             changed_pairs(nodes(previous), nodes(self), is_same_node, |node| &node.info.name);
@@ -83,7 +83,7 @@ fn changed_pairs<'a, T: 'a>(
 const PREFIX: &str = "Since the last reading,";
 
 fn diff_event(kind: EventKind, subject: &str, predicate: &str) -> Event {
-    let mut predicate = Predicate::plain(predicate.into());
+    let mut predicate = EventText::plain(predicate.into());
     predicate.parts.action = format!("{PREFIX} {}", predicate.text);
     event(kind, &format!("{PREFIX} {subject}"), predicate)
 }
@@ -215,9 +215,9 @@ impl<'a> RunningTasks<'a> {
             let (name, node) = self.identity(task);
             let task_name = name.map_or("a task".into(), |name| format!("task {name}"));
             let subject = format!("{PREFIX} {task_name} of {}", app.meta.id);
-            let mut predicate = Predicate::plain(verb.into());
+            let mut predicate = EventText::plain(verb.into());
             if let Some(node) = node {
-                predicate = Predicate::on_node(verb, node, "");
+                predicate = EventText::on_node(verb, node, "");
                 predicate.parts.task = Some(format!("{PREFIX} {task_name}"));
             } else {
                 predicate.parts.action = format!("{subject} {verb}");

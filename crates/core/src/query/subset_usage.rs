@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use allot_model::NodeState;
 
 use crate::state::{
-    Allocations, ChargeKey, NodeSums, PartitionId, QueueId, QueueTree, Scope, Sign, Usage,
+    Allocations, ChargeKey, NodeAggregate, PartitionId, QueueId, QueueTree, Scope, Sign, Usage,
 };
 
 /// Keyed by partition, and by whether the nodes are ready.
@@ -20,7 +20,7 @@ struct PartitionAllocations {
 }
 
 impl SubsetUsage {
-    pub fn apply(&mut self, sign: Sign, sums: &NodeSums) {
+    pub fn apply(&mut self, sign: Sign, sums: &NodeAggregate) {
         let place = (sums.partition, sums.state == NodeState::Ready);
         self.0.entry(place).or_default().own.apply_all(sign, &sums.queues);
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use allot_model::query::{QueryError, QueueFilter, Window};
+use allot_model::query::{Paging, QueryError, QueueFilter};
 use allot_model::report::{MatrixCell, MatrixRow, QueueList, QueueMatrix, QueueTree, QueueTreeRow};
 use allot_model::{PartitionName, QueuePath, ResourceName};
 
@@ -37,7 +37,7 @@ pub fn queue_tree(
     filter: &QueueFilter,
     folds: &ToggledQueues,
     show_all: bool,
-    window: Window,
+    window: Paging,
 ) -> QueryResult<QueueTree> {
     let view = UsageView::new(cluster, &filter.selector)?;
     let scope = cluster.find_scope(filter.partition.as_ref())?;
@@ -59,7 +59,7 @@ pub fn queue_matrix(
     cluster: &Cluster,
     columns: &[(PartitionName, ResourceName)],
     folds: &ToggledQueues,
-    window: Window,
+    window: Paging,
 ) -> QueryResult<QueueMatrix> {
     let resolved = columns.iter().map(|(name, shown)| Ok((cluster.find_scope(Some(name))?, shown)));
     let columns = resolved.collect::<Result<Vec<_>, QueryError>>()?;
@@ -84,7 +84,7 @@ pub fn queue_children(
     parent: &QueuePath,
     partition: Option<&PartitionName>,
     resource: &ResourceName,
-    window: Window,
+    window: Paging,
 ) -> QueryResult<QueueList> {
     let (parent, scope) = (cluster.find_queue(parent)?, cluster.find_scope(partition)?);
     let mut children = cluster.tree.get(parent).children.clone();

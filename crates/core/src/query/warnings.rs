@@ -4,18 +4,18 @@ use std::collections::HashSet;
 
 use allot_model::format::{self, named_amount};
 use allot_model::report::AppState;
-use allot_model::semantics::Guarantees;
+use allot_model::semantics::ExcessGuarantees;
 use allot_model::{Amount, Factor, Guarantee, Max, Quota, ResourceName, Selector};
 
 use crate::state::selector_overlap::overlap;
-use crate::state::{AppId, Cluster, Finding, PartitionId, QueueId, Scope, Subject};
+use crate::state::{AppId, Cluster, IssueSubject, PartitionId, QueueId, Scope, SpecIssue};
 
 /// The most nodes, and the most applications, that get a warning each.
 const MAX_WARNINGS_PER_KIND: usize = 20;
 
 impl Cluster {
     /// Doubtful settings, overcommitted nodes and rejected applications.
-    pub fn warnings(&self) -> Vec<Finding> {
+    pub fn warnings(&self) -> Vec<SpecIssue> {
         let partitions = self.partitions.in_order().iter();
         let mut warnings: Vec<_> = partitions.filter_map(|&id| self.empty_partition(id)).collect();
         warnings.extend(self.overlaps());
@@ -26,7 +26,7 @@ impl Cluster {
     }
 
     /// Warns of a label value that a queue names as a partition but no node has: a likely typo.
-    fn empty_partition(&self, id: PartitionId) -> Option<Finding> {
+    fn empty_partition(&self, id: PartitionId) -> Option<SpecIssue> {
         let partition = self.partitions.get(id);
         let vacant = self.nodes.by_partition.count(&id) == 0 && !self.nodes.all().is_empty();
         if !vacant || !partition.declared || partition.configured {
@@ -34,10 +34,10 @@ impl Cluster {
         }
         let selector = self.partitions.defining_selector(id)?;
         let warning = format!("is named by a queue, but has no node with `{selector}`");
-        Some(Subject::Partition(partition.name.clone()).finding(warning))
+        Some(IssueSubject::Partition(partition.name.clone()).finding(warning))
     }
 
-    fn overlaps(&self) -> Vec<Finding> {
+    fn overlaps(&self) -> Vec<SpecIssue> {
         let partitions = self.partitions.in_order().iter().map(|&id| self.partitions.get(id));
         let claims: Vec<_> = partitions
             .filter_map(|partition| Some((&partition.name, partition.selector.as_ref()?)))
@@ -48,7 +48,7 @@ impl Cluster {
                 if let Some(extent) = self.overlap_of(selector, first_selector) {
                     let warning =
                         format!("overlaps `{first}`{extent}; `{first}` comes first and wins");
-                    warnings.push(Subject::Partition(name.clone()).finding(warning));
+                    warnings.push(IssueSubject::Partition(name.clone()).finding(warning));
                 }
             }
         }
@@ -66,14 +66,15 @@ impl Cluster {
         Some(format!(" on {}, such as `{example}`", format::count(both.len(), "node")))
     }
 
-    fn quota_warnings(&self, queue: QueueId) -> Vec<Finding> {
+    fn quota_warnings(&self, queue: QueueId) -> Vec<SpecIssue> {
         // A limit on all resources must be checked even when the catalog is empty.
         let cpu = ResourceName::cpu();
         let mut resources: Vec<_> = self.catalog.iter().map(|(_, name)| name).collect();
         if resources.is_empty() {
             resources.push(&cpu);
         }
-        let scales_guarantees = self.tree.owner.semantics.guarantees == Guarantees::ScaledToParent;
+        let scales_guarantees =
+            self.tree.owner.semantics.guarantees == ExcessGuarantees::ScaledToParent;
         let mut warnings = Vec::new();
         for scope in self.limits.scopes() {
             for &resource in &resources {
@@ -93,23 +94,23 @@ impl Cluster {
             .collect()
     }
 
-    fn overfull_nodes(&self) -> impl Iterator<Item = Finding> {
+    fn overfull_nodes(&self) -> impl Iterator<Item = SpecIssue> {
         self.nodes.each(self.nodes.all()).filter_map(|(_, node)| {
             let (used, capacity) = (&node.sums.totals.used, &node.sums.totals.capacity);
             let (resource, used) = used.iter().find(|&(id, used)| used > capacity.get(id))?;
             let amount = |amount| named_amount(self.catalog.name(resource), amount);
             let (used, capacity) = (amount(used), amount(capacity.get(resource)));
             let warning = format!("is overfull: its tasks request {used}, and it has {capacity}");
-            Some(Subject::Node(node.info.name.to_string()).finding(warning))
+            Some(IssueSubject::Node(node.info.name.to_string()).finding(warning))
         })
     }
 
-    fn rejections(&self) -> impl Iterator<Item = Finding> {
+    fn rejections(&self) -> impl Iterator<Item = SpecIssue> {
         let rejected = self.apps.by_state.get(&AppState::Rejected).into_iter().flatten();
         rejected.filter_map(|id| {
             let app = self.apps.get(AppId(id))?;
             let warning = format!("is rejected. {}", app.message.as_ref()?);
-            Some(Subject::App(app.meta.id.to_string()).finding(warning))
+            Some(IssueSubject::App(app.meta.id.to_string()).finding(warning))
         })
     }
 }

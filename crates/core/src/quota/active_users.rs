@@ -11,7 +11,7 @@ use crate::quota::admit::{TaskAsk, Violation, ViolationSearch};
 use crate::quota::user_limits::scaled;
 use crate::state::ratio::share;
 use crate::state::{
-    Blocked, Cluster, PartitionId, QueueId, QueueUsage, ResourceId, Scope, Usage, UsageTable,
+    BlockReason, Cluster, PartitionId, QueueId, QueueUsage, ResourceId, Scope, Usage, UsageTable,
 };
 
 impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
@@ -27,7 +27,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         let all = &usages.usage(queue, scope).drivers;
         for (resource, needed) in shape.demand.iter().filter(|_| !all.is_zero()) {
             let limit = cluster.driver_limit(queue, (scope, percent), resource);
-            let blocked = Blocked::DriverShare { queue, scope, resource };
+            let blocked = BlockReason::DriverShare { queue, scope, resource };
             self.check(blocked, needed, all.get(resource), limit)?;
         }
         let own = &usages.user(queue, &app.meta.user, scope).drivers;
@@ -42,7 +42,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             let limit = cluster.rounded_up(resource, cluster.weighted(queue, &app.meta.user, part));
             // Report the user's limit only if it is lower than the queue's.
             if limit < cluster.driver_limit(queue, (scope, percent), resource) {
-                let blocked = Blocked::UserDriverShare { queue, scope, resource };
+                let blocked = BlockReason::UserDriverShare { queue, scope, resource };
                 self.check(blocked, needed, own.get(resource), limit)?;
             }
         }
@@ -62,7 +62,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             let held = usage.placed(scope, resource, true);
             highest = highest.max(share(limit, all));
             if over.is_none_or(|(part, _)| share(held, all) > part) {
-                let blocked = Blocked::UserFactor { queue, scope, resource };
+                let blocked = BlockReason::UserFactor { queue, scope, resource };
                 over = Some((share(held, all), Violation { blocked, limit, held }));
             }
         }
@@ -138,8 +138,8 @@ impl Cluster {
 
     fn min_allocation(&self, resource: ResourceId) -> Amount {
         match self.catalog.name(resource) {
-            name if *name == ResourceName::memory() => self.enforced().min_memory,
-            name if *name == ResourceName::cpu() => self.enforced().min_cpu,
+            name if *name == ResourceName::memory() => self.enforced_rules().min_memory,
+            name if *name == ResourceName::cpu() => self.enforced_rules().min_cpu,
             _ => 0,
         }
     }

@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 
 use allot_model::report::AppState;
-use allot_model::semantics::{DriverLimits, QuotaCharge, UserLimits};
+use allot_model::semantics::{DriverLimitMode, QuotaCharge, UserLimitMode};
 use allot_model::{Amount, ResourceName};
 
 use crate::state::{
-    App, Blocked, Cap, Cluster, PartitionId, QueueId, Scope, TaskShape, Usage, UsageTable,
+    App, BlockReason, Cluster, OwnMax, PartitionId, QueueId, Scope, TaskShape, Usage, UsageTable,
 };
 
 /// One more task of an application, on one partition.
@@ -22,7 +22,7 @@ pub(crate) struct TaskAsk<'a> {
 /// A limit that a task would exceed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Violation {
-    pub blocked: Blocked,
+    pub blocked: BlockReason,
     /// In the unit of its resource, in applications, or for `OthersTurn` in millionths.
     pub limit: Amount,
     /// What already counts against it.
@@ -31,7 +31,7 @@ pub(crate) struct Violation {
 
 impl Cluster {
     /// The nearest limit that stops `ask`, given the usage in `usages`.
-    pub(crate) fn admits(&self, usages: &UsageTable, ask: TaskAsk<'_>) -> Result<(), Blocked> {
+    pub(crate) fn admits(&self, usages: &UsageTable, ask: TaskAsk<'_>) -> Result<(), BlockReason> {
         let first = self.violations(usages, ask, |violation| ControlFlow::Break(violation.blocked));
         first.break_value().map_or(Ok(()), Err)
     }
@@ -51,7 +51,8 @@ impl Cluster {
 
     /// Whether the owner counts `resource`. YARN's default calculator counts only memory.
     pub(crate) fn counts(&self, resource: &ResourceName) -> bool {
-        let memory_only = self.enforced().honours_memory_only && self.tree.root_rules().memory_only;
+        let memory_only =
+            self.enforced_rules().honours_memory_only && self.tree.root_rules().memory_only;
         !memory_only || *resource == ResourceName::memory()
     }
 }
@@ -69,20 +70,22 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         let Self { cluster, usages, ask, .. } = *self;
         let (leaf, partition) = (ask.app.meta.queue, ask.partition);
         if !ask.borrowed && !cluster.is_provisioned(leaf, partition) {
-            self.refuse(Blocked::NoCapacity { partition })?;
+            self.refuse(BlockReason::NoCapacity { partition })?;
         }
         let is_admitted = ask.app.meta.is_admitted();
         if ask.app.state() != AppState::Running && !is_admitted {
             self.application_violations()?;
         }
-        let rules = cluster.enforced();
-        if rules.driver_limits == DriverLimits::PerQueueAndUser && ask.shape.driver && !is_admitted
+        let rules = cluster.enforced_rules();
+        if rules.driver_limits == DriverLimitMode::PerQueueAndUser
+            && ask.shape.driver
+            && !is_admitted
         {
             self.driver_violations()?;
         }
         // What counts against a max; `None` if that max does not bind this task. Pending work is
         // left out even where the owner counts it, or the task would stand in its own way.
-        let counted = |usage: &Usage, scope, resource, cap: Cap| {
+        let counted = |usage: &Usage, scope, resource, cap: OwnMax| {
             let placed = usage.placed(scope, resource, cap.absolute);
             if rules.quota_charge == QuotaCharge::AtCreation && scope == Scope::Cluster {
                 ask.shape.uncreated.then(|| usage.created.get(resource))
@@ -96,13 +99,13 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         for step in cluster.limits_on_path(leaf, scope) {
             let (queue, scope) = (step.queue, step.scope);
             if step.limits.closed {
-                self.refuse(Blocked::Closed { queue, scope })?;
+                self.refuse(BlockReason::Closed { queue, scope })?;
                 continue;
             }
             let usage = usages.usage(queue, scope);
             for &(resource, cap) in &step.limits.caps {
                 let Some(held) = counted(usage, scope, resource, cap) else { continue };
-                let blocked = Blocked::Max { queue, scope, resource };
+                let blocked = BlockReason::Max { queue, scope, resource };
                 self.check(blocked, ask.shape.demand.get(resource), held, cap.amount)?;
             }
         }
@@ -112,7 +115,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             self.group_violations(queue)?;
             match rules.user_limits {
                 _ if ask.borrowed => {}
-                UserLimits::SharedAmongActiveUsers if queue == leaf => {
+                UserLimitMode::SharedAmongActiveUsers if queue == leaf => {
                     self.user_limit_violations()?
                 }
                 _ => self.relative_violations(queue)?,
@@ -120,7 +123,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         }
         // Checked last: a caller may waive this limit, and must know that all others hold.
         if !ask.shape.constraints.unmodelled.is_empty() {
-            self.refuse(Blocked::NotModelled)?;
+            self.refuse(BlockReason::NotModelled)?;
         }
         ControlFlow::Continue(())
     }
@@ -130,7 +133,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         for queue in cluster.tree.lineage(app.meta.queue) {
             let (spec, account) = (&cluster.tree.get(queue).spec, cluster.usages.account(queue));
             if let Some(most) = spec.max_applications {
-                let blocked = Blocked::ApplicationCap { queue };
+                let blocked = BlockReason::ApplicationCap { queue };
                 self.check(blocked, 1, account.running_apps.into(), most.into())?;
             }
             let named =
@@ -138,7 +141,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             if let Some(most) = named.unwrap_or(spec.policy.max_applications_per_user) {
                 let running =
                     account.users.get(&app.meta.user).map_or(0, |account| account.running_apps);
-                let blocked = Blocked::UserApplicationCap { queue };
+                let blocked = BlockReason::UserApplicationCap { queue };
                 self.check(blocked, 1, running.into(), most.into())?;
             }
         }
@@ -158,7 +161,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             for (resource, needed) in ask.shape.demand.iter() {
                 let Some(most) = max.listed(cluster.catalog.name(resource)) else { continue };
                 let held = usages.user(queue, user, scope).placed(scope, resource, true);
-                self.check(Blocked::UserMax { queue, scope, resource }, needed, held, most)?;
+                self.check(BlockReason::UserMax { queue, scope, resource }, needed, held, most)?;
             }
         }
         ControlFlow::Continue(())
@@ -181,7 +184,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
                 let held = usage.own(resource).saturating_add(usage.reserved.get(resource));
                 let needed = shape.demand.get(resource);
                 if needed > most.saturating_sub(held) && holds_any() {
-                    let blocked = Blocked::UserFactor { queue, scope, resource };
+                    let blocked = BlockReason::UserFactor { queue, scope, resource };
                     (self.found)(Violation { blocked, limit: most, held })?;
                 }
             }
@@ -190,7 +193,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             let scope = fair_share.scope;
             let usage = cluster.usages.user(queue, user, fair_share.scope);
             if fair_share.is_passed(usage) {
-                let blocked = Blocked::OthersTurn { queue, scope };
+                let blocked = BlockReason::OthersTurn { queue, scope };
                 let (limit, held) = (fair_share.threshold(), fair_share.part(usage));
                 (self.found)(Violation { blocked, limit, held })?;
             }
@@ -203,7 +206,12 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             for (resource, needed) in shape.demand.iter() {
                 let held = usages.usage(queue, scope).drivers.get(resource);
                 let most = cluster.driver_max(queue, limit, resource);
-                self.check(Blocked::DriverShare { queue, scope, resource }, needed, held, most)?;
+                self.check(
+                    BlockReason::DriverShare { queue, scope, resource },
+                    needed,
+                    held,
+                    most,
+                )?;
             }
         }
         ControlFlow::Continue(())
@@ -213,7 +221,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
     /// still take work that asks for none of that resource.
     pub fn check(
         &mut self,
-        blocked: Blocked,
+        blocked: BlockReason,
         needed: Amount,
         held: Amount,
         limit: Amount,
@@ -225,7 +233,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
     }
 
     /// Reports a limit that has no amount.
-    fn refuse(&mut self, blocked: Blocked) -> ControlFlow<T> {
+    fn refuse(&mut self, blocked: BlockReason) -> ControlFlow<T> {
         (self.found)(Violation { blocked, limit: 0, held: 0 })
     }
 }

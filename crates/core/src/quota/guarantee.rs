@@ -1,6 +1,6 @@
 //! A queue's usage against its guarantee, which sets its scheduling order and its right to preempt.
 
-use allot_model::{Amount, Setting};
+use allot_model::{Amount, PerResource};
 
 use crate::state::ratio::share;
 use crate::state::{Amounts, Cluster, PartitionId, QueueId, ResourceId, Scope, Usage};
@@ -30,7 +30,7 @@ impl Cluster {
     pub(crate) fn guarantee_scope(&self, queue: QueueId, partition: PartitionId) -> Scope {
         let scope = Scope::Partition(partition);
         match self.tree.get(queue).quota(scope) {
-            Some(quota) if quota.guaranteed != Setting::Unset => scope,
+            Some(quota) if quota.guaranteed != PerResource::Unset => scope,
             _ => Scope::Cluster,
         }
     }

@@ -1,10 +1,12 @@
 //! How much more a queue can get: what is left of each max, and of the nodes' free room.
 
 use allot_model::report::HeadroomBound::{self, ClusterMax, FreeRoom, PartitionMax};
-use allot_model::spec::Accounting;
+use allot_model::spec::QuotaAccounting;
 use allot_model::{Amount, QueuePath, Resources};
 
-use crate::state::{Cap, Cluster, LimitsAt, PartitionId, Pools, QueueId, ResourceId, Scope};
+use crate::state::{
+    Cluster, OwnMax, PartitionId, QueueId, ResourceId, Scope, ScopedLimits, TotalsByScope,
+};
 
 /// How much more of a resource a queue can get, and what stops it there.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +19,7 @@ pub(crate) struct Headroom {
 impl Cluster {
     /// Whether waiting work already counts against the max of `queue` at `scope`.
     pub(crate) fn counts_pending(&self, queue: QueueId, scope: Scope) -> bool {
-        scope == Scope::Cluster && self.tree.get(queue).spec.accounting != Accounting::Placed
+        scope == Scope::Cluster && self.tree.get(queue).spec.accounting != QuotaAccounting::Placed
     }
 
     /// What counts against a max of `queue` at `scope`, by its owner's rule.
@@ -31,7 +33,7 @@ impl Cluster {
         let usage = self.usages.usage(queue, scope);
         let placed = usage.placed(scope, resource, absolute);
         match (scope, &self.tree.get(queue).spec.accounting) {
-            (Scope::Cluster, Accounting::Admitted { reported }) => {
+            (Scope::Cluster, QuotaAccounting::Admitted { reported }) => {
                 let pending = usage.pending.get(resource);
                 let reported = reported.listed(self.catalog.name(resource));
                 reported.unwrap_or(placed.saturating_add(pending))
@@ -41,7 +43,7 @@ impl Cluster {
     }
 
     /// What is left of `cap`. A shrunken partition can leave a queue over it, with nothing left.
-    pub(crate) fn left(&self, step: LimitsAt<'_>, resource: ResourceId, cap: Cap) -> Amount {
+    pub(crate) fn left(&self, step: ScopedLimits<'_>, resource: ResourceId, cap: OwnMax) -> Amount {
         cap.amount.saturating_sub(self.held(step.queue, step.scope, resource, cap.absolute))
     }
 
@@ -64,7 +66,7 @@ impl Cluster {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
-        pools: &Pools,
+        pools: &TotalsByScope,
     ) -> Headroom {
         let room = match scope {
             Scope::Partition(partition) if !self.tree.get(queue).may_use(partition) => {
@@ -83,7 +85,7 @@ impl Cluster {
 
     fn tightest<'a>(
         &self,
-        steps: impl Iterator<Item = LimitsAt<'a>>,
+        steps: impl Iterator<Item = ScopedLimits<'a>>,
         resource: ResourceId,
     ) -> Option<Headroom> {
         let caps = steps.filter_map(|step| Some((step, step.limits.cap(resource)?)));
@@ -95,7 +97,12 @@ impl Cluster {
 
     /// The sum of the headroom of `queue` on each partition that it may use. `from` is the queue
     /// whose max withholds the most free room, if any max binds.
-    fn summed_headroom(&self, queue: QueueId, resource: ResourceId, pools: &Pools) -> Headroom {
+    fn summed_headroom(
+        &self,
+        queue: QueueId,
+        resource: ResourceId,
+        pools: &TotalsByScope,
+    ) -> Headroom {
         let mut sum = Headroom { amount: 0, from: None, bound: FreeRoom };
         let mut most_withheld = None;
         let usable = self.open_partitions(queue).filter(|&id| self.is_provisioned(queue, id));
@@ -117,7 +124,7 @@ impl Cluster {
 
     pub(super) fn is_provisioned(&self, queue: QueueId, partition: PartitionId) -> bool {
         let name = &self.partitions.get(partition).name;
-        let only = &self.tree.get(queue).spec.provisioned;
+        let only = &self.tree.get(queue).spec.capacity_on;
         name.is_default() || only.as_ref().is_none_or(|only| only.contains(name))
     }
 
@@ -156,6 +163,6 @@ impl Cluster {
     }
 }
 
-fn free_room(pools: &Pools, scope: Scope, resource: ResourceId) -> Headroom {
+fn free_room(pools: &TotalsByScope, scope: Scope, resource: ResourceId) -> Headroom {
     Headroom { amount: pools.get(scope).ready.free.get(resource), from: None, bound: FreeRoom }
 }

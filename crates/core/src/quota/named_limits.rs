@@ -8,10 +8,10 @@ use std::ops::ControlFlow;
 use allot_model::Amount;
 use allot_model::report::AppState;
 use allot_model::rules::UserOrGroupLimit;
-use allot_model::semantics::UserLimits;
+use allot_model::semantics::UserLimitMode;
 
 use crate::quota::admit::{TaskAsk, Violation, ViolationSearch};
-use crate::state::{App, Blocked, Cluster, QueueId, Scope};
+use crate::state::{App, BlockReason, Cluster, QueueId, Scope};
 
 const ANY_GROUP: &str = "*";
 
@@ -32,14 +32,14 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             && let Some(max) = limit.max_applications
         {
             let running = members.iter().map(|account| Amount::from(account.running_apps)).sum();
-            self.check(Blocked::GroupApplicationCap { queue }, 1, running, max.into())?;
+            self.check(BlockReason::GroupApplicationCap { queue }, 1, running, max.into())?;
         }
         for (resource, needed) in shape.demand.iter() {
             let Some(max) = limit.max.listed(cluster.catalog.name(resource)) else { continue };
             let usages = members.iter().map(|account| account.usage(Scope::Cluster));
             let held =
                 usages.map(|usage| usage.used.get(resource) + usage.not_ready.get(resource)).sum();
-            self.check(Blocked::GroupMax { queue, resource }, needed, held, max)?;
+            self.check(BlockReason::GroupMax { queue, resource }, needed, held, max)?;
         }
         ControlFlow::Continue(())
     }
@@ -64,8 +64,8 @@ impl Cluster {
     }
 
     fn named_limits(&self, queue: QueueId) -> &[UserOrGroupLimit] {
-        if self.enforced().user_limits == UserLimits::NamedUsersAndGroups {
-            &self.tree.get(queue).spec.rules.members
+        if self.enforced_rules().user_limits == UserLimitMode::NamedUsersAndGroups {
+            &self.tree.get(queue).spec.rules.user_limits
         } else {
             &[]
         }

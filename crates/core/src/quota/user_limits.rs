@@ -1,7 +1,7 @@
 //! Limits on users and drivers, worked out as amounts.
 
-use allot_model::policy::SharingPolicy;
-use allot_model::semantics::DriverLimits;
+use allot_model::policy::UserLimitPolicy;
+use allot_model::semantics::DriverLimitMode;
 use allot_model::{Amount, Factor};
 
 use crate::state::ratio::millionths;
@@ -44,7 +44,7 @@ impl Cluster {
         &self,
         queue: QueueId,
         partition: PartitionId,
-        setting: fn(&SharingPolicy) -> Option<Factor>,
+        setting: fn(&UserLimitPolicy) -> Option<Factor>,
     ) -> Option<(Scope, Factor)> {
         let at = |scope| self.tree.get(queue).sharing(scope).and_then(setting);
         let own = Scope::Partition(partition);
@@ -69,7 +69,7 @@ impl Cluster {
         (scope, percent): (Scope, Factor),
         resource: ResourceId,
     ) -> Amount {
-        if self.enforced().driver_limits == DriverLimits::PerQueueAndUser {
+        if self.enforced_rules().driver_limits == DriverLimitMode::PerQueueAndUser {
             return self.driver_limit(queue, (scope, percent), resource);
         }
         scaled(self.base(queue, scope, resource), percent, 100)
@@ -77,7 +77,7 @@ impl Cluster {
 
     /// `None` unless `queue` has a minimum user percent below 100 on `partition`.
     pub(crate) fn fair_share(&self, queue: QueueId, partition: PartitionId) -> Option<FairShare> {
-        if !self.tree.get(queue).takes_turns {
+        if !self.tree.get(queue).has_min_user_percent {
             return None;
         }
         let (scope, percent) =

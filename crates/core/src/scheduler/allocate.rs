@@ -5,7 +5,7 @@
 
 use roaring::RoaringBitmap;
 
-use super::Scheduler;
+use super::SchedulingRound;
 use super::batch_size::batch_size;
 use super::blockers::Blockers;
 use super::feasibility::{NodeTier, TierScope};
@@ -13,7 +13,7 @@ use super::placement::{Placer, has_spread, no_nodes_reason};
 use super::plan::Plan;
 use super::scheduling_queue::{Candidate, CandidateRef, SchedulingQueue};
 use crate::quota::TaskAsk;
-use crate::state::{AppId, Blocked, GroupId, NewTask};
+use crate::state::{AppId, BlockReason, GroupId, NewTask};
 
 /// What came of trying one candidate on its current tier.
 #[derive(PartialEq, Eq)]
@@ -29,9 +29,9 @@ enum Attempt {
 }
 
 /// A group that a pass left waiting, and what blocked it.
-pub(super) type BlockedGroup = (AppId, GroupId, Blocked);
+pub(super) type BlockedGroup = (AppId, GroupId, BlockReason);
 
-impl Scheduler<'_> {
+impl SchedulingRound<'_> {
     /// Tries the applications that the backlog has woken, until there are none. Those that hold a
     /// reservation go first.
     pub(super) fn allocate_due(&mut self) {
@@ -134,7 +134,8 @@ impl Scheduler<'_> {
     ) {
         let Some(app) = self.cluster.apps.get(id) else { return };
         if let Some(held) = app.held(group) {
-            let blockers = Blockers { reason: Some((held, Blocked::Held)), ..Blockers::default() };
+            let blockers =
+                Blockers { reason: Some((held, BlockReason::Held)), ..Blockers::default() };
             return self.block(id, group, blockers);
         }
         let tiers = self.feasibility.tiers(self.cluster, app, group, scope);
@@ -170,21 +171,21 @@ impl Scheduler<'_> {
             let node = self.search.next(cluster, tier, &mut walk).ok_or_else(|| {
                 let with_room = (!exclusions.is_empty())
                     .then(|| self.search.with_room(cluster, &tier.nodes, demand));
-                Blocked::on(partition, with_room.and_then(|nodes| exclusions.blame(nodes)))
+                BlockReason::on(partition, with_room.and_then(|nodes| exclusions.blame(nodes)))
             })?;
             Ok((node, walk))
         });
         let (node, mut walk) = match found {
             Ok(found) => found,
             // The task is larger than every node of the tier, so freed room must not wake it.
-            Err(blocked @ Blocked::NoRoom { .. })
+            Err(blocked @ BlockReason::NoRoom { .. })
                 if self.search.large_enough(cluster, demand).is_disjoint(&tier.nodes) =>
             {
-                candidate.blockers.blame(candidate.group, blocked);
+                candidate.blockers.add_reason(candidate.group, blocked);
                 return Attempt::Blocked;
             }
             Err(blocked) => {
-                candidate.blockers.note(candidate.group, blocked);
+                candidate.blockers.add_reason_and_wake(candidate.group, blocked);
                 // Watch now: the tasks that its affinity rules select may change while the
                 // candidate tries its other tiers.
                 self.watch(candidate.app, candidate.group, &candidate.blockers);
@@ -252,20 +253,21 @@ impl Scheduler<'_> {
         if scope == TierScope::Borrowed {
             // Keep the reason from the application's own partitions, unless it is "no nodes".
             let reason = self.blocked_apps.get(&id).and_then(|blockers| blockers.reason);
-            if reason.is_some_and(|(_, blocked)| blocked != Blocked::NoNodes) {
+            if reason.is_some_and(|(_, blocked)| blocked != BlockReason::NoNodes) {
                 blockers.reason = None;
             }
             self.block(id, group, blockers);
             return None;
         }
-        blockers.note(group, no_nodes_reason(self.cluster, self.cluster.apps.get(id)?));
+        blockers
+            .add_reason_and_wake(group, no_nodes_reason(self.cluster, self.cluster.apps.get(id)?));
         let may_borrow = self.set_wake_timers(id, group, &blockers);
         if blockers.awaits_room()
             && !self.out_of_turn.contains(id.0)
             && !(may_borrow && self.plan_in_free_room(id, group, TierScope::Borrowed).is_ok())
             && self.reserve(id, group)
         {
-            blockers.reason = Some((group, Blocked::Reserving));
+            blockers.reason = Some((group, BlockReason::Reserving));
         }
         let reason = blockers.reason;
         self.block(id, group, blockers);
@@ -282,9 +284,9 @@ impl Scheduler<'_> {
     ) -> bool {
         let cluster = &mut *self.cluster;
         let Some(app) = cluster.apps.get(id) else { return false };
-        let now = cluster.time();
+        let now = cluster.now_or_zero();
         let mut may_borrow = true;
-        for (_, group) in app.starting_with(group) {
+        for (_, group) in app.groups_starting_with(group) {
             may_borrow &= !cluster.lenders(app.meta.queue, &group.shape).is_empty();
             // Work that only a change of nodes can unblock gains nothing by reserving or
             // preempting.

@@ -35,7 +35,7 @@ pub(super) fn batch_size(
     let mut room = placements.fold(MAX_BATCH, f64::min) * peers as f64;
     // Under fair ordering, or fairness between users, the order changes with every task.
     let is_reordered = cluster.tree.get(leaf).ordering == Ordering::Fair
-        || cluster.tree.lineage(leaf).any(|queue| cluster.tree.get(queue).takes_turns);
+        || cluster.tree.lineage(leaf).any(|queue| cluster.tree.get(queue).has_min_user_percent);
     // A task with affinity rules changes where the next may go.
     if room * room_share * BATCH_FRACTION < 2.0
         || is_reordered

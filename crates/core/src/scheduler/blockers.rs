@@ -2,26 +2,26 @@
 
 use smallvec::SmallVec;
 
-use crate::state::{Blocked, GroupId, WakeOn};
+use crate::state::{BlockReason, GroupId, WakeOn};
 
 /// What stopped an application's tasks.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Blockers {
     /// The reason to report to the user.
-    pub reason: Option<(GroupId, Blocked)>,
+    pub reason: Option<(GroupId, BlockReason)>,
     /// The changes after which another try could go differently.
     pub waits: SmallVec<[WakeOn; 2]>,
 }
 
 impl Blockers {
     /// Records a cause, both as a reason (see [`Blockers::blame`]) and as changes to wait for.
-    pub fn note(&mut self, group: GroupId, blocked: Blocked) {
-        self.blame(group, blocked);
+    pub fn add_reason_and_wake(&mut self, group: GroupId, blocked: BlockReason) {
+        self.add_reason(group, blocked);
         blocked.waits().into_iter().flatten().for_each(|wait| self.wait_for(wait));
     }
 
     pub fn merge(&mut self, other: Self) {
-        other.reason.into_iter().for_each(|(group, blocked)| self.blame(group, blocked));
+        other.reason.into_iter().for_each(|(group, blocked)| self.add_reason(group, blocked));
         other.waits.into_iter().for_each(|wait| self.wait_for(wait));
     }
 
@@ -34,8 +34,8 @@ impl Blockers {
     }
 
     /// Records a reason but nothing to wait for, as suits a cause that only a change of nodes can
-    /// lift. The reason kept is the earliest group's, and then the least in [`Blocked`]'s order.
-    pub fn blame(&mut self, group: GroupId, blocked: Blocked) {
+    /// lift. The reason kept is the earliest group's, and then the least in [`BlockReason`]'s order.
+    pub fn add_reason(&mut self, group: GroupId, blocked: BlockReason) {
         self.reason =
             Some(self.reason.map_or((group, blocked), |known| known.min((group, blocked))));
     }

@@ -9,7 +9,7 @@ use allot_model::affinity::PodAffinity;
 use allot_model::report::AppState;
 use smallvec::SmallVec;
 
-use super::Scheduler;
+use super::SchedulingRound;
 use super::feasibility::TierScope;
 use super::node_search::SizeClass;
 use crate::state::{AppId, EffectivePolicy, GroupId, QueueId};
@@ -40,20 +40,21 @@ struct GroupKey {
     overdue_on: (usize, usize),
 }
 
-impl Scheduler<'_> {
+impl SchedulingRound<'_> {
     /// The class of an application's gang, or of one task of `group`. `None` if it has no equals.
     pub(super) fn equivalence_class(
         &mut self,
         id: AppId,
         group: GroupId,
     ) -> Option<EquivalenceClass> {
-        let (cluster, now) = (&*self.cluster, self.cluster.time());
+        let (cluster, now) = (&*self.cluster, self.cluster.now_or_zero());
         // The rest of a gang may be tied to where its tasks already run.
         let app = cluster.apps.get(id).filter(|app| !app.meta.gang || app.tasks.is_empty())?;
         let meta = &app.meta;
-        let has_rules =
-            app.starting_with(group).any(|(_, member)| cluster.affinity.binds(&member.shape));
-        let groups = app.starting_with(group).map(|(id, group)| {
+        let has_rules = app
+            .groups_starting_with(group)
+            .any(|(_, member)| cluster.affinity.restricts(&member.shape));
+        let groups = app.groups_starting_with(group).map(|(id, group)| {
             let overdue_on = |delay: fn(EffectivePolicy) -> Option<Duration>| {
                 let policies = group.partitions.iter().map(|&id| cluster.partitions.policy_of(id));
                 policies

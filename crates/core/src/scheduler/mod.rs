@@ -37,15 +37,15 @@ pub(crate) use self::placement::{Placer, TierRequest};
 pub(crate) use self::plan::Plan;
 pub(crate) use self::preemption::can_preempt;
 pub(crate) use self::scheduling_queue::GroupRank;
-pub use self::timeline::Timeline;
-use crate::state::{AppId, Cluster, GroupId, NewTask, Tick};
+pub use self::timeline::Scenario;
+use crate::state::{AppId, Cluster, ClusterTime, GroupId, NewTask};
 
 /// A round ends after this many starts, so that its results can be published. The next continues.
 const MAX_STARTS: u64 = 250_000;
 
 /// What one round of the scheduler did.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Round {
+pub struct RoundResult {
     /// How many tasks it started.
     pub started: u64,
     /// How many tasks it preempted.
@@ -66,10 +66,10 @@ pub struct WaitTime {
     pub tasks: u64,
 }
 
-/// A [`Round`], with what only explanations need.
+/// A [`RoundResult`], with what only explanations need.
 #[derive(Default)]
 pub(crate) struct RoundDetail {
-    pub round: Round,
+    pub round: RoundResult,
     pub evictions: Vec<Eviction>,
     /// How many times an application was enqueued: a measure of the work done.
     pub tried: u64,
@@ -85,46 +85,50 @@ pub(crate) struct Eviction {
 
 impl Cluster {
     /// Moves the clock to `now` and runs one round.
-    pub fn schedule(&mut self, now: Tick) -> Round {
+    pub fn schedule(&mut self, now: ClusterTime) -> RoundResult {
         self.schedule_at(now, true)
     }
 
     /// Like [`Cluster::schedule`], but leaves preemption to a later round.
-    pub fn schedule_without_preemption(&mut self, now: Tick) -> Round {
+    pub fn schedule_without_preemption(&mut self, now: ClusterTime) -> RoundResult {
         self.schedule_at(now, false)
     }
 
-    fn schedule_at(&mut self, now: Tick, may_preempt: bool) -> Round {
+    fn schedule_at(&mut self, now: ClusterTime, may_preempt: bool) -> RoundResult {
         self.advance(now);
         self.changed();
         self.clear_down_nodes();
         let recorder = self.mode.has_external_runtime().then(DecisionRecorder::default);
-        Scheduler { recorder, ..self.scheduler(None, MAX_STARTS) }.run(may_preempt).round
+        SchedulingRound { recorder, ..self.scheduler(None, MAX_STARTS) }.run(may_preempt).round
     }
 
-    /// Runs one round without moving the clock. With `halt`, the round ends once the given number
+    /// Runs one round without moving the clock. With `stop_after`, the round ends once the given number
     /// of that application's tasks have started.
-    pub(crate) fn run_round(&mut self, halt: Option<(AppId, u64)>) -> RoundDetail {
-        self.run_short_round(halt, MAX_STARTS)
+    pub(crate) fn run_round(&mut self, stop_after: Option<(AppId, u64)>) -> RoundDetail {
+        self.run_short_round(stop_after, MAX_STARTS)
     }
 
     /// Like [`Cluster::run_round`], but also ends after `max_starts` starts in all.
     pub(crate) fn run_short_round(
         &mut self,
-        halt: Option<(AppId, u64)>,
+        stop_after: Option<(AppId, u64)>,
         max_starts: u64,
     ) -> RoundDetail {
-        self.scheduler(halt, max_starts).run(true)
+        self.scheduler(stop_after, max_starts).run(true)
     }
 
-    fn scheduler(&mut self, halt: Option<(AppId, u64)>, max_starts: u64) -> Scheduler<'_> {
-        Scheduler {
+    fn scheduler(
+        &mut self,
+        stop_after: Option<(AppId, u64)>,
+        max_starts: u64,
+    ) -> SchedulingRound<'_> {
+        SchedulingRound {
             cluster: self,
             feasibility: FeasibilityCache::default(),
             search: NodeSearch::default(),
             detail: RoundDetail::default(),
             recorder: None,
-            halt,
+            stop_after,
             max_starts,
             blocked_apps: BTreeMap::new(),
             borrowers: RoaringBitmap::new(),
@@ -134,23 +138,23 @@ impl Cluster {
     }
 
     /// The next moment at which a round could do anything, if nothing changes from outside.
-    pub fn next_wake(&self) -> Option<Tick> {
+    pub fn next_wake(&self) -> Option<ClusterTime> {
         let ending = self.apps.endings.get_min().map(|&(at, _)| at);
         let lease = self.apps.leases.get_min().map(|&(at, _)| at);
-        let waiting = self.backlog.next_wake(&self.apps.pending, self.time());
+        let waiting = self.backlog.next_wake(&self.apps.pending, self.now_or_zero());
         [ending, lease, waiting].into_iter().flatten().min()
     }
 }
 
 /// One round in progress.
-struct Scheduler<'a> {
+struct SchedulingRound<'a> {
     cluster: &'a mut Cluster,
     feasibility: FeasibilityCache,
     search: NodeSearch,
     detail: RoundDetail,
     recorder: Option<DecisionRecorder>,
     /// Ends the round once this many more of the application's tasks have started.
-    halt: Option<(AppId, u64)>,
+    stop_after: Option<(AppId, u64)>,
     max_starts: u64,
     /// What stopped each application when it was last tried.
     blocked_apps: BTreeMap<AppId, Blockers>,
@@ -162,9 +166,9 @@ struct Scheduler<'a> {
     unreservable: HashSet<EquivalenceClass>,
 }
 
-impl Scheduler<'_> {
+impl SchedulingRound<'_> {
     fn run(mut self, may_preempt: bool) -> RoundDetail {
-        let now = self.cluster.time();
+        let now = self.cluster.now_or_zero();
         self.cluster.backlog.fire_timers(now);
         self.allocate_fairly();
         if may_preempt && !self.is_over_budget() {
@@ -189,16 +193,17 @@ impl Scheduler<'_> {
     }
 
     fn is_over_budget(&self) -> bool {
-        self.detail.round.started >= self.max_starts || self.halt.is_some_and(|(_, left)| left == 0)
+        self.detail.round.started >= self.max_starts
+            || self.stop_after.is_some_and(|(_, left)| left == 0)
     }
 
-    /// Counts started tasks. Their group's `pending` is stale until [`Scheduler::dequeue_started`].
+    /// Counts started tasks. Their group's `pending` is stale until [`SchedulingRound::dequeue_started`].
     fn count_starts(&mut self, id: AppId, count: u32) {
         self.detail.round.started += u64::from(count);
         if let Some(recorder) = &mut self.recorder {
             recorder.record_starts(self.cluster, id, count);
         }
-        if let Some((_, left)) = self.halt.as_mut().filter(|(app, _)| *app == id) {
+        if let Some((_, left)) = self.stop_after.as_mut().filter(|(app, _)| *app == id) {
             *left = left.saturating_sub(count.into());
         }
     }
@@ -207,10 +212,10 @@ impl Scheduler<'_> {
     fn dequeue_started(&mut self, id: AppId, group: GroupId, count: u32) {
         let Some(app) = self.cluster.apps.get(id).filter(|_| count > 0) else { return };
         let (queue, has_message, now) =
-            (app.meta.path.clone(), app.message.is_some(), self.cluster.time());
+            (app.meta.path.clone(), app.message.is_some(), self.cluster.now_or_zero());
         // A reservation is released when its last waiting task starts, which frees its nodes.
         if app.reservation.is_some() {
-            self.search.reopen(app.reserved().iter().map(|placement| placement.node));
+            self.search.invalidate(app.reserved().iter().map(|placement| placement.node));
         }
         for (since, tasks) in self.cluster.take_pending(id, group, count) {
             let (milliseconds, tasks) = (now.since(since), tasks.into());
@@ -244,7 +249,7 @@ impl Scheduler<'_> {
         if blockers.awaits_affinity()
             && let Some(app) = self.cluster.apps.get(id)
         {
-            let members = app.starting_with(group);
+            let members = app.groups_starting_with(group);
             for rules in members.filter_map(|(_, member)| member.shape.affinity_rules()) {
                 for selector in rules.selectors() {
                     self.cluster.backlog.watch(id, selector);

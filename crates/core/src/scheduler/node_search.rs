@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use allot_model::policy::Packing;
+use allot_model::policy::NodeScoring;
 use roaring::RoaringBitmap;
 use roaring::bitmap::IntoIter;
 
@@ -133,7 +133,7 @@ impl NodeSearch {
     }
 
     /// Forgets what is known of nodes on which room has come free.
-    pub fn reopen(&mut self, nodes: impl IntoIterator<Item = NodeId>) {
+    pub fn invalidate(&mut self, nodes: impl IntoIterator<Item = NodeId>) {
         let nodes: RoaringBitmap = nodes.into_iter().map(|node| node.0).collect();
         self.fit_cache.iter_mut().for_each(|fit_cache| fit_cache.full -= &nodes);
         self.reopenings += 1;
@@ -142,7 +142,7 @@ impl NodeSearch {
 
 /// Visits nodes one load level at a time: emptiest first to spread, fullest first to pack.
 pub(crate) struct NodeCursor {
-    packing: Packing,
+    packing: NodeScoring,
     level: usize,
     /// The nodes at `level` that are still to be tried.
     batch: Option<IntoIter>,
@@ -154,7 +154,7 @@ pub(crate) struct NodeCursor {
 }
 
 impl NodeCursor {
-    pub fn new(packing: Packing) -> Self {
+    pub fn new(packing: NodeScoring) -> Self {
         let refused = RoaringBitmap::new();
         Self { packing, level: 0, batch: None, current: None, refused, is_exhausted: false }
     }
@@ -175,14 +175,14 @@ impl NodeCursor {
                 self.refill(loads, nodes, &fit_cache.full);
                 continue;
             };
-            if self.packing == Packing::Spread && loads.level(node) > self.level {
+            if self.packing == NodeScoring::Spread && loads.level(node) > self.level {
                 // The node's load has risen since the batch was made; it comes up at its new level.
             } else if !cluster.nodes.utilization.has_room(node, &fit_cache.demand) {
                 fit_cache.full.insert(node.0);
             } else if !accept(node) {
                 self.refused.insert(node.0);
             } else {
-                self.current = (self.packing == Packing::Pack).then_some(node);
+                self.current = (self.packing == NodeScoring::Pack).then_some(node);
                 return Some(node);
             }
         }
@@ -197,8 +197,8 @@ impl NodeCursor {
         // Loads only rise, so the levels that spreading has left behind stay empty.
         let found = match self.packing {
             _ if nodes.is_subset(full) => None,
-            Packing::Spread => (self.level..LoadIndex::LEVELS).find_map(open),
-            Packing::Pack => (0..LoadIndex::LEVELS).rev().find_map(open),
+            NodeScoring::Spread => (self.level..LoadIndex::LEVELS).find_map(open),
+            NodeScoring::Pack => (0..LoadIndex::LEVELS).rev().find_map(open),
         };
         self.is_exhausted = found.is_none();
         if let Some((level, batch)) = found {

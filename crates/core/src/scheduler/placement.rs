@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use allot_model::LabelKey;
-use allot_model::policy::Packing;
+use allot_model::policy::NodeScoring;
 use roaring::RoaringBitmap;
 
 use super::blockers::Blockers;
@@ -19,7 +19,9 @@ use super::node_search::{NodeCursor, NodeSearch};
 use super::plan::Plan;
 use crate::quota::TaskAsk;
 use crate::state::ratio::millionths;
-use crate::state::{Amounts, App, Blocked, Cluster, GroupId, NodeId, Placement, Scope, TaskShape};
+use crate::state::{
+    Amounts, App, BlockReason, Cluster, GroupId, NodeId, Placement, Scope, TaskShape,
+};
 
 /// How many plans of non-zero cost are compared, when a gang has a choice of topology domains.
 const MAX_COMPARED: usize = 32;
@@ -53,11 +55,12 @@ pub(crate) struct TierRequest<'a> {
     pub nodes: &'a RoaringBitmap,
     /// How many placements are wanted.
     pub count: u32,
-    pub packing: Packing,
+    pub packing: NodeScoring,
 }
 
 /// Adds a request's placements to a plan. On failure, those that it could add stay in the plan.
-pub(crate) type PlaceFn<'a> = &'a mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> Result<(), Blocked>;
+pub(crate) type PlaceFn<'a> =
+    &'a mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> Result<(), BlockReason>;
 
 impl<'a> Placer<'a> {
     /// A placer for all the waiting tasks of `app` if it is a gang, else for one task of `group`.
@@ -123,7 +126,7 @@ impl<'a> Placer<'a> {
         }
         if blockers.reason.is_none() {
             let group = self.parts.first().map(|part| part.group).unwrap_or_default();
-            blockers.note(group, no_nodes_reason(self.cluster, self.app));
+            blockers.add_reason_and_wake(group, no_nodes_reason(self.cluster, self.app));
         }
         Err(blockers)
     }
@@ -139,7 +142,7 @@ impl<'a> Placer<'a> {
         let mut blockers = Blockers::default();
         for first in 0..self.parts.len().min(MAX_ORDERS) {
             let order = || self.parts[first..].iter().chain(&self.parts[..first]);
-            for packing in [None, Some(Packing::Pack)] {
+            for packing in [None, Some(NodeScoring::Pack)] {
                 let (mut plan, walk) = (base.clone(), (domain, depth, packing));
                 match order()
                     .position(|part| !self.place(&mut plan, part, walk, fill, &mut blockers))
@@ -161,7 +164,7 @@ impl<'a> Placer<'a> {
         &self,
         plan: &mut Plan,
         part: &GroupRequest,
-        (domain, depth, packing): (Option<&RoaringBitmap>, usize, Option<Packing>),
+        (domain, depth, packing): (Option<&RoaringBitmap>, usize, Option<NodeScoring>),
         fill: PlaceFn<'_>,
         blockers: &mut Blockers,
     ) -> bool {
@@ -192,10 +195,10 @@ impl<'a> Placer<'a> {
                     blockers.merge(Blockers { reason: None, ..causes });
                     return true;
                 }
-                Err(blocked) => causes.note(group, blocked),
+                Err(blocked) => causes.add_reason_and_wake(group, blocked),
             }
         }
-        causes.note(group, no_nodes_reason(cluster, app));
+        causes.add_reason_and_wake(group, no_nodes_reason(cluster, app));
         blockers.merge(causes);
         false
     }
@@ -226,9 +229,10 @@ impl<'a> Placer<'a> {
 }
 
 /// The reason to report for work that has no feasible node.
-pub(super) fn no_nodes_reason(cluster: &Cluster, app: &App) -> Blocked {
+pub(super) fn no_nodes_reason(cluster: &Cluster, app: &App) -> BlockReason {
     let closer = cluster.closed_by(app.meta.queue, Scope::Cluster);
-    closer.map_or(Blocked::NoNodes, |queue| Blocked::Closed { queue, scope: Scope::Cluster })
+    closer
+        .map_or(BlockReason::NoNodes, |queue| BlockReason::Closed { queue, scope: Scope::Cluster })
 }
 
 /// Whether a task has a topology spread constraint.
@@ -241,8 +245,8 @@ impl TierRequest<'_> {
         &self.app.group(self.group).shape
     }
 
-    pub fn no_room(&self) -> Blocked {
-        Blocked::NoRoom { partition: self.tier.partition }
+    pub fn no_room(&self) -> BlockReason {
+        BlockReason::NoRoom { partition: self.tier.partition }
     }
 
     /// The nodes that pod affinity rules out for one more task.
@@ -251,7 +255,7 @@ impl TierRequest<'_> {
     }
 
     /// Why no node was found for one more task.
-    fn obstacle(&self, search: &mut NodeSearch, plan: &Plan) -> Blocked {
+    fn obstacle(&self, search: &mut NodeSearch, plan: &Plan) -> BlockReason {
         let (cluster, demand) = (self.cluster, &self.shape().demand);
         let exclusions = plan.affinity.exclusions(&cluster.nodes, self.shape());
         if exclusions.is_empty() {
@@ -261,15 +265,15 @@ impl TierRequest<'_> {
         with_room.extend(self.finder(plan).freed_nodes.iter().map(|node| node.0));
         let with_room =
             with_room.iter().filter(|&node| plan.has_room(cluster, NodeId(node), demand));
-        Blocked::on(self.tier.partition, exclusions.blame(with_room))
+        BlockReason::on(self.tier.partition, exclusions.blame(with_room))
     }
 
     /// Whether the limits allow one more task.
-    pub fn admitted(&self, plan: &Plan) -> Result<(), Blocked> {
+    pub fn admitted(&self, plan: &Plan) -> Result<(), BlockReason> {
         let NodeTier { partition, borrowed, .. } = *self.tier;
         let ask = TaskAsk { app: self.app, shape: self.shape(), partition, borrowed };
         match self.cluster.admits(&plan.usages, ask) {
-            Err(Blocked::NotModelled) if plan.ignores_unmodelled => Ok(()),
+            Err(BlockReason::NotModelled) if plan.ignores_unmodelled => Ok(()),
             outcome => outcome,
         }
     }
@@ -295,7 +299,7 @@ impl TierRequest<'_> {
         search: &mut NodeSearch,
         plan: &mut Plan,
         allowed: impl Fn(NodeId) -> bool,
-    ) -> Result<(), Blocked> {
+    ) -> Result<(), BlockReason> {
         let mut finder = self.finder(plan);
         for _ in 0..self.count {
             self.admitted(plan)?;

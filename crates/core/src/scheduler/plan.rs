@@ -12,7 +12,7 @@ use super::feasibility::{FeasibilityCache, NodeTier, TierScope};
 use super::preemption::Victim;
 use crate::quota::TaskAsk;
 use crate::state::{
-    AffinityIndex, Amounts, App, AppId, Blocked, ChargeKey, Cluster, GroupId, NewTask, NodeId,
+    AffinityIndex, Amounts, App, AppId, BlockReason, ChargeKey, Cluster, GroupId, NewTask, NodeId,
     Placement, ResourceId, Sign, TaskId, TaskNames, TaskShape, UsageTable,
 };
 
@@ -73,7 +73,7 @@ impl Plan {
     }
 
     /// How much of `resource` a node lacks to hold the plan's placements and `more`.
-    pub fn lack(
+    pub fn shortfall(
         &self,
         cluster: &Cluster,
         node: NodeId,
@@ -91,13 +91,13 @@ impl Plan {
     }
 
     pub fn has_room(&self, cluster: &Cluster, node: NodeId, demand: &Amounts) -> bool {
-        demand.iter().all(|(resource, needed)| self.lack(cluster, node, resource, needed) == 0)
+        demand.iter().all(|(resource, needed)| self.shortfall(cluster, node, resource, needed) == 0)
     }
 
     /// Whether every placement has its room now.
     pub fn fits(&self, cluster: &Cluster) -> bool {
         self.taken.iter().all(|(&node, taken)| {
-            taken.iter().all(|(resource, _)| self.lack(cluster, node, resource, 0) == 0)
+            taken.iter().all(|(resource, _)| self.shortfall(cluster, node, resource, 0) == 0)
         })
     }
 
@@ -111,7 +111,7 @@ impl Plan {
     }
 
     /// Whether the limits allow all the placements.
-    pub fn check_limits(&self, cluster: &Cluster, app: &App) -> Result<(), Blocked> {
+    pub fn check_limits(&self, cluster: &Cluster, app: &App) -> Result<(), BlockReason> {
         let mut usages = self.usages.clone();
         for &placement in self.placements.iter().rev() {
             charge(&mut usages, Sign::Remove, cluster, app, placement);
@@ -131,7 +131,7 @@ impl Plan {
     /// placements before it taken.
     pub fn satisfies_affinity(&self, cluster: &Cluster, app: &App) -> bool {
         let shape = |placement: &Placement| &app.group(placement.group).shape;
-        if !self.placements.iter().any(|placement| self.affinity.binds(shape(placement))) {
+        if !self.placements.iter().any(|placement| self.affinity.restricts(shape(placement))) {
             return true;
         }
         let mut affinity = self.affinity.clone();

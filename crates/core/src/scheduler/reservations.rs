@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use roaring::RoaringBitmap;
 
-use super::Scheduler;
+use super::SchedulingRound;
 use super::allocate::BlockedGroup;
 use super::blockers::Blockers;
 use super::feasibility::TierScope;
@@ -17,8 +17,8 @@ use super::node_search::NodeSearch;
 use super::placement::{Placer, TierRequest, has_spread};
 use super::plan::Plan;
 use crate::state::{
-    Amounts, App, AppId, Blocked, Cluster, GroupId, LoadIndex, NodeId, Reservation, Sign, Task,
-    TaskShape, Tick,
+    Amounts, App, AppId, BlockReason, Cluster, ClusterTime, GroupId, LoadIndex, NodeId,
+    Reservation, Sign, Task, TaskShape,
 };
 
 /// How many applications of one leaf may hold a reservation at once.
@@ -30,7 +30,7 @@ const RESERVATION_TIMEOUT: Duration = Duration::from_mins(5);
 /// How long an application must wait to reserve again after its reservation is revoked.
 const RESERVATION_BACKOFF: Duration = Duration::from_secs(10);
 
-impl Scheduler<'_> {
+impl SchedulingRound<'_> {
     /// Starts the reserved work of `apps`, if it now fits on its reserved nodes or anywhere else.
     pub(super) fn allocate_reserved(&mut self, apps: &RoaringBitmap) {
         let mut stalled = Vec::new();
@@ -44,14 +44,14 @@ impl Scheduler<'_> {
                 }
                 Err(Some(mut blockers)) => {
                     self.set_wake_timers(id, group, &blockers);
-                    blockers.reason = Some((group, Blocked::Reserving));
+                    blockers.reason = Some((group, BlockReason::Reserving));
                     self.block(id, group, blockers);
                     self.cluster.restore_reservation(id, reservation);
                     match self.cluster.apps.get(id).map(expires_at) {
-                        Some(at) if at > self.cluster.time() => {
+                        Some(at) if at > self.cluster.now_or_zero() => {
                             self.cluster.backlog.wake_at(id, at)
                         }
-                        _ => stalled.push((id, group, Blocked::Reserving)),
+                        _ => stalled.push((id, group, BlockReason::Reserving)),
                     }
                 }
                 Err(None) => {
@@ -88,7 +88,7 @@ impl Scheduler<'_> {
         }
         // Work with constraints that Allot does not model holds a reservation only if the cluster's
         // own scheduler made it, having checked them.
-        if own.check_limits(cluster, app).is_err_and(|blocked| blocked != Blocked::NotModelled)
+        if own.check_limits(cluster, app).is_err_and(|blocked| blocked != BlockReason::NotModelled)
             || !own.satisfies_affinity(cluster, app)
         {
             return Err(None);
@@ -105,13 +105,13 @@ impl Scheduler<'_> {
     pub(super) fn consume_reservation(&mut self, id: AppId, reservation: &Reservation) {
         self.cluster.change_app(id, |app| app.backoff.expiries = 0);
         self.cluster.wake_after_release(id, reservation);
-        self.search.reopen(reservation.placements.iter().map(|placement| placement.node));
+        self.search.invalidate(reservation.placements.iter().map(|placement| placement.node));
     }
 
     /// Revokes a reservation, and bars its holder from reserving for [`RESERVATION_BACKOFF`].
     pub(super) fn revoke(&mut self, id: AppId, because: &str) {
-        let until = self.cluster.time().after(RESERVATION_BACKOFF);
-        self.search.reopen(self.cluster.reserved_by_node(id).into_keys());
+        let until = self.cluster.now_or_zero().after(RESERVATION_BACKOFF);
+        self.search.invalidate(self.cluster.reserved_by_node(id).into_keys());
         self.cluster.unreserve(id, because);
         self.cluster.change_app(id, |app| app.backoff.retry_at = until);
     }
@@ -169,7 +169,10 @@ impl Scheduler<'_> {
                     holders
                 });
             if let Some(&by) = holders.first() {
-                self.blocked_apps.entry(id).or_default().note(group, Blocked::Reserved { by });
+                self.blocked_apps
+                    .entry(id)
+                    .or_default()
+                    .add_reason_and_wake(group, BlockReason::Reserved { by });
             }
             if self.expire_if_stalled(id, &holders) {
                 (base, known) = (None, HashMap::new());
@@ -191,7 +194,7 @@ impl Scheduler<'_> {
         &mut self,
         id: AppId,
         group: GroupId,
-        blocked: Blocked,
+        blocked: BlockReason,
         base: &Plan,
     ) -> Vec<AppId> {
         let cluster = &*self.cluster;
@@ -214,7 +217,7 @@ impl Scheduler<'_> {
         let expiries =
             holders.iter().filter_map(|&holder| self.cluster.apps.get(holder)).map(expires_at);
         let Some(at) = expiries.max() else { return false };
-        if at > self.cluster.time() {
+        if at > self.cluster.now_or_zero() {
             self.cluster.backlog.wake_at(id, at);
             return false;
         }
@@ -237,7 +240,7 @@ fn unreserved(cluster: &Cluster) -> Plan {
     plan
 }
 
-fn expires_at(app: &App) -> Tick {
+fn expires_at(app: &App) -> ClusterTime {
     let timeout = RESERVATION_TIMEOUT.saturating_mul(2_u32.saturating_pow(app.backoff.expiries));
     app.backoff.progress.after(timeout)
 }
@@ -245,7 +248,7 @@ fn expires_at(app: &App) -> Tick {
 fn may_reserve(cluster: &Cluster, app: &App) -> bool {
     let siblings = cluster.apps.by_queue.get(&app.meta.queue);
     app.reservation.is_none()
-        && app.backoff.retry_at <= cluster.time()
+        && app.backoff.retry_at <= cluster.now_or_zero()
         && siblings.is_none_or(|apps| {
             apps.intersection_len(&cluster.apps.reserving) < MAX_RESERVATIONS_PER_QUEUE
         })
@@ -257,16 +260,16 @@ fn fill(
     reserved: &RoaringBitmap,
     plan: &mut Plan,
     request: &TierRequest<'_>,
-) -> Result<(), Blocked> {
+) -> Result<(), BlockReason> {
     let (cluster, demand) = (request.cluster, &request.shape().demand);
     let delay = cluster.partitions.policy_of(request.tier.partition).reserve_after;
     let since = request.app.group(request.group).since();
-    if delay.is_none_or(|delay| since.after(delay) > cluster.time()) {
+    if delay.is_none_or(|delay| since.after(delay) > cluster.now_or_zero()) {
         return Err(request.no_room());
     }
     let goal = plan.placements.len() + request.count as usize;
     match request.fill(search, plan, |node| !reserved.contains(node.0)) {
-        Err(Blocked::NoRoom { .. } | Blocked::Affinity { .. }) => {}
+        Err(BlockReason::NoRoom { .. } | BlockReason::Affinity { .. }) => {}
         outcome => return outcome,
     }
     let mut excluded = request.excluded(plan);
@@ -280,7 +283,7 @@ fn fill(
     let mut nodes: Vec<_> =
         with_room.take(goal - plan.placements.len() + SPARE_CANDIDATES).collect();
     nodes.sort_by_cached_key(|&node| {
-        drained_at(cluster, plan, node, demand).unwrap_or(Tick(u64::MAX))
+        drained_at(cluster, plan, node, demand).unwrap_or(ClusterTime(u64::MAX))
     });
     let mut nodes = VecDeque::from(nodes);
     while plan.placements.len() < goal
@@ -312,16 +315,16 @@ fn would_fit(request: &TierRequest<'_>, plan: &Plan, node: NodeId) -> bool {
 
 /// When `node` will have room for the plan's placements and `more`. `None` if tasks of known
 /// duration do not free enough.
-fn drained_at(cluster: &Cluster, plan: &Plan, node: NodeId, more: &Amounts) -> Option<Tick> {
+fn drained_at(cluster: &Cluster, plan: &Plan, node: NodeId, more: &Amounts) -> Option<ClusterTime> {
     let mut lack = Amounts::default();
     for (resource, _) in more.iter().chain(plan.taken(node).into_iter().flat_map(Amounts::iter)) {
-        lack.set(resource, plan.lack(cluster, node, resource, more.get(resource)));
+        lack.set(resource, plan.shortfall(cluster, node, resource, more.get(resource)));
     }
     let ends = tasks_on(cluster, node)
         .filter_map(|(_, task, shape)| Some((task.started.after(shape.duration?), &shape.demand)));
     let mut ends: Vec<_> = ends.collect();
     if lack.is_zero() {
-        return Some(cluster.time());
+        return Some(cluster.now_or_zero());
     }
     ends.sort_by_key(|&(at, _)| at);
     ends.into_iter().find_map(|(at, demand)| {
@@ -336,7 +339,7 @@ fn drained_at(cluster: &Cluster, plan: &Plan, node: NodeId, more: &Amounts) -> O
 fn is_worthwhile(cluster: &Cluster, app: &App, reserved: &RoaringBitmap, plan: &Plan) -> bool {
     let is_large = match plan.placements.as_slice() {
         [placement] => tasks_on(cluster, placement.node).any(|(_, _, shape)| {
-            let lack = |resource| plan.lack(cluster, placement.node, resource, 0);
+            let lack = |resource| plan.shortfall(cluster, placement.node, resource, 0);
             let mut demand = app.group(placement.group).shape.demand.iter();
             demand.any(|(id, needed)| lack(id) > 0 && needed.max(lack(id)) > shape.demand.get(id))
         }),

@@ -159,7 +159,8 @@ impl SchedulingQueue {
         let Some(tier) = candidate.tiers.get(candidate.at) else { return Some(candidate) };
         let Some(app) = cluster.apps.get(candidate.app) else { return Some(candidate) };
         let leaf = self.enqueue_path(cluster, app.meta.queue, tier);
-        let user = cluster.tree.get(app.meta.queue).takes_turns.then(|| app.meta.user.clone());
+        let user =
+            cluster.tree.get(app.meta.queue).has_min_user_percent.then(|| app.meta.user.clone());
         let users = &mut self.entries[leaf].users;
         *self.leaves.entry(tier.partition).or_default() += u32::from(users.is_empty());
         let user_at = *self.by_user.entry((leaf, user.clone())).or_insert_with(|| {

@@ -6,24 +6,24 @@ use std::sync::Arc;
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, ClusterSpec};
 
-use crate::{Cluster, Finding, Round, Tick};
+use crate::{Cluster, ClusterTime, RoundResult, SpecIssue};
 
 /// A cluster with a clock, and the applications that are still to arrive on it.
 #[derive(Clone, Debug)]
-pub struct Timeline {
+pub struct Scenario {
     cluster: Cluster,
     /// Soonest first.
-    arrivals: Arc<[(Tick, AppSpec)]>,
+    arrivals: Arc<[(ClusterTime, AppSpec)]>,
     /// How many of `arrivals` have been submitted.
     arrived: usize,
 }
 
-impl Timeline {
+impl Scenario {
     /// The cluster at `start`, with the applications that have no `at`. Nothing is scheduled yet.
     ///
     /// Applications that another scheduler runs are handed to Allot's, if their tasks are listed.
     /// The error has the findings of every application, however late it would arrive.
-    pub fn new(mut spec: ClusterSpec, start: Tick) -> Result<Self, Vec<Finding>> {
+    pub fn new(mut spec: ClusterSpec, start: ClusterTime) -> Result<Self, Vec<SpecIssue>> {
         let mut apps = mem::take(&mut spec.apps);
         apps.sort_by_key(|app| app.at);
         let mut cluster = Cluster::build(spec)?;
@@ -44,7 +44,7 @@ impl Timeline {
     }
 
     /// `cluster`, with each of `arrivals` to be submitted at its time.
-    pub fn over(cluster: Cluster, mut arrivals: Vec<(Tick, AppSpec)>) -> Self {
+    pub fn over(cluster: Cluster, mut arrivals: Vec<(ClusterTime, AppSpec)>) -> Self {
         arrivals.iter_mut().for_each(|(_, app)| adopt(app, &cluster));
         arrivals.sort_by_key(|&(at, _)| at);
         Self { cluster, arrivals: arrivals.into(), arrived: 0 }
@@ -57,10 +57,10 @@ impl Timeline {
     }
 
     /// Continues from `cluster` with no further arrivals. A cluster with no clock starts at 0.
-    pub fn resume(cluster: Cluster) -> Result<Self, Vec<Finding>> {
+    pub fn resume(cluster: Cluster) -> Result<Self, Vec<SpecIssue>> {
         match cluster.now() {
             Some(_) => Ok(Self::over(cluster, Vec::new())),
-            None => Self::new(cluster.describe(), Tick::default()),
+            None => Self::new(cluster.describe(), ClusterTime::default()),
         }
     }
 
@@ -74,7 +74,7 @@ impl Timeline {
     }
 
     /// Submits what is due by `now`, then runs one round.
-    pub fn step(&mut self, now: Tick) -> Round {
+    pub fn step(&mut self, now: ClusterTime) -> RoundResult {
         self.cluster.advance(now);
         while let Some((_, app)) = self.arrivals.get(self.arrived).filter(|(at, _)| *at <= now) {
             // `new` has validated the submission, so it fails only after a `cluster_mut` change.
@@ -85,13 +85,13 @@ impl Timeline {
     }
 
     /// The next moment at which [`step`](Self::step) could do anything; `None` once settled.
-    pub fn next_wake(&self) -> Option<Tick> {
+    pub fn next_wake(&self) -> Option<ClusterTime> {
         let arrival = self.arrivals.get(self.arrived).map(|&(at, _)| at);
         arrival.into_iter().chain(self.cluster.next_wake()).min()
     }
 
     /// How many waiting tasks the applications that are due by `now` bring.
-    pub(crate) fn arriving(&self, now: Tick) -> u64 {
+    pub(crate) fn arriving(&self, now: ClusterTime) -> u64 {
         let due = self.arrivals[self.arrived..].iter().take_while(|(at, _)| *at <= now);
         due.flat_map(|(_, app)| &app.groups).map(|group| u64::from(group.pending)).sum()
     }

@@ -3,10 +3,10 @@
 
 use roaring::RoaringBitmap;
 
-use super::Scheduler;
+use super::SchedulingRound;
 use crate::state::{CompetingUsers, WakeOn};
 
-impl Scheduler<'_> {
+impl SchedulingRound<'_> {
     /// Allocates for the applications that are due. Any that still yield after that do so to a user
     /// who is blocked by something else, so they are retried, competing only with each other.
     pub(super) fn allocate_fairly(&mut self) {
@@ -39,7 +39,7 @@ impl Scheduler<'_> {
         let (mut apps, mut competing_users) = (RoaringBitmap::new(), CompetingUsers::new());
         for (&id, blockers) in &self.blocked_apps {
             for &wait in &blockers.waits {
-                if let WakeOn::Turn(queue) = wait
+                if let WakeOn::UserShareChanged(queue) = wait
                     && let Some(app) = self.cluster.apps.get(id).filter(|app| app.pending > 0)
                 {
                     apps.insert(id.0);

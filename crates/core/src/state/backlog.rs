@@ -12,7 +12,7 @@ use allot_model::affinity::PodAffinity;
 use imbl::OrdSet;
 use roaring::RoaringBitmap;
 
-use crate::state::{AppId, InvertedIndex, PartitionId, QueueId, Sign, Tick};
+use crate::state::{AppId, ClusterTime, InvertedIndex, PartitionId, QueueId, Sign};
 
 /// Any start or stop can make a victim eligible, so work for which preemption has failed is tried
 /// again after each. A busy cluster does so no more often than this.
@@ -33,7 +33,7 @@ pub(crate) enum WakeOn {
     /// This queue's usage falls.
     Queue(QueueId),
     /// A user of this queue gains usage, or starts or stops waiting.
-    Turn(QueueId),
+    UserShareChanged(QueueId),
     /// A task with a host port or an anti-affinity stops, or a node's labels change.
     Affinity,
 }
@@ -45,14 +45,14 @@ pub(crate) struct Backlog {
     parked: InvertedIndex<WakeOn>,
     /// Applications to wake when a task that matches the selector starts or stops.
     watchers: imbl::HashMap<Selector, Arc<RoaringBitmap>>,
-    timers: OrdSet<(Tick, AppId)>,
+    timers: OrdSet<(ClusterTime, AppId)>,
     /// Applications that have waited long enough to preempt.
     overdue: Arc<RoaringBitmap>,
     /// Applications for which preemption is tried without waiting for the next sweep.
     urgent: Arc<RoaringBitmap>,
     /// Whether any work has started or stopped since the last sweep.
     has_usage_changed: bool,
-    next_sweep: Tick,
+    next_sweep: ClusterTime,
     /// Set only during a round: if so, fair shares count only these users as waiting.
     pub competing_users: Option<CompetingUsers>,
 }
@@ -75,13 +75,13 @@ impl Backlog {
         self.watchers.clear();
     }
 
-    pub fn wake_at(&mut self, app: AppId, at: Tick) {
+    pub fn wake_at(&mut self, app: AppId, at: ClusterTime) {
         if !self.timers.contains(&(at, app)) {
             self.timers.insert((at, app));
         }
     }
 
-    pub fn fire_timers(&mut self, now: Tick) {
+    pub fn fire_timers(&mut self, now: ClusterTime) {
         while let Some(&(_, app)) = self.timers.get_min().filter(|&&(at, _)| at <= now) {
             self.timers.remove_min();
             self.wake(app);
@@ -140,7 +140,7 @@ impl Backlog {
     }
 
     /// Those of `pending` for which preemption is to be tried now.
-    pub fn take_sweep(&mut self, pending: &RoaringBitmap, now: Tick) -> RoaringBitmap {
+    pub fn take_preemptors(&mut self, pending: &RoaringBitmap, now: ClusterTime) -> RoaringBitmap {
         if !self.overdue.is_subset(pending) {
             *Arc::make_mut(&mut self.overdue) &= pending;
         }
@@ -159,7 +159,7 @@ impl Backlog {
         self.next_sweep = self.next_sweep.after(SWEEP_INTERVAL * intervals);
     }
 
-    pub fn next_wake(&self, pending: &RoaringBitmap, now: Tick) -> Option<Tick> {
+    pub fn next_wake(&self, pending: &RoaringBitmap, now: ClusterTime) -> Option<ClusterTime> {
         let is_due = !self.due.is_disjoint(pending) || !self.urgent.is_disjoint(pending);
         let sweeps = self.has_usage_changed && !self.overdue.is_disjoint(pending);
         let timer = self.timers.iter().find(|(_, app)| pending.contains(app.0));

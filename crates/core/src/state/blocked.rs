@@ -3,14 +3,14 @@
 use allot_model::format::{self, named_amount};
 use allot_model::report::ReasonCode;
 
-use super::backlog::WakeOn::{self, Queue, Room, Turn};
+use super::backlog::WakeOn::{self, Queue, Room, UserShareChanged};
 use crate::state::{
     AffinityRule, App, AppId, Cluster, GroupId, PartitionId, QueueId, ResourceId, Scope,
 };
 
 /// Ordered from most to least informative, for a task that tried several partitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Blocked {
+pub(crate) enum BlockReason {
     /// The system that runs the task holds it back, as a scheduling gate does.
     Held,
     /// The task has a reservation, whose room has yet to come free.
@@ -53,7 +53,7 @@ pub(crate) enum Blocked {
     NoNodes,
 }
 
-impl Blocked {
+impl BlockReason {
     /// Why a partition has no node for a task: the affinity `rule` to blame, else lack of room.
     pub fn on(partition: PartitionId, rule: Option<AffinityRule>) -> Self {
         rule.map_or(Self::NoRoom { partition }, |rule| Self::Affinity { partition, rule })
@@ -158,7 +158,7 @@ impl Blocked {
     /// The changes that could unblock the task, besides a change of nodes.
     pub fn waits(self) -> [Option<WakeOn>; 2] {
         match self {
-            Self::OthersTurn { queue, .. } => [Some(Queue(queue)), Some(Turn(queue))],
+            Self::OthersTurn { queue, .. } => [Some(Queue(queue)), Some(UserShareChanged(queue))],
             Self::NoRoom { partition } => [None, Some(Room(partition))],
             Self::Affinity { partition, .. } => [Some(Room(partition)), Some(WakeOn::Affinity)],
             _ => [self.queue().map(Queue), None],

@@ -77,7 +77,7 @@ pub(crate) enum SubmitError {
     )]
     TooManyQueues { path: QueuePath, parent: QueuePath, max: usize },
     #[error("needs a queue that cannot be made: {}", .0.first().map_or("", |first| &first.message))]
-    InvalidTemplate(Vec<super::finding::Finding>),
+    InvalidTemplate(Vec<super::finding::SpecIssue>),
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -6,15 +6,15 @@ use allot_model::{PartitionName, QueuePath};
 /// A fault or a warning. The subject lets a source add the place where it was defined.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-pub struct Finding {
-    pub subject: Subject,
+pub struct SpecIssue {
+    pub subject: IssueSubject,
     /// A sentence that names the subject and the cause.
     pub message: String,
 }
 
-/// The part of a cluster that a [`Finding`] is about.
+/// The part of a cluster that a [`SpecIssue`] is about.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Subject {
+pub enum IssueSubject {
     Cluster,
     Partition(PartitionName),
     Queue(QueuePath),
@@ -22,9 +22,9 @@ pub enum Subject {
     App(String),
 }
 
-impl Subject {
+impl IssueSubject {
     /// A finding whose message is the subject's name followed by `predicate`.
-    pub(crate) fn finding(self, predicate: impl std::fmt::Display) -> Finding {
+    pub(crate) fn finding(self, predicate: impl std::fmt::Display) -> SpecIssue {
         let message = match &self {
             Self::Cluster => format!("the cluster {predicate}"),
             Self::Partition(name) => format!("partition `{}` {predicate}", excerpt(name.as_str())),
@@ -32,12 +32,12 @@ impl Subject {
             Self::Node(name) => format!("node `{}` {predicate}", excerpt(name)),
             Self::App(id) => format!("application `{}` {predicate}", excerpt(id)),
         };
-        Finding { subject: self, message }
+        SpecIssue { subject: self, message }
     }
 }
 
 /// The messages of `findings`, on one line.
-pub fn join_messages(findings: &[Finding]) -> String {
+pub fn join_messages(findings: &[SpecIssue]) -> String {
     findings.iter().map(|finding| finding.message.as_str()).collect::<Vec<_>>().join("; ")
 }
 

@@ -56,9 +56,9 @@ impl Scope {
 
 /// A moment, in milliseconds on the caller's clock. The core has no clock of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Tick(pub u64);
+pub struct ClusterTime(pub u64);
 
-impl Tick {
+impl ClusterTime {
     pub fn after(self, duration: std::time::Duration) -> Self {
         Self(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(u64::MAX)))
     }

@@ -30,21 +30,21 @@ pub(crate) use self::apps::{
     Tasks,
 };
 pub(crate) use self::backlog::{Backlog, CompetingUsers, WakeOn};
-pub(crate) use self::blocked::Blocked;
+pub(crate) use self::blocked::BlockReason;
 pub(crate) use self::cluster::{Cluster, Mode, NewTask, QueryResult, Revision, StopReason};
 pub(crate) use self::error::{
     FiguresError, InvalidName, PartitionError, QueueError, SubmitError, TooManyResources,
 };
-pub(crate) use self::events::{EventBody, EventLog, LogEntry, Predicate, TaskAction, TaskEvent};
-pub(crate) use self::finding::{Finding, Subject, hint, join_messages, nearest};
+pub(crate) use self::events::{EventBody, EventLog, EventText, LogEntry, TaskAction, TaskEvent};
+pub(crate) use self::finding::{IssueSubject, SpecIssue, hint, join_messages, nearest};
 pub(crate) use self::ids::{
-    AppId, GroupId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId, Tick,
+    AppId, ClusterTime, GroupId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId,
 };
 pub(crate) use self::inverted_index::InvertedIndex;
-pub(crate) use self::limits::{Cap, LimitsAt, ResolvedLimits};
+pub(crate) use self::limits::{OwnMax, ResolvedLimits, ScopedLimits};
 pub(crate) use self::nodes::{
-    Allocations, KeyIndex, LabelIndex, LabelValue, LoadIndex, Node, NodeSums, NodeTotals, Nodes,
-    PoolTotals, Pools, ResourceUse,
+    Allocations, KeyIndex, LabelIndex, LabelValue, LoadIndex, Node, NodeAggregate, NodeTotals,
+    Nodes, ResourceUse, TotalsByScope, TotalsByState,
 };
 pub(crate) use self::partitions::{EffectivePolicy, PartitionMatch, Partitions};
 pub(crate) use self::queues::{Queue, QueueTree};

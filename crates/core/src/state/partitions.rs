@@ -5,14 +5,14 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use allot_model::policy::{Packing, PartitionPolicy};
+use allot_model::policy::{NodeScoring, PartitionPolicy};
 use allot_model::selector::Requirement;
 use allot_model::spec::{Config, Constraints, NodeSpec};
 use allot_model::{LabelKey, PartitionName, Selector, natural_order};
 
 use self::PartitionMatch::{FirstAssigned, Known, NewValue};
 use crate::state::selector_overlap::requires;
-use crate::state::{Finding, PartitionError, PartitionId, Subject, hint};
+use crate::state::{IssueSubject, PartitionError, PartitionId, SpecIssue, hint};
 
 /// The most partitions that the values of one label may make.
 const MAX_BY_LABEL: usize = 500;
@@ -49,7 +49,7 @@ pub(crate) struct Partitions {
 /// A [`PartitionPolicy`] with nothing unset. A delay of `None` is never.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct EffectivePolicy {
-    pub packing: Packing,
+    pub packing: NodeScoring,
     pub spare_accelerators: bool,
     pub reserve_after: Option<Duration>,
     pub preempt_after: Option<Duration>,
@@ -65,13 +65,13 @@ pub(crate) enum PartitionMatch {
 }
 
 impl Partitions {
-    pub fn new(config: &Config, faults: &mut Vec<Finding>) -> Self {
+    pub fn new(config: &Config, faults: &mut Vec<SpecIssue>) -> Self {
         let mut partitions =
             Self { by: config.partition_by.clone(), policy: config.policy, ..Self::default() };
         let plain = |name| Partition { name, configured: true, ..Partition::default() };
         partitions.push(plain(PartitionName::default()));
         for spec in &config.partitions {
-            let subject = Subject::Partition(spec.name.clone());
+            let subject = IssueSubject::Partition(spec.name.clone());
             if spec.name.is_default() {
                 if spec.selector.is_some() || !spec.exclusive {
                     faults.push(subject.finding(

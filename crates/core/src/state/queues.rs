@@ -6,16 +6,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use allot_model::owner::OwnerSpec;
-use allot_model::policy::{Ordering, PlacementRule, SharingPolicy};
-use allot_model::rules::OwnerRules;
-use allot_model::spec::{Accounting, Config, Constraints, QueueSpec};
-use allot_model::{Factor, Max, PartitionName, QueuePath, Quota, ResourceName, Setting};
+use allot_model::owner::SchedulerProfile;
+use allot_model::policy::{Ordering, PlacementRule, UserLimitPolicy};
+use allot_model::rules::ExternalRules;
+use allot_model::spec::{Config, Constraints, QueueSpec, QuotaAccounting};
+use allot_model::{Factor, Max, PartitionName, PerResource, QueuePath, Quota, ResourceName};
 
-use crate::state::{Finding, PartitionId, Partitions, QueueError, QueueId, Scope, Subject};
+use crate::state::{IssueSubject, PartitionId, Partitions, QueueError, QueueId, Scope, SpecIssue};
 
 /// Is called with each fault in a queue's settings.
-pub(crate) type OnFault<'a> = &'a mut dyn FnMut(QueueError);
+pub(crate) type ErrorSink<'a> = &'a mut dyn FnMut(QueueError);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Queue {
@@ -29,7 +29,7 @@ pub(crate) struct Queue {
     /// Its cluster-wide quota, with a max of 0 while it is closed.
     quota: Quota,
     pub partition_quotas: BTreeMap<PartitionId, Quota>,
-    pub partition_sharing: BTreeMap<PartitionId, SharingPolicy>,
+    pub partition_sharing: BTreeMap<PartitionId, UserLimitPolicy>,
     /// False if it or any queue above it says so.
     pub preemptible: bool,
     /// Its own, else its parent's.
@@ -39,7 +39,7 @@ pub(crate) struct Queue {
     /// Whether it has any limit on users or drivers, for which the usage table then keeps accounts.
     pub limits_users: bool,
     /// Whether it has a minimum user percent below 100 at any scope.
-    pub takes_turns: bool,
+    pub has_min_user_percent: bool,
 }
 
 impl Queue {
@@ -48,7 +48,7 @@ impl Queue {
         self.children.is_empty() && self.spec.policy.template.is_none()
     }
 
-    pub fn sharing(&self, scope: Scope) -> Option<&SharingPolicy> {
+    pub fn sharing(&self, scope: Scope) -> Option<&UserLimitPolicy> {
         match scope {
             Scope::Cluster => Some(&self.spec.policy.sharing),
             Scope::Partition(partition) => self.partition_sharing.get(&partition),
@@ -72,15 +72,15 @@ impl Queue {
             && (self.access == other.access && self.default_partitions == other.default_partitions)
     }
 
-    pub fn subject(&self) -> Subject {
-        Subject::Queue(self.spec.path.clone())
+    pub fn subject(&self) -> IssueSubject {
+        IssueSubject::Queue(self.spec.path.clone())
     }
 
     /// The resources that its settings name.
     pub fn resources(&self) -> impl Iterator<Item = &ResourceName> {
         let reported = match &self.spec.accounting {
-            Accounting::Placed => None,
-            Accounting::Admitted { reported } => Some(reported.iter().map(|(name, _)| name)),
+            QuotaAccounting::Placed => None,
+            QuotaAccounting::Admitted { reported } => Some(reported.iter().map(|(name, _)| name)),
         };
         let limited = self.quotas().flat_map(|q| q.guaranteed.resources().chain(q.max.resources()));
         let capped =
@@ -97,7 +97,7 @@ impl Queue {
         spec: QueueSpec,
         parent: Option<(QueueId, &Queue)>,
         partitions: &mut Partitions,
-        fault: OnFault,
+        fault: ErrorSink,
     ) -> Self {
         let mut declare = |name| partitions.declare(name).map_err(|error| fault(error.into())).ok();
         let mut declare_all = |names: Vec<_>| -> Vec<(PartitionId, &PartitionName)> {
@@ -116,7 +116,7 @@ impl Queue {
             access: above.and_then(|above| above.access.clone()),
             default_partitions: defaults.iter().map(|&(id, _)| id).collect(),
             quota: match spec.policy.closed {
-                true => Quota { max: Setting::Every(Max::Amount(0)), ..spec.quota.clone() },
+                true => Quota { max: PerResource::All(Max::Amount(0)), ..spec.quota.clone() },
                 false => spec.quota.clone(),
             },
             partition_quotas: by_id(&limited, &spec.partitions),
@@ -126,10 +126,10 @@ impl Queue {
             defaults: above
                 .into_iter()
                 .fold(policy.defaults.clone(), |own, above| own.or(&above.defaults)),
-            limits_users: sharings(&spec).any(|sharing| *sharing != SharingPolicy::default())
+            limits_users: sharings(&spec).any(|sharing| *sharing != UserLimitPolicy::default())
                 || policy.max_applications_per_user.is_some()
-                || !spec.rules.members.is_empty(),
-            takes_turns: sharings(&spec)
+                || !spec.rules.user_limits.is_empty(),
+            has_min_user_percent: sharings(&spec)
                 .filter_map(|sharing| sharing.minimum_user_percent)
                 .any(|percent| percent < Factor::whole(100)),
         };
@@ -153,7 +153,7 @@ impl Queue {
                 let inherited = above.default_partitions.iter().copied();
                 queue.default_partitions = inherited.filter(|&id| queue.may_use(id)).collect();
             }
-            None if queue.quotas().any(|quota| quota.guaranteed != Setting::Unset) => {
+            None if queue.quotas().any(|quota| quota.guaranteed != PerResource::Unset) => {
                 fault(QueueError::RootGuarantee);
             }
             _ => {}
@@ -174,7 +174,7 @@ impl Queue {
     }
 }
 
-fn sharings(spec: &QueueSpec) -> impl Iterator<Item = &SharingPolicy> {
+fn sharings(spec: &QueueSpec) -> impl Iterator<Item = &UserLimitPolicy> {
     spec.policy.sharing_on.values().chain([&spec.policy.sharing])
 }
 
@@ -187,7 +187,7 @@ fn by_id<T: Clone>(
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct QueueTree {
-    pub owner: OwnerSpec,
+    pub owner: SchedulerProfile,
     pub placement: Vec<PlacementRule>,
     queues: Vec<Arc<Queue>>,
     /// The ids of removed queues, which may be used again.
@@ -199,20 +199,20 @@ impl QueueTree {
     pub fn new(
         Config { owner, queues: mut specs, placement, .. }: Config,
         partitions: &mut Partitions,
-        faults: &mut Vec<Finding>,
+        faults: &mut Vec<SpecIssue>,
     ) -> Self {
         let listed = specs.iter().position(|spec| spec.path == QueuePath::root());
         let root =
             listed.map_or_else(|| QueueSpec::new(QueuePath::root()), |index| specs.remove(index));
         let mut tree = Self { owner, placement, ..Self::default() };
         for spec in std::iter::once(root).chain(specs) {
-            let subject = Subject::Queue(spec.path.clone());
+            let subject = IssueSubject::Queue(spec.path.clone());
             tree.add(spec, partitions, &mut |fault| faults.push(subject.clone().finding(fault)));
         }
         tree
     }
 
-    fn add(&mut self, spec: QueueSpec, partitions: &mut Partitions, fault: OnFault) {
+    fn add(&mut self, spec: QueueSpec, partitions: &mut Partitions, fault: ErrorSink) {
         if self.id(&spec.path).is_some() {
             return fault(QueueError::Duplicate);
         }
@@ -241,7 +241,7 @@ impl QueueTree {
         &mut self,
         spec: QueueSpec,
         partitions: &mut Partitions,
-        fault: OnFault,
+        fault: ErrorSink,
     ) -> Option<QueueId> {
         if let Some(id) = self.id(&spec.path) {
             let Queue { parent, children, .. } = self.get(id);
@@ -274,7 +274,7 @@ impl QueueTree {
         id: QueueId,
         spec: QueueSpec,
         partitions: &mut Partitions,
-        fault: OnFault,
+        fault: ErrorSink,
     ) {
         let old = self.get(id);
         let new = Queue::new(spec, old.parent.map(|id| (id, self.get(id))), partitions, fault);
@@ -302,7 +302,7 @@ impl QueueTree {
     }
 
     /// Those of the owner's rules that hold for the whole cluster.
-    pub fn root_rules(&self) -> &OwnerRules {
+    pub fn root_rules(&self) -> &ExternalRules {
         &self.get(QueueId::ROOT).spec.rules
     }
 

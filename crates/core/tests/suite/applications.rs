@@ -1,7 +1,7 @@
 //! Applications: their lists, their tasks and their end.
 
-use allot_core::{Cluster, Tick, query};
-use allot_model::query::{AppFilter, Window};
+use allot_core::{Cluster, ClusterTime, query};
+use allot_model::query::{AppFilter, Paging};
 use allot_model::report::AppState;
 use allot_model::spec::AppSpec;
 
@@ -21,7 +21,7 @@ fn of_every_state() -> Cluster {
 }
 
 fn ids(cluster: &Cluster, filter: &AppFilter) -> String {
-    let items = query::apps(cluster, filter, Window::ALL).unwrap().items;
+    let items = query::apps(cluster, filter, Paging::ALL).unwrap().items;
     items.into_iter().map(|app| app.id).collect::<Vec<_>>().join(" ")
 }
 
@@ -71,10 +71,10 @@ fn forgetting_keeps_all_that_lives_and_the_newest_that_ended() {
 fn ages_need_a_clock_and_the_clock_never_goes_back() {
     let mut cluster = of_every_state();
     assert_eq!(status(&cluster, "queued").age_seconds, None);
-    cluster.advance(Tick(5000));
+    cluster.advance(ClusterTime(5000));
     cluster.submit(app("late", "a").0).unwrap();
-    cluster.advance(Tick(65_000));
-    cluster.advance(Tick(0));
+    cluster.advance(ClusterTime(65_000));
+    cluster.advance(ClusterTime(0));
     assert_eq!(status(&cluster, "late").age_seconds, Some(60));
 }
 
@@ -96,6 +96,6 @@ fn a_group_says_how_many_nodes_match_and_how_many_it_could_use() {
         .node(node("unlabelled", "", ""))
         .app(app("x", "root").tasks(1, "").selecting("k=v"))
         .build();
-    let [group] = query::app(&cluster, "x", Window::ALL).unwrap().groups.try_into().unwrap();
+    let [group] = query::app(&cluster, "x", Paging::ALL).unwrap().groups.try_into().unwrap();
     assert_eq!((group.matches[0].nodes, group.eligible_nodes), (3, 1));
 }

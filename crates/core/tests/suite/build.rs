@@ -7,12 +7,12 @@ use std::fmt::Debug;
 use std::str::FromStr;
 use std::time::Duration;
 
-use allot_core::{Cluster, Tick, query};
-use allot_model::owner::{Owner, OwnerSpec, QueueState};
-use allot_model::policy::{Ordering, PartitionPolicy, PlacementRule, SharingPolicy};
-use allot_model::query::{NodeFilter, NodeOrder, Window};
+use allot_core::{Cluster, ClusterTime, query};
+use allot_model::owner::{QueueState, SchedulerKind, SchedulerProfile};
+use allot_model::policy::{Ordering, PartitionPolicy, PlacementRule, UserLimitPolicy};
+use allot_model::query::{NodeFilter, NodeOrder, Paging};
 use allot_model::report::{AppRow, NodeList, PartitionRow, QueueRow};
-use allot_model::semantics::{ClusterGuarantee, Guarantees, Semantics};
+use allot_model::semantics::{ClusterGuarantee, ExcessGuarantees, Semantics};
 use allot_model::spec::*;
 use allot_model::*;
 
@@ -49,12 +49,12 @@ pub fn nonzero(resources: &Resources) -> Resources {
 fn setting<T>(
     text: &str,
     read: fn(&str, Option<&ResourceName>) -> Result<T, QuotaError>,
-) -> Setting<T> {
+) -> PerResource<T> {
     if !text.contains('=') {
-        return Setting::Every(read(text, None).unwrap());
+        return PerResource::All(read(text, None).unwrap());
     }
     let each = |(name, text)| (resource(name), read(text, Some(&resource(name))).unwrap());
-    Setting::Each(pairs(text).map(each).collect())
+    PerResource::ByResource(pairs(text).map(each).collect())
 }
 
 pub fn node(name: &str, resources: &str, labels: &str) -> NodeSpec {
@@ -132,12 +132,12 @@ impl Queue {
         self
     }
 
-    pub fn sharing(mut self, sharing: SharingPolicy) -> Self {
+    pub fn sharing(mut self, sharing: UserLimitPolicy) -> Self {
         self.0.policy.sharing = sharing;
         self
     }
 
-    pub fn sharing_on(mut self, partition: &str, sharing: SharingPolicy) -> Self {
+    pub fn sharing_on(mut self, partition: &str, sharing: UserLimitPolicy) -> Self {
         self.0.policy.sharing_on.insert(parse(partition), sharing);
         self
     }
@@ -150,25 +150,25 @@ impl Queue {
 
     /// Counts as a Kubernetes resource quota does, whose own count is `reported`.
     pub fn admitting(self, reported: &str) -> Self {
-        let accounting = Accounting::Admitted { reported: amounts(reported) };
+        let accounting = QuotaAccounting::Admitted { reported: amounts(reported) };
         Self(QueueSpec { accounting, ..self.0 })
     }
 }
 
-pub fn user_max(text: &str) -> SharingPolicy {
-    SharingPolicy { user_max: amounts(text), ..SharingPolicy::default() }
+pub fn user_max(text: &str) -> UserLimitPolicy {
+    UserLimitPolicy { user_max: amounts(text), ..UserLimitPolicy::default() }
 }
 
-pub fn user_factor(factor: &str) -> SharingPolicy {
-    SharingPolicy { user_factor: Some(parse(factor)), ..SharingPolicy::default() }
+pub fn user_factor(factor: &str) -> UserLimitPolicy {
+    UserLimitPolicy { user_factor: Some(parse(factor)), ..UserLimitPolicy::default() }
 }
 
-pub fn minimum_percent(percent: &str) -> SharingPolicy {
-    SharingPolicy { minimum_user_percent: Some(parse(percent)), ..SharingPolicy::default() }
+pub fn minimum_percent(percent: &str) -> UserLimitPolicy {
+    UserLimitPolicy { minimum_user_percent: Some(parse(percent)), ..UserLimitPolicy::default() }
 }
 
-pub fn driver_share(percent: &str) -> SharingPolicy {
-    SharingPolicy { driver_share: Some(parse(percent)), ..SharingPolicy::default() }
+pub fn driver_share(percent: &str) -> UserLimitPolicy {
+    UserLimitPolicy { driver_share: Some(parse(percent)), ..UserLimitPolicy::default() }
 }
 
 pub fn preference(selector: &str, weight: u8) -> Preference {
@@ -353,7 +353,7 @@ impl ClusterBuilder {
 
 /// Moves the clock and schedules until nothing more starts. Returns how many tasks started.
 pub fn run_at(cluster: &mut Cluster, seconds: u64) -> usize {
-    let (now, mut started) = (Tick(seconds * 1000), 0);
+    let (now, mut started) = (ClusterTime(seconds * 1000), 0);
     for _ in 0..100 {
         started += cluster.schedule(now).started as usize;
         if cluster.next_wake().is_none_or(|wake| wake > now) {
@@ -368,7 +368,7 @@ pub fn matching(selector: &str) -> NodeFilter {
 }
 
 pub fn nodes(cluster: &Cluster, selector: &str) -> NodeList {
-    query::nodes(cluster, &matching(selector), &NodeOrder::default(), Window::ALL).unwrap()
+    query::nodes(cluster, &matching(selector), &NodeOrder::default(), Paging::ALL).unwrap()
 }
 
 pub fn names(list: &NodeList) -> Vec<&str> {
@@ -386,12 +386,12 @@ pub fn row(cluster: &Cluster, place: &str) -> QueueRow {
 }
 
 pub fn status(cluster: &Cluster, id: &str) -> AppRow {
-    query::app(cluster, id, Window::first(0)).unwrap().app
+    query::app(cluster, id, Paging::first(0)).unwrap().app
 }
 
 /// The nodes of an application's running tasks, sorted.
 pub fn hosts(cluster: &Cluster, id: &str) -> Vec<String> {
-    let tasks = query::app(cluster, id, Window::ALL).unwrap().tasks.items;
+    let tasks = query::app(cluster, id, Paging::ALL).unwrap().tasks.items;
     let mut hosts: Vec<_> = tasks.into_iter().map(|task| task.node).collect();
     hosts.sort();
     hosts
@@ -417,15 +417,15 @@ pub fn check(cluster: &Cluster, place: &str, resource: &str, expected: &str) {
 }
 
 /// A scheduler called `name`. One other than Allot keeps guarantees as they are written.
-pub fn owner_spec(name: Owner) -> OwnerSpec {
+pub fn owner_spec(name: SchedulerKind) -> SchedulerProfile {
     let foreign =
-        Semantics { is_native: false, guarantees: Guarantees::AsWritten, ..Semantics::ALLOT };
+        Semantics { is_native: false, guarantees: ExcessGuarantees::AsWritten, ..Semantics::ALLOT };
     let semantics = match name {
-        Owner::Allot => Semantics::ALLOT,
-        Owner::Yarn => {
+        SchedulerKind::Allot => Semantics::ALLOT,
+        SchedulerKind::Yarn => {
             Semantics { cluster_guarantee: ClusterGuarantee::SumOfPartitions, ..foreign }
         }
         _ => foreign,
     };
-    OwnerSpec { name, semantics }
+    SchedulerProfile { name, semantics }
 }

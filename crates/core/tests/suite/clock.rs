@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use allot_core::{Cluster, Tick, query};
+use allot_core::{Cluster, ClusterTime, query};
 use allot_model::policy::{Delay, PartitionPolicy};
-use allot_model::query::{EventFilter, Window};
+use allot_model::query::{EventFilter, Paging};
 use allot_model::report::{AppDetail, Event, EventKind};
 use allot_model::{ResourceName, Resources};
 
@@ -13,7 +13,8 @@ use crate::build::*;
 /// Runs the scheduler at each moment that it asks for, and last at `seconds`.
 pub fn until(cluster: &mut Cluster, seconds: u64) {
     for _ in 0..1000 {
-        let Some(wake) = cluster.next_wake().filter(|&wake| wake <= Tick(seconds * 1000)) else {
+        let Some(wake) = cluster.next_wake().filter(|&wake| wake <= ClusterTime(seconds * 1000))
+        else {
             run_at(cluster, seconds);
             return;
         };
@@ -67,7 +68,7 @@ pub fn never_reserving() -> PartitionPolicy {
 }
 
 pub fn detail(cluster: &Cluster, id: &str) -> AppDetail {
-    query::app(cluster, id, Window::ALL).unwrap()
+    query::app(cluster, id, Paging::ALL).unwrap()
 }
 
 pub fn running<const N: usize>(cluster: &Cluster, ids: [&str; N]) -> [u64; N] {
@@ -90,7 +91,7 @@ pub fn cores(resources: &Resources) -> u128 {
 /// The events that match, oldest first.
 pub fn events(cluster: &Cluster, filter: EventFilter) -> Vec<Event> {
     let filter = EventFilter { after: filter.after.or(Some(0)), ..filter };
-    query::events(cluster, &filter, Window::ALL).unwrap().items
+    query::events(cluster, &filter, Paging::ALL).unwrap().items
 }
 
 pub fn events_of(cluster: &Cluster, kind: EventKind) -> Vec<Event> {

@@ -1,7 +1,7 @@
 //! The event log: what it records, how it is searched, and that it is bounded.
 
 use allot_core::{Cluster, query};
-use allot_model::query::{EventFilter, Window};
+use allot_model::query::{EventFilter, Paging};
 use allot_model::report::{Event, EventKind};
 
 use crate::build::*;
@@ -83,12 +83,12 @@ fn a_node_put_again_unchanged_is_no_event() {
 #[test]
 fn a_reader_that_resumes_page_by_page_sees_every_event_once() {
     let cluster = history();
-    let newest_first = query::events(&cluster, &EventFilter::default(), Window::ALL).unwrap();
+    let newest_first = query::events(&cluster, &EventFilter::default(), Paging::ALL).unwrap();
     let mut seen: Vec<Event> = Vec::new();
     while seen.len() < newest_first.items.len() {
         let after = Some(seen.last().map_or(0, |event| event.id));
         let filter = EventFilter { after, ..EventFilter::default() };
-        let page = query::events(&cluster, &filter, Window::first(4)).unwrap();
+        let page = query::events(&cluster, &filter, Paging::first(4)).unwrap();
         assert!(!page.missed && !page.items.is_empty());
         seen.extend(page.items);
     }
@@ -102,7 +102,7 @@ fn the_log_is_bounded_and_tells_a_reader_that_fell_behind() {
     let mut kept_after_flood = |id| {
         arrive(&mut cluster, 0, [app(id, "root").tasks(150_000, "")]);
         let filter = EventFilter { after: Some(1), ..EventFilter::default() };
-        query::events(&cluster, &filter, Window::first(1)).unwrap()
+        query::events(&cluster, &filter, Paging::first(1)).unwrap()
     };
     let (first, second) = (kept_after_flood("first"), kept_after_flood("second"));
     assert_eq!((first.latest, second.latest), (150_001, 300_002));

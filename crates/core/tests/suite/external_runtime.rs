@@ -1,6 +1,6 @@
 //! A cluster whose tasks another system runs, and tasks that are pinned, held or never preempt.
 
-use allot_core::{Cluster, Tick, explain};
+use allot_core::{Cluster, ClusterTime, explain};
 use allot_model::NodeState;
 use allot_model::report::{AppState, EventKind, PreemptionReason, ReasonCode, Verdict};
 use allot_model::spec::{NodeSpec, RunningTask};
@@ -55,7 +55,7 @@ fn updating_an_application_touches_only_what_has_changed() {
     );
     assert_eq!(events_of(&cluster, EventKind::Placed).len(), before);
     assert_eq!(events_of(&cluster, EventKind::Released).len(), 1);
-    assert_eq!(cluster.schedule(Tick(6000)).waits[0].milliseconds, 6000);
+    assert_eq!(cluster.schedule(ClusterTime(6000)).waits[0].milliseconds, 6000);
 
     // The group that emptied is used again.
     let third = app("x", "q").tasks(2, "cpu=2");
@@ -94,7 +94,7 @@ fn tasks_follow_a_driver_that_was_started_from_outside() {
 fn a_start_is_named_and_can_be_taken_back() {
     let mut cluster = with_external_runtime(one_node());
     cluster.update_app(app("x", "q").tasks(1, "cpu=1").0).unwrap();
-    let starts = cluster.schedule(Tick(0)).decisions.starts;
+    let starts = cluster.schedule(ClusterTime(0)).decisions.starts;
     let [start] = starts.as_slice() else { panic!("{starts:?}") };
     assert_eq!((&*start.app, start.group, &*start.node), ("x", 0, "n"));
     cluster.name_task("x", start.number, "a".into());
@@ -119,7 +119,7 @@ fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
         (plain(), "unknown", false, false),
         (plain().selecting("absent"), "n", false, false),
         (plain().among(labelled("").port("", "TCP", 80)), "n", false, false),
-        (plain().with(|group| group.held = Some("It is held".into())), "n", false, false),
+        (plain().with(|group| group.gate_reason = Some("It is held".into())), "n", false, false),
         (app("x", "q").tasks(1, "cpu=4"), "n", false, false),
         (app("x", "small").tasks(1, "cpu=2"), "n", false, false),
     ] {
@@ -167,8 +167,8 @@ fn a_higher_priority_preempts_in_its_own_queue_and_the_victims_do_not_wait_again
         let high = app("high", "q").tasks(1, "cpu=25").priority(1);
         arrive(&mut cluster, 0, [app("equal", "q").tasks(1, "cpu=25"), high]);
         until(&mut cluster, 29);
-        assert_eq!(cluster.schedule_without_preemption(Tick(30_000)).started, 0);
-        let moves = cluster.schedule(Tick(30_000)).decisions;
+        assert_eq!(cluster.schedule_without_preemption(ClusterTime(30_000)).started, 0);
+        let moves = cluster.schedule(ClusterTime(30_000)).decisions;
         assert_eq!(
             (moves.starts.len(), moves.stops.len(), moves.preempted_apps),
             (1, 25, vec!["low".into()])
@@ -201,17 +201,20 @@ fn pinned_tasks_stay_and_work_that_never_preempts_or_is_held_takes_nothing() {
     let over = || app("over", "q").tasks(2, "cpu=1").tasks(2, "cpu=1");
     let owed = || app("owed", "owed").tasks(4, "cpu=1");
     assert_eq!(outcome(over(), owed()), [0, 4]);
-    assert_eq!(outcome(over().with(|group| group.pinned = true), owed()), [2, 2]);
-    assert_eq!(outcome(over().with(|group| group.pinned = true).gang(), owed()), [4, 0]);
+    assert_eq!(outcome(over().with(|group| group.non_preemptible = true), owed()), [2, 2]);
+    assert_eq!(outcome(over().with(|group| group.non_preemptible = true).gang(), owed()), [4, 0]);
     assert_eq!(outcome(over(), owed().with(|group| group.never_preempts = true)), [4, 0]);
-    assert_eq!(outcome(over(), owed().with(|group| group.held = Some(String::new()))), [4, 0]);
+    assert_eq!(
+        outcome(over(), owed().with(|group| group.gate_reason = Some(String::new()))),
+        [4, 0]
+    );
 }
 
 #[test]
 fn a_held_group_holds_its_gang_and_says_why() {
     let held = || {
         let app = app("x", "q").tasks(1, "cpu=1").tasks(1, "cpu=9");
-        app.with(|group| group.held = Some("Its gang lacks 2 tasks".into()))
+        app.with(|group| group.gate_reason = Some("Its gang lacks 2 tasks".into()))
     };
     for (app, started) in [(held(), 1), (held().gang(), 0)] {
         let cluster = one_node().then([app]);

@@ -1,6 +1,6 @@
 //! Scheduling order: among queues, within a leaf, and among a leaf's users.
 
-use allot_model::policy::SharingPolicy;
+use allot_model::policy::UserLimitPolicy;
 
 use crate::build::*;
 use crate::clock::*;
@@ -222,14 +222,14 @@ fn an_applications_tasks_wait_for_its_driver() {
 #[test]
 fn drivers_keep_to_their_share_so_that_tasks_have_room() {
     let ids = ["1", "2", "3", "4"];
-    let split = |sharing: SharingPolicy| {
+    let split = |sharing: UserLimitPolicy| {
         let leaf = queue("q").guaranteed("100%").sharing(sharing);
         let all = |given: ClusterBuilder, id: &&str| {
             given.app(app(id, "q").driver("cpu=2").tasks(1, "cpu=1"))
         };
         running(&ids.iter().fold(cores_of(20).queue(leaf), all).run(), ids)
     };
-    assert_eq!(split(SharingPolicy::default()), [2, 2, 2, 2]);
+    assert_eq!(split(UserLimitPolicy::default()), [2, 2, 2, 2]);
     assert_eq!(split(driver_share("25")), [2, 2, 0, 0]);
     assert_eq!(split(driver_share("1")), [2, 0, 0, 0], "the first driver always starts");
 }

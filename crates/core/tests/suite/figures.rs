@@ -1,19 +1,19 @@
 //! Sources that give sums for nodes and queues, without tasks.
 
 use allot_core::{Cluster, query};
-use allot_model::query::{QueryError, QueueFilter, Window};
-use allot_model::spec::{ClusterSpec, Figures, NodeFigures, QueueFigures};
+use allot_model::query::{Paging, QueryError, QueueFilter};
+use allot_model::spec::{ClusterSpec, ReportedNode, ReportedQueue, ReportedUsage};
 
 use crate::build::*;
 
-fn load(name: &str, [used, foreign, reserved]: [&str; 3]) -> NodeFigures {
+fn load(name: &str, [used, foreign, reserved]: [&str; 3]) -> ReportedNode {
     let [used, foreign, reserved] = [used, foreign, reserved].map(amounts);
-    NodeFigures { name: name.into(), used, foreign, reserved, tasks: 0 }
+    ReportedNode { name: name.into(), used, foreign, reserved, tasks: 0 }
 }
 
-fn usage(queue: &str, figures: [&str; 4]) -> QueueFigures {
+fn usage(queue: &str, figures: [&str; 4]) -> ReportedQueue {
     let [used, borrowed, reserved, pending] = figures.map(amounts);
-    QueueFigures {
+    ReportedQueue {
         path: path(queue),
         partition: parse("p"),
         used,
@@ -24,9 +24,9 @@ fn usage(queue: &str, figures: [&str; 4]) -> QueueFigures {
     }
 }
 
-fn with(queue: Queue, nodes: Vec<NodeFigures>, queues: Vec<QueueFigures>) -> Cluster {
+fn with(queue: Queue, nodes: Vec<ReportedNode>, queues: Vec<ReportedQueue>) -> Cluster {
     let cluster = given().pool("p", 1, "cpu=100").queue(queue).build();
-    let figures = Figures { nodes, queues, ..Figures::default() };
+    let figures = ReportedUsage { nodes, queues, ..ReportedUsage::default() };
     Cluster::build(ClusterSpec { figures, ..cluster.describe() }).unwrap()
 }
 
@@ -64,11 +64,11 @@ fn another_schedulers_work_fills_nodes_and_no_queue() {
 #[test]
 fn which_queue_uses_which_node_is_unknown_and_never_shown_as_none() {
     let cluster = with(queue("q"), vec![load("p0", ["cpu=1", "", ""])], Vec::new());
-    assert_eq!(query::node(&cluster, "p0", Window::ALL).unwrap().queues, None);
+    assert_eq!(query::node(&cluster, "p0", Paging::ALL).unwrap().queues, None);
     let filter = QueueFilter { selector: parse("pool=p"), ..QueueFilter::default() };
     let unknown =
         QueryError::bad("selector", "this source does not say which queue uses which node");
-    assert_eq!(query::queues(&cluster, &filter, Window::ALL), Err(unknown));
+    assert_eq!(query::queues(&cluster, &filter, Paging::ALL), Err(unknown));
 }
 
 #[test]
@@ -81,10 +81,10 @@ fn a_closed_queue_with_demand_is_a_concern_without_a_count_of_tasks() {
 #[test]
 fn every_fault_in_the_figures_is_reported() {
     let cluster = with(queue("q"), Vec::new(), Vec::new());
-    let figures = Figures {
+    let figures = ReportedUsage {
         nodes: vec![load("p0", ["cpu=1", "", ""]), load("ghost", ["", "", ""])],
         queues: vec![usage("ghost", ["", "", "", ""]), usage("q", ["cpu=1", "cpu=2", "", ""])],
-        ..Figures::default()
+        ..ReportedUsage::default()
     };
     let faults = Cluster::build(ClusterSpec { figures, ..cluster.describe() }).unwrap_err();
     assert_eq!(

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use allot_core::{Cluster, query};
-use allot_model::query::{NodeFilter, QueueFilter, Window};
+use allot_model::query::{NodeFilter, Paging, QueueFilter};
 use allot_model::spec::NodeSpec;
 use allot_model::{Amount, NodeState, natural_order};
 use proptest::collection::vec;
@@ -101,7 +101,7 @@ fn ready_sums(nodes: &[&NodeScan]) -> (Amount, Amount) {
 
 fn compare_lists(cluster: &Cluster, filter: &NodeFilter, scan: &[&NodeScan]) {
     let cpu = resource("cpu");
-    let page = Window { offset: 2, limit: 30 };
+    let page = Paging { offset: 2, limit: 30 };
     let compare = |order: &str, key: &dyn Fn(&NodeScan) -> Option<i128>| {
         let list = query::nodes(cluster, filter, &parse(order), page).unwrap();
         let mut sorted = scan.to_vec();
@@ -120,7 +120,7 @@ fn compare_lists(cluster: &Cluster, filter: &NodeFilter, scan: &[&NodeScan]) {
     compare("-label:rack", &|node| Some(-i128::from(node.label("rack")?)));
 
     let filter = QueueFilter { selector: filter.selector.clone(), ..Default::default() };
-    let root = query::queues(cluster, &filter, Window::first(1)).unwrap().items.remove(0);
+    let root = query::queues(cluster, &filter, Paging::first(1)).unwrap().items.remove(0);
     assert_eq!((root.capacity.get(&cpu), root.used.get(&cpu)), ready_sums(scan));
 }
 
@@ -130,8 +130,8 @@ fn compare_groups(cluster: &Cluster, filter: &NodeFilter, scan: &[&NodeScan], ke
         parts.entry((Reverse(node.label(key).is_some()), node.label(key))).or_default().push(node);
     }
     let cpu = resource("cpu");
-    let list = query::label_groups(cluster, &parse(key), filter, Window::ALL).unwrap();
-    let heat = query::heat_map(cluster, &parse(key), filter, &cpu, Window::ALL).unwrap();
+    let list = query::label_groups(cluster, &parse(key), filter, Paging::ALL).unwrap();
+    let heat = query::heat_map(cluster, &parse(key), filter, &cpu, Paging::ALL).unwrap();
     assert_eq!([list.total as usize, list.groups.len(), heat.rows.len()], [parts.len(); 3]);
     for (((_, value), nodes), (group, cells)) in
         parts.iter().zip(list.groups.iter().zip(&heat.rows))
@@ -142,7 +142,7 @@ fn compare_groups(cluster: &Cluster, filter: &NodeFilter, scan: &[&NodeScan], ke
         assert_eq!(by_queue, ready_sums(nodes).1);
         assert_eq!(cells.len(), nodes.iter().filter(|n| n.is_ready() && n.capacity() > 0).count());
     }
-    let rows = query::labels(cluster, filter, Window::ALL).unwrap().items;
+    let rows = query::labels(cluster, filter, Paging::ALL).unwrap().items;
     let values = rows.iter().find(|row| row.key.as_str() == key).map_or(0, |row| row.values);
     assert_eq!(values as usize, parts.keys().filter(|(_, value)| value.is_some()).count());
 }

@@ -1,7 +1,7 @@
 //! Label keys, groups by value, facets, completion and the heat map.
 
 use allot_core::{Cluster, query};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::HeatMap;
 
 use crate::build::*;
@@ -17,7 +17,7 @@ fn fleet(count: usize, busy: usize) -> Cluster {
 }
 
 fn heat(cluster: &Cluster, key: &str, name: &str) -> HeatMap {
-    query::heat_map(cluster, &parse(key), &matching(""), &resource(name), Window::ALL).unwrap()
+    query::heat_map(cluster, &parse(key), &matching(""), &resource(name), Paging::ALL).unwrap()
 }
 
 #[test]
@@ -28,7 +28,7 @@ fn any_key_groups_and_an_empty_value_is_not_an_absent_one() {
         .node(node("absent", "cpu=8", ""))
         .build();
     let key = parse("example.com/pool");
-    let groups = query::label_groups(&cluster, &key, &matching(""), Window::ALL).unwrap().groups;
+    let groups = query::label_groups(&cluster, &key, &matching(""), Paging::ALL).unwrap().groups;
     let sizes: Vec<_> = groups
         .iter()
         .map(|group| (group.value.as_deref(), group.nodes, group.capacity.get(&resource("cpu"))))
@@ -46,7 +46,7 @@ fn a_group_lists_its_queues_greatest_share_first() {
         .app(app("x", "a").running("n", "cpu=40"))
         .app(app("y", "b").running("n", "gpu=1"))
         .build();
-    let mut list = query::label_groups(&cluster, &parse("k"), &matching(""), Window::ALL).unwrap();
+    let mut list = query::label_groups(&cluster, &parse("k"), &matching(""), Paging::ALL).unwrap();
     let queues = list.groups.remove(0).queues.unwrap().into_iter().map(|one| (one.queue, one.used));
     let expected = [(path("b"), amounts("gpu=1")), (path("a"), amounts("cpu=40"))];
     assert_eq!(queues.collect::<Vec<_>>(), expected);
@@ -54,7 +54,7 @@ fn a_group_lists_its_queues_greatest_share_first() {
 
 #[test]
 fn keys_come_with_their_counts_among_the_matching_nodes() {
-    let list = query::labels(&fleet(90, 0), &matching("zone=east"), Window::ALL).unwrap();
+    let list = query::labels(&fleet(90, 0), &matching("zone=east"), Paging::ALL).unwrap();
     let counts: Vec<_> = list
         .items
         .iter()

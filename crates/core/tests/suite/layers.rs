@@ -66,6 +66,6 @@ fn no_layer_uses_a_later_one() {
 #[test]
 fn no_code_names_a_particular_owner() {
     for (path, code) in sources(&source_root()) {
-        assert!(!code.contains("Owner::"), "{} should ask `Semantics`", path.display());
+        assert!(!code.contains("SchedulerKind::"), "{} should ask `Semantics`", path.display());
     }
 }

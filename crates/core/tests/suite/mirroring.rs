@@ -1,7 +1,7 @@
 //! Changes to the queues, nodes and applications of a cluster that another scheduler runs.
 
 use allot_core::{Cluster, query};
-use allot_model::query::{QueueFilter, Window};
+use allot_model::query::{Paging, QueueFilter};
 use allot_model::spec::QueueSpec;
 
 use crate::build::*;
@@ -15,7 +15,7 @@ fn busy() -> ClusterBuilder {
 
 #[track_caller]
 fn same_queues(changed: &Cluster, fresh: ClusterBuilder) {
-    let rows = |cluster| query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
+    let rows = |cluster| query::queues(cluster, &QueueFilter::default(), Paging::ALL).unwrap();
     assert_eq!(rows(changed), rows(&fresh.build()));
 }
 

@@ -1,13 +1,13 @@
 //! Lists of nodes: filters, totals, order and pages.
 
 use allot_core::{Cluster, query};
-use allot_model::query::{NodeFilter, Window};
-use allot_model::report::Gauge;
+use allot_model::query::{NodeFilter, Paging};
+use allot_model::report::UsageBar;
 use allot_model::{Quantity, Selector, format};
 
 use crate::build::*;
 
-fn listed(cluster: &Cluster, filter: &NodeFilter, order: &str, window: Window) -> String {
+fn listed(cluster: &Cluster, filter: &NodeFilter, order: &str, window: Paging) -> String {
     names(&query::nodes(cluster, filter, &parse(order), window).unwrap()).join(" ")
 }
 
@@ -61,7 +61,7 @@ fn nodes_without_gpus_leave_the_gpu_total_alone() {
         .app(app("x", "root").running("a", "gpu=2"))
         .build();
     let (list, gpu) = (nodes(&cluster, ""), resource("gpu"));
-    let total = Gauge::of(&gpu, &list.used, &list.capacity).describe();
+    let total = UsageBar::of(&gpu, &list.used, &list.capacity).describe();
     assert_eq!(total, "2 GPU requested; 25% of the 8 GPU on ready nodes");
     let capacities: Vec<_> = list.items.iter().map(|node| node.capacity.listed(&gpu)).collect();
     assert_eq!(capacities, [Some(8), None, Some(0)]);
@@ -105,14 +105,14 @@ fn ties_go_by_name_and_nodes_without_the_key_come_last_both_ways() {
         ("label:rack", "n3 n10 n2 n1"),
         ("-label:rack", "n2 n3 n10 n1"),
     ] {
-        assert_eq!(listed(&cluster, &matching(""), order, Window::ALL), expected, "{order}");
+        assert_eq!(listed(&cluster, &matching(""), order, Paging::ALL), expected, "{order}");
     }
 }
 
 #[test]
 fn a_page_has_the_totals_of_the_whole_match() {
     let page = |offset, limit| {
-        query::nodes(&mixed(), &matching(""), &parse("name"), Window { offset, limit }).unwrap()
+        query::nodes(&mixed(), &matching(""), &parse("name"), Paging { offset, limit }).unwrap()
     };
     assert_eq!(names(&page(1, 2)), ["n2", "n3"]);
     for empty in [page(0, 0), page(usize::MAX, usize::MAX)] {
@@ -130,17 +130,17 @@ fn nodes_can_be_narrowed_by_partition_state_and_the_queue_that_uses_them() {
         (NodeFilter { state: Some(parse("cordoned")), ..any() }, "n2"),
         (NodeFilter { queue: Some(path("team")), ..any() }, "n10"),
     ] {
-        assert_eq!(listed(&mixed(), &filter, "name", Window::ALL), expected);
+        assert_eq!(listed(&mixed(), &filter, "name", Paging::ALL), expected);
     }
 }
 
 #[test]
 fn an_unknown_name_is_an_error_that_offers_the_nearest() {
     let cluster = mixed();
-    let error = query::node(&cluster, "n100", Window::ALL).unwrap_err();
+    let error = query::node(&cluster, "n100", Paging::ALL).unwrap_err();
     assert_eq!(error.to_string(), "there is no node `n100`; did you mean `n10`?");
     let error =
-        query::nodes(&cluster, &matching(""), &parse("used:cpus"), Window::ALL).unwrap_err();
+        query::nodes(&cluster, &matching(""), &parse("used:cpus"), Paging::ALL).unwrap_err();
     assert_eq!(error.to_string(), "there is no resource `cpus`; did you mean `cpu`?");
 }
 

@@ -3,7 +3,7 @@
 use allot_core::{Cluster, query};
 use allot_model::NodeState;
 use allot_model::admin::Overrides;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::spec::NodeSpec;
 
 use crate::build::*;
@@ -30,7 +30,7 @@ fn set(cluster: &mut Cluster, name: &str, overrides: Overrides) {
 }
 
 fn shown(cluster: &Cluster, name: &str) -> String {
-    let row = query::node(cluster, name, Window::first(0)).unwrap().node;
+    let row = query::node(cluster, name, Paging::first(0)).unwrap().node;
     let labels: String = row.labels.iter().map(|(key, value)| format!(" {key}={value}")).collect();
     format!("{} {}{labels}", row.partition, row.state.as_str())
 }
@@ -50,7 +50,7 @@ fn they_come_before_a_node_outlast_its_reports_and_give_the_last_one_back() {
 
     set(&mut cluster, "n", Overrides::default());
     assert_eq!(shown(&cluster, "n"), "default ready kind=own spot=yes zone=b");
-    assert_eq!(query::overrides(&cluster, Window::ALL).total, 0);
+    assert_eq!(query::overrides(&cluster, Paging::ALL).total, 0);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Which partition a node is in, and which partitions a task may use.
 
 use allot_core::{Cluster, query};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::AppState;
 use allot_model::spec::NodeTerm;
 
@@ -14,7 +14,7 @@ fn homes(cluster: &Cluster) -> Vec<String> {
 /// The partitions open to the first group of `work`.
 fn open_to(given: ClusterBuilder, work: App) -> String {
     let id = work.0.id.clone();
-    let groups = query::app(&given.app(work).build(), &id, Window::ALL).unwrap().groups;
+    let groups = query::app(&given.app(work).build(), &id, Paging::ALL).unwrap().groups;
     groups[0].partitions.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
 }
 
@@ -25,7 +25,7 @@ fn the_clusters_totals_include_every_partition() {
         .pool("gpu", 1, "memory=128Gi")
         .app(app("x", "root").running("gpu0", "memory=32Gi"))
         .build();
-    let all = query::partitions(&cluster, Window::ALL).cluster;
+    let all = query::partitions(&cluster, Paging::ALL).cluster;
     assert_eq!((all.capacity, all.free), (amounts("memory=192Gi"), amounts("memory=160Gi")));
     assert_eq!(partition(&cluster, "default").free, amounts("memory=64Gi"));
     assert_eq!(partition(&cluster, "gpu").free, amounts("memory=96Gi"));
@@ -44,7 +44,7 @@ fn an_assignment_wins_then_the_first_selector_then_the_label_then_default() {
         .node(node("n4", "", ""))
         .build();
     assert_eq!(homes(&cluster), ["second", "first", "second", "z", "default"]);
-    let reason = |name| query::node(&cluster, name, Window::ALL).unwrap().partition_reason;
+    let reason = |name| query::node(&cluster, name, Paging::ALL).unwrap().partition_reason;
     assert_eq!(
         ["n0", "n1", "n3", "n4"].map(reason),
         ["assigned to it", "matches a", "by its value of zone", "has no label zone"]
@@ -71,7 +71,7 @@ fn a_label_makes_at_most_500_partitions() {
         let numbered = |n| node(&format!("n{n}"), "", &format!("k={n}"));
         (0..count).map(numbered).fold(given().partition_by("k"), ClusterBuilder::node)
     };
-    assert_eq!(query::partitions(&with(500).build(), Window::first(0)).total, 501);
+    assert_eq!(query::partitions(&with(500).build(), Paging::first(0)).total, 501);
     assert_eq!(
         with(503).faults(),
         ["the cluster has more than 500 values of `k`, too many to partition by"]

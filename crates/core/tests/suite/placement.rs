@@ -2,13 +2,13 @@
 
 use allot_core::Cluster;
 use allot_model::NodeState;
-use allot_model::policy::{Packing, PartitionPolicy};
+use allot_model::policy::{NodeScoring, PartitionPolicy};
 use allot_model::spec::NodeSpec;
 
 use crate::build::*;
 use crate::clock::*;
 
-fn packing(packing: Packing) -> PartitionPolicy {
+fn packing(packing: NodeScoring) -> PartitionPolicy {
     PartitionPolicy { packing: Some(packing), ..PartitionPolicy::default() }
 }
 
@@ -25,7 +25,7 @@ fn work_spreads_unless_its_partition_packs() {
     let cluster = given()
         .pool("loose", 3, "cpu=4")
         .pool("tight", 3, "cpu=4")
-        .there(packing(Packing::Pack))
+        .there(packing(NodeScoring::Pack))
         .then([six("loose"), six("tight")]);
     assert_eq!((heaps(&cluster, "loose"), heaps(&cluster, "tight")), (vec![2, 2, 2], vec![4, 2]));
 }
@@ -38,7 +38,7 @@ fn spreading_takes_the_emptiest_node_and_packing_the_fullest_with_room() {
         let busy = nodes.app(held.running("n2", "cpu=5").running("n3", "cpu=3"));
         hosts(&busy.then([app("x", "root").tasks(1, "cpu=2")]), "x")
     };
-    assert_eq!([host(Packing::Spread), host(Packing::Pack)], [["n1"], ["n2"]]);
+    assert_eq!([host(NodeScoring::Spread), host(NodeScoring::Pack)], [["n1"], ["n2"]]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Who may preempt, whom, and how many.
 
-use allot_core::{Cluster, Tick};
+use allot_core::{Cluster, ClusterTime};
 use allot_model::policy::PartitionPolicy;
 use allot_model::report::{EventKind, PreemptionReason, Preemptor};
 
@@ -30,7 +30,10 @@ fn a_queue_gets_its_guarantee_after_thirty_seconds_and_the_victims_wait_again() 
     let mut cluster = contested(10, 4).app(over("x", 10)).run();
     arrive(&mut cluster, 5, [owed(10)]);
     until(&mut cluster, 34);
-    assert_eq!((running(&cluster, ["owed"]), cluster.next_wake()), ([0], Some(Tick(35_000))));
+    assert_eq!(
+        (running(&cluster, ["owed"]), cluster.next_wake()),
+        ([0], Some(ClusterTime(35_000)))
+    );
     until(&mut cluster, 35);
     let x = status(&cluster, "x");
     assert_eq!((running(&cluster, ["owed"]), x.running, x.pending, x.preempted), ([4], 6, 4, 4));

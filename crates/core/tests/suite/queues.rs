@@ -3,7 +3,7 @@
 use allot_core::Cluster;
 use allot_core::query::{self, ToggledQueues};
 use allot_model::Limit;
-use allot_model::query::{QueueFilter, Window};
+use allot_model::query::{Paging, QueueFilter};
 use allot_model::report::QueueRow;
 
 use crate::build::*;
@@ -32,13 +32,13 @@ fn places<'a>(rows: impl IntoIterator<Item = &'a QueueRow>) -> String {
 
 fn visible(cluster: &Cluster, filter: &QueueFilter, folds: &[&str], show_all: bool) -> String {
     let folds = ToggledQueues(folds.iter().map(|name| path(name)).collect());
-    let tree = query::queue_tree(cluster, filter, &folds, show_all, Window::ALL).unwrap();
+    let tree = query::queue_tree(cluster, filter, &folds, show_all, Paging::ALL).unwrap();
     places(tree.items.iter().map(|branch| &branch.row))
 }
 
 #[test]
 fn each_queue_has_a_row_across_the_cluster_and_one_on_each_partition_open_to_it() {
-    let window = Window { offset: 9, limit: 50 };
+    let window = Paging { offset: 9, limit: 50 };
     let list = query::queues(&teams(), &QueueFilter::default(), window).unwrap();
     assert_eq!((list.total, &*places(&list.items)), (14, "y y@default y@gpu b b@default"));
 }
@@ -47,7 +47,7 @@ fn each_queue_has_a_row_across_the_cluster_and_one_on_each_partition_open_to_it(
 fn a_queue_asked_for_on_a_partition_that_it_may_not_use_says_so() {
     let filter =
         QueueFilter { queue: Some(path("b")), partition: Some(parse("gpu")), ..Default::default() };
-    let [row] = query::queues(&teams(), &filter, Window::ALL).unwrap().items.try_into().unwrap();
+    let [row] = query::queues(&teams(), &filter, Paging::ALL).unwrap().items.try_into().unwrap();
     assert_eq!((row.access, &*row.headroom_source(&resource("cpu"))), (false, "no access"));
 }
 
@@ -56,7 +56,7 @@ fn a_selector_narrows_usage_and_room_while_limits_count_all_usage() {
     let narrowed = |selector| {
         let filter =
             QueueFilter { queue: Some(path("a")), selector: parse(selector), partition: None };
-        summary(&query::queues(&teams(), &filter, Window::ALL).unwrap().items[0], "cpu")
+        summary(&query::queues(&teams(), &filter, Paging::ALL).unwrap().items[0], "cpu")
     };
     assert_eq!(narrowed("zone=east"), "used 1, max 12 from a, headroom 5 by a");
     assert_eq!(narrowed("zone=west"), "used 6, max 12 from a, headroom 4 by nodes");
@@ -105,7 +105,7 @@ fn a_partitions_tree_leaves_out_queues_without_access_unless_asked() {
 fn the_matrix_has_no_cell_where_a_queue_has_no_access() {
     let columns = ["default", "gpu"].map(|name| (parse(name), resource("cpu")));
     let matrix =
-        query::queue_matrix(&teams(), &columns, &ToggledQueues(vec![path("a")]), Window::ALL);
+        query::queue_matrix(&teams(), &columns, &ToggledQueues(vec![path("a")]), Paging::ALL);
     let cores = |row: allot_model::report::MatrixRow| -> Vec<_> {
         row.cells.into_iter().map(|cell| Some(cell?.headroom / 1000)).collect()
     };
@@ -115,6 +115,6 @@ fn the_matrix_has_no_cell_where_a_queue_has_no_access() {
 
 #[test]
 fn children_are_listed_greatest_user_first() {
-    let list = query::queue_children(&teams(), &path("a"), None, &resource("cpu"), Window::ALL);
+    let list = query::queue_children(&teams(), &path("a"), None, &resource("cpu"), Paging::ALL);
     assert_eq!(places(&list.unwrap().items), "y x");
 }

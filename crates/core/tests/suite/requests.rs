@@ -1,6 +1,6 @@
 //! What an application master does: it asks, cancels, releases and holds a lease.
 
-use allot_core::{Cluster, Tick, WorkError};
+use allot_core::{AppError, Cluster, ClusterTime};
 use allot_model::report::AppState;
 use allot_model::spec::GroupSpec;
 
@@ -35,7 +35,7 @@ fn a_request_again_is_harmless_and_another_under_its_name_is_a_conflict() {
     let mut cluster = asking(6);
     cluster.add_request("x", request("work", 6, "cpu=1")).unwrap();
     for other in [request("work", 7, "cpu=1"), request("work", 6, "cpu=2")] {
-        assert!(matches!(cluster.add_request("x", other), Err(WorkError::Conflict(_))));
+        assert!(matches!(cluster.add_request("x", other), Err(AppError::Conflict(_))));
     }
     assert_eq!(counts(&cluster), (4, 2));
     assert!(detail(&cluster, "x").tasks.items.iter().all(|task| task.group == "work"));
@@ -48,7 +48,7 @@ fn a_request_for_a_partition_that_is_not_open_is_refused_and_the_application_goe
         let group = GroupSpec { partitions: vec![parse(name)], ..request("more", 1, "cpu=1") };
         let refusal = cluster.add_request("x", group).unwrap_err();
         assert!(
-            matches!(&refusal, WorkError::Refused(why) if why.to_string().contains(name)),
+            matches!(&refusal, AppError::Refused(why) if why.to_string().contains(name)),
             "{refusal}"
         );
     }
@@ -107,11 +107,11 @@ fn a_lease_that_runs_out_fails_the_application_and_frees_everything() {
     cluster.renew("x").unwrap();
     until(&mut cluster, 49);
     assert_eq!((counts(&cluster), detail(&cluster, "x").lease_seconds), ((4, 2), Some(1)));
-    assert_eq!(cluster.next_wake(), Some(Tick(50_000)));
+    assert_eq!(cluster.next_wake(), Some(ClusterTime(50_000)));
     until(&mut cluster, 50);
     assert_eq!((status(&cluster, "x").state, counts(&cluster)), (AppState::Failed, (0, 0)));
     assert_eq!((running(&cluster, ["next"]), cores(&row(&cluster, "q").reserved)), ([4], 0));
-    assert!(matches!(cluster.renew("x"), Err(WorkError::Conflict(_))));
+    assert!(matches!(cluster.renew("x"), Err(AppError::Conflict(_))));
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn an_ended_application_keeps_its_record_and_its_first_outcome_and_takes_no_more
         cluster.end_app("x", failed).unwrap();
         cluster.end_app("x", !failed).unwrap();
         let more = cluster.add_request("x", request("more", 1, "cpu=1"));
-        assert!(matches!(more, Err(WorkError::Conflict(_))));
+        assert!(matches!(more, Err(AppError::Conflict(_))));
         settle(&mut cluster);
         assert_eq!((status(&cluster, "x").state, counts(&cluster)), (state, (0, 0)));
         assert_eq!(cores(&row(&cluster, "q").used), 0);
@@ -140,7 +140,7 @@ fn an_unknown_application_or_request_is_named_as_such() {
         cluster.end_app("y", false),
     ];
     for outcome in outcomes {
-        assert!(matches!(outcome, Err(WorkError::Unknown(_))), "{outcome:?}");
+        assert!(matches!(outcome, Err(AppError::Unknown(_))), "{outcome:?}");
     }
 }
 
@@ -151,7 +151,7 @@ fn a_round_tells_how_long_the_tasks_that_it_started_had_waited() {
         .app(app("first", "root").tasks(2, "cpu=1").lasting(7))
         .run();
     arrive(&mut cluster, 2, [app("second", "root").tasks(2, "cpu=1")]);
-    let round = cluster.schedule(Tick(7000));
+    let round = cluster.schedule(ClusterTime(7000));
     assert!(round.waits.iter().all(|wait| wait.milliseconds == 5000 && wait.queue == path("root")));
     assert_eq!((round.started, round.waits.iter().map(|wait| wait.tasks).sum()), (2, 2));
 }

@@ -1,8 +1,8 @@
 //! Room is held for large tasks and gangs, so that small ones cannot starve them.
 
-use allot_core::{Cluster, Tick, query};
+use allot_core::{Cluster, ClusterTime, query};
 use allot_model::policy::PartitionPolicy;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{AppState, EventKind};
 
 use crate::build::*;
@@ -67,10 +67,10 @@ fn reserved(cluster: &Cluster) -> u128 {
 #[test]
 fn a_reservation_comes_after_ten_seconds_and_shows_on_the_node_the_queue_and_the_application() {
     let mut cluster = nearly_free(queue("q")).app(app("x", "q").tasks(1, "cpu=4")).run();
-    assert_eq!((reserved(&cluster), cluster.next_wake()), (0, Some(Tick(10_000))));
+    assert_eq!((reserved(&cluster), cluster.next_wake()), (0, Some(ClusterTime(10_000))));
     until(&mut cluster, 10);
 
-    let node = query::node(&cluster, "n", Window::ALL).unwrap();
+    let node = query::node(&cluster, "n", Paging::ALL).unwrap();
     let queue = query::queue(&cluster, &path("q"), Some(&parse("default"))).unwrap();
     let x = detail(&cluster, "x");
     assert_eq!([&node.node.reserved, &queue.row.reserved, &x.app.reserved].map(cores), [4; 3]);

@@ -1,6 +1,6 @@
 //! What starts, where and when.
 
-use allot_core::Tick;
+use allot_core::ClusterTime;
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, NodeSpec, NodeTerm};
 use allot_model::{Taint, TaintEffect, Toleration};
@@ -156,7 +156,7 @@ fn a_round_on_one_copy_leaves_the_other_as_it_was() {
     other.submit(app("y", "root").tasks(1, "cpu=9").0).unwrap();
     assert_eq!(one.version(), other.version());
 
-    one.schedule(Tick(0));
+    one.schedule(ClusterTime(0));
     assert_eq!((status(&one, "x").running, status(&other, "y").running), (1, 0));
 }
 
@@ -170,15 +170,15 @@ fn the_same_description_gives_the_same_places() {
 fn time_alone_makes_no_new_revision_and_a_round_or_an_ending_does() {
     let job = app("x", "root").tasks(1, "cpu=1").lasting(10);
     let mut cluster = given().node(node("n", "cpu=1", "")).app(job).build();
-    cluster.advance(Tick(0));
+    cluster.advance(ClusterTime(0));
     let waiting = cluster.revision().clone();
-    cluster.schedule(Tick(0));
+    cluster.schedule(ClusterTime(0));
     let running = cluster.revision().clone();
     assert_ne!(waiting, running);
 
-    cluster.advance(Tick(9_999));
+    cluster.advance(ClusterTime(9_999));
     assert_eq!(*cluster.revision(), running);
-    cluster.advance(Tick(10_000));
+    cluster.advance(ClusterTime(10_000));
     assert_ne!(*cluster.revision(), running);
 }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use allot_core::{Tick, Timeline};
+use allot_core::{ClusterTime, Scenario};
 use allot_model::report::{AppState, Simulation};
-use allot_model::spec::{AppSpec, Observed};
+use allot_model::spec::{AppSpec, ReportedStatus};
 
 use crate::build::*;
 
@@ -13,7 +13,7 @@ fn at(seconds: u64, app: App) -> App {
 }
 
 fn simulate(given: ClusterBuilder, until: Option<u64>) -> Simulation {
-    Timeline::new(given.0, Tick(0)).unwrap().run(until.map(Duration::from_secs), |_| {})
+    Scenario::new(given.0, ClusterTime(0)).unwrap().run(until.map(Duration::from_secs), |_| {})
 }
 
 /// The mean, the peak and the last percentage of the default partition's CPU.
@@ -93,7 +93,7 @@ fn work_that_can_never_start_does_not_keep_a_run_going() {
 fn progress_counts_the_tasks_that_are_still_to_arrive() {
     let scenario = five_tasks().app(at(100, app("late", "a").tasks(1, "cpu=1")));
     let mut seen = Vec::new();
-    let mut timeline = Timeline::new(scenario.0, Tick(7000)).unwrap();
+    let mut timeline = Scenario::new(scenario.0, ClusterTime(7000)).unwrap();
     timeline.run(None, |progress| {
         seen.push((progress.elapsed.as_secs(), progress.started, progress.remaining))
     });
@@ -104,14 +104,14 @@ fn progress_counts_the_tasks_that_are_still_to_arrive() {
 #[test]
 fn a_fault_in_a_late_application_is_found_at_the_start() {
     let scenario = five_tasks().app(at(100, app("late", "nowhere").tasks(1, "cpu=1")));
-    let faults = Timeline::new(scenario.0, Tick(0)).unwrap_err();
+    let faults = Scenario::new(scenario.0, ClusterTime(0)).unwrap_err();
     assert!(faults[0].message.contains("root.nowhere"), "{faults:?}");
 }
 
 #[test]
 fn waiting_work_that_another_scheduler_reported_is_taken_over() {
     let mut scenario = five_tasks();
-    scenario.0.apps[0].observed = Some(Observed::new(AppState::Waiting));
-    let report = Timeline::resume(scenario.build()).unwrap().run(None, |_| {});
+    scenario.0.apps[0].observed = Some(ReportedStatus::new(AppState::Waiting));
+    let report = Scenario::resume(scenario.build()).unwrap().run(None, |_| {});
     assert_eq!((report.started, report.apps[0].state), (5, AppState::Finished));
 }

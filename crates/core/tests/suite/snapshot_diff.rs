@@ -1,8 +1,8 @@
 //! Events worked out from two readings of a cluster that another scheduler runs.
 
-use allot_core::{Cluster, Tick};
+use allot_core::{Cluster, ClusterTime};
 use allot_model::report::{AppState, Event, EventKind};
-use allot_model::spec::{AppSpec, AppTotals, Observed};
+use allot_model::spec::{AppSpec, AppTotals, ReportedStatus};
 
 use crate::build::*;
 
@@ -13,7 +13,7 @@ fn changes_between(old: &Cluster, new: &Cluster) -> Vec<String> {
         let message = event.message.strip_prefix("Since the last reading, ").unwrap();
         format!("{}: {message}", event.kind.as_str())
     };
-    new.events_since(old, Tick(5000)).into_iter().map(line).collect()
+    new.events_since(old, ClusterTime(5000)).into_iter().map(line).collect()
 }
 
 fn base() -> ClusterBuilder {
@@ -74,7 +74,7 @@ fn tasks_are_told_apart_by_name_and_node() {
             "placed: task p3 of web started on n0",
         ]
     );
-    let placed = new.events_since(&old, Tick(0)).pop().unwrap();
+    let placed = new.events_since(&old, ClusterTime(0)).pop().unwrap();
     assert_eq!((placed.kind, placed.resources), (EventKind::Placed, amounts("cpu=1")));
     assert_eq!((placed.node.as_deref(), placed.queue), (Some("n0"), Some(path("a"))));
 }
@@ -83,7 +83,7 @@ fn tasks_are_told_apart_by_name_and_node() {
 fn sums_give_their_net_change() {
     let reading = |state, running, preempted, message: Option<&str>| {
         let totals = Some(AppTotals { running, ..AppTotals::default() });
-        let observed = Some(Observed { totals, preempted, ..Observed::new(state) });
+        let observed = Some(ReportedStatus { totals, preempted, ..ReportedStatus::new(state) });
         let message = message.map(Into::into);
         base().app(App(AppSpec { observed, message, ..app("job", "a").0 })).build()
     };

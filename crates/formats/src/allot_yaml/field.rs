@@ -9,7 +9,7 @@ use allot_core::nearest;
 use allot_model::format::excerpt;
 use allot_model::{PartitionName, Quantity, Resources};
 
-use crate::syntax::{Data, Value};
+use crate::syntax::{Value, ValueKind};
 use crate::{Definitions, FileId, Location};
 
 /// A value, with the key that it stands under. A list's items stand under the list's key.
@@ -21,7 +21,7 @@ pub(super) struct Field<'v> {
 
 impl Field<'_> {
     pub fn is_map(self) -> bool {
-        matches!(self.value.data, Data::Map(_))
+        matches!(self.value.data, ValueKind::Map(_))
     }
 }
 
@@ -58,7 +58,7 @@ impl FieldReader<'_> {
 
     /// The entries of a map with keys of the writer's choice, each with its key's line.
     fn entries<'v>(&mut self, field: Field<'v>) -> Option<Vec<(Field<'v>, Location)>> {
-        let Data::Map(entries) = &field.value.data else {
+        let ValueKind::Map(entries) = &field.value.data else {
             return self.check(field, Err(field.value.mismatch("a map")));
         };
         let mut first_lines = HashMap::new();
@@ -200,7 +200,7 @@ impl FieldReader<'_> {
         field: Option<Field>,
     ) -> BTreeMap<K, String> {
         self.map(field, |reader, _, value| match value.value.data {
-            Data::Omitted => Some(String::new()),
+            ValueKind::Omitted => Some(String::new()),
             _ => reader.parse(Some(value)),
         })
     }

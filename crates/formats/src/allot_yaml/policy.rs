@@ -2,7 +2,7 @@
 //! comes from the cluster, the parent queue or the defaults.
 
 use allot_model::access::Acl;
-use allot_model::policy::{Delay, Packing, PartitionPolicy, SharingPolicy};
+use allot_model::policy::{Delay, NodeScoring, PartitionPolicy, UserLimitPolicy};
 use allot_model::{Factor, QuotaError};
 
 use super::error::ValueError;
@@ -23,7 +23,7 @@ pub(super) fn scheduling(reader: &mut FieldReader, field: Option<Field>) -> Opti
 
 pub(super) fn partition(reader: &mut FieldReader, mapping: &Mapping) -> PartitionPolicy {
     PartitionPolicy {
-        packing: reader.choice(mapping.get("packing"), Packing::ALL, Packing::as_str),
+        packing: reader.choice(mapping.get("packing"), NodeScoring::ALL, NodeScoring::as_str),
         spare_accelerators: reader.flag(mapping.get("spareAccelerators")),
         reserve_after: reader.scalar(mapping.get("reserveAfter"), delay),
         preempt_after: reader.scalar(mapping.get("preemptAfter"), delay),
@@ -47,14 +47,14 @@ pub(super) fn acl(reader: &mut FieldReader, field: Option<Field>) -> Option<Acl>
 }
 
 /// The `userLimit` and `driverShare` of a queue, or of its entry for one partition.
-pub(super) fn sharing(reader: &mut FieldReader, mapping: &Mapping) -> SharingPolicy {
+pub(super) fn sharing(reader: &mut FieldReader, mapping: &Mapping) -> UserLimitPolicy {
     let driver_share = reader.scalar(mapping.get("driverShare").filter(is_limit), driver_share);
     let limit = mapping.get("userLimit").filter(is_limit);
     let keys = ["max", "minimumPercent", "factor"];
     let Some(limit) = limit.and_then(|field| reader.mapping(field, &keys)) else {
-        return SharingPolicy { driver_share, ..SharingPolicy::default() };
+        return UserLimitPolicy { driver_share, ..UserLimitPolicy::default() };
     };
-    SharingPolicy {
+    UserLimitPolicy {
         user_max: reader.resources(limit.get("max").filter(is_limit)),
         minimum_user_percent: reader.scalar(limit.get("minimumPercent"), percent),
         user_factor: reader.scalar(limit.get("factor").filter(is_limit), factor),

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use allot_model::owner::QueueState;
-use allot_model::policy::{Ordering, QueuePolicy, SharingPolicy};
+use allot_model::policy::{Ordering, QueuePolicy, UserLimitPolicy};
 use allot_model::spec::{Constraints, PartitionSpec, QueueSpec};
 use allot_model::{
-    Guarantee, Max, PartitionName, QueuePath, Quota, QuotaError, ResourceName, Setting,
+    Guarantee, Max, PartitionName, PerResource, QueuePath, Quota, QuotaError, ResourceName,
 };
 
 use super::error::ValueError;
@@ -87,7 +87,7 @@ pub(super) fn settings(reader: &mut FieldReader, mapping: &Mapping) -> QueueSpec
             sharing_on.insert(name.clone(), policy::sharing(reader, &mapping));
             Some(quota(reader, &mapping))
         });
-    sharing_on.retain(|_, sharing| *sharing != SharingPolicy::default());
+    sharing_on.retain(|_, sharing| *sharing != UserLimitPolicy::default());
     let limit = |key| mapping.get(key).filter(is_limit);
     let state = mapping.get("state");
     QueueSpec {
@@ -144,13 +144,13 @@ fn setting<T>(
     field: Option<Field>,
     is_set: fn(&Field) -> bool,
     parse: fn(&str, Option<&ResourceName>) -> Result<T, QuotaError>,
-) -> Setting<T> {
+) -> PerResource<T> {
     if !field.is_some_and(Field::is_map) {
         let every = reader.scalar(field.filter(is_set), |text| parse(text, None));
-        return every.map_or(Setting::Unset, Setting::Every);
+        return every.map_or(PerResource::Unset, PerResource::All);
     }
     let each = reader.map(field, |reader, resource, field| {
         reader.scalar(Some(field).filter(is_set), |text| parse(text, Some(resource)))
     });
-    if each.is_empty() { Setting::Unset } else { Setting::Each(each) }
+    if each.is_empty() { PerResource::Unset } else { PerResource::ByResource(each) }
 }

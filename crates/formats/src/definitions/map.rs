@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use indexmap::map::Entry;
 
 use crate::diagnostic::{DiagnosticList, FileNames, Location};
-use crate::limits::{Limit, LimitExceeded};
+use crate::limits::{InputLimit, LimitExceeded};
 
 /// Where the same definition may appear a second time.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,11 +52,11 @@ impl DiagnosticList {
 pub struct DefinitionMap<K, T> {
     entries: IndexMap<K, (T, Location)>,
     repeats: AllowedRepeats,
-    limit: Limit,
+    limit: InputLimit,
 }
 
 impl<K: Hash + Eq, T: PartialEq> DefinitionMap<K, T> {
-    pub fn new(repeats: AllowedRepeats, limit: Limit) -> Self {
+    pub fn new(repeats: AllowedRepeats, limit: InputLimit) -> Self {
         Self { entries: IndexMap::new(), repeats, limit }
     }
 

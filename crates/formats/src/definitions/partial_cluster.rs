@@ -3,9 +3,9 @@
 
 use std::mem;
 
-use allot_core::Subject;
+use allot_core::IssueSubject;
 use allot_model::format::excerpt;
-use allot_model::report::Source;
+use allot_model::report::SourceStatus;
 use allot_model::spec::{ClusterSpec, NodeSpec};
 use allot_model::{LabelKey, PartitionName, QueuePath};
 use indexmap::IndexMap;
@@ -23,7 +23,7 @@ pub struct PartialCluster {
     /// Further clusters that the same files describe, by name.
     pub others: Vec<(String, ClusterSpec)>,
     pub locations: Locations,
-    pub source: Source,
+    pub source: SourceStatus,
     /// Whether a file brought the description and notes of `source`, so that none are made up.
     pub has_own_description: bool,
 }
@@ -37,13 +37,13 @@ pub struct Locations {
 }
 
 impl Locations {
-    pub fn of(&self, subject: &Subject) -> Location {
+    pub fn of(&self, subject: &IssueSubject) -> Location {
         let location = match subject {
-            Subject::Cluster => None,
-            Subject::Partition(name) => self.partitions.get(name),
-            Subject::Queue(path) => self.queues.get(path),
-            Subject::Node(name) => self.nodes.get(name),
-            Subject::App(id) => self.apps.get(id),
+            IssueSubject::Cluster => None,
+            IssueSubject::Partition(name) => self.partitions.get(name),
+            IssueSubject::Queue(path) => self.queues.get(path),
+            IssueSubject::Node(name) => self.nodes.get(name),
+            IssueSubject::App(id) => self.apps.get(id),
         };
         location.copied().unwrap_or(FileId::ALL.whole())
     }

@@ -6,7 +6,7 @@ use allot_model::report::{AppState, Reason};
 use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
 
 use super::affinity::PodAffinity;
-use super::owner::Fact;
+use super::owner::ReportedField;
 use super::values::{Amounts, List, Maybe, Milliseconds, Selector, maybe, mirror};
 
 mirror!(App of spec::AppSpec {
@@ -22,11 +22,11 @@ mirror!(App of spec::AppSpec {
     within: Option<LabelKey>,
     at: Milliseconds,
     message: Option<String>,
-    observed: Maybe<Observed>,
+    observed: Maybe<ReportedStatus>,
     groups: List<Group>,
 });
 
-mirror!(Observed of spec::Observed {
+mirror!(ReportedStatus of spec::ReportedStatus {
     state: AppState;
     name: Option<String>,
     age_seconds: Option<u64>,
@@ -35,9 +35,9 @@ mirror!(Observed of spec::Observed {
     admitted: bool,
     reservations: List<Reservation>,
     refusal: Option<Box<Reason>>,
-    facts: List<Fact>,
+    facts: List<ReportedField>,
 });
-maybe!(Observed => spec::Observed);
+maybe!(ReportedStatus => spec::ReportedStatus);
 
 mirror!(Reservation of spec::Reservation {
     group: u32;
@@ -56,9 +56,9 @@ mirror!(Group of spec::GroupSpec {;
     resources: Amounts,
     constraints: Constraints,
     affinity as "neighbours": Maybe<PodAffinity>,
-    pinned: bool,
+    non_preemptible as "pinned": bool,
     never_preempts: bool,
-    held: Option<String>,
+    gate_reason as "held": Option<String>,
     partitions: Vec<PartitionName>,
     driver: bool,
     uncreated: bool,

@@ -19,8 +19,8 @@ use std::io::{self, Write};
 
 use allot_core::Cluster;
 use allot_model::LabelKey;
-use allot_model::owner::{Owner, OwnerSpec};
-use allot_model::report::Source;
+use allot_model::owner::{SchedulerKind, SchedulerProfile};
+use allot_model::report::SourceStatus;
 use allot_model::spec::{ClusterSpec, Config};
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,7 @@ pub use self::record::Record;
 use self::values::{each, is_default};
 
 /// Finds a scheduler's rules by its name, which is all that a file keeps of it.
-pub type OwnerLookup = fn(Owner) -> OwnerSpec;
+pub type OwnerLookup = fn(SchedulerKind) -> SchedulerProfile;
 
 /// The value of `format`, by which such a file is known.
 const FORMAT: &str = "allot-export";
@@ -37,10 +37,10 @@ const FORMAT: &str = "allot-export";
 const VERSION: u64 = 1;
 
 /// Writes `cluster` as one line of JSON. The name and the liveness of `source` are not kept.
-pub fn write(cluster: &Cluster, source: &Source, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(cluster: &Cluster, source: &SourceStatus, out: &mut dyn Write) -> io::Result<()> {
     let ClusterSpec { config, nodes, apps, figures } = cluster.describe();
     let Config { owner, partitions, partition_by, queues, policy, placement } = config;
-    let Source { description, notes, version, read_at, .. } = source.clone();
+    let SourceStatus { description, notes, version, read_at, .. } = source.clone();
     let export = Export {
         format: FORMAT.into(),
         version: VERSION,
@@ -65,7 +65,7 @@ struct Export {
     format: String,
     version: u64,
     source: SourceInfo,
-    owner: Owner,
+    owner: SchedulerKind,
     #[serde(default, skip_serializing_if = "is_default")]
     partition_by: Option<LabelKey>,
     partitions: Vec<nodes::Partition>,
@@ -77,7 +77,7 @@ struct Export {
     nodes: Vec<nodes::Node>,
     applications: Vec<apps::App>,
     #[serde(default)]
-    figures: nodes::Figures,
+    figures: nodes::ReportedUsage,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -91,7 +91,7 @@ struct SourceInfo {
 
 impl Export {
     /// The cluster, and the source that it was read from, whose `name` is empty.
-    fn open(self, owners: OwnerLookup) -> (ClusterSpec, Source) {
+    fn open(self, owners: OwnerLookup) -> (ClusterSpec, SourceStatus) {
         let config = Config {
             owner: owners(self.owner),
             partitions: each(self.partitions),
@@ -102,7 +102,8 @@ impl Export {
         };
         let (nodes, apps) = (each(self.nodes), each(self.applications));
         let SourceInfo { description, version, read_at, notes } = self.source;
-        let source = Source { description, version, read_at, notes, ..Source::default() };
+        let source =
+            SourceStatus { description, version, read_at, notes, ..SourceStatus::default() };
         (ClusterSpec { config, nodes, apps, figures: self.figures.into() }, source)
     }
 }

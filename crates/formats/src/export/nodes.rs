@@ -23,15 +23,15 @@ mirror!(Node of spec::NodeSpec {
     partition: Option<PartitionName>,
 });
 
-mirror!(Figures of spec::Figures {;
-    nodes: List<NodeFigures>,
-    queues: List<QueueFigures>,
-    partitions: List<PartitionFigures>,
-    users: List<UserFigures>,
+mirror!(ReportedUsage of spec::ReportedUsage {;
+    nodes: List<ReportedNode>,
+    queues: List<ReportedQueue>,
+    partitions: List<ReportedPartition>,
+    users: List<ReportedUser>,
     groups: BTreeMap<String, Vec<String>>,
 });
 
-mirror!(NodeFigures of spec::NodeFigures {
+mirror!(ReportedNode of spec::ReportedNode {
     name: String;
     used: Amounts,
     foreign: Amounts,
@@ -39,7 +39,7 @@ mirror!(NodeFigures of spec::NodeFigures {
     tasks: u64,
 });
 
-mirror!(QueueFigures of spec::QueueFigures {
+mirror!(ReportedQueue of spec::ReportedQueue {
     path: QueuePath,
     partition: PartitionName;
     used: Amounts,
@@ -49,7 +49,7 @@ mirror!(QueueFigures of spec::QueueFigures {
     pending_tasks: u64,
 });
 
-mirror!(UserFigures of spec::UserFigures {
+mirror!(ReportedUser of spec::ReportedUser {
     path: QueuePath,
     partition: PartitionName,
     user: String;
@@ -57,7 +57,7 @@ mirror!(UserFigures of spec::UserFigures {
     drivers: Amounts,
 });
 
-mirror!(PartitionFigures of spec::PartitionFigures {
+mirror!(ReportedPartition of spec::ReportedPartition {
     name: PartitionName;
     capacity: Amounts,
     used: Amounts,

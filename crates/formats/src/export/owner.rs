@@ -6,9 +6,9 @@ use allot_model::{Limits, ResourceName, Resources, owner};
 
 use super::values::{Amounts, ExactFloat, List, Maybe, maybe, mirror, mirror_enum};
 
-mirror!(OwnerFigures of owner::OwnerFigures {;
+mirror!(ReportedStats of owner::ReportedStats {;
     headroom: Option<BTreeMap<ResourceName, i128>>,
-    facts: List<Fact>,
+    facts: List<ReportedField>,
     users: List<User>,
 });
 
@@ -19,17 +19,17 @@ mirror!(User of owner::UserUsage {
     max: Limits,
     running_applications: Option<u64>,
     max_applications: Option<u64>,
-    facts: List<Fact>,
+    facts: List<ReportedField>,
 });
 maybe!(Amounts => Resources);
 
-mirror!(Fact of owner::Fact {
+mirror!(ReportedField of owner::ReportedField {
     key: String,
     title: String,
     value: Value;
 });
 
-mirror_enum!(Value of owner::FactValue {
+mirror_enum!(Value of owner::FieldValue {
     Text(text: String),
     Flag(flag: bool),
     Count(count: u64),

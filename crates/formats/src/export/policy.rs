@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use allot_model::policy::{self, Ordering, Packing};
+use allot_model::policy::{self, NodeScoring, Ordering};
 use allot_model::{PartitionName, access, spec};
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use super::queues::Queue;
 use super::values::{Amounts, Factor, Map, Maybe, Milliseconds, maybe, mirror, mirror_enum};
 
 mirror!(PartitionPolicy of policy::PartitionPolicy {;
-    packing: Option<Packing>,
+    packing: Option<NodeScoring>,
     spare_accelerators: Option<bool>,
     reserve_after: Maybe<Delay>,
     preempt_after: Maybe<Delay>,
@@ -22,8 +22,8 @@ maybe!(Delay => policy::Delay);
 
 mirror!(QueuePolicy of policy::QueuePolicy {;
     ordering: Option<Ordering>,
-    sharing: SharingPolicy,
-    sharing_on: Map<PartitionName, SharingPolicy>,
+    sharing: UserLimitPolicy,
+    sharing_on: Map<PartitionName, UserLimitPolicy>,
     max_applications_per_user: Option<u32>,
     defaults: Constraints,
     acl: Maybe<Acl>,
@@ -54,7 +54,7 @@ impl From<Template> for Box<spec::QueueSpec> {
     }
 }
 
-mirror!(SharingPolicy of policy::SharingPolicy {;
+mirror!(UserLimitPolicy of policy::UserLimitPolicy {;
     user_max: Amounts,
     minimum_user_percent: Maybe<Factor>,
     user_factor: Maybe<Factor>,

@@ -4,9 +4,9 @@ use allot_model::owner::QueueState;
 use allot_model::{self as model, PartitionName, QueuePath, ResourceName, spec};
 use serde::{Deserialize, Serialize};
 
-use super::owner::OwnerFigures;
+use super::owner::ReportedStats;
 use super::policy::QueuePolicy;
-use super::rules::OwnerRules;
+use super::rules::ExternalRules;
 use super::values::{Amount, Amounts, Factor, Map, mirror, mirror_enum};
 
 mirror!(Queue of spec::QueueSpec {
@@ -15,17 +15,17 @@ mirror!(Queue of spec::QueueSpec {
     quota: Quota,
     partitions: Map<PartitionName, Quota>,
     access: Option<Vec<PartitionName>>,
-    provisioned: Option<Vec<PartitionName>>,
+    capacity_on as "provisioned": Option<Vec<PartitionName>>,
     default_partitions: Vec<PartitionName>,
     max_applications: Option<u32>,
     policy: QueuePolicy,
     automatic: bool,
-    accounting: Accounting,
-    rules: OwnerRules,
+    accounting: QuotaAccounting,
+    rules: ExternalRules,
     notes: Vec<String>,
     state: QueueState,
-    owner: OwnerFigures,
-    owner_on: Map<PartitionName, OwnerFigures>,
+    owner: ReportedStats,
+    owner_by_partition as "ownerOn": Map<PartitionName, ReportedStats>,
 });
 
 mirror!(Quota of model::Quota {;
@@ -33,16 +33,16 @@ mirror!(Quota of model::Quota {;
     max: MaxSetting,
 });
 
-mirror_enum!(#[derive(Default)] GuaranteeSetting of model::Setting<model::Guarantee> {
+mirror_enum!(#[derive(Default)] GuaranteeSetting of model::PerResource<model::Guarantee> {
     #[default] Unset,
-    Every(value: Guarantee),
-    Each(values: Map<ResourceName, Guarantee>),
+    #[serde(rename = "every")] All(value: Guarantee),
+    #[serde(rename = "each")] ByResource(values: Map<ResourceName, Guarantee>),
 });
 
-mirror_enum!(#[derive(Default)] MaxSetting of model::Setting<model::Max> {
+mirror_enum!(#[derive(Default)] MaxSetting of model::PerResource<model::Max> {
     #[default] Unset,
-    Every(value: Max),
-    Each(values: Map<ResourceName, Max>),
+    #[serde(rename = "every")] All(value: Max),
+    #[serde(rename = "each")] ByResource(values: Map<ResourceName, Max>),
 });
 
 mirror_enum!(Guarantee of model::Guarantee {
@@ -55,26 +55,26 @@ mirror_enum!(Max of model::Max { Amount(amount: Amount), Percent(percent: Factor
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Accounting {
+enum QuotaAccounting {
     #[default]
     Placed,
     Admitted(Amounts),
 }
 
-impl From<spec::Accounting> for Accounting {
-    fn from(accounting: spec::Accounting) -> Self {
+impl From<spec::QuotaAccounting> for QuotaAccounting {
+    fn from(accounting: spec::QuotaAccounting) -> Self {
         match accounting {
-            spec::Accounting::Placed => Self::Placed,
-            spec::Accounting::Admitted { reported } => Self::Admitted(reported.into()),
+            spec::QuotaAccounting::Placed => Self::Placed,
+            spec::QuotaAccounting::Admitted { reported } => Self::Admitted(reported.into()),
         }
     }
 }
 
-impl From<Accounting> for spec::Accounting {
-    fn from(accounting: Accounting) -> Self {
+impl From<QuotaAccounting> for spec::QuotaAccounting {
+    fn from(accounting: QuotaAccounting) -> Self {
         match accounting {
-            Accounting::Placed => Self::Placed,
-            Accounting::Admitted(reported) => Self::Admitted { reported: reported.into() },
+            QuotaAccounting::Placed => Self::Placed,
+            QuotaAccounting::Admitted(reported) => Self::Admitted { reported: reported.into() },
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Recognises an export among other files, and reads it within the input limits.
 
-use allot_model::report::Source;
+use allot_model::report::SourceStatus;
 use allot_model::spec::ClusterSpec;
 use memchr::memmem;
 use serde::Deserialize;
@@ -20,7 +20,10 @@ struct Header {
 }
 
 /// The cluster in `text`, and where it came from; `None` if `text` is not an export.
-pub fn read(text: &str, owners: OwnerLookup) -> Option<Result<(ClusterSpec, Source), FileError>> {
+pub fn read(
+    text: &str,
+    owners: OwnerLookup,
+) -> Option<Result<(ClusterSpec, SourceStatus), FileError>> {
     let quoted_name = format!("\"{FORMAT}\"");
     let named_at = json::looks_like_json(text)
         .then(|| memmem::find(text.as_bytes(), quoted_name.as_bytes()))??;
@@ -31,7 +34,11 @@ pub fn read(text: &str, owners: OwnerLookup) -> Option<Result<(ClusterSpec, Sour
     }
 }
 
-fn open(text: &str, version: u64, owners: OwnerLookup) -> Result<(ClusterSpec, Source), FileError> {
+fn open(
+    text: &str,
+    version: u64,
+    owners: OwnerLookup,
+) -> Result<(ClusterSpec, SourceStatus), FileError> {
     if version > VERSION {
         return Err(FileError::whole(format!(
             "this export is of version {version}, and this Allot reads up to version {VERSION}; \

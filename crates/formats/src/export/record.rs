@@ -1,8 +1,8 @@
 //! Parts of the export format on their own, as the server's store keeps them.
 
 use allot_model::LabelKey;
-use allot_model::owner::Owner;
-use allot_model::spec::{AppSpec, Config, Figures, NodeSpec};
+use allot_model::owner::SchedulerKind;
+use allot_model::spec::{AppSpec, Config, NodeSpec, ReportedUsage};
 use serde::{Deserialize, Serialize};
 
 use super::values::{each, is_default};
@@ -19,7 +19,7 @@ pub trait Record: Sized {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct SavedConfig {
-    owner: Owner,
+    owner: SchedulerKind,
     #[serde(default, skip_serializing_if = "is_default")]
     partition_by: Option<LabelKey>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -64,4 +64,4 @@ macro_rules! records {
     )*};
 }
 
-records!(NodeSpec as nodes::Node, AppSpec as apps::App, Figures as nodes::Figures);
+records!(NodeSpec as nodes::Node, AppSpec as apps::App, ReportedUsage as nodes::ReportedUsage);

@@ -5,13 +5,13 @@ use allot_model::{PartitionName, rules};
 use super::queues::Quota;
 use super::values::{Amounts, Factor, List, Map, Selector, mirror};
 
-mirror!(OwnerRules of rules::OwnerRules {;
-    members: List<UserOrGroupLimit>,
+mirror!(ExternalRules of rules::ExternalRules {;
+    user_limits as "members": List<UserOrGroupLimit>,
     user_weights: Map<String, Factor>,
     max_submitted: Option<u32>,
     max_submitted_per_user: Option<u32>,
     driver_limits: Map<PartitionName, DriverLimit>,
-    shares: Map<PartitionName, Quota>,
+    percentages as "shares": Map<PartitionName, Quota>,
     memory_only: bool,
     whole_units: bool,
     unmodelled: Vec<String>,
@@ -33,5 +33,5 @@ mirror!(DriverLimit of rules::DriverLimit {
 
 mirror!(AntiAffinityTerm of rules::AntiAffinityTerm {;
     selector: Selector,
-    anywhere: bool,
+    all_namespaces as "anywhere": bool,
 });

@@ -57,13 +57,13 @@ pub(super) use mirror;
 /// Like [`mirror!`], for an enum whose variants hold at most one value.
 macro_rules! mirror_enum {
     ($(#[$derive:meta])? $name:ident of $model:ty {
-        $($(#[$default:meta])? $variant:ident $(($value:ident: $type:ty))?),* $(,)?
+        $($(#[$attribute:meta])? $variant:ident $(($value:ident: $type:ty))?),* $(,)?
     }) => {
         $(#[$derive])?
         #[derive(PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "camelCase")]
         enum $name {
-            $($(#[$default])? $variant $(($type))?,)*
+            $($(#[$attribute])? $variant $(($type))?,)*
         }
 
         const _: () = {
@@ -264,9 +264,9 @@ maybe!(Milliseconds => Duration);
 
 /// A selector by its parts, since an affinity can say things that a selector's text cannot.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Selector(Vec<(LabelKey, Test)>);
+pub(super) struct Selector(Vec<(LabelKey, SavedOperator)>);
 
-mirror_enum!(Test of selector::Operator {
+mirror_enum!(SavedOperator of selector::Operator {
     Exists,
     Absent,
     In(values: Vec<String>),

@@ -25,7 +25,7 @@ pub fn looks_like_json(text: &str) -> bool {
 }
 
 #[derive(Default)]
-pub struct TopLevel<'a> {
+pub struct DocumentHeader<'a> {
     pub keys: Vec<String>,
     /// The value of `kind`; empty if there is none.
     pub kind: String,
@@ -34,7 +34,9 @@ pub struct TopLevel<'a> {
 }
 
 /// Each document of `text`, with its top level. The iterator ends after an error.
-pub fn documents(text: &str) -> impl Iterator<Item = Result<(&str, TopLevel<'_>), FileError>> {
+pub fn documents(
+    text: &str,
+) -> impl Iterator<Item = Result<(&str, DocumentHeader<'_>), FileError>> {
     let mut stream = serde_json::Deserializer::from_str(text).into_iter();
     std::iter::from_fn(move || {
         let start = stream.byte_offset();
@@ -68,13 +70,13 @@ fn file_error(error: &serde_json::Error, first_line: usize) -> FileError {
     FileError::at(first_line + error.line().saturating_sub(1), message)
 }
 
-impl<'de> Deserialize<'de> for TopLevel<'de> {
+impl<'de> Deserialize<'de> for DocumentHeader<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TopLevel::default())
+        deserializer.deserialize_any(DocumentHeader::default())
     }
 }
 
-impl<'de> Visitor<'de> for TopLevel<'de> {
+impl<'de> Visitor<'de> for DocumentHeader<'de> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -8,4 +8,4 @@ pub mod yaml;
 
 pub use self::fragment::Fragment;
 pub use self::lines::LineCounter;
-pub use self::value::{Data, Entry, TypeMismatch, Value};
+pub use self::value::{Entry, TypeMismatch, Value, ValueKind};

@@ -16,11 +16,11 @@ use crate::diagnostic::FileError;
 #[derive(Clone, Debug)]
 pub struct Value<'a> {
     pub line: usize,
-    pub data: Data<'a>,
+    pub data: ValueKind<'a>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Data<'a> {
+pub enum ValueKind<'a> {
     /// Nothing, as after `key:`.
     Omitted,
     Null,
@@ -49,15 +49,15 @@ impl<'a> Value<'a> {
     pub const OVERHEAD: usize = 8;
 
     pub fn is_null(&self) -> bool {
-        matches!(self.data, Data::Omitted | Data::Null)
+        matches!(self.data, ValueKind::Omitted | ValueKind::Null)
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Data::Text(text) = &self.data { Some(text) } else { None }
+        if let ValueKind::Text(text) = &self.data { Some(text) } else { None }
     }
 
     pub fn list(&self) -> Option<&[Self]> {
-        if let Data::List(items) = &self.data { Some(items) } else { None }
+        if let ValueKind::List(items) = &self.data { Some(items) } else { None }
     }
 
     /// A list's items, or any other value as a list of one.
@@ -67,7 +67,7 @@ impl<'a> Value<'a> {
 
     /// A map's entries; none for any other value.
     pub fn entries(&self) -> &[Entry<'a>] {
-        if let Data::Map(entries) = &self.data { entries } else { &[] }
+        if let ValueKind::Map(entries) = &self.data { entries } else { &[] }
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
@@ -82,10 +82,10 @@ impl<'a> Value<'a> {
     /// About how many bytes this takes when it is written out.
     pub fn size(&self) -> usize {
         let content = match &self.data {
-            Data::Omitted | Data::Null => 0,
-            Data::Text(text) => text.len(),
-            Data::List(items) => items.iter().map(Self::size).sum(),
-            Data::Map(entries) => {
+            ValueKind::Omitted | ValueKind::Null => 0,
+            ValueKind::Text(text) => text.len(),
+            ValueKind::List(items) => items.iter().map(Self::size).sum(),
+            ValueKind::Map(entries) => {
                 entries.iter().map(|entry| entry.key.len() + entry.value.size()).sum()
             }
         };
@@ -95,11 +95,11 @@ impl<'a> Value<'a> {
     /// The error of finding this value where `wanted` should be.
     pub fn mismatch(&self, wanted: &str) -> TypeMismatch {
         let found = match &self.data {
-            Data::Omitted => "nothing".into(),
-            Data::Null => "null".into(),
-            Data::Text(text) => format!("`{}`", excerpt(text)),
-            Data::List(_) => "a list".into(),
-            Data::Map(_) => "a map".into(),
+            ValueKind::Omitted => "nothing".into(),
+            ValueKind::Null => "null".into(),
+            ValueKind::Text(text) => format!("`{}`", excerpt(text)),
+            ValueKind::List(_) => "a list".into(),
+            ValueKind::Map(_) => "a map".into(),
         };
         TypeMismatch { wanted: wanted.into(), found }
     }
@@ -130,10 +130,10 @@ impl<'de> Deserializer<'de> for &Value<'_> {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
         let result: Result<_, FileError> = match &self.data {
-            Data::Omitted | Data::Null => visitor.visit_str(""),
-            Data::Text(text) => visitor.visit_str(text),
-            Data::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter())),
-            Data::Map(entries) => {
+            ValueKind::Omitted | ValueKind::Null => visitor.visit_str(""),
+            ValueKind::Text(text) => visitor.visit_str(text),
+            ValueKind::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter())),
+            ValueKind::Map(entries) => {
                 visitor.visit_map(MapDeserializer::new(entries.iter().map(|e| (&*e.key, &e.value))))
             }
         };

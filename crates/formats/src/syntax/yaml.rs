@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use allot_model::format::excerpt;
 use granit_parser::{ErrorKind, Event, Parser, ScanError, StrInput};
 
-use super::value::{Data, Entry, Value};
+use super::value::{Entry, Value, ValueKind};
 use crate::diagnostic::FileError;
 use crate::limits::{ALIAS_BYTES, ENTRIES, LimitCounter, LimitExceeded, NESTING, VALUES};
 
@@ -131,7 +131,7 @@ impl<'a> Documents<'a> {
         }
 
         let anchor = event.anchor_id();
-        let value = Value { line, data: Data::Null };
+        let value = Value { line, data: ValueKind::Null };
         let mut measured =
             MeasuredValue { value, size: Value::OVERHEAD, height: 0, is_merge_key: false };
         match event {
@@ -140,9 +140,9 @@ impl<'a> Documents<'a> {
                 measured.size += value.len();
                 measured.is_merge_key = !is_text && value == "<<";
                 measured.value.data = match &*value {
-                    _ if style.is_omitted() => Data::Omitted,
-                    "~" | "null" | "Null" | "NULL" if !is_text => Data::Null,
-                    _ => Data::Text(value),
+                    _ if style.is_omitted() => ValueKind::Omitted,
+                    "~" | "null" | "Null" | "NULL" if !is_text => ValueKind::Null,
+                    _ => ValueKind::Text(value),
                 };
             }
             Event::SequenceStart { .. } => self.list(&mut measured, depth, take)?,
@@ -181,7 +181,7 @@ impl<'a> Documents<'a> {
                 items.push(list.add_child(item));
             }
         }
-        list.value.data = Data::List(items.into());
+        list.value.data = ValueKind::List(items.into());
         Ok(())
     }
 
@@ -196,7 +196,7 @@ impl<'a> Documents<'a> {
         while let Some(key) = self.child(depth, None)? {
             let is_merge_key = key.is_merge_key;
             let key = map.add_child(key);
-            let Data::Text(name) = key.data else {
+            let ValueKind::Text(name) = key.data else {
                 return Err(FileError::at(key.line, key.mismatch("a key")));
             };
             let take = take.take_if(|_| depth == 0 && name == "items");
@@ -211,7 +211,7 @@ impl<'a> Documents<'a> {
         if !merged.is_empty() {
             merge(&mut entries, &merged)?;
         }
-        map.value.data = Data::Map(entries.into());
+        map.value.data = ValueKind::Map(entries.into());
         Ok(())
     }
 }
@@ -228,7 +228,7 @@ impl<'a> MeasuredValue<'a> {
 fn merge<'a>(entries: &mut Vec<Entry<'a>>, merged: &[Value<'a>]) -> Result<(), FileError> {
     let mut keys: HashSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
     for map in merged.iter().flat_map(Value::one_or_more) {
-        let Data::Map(more) = &map.data else {
+        let ValueKind::Map(more) = &map.data else {
             return Err(FileError::at(map.line, map.mismatch("a map to merge")));
         };
         entries.extend(more.iter().filter(|entry| keys.insert(entry.key.clone())).cloned());

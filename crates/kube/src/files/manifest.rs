@@ -166,8 +166,11 @@ fn application_of(pod: &Pod, config: &Config, rule: PodQueueRule) -> Result<AppS
 fn matches_anti_affinity(template: &Value, queue: &QueuePath, config: &Config) -> bool {
     let labels = template.find(&["metadata", "labels"]);
     config.queues.iter().any(|other| {
-        let mut terms =
-            other.rules.anti_affinity.iter().filter(|term| term.anywhere || other.path == *queue);
+        let mut terms = other
+            .rules
+            .anti_affinity
+            .iter()
+            .filter(|term| term.all_namespaces || other.path == *queue);
         terms.any(|term| term.selector.matches(|key| labels?.get(key.as_str())?.text()))
     })
 }

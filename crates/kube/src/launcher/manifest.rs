@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use allot_model::body::Tasks;
+use allot_model::body::TaskRequest;
 use allot_model::selector::{Operator, Requirement};
 use allot_model::{ResourceName, Selector, Toleration};
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ pub(super) struct PodTemplate {
     pub namespace: String,
     /// The value of [`RUN_LABEL`].
     pub run: String,
-    tasks: Tasks,
+    tasks: TaskRequest,
 }
 
 impl PodTemplate {

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use allot_model::format::excerpt;
-use allot_model::spec::{Accounting, QueueSpec};
-use allot_model::{Max, ResourceName, Resources, Setting};
+use allot_model::spec::{QueueSpec, QuotaAccounting};
+use allot_model::{Max, PerResource, ResourceName, Resources};
 
 use super::{FieldErrors, Object, request};
 
@@ -84,7 +84,7 @@ pub(crate) fn apply(quotas: &[&Quota], queue: &mut QueueSpec) {
     }
     if !least.is_empty() {
         let max = least.into_iter().map(|(resource, hard)| (resource, Max::Amount(hard)));
-        queue.quota.max = Setting::Each(max.collect());
-        queue.accounting = Accounting::Admitted { reported };
+        queue.quota.max = PerResource::ByResource(max.collect());
+        queue.accounting = QuotaAccounting::Admitted { reported };
     }
 }

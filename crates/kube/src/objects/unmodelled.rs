@@ -47,7 +47,7 @@ pub(super) fn anti_affinity_terms(spec: &Spec) -> Vec<AntiAffinityTerm> {
         // An invalid requirement is left out, so more pods are reported as unmodelled, never fewer.
         let selector =
             label_selector(term.label_selector.as_ref()?, "", &mut FieldErrors::default());
-        Some(AntiAffinityTerm { selector, anywhere })
+        Some(AntiAffinityTerm { selector, all_namespaces: anywhere })
     });
     terms.collect()
 }
@@ -58,7 +58,7 @@ pub(crate) fn set_anti_affinity<'a>(
     queue: &mut QueueSpec,
 ) {
     let mut all: Vec<_> = all.cloned().collect();
-    all.sort_by_cached_key(|term| (term.selector.to_string(), term.anywhere));
+    all.sort_by_cached_key(|term| (term.selector.to_string(), term.all_namespaces));
     all.dedup();
     queue.rules.anti_affinity = all;
 }

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use super::{Pod, PodPhase, QueueIndex, Quota, failed_create, quota, unmodelled};
 
 /// What a cluster's pods and quotas add to its configuration.
-pub struct Workload<'a> {
+pub struct GroupedPods<'a> {
     /// The queues made for namespaces, by path, each with its namespace.
     pub queues: Vec<(QueueSpec, &'a str)>,
     /// The applications, oldest first, each with its oldest pod.
@@ -28,7 +28,7 @@ pub fn group_pods<'a>(
     configured: &[QueueSpec],
     pods: impl Iterator<Item = &'a Pod>,
     quotas: impl Iterator<Item = &'a Quota>,
-) -> Result<Workload<'a>, NameError> {
+) -> Result<GroupedPods<'a>, NameError> {
     let mut resolver = QueueResolver::new(configured);
     let mut notes = Vec::new();
 
@@ -91,7 +91,7 @@ pub fn group_pods<'a>(
             )),
         }
     }
-    Ok(Workload { queues: resolver.automatic.into_values().collect(), apps, notes })
+    Ok(GroupedPods { queues: resolver.automatic.into_values().collect(), apps, notes })
 }
 
 /// Drops the `pods` resource from each request. Where no node has that resource, requesting it

@@ -78,7 +78,12 @@ impl LiveSource for LiveReader {
         let reading =
             batch.map_err(SourceError::from).and_then(|DeltaBatch { version, deltas }| {
                 let state = self.cache.apply(deltas)?;
-                Ok(vec![ClusterReading { part: None, state, version, notes: self.cache.notes() }])
+                Ok(vec![ClusterReading {
+                    subcluster: None,
+                    state,
+                    version,
+                    notes: self.cache.notes(),
+                }])
             });
         self.last = Some(Instant::now());
         reading

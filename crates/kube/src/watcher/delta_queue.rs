@@ -16,12 +16,12 @@ pub(crate) type Deltas = IndexMap<ObjectKey, Delta>;
 
 #[derive(Default)]
 pub(crate) struct DeltaQueue {
-    state: Mutex<QueueState>,
+    state: Mutex<DeltaQueueState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct QueueState {
+struct DeltaQueueState {
     /// `None` until the first attempt to read the cluster has ended.
     health: Option<Result<(), WatchError>>,
     health_changed: bool,
@@ -66,7 +66,7 @@ impl DeltaQueue {
         self.changed.notify_all();
     }
 
-    fn lock(&self) -> MutexGuard<'_, QueueState> {
+    fn lock(&self) -> MutexGuard<'_, DeltaQueueState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -90,7 +90,7 @@ impl WatchObserver for DeltaQueue {
     }
 }
 
-impl QueueState {
+impl DeltaQueueState {
     fn is_current(&self) -> bool {
         matches!(self.health, Some(Ok(())))
     }

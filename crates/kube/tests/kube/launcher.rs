@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use allot_kube::launcher::{Launch, LaunchEvent, LaunchOptions, LaunchResult};
-use allot_model::body::{Application, Tasks};
+use allot_model::body::{Application, TaskRequest};
 use serde_json::{Value, json};
 
 use crate::mock_api_server::{Behavior, MockApiServer, TEST_TIMEOUT, allot_pod};
@@ -17,7 +17,7 @@ struct TestLaunch {
 }
 
 fn options(mock: &MockApiServer, count: u32) -> LaunchOptions {
-    let tasks = vec![Tasks { count: Some(count), ..Tasks::default() }];
+    let tasks = vec![TaskRequest { count: Some(count), ..TaskRequest::default() }];
     LaunchOptions {
         kube: mock.options(),
         namespace: Some("ml".into()),

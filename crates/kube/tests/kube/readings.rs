@@ -3,7 +3,7 @@
 use allot_core::{Cluster, query};
 use allot_formats::source::{ClusterReading, LiveSource, SourceError};
 use allot_kube::watch_cluster;
-use allot_model::query::{NodeFilter, NodeOrder, Window};
+use allot_model::query::{NodeFilter, NodeOrder, Paging};
 
 use crate::mock_api_server::MockApiServer;
 
@@ -20,7 +20,7 @@ pub fn next(source: &mut Box<dyn LiveSource>) -> Result<ClusterReading, SourceEr
 
 pub fn names(cluster: &Cluster, selector: &str) -> Vec<String> {
     let filter = NodeFilter { selector: selector.parse().unwrap(), ..NodeFilter::default() };
-    let list = query::nodes(cluster, &filter, &NodeOrder::default(), Window::ALL).unwrap();
+    let list = query::nodes(cluster, &filter, &NodeOrder::default(), Paging::ALL).unwrap();
     list.items.into_iter().map(|node| node.name).collect()
 }
 

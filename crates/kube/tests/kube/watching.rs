@@ -2,7 +2,7 @@
 
 use allot_core::query;
 use allot_kube::watch_nodes;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use serde_json::json;
 
 use crate::mock_api_server::{Behavior, Expiry, node, pod, serving};
@@ -31,7 +31,7 @@ fn the_bound_pods_of_a_daemon_set_are_one_group() {
         mock.change(|state| state.put("pods", pod));
     }
     let cluster = next(&mut attached(&mock)).unwrap().state;
-    let groups = query::app(&cluster, "ml/agent", Window::ALL).unwrap().groups;
+    let groups = query::app(&cluster, "ml/agent", Paging::ALL).unwrap().groups;
     let counts = groups.iter().map(|group| (group.running, group.pending, group.eligible_nodes));
     assert_eq!(counts.collect::<Vec<_>>(), [(2, 0, 3), (0, 1, 1)]);
 }

@@ -2,7 +2,7 @@
 
 use super::Event;
 use crate::choice::{choices, parse_as_choice};
-use crate::owner::Fact;
+use crate::owner::ReportedField;
 use crate::{LabelKey, PartitionName, QueuePath, Resources, Selector};
 
 reports! {
@@ -94,9 +94,9 @@ reports! {
         /// Its running tasks, as far as the source lists them.
         pub tasks: TaskList,
         /// Other figures that the cluster's own scheduler reports for it.
-        pub owner_facts: Vec<Fact>,
+        pub owner_facts: Vec<ReportedField>,
         /// Its reservations, on the first 50 nodes.
-        pub reservations: Vec<Reserved>,
+        pub reservations: Vec<ReservationRow>,
         /// Its last 20 preemptions, newest first. They stay when the event log drops them.
         pub preemptions: Vec<Event>,
         /// Seconds until its lease runs out; `null` if it holds none.
@@ -104,7 +104,8 @@ reports! {
     }
 
     /// A reservation on one node for waiting work.
-    pub struct Reserved {
+    #[cfg_attr(feature = "openapi", schema(as = Reserved))]
+    pub struct ReservationRow {
         /// The application's id.
         pub app: String,
         /// Its queue.
@@ -118,7 +119,8 @@ reports! {
     }
 
     /// A preferred node affinity term: a soft constraint.
-    pub struct Preferred {
+    #[cfg_attr(feature = "openapi", schema(as = Preferred))]
+    pub struct PreferredTerm {
         /// The preferred nodes.
         pub selector: Selector,
         /// The weight of this term against the others, from 1 to 100.
@@ -144,7 +146,7 @@ reports! {
         /// Its node requirements, as alternatives. A node must match one.
         pub matches: Vec<NodeMatch>,
         /// Its preferred nodes.
-        pub preferred: Vec<Preferred>,
+        pub preferred: Vec<PreferredTerm>,
         /// The taints that it tolerates.
         pub tolerations: Vec<String>,
         /// How many ready nodes in its partitions match, and have only taints that it tolerates.

@@ -1,8 +1,8 @@
 //! Why work waits, whether it would fit, and what a change would do.
 
-use super::{Preferred, QueueRow};
+use super::{PreferredTerm, QueueRow};
 use crate::choice::choices;
-use crate::owner::Owner;
+use crate::owner::SchedulerKind;
 use crate::{PartitionName, QueuePath, ResourceName, Resources, Selector};
 
 reports! {
@@ -31,11 +31,11 @@ reports! {
         /// rules.
         pub estimate: bool,
         /// The scheduler that runs the cluster.
-        pub owner: Owner,
+        pub owner: SchedulerKind,
         /// What that scheduler itself says of the application.
         pub owner_message: Option<String>,
         /// The tasks that the answer is about; `null` for `none`.
-        pub request: Option<Request>,
+        pub request: Option<PendingRequest>,
         /// The filters that narrow all nodes down to those where one of the tasks fits.
         pub funnel: Vec<FunnelStep>,
         /// The application's position among those waiting in its queue.
@@ -44,7 +44,7 @@ reports! {
         /// partition.
         pub queue: Option<QueueRow>,
         /// The tasks that would start now.
-        pub starts: Starts,
+        pub starts: PlannedStarts,
         /// What the tasks that cannot start now would preempt; `null` if nothing.
         pub preemption: Option<Preemption>,
         /// Changes that would let it start, the smallest first. Each has been tried on a copy of
@@ -53,7 +53,8 @@ reports! {
     }
 
     /// The waiting tasks of one group.
-    pub struct Request {
+    #[cfg_attr(feature = "openapi", schema(as = Request))]
+    pub struct PendingRequest {
         /// Their queue.
         pub queue: QueuePath,
         /// The group's name.
@@ -67,7 +68,7 @@ reports! {
         /// The labels that each needs.
         pub selector: Selector,
         /// Their preferred nodes.
-        pub preferred: Vec<Preferred>,
+        pub preferred: Vec<PreferredTerm>,
         /// The partitions that they may use, in order of preference.
         pub partitions: Vec<PartitionName>,
     }
@@ -257,7 +258,8 @@ reports! {
 
     /// How many of an application's waiting tasks would start now, and where.
     #[derive(Default)]
-    pub struct Starts {
+    #[cfg_attr(feature = "openapi", schema(as = Starts))]
+    pub struct PlannedStarts {
         /// How many tasks would start.
         pub tasks: u64,
         /// How many tasks wait.

@@ -4,7 +4,7 @@ use crate::{Limit, ResourceName, Resources, format};
 
 reports! {
     /// The use of one resource, with the limits on it.
-    pub struct Gauge {
+    pub struct UsageBar {
         /// The resource.
         pub resource: ResourceName,
         /// The capacity of the pool. At 0 no bar is drawn.
@@ -29,7 +29,7 @@ reports! {
     }
 }
 
-impl Gauge {
+impl UsageBar {
     /// Plain usage of a pool, with no limits.
     pub fn of(resource: &ResourceName, used: &Resources, capacity: &Resources) -> Self {
         Self {

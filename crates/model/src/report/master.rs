@@ -4,7 +4,8 @@ use super::{AppRow, Event, TaskList};
 
 reports! {
     /// An application as it is now, and what has happened to it since the last heartbeat.
-    pub struct Heartbeat {
+    #[cfg_attr(feature = "openapi", schema(as = Heartbeat))]
+    pub struct HeartbeatResponse {
         /// The application. Once it has ended, no heartbeat renews its lease.
         pub app: AppRow,
         /// Seconds until its lease runs out; `null` if it holds none.
@@ -20,7 +21,8 @@ reports! {
     }
 
     /// The outcome of withdrawing a request.
-    pub struct Cancelled {
+    #[cfg_attr(feature = "openapi", schema(as = Cancelled))]
+    pub struct CancelResponse {
         /// How many waiting tasks were withdrawn.
         pub cancelled: u32,
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Gauge, OverriddenFields, Reserved, TaskList};
+use super::{OverriddenFields, ReservationRow, TaskList, UsageBar};
 use crate::{LabelKey, NodeState, PartitionName, QueuePath, ResourceName, Resources, Taint};
 
 reports! {
@@ -70,7 +70,7 @@ reports! {
         /// The queues with the most work on it; `null` if the source does not say.
         pub queues: Option<Vec<QueueUse>>,
         /// The waiting work for which Allot holds room on it.
-        pub reservation: Option<Reserved>,
+        pub reservation: Option<ReservationRow>,
         /// Its tasks.
         pub tasks: TaskList,
         /// What admins have set on it, if anything.
@@ -88,9 +88,9 @@ reports! {
 }
 
 impl NodeRow {
-    pub fn gauge(&self, resource: &ResourceName) -> Gauge {
-        let plain = Gauge::of(resource, &self.used, &self.capacity);
-        Gauge { one_node: true, reserved: self.reserved.get(resource), ..plain }
+    pub fn gauge(&self, resource: &ResourceName) -> UsageBar {
+        let plain = UsageBar::of(resource, &self.used, &self.capacity);
+        UsageBar { one_node: true, reserved: self.reserved.get(resource), ..plain }
     }
 }
 

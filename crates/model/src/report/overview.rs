@@ -6,7 +6,8 @@ use crate::{NodeState, PartitionName, QueuePath, ResourceName, Resources, Select
 reports! {
     /// Where the figures come from.
     #[derive(Default)]
-    pub struct Source {
+    #[cfg_attr(feature = "openapi", schema(as = Source))]
+    pub struct SourceStatus {
         /// The cluster's name, as the `cluster` parameter takes it.
         pub name: String,
         /// What was read, in a few words: `demo`, a file's name, or `3 files`.
@@ -37,7 +38,7 @@ reports! {
     /// One cluster at a glance.
     pub struct ClusterRow {
         /// Where its figures come from, and how fresh they are.
-        pub source: Source,
+        pub source: SourceStatus,
         /// Its size and use; `null` before the first reading.
         pub totals: Option<PartitionRow>,
         /// Its applications by state; `null` before the first reading.
@@ -88,7 +89,7 @@ reports! {
     #[cfg_attr(feature = "openapi", schema(as = Placing))]
     pub struct PlacementSettings {
         /// How a node is chosen among those where a task fits.
-        pub packing: crate::policy::Packing,
+        pub packing: crate::policy::NodeScoring,
         /// Whether work keeps off accelerators that it does not ask for, while others have room.
         pub spare_accelerators: bool,
         /// Seconds that a task waits before it may reserve nodes; `null` is never.
@@ -106,11 +107,12 @@ reports! {
         /// How many things need attention.
         pub total: u64,
         /// The most urgent of them, most urgent first.
-        pub attention: Vec<Concern>,
+        pub attention: Vec<Alert>,
     }
 
     /// Something that an operator may want to act on.
-    pub struct Concern {
+    #[cfg_attr(feature = "openapi", schema(as = Concern))]
+    pub struct Alert {
         /// How urgent it is.
         pub severity: Severity,
         /// The problem in a few words.
@@ -118,7 +120,7 @@ reports! {
         /// The figures behind it, in a sentence.
         pub detail: String,
         /// Where to see more.
-        pub subject: Subject,
+        pub subject: AlertSubject,
     }
 
     /// How urgent a concern is.
@@ -133,7 +135,8 @@ reports! {
     }
 
     /// What a concern is about.
-    pub enum Subject {
+    #[cfg_attr(feature = "openapi", schema(as = Subject))]
+    pub enum AlertSubject {
         /// The nodes in a state.
         Nodes(NodeState),
         /// The applications in a state.
@@ -168,11 +171,11 @@ impl PartitionRow {
     }
 
     /// The use of `resource` here, with the demand that waits for it.
-    pub fn gauge(&self, resource: &ResourceName) -> super::Gauge {
-        super::Gauge {
+    pub fn gauge(&self, resource: &ResourceName) -> super::UsageBar {
+        super::UsageBar {
             reserved: self.reserved.get(resource),
             pending: self.pending.get(resource),
-            ..super::Gauge::of(resource, &self.used, &self.capacity)
+            ..super::UsageBar::of(resource, &self.used, &self.capacity)
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Gauge, Preferred, Reserved};
-use crate::owner::{Fact, Owner, QueueState, UserUsage};
+use super::{PreferredTerm, ReservationRow, UsageBar};
+use crate::owner::{QueueState, ReportedField, SchedulerKind, UserUsage};
 use crate::policy::Ordering;
 use crate::{Limit, Limits, PartitionName, QueuePath, ResourceName, Resources, Selector};
 
@@ -70,7 +70,7 @@ reports! {
         /// The headroom that the cluster's own scheduler reports, by its own rules; it may be negative.
         pub owner_headroom: Option<BTreeMap<ResourceName, i128>>,
         /// The other figures that the cluster's own scheduler reports for it at this scope.
-        pub owner_facts: Vec<Fact>,
+        pub owner_facts: Vec<ReportedField>,
         /// How far it is over its own max, for the resources where it is.
         pub over: Resources,
         /// `used`, less `borrowed`, as a percentage of `guaranteed`; `null` with no guarantee.
@@ -137,7 +137,7 @@ reports! {
     /// One queue's use of one resource on one partition.
     pub struct MatrixCell {
         /// Its usage and limits.
-        pub gauge: Gauge,
+        pub gauge: UsageBar,
         /// How much more it can get.
         pub headroom: u128,
     }
@@ -149,20 +149,20 @@ reports! {
         /// Its figures across the cluster.
         pub cluster: QueueRow,
         /// The maxima on its path: itself first, then each ancestor, at each scope that applies.
-        pub limits: Vec<LimitStep>,
+        pub limits: Vec<AncestorMax>,
         /// The free room on the ready nodes of the scope.
         pub free: Resources,
         /// Its settings that are common to all partitions.
         pub settings: QueueSettings,
         /// The scheduler that runs the cluster.
-        pub owner: Owner,
+        pub owner: SchedulerKind,
         /// Its usage against its guarantee at this scope; `null` if another scheduler runs the
         /// cluster.
         pub standing: Option<GuaranteeUsage>,
         /// Its limits on users and drivers at this scope.
         pub sharing: SharingLimits,
         /// The first 50 nodes on which room is held for its waiting work at this scope.
-        pub reservations: Vec<Reserved>,
+        pub reservations: Vec<ReservationRow>,
         /// How many users and groups it has at this scope: those that the cluster's own scheduler
         /// lists, or those under the queue's user limits.
         pub user_count: u64,
@@ -202,7 +202,8 @@ reports! {
     }
 
     /// One max on a queue's path to the root.
-    pub struct LimitStep {
+    #[cfg_attr(feature = "openapi", schema(as = LimitStep))]
+    pub struct AncestorMax {
         /// The queue that has it.
         pub queue: QueuePath,
         /// Its partition; `null` is across the cluster.
@@ -236,7 +237,7 @@ reports! {
         /// The selector of tasks that give none.
         pub default_selector: Selector,
         /// The preferences of tasks that give none.
-        pub default_preferred: Vec<Preferred>,
+        pub default_preferred: Vec<PreferredTerm>,
         /// The tolerations of tasks that give none.
         pub default_tolerations: Vec<String>,
         /// Whether its children are made on demand.
@@ -265,15 +266,15 @@ impl QueueRow {
     }
 
     /// This row's figures for `resource`, on the scale of its scope.
-    pub fn gauge(&self, resource: &ResourceName) -> Gauge {
-        Gauge {
+    pub fn gauge(&self, resource: &ResourceName) -> UsageBar {
+        UsageBar {
             reserved: self.reserved.get(resource),
             borrowed: self.borrowed.get(resource),
             pending: self.pending.get(resource),
             guaranteed: self.guaranteed.get(resource),
             max: self.resolved_max.get(resource),
             closed: self.forbidden.contains(resource),
-            ..Gauge::of(resource, &self.used, &self.capacity)
+            ..UsageBar::of(resource, &self.used, &self.capacity)
         }
     }
 

@@ -15,7 +15,7 @@ use crate::problem::Problem;
 
 /// What a route requires of its callers. Every route states one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rule {
+pub enum RequiredAccess {
     /// The right to read, which the policy gives to anyone or only to those with a role.
     Read,
     /// Credentials with this role, or a greater one.
@@ -30,13 +30,13 @@ pub struct Caller {
     /// The client's own address, behind any trusted proxies.
     pub address: Option<IpAddr>,
     pub(super) may_read: bool,
-    pub(super) credential: Credential,
+    pub(super) credential: AuthMethod,
     pub(super) client: ClientInfo,
 }
 
 /// How a caller was authenticated.
 #[derive(Clone, Debug)]
-pub(super) enum Credential {
+pub(super) enum AuthMethod {
     /// The caller was not authenticated, for this reason.
     None(AccessDenied),
     Token(SecretHash),
@@ -44,7 +44,7 @@ pub(super) enum Credential {
     Proxy,
 }
 
-impl Default for Credential {
+impl Default for AuthMethod {
     fn default() -> Self {
         Self::None(AccessDenied::Unknown)
     }
@@ -104,11 +104,11 @@ impl Caller {
         Ok(AuthorizedAction { who, address: self.address, via, action: action.into() })
     }
 
-    pub fn check(&self, rule: Rule) -> Result<(), AccessDenied> {
+    pub fn check(&self, rule: RequiredAccess) -> Result<(), AccessDenied> {
         match rule {
-            Rule::Read if self.may_read => Ok(()),
-            Rule::Read => self.identity_with(Role::Viewer).map(drop),
-            Rule::Needs(role) => self.identity_with(role).map(drop),
+            RequiredAccess::Read if self.may_read => Ok(()),
+            RequiredAccess::Read => self.identity_with(Role::Viewer).map(drop),
+            RequiredAccess::Needs(role) => self.identity_with(role).map(drop),
         }
     }
 
@@ -119,7 +119,7 @@ impl Caller {
 
     /// Whether the caller signed in with a token, and not through a proxy.
     pub fn can_sign_out(&self) -> bool {
-        matches!(self.credential, Credential::SignIn(_))
+        matches!(self.credential, AuthMethod::SignIn(_))
     }
 
     /// Whether the browser says that one of this server's own pages sent the request.
@@ -129,7 +129,7 @@ impl Caller {
 
     /// Whether the caller presented a token that is unknown, expired or revoked.
     pub(crate) fn has_wrong_token(&self) -> bool {
-        matches!(self.credential, Credential::None(AccessDenied::WrongToken))
+        matches!(self.credential, AuthMethod::None(AccessDenied::WrongToken))
     }
 
     fn identity_with(&self, needs: Role) -> Result<&Identity, AccessDenied> {
@@ -138,7 +138,7 @@ impl Caller {
             (Some(who), _) => {
                 Err(AccessDenied::Role { user: who.user.clone(), has: who.role, needs })
             }
-            (None, Credential::None(denied)) => Err(denied.clone()),
+            (None, AuthMethod::None(denied)) => Err(denied.clone()),
             (None, _) => Err(AccessDenied::Unknown),
         }
     }

@@ -10,7 +10,7 @@ use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 
-use super::{Policy, Proxy};
+use super::{AccessPolicy, Proxy};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct ClientInfo {
@@ -61,7 +61,7 @@ impl ClientInfo {
     ///
     /// `Host` is checked even beside `X-Forwarded-Host`, which such a page can set, and which is
     /// trusted if the browser is on the proxy's machine.
-    pub fn foreign_host(&self, headers: &HeaderMap, policy: &Policy) -> Option<String> {
+    pub fn foreign_host(&self, headers: &HeaderMap, policy: &AccessPolicy) -> Option<String> {
         let direct =
             headers.get_all(HOST).iter().map(|host| String::from_utf8_lossy(host.as_bytes()));
         let mut hosts = direct.chain(self.host.as_deref().map(Into::into));
@@ -69,7 +69,7 @@ impl ClientInfo {
     }
 }
 
-fn is_own(host: &str, policy: &Policy) -> bool {
+fn is_own(host: &str, policy: &AccessPolicy) -> bool {
     let Ok(authority) = host.parse::<Authority>() else { return false };
     let name = authority.host().trim_end_matches('.').to_ascii_lowercase();
     name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()

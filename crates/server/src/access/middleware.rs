@@ -18,7 +18,9 @@ use axum::{BoxError, Extension};
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
-use super::{Access, AccessDenied, AuditedRefusal, BrowserOrigin, Caller, Credential, Rule};
+use super::{
+    Access, AccessDenied, AuditedRefusal, AuthMethod, BrowserOrigin, Caller, RequiredAccess,
+};
 use crate::health::PROBES;
 use crate::problem::Problem;
 use crate::yarn_admin::RemoteException;
@@ -71,7 +73,7 @@ fn refusal(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Optio
     if is_public(path) {
         return None;
     }
-    let denied = caller.check(Rule::Read).err()?;
+    let denied = caller.check(RequiredAccess::Read).err()?;
     let accept = head.headers.get(ACCEPT).and_then(|value| value.to_str().ok());
     let is_browsing =
         head.method.is_safe() || accept.is_some_and(|types| types.contains("text/html"));
@@ -93,7 +95,7 @@ fn admit(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Result<
         return Err(Problem::new(StatusCode::FORBIDDEN, detail));
     }
     // Against CSRF: a browser adds cookies (ours or a proxy's) to any site's request, but no token.
-    let has_token = matches!(caller.credential, Credential::Token(_));
+    let has_token = matches!(caller.credential, AuthMethod::Token(_));
     if !head.method.is_safe() && caller.client.origin == BrowserOrigin::Foreign && !has_token {
         return Err(AccessDenied::ForeignPage.into());
     }

@@ -12,7 +12,7 @@ mod policy;
 
 use std::sync::Arc;
 
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{AuditFilter, AuditList, NewToken, TokenList, TokenRequest};
 use allot_service::error::WriteResult;
 use allot_service::tokens::{self, TokenStore};
@@ -20,12 +20,14 @@ use allot_service::{AuditLog, AuthorizedAction, Store, StoreError, WriteError, r
 use axum::http::request::Parts;
 use tokio::task::spawn_blocking;
 
-use self::caller::Credential;
-pub use self::caller::{AccessDenied, AuditedRefusal, Caller, Rule};
+use self::caller::AuthMethod;
+pub use self::caller::{AccessDenied, AuditedRefusal, Caller, RequiredAccess};
 use self::client_info::{BrowserOrigin, ClientInfo};
 pub(crate) use self::limits::ConnectionLimit;
 use self::limits::RateLimiter;
-pub use self::policy::{Grant, HostPattern, Limits, Network, Policy, Proxy, ReadAccess};
+pub use self::policy::{
+    AccessPolicy, Grant, HostPattern, Network, Proxy, ReadAccess, RequestLimits,
+};
 
 /// A server's policy, tokens, sign-ins and audit log. The default accepts no credentials.
 #[derive(Clone, Debug)]
@@ -33,7 +35,7 @@ pub struct Access(Arc<AccessInner>);
 
 #[derive(Debug)]
 struct AccessInner {
-    policy: Policy,
+    policy: AccessPolicy,
     tokens: TokenStore,
     log: AuditLog,
     rate_limiter: RateLimiter,
@@ -43,20 +45,21 @@ struct AccessInner {
 
 impl Default for Access {
     fn default() -> Self {
-        Self::new(Store::default(), Policy::default())
+        Self::new(Store::default(), AccessPolicy::default())
     }
 }
 
 impl Access {
     /// Loads the tokens and sign-ins that `store` holds.
-    pub fn open(store: Store, policy: Policy) -> Result<Self, StoreError> {
+    pub fn open(store: Store, policy: AccessPolicy) -> Result<Self, StoreError> {
         let access = Self::new(store, policy);
         access.0.tokens.load()?;
         Ok(access)
     }
 
-    fn new(store: Store, policy: Policy) -> Self {
-        let Limits { rate, streams, streams_per_client, polls, polls_per_client } = policy.limits;
+    fn new(store: Store, policy: AccessPolicy) -> Self {
+        let RequestLimits { rate, streams, streams_per_client, polls, polls_per_client } =
+            policy.limits;
         Self(Arc::new(AccessInner {
             tokens: TokenStore::new(store.clone(), policy.token.clone()),
             log: AuditLog::new(store),
@@ -89,7 +92,7 @@ impl Access {
     }
 
     /// The matching entries of the audit log. The caller must check for the admin role.
-    pub async fn audit(&self, filter: AuditFilter, window: Window) -> WriteResult<AuditList> {
+    pub async fn audit(&self, filter: AuditFilter, window: Paging) -> WriteResult<AuditList> {
         let log = self.log().clone();
         run_blocking(move || log.list(&filter, window).map_err(WriteError::Unread)).await
     }
@@ -103,7 +106,7 @@ impl Access {
 
     /// Ends a browser's sign-in, and gives the `Set-Cookie` header that removes its cookie.
     pub async fn sign_out(&self, caller: &Caller) -> String {
-        if let Credential::SignIn(hash) = caller.credential {
+        if let AuthMethod::SignIn(hash) = caller.credential {
             let (inner, address) = (self.0.clone(), caller.address);
             spawn_blocking(move || inner.tokens.sign_out(&hash, address)).await.ok();
         }
@@ -118,9 +121,9 @@ impl Access {
     /// False if `caller`'s token or sign-in has expired or been revoked since the request began.
     pub(crate) fn is_still_authenticated(&self, caller: &Caller) -> bool {
         match &caller.credential {
-            Credential::Token(hash) => self.0.tokens.bearer(hash).is_some(),
-            Credential::SignIn(hash) => self.0.tokens.signed_in(hash).is_some(),
-            Credential::None(_) | Credential::Proxy => true,
+            AuthMethod::Token(hash) => self.0.tokens.bearer(hash).is_some(),
+            AuthMethod::SignIn(hash) => self.0.tokens.signed_in(hash).is_some(),
+            AuthMethod::None(_) | AuthMethod::Proxy => true,
         }
     }
 
@@ -142,7 +145,7 @@ impl Access {
         let (client, headers) = (ClientInfo::of(request, &policy.proxy), &request.headers);
         let token = client_info::bearer_token(headers).map(tokens::hash);
         let by_token =
-            || token.and_then(|hash| Some((tokens.bearer(&hash)?, Credential::Token(hash))));
+            || token.and_then(|hash| Some((tokens.bearer(&hash)?, AuthMethod::Token(hash))));
         let by_cookie = || {
             // Against CSRF: browsers send `Origin` with every write, so ignore a cookie without it.
             if !request.method.is_safe() && client.origin == BrowserOrigin::Unstated {
@@ -150,15 +153,15 @@ impl Access {
             }
             let mut hashes =
                 cookie::secrets(&client, headers).flat_map(|secret| tokens.hashes_of(secret));
-            hashes.find_map(|hash| Some((tokens.signed_in(&hash)?, Credential::SignIn(hash))))
+            hashes.find_map(|hash| Some((tokens.signed_in(&hash)?, AuthMethod::SignIn(hash))))
         };
         let named = client.is_proxied.then(|| policy.proxy.named(headers)).flatten();
-        let by_proxy = || Some((policy.proxy.identity(named.clone()?)?, Credential::Proxy));
+        let by_proxy = || Some((policy.proxy.identity(named.clone()?)?, AuthMethod::Proxy));
         let (identity, credential) = match by_token().or_else(by_cookie).or_else(by_proxy) {
             Some((identity, credential)) => (Some(identity), credential),
-            None if token.is_some() => (None, Credential::None(AccessDenied::WrongToken)),
-            None if named.is_some() => (None, Credential::None(AccessDenied::NoRole)),
-            None => (None, Credential::None(AccessDenied::Unknown)),
+            None if token.is_some() => (None, AuthMethod::None(AccessDenied::WrongToken)),
+            None if named.is_some() => (None, AuthMethod::None(AccessDenied::NoRole)),
+            None => (None, AuthMethod::None(AccessDenied::Unknown)),
         };
         let may_read = identity.is_some() || policy.read_access == ReadAccess::Anyone;
         Caller { identity, address: client.address, may_read, credential, client }

@@ -12,13 +12,13 @@ use axum::http::{HeaderMap, HeaderName};
 use ipnet::IpNet;
 
 #[derive(Clone, Debug, Default)]
-pub struct Policy {
+pub struct AccessPolicy {
     pub token: AdminToken,
     pub read_access: ReadAccess,
     /// The names by which the server is reached, beside `localhost` and any IP address.
     pub hosts: Vec<HostPattern>,
     pub proxy: Proxy,
-    pub limits: Limits,
+    pub limits: RequestLimits,
 }
 
 /// Who may read.
@@ -32,7 +32,7 @@ pub enum ReadAccess {
 
 /// Request limits. A client is an address, together with a user if it has credentials.
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct RequestLimits {
     /// One client's requests a second; 0 is unlimited. A burst may be twice as large.
     pub rate: u32,
     /// Open event streams, in total.
@@ -43,7 +43,7 @@ pub struct Limits {
     pub polls_per_client: usize,
 }
 
-impl Limits {
+impl RequestLimits {
     pub const DEFAULT: Self = Self {
         rate: 5000,
         streams: 256,
@@ -53,7 +53,7 @@ impl Limits {
     };
 }
 
-impl Default for Limits {
+impl Default for RequestLimits {
     fn default() -> Self {
         Self::DEFAULT
     }

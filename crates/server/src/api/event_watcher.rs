@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use allot_core::{Cluster, query};
-use allot_model::query::{EventFilter, QueryError, Window};
+use allot_model::query::{EventFilter, Paging, QueryError};
 use allot_model::report::Event;
 use allot_service::Subscription;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -73,7 +73,7 @@ impl EventWatcher {
 
 fn read_events(cluster: &Cluster, filter: EventFilter) -> Result<EventBatch, QueryError> {
     let limit = filter.after.map_or(0, |_| MAX_EVENTS_PER_BATCH);
-    let list = query::events(cluster, &filter, Window::first(limit))?;
+    let list = query::events(cluster, &filter, Paging::first(limit))?;
     let is_cut = list.total > list.items.len() as u64;
     let cursor = match list.items.last() {
         Some(last) if is_cut => last.id,

@@ -1,6 +1,6 @@
 //! The response headers that say how current a reply's data is, whatever its format.
 
-use allot_model::report::Source;
+use allot_model::report::SourceStatus;
 use axum::http::{HeaderMap, HeaderValue};
 
 /// Not `Age`, which caches would take as their own.
@@ -12,7 +12,7 @@ pub(super) const DESCRIPTIONS: [(&str, &str); 2] = [
     (STALE, "`true` if the latest attempt to read them failed; `/api/v1/source` has the cause."),
 ];
 
-pub(super) fn headers(source: &Source) -> HeaderMap {
+pub(super) fn headers(source: &SourceStatus) -> HeaderMap {
     let mut headers = HeaderMap::new();
     if let Some(age) = source.age_seconds {
         headers.insert(AGE, age.into());

@@ -40,7 +40,7 @@ use self::snapshot_request::SnapshotRequest;
 use self::trials::TrialRequest;
 use self::writer_request::WriterRequest;
 use crate::router::read_only;
-use crate::{Access, AccessDenied, Caller, QueryPool, Rule};
+use crate::{Access, AccessDenied, Caller, QueryPool, RequiredAccess};
 
 const BASE: &str = "/api/v1";
 const OPENAPI_PATH: &str = "/api/v1/openapi.json";
@@ -70,9 +70,9 @@ impl ServerRequest {
     /// Authorizes a change, which the audit log names by the request's method and path.
     fn authorize(&self) -> Result<AuthorizedAction, AccessDenied> {
         let needs = match self.route.rule {
-            Rule::Needs(role) => role,
+            RequiredAccess::Needs(role) => role,
             // Fail closed, so that a mistake in the route table cannot let readers make changes.
-            Rule::Read => Role::Admin,
+            RequiredAccess::Read => Role::Admin,
         };
         let action = format!("{} {}", self.head.method, self.head.uri.path());
         self.caller.authorize(needs, "api", action)

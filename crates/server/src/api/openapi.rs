@@ -16,7 +16,7 @@ use super::parameter::{self, Parameter, ParameterType};
 use super::routes::{self, BodySpec, Handler, Route};
 use super::{admin, freshness};
 use crate::problem::{self, Problem};
-use crate::{BasePath, Rule};
+use crate::{BasePath, RequiredAccess};
 
 const ABOUT: &str = "Nodes by label, and what each queue uses and can still get on them. \
     Amounts are exact integers that may exceed 2^53: `cpu` in millicores, `memory` in bytes, \
@@ -105,7 +105,7 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
         operation = operation.parameter(in_query(parameter));
     }
 
-    if let Rule::Needs(role) = route.rule {
+    if let RequiredAccess::Needs(role) = route.rule {
         operation = operation.security(SecurityRequirement::new(TOKEN, [""; 0]));
         operation = operation.description(Some(format!("It needs the role `{role}`.")));
     }

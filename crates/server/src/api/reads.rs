@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use allot_core::query;
-use allot_model::query::{AppFilter, EventFilter, NodeFilter, QueryError, QueueFilter, Window};
-use allot_model::report::{ClusterList, Source};
+use allot_model::query::{AppFilter, EventFilter, NodeFilter, Paging, QueryError, QueueFilter};
+use allot_model::report::{ClusterList, SourceStatus};
 use allot_model::{LabelKey, Params, QueuePath};
 use allot_service::Snapshots;
 use allot_service::time::now;
@@ -83,7 +83,7 @@ pub(super) fn export(request: SnapshotRequest) -> ReplyResult {
     let source = request.source;
     // A scheduled cluster is always current and has no `read_at`, but its export needs one.
     let read_at = source.read_at.or(source.live.then(now));
-    let source = Source { read_at, ..source.clone() };
+    let source = SourceStatus { read_at, ..source.clone() };
     allot_formats::export::write(request.cluster, &source, &mut json).map_err(Problem::internal)?;
     Ok(Reply::Json(json))
 }
@@ -101,7 +101,7 @@ pub(super) fn clusters(snapshots: &Snapshots, params: &Params) -> ReplyResult {
         Some(name) => vec![snapshots.cluster(name)?],
         None => snapshots.clusters().items,
     };
-    let page = |window: Window| window.cut(&rows).cloned().collect();
+    let page = |window: Paging| window.cut(&rows).cloned().collect();
     let json = |window| Ok(ClusterList { total: rows.len() as u64, items: page(window) });
     list(params, json, |window| Csv::clusters(rows.clone(), window))
 }

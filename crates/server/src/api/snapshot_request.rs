@@ -3,8 +3,8 @@
 use allot_core::Cluster;
 use allot_model::Params;
 use allot_model::format::excerpt;
-use allot_model::query::{QueryError, Window};
-use allot_model::report::Source;
+use allot_model::query::{Paging, QueryError};
+use allot_model::report::SourceStatus;
 use serde::Serialize;
 
 use super::reply::{Reply, ReplyResult};
@@ -13,23 +13,23 @@ use crate::Csv;
 #[derive(Clone, Copy)]
 pub(super) struct SnapshotRequest<'a> {
     pub cluster: &'a Cluster,
-    pub source: &'a Source,
+    pub source: &'a SourceStatus,
     /// The path parameter, decoded; empty on a route that has none.
     pub name: &'a str,
     pub params: &'a Params,
 }
 
 impl SnapshotRequest<'_> {
-    pub fn window(&self) -> Result<Window, QueryError> {
-        Window::from_params(self.params)
+    pub fn window(&self) -> Result<Paging, QueryError> {
+        Paging::from_params(self.params)
     }
 
     /// As [`list`], for a query that takes a filter.
     pub fn filtered_list<Filter, T: Serialize>(
         self,
         filter: &Filter,
-        json: fn(&Cluster, &Filter, Window) -> Result<T, QueryError>,
-        csv: fn(&Cluster, &Filter, Window) -> Result<Csv, QueryError>,
+        json: fn(&Cluster, &Filter, Paging) -> Result<T, QueryError>,
+        csv: fn(&Cluster, &Filter, Paging) -> Result<Csv, QueryError>,
     ) -> ReplyResult {
         let Self { cluster, params, .. } = self;
         list(params, |page| json(cluster, filter, page), |page| csv(cluster, filter, page))
@@ -39,21 +39,21 @@ impl SnapshotRequest<'_> {
 /// A list in the format that is asked for: a page of JSON, or a download.
 pub(super) fn list<T: Serialize>(
     params: &Params,
-    json: impl FnOnce(Window) -> Result<T, QueryError>,
-    csv: impl FnOnce(Window) -> Result<Csv, QueryError>,
+    json: impl FnOnce(Paging) -> Result<T, QueryError>,
+    csv: impl FnOnce(Paging) -> Result<Csv, QueryError>,
 ) -> ReplyResult {
     let window = window(params)?;
     if is_csv(params)? { Ok(Reply::Csv(csv(window)?)) } else { Reply::json(&json(window)?) }
 }
 
 /// The requested page of a list. Its default and maximum size depend on the format.
-pub(super) fn window(params: &Params) -> Result<Window, QueryError> {
-    let window = Window::from_params(params)?;
+pub(super) fn window(params: &Params) -> Result<Paging, QueryError> {
+    let window = Paging::from_params(params)?;
     if !is_csv(params)? {
         return Ok(window);
     }
     // A download is streamed, so it needs neither a default limit nor a greatest one.
-    Ok(Window { limit: params.read("limit")?.unwrap_or(Window::ALL.limit), ..window })
+    Ok(Paging { limit: params.read("limit")?.unwrap_or(Paging::ALL.limit), ..window })
 }
 
 pub(super) fn is_csv(params: &Params) -> Result<bool, QueryError> {

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use allot_core::{Cluster, explain, query};
-use allot_model::change::Change;
+use allot_model::change::WhatIfChange;
 use allot_model::format::excerpt;
-use allot_model::query::{QueryError, Window};
+use allot_model::query::{Paging, QueryError};
 use allot_model::report::{Bottlenecks, Explanation};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use allot_model::{Params, QueuePath, ResourceName, Resources};
 use allot_service::Snapshot;
 use allot_service::questions::{self, Upload};
-use allot_service::trials::{self, Busy};
+use allot_service::trials::{self, TrialPoolFull};
 use axum::body::Bytes;
 use axum::response::IntoResponse;
 
@@ -37,7 +37,7 @@ pub(super) async fn answer(
     let ServerRequest { api, route, names, params, body, .. } = request;
     let (body, upload) = match route.upload {
         Some(spec) => {
-            let permit = api.uploads.clone().try_acquire_owned().map_err(|_| Busy)?;
+            let permit = api.uploads.clone().try_acquire_owned().map_err(|_| TrialPoolFull)?;
             (upload::receive(body, spec.max_mebibytes).await?, Some(permit))
         }
         None => (Bytes::new(), None),
@@ -91,7 +91,7 @@ fn explanation(params: &Params, answer: &Explanation) -> ReplyResult {
     if is_csv(params)? { Ok(Reply::Csv(Csv::explanation(answer)?)) } else { Reply::json(answer) }
 }
 
-fn changes(params: &Params) -> Result<Vec<Change>, QueryError> {
+fn changes(params: &Params) -> Result<Vec<WhatIfChange>, QueryError> {
     parse_each(params.all("change"), "change")
 }
 
@@ -128,7 +128,7 @@ fn work(params: &Params, cluster: &Cluster) -> Result<AppSpec, QueryError> {
 /// Parses `request`. A bare `gpu` means the cluster's own GPU resource, whatever its name.
 fn resources(params: &Params, cluster: &Cluster) -> Result<Resources, QueryError> {
     let (asked, nvidia) = (params.read("request")?.unwrap_or_default(), ResourceName::gpu());
-    let known = query::partitions(cluster, Window::first(0)).cluster.capacity.present();
+    let known = query::partitions(cluster, Paging::first(0)).cluster.capacity.present();
     let is_bare = params.get("request").is_some_and(|text| !text.contains(nvidia.as_str()));
     let own = if is_bare { questions::cluster_gpu(&known) } else { None };
     let rename = |name| if name == &nvidia { own.unwrap_or(name) } else { name }.clone();

@@ -6,8 +6,8 @@ use std::time::Duration;
 use allot_core::{Cluster, query};
 use allot_formats::allot_yaml::entry;
 use allot_model::format::excerpt;
-use allot_model::query::{EventFilter, QueryError, Window};
-use allot_model::report::{AppDetail, AppRow, Cancelled, Heartbeat};
+use allot_model::query::{EventFilter, Paging, QueryError};
+use allot_model::report::{AppDetail, AppRow, CancelResponse, HeartbeatResponse};
 use allot_service::WriteError;
 use axum::Json;
 use axum::http::StatusCode;
@@ -49,7 +49,7 @@ pub(super) async fn cancel(call: WriterRequest) -> HandlerResult {
     call.expect_no_body()?;
     let (request, count) = (call.item.clone(), call.params.read("count")?);
     let cancelled = call.app().cancel_request(request, count).await?;
-    Ok(Json(Cancelled { cancelled }).into_response())
+    Ok(Json(CancelResponse { cancelled }).into_response())
 }
 
 pub(super) async fn release(call: WriterRequest) -> HandlerResult {
@@ -73,8 +73,8 @@ pub(super) async fn heartbeat(call: WriterRequest) -> HandlerResult {
     let params = &call.params;
     let after = Some(params.read("after")?.unwrap_or(0));
     let wait = Duration::from_secs(params.read("wait")?.unwrap_or(0)).min(MAX_POLL_WAIT);
-    let limit = params.read("limit")?.unwrap_or(Window::MAX_LIMIT).min(Window::MAX_LIMIT);
-    let window = Window { limit, ..Window::from_params(params)? };
+    let limit = params.read("limit")?.unwrap_or(Paging::MAX_LIMIT).min(Paging::MAX_LIMIT);
+    let window = Paging { limit, ..Paging::from_params(params)? };
 
     // The lease is renewed before the wait, since the client may be dead after it. So the wait is
     // capped at half of the lease, to leave time for the next heartbeat.
@@ -94,7 +94,7 @@ pub(super) async fn heartbeat(call: WriterRequest) -> HandlerResult {
     let (EventBatch { events, cursor, missed }, cluster) = watcher.next(wait).await?;
     let report = move |cluster: &Cluster| {
         let AppDetail { app, tasks, lease_seconds, .. } = query::app(cluster, &id, window)?;
-        Ok(Heartbeat { app, lease_seconds, tasks, events, cursor, missed })
+        Ok(HeartbeatResponse { app, lease_seconds, tasks, events, cursor, missed })
     };
     call.answer(cluster, report).await
 }
@@ -104,7 +104,7 @@ pub(super) async fn put_node(call: WriterRequest) -> HandlerResult {
     let node = call.body(move |text| entry::node(text, &name)).await?;
     let cluster = call.handle.put_node(&call.authorized, node).await?;
     let name = call.name.clone();
-    let row = move |cluster: &Cluster| Ok(query::node(cluster, &name, Window::first(0))?.node);
+    let row = move |cluster: &Cluster| Ok(query::node(cluster, &name, Paging::first(0))?.node);
     call.answer(cluster, row).await
 }
 
@@ -114,5 +114,5 @@ pub(super) async fn remove_node(call: WriterRequest) -> HandlerResult {
 }
 
 fn row(id: String) -> impl FnOnce(&Cluster) -> Result<AppRow, QueryError> {
-    move |cluster| Ok(query::app(cluster, &id, Window::first(0))?.app)
+    move |cluster| Ok(query::app(cluster, &id, Paging::first(0))?.app)
 }

@@ -2,7 +2,7 @@
 
 use allot_core::{Cluster, query};
 use allot_model::admin::Overrides;
-use allot_model::query::{QueryError, Window};
+use allot_model::query::{Paging, QueryError};
 use allot_model::report::{AuditFilter, AuditRow, OverrideRow, VersionRow};
 use allot_service::AuditLog;
 use allot_service::time::utc;
@@ -65,16 +65,16 @@ pub fn timestamp(milliseconds: u64) -> String {
 
 impl Csv {
     pub fn versions(rows: Vec<VersionRow>) -> CsvResult {
-        Self::of_rows(versions(), rows, Window::ALL)
+        Self::of_rows(versions(), rows, Paging::ALL)
     }
 
-    pub fn overrides(cluster: &Cluster, window: Window) -> CsvResult {
+    pub fn overrides(cluster: &Cluster, window: Paging) -> CsvResult {
         let cluster = cluster.clone();
         Self::new(overrides(), window, move |page| Ok(query::overrides(&cluster, page).items))
     }
 
     /// The matching entries that the log has now. This call, and each chunk, blocks on the store.
-    pub(crate) fn audit(log: AuditLog, filter: AuditFilter, window: Window) -> CsvResult {
+    pub(crate) fn audit(log: AuditLog, filter: AuditFilter, window: Paging) -> CsvResult {
         let unread = |error| QueryError::bad("store", error);
         let filter = log.pinned(filter).map_err(unread)?;
         Self::new(audit(), window, move |page| Ok(log.list(&filter, page).map_err(unread)?.items))

@@ -1,7 +1,7 @@
 //! The columns of applications, and of the events that happen to them.
 
 use allot_core::{Cluster, query};
-use allot_model::query::{AppFilter, EventFilter, Window};
+use allot_model::query::{AppFilter, EventFilter, Paging};
 use allot_model::report::wording::main_resources;
 use allot_model::report::{AppRow, Event};
 use allot_model::{ResourceName, Resources, format};
@@ -52,13 +52,13 @@ pub fn events(resources: &[ResourceName]) -> Columns<Event> {
 }
 
 impl Csv {
-    pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Window) -> CsvResult {
+    pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Paging) -> CsvResult {
         let columns = apps(&of_cluster(cluster));
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |page| Ok(query::apps(&cluster, &filter, page)?.items))
     }
 
-    pub fn events(cluster: &Cluster, filter: &EventFilter, window: Window) -> CsvResult {
+    pub fn events(cluster: &Cluster, filter: &EventFilter, window: Paging) -> CsvResult {
         let columns = events(&of_cluster(cluster));
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |page| Ok(query::events(&cluster, &filter, page)?.items))

@@ -1,7 +1,7 @@
 //! The columns of the list of clusters. A cluster that has not been read has empty figures.
 
 use allot_model::format::{self, integer};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::ClusterRow;
 use allot_model::report::wording::sum_resources;
 use allot_model::{ResourceName, Resources};
@@ -52,7 +52,7 @@ impl Columns<ClusterRow> {
 }
 
 impl Csv {
-    pub fn clusters(rows: Vec<ClusterRow>, window: Window) -> CsvResult {
+    pub fn clusters(rows: Vec<ClusterRow>, window: Paging) -> CsvResult {
         Self::of_rows(clusters(&by_prominence(&total_capacity(&rows))), rows, window)
     }
 }

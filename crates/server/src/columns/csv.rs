@@ -4,7 +4,7 @@
 //! fetched a chunk at a time from one snapshot, so memory does not grow with the list.
 
 use allot_model::format::printable;
-use allot_model::query::{QueryError, Window};
+use allot_model::query::{Paging, QueryError};
 
 use super::Columns;
 
@@ -19,15 +19,15 @@ pub struct Csv {
     /// Lines that have been fetched and not yet returned; at first, the header and the first rows.
     ready: String,
     /// The rows that are still to be fetched.
-    rest: Window,
-    fetch: Box<dyn Fn(Window) -> Result<Vec<String>, QueryError> + Send>,
+    rest: Paging,
+    fetch: Box<dyn Fn(Paging) -> Result<Vec<String>, QueryError> + Send>,
 }
 
 impl Csv {
     pub(super) fn new<Row: 'static>(
         columns: Columns<Row>,
-        window: Window,
-        rows: impl Fn(Window) -> Result<Vec<Row>, QueryError> + Send + 'static,
+        window: Paging,
+        rows: impl Fn(Paging) -> Result<Vec<Row>, QueryError> + Send + 'static,
     ) -> CsvResult {
         let columns = columns.csv;
         let ready = line(columns.iter().map(|(header, _)| header.clone()));
@@ -44,16 +44,16 @@ impl Csv {
     pub(super) fn of_rows<Row: Clone + Send + 'static>(
         columns: Columns<Row>,
         rows: Vec<Row>,
-        window: Window,
+        window: Paging,
     ) -> CsvResult {
         Self::new(columns, window, move |page| Ok(page.cut(&rows).cloned().collect()))
     }
 
     fn fetch_chunk(&mut self) -> Result<(), QueryError> {
-        let Window { offset, limit } = std::mem::replace(&mut self.rest, Window::first(0));
-        let records = (self.fetch)(Window { offset, limit: limit.min(ROWS_PER_CHUNK) })?;
+        let Paging { offset, limit } = std::mem::replace(&mut self.rest, Paging::first(0));
+        let records = (self.fetch)(Paging { offset, limit: limit.min(ROWS_PER_CHUNK) })?;
         if records.len() == ROWS_PER_CHUNK {
-            self.rest = Window { offset: offset + ROWS_PER_CHUNK, limit: limit - ROWS_PER_CHUNK };
+            self.rest = Paging { offset: offset + ROWS_PER_CHUNK, limit: limit - ROWS_PER_CHUNK };
         }
         self.ready.extend(records);
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use allot_model::ResourceName;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::wording::sum_resources;
 use allot_model::report::{
     Bottleneck, Bottlenecks, Explanation, LostTasks, QueueChange, QueueRow, Reason, WhatIf,
@@ -23,9 +23,9 @@ struct WhatIfRow {
     after: String,
 }
 
-type QueueFigure = fn(&QueueRow, &ResourceName) -> String;
+type QueueColumn = fn(&QueueRow, &ResourceName) -> String;
 
-const FIGURES: [(&str, QueueFigure); 5] = [
+const FIGURES: [(&str, QueueColumn); 5] = [
     ("guaranteed", |row, name| row.guaranteed.get(name).to_string()),
     ("max", |row, name| exact_limit(row.max.get(name))),
     ("resolved_max", |row, name| exact_limit(row.resolved_max.get(name))),
@@ -61,7 +61,7 @@ impl Csv {
             });
         let reasons = answer.reasons.iter().cloned().map(Some);
         let rows = reasons.chain(answer.reasons.is_empty().then_some(None));
-        Self::of_rows(columns, rows.collect(), Window::ALL)
+        Self::of_rows(columns, rows.collect(), Paging::ALL)
     }
 
     /// A row for each cause of waiting.
@@ -77,7 +77,7 @@ impl Csv {
             .csv("tasks", |row| row.tasks)
             .csv_amounts("pending_", |row, resource| row.demand.get(resource))
             .csv("title", |row| row.title.clone());
-        Self::of_rows(columns, report.items, Window::ALL)
+        Self::of_rows(columns, report.items, Paging::ALL)
     }
 
     /// A row for each verdict, loss of tasks and figure of a queue that would differ.
@@ -102,7 +102,7 @@ impl Csv {
             .csv("resource", |row| row.resource.clone())
             .csv("before", |row| row.before.clone())
             .csv("after", |row| row.after.clone());
-        Self::of_rows(columns, rows.collect(), Window::ALL)
+        Self::of_rows(columns, rows.collect(), Paging::ALL)
     }
 }
 
@@ -131,7 +131,7 @@ fn differences(QueueChange { before, after }: &QueueChange) -> Vec<WhatIfRow> {
     let names =
         before.iter().chain(after).flat_map(|row| row.capacity.iter().map(|(name, _)| name));
     for name in names.collect::<BTreeSet<_>>() {
-        let each = |(figure, value): (_, QueueFigure)| {
+        let each = |(figure, value): (_, QueueColumn)| {
             difference(figure, name.as_str(), &|row| value(row, name))
         };
         all.extend(FIGURES.map(each));

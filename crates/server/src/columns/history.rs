@@ -1,6 +1,6 @@
 //! The columns of past usage. Every row says how much of its time was observed.
 
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{
     HistoryPoint, ResourceHours, UsageHistory, UsagePartKind, UsageReport, UsageRow,
 };
@@ -67,11 +67,11 @@ impl Csv {
             let header = format!("used:{}", part.title());
             columns = columns.csv(&header, move |point| or_empty(point.parts.get(place)));
         }
-        Self::of_rows(columns, history.points.clone(), Window::ALL)
+        Self::of_rows(columns, history.points.clone(), Paging::ALL)
     }
 
     pub(crate) fn usage(report: UsageReport) -> CsvResult {
-        Self::of_rows(usage(&report, &report.period.resources, ""), report.items, Window::ALL)
+        Self::of_rows(usage(&report, &report.period.resources, ""), report.items, Paging::ALL)
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use allot_core::{Cluster, query};
 use allot_model::format::integer;
-use allot_model::query::{NodeFilter, NodeOrder, QueryError, Window};
+use allot_model::query::{NodeFilter, NodeOrder, Paging, QueryError};
 use allot_model::report::wording::{short_key, value_text};
 use allot_model::report::{LabelGroup, LabelRow, NodeRow, PartitionRow};
 use allot_model::{LabelKey, ResourceName};
@@ -99,7 +99,7 @@ impl Csv {
         filter: &NodeFilter,
         order: &NodeOrder,
         labels: &[LabelKey],
-        window: Window,
+        window: Paging,
     ) -> CsvResult {
         let keys = if labels.is_empty() { common_keys(cluster, filter)? } else { labels.to_vec() };
         let (cluster, filter, order) = (cluster.clone(), filter.clone(), order.clone());
@@ -108,7 +108,7 @@ impl Csv {
         })
     }
 
-    pub fn labels(cluster: &Cluster, filter: &NodeFilter, window: Window) -> CsvResult {
+    pub fn labels(cluster: &Cluster, filter: &NodeFilter, window: Paging) -> CsvResult {
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(labels(), window, move |page| Ok(query::labels(&cluster, &filter, page)?.items))
     }
@@ -117,7 +117,7 @@ impl Csv {
         cluster: &Cluster,
         key: &LabelKey,
         filter: &NodeFilter,
-        window: Window,
+        window: Paging,
     ) -> CsvResult {
         let (cluster, key, filter) = (cluster.clone(), key.clone(), filter.clone());
         Self::new(label_groups(&of_cluster(&cluster)), window, move |page| {
@@ -125,14 +125,14 @@ impl Csv {
         })
     }
 
-    pub fn partitions(cluster: &Cluster, window: Window) -> CsvResult {
+    pub fn partitions(cluster: &Cluster, window: Paging) -> CsvResult {
         let (columns, cluster) = (partitions(&of_cluster(cluster)), cluster.clone());
         Self::new(columns, window, move |page| Ok(query::partitions(&cluster, page).items))
     }
 }
 
 fn common_keys(cluster: &Cluster, filter: &NodeFilter) -> Result<Vec<LabelKey>, QueryError> {
-    let mut labels = query::labels(cluster, filter, Window::ALL)?.items;
+    let mut labels = query::labels(cluster, filter, Paging::ALL)?.items;
     labels.sort_by_key(|label| Reverse(label.nodes));
     let mut keys: Vec<_> = labels.into_iter().take(MAX_LABEL_COLUMNS).map(|row| row.key).collect();
     keys.sort();

@@ -3,7 +3,7 @@
 use allot_core::{Cluster, query};
 use allot_model::format::{self, resource_title};
 use allot_model::owner::QueueState;
-use allot_model::query::{QueueFilter, Window};
+use allot_model::query::{Paging, QueueFilter};
 use allot_model::report::QueueRow;
 use allot_model::{Amount, PartitionName, ResourceName, Resources};
 
@@ -86,7 +86,7 @@ impl Columns<QueueRow> {
 }
 
 impl Csv {
-    pub fn queues(cluster: &Cluster, filter: &QueueFilter, window: Window) -> CsvResult {
+    pub fn queues(cluster: &Cluster, filter: &QueueFilter, window: Paging) -> CsvResult {
         let columns = queues(&of_cluster(cluster));
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, window, move |page| Ok(query::queues(&cluster, &filter, page)?.items))

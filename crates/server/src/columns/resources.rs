@@ -2,7 +2,7 @@
 
 use allot_core::{Cluster, query};
 use allot_model::format::{self, NOT_APPLICABLE, resource_title};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::{Amount, Limit, ResourceName, Resources, Unit};
 
 /// A resource's column title. Its vendor prefix is left out unless another of `among` would look
@@ -28,7 +28,7 @@ pub fn in_words(amounts: &Resources, resources: &[ResourceName]) -> String {
 
 /// Every resource of `cluster`. CSV has them all, so that a filter does not change its header.
 pub(super) fn of_cluster(cluster: &Cluster) -> Vec<ResourceName> {
-    by_prominence(&query::partitions(cluster, Window::first(0)).cluster.capacity)
+    by_prominence(&query::partitions(cluster, Paging::first(0)).cluster.capacity)
 }
 
 pub(super) fn by_prominence(listed: &Resources) -> Vec<ResourceName> {

@@ -2,7 +2,7 @@
 
 use allot_model::ResourceName;
 use allot_model::format::{self, resource_title};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{QueueWaits, Utilisation};
 
 use super::{Columns, Csv, CsvResult, left, or_empty, right};
@@ -52,11 +52,11 @@ pub fn duration(milliseconds: u64) -> String {
 }
 
 impl Csv {
-    pub fn waits(rows: Vec<QueueWaits>, window: Window) -> CsvResult {
+    pub fn waits(rows: Vec<QueueWaits>, window: Paging) -> CsvResult {
         Self::of_rows(waits(), rows, window)
     }
 
-    pub fn utilisation(partitions: &[Utilisation], window: Window) -> CsvResult {
+    pub fn utilisation(partitions: &[Utilisation], window: Paging) -> CsvResult {
         let rows = (partitions.iter())
             .flat_map(|row| row.mean.keys().map(|name| (row.clone(), name.clone())));
         Self::of_rows(utilisation(), rows.collect(), window)

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use allot_core::{Cluster, query};
-use allot_model::query::{NodeFilter, QueryError, QueueFilter, Window};
-use allot_model::report::{AppCounts, LabelGroup, PartitionRow, QueueRow, Source, Verdict};
+use allot_model::query::{NodeFilter, Paging, QueryError, QueueFilter};
+use allot_model::report::{AppCounts, LabelGroup, PartitionRow, QueueRow, SourceStatus, Verdict};
 use allot_model::{LabelKey, PartitionName, ResourceName};
 use allot_service::{Snapshot, Snapshots};
 
@@ -18,7 +18,7 @@ const MAX_VALUES: usize = 500;
 #[derive(Debug, Default)]
 pub(super) struct Scrape {
     /// Every cluster that has been read, or has failed to be.
-    pub sources: Vec<Source>,
+    pub sources: Vec<SourceStatus>,
     /// Only clusters that have been read, since zeros for the others would be false.
     pub clusters: Vec<ClusterMetrics>,
 }
@@ -88,20 +88,20 @@ impl<Row> RowGroup<Row> {
 impl ClusterMetrics {
     fn of(snapshot: &Snapshot, keys: &[LabelKey]) -> Result<Self, QueryError> {
         let Snapshot { cluster, source, .. } = snapshot;
-        let partitions = query::partitions(cluster, Window::ALL);
+        let partitions = query::partitions(cluster, Paging::ALL);
         let resources: Vec<_> =
             partitions.cluster.capacity.iter().map(|(name, _)| name.clone()).collect();
         let max_rows = MAX_PAIRS / resources.len().max(1);
         Ok(Self {
             cluster: source.name.clone(),
             resources,
-            apps: query::apps(cluster, &Default::default(), Window::first(0))?.states,
+            apps: query::apps(cluster, &Default::default(), Paging::first(0))?.states,
             pending: pending(snapshot),
             queues: queues(cluster, max_rows)?,
             queue_partitions: queue_partitions(cluster, &partitions.items, max_rows)?,
             labels: labels(cluster, keys, max_rows),
             partitions: RowGroup {
-                rows: Window::first(max_rows).cut(partitions.items).collect(),
+                rows: Paging::first(max_rows).cut(partitions.items).collect(),
                 total: partitions.total,
             },
         })
@@ -127,7 +127,7 @@ fn on_partition(partition: Option<PartitionName>) -> QueueFilter {
 fn queues(cluster: &Cluster, max_rows: usize) -> QueueRows {
     // `default` is open to every queue, so its rows name each of them once.
     let on_default = on_partition(Some(PartitionName::default()));
-    let list = query::queues(cluster, &on_default, Window::first(max_rows))?;
+    let list = query::queues(cluster, &on_default, Paging::first(max_rows))?;
     let rows = list.items.iter().map(|row| Ok(query::queue(cluster, &row.path, None)?.row));
     Ok(RowGroup { rows: rows.collect::<Result<_, QueryError>>()?, total: list.total })
 }
@@ -138,7 +138,7 @@ fn queue_partitions(cluster: &Cluster, partitions: &[PartitionRow], max_rows: us
     for (index, partition) in partitions.iter().enumerate() {
         let share = (max_rows - group.rows.len()) / (partitions.len() - index);
         let list =
-            query::queues(cluster, &on_partition(partition.name.clone()), Window::first(share))?;
+            query::queues(cluster, &on_partition(partition.name.clone()), Paging::first(share))?;
         group.extend(list.items, list.total);
     }
     Ok(group)
@@ -147,7 +147,7 @@ fn queue_partitions(cluster: &Cluster, partitions: &[PartitionRow], max_rows: us
 fn labels(cluster: &Cluster, keys: &[LabelKey], max_rows: usize) -> RowGroup<LabelValueRow> {
     let mut group = RowGroup::empty();
     for key in keys {
-        let window = Window::first(MAX_VALUES.min(max_rows - group.rows.len()));
+        let window = Paging::first(MAX_VALUES.min(max_rows - group.rows.len()));
         // A key that no node has is no fault here: it has no series until a node gets it.
         if let Ok(list) = query::label_groups(cluster, key, &NodeFilter::default(), window) {
             group.extend(list.groups.into_iter().map(|row| (key.clone(), row)), list.total);

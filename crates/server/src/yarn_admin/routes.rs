@@ -2,12 +2,12 @@
 
 use allot_core::Cluster;
 use allot_model::access::Role;
-use allot_sources::yarn::admin::{AdminRequestError, Request, replies};
+use allot_sources::yarn::admin::{AdminRequestError, LabelRequest, replies};
 use axum::http::Method;
 use serde_json::Value;
 
 use super::{BASE, YarnParams};
-use crate::Rule;
+use crate::RequiredAccess;
 
 pub(super) struct Route {
     /// Under [`BASE`].
@@ -24,7 +24,7 @@ pub(super) enum Handler {
 }
 
 type Read = fn(&Cluster, &YarnParams) -> Result<Value, AdminRequestError>;
-type ParseWrite = fn(&YarnParams, &[u8]) -> Result<Request, AdminRequestError>;
+type ParseWrite = fn(&YarnParams, &[u8]) -> Result<LabelRequest, AdminRequestError>;
 
 const fn get(path: &'static str, read: Read) -> Route {
     Route { path, handler: Handler::Read(read) }
@@ -42,14 +42,14 @@ pub(super) const ROUTES: &[Route] = &[
     get("nodes/{id}/get-labels", |cluster, params| {
         Ok(replies::labels_of(cluster, &params.node.parse()?))
     }),
-    post("add-node-labels", |_, body| Request::add(body)),
-    post("remove-node-labels", |params, _| Ok(Request::Remove(params.labels()))),
+    post("add-node-labels", |_, body| LabelRequest::add(body)),
+    post("remove-node-labels", |params, _| Ok(LabelRequest::Remove(params.labels()))),
     post("replace-node-to-labels", |params, body| {
-        Request::replace(body, params.get(Request::FAIL_ON_UNKNOWN_NODES) == Some("true"))
+        LabelRequest::replace(body, params.get(LabelRequest::FAIL_ON_UNKNOWN_NODES) == Some("true"))
     }),
     post("nodes/{id}/replace-labels", |params, _| {
         let nodes = [(params.node.parse()?, params.labels().into_iter().collect())].into();
-        Ok(Request::Replace { nodes, known_nodes_only: false })
+        Ok(LabelRequest::Replace { nodes, known_nodes_only: false })
     }),
 ];
 
@@ -68,11 +68,11 @@ impl Route {
 
 /// Each of YARN's routes: its method, its path with `{id}` for a node, and who may use it.
 /// As in YARN, a write without the role is a 401 whether or not its caller is known.
-pub fn yarn_routes() -> impl Iterator<Item = (Method, String, Rule)> {
+pub fn yarn_routes() -> impl Iterator<Item = (Method, String, RequiredAccess)> {
     ROUTES.iter().map(|route| {
         let rule = match route.handler {
-            Handler::Read(_) => Rule::Read,
-            Handler::Write(role, _) => Rule::Needs(role),
+            Handler::Read(_) => RequiredAccess::Read,
+            Handler::Write(role, _) => RequiredAccess::Needs(role),
         };
         (route.method(), route.pattern(), rule)
     })

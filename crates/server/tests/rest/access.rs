@@ -3,7 +3,9 @@
 use std::net::SocketAddr;
 
 use allot_model::access::Role;
-use allot_server::{Access, Limits, Policy, Proxy, ReadAccess, Settings, service};
+use allot_server::{
+    Access, AccessPolicy, Proxy, ReadAccess, RequestLimits, RouterOptions, service,
+};
 use allot_service::Store;
 use axum::Router;
 use axum::extract::ConnectInfo;
@@ -25,16 +27,16 @@ nodes: [{name: n1, resources: {cpu: 8}}]
 ";
 const PROXY: &str = "10.0.0.7";
 
-fn serve(policy: Policy) -> Client {
+fn serve(policy: AccessPolicy) -> Client {
     let writer = scheduling(QUEUES);
-    let policy = Policy { token: TOKEN.parse().unwrap(), ..policy };
+    let policy = AccessPolicy { token: TOKEN.parse().unwrap(), ..policy };
     let access = Access::open(writer.store().clone(), policy).unwrap();
     let console = Router::new().fallback(async || "the console");
-    Client(service(&writer, Settings { access, ..Settings::default() }, console))
+    Client(service(&writer, RouterOptions { access, ..RouterOptions::default() }, console))
 }
 
-fn limited(limits: Limits) -> Client {
-    serve(Policy { limits, ..Policy::default() })
+fn limited(limits: RequestLimits) -> Client {
+    serve(AccessPolicy { limits, ..AccessPolicy::default() })
 }
 
 fn behind_proxy(default_role: Option<Role>) -> Client {
@@ -48,7 +50,12 @@ fn behind_proxy(default_role: Option<Role>) -> Client {
         default_role,
     };
     let hosts = vec!["*.example.com".parse().unwrap()];
-    serve(Policy { proxy, hosts, read_access: ReadAccess::SignedIn, ..Policy::default() })
+    serve(AccessPolicy {
+        proxy,
+        hosts,
+        read_access: ReadAccess::SignedIn,
+        ..AccessPolicy::default()
+    })
 }
 
 /// A request such as `POST apps`, on a connection from `peer`.
@@ -85,7 +92,7 @@ impl Client {
 
 #[tokio::test]
 async fn a_submitter_runs_work_under_their_own_name_and_touches_nobody_elses() {
-    let client = serve(Policy::default());
+    let client = serve(AccessPolicy::default());
     let (_, u1) = client.token("u1", "submitter", &[]).await;
     let (_, u2) = client.token("u2", "submitter", &[]).await;
     let mine = app("a", "queue: open, user: u2");
@@ -116,7 +123,7 @@ async fn a_submitter_runs_work_under_their_own_name_and_touches_nobody_elses() {
 
 #[tokio::test]
 async fn a_rejected_application_makes_way_only_for_its_owner() {
-    let client = serve(Policy::default());
+    let client = serve(AccessPolicy::default());
     let (_, u1) = client.token("u1", "submitter", &[]).await;
     client
         .write("POST apps", &app("a", "queue: open, partition: none, user: u2"))
@@ -128,7 +135,7 @@ async fn a_rejected_application_makes_way_only_for_its_owner() {
 
 #[tokio::test]
 async fn the_acl_is_that_of_the_queue_where_placement_puts_the_work() {
-    let client = serve(Policy::default());
+    let client = serve(AccessPolicy::default());
     let (_, outsider) = client.token("u1", "submitter", &["web"]).await;
     let (_, member) = client.token("u1", "submitter", &["ml"]).await;
     for (id, rest) in [("a", "queue: ml.train"), ("b", "queue: open, tags: {team: ml}")] {
@@ -145,7 +152,8 @@ async fn the_acl_is_that_of_the_queue_where_placement_puts_the_work() {
 
 #[tokio::test]
 async fn a_revoked_token_stops_working_and_its_stream_gets_no_further_event() {
-    let client = serve(Policy { read_access: ReadAccess::SignedIn, ..Policy::default() });
+    let client =
+        serve(AccessPolicy { read_access: ReadAccess::SignedIn, ..AccessPolicy::default() });
     let (id, token) = client.token("u1", "viewer", &["ml"]).await;
     let me = client.by(&token, "GET whoami", "").await.with_status(200);
     let identity = json!({"user": "u1", "role": "viewer", "groups": ["ml"]});
@@ -165,7 +173,7 @@ async fn a_revoked_token_stops_working_and_its_stream_gets_no_further_event() {
 
 #[tokio::test]
 async fn a_bad_request_for_a_token_says_what_is_wrong() {
-    let client = serve(Policy::default());
+    let client = serve(AccessPolicy::default());
     for (body, expected) in [
         (r#"{"user": "u1"}"#, "missing field `role`"),
         (r#"{"user": "u1", "role": "root"}"#, "not one of viewer"),
@@ -186,9 +194,9 @@ async fn a_bad_request_for_a_token_says_what_is_wrong() {
 async fn tokens_and_the_log_outlast_a_restart_and_no_file_holds_a_secret() {
     let folder = tempfile::tempdir().unwrap();
     let start = || {
-        let policy = Policy { token: TOKEN.parse().unwrap(), ..Policy::default() };
+        let policy = AccessPolicy { token: TOKEN.parse().unwrap(), ..AccessPolicy::default() };
         let access = Access::open(Store::open(folder.path()).unwrap(), policy).unwrap();
-        let settings = Settings { access, ..Settings::default() };
+        let settings = RouterOptions { access, ..RouterOptions::default() };
         Client(service(&allot_service::Writers::default(), settings, Router::new()))
     };
     let client = start();
@@ -209,7 +217,7 @@ async fn tokens_and_the_log_outlast_a_restart_and_no_file_holds_a_secret() {
 
 #[tokio::test]
 async fn the_log_has_each_change_and_each_refusal_and_no_question() {
-    let client = serve(Policy::default());
+    let client = serve(AccessPolicy::default());
     let (_, u1) = client.token("u1", "submitter", &[]).await;
     client.by(&u1, "POST apps", &app("a", "queue: open")).await.with_status(201);
     client.by(&u1, "POST apps/a/heartbeat", "").await.with_status(200);
@@ -313,7 +321,7 @@ async fn it_answers_only_to_its_own_names() {
 
 #[tokio::test]
 async fn a_client_over_its_rate_is_told_to_wait_and_others_are_not() {
-    let client = limited(Limits { rate: 1, ..Limits::default() });
+    let client = limited(RequestLimits { rate: 1, ..RequestLimits::default() });
     let refusal = loop {
         let reply = client.send(from("192.0.2.1", "GET whoami")).await;
         if reply.status != 200 {
@@ -333,8 +341,12 @@ async fn a_client_over_its_rate_is_told_to_wait_and_others_are_not() {
 
 #[tokio::test]
 async fn streams_and_long_polls_are_bounded_for_one_client_and_for_all() {
-    let limits =
-        Limits { streams: 2, streams_per_client: 1, polls_per_client: 0, ..Limits::default() };
+    let limits = RequestLimits {
+        streams: 2,
+        streams_per_client: 1,
+        polls_per_client: 0,
+        ..RequestLimits::default()
+    };
     let client = limited(limits);
     let mut open = Vec::new();
     for (peer, status) in [("192.0.2.1", 200), ("192.0.2.1", 429), ("::1", 200), ("10.0.0.1", 503)]
@@ -349,7 +361,7 @@ async fn streams_and_long_polls_are_bounded_for_one_client_and_for_all() {
 
 #[tokio::test]
 async fn no_route_takes_a_body_without_bound() {
-    let client = serve(Policy::default());
+    let client = serve(AccessPolicy::default());
     let reply = client.send_with(Request::post("/anything"), &" ".repeat((64 << 20) + 1)).await;
     reply.problem(413);
     client.write("POST admin/tokens", &" ".repeat((1 << 20) + 1)).await.problem(413);

@@ -1,6 +1,6 @@
 //! Everything is served under a base path, and the probes at the root too.
 
-use allot_server::{Settings, service};
+use allot_server::{RouterOptions, service};
 use axum::Router;
 use axum::http::Request;
 use axum::http::header::SET_COOKIE;
@@ -16,7 +16,7 @@ fn client() -> Client {
         .route("/in", get(async move || (cookie, Redirect::to("/nodes?a=b"))))
         .route("/out", get(async || Redirect::to("https://example.com/")));
     let (writer, base_path) = (scheduling(SCHEDULED), "/a/b/".parse().unwrap());
-    let settings = Settings { base_path, access: access(&writer), ..Settings::default() };
+    let settings = RouterOptions { base_path, access: access(&writer), ..RouterOptions::default() };
     Client(service(&writer, settings, console))
 }
 

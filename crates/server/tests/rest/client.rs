@@ -1,7 +1,7 @@
 //! Builds a service on a fixture, and asks it.
 
-use allot_core::Timeline;
-use allot_server::{Access, Policy, Settings, service};
+use allot_core::Scenario;
+use allot_server::{Access, AccessPolicy, RouterOptions, service};
 use allot_service::{Clock, Snapshot, Writers};
 use allot_sources::loader::{LoadedCluster, load, scenario};
 use axum::Router;
@@ -31,13 +31,13 @@ pub fn scheduling(text: &str) -> Writers {
     let (spec, LoadedCluster { source, .. }) =
         scenario(&[file.path().into()], None, &|_| {}).unwrap();
     let (writer, clock) = (Writers::default(), Clock::start());
-    writer.schedule(source, clock, Timeline::new(spec, clock.now()).unwrap()).unwrap();
+    writer.schedule(source, clock, Scenario::new(spec, clock.now()).unwrap()).unwrap();
     writer
 }
 
 /// Takes [`TOKEN`] as the admin token.
 pub fn access(writer: &Writers) -> Access {
-    let policy = Policy { token: TOKEN.parse().unwrap(), ..Policy::default() };
+    let policy = AccessPolicy { token: TOKEN.parse().unwrap(), ..AccessPolicy::default() };
     Access::open(writer.store().clone(), policy).unwrap()
 }
 
@@ -45,17 +45,17 @@ pub struct Client(pub Router);
 
 impl Client {
     pub fn on(text: &str) -> Self {
-        Self::with(text, Settings::default(), Router::new().fallback(async || "the console"))
+        Self::with(text, RouterOptions::default(), Router::new().fallback(async || "the console"))
     }
 
-    pub fn with(text: &str, settings: Settings, console: Router) -> Self {
+    pub fn with(text: &str, settings: RouterOptions, console: Router) -> Self {
         let writer = Writers::default();
         writer.snapshots().publish(snapshot(text));
         Self(service(&writer, settings, console))
     }
 
     pub fn of(writer: &Writers) -> Self {
-        let settings = Settings { access: access(writer), ..Settings::default() };
+        let settings = RouterOptions { access: access(writer), ..RouterOptions::default() };
         Self(service(writer, settings, Router::new()))
     }
 

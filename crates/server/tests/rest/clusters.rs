@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use allot_formats::source::{ClusterReading, LiveSource, SourceError};
-use allot_server::{Settings, service};
+use allot_server::{RouterOptions, service};
 use allot_service::{AttachedSource, Writers};
 use axum::Router;
 use serde_json::json;
@@ -18,13 +18,13 @@ enum Step {
 }
 
 /// Takes each step when it is sent, and says when it is ready for another.
-struct Scripted(Receiver<Step>, Sender<()>);
+struct ScriptedSource(Receiver<Step>, Sender<()>);
 
-impl LiveSource for Scripted {
+impl LiveSource for ScriptedSource {
     fn next(&mut self) -> Result<Vec<ClusterReading>, SourceError> {
         self.1.send(()).ok();
         let reading = |&(part, count): &(&str, u32)| ClusterReading {
-            part: Some(part.to_owned()).filter(|part| !part.is_empty()),
+            subcluster: Some(part.to_owned()).filter(|part| !part.is_empty()),
             state: snapshot(&format!(
                 "nodes: [{{name: n, count: {count}, resources: {{cpu: 1}}}}]"
             ))
@@ -40,9 +40,9 @@ impl LiveSource for Scripted {
     }
 }
 
-struct Script(Sender<Step>, Receiver<()>);
+struct SourceController(Sender<Step>, Receiver<()>);
 
-impl Script {
+impl SourceController {
     /// Returns once the step's outcome is published.
     fn take(&self, step: Step) {
         self.0.send(step).unwrap();
@@ -50,17 +50,17 @@ impl Script {
     }
 }
 
-fn serve<const N: usize>(names: [&str; N]) -> ([Script; N], Client) {
+fn serve<const N: usize>(names: [&str; N]) -> ([SourceController; N], Client) {
     let writer = Writers::default();
     let scripts = names.map(|name| {
         let ((send, steps), (ready, wait)) = (channel(), channel());
         writer
-            .attach(AttachedSource::new(name, "a script", Box::new(Scripted(steps, ready))))
+            .attach(AttachedSource::new(name, "a script", Box::new(ScriptedSource(steps, ready))))
             .unwrap();
         wait.recv().unwrap();
-        Script(send, wait)
+        SourceController(send, wait)
     });
-    (scripts, Client(service(&writer, Settings::default(), Router::new())))
+    (scripts, Client(service(&writer, RouterOptions::default(), Router::new())))
 }
 
 #[tokio::test]
@@ -106,7 +106,7 @@ async fn age_is_counted_to_the_moment_of_asking() {
     let (writer, mut old) = (Writers::default(), snapshot("name,cpu\nn,1\n"));
     old.source.read_at = Some(0);
     writer.snapshots().publish(old);
-    let client = Client(service(&writer, Settings::default(), Router::new()));
+    let client = Client(service(&writer, RouterOptions::default(), Router::new()));
     assert!(client.api("source").await["ageSeconds"].as_u64().unwrap() > 50 * 365 * 86_400);
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use allot_server::Settings;
+use allot_server::RouterOptions;
 use axum::Router;
 
 use crate::client::{CLUSTER, Client};
@@ -10,8 +10,11 @@ use crate::client::{CLUSTER, Client};
 /// Each series, as it is written but for its `cluster` label, with its value.
 async fn scrape(cluster: &str, keys: &[&str]) -> BTreeMap<String, f64> {
     let metrics_labels = keys.iter().map(|key| key.parse().unwrap()).collect();
-    let client =
-        Client::with(cluster, Settings { metrics_labels, ..Settings::default() }, Router::new());
+    let client = Client::with(
+        cluster,
+        RouterOptions { metrics_labels, ..RouterOptions::default() },
+        Router::new(),
+    );
     let reply = client.get("/metrics").await;
     assert_eq!(reply.header("content-type"), "text/plain; version=0.0.4; charset=utf-8");
     let mut samples = BTreeMap::new();

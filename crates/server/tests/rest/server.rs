@@ -1,8 +1,8 @@
 //! The probes, the writer, and what holds for every reply, the console's included.
 
-use allot_core::{Cluster, Round, Tick};
-use allot_server::{Settings, service};
-use allot_service::{Clock, Engine, Snapshot, Writers};
+use allot_core::{Cluster, ClusterTime, RoundResult};
+use allot_server::{RouterOptions, service};
+use allot_service::{Clock, SimulatedWorkload, Snapshot, Writers};
 use axum::Router;
 use axum::http::Request;
 use axum::routing::get;
@@ -10,13 +10,13 @@ use axum::routing::get;
 use crate::client::{CLUSTER, Client, snapshot};
 
 fn client(writer: &Writers) -> Client {
-    Client(service(writer, Settings::default(), Router::new()))
+    Client(service(writer, RouterOptions::default(), Router::new()))
 }
 
 /// Panics at its second step.
-struct Brittle(Cluster, u32);
+struct PanickingWorkload(Cluster, u32);
 
-impl Engine for Brittle {
+impl SimulatedWorkload for PanickingWorkload {
     fn cluster(&self) -> &Cluster {
         &self.0
     }
@@ -25,13 +25,13 @@ impl Engine for Brittle {
         &mut self.0
     }
 
-    fn step(&mut self, now: Tick) -> Round {
+    fn step(&mut self, now: ClusterTime) -> RoundResult {
         self.1 += 1;
         assert!(self.1 < 2, "a fault");
         self.0.schedule(now)
     }
 
-    fn next_wake(&self) -> Option<Tick> {
+    fn next_wake(&self) -> Option<ClusterTime> {
         None
     }
 }
@@ -54,7 +54,7 @@ async fn before_the_first_snapshot_it_is_alive_and_not_ready() {
 #[tokio::test]
 async fn a_dead_writer_fails_writes_and_the_health_check_and_publishes_no_half_change() {
     let (writer, Snapshot { cluster, source, .. }) = (Writers::default(), snapshot(CLUSTER));
-    writer.schedule(source, Clock::start(), Brittle(cluster, 0)).unwrap();
+    writer.schedule(source, Clock::start(), PanickingWorkload(cluster, 0)).unwrap();
     let client = Client::of(&writer);
     assert_eq!(client.get("/healthz").await.status, 200);
     for _ in 0..2 {
@@ -71,7 +71,8 @@ async fn a_panic_fails_its_own_request_and_tells_the_client_nothing() {
     async fn broken() {
         panic!("a secret");
     }
-    let client = Client::with(CLUSTER, Settings::default(), Router::new().route("/", get(broken)));
+    let client =
+        Client::with(CLUSTER, RouterOptions::default(), Router::new().route("/", get(broken)));
     let reply = client.get("/").await;
     assert!(!reply.problem(500).contains("secret"));
     assert_eq!(reply.header("x-content-type-options"), "nosniff");
@@ -82,7 +83,7 @@ async fn a_panic_fails_its_own_request_and_tells_the_client_nothing() {
 async fn replies_are_compressed_once_and_never_sniffed() {
     let packed = async || ([("content-encoding", "br")], "packed ".repeat(100));
     let console = Router::new().route("/asset", get(packed)).fallback(async || "page ".repeat(100));
-    let client = Client::with(CLUSTER, Settings::default(), console);
+    let client = Client::with(CLUSTER, RouterOptions::default(), console);
     for encoding in ["br", "gzip"] {
         let ask = |address| client.send(Request::get(address).header("accept-encoding", encoding));
         for address in ["/page", "/api/v1/nodes", "/api/v1/nodes?format=csv", "/metrics"] {

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use allot_core::Tick;
+use allot_core::ClusterTime;
 use allot_formats::diagnostic::LoadError;
 use allot_model::PartitionName;
 use allot_model::format::{count, excerpt};
@@ -38,7 +38,7 @@ pub(crate) struct FilesDigest {
 
 impl FilesDigest {
     /// The digest of files that are first read at `now`.
-    pub fn of(spec: &ClusterSpec, now: Tick) -> Self {
+    pub fn of(spec: &ClusterSpec, now: ClusterTime) -> Self {
         let nodes = spec.nodes.iter().map(|node| (node.name.clone(), fingerprint(node)));
         Self {
             config: fingerprint(&spec.config),
@@ -77,7 +77,10 @@ impl StagedEdits<'_> {
             return Err(InvalidChange::FilesHaveNoQueue.into());
         }
         // New applications wait for the next start, since their `at` counts from a start.
-        let new = FilesDigest { apps: old.apps.clone(), ..FilesDigest::of(&spec, Tick::default()) };
+        let new = FilesDigest {
+            apps: old.apps.clone(),
+            ..FilesDigest::of(&spec, ClusterTime::default())
+        };
         self.changes.push("Read the server's files again".into());
         self.replace_config(spec.config, |name| old.partitions.contains(name))?;
         self.sync_nodes(spec.nodes, &old, new)
@@ -85,13 +88,17 @@ impl StagedEdits<'_> {
 
     /// At startup, applies what has changed in the files since they were last read, and returns the
     /// applications that are still to arrive. For all else the stored state wins.
-    pub fn restart(&mut self, spec: ClusterSpec, now: Tick) -> WriteResult<Vec<(Tick, AppSpec)>> {
+    pub fn restart(
+        &mut self,
+        spec: ClusterSpec,
+        now: ClusterTime,
+    ) -> WriteResult<Vec<(ClusterTime, AppSpec)>> {
         let (old, stored) = (self.stored_digest()?, self.cluster.now().unwrap_or_default());
-        let mut new = FilesDigest::of(&spec, now.max(Tick(stored.0.saturating_add(1))));
+        let mut new = FilesDigest::of(&spec, now.max(ClusterTime(stored.0.saturating_add(1))));
         for (id, due) in &mut new.apps {
             *due = old.apps.get(id).copied().unwrap_or(*due);
         }
-        let due = |app: AppSpec| Some((Tick(*new.apps.get(&app.id)?), app));
+        let due = |app: AppSpec| Some((ClusterTime(*new.apps.get(&app.id)?), app));
         let arrivals =
             spec.apps.into_iter().filter_map(due).filter(|(at, _)| *at > stored).collect();
         self.changes.push("Applied the server's files, which had changed".into());

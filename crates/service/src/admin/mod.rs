@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use allot_core::{Cluster, explain};
 use allot_model::admin::Batch;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{Applied, Preview, VersionDiff, WhatIf};
 use allot_model::spec::Config;
 use arc_swap::ArcSwap;
@@ -71,7 +71,7 @@ impl WriterHandle {
     }
 
     /// What `batch` would do. Each list is cut to `window`.
-    pub async fn preview(&self, batch: Batch, window: Window) -> WriteResult<Preview> {
+    pub async fn preview(&self, batch: Batch, window: Paging) -> WriteResult<Preview> {
         let context = self.context.clone();
         let work = move || {
             let (cluster, current) = &*context.published.load_full();

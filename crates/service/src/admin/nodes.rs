@@ -8,9 +8,9 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 
 use allot_core::query;
-use allot_model::admin::{Nodes, Overrides, host_of};
+use allot_model::admin::{NodeSelection, Overrides, host_of};
 use allot_model::format::{count, excerpt};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::NodeDifference;
 use allot_model::spec::NodeSpec;
 use allot_model::{LabelKey, Labels, NodeState, PartitionName, Selector};
@@ -27,7 +27,11 @@ const MAX_NAMES_LISTED: usize = 3;
 pub(super) type NodesByHost = OnceCell<HashMap<String, Vec<String>>>;
 
 impl StagedEdits<'_> {
-    pub(super) fn assign(&mut self, nodes: Nodes, partition: &PartitionName) -> WriteResult {
+    pub(super) fn assign(
+        &mut self,
+        nodes: NodeSelection,
+        partition: &PartitionName,
+    ) -> WriteResult {
         self.flush_config()?;
         query::partition(&self.cluster, Some(partition))?;
         let (names, which) = self.resolve(nodes)?;
@@ -43,7 +47,7 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn unassign(&mut self, nodes: Nodes) -> WriteResult {
+    pub(super) fn unassign(&mut self, nodes: NodeSelection) -> WriteResult {
         let which = self.edit_overrides(nodes, |staged, name, set| {
             set.partition = None;
             set.unassigned = staged.holds_without_overrides(name, |node| node.partition.is_some());
@@ -52,7 +56,12 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn label(&mut self, nodes: Nodes, new: &Labels, remove: &[LabelKey]) -> WriteResult {
+    pub(super) fn label(
+        &mut self,
+        nodes: NodeSelection,
+        new: &Labels,
+        remove: &[LabelKey],
+    ) -> WriteResult {
         if new.is_empty() && remove.is_empty() {
             return Err(InvalidChange::NoLabel.into());
         }
@@ -89,13 +98,13 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn cordon(&mut self, nodes: Nodes) -> WriteResult {
+    pub(super) fn cordon(&mut self, nodes: NodeSelection) -> WriteResult {
         let which = self.edit_overrides(nodes, |_, _, set| set.cordoned = Some(true))?;
         self.changes.push(format!("Cordoned {which}"));
         Ok(())
     }
 
-    pub(super) fn uncordon(&mut self, nodes: Nodes) -> WriteResult {
+    pub(super) fn uncordon(&mut self, nodes: NodeSelection) -> WriteResult {
         let which = self.edit_overrides(nodes, |staged, name, set| {
             let is_cordoned =
                 staged.holds_without_overrides(name, |node| node.state == NodeState::Cordoned);
@@ -105,7 +114,7 @@ impl StagedEdits<'_> {
         Ok(())
     }
 
-    pub(super) fn reset(&mut self, nodes: Nodes) -> WriteResult {
+    pub(super) fn reset(&mut self, nodes: NodeSelection) -> WriteResult {
         let which = self.edit_overrides(nodes, |_, _, set| *set = Overrides::default())?;
         self.changes.push(format!("Dropped what admins had set on {which}"));
         Ok(())
@@ -114,7 +123,7 @@ impl StagedEdits<'_> {
     /// Applies `change` to the overrides of each of `nodes`, and returns a phrase that names them.
     fn edit_overrides(
         &mut self,
-        nodes: Nodes,
+        nodes: NodeSelection,
         change: impl Fn(&Self, &str, &mut Overrides),
     ) -> WriteResult<String> {
         let (names, phrase) = self.resolve(nodes)?;
@@ -131,16 +140,18 @@ impl StagedEdits<'_> {
     }
 
     /// The names that `nodes` stands for, and a phrase for them in the list of changes.
-    fn resolve(&mut self, nodes: Nodes) -> WriteResult<(Vec<String>, String)> {
+    fn resolve(&mut self, nodes: NodeSelection) -> WriteResult<(Vec<String>, String)> {
         match nodes {
-            Nodes::Selector(selector) => {
+            NodeSelection::Selector(selector) => {
                 let names = self.matching(&selector)?;
                 let (nodes, text) = (count(names.len() as u64, "node"), selector.to_string());
                 let phrase = if text.is_empty() { "all".into() } else { excerpt(&text) };
                 Ok((names, format!("{nodes} ({phrase})")))
             }
-            Nodes::Names(names) if names.is_empty() => Err(InvalidChange::NoNodeNamed.into()),
-            Nodes::Names(names) => {
+            NodeSelection::Names(names) if names.is_empty() => {
+                Err(InvalidChange::NoNodeNamed.into())
+            }
+            NodeSelection::Names(names) => {
                 let unknown = names.iter().filter(|name| self.nodes_covered_by(name).is_empty());
                 let unknown: Vec<_> = unknown.map(|name| excerpt(name)).collect();
                 if !unknown.is_empty() {
@@ -211,7 +222,7 @@ impl StagedEdits<'_> {
         if changed.iter().any(|node| node.after.labels.len() > MAX_LABELS) {
             return Err(InvalidChange::TooManyLabels(MAX_LABELS).into());
         }
-        match query::overrides(&self.cluster, Window::first(0)).total > MAX_OVERRIDDEN_NODES {
+        match query::overrides(&self.cluster, Paging::first(0)).total > MAX_OVERRIDDEN_NODES {
             true => Err(InvalidChange::TooManyOverrides(MAX_OVERRIDDEN_NODES).into()),
             false => Ok(()),
         }

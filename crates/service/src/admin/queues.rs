@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use allot_core::query;
 use allot_formats::allot_yaml::entry;
-use allot_model::admin::{Edit, Nodes};
-use allot_model::change::{Change, NodeSet, Proposal};
+use allot_model::admin::{Edit, NodeSelection};
+use allot_model::change::{NodeSet, WhatIfChange, WhatIfInput};
 use allot_model::spec::{Config, QueueSpec};
 use allot_model::{Labels, QueuePath};
 
@@ -55,39 +55,41 @@ impl StagedEdits<'_> {
     /// Applies a change that is written in what-if's syntax, such as `max research gpu=12`.
     pub(super) fn change(&mut self, line: &str) -> WriteResult {
         let malformed = |cause| InvalidChange::MalformedChange(line.into(), cause);
-        let edit = match line.parse::<Change>().map_err(malformed)? {
-            ref change @ Change::Queue { ref queue, .. } => {
+        let edit = match line.parse::<WhatIfChange>().map_err(malformed)? {
+            ref change @ WhatIfChange::Queue { ref queue, .. } => {
                 return self.change_queue(queue, change);
             }
-            Change::Move(nodes, partition) => {
+            WhatIfChange::Move(nodes, partition) => {
                 Edit::Assign { nodes: self.select_nodes(nodes)?, partition }
             }
-            Change::Label(nodes, key, value) => {
+            WhatIfChange::Label(nodes, key, value) => {
                 let remove = value.is_none().then(|| key.clone()).into_iter().collect();
                 let set = Labels::from_iter(value.map(|value| (key, value)));
                 Edit::Label { nodes: self.select_nodes(nodes)?, set, remove }
             }
-            Change::Uncordon(nodes) => Edit::Uncordon { nodes: self.select_nodes(nodes)? },
-            Change::Drain(_) => return Err(InvalidChange::DrainIsWhatIfOnly(line.into()).into()),
-            Change::Add(..) => return Err(InvalidChange::AddIsWhatIfOnly(line.into()).into()),
+            WhatIfChange::Uncordon(nodes) => Edit::Uncordon { nodes: self.select_nodes(nodes)? },
+            WhatIfChange::Drain(_) => {
+                return Err(InvalidChange::DrainIsWhatIfOnly(line.into()).into());
+            }
+            WhatIfChange::Add(..) => return Err(InvalidChange::AddIsWhatIfOnly(line.into()).into()),
         };
         self.apply_edit(edit)
     }
 
-    fn change_queue(&mut self, path: &QueuePath, change: &Change) -> WriteResult {
+    fn change_queue(&mut self, path: &QueuePath, change: &WhatIfChange) -> WriteResult {
         self.flush_config()?;
         self.require_configured(path)?;
         let mut tried = self.cluster.clone();
-        let proposal = Proposal { changes: vec![change.clone()], ..Proposal::default() };
+        let proposal = WhatIfInput { changes: vec![change.clone()], ..WhatIfInput::default() };
         self.changes.extend(tried.apply(proposal).map_err(InvalidChange::QueueSetting)?);
         let amended = tried.describe_config().queues.into_iter().find(|queue| queue.path == *path);
         amended.map_or(Ok(()), |spec| self.put(spec))
     }
 
-    fn select_nodes(&mut self, nodes: NodeSet) -> WriteResult<Nodes> {
+    fn select_nodes(&mut self, nodes: NodeSet) -> WriteResult<NodeSelection> {
         Ok(match nodes {
-            NodeSet::Named(name) => Nodes::Names(vec![name]),
-            NodeSet::Matching(selector, None) => Nodes::Selector(selector),
+            NodeSet::Named(name) => NodeSelection::Names(vec![name]),
+            NodeSet::Matching(selector, None) => NodeSelection::Selector(selector),
             NodeSet::Matching(selector, Some(wanted)) => {
                 let mut names = self.matching(&selector)?;
                 if names.len() < wanted as usize {
@@ -95,7 +97,7 @@ impl StagedEdits<'_> {
                     return Err(InvalidChange::TooFewNodesMatch { selector, found }.into());
                 }
                 names.truncate(wanted as usize);
-                Nodes::Names(names)
+                NodeSelection::Names(names)
             }
         })
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use allot_formats::allot_yaml::write;
 use allot_model::admin::Edit;
-use allot_model::query::{QueryError, Window};
+use allot_model::query::{Paging, QueryError};
 use allot_model::report::{Configuration, VersionDetail, VersionDiff, VersionList};
 use allot_model::spec::Config;
 use similar::TextDiff;
@@ -23,7 +23,7 @@ const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl WriterHandle {
     /// A page of the versions, the newest first.
-    pub async fn versions(&self, window: Window) -> WriteResult<VersionList> {
+    pub async fn versions(&self, window: Paging) -> WriteResult<VersionList> {
         let (total, durable) = (self.settings().0, self.context.store.is_durable());
         let newest = total.saturating_sub(window.offset as u64);
         let context = self.context.clone();
@@ -33,7 +33,7 @@ impl WriterHandle {
     }
 
     /// One version, with a page of the nodes that it changed.
-    pub async fn version(&self, number: u64, nodes: Window) -> WriteResult<VersionDetail> {
+    pub async fn version(&self, number: u64, nodes: Paging) -> WriteResult<VersionDetail> {
         check(number, self.settings().0)?;
         let read = move |rows: ClusterRows| {
             let version = rows.versions(number, 1)?.pop();

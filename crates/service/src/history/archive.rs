@@ -6,7 +6,7 @@
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::{Frame, FrameHeader, RecordKey, Section, codec};
+use super::{Frame, FrameHeader, RecordKey, RecordKind, codec};
 use crate::{Store, StoreError};
 
 pub(super) const MINUTE: u64 = 60;
@@ -26,7 +26,7 @@ pub(super) const MAX_FRAMES: usize = 900;
 const RECORDS_PER_CHUNK: usize = 64;
 
 /// The records of a section from one key to another, both included.
-pub(super) type KeyRange = (Section, RecordKey, RecordKey);
+pub(super) type KeyRange = (RecordKind, RecordKey, RecordKey);
 
 /// The headers of all the frames of `cluster`, oldest first.
 pub(super) fn headers(db: &Connection, cluster: &str) -> rusqlite::Result<Vec<FrameHeader>> {
@@ -90,7 +90,8 @@ pub(super) fn load(
 
 fn load_whole(db: &Connection, cluster: &str, header: FrameHeader) -> rusqlite::Result<Frame> {
     // Every key starts with a digit.
-    let all = Section::ALL.map(|section| (section, RecordKey("0".into()), RecordKey("~".into())));
+    let all =
+        RecordKind::ALL.map(|section| (section, RecordKey("0".into()), RecordKey("~".into())));
     load(db, cluster, header, &all)
 }
 

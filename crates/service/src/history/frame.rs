@@ -16,7 +16,7 @@ const MAX_LISTED: usize = 32;
 
 /// Records that share one size limit. The numbers and the variants' names are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum Section {
+pub(super) enum RecordKind {
     Partitions = 0,
     /// Leaf queues across the cluster. They are kept apart from parents, so that they add up.
     Leaves = 1,
@@ -32,7 +32,7 @@ pub(super) enum Section {
     ValueQueues = 7,
 }
 
-impl Section {
+impl RecordKind {
     pub const ALL: [Self; 8] = [
         Self::Partitions,
         Self::Leaves,
@@ -131,7 +131,7 @@ pub(super) struct FrameContents {
     pub resources: Vec<ResourceName>,
     pub labels: Vec<LabelKey>,
     /// The sections that have had records dropped. In any other, a missing record means no usage.
-    pub folded: BTreeSet<Section>,
+    pub folded: BTreeSet<RecordKind>,
 }
 
 impl FrameContents {
@@ -152,7 +152,7 @@ impl FrameContents {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Frame {
     pub header: FrameHeader,
-    pub sections: BTreeMap<Section, Records>,
+    pub sections: BTreeMap<RecordKind, Records>,
 }
 
 impl Frame {
@@ -162,7 +162,7 @@ impl Frame {
         Self { header, sections: BTreeMap::new() }
     }
 
-    pub fn record(&self, section: Section, key: &RecordKey) -> Option<&UsageRecord> {
+    pub fn record(&self, section: RecordKind, key: &RecordKey) -> Option<&UsageRecord> {
         self.sections.get(&section)?.get(key)
     }
 
@@ -207,7 +207,11 @@ impl Frame {
 }
 
 /// The records to drop. They are ranked by dominant share, so one GPU can outrank many cores.
-fn over_limit(records: &Records, section: Section, names: &[ResourceName]) -> BTreeSet<RecordKey> {
+fn over_limit(
+    records: &Records,
+    section: RecordKind,
+    names: &[ResourceName],
+) -> BTreeSet<RecordKey> {
     let most =
         |name| records.values().map(|record| record.usage(name).used).max().unwrap_or(0).max(1);
     let scales: Vec<_> = names.iter().map(|name| (name, most(name) as f64)).collect();

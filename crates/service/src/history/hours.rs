@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{Period, ResourceHours, UsagePart, UsageReport, UsageRow};
 use allot_model::{ResourceName, Resources};
 
@@ -25,7 +25,7 @@ impl HoursBuilder {
         }
     }
 
-    pub fn finish(self, query: &HistoryQuery, period: Period, window: Window) -> UsageReport {
+    pub fn finish(self, query: &HistoryQuery, period: Period, window: Paging) -> UsageReport {
         let has_sizes = matches!(query.by, Some(GroupBy::Partition | GroupBy::Label));
         let mut parts: Vec<_> = self.parts.into_iter().collect();
         parts.retain(|(_, record)| {

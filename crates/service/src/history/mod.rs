@@ -28,7 +28,7 @@ use allot_model::query::QueryError;
 
 use self::archive::{KeyRange, MINUTE};
 use self::chart::ChartBuilder;
-use self::frame::{Frame, FrameContents, FrameHeader, RecordKey, Section};
+use self::frame::{Frame, FrameContents, FrameHeader, RecordKey, RecordKind};
 use self::hours::HoursBuilder;
 pub use self::query::GroupBy;
 use self::query::HistoryQuery;

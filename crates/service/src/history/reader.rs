@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, PoisonError};
 
 use allot_core::{Cluster, query};
-use allot_model::query::{NodeFilter, QueryError, Window};
+use allot_model::query::{NodeFilter, Paging, QueryError};
 use allot_model::report::{Period, UsageHistory, UsagePartKind, UsageReport};
 use allot_model::{LabelKey, Params, ResourceName, format};
 
@@ -73,7 +73,7 @@ impl HistoryReader {
     }
 
     /// Resource-hours. `params` are those of `GET /api/v1/usage`; `window` gives the page.
-    pub fn hours(&self, params: &Params, window: Window) -> Result<UsageReport, HistoryError> {
+    pub fn hours(&self, params: &Params, window: Paging) -> Result<UsageReport, HistoryError> {
         let (subject, query) =
             (self.subject(params)?, HistoryQuery::read(params, Some(GroupBy::Queue))?);
         let mut hours = HoursBuilder::default();
@@ -186,7 +186,7 @@ fn check_names(
     if query.value.is_none() && recorded.contains(key) {
         return Ok(());
     }
-    query::label_groups(cluster, key, &NodeFilter::default(), Window::first(0))?;
+    query::label_groups(cluster, key, &NodeFilter::default(), Paging::first(0))?;
     let has =
         |value| query::label_value_usage(cluster, key).iter().any(|load| load.value == Some(value));
     match query.value.as_deref() {

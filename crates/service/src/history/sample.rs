@@ -6,7 +6,7 @@ use allot_core::Cluster;
 use allot_core::query::{self, LabelKeyCoverage, LabelValueUsage, UsageSample};
 use allot_model::{LabelKey, PartitionName, Resources};
 
-use super::{Frame, RecordKey, Section, UsageRecord};
+use super::{Frame, RecordKey, RecordKind, UsageRecord};
 
 const MAX_RESOURCES: usize = 12;
 /// The most label keys that are recorded beside those given with `--history-label`.
@@ -49,7 +49,7 @@ fn label_keys<'a>(mut keys: Vec<LabelKeyCoverage<'a>>, asked: &[LabelKey]) -> Ve
         match known {
             // Kubernetes sets these beside their successors, with the same values.
             _ if key.contains("beta.kubernetes.io/") => None,
-            Some(rank) if coverage.values <= Section::Values.limits().0 => Some(rank),
+            Some(rank) if coverage.values <= RecordKind::Values.limits().0 => Some(rank),
             _ => (divides && coverage.values <= MAX_GROUPING_VALUES && !key.ends_with("hostname"))
                 .then_some(WELL_KNOWN.len()),
         }
@@ -72,7 +72,7 @@ impl SampleBuilder {
     /// Adds a record with no max. `size` is its capacity, if it has one.
     fn put(
         &mut self,
-        section: Section,
+        section: RecordKind,
         key: RecordKey,
         used: &Resources,
         size: Option<&Resources>,
@@ -86,9 +86,9 @@ impl SampleBuilder {
         for pool in &usage.pools {
             let (group, size) = (group_of(pool.partition), Some(&pool.capacity));
             let key = pool.partition.map_or(RecordKey::whole(""), |_| RecordKey::named("", group));
-            self.put(Section::Partitions, key, &pool.used, size);
+            self.put(RecordKind::Partitions, key, &pool.used, size);
 
-            let [leaves, _] = Section::of_queues(pool.partition.is_some());
+            let [leaves, _] = RecordKind::of_queues(pool.partition.is_some());
             self.put(leaves, RecordKey::whole(group), &sum([&pool.queued, &pool.foreign]), size);
             if !pool.foreign.is_zero() {
                 self.put(leaves, RecordKey::unset(group), &pool.foreign, None);
@@ -98,7 +98,7 @@ impl SampleBuilder {
 
     fn queues(&mut self, usage: &UsageSample) {
         for queue in &usage.queues {
-            let [leaves, parents] = Section::of_queues(queue.partition.is_some());
+            let [leaves, parents] = RecordKind::of_queues(queue.partition.is_some());
             let section = if queue.is_leaf { leaves } else { parents };
             let key = RecordKey::named(group_of(queue.partition), queue.path.as_str());
             let record =
@@ -112,12 +112,12 @@ impl SampleBuilder {
         let named = sum(usage.users.iter().map(|(_, used)| used));
         let unknown = minus(&sum([&cluster.queued, &cluster.foreign]), &named);
         let whole = sum([&named, &unknown]);
-        self.put(Section::Users, RecordKey::whole(""), &whole, Some(&cluster.capacity));
+        self.put(RecordKind::Users, RecordKey::whole(""), &whole, Some(&cluster.capacity));
         if !unknown.is_zero() {
-            self.put(Section::Users, RecordKey::unknown(""), &unknown, None);
+            self.put(RecordKind::Users, RecordKey::unknown(""), &unknown, None);
         }
         for (user, used) in &usage.users {
-            self.put(Section::Users, RecordKey::named("", user), used, None);
+            self.put(RecordKind::Users, RecordKey::named("", user), used, None);
         }
     }
 
@@ -126,21 +126,21 @@ impl SampleBuilder {
         let group = key.as_str();
         let used = sum(values.iter().map(|usage| &usage.used));
         let capacity = sum(values.iter().map(|usage| &usage.capacity));
-        self.put(Section::Values, RecordKey::whole(group), &used, Some(&capacity));
+        self.put(RecordKind::Values, RecordKey::whole(group), &used, Some(&capacity));
         for usage in values {
             let key =
                 usage.value.map_or(RecordKey::unset(group), |value| RecordKey::named(group, value));
-            self.put(Section::Values, key, &usage.used, Some(&usage.capacity));
+            self.put(RecordKind::Values, key, &usage.used, Some(&usage.capacity));
         }
         let named = values.iter().filter_map(|usage| Some((usage.value?, usage)));
         if named.clone().count() <= MAX_SPLIT_VALUES {
-            self.put(Section::ValueQueues, RecordKey::whole(group), &used, None);
+            self.put(RecordKind::ValueQueues, RecordKey::whole(group), &used, None);
             named.for_each(|(value, usage)| self.value_queues(&format!("{key}={value}"), usage));
         }
     }
 
     fn value_queues(&mut self, group: &str, usage: &LabelValueUsage) {
-        let section = Section::ValueQueues;
+        let section = RecordKind::ValueQueues;
         self.put(section, RecordKey::whole(group), &usage.used, Some(&usage.capacity));
         let queues = usage.queues.as_deref().unwrap_or_default();
         for (path, used) in queues {

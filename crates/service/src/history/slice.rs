@@ -5,16 +5,16 @@
 use allot_model::QueuePath;
 use allot_model::report::{UsagePart, UsagePartKind};
 
-use super::{Frame, GroupBy, HistoryQuery, KeyRange, RecordKey, Section, UsageRecord, group_of};
+use super::{Frame, GroupBy, HistoryQuery, KeyRange, RecordKey, RecordKind, UsageRecord, group_of};
 
 pub(super) const OTHER: UsagePart = UsagePart { kind: UsagePartKind::Other, name: None };
 
 /// The records that a query needs from each frame.
 pub(super) struct ReadPlan {
     /// Where the record of the whole may be. A queue can change between leaf and parent.
-    whole: Vec<(Section, RecordKey)>,
+    whole: Vec<(RecordKind, RecordKey)>,
     /// For a label, which is not always recorded: a record that exists whenever the label was.
-    presence_marker: Option<(Section, RecordKey)>,
+    presence_marker: Option<(RecordKind, RecordKey)>,
     parts: Option<KeyRange>,
     under: Option<QueuePath>,
     depth: Option<usize>,
@@ -35,20 +35,22 @@ impl ReadPlan {
         let HistoryQuery { by, queue, partition, label, value, depth, .. } = query;
         let key = label.as_ref().map_or("", |key| key.as_str());
         let scope = group_of(partition.as_ref());
-        let [leaves, parents] = Section::of_queues(partition.is_some());
+        let [leaves, parents] = RecordKind::of_queues(partition.is_some());
         let group = |section, group: &str| {
             let parts = (section, RecordKey::whole(group), RecordKey::end(group));
             (vec![(section, RecordKey::whole(group))], Some(parts))
         };
         let (whole, parts) = match (by, queue, value) {
-            (Some(GroupBy::Partition), ..) => group(Section::Partitions, ""),
-            (Some(GroupBy::User), ..) => group(Section::Users, ""),
-            (Some(GroupBy::Label), ..) => group(Section::Values, key),
+            (Some(GroupBy::Partition), ..) => group(RecordKind::Partitions, ""),
+            (Some(GroupBy::User), ..) => group(RecordKind::Users, ""),
+            (Some(GroupBy::Label), ..) => group(RecordKind::Values, key),
             (Some(GroupBy::Queue), _, Some(value)) => {
-                group(Section::ValueQueues, &format!("{key}={value}"))
+                group(RecordKind::ValueQueues, &format!("{key}={value}"))
             }
             (Some(GroupBy::Queue), None, None) => group(leaves, scope),
-            (None, _, Some(value)) => (vec![(Section::Values, RecordKey::named(key, value))], None),
+            (None, _, Some(value)) => {
+                (vec![(RecordKind::Values, RecordKey::named(key, value))], None)
+            }
             (_, Some(queue), None) => {
                 let own = RecordKey::named(scope, queue.as_str());
                 // `/` follows `.` in ASCII, so this range covers all the queue's descendants.
@@ -56,9 +58,9 @@ impl ReadPlan {
                 (vec![(leaves, own.clone()), (parents, own)], by.map(|_| below))
             }
             (None, None, None) if partition.is_some() => {
-                (vec![(Section::Partitions, RecordKey::named("", scope))], None)
+                (vec![(RecordKind::Partitions, RecordKey::named("", scope))], None)
             }
-            (None, None, None) => (vec![(Section::Partitions, RecordKey::whole(""))], None),
+            (None, None, None) => (vec![(RecordKind::Partitions, RecordKey::whole(""))], None),
         };
         let presence_marker = label.as_ref().and(whole.first());
         let presence_marker = presence_marker.map(|&(section, _)| (section, RecordKey::whole(key)));
@@ -90,7 +92,7 @@ impl ReadPlan {
             parts.extend(named);
             let other = whole.minus(parts.iter().map(|(_, record)| record));
             // Leftover capacity is "other" if the parts have capacities. A guarantee never is.
-            let has_sizes = matches!(section, Section::Partitions | Section::Values);
+            let has_sizes = matches!(section, RecordKind::Partitions | RecordKind::Values);
             if !other.is_idle() || (has_sizes && !other.by_resource.is_empty()) {
                 parts.push((OTHER, other));
             }

@@ -4,13 +4,13 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use allot_core::Cluster;
-use allot_model::query::Window;
-use allot_model::report::{Source, UsageHistory, UsageReport};
-use allot_model::spec::{ClusterSpec, Figures, NodeFigures, QueueFigures};
+use allot_model::query::Paging;
+use allot_model::report::{SourceStatus, UsageHistory, UsageReport};
+use allot_model::spec::{ClusterSpec, ReportedNode, ReportedQueue, ReportedUsage};
 use allot_model::{Params, PartitionName, ResourceName};
 
 use super::archive::{self, DAY, HOUR, MAX_FRAMES, MINUTE};
-use super::frame::{Frame, Section};
+use super::frame::{Frame, RecordKind};
 use super::sampler::SamplerState;
 use super::{HistoryReader, SamplerOptions, sample};
 use crate::{Snapshot, Store, Writers};
@@ -43,7 +43,10 @@ fn load(text: &str) -> Snapshot {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     let cluster = allot_sources::loader::load(&[file.path().into()], None).unwrap().cluster;
-    Snapshot::new(cluster, Source { name: "main".into(), live: true, ..Source::default() })
+    Snapshot::new(
+        cluster,
+        SourceStatus { name: "main".into(), live: true, ..SourceStatus::default() },
+    )
 }
 
 fn with_tasks(cluster: &str, tasks: &[Task]) -> Snapshot {
@@ -95,7 +98,7 @@ impl TestServer {
     }
 
     fn usage(&self, query: &str) -> UsageReport {
-        self.history().hours(&Params::parse(query), Window::ALL).unwrap()
+        self.history().hours(&Params::parse(query), Paging::ALL).unwrap()
     }
 
     /// Each row's hours of `resource`: `a100 6, t4 1`.
@@ -192,7 +195,10 @@ fn a_point_is_a_mean_over_time_with_its_peak_and_its_limits() {
 #[test]
 fn a_stale_source_and_a_stalled_process_leave_gaps() {
     let mut server = TestServer::new();
-    server.writers.snapshots().expect(Source { name: "main".into(), ..Source::default() });
+    server
+        .writers
+        .snapshots()
+        .register_source(SourceStatus { name: "main".into(), ..SourceStatus::default() });
     server.pass(600);
     assert_eq!(server.usage("").period.observed_seconds, 0);
     server.run(&BUSY, 600);
@@ -242,9 +248,10 @@ fn what_a_source_hides_is_unknown() {
     let (borrowed, reserved, pending, pending_tasks) = Default::default();
     let (path, partition) = ("root.labour".parse().unwrap(), PartitionName::default());
     let queue =
-        QueueFigures { path, partition, used: used(), borrowed, reserved, pending, pending_tasks };
-    let node = NodeFigures { name: "t".into(), used: used(), ..NodeFigures::default() };
-    let figures = Figures { nodes: vec![node], queues: vec![queue], ..Figures::default() };
+        ReportedQueue { path, partition, used: used(), borrowed, reserved, pending, pending_tasks };
+    let node = ReportedNode { name: "t".into(), used: used(), ..ReportedNode::default() };
+    let figures =
+        ReportedUsage { nodes: vec![node], queues: vec![queue], ..ReportedUsage::default() };
     snapshot.cluster =
         Cluster::build(ClusterSpec { figures, ..snapshot.cluster.describe() }).unwrap();
     let mut server = TestServer::new();
@@ -271,7 +278,7 @@ fn labels_that_divide_the_nodes_are_recorded_and_others_on_request() {
 #[test]
 fn past_its_bounds_the_least_users_become_other_and_sums_stay_exact() {
     let mut server = TestServer::new();
-    let (most, bytes) = Section::Users.limits();
+    let (most, bytes) = RecordKind::Users.limits();
     // Each minute has users of its own, and the second has too many bytes as well.
     for stem in ["u".into(), "x".repeat(200)] {
         let users: Vec<_> = (0..most + 20).map(|number| format!("{stem}{number}")).collect();
@@ -297,7 +304,7 @@ fn past_its_bounds_the_least_users_become_other_and_sums_stay_exact() {
         let greatest: u32 = store.read(|db| db.query_row(sql, [], |row| row.get(0))).unwrap();
         assert!(greatest as usize <= bytes, "{greatest}");
     }
-    let all: usize = Section::ALL.iter().map(|section| section.limits().1).sum();
+    let all: usize = RecordKind::ALL.iter().map(|section| section.limits().1).sum();
     assert_eq!(all, 512 << 10, "the manual states this bound");
 }
 
@@ -305,7 +312,7 @@ fn past_its_bounds_the_least_users_become_other_and_sums_stay_exact() {
 fn only_the_newest_frames_are_kept() {
     let (store, days) = (Store::default(), MAX_FRAMES as u64 + 5);
     let mut sample = sample::take(&load(CLUSTER).cluster, &[]);
-    sample.sections.retain(|&section, _| section == Section::Partitions);
+    sample.sections.retain(|&section, _| section == RecordKind::Partitions);
     for start in (0..days).map(|day| START + day * DAY) {
         let mut frame = Frame::around(start, DAY);
         frame.observe(&sample, start, start + DAY);
@@ -354,7 +361,7 @@ fn a_question_that_has_no_answer_is_refused_with_the_cause() {
         ("cluster=other", "there is no cluster `other`"),
     ] {
         let error =
-            server.history().hours(&Params::parse(query), Window::ALL).unwrap_err().to_string();
+            server.history().hours(&Params::parse(query), Paging::ALL).unwrap_err().to_string();
         assert!(error.starts_with(cause), "{query}: {error}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use allot_core::{AppRecord, Counters, Delta, TaskRecord, Tick};
+use allot_core::{AppRecord, ClusterTime, Counters, Delta, TaskRecord};
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, RunningTask};
 use rusqlite::types::FromSql;
@@ -37,7 +37,8 @@ struct AppProgress {
 
 impl AppProgress {
     fn of(app: &AppRecord) -> Self {
-        let times = |all: &Vec<(Tick, u32)>| all.iter().map(|&(at, count)| (at.0, count)).collect();
+        let times =
+            |all: &Vec<(ClusterTime, u32)>| all.iter().map(|&(at, count)| (at.0, count)).collect();
         Self {
             submitted: app.submitted.map(|at| at.0),
             changed: app.changed.0,
@@ -51,11 +52,12 @@ impl AppProgress {
     }
 
     fn with(self, spec: AppSpec) -> AppRecord {
-        let ticks = |all: Vec<(u64, u32)>| all.into_iter().map(|(at, n)| (Tick(at), n)).collect();
+        let ticks =
+            |all: Vec<(u64, u32)>| all.into_iter().map(|(at, n)| (ClusterTime(at), n)).collect();
         AppRecord {
             spec,
-            submitted: self.submitted.map(Tick),
-            changed: Tick(self.changed),
+            submitted: self.submitted.map(ClusterTime),
+            changed: ClusterTime(self.changed),
             ended: self.ended,
             next_task: self.next_task,
             preempted: self.preempted,
@@ -157,7 +159,7 @@ impl<'a> ClusterRows<'a> {
     pub fn load(self) -> Result<Delta> {
         let select = "SELECT time, latest_event, next_app FROM clusters WHERE id = ?";
         let counters = self.db.query_row(select, [self.cluster], |row| {
-            let (time, latest_event) = (Tick(unsigned(row, 0)?), unsigned(row, 1)?);
+            let (time, latest_event) = (ClusterTime(unsigned(row, 0)?), unsigned(row, 1)?);
             Ok(Counters { time, latest_event, next_app: row.get(2)? })
         })?;
         let app = |row: &Row| {
@@ -166,7 +168,8 @@ impl<'a> ClusterRows<'a> {
         };
         let task = |row: &Row| {
             let task = RunningTask { node: row.get(3)?, name: row.get(4)? };
-            let (group, started, borrowed) = (row.get(2)?, Tick(unsigned(row, 5)?), row.get(6)?);
+            let (group, started, borrowed) =
+                (row.get(2)?, ClusterTime(unsigned(row, 5)?), row.get(6)?);
             Ok(((row.get(0)?, row.get(1)?), Some(TaskRecord { group, task, started, borrowed })))
         };
         Ok(Delta {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use allot_model::admin::Overrides;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{NodeDifference, VersionRow};
 use allot_model::spec::Config;
 use rusqlite::{Result, Row, params};
@@ -69,7 +69,7 @@ impl ClusterRows<'_> {
     }
 
     /// How many nodes' overrides `version` changed, and a page of those changes.
-    pub fn overrides_of(self, version: u64, window: Window) -> Result<(u64, Vec<NodeDifference>)> {
+    pub fn overrides_of(self, version: u64, window: Paging) -> Result<(u64, Vec<NodeDifference>)> {
         const THOSE: &str = "FROM version_overrides WHERE cluster = ? AND version = ?";
         let (id, version) = (self.cluster, integer(version));
         let count = format!("SELECT count(*) {THOSE}");

@@ -47,19 +47,19 @@ pub fn hash(secret: &str) -> SecretHash {
 pub struct TokenStore {
     store: Store,
     admin: Option<SecretHash>,
-    credentials: RwLock<Credentials>,
+    credentials: RwLock<TokenTable>,
     /// Held from a change's checks to its end, so that the store and the memory agree.
     changing: Mutex<()>,
 }
 
 #[derive(Debug, Default)]
-struct Credentials {
+struct TokenTable {
     tokens: HashMap<SecretHash, TokenRow>,
-    sign_ins: HashMap<SecretHash, SignIn>,
+    sign_ins: HashMap<SecretHash, Session>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct SignIn {
+struct Session {
     /// `None` for the admin token.
     token: Option<SecretHash>,
     expires_at: u64,
@@ -80,11 +80,11 @@ impl TokenStore {
             let mut sign_ins = db.prepare("SELECT hash, token, expires_at FROM sign_ins")?;
             let sign_in = |row: &Row| {
                 let expires_at = row.get::<_, i64>(2)? as u64;
-                Ok((row.get(0)?, SignIn { token: row.get(1)?, expires_at }))
+                Ok((row.get(0)?, Session { token: row.get(1)?, expires_at }))
             };
             let tokens = tokens.query_map([], token_of)?.collect::<Result<_, _>>()?;
             let sign_ins = sign_ins.query_map([], sign_in)?.collect::<Result<_, _>>()?;
-            Ok(Credentials { tokens, sign_ins })
+            Ok(TokenTable { tokens, sign_ins })
         })?;
         *self.credentials_mut() = credentials;
         Ok(())
@@ -179,7 +179,7 @@ impl TokenStore {
         let secret = random(SECRET_BYTES)?;
         let hash = self.hashes_of(&secret)[usize::from(token.is_none())];
         let expires_at = now_millis() + SIGN_IN_LIFETIME.as_millis() as u64;
-        let ended = self.credentials_mut().begin(hash, SignIn { token, expires_at });
+        let ended = self.credentials_mut().begin(hash, Session { token, expires_at });
         self.store_sign_in(who, address, "sign in", "Signed in.", |tx| {
             ended.iter().try_for_each(|hash| delete_sign_in(tx, hash))?;
             let insert = "INSERT INTO sign_ins (hash, token, expires_at) VALUES (?1, ?2, ?3)";
@@ -223,18 +223,18 @@ impl TokenStore {
         }
     }
 
-    fn credentials(&self) -> RwLockReadGuard<'_, Credentials> {
+    fn credentials(&self) -> RwLockReadGuard<'_, TokenTable> {
         self.credentials.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn credentials_mut(&self) -> RwLockWriteGuard<'_, Credentials> {
+    fn credentials_mut(&self) -> RwLockWriteGuard<'_, TokenTable> {
         self.credentials.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Credentials {
+impl TokenTable {
     /// Adds a sign-in, and returns those that it ends: the expired, and the oldest past the limit.
-    fn begin(&mut self, hash: SecretHash, new: SignIn) -> Vec<SecretHash> {
+    fn begin(&mut self, hash: SecretHash, new: Session) -> Vec<SecretHash> {
         let now = now_millis();
         let expired = self.sign_ins.extract_if(|_, sign_in| sign_in.expires_at <= now);
         let mut ended: Vec<_> = expired.map(|(hash, _)| hash).collect();

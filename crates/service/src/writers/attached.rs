@@ -6,10 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 use std::time::Duration;
 
-use allot_core::Tick;
+use allot_core::ClusterTime;
 use allot_formats::source::{ClusterReading, LiveSource, SourceError};
 use allot_model::format::printable;
-use allot_model::report::Source;
+use allot_model::report::SourceStatus;
 
 use crate::time::now;
 use crate::{Snapshot, Snapshots};
@@ -18,7 +18,7 @@ use crate::{Snapshot, Snapshots};
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(2);
 
 pub struct AttachedSource {
-    source: Source,
+    source: SourceStatus,
     reader: Box<dyn LiveSource>,
 }
 
@@ -26,11 +26,14 @@ impl AttachedSource {
     /// `description` is shown to users, so it must hold no credential.
     pub fn new(name: &str, description: &str, reader: Box<dyn LiveSource>) -> Self {
         let (name, description) = (name.into(), description.into());
-        Self { source: Source { name, description, live: true, ..Source::default() }, reader }
+        Self {
+            source: SourceStatus { name, description, live: true, ..SourceStatus::default() },
+            reader,
+        }
     }
 
     /// The source, as it is shown before its first reading.
-    pub fn source(&self) -> &Source {
+    pub fn source(&self) -> &SourceStatus {
         &self.source
     }
 
@@ -40,10 +43,10 @@ impl AttachedSource {
         if readings.is_empty() {
             return Err(SourceError::new("the source lists no cluster yet"));
         }
-        readings.sort_by_key(|reading| reading.part.is_some());
+        readings.sort_by_key(|reading| reading.subcluster.is_some());
         let read_at = Some(now());
-        let snapshot = |ClusterReading { part, state, version, notes }| {
-            let source = Source { version, notes, read_at, ..self.source.clone() };
+        let snapshot = |ClusterReading { subcluster: part, state, version, notes }| {
+            let source = SourceStatus { version, notes, read_at, ..self.source.clone() };
             let snapshot = Snapshot::new(state, source);
             part.into_iter().fold(snapshot, |snapshot, part: String| snapshot.into_part(&part))
         };
@@ -89,7 +92,7 @@ impl AttachedSource {
 /// between them. A cluster's first reading logs nothing.
 fn log_changes(Snapshot { cluster, source, .. }: &mut Snapshot, snapshots: &Snapshots) {
     let Ok(previous) = snapshots.find(Some(&source.name)) else { return };
-    let noticed = Tick(source.read_at.unwrap_or_default().saturating_mul(1000));
+    let noticed = ClusterTime(source.read_at.unwrap_or_default().saturating_mul(1000));
     let events = cluster.events_since(&previous.cluster, noticed);
     cluster.continue_log(&previous.cluster, noticed, events);
 }

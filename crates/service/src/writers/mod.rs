@@ -64,7 +64,7 @@ impl Writers {
 
     /// Lists a live source at once, and starts a thread that publishes its readings.
     pub fn attach(&self, attached: AttachedSource) -> io::Result<()> {
-        self.snapshots.expect(attached.source().clone());
+        self.snapshots.register_source(attached.source().clone());
         let thread = thread::Builder::new().name("source".into());
         let (snapshots, guard) = (self.snapshots.clone(), self.guard());
         thread.spawn(move || attached.poll(&snapshots, || guard.has_owner())).map(drop)

@@ -10,13 +10,13 @@ use std::collections::{HashSet, VecDeque};
 use std::mem;
 use std::time::Duration;
 
-use allot_core::{Cluster, Tick};
+use allot_core::{Cluster, ClusterTime};
 use allot_model::format::excerpt;
 
 use crate::cache::{BindState, Cache, Placement};
 use crate::eviction::Evictor;
 use crate::status::WAITING;
-use crate::{ActionResult, ApiConnection, PodAction, PodId, StatusUpdate, Step};
+use crate::{ActionResult, ApiConnection, PodAction, PodId, StatusUpdate, StepWrites};
 
 /// Twice the connection's limit, so that it has more to send while the scheduler takes a step.
 const MAX_OUTSTANDING_BINDS: usize = 2 * ApiConnection::MAX_IN_FLIGHT;
@@ -52,7 +52,7 @@ pub(crate) struct Binder {
     ready_queue: VecDeque<BindGroup>,
     /// Groups whose placements must be checked again, or that wait for victims to terminate.
     unvalidated: Vec<BindGroup>,
-    retries: Vec<(Tick, Retry)>,
+    retries: Vec<(ClusterTime, Retry)>,
     /// How many binds have been sent and have no result yet.
     outstanding: usize,
     /// The cluster with its terminating victims still in it; `None` if there are none.
@@ -84,7 +84,7 @@ impl Binder {
         id: PodId,
         node: &str,
         result: ActionResult,
-        step: &mut Step,
+        step: &mut StepWrites,
     ) {
         self.outstanding = self.outstanding.saturating_sub(1);
         if result == ActionResult::Done {
@@ -110,7 +110,7 @@ impl Binder {
         }
     }
 
-    fn abandon(&mut self, cache: &mut Cache, id: PodId, cause: String, now: Tick) {
+    fn abandon(&mut self, cache: &mut Cache, id: PodId, cause: String, now: ClusterTime) {
         let Some(Placement { state, generation, .. }) = cache.placement_mut(&id) else { return };
         match state {
             BindState::Unconfirmed => {
@@ -124,7 +124,7 @@ impl Binder {
 
     /// Keeps a refused pod out of scheduling for a while, so that a pod which is always refused
     /// does not keep resources from others.
-    fn back_off(&mut self, cache: &mut Cache, id: PodId, cause: &str, now: Tick) {
+    fn back_off(&mut self, cache: &mut Cache, id: PodId, cause: &str, now: ClusterTime) {
         cache.forget(&id, cause);
         let failed_binds = cache.change_pod(&id, |pod| {
             pod.backoff_reason = Some(format!("It is to be tried again, since {cause}").into());
@@ -136,7 +136,7 @@ impl Binder {
         self.retries.push((now.after(pause), Retry::EndBackoff(id)));
     }
 
-    pub fn run_timers(&mut self, cache: &mut Cache, now: Tick) {
+    pub fn run_timers(&mut self, cache: &mut Cache, now: ClusterTime) {
         let due: Vec<_> = self.retries.extract_if(.., |(at, _)| *at <= now).collect();
         for (_, retry) in due {
             match retry {
@@ -155,14 +155,14 @@ impl Binder {
 
     /// Restarts the TTL of unconfirmed binds. Called while the watch is down, when nothing can
     /// confirm them.
-    pub fn postpone(&mut self, now: Tick) {
+    pub fn extend_timeouts(&mut self, now: ClusterTime) {
         let unconfirmed =
             self.retries.iter_mut().filter(|(_, retry)| matches!(retry, Retry::Forget(..)));
         unconfirmed.for_each(|(at, _)| *at = now.after(UNCONFIRMED_BIND_TTL));
     }
 
     /// Sends the next binds, and brings `actual` up to date.
-    pub fn send(&mut self, cache: &mut Cache, evictor: &Evictor, step: &mut Step) {
+    pub fn send(&mut self, cache: &mut Cache, evictor: &Evictor, step: &mut StepWrites) {
         let mut ready = Vec::new();
         let mut slots = MAX_OUTSTANDING_BINDS.saturating_sub(self.outstanding);
         while slots > 0
@@ -184,7 +184,7 @@ impl Binder {
 
     /// Checks the unvalidated groups against the actual cluster. Each becomes ready to bind, goes
     /// on waiting for victims, or is forgotten.
-    fn revalidate(&mut self, cache: &mut Cache, evictor: &Evictor, step: &mut Step) {
+    fn revalidate(&mut self, cache: &mut Cache, evictor: &Evictor, step: &mut StepWrites) {
         let is_intact =
             |group: &BindGroup| group.placements(cache).all(|placement| placement.is_some());
         let (unvalidated, mut invalid): (Vec<_>, _) =
@@ -230,9 +230,9 @@ impl Binder {
             && self.ready_queue.front().is_some_and(|group| group.is_valid(cache))
     }
 
-    pub fn next_wake(&self) -> Option<Tick> {
+    pub fn next_wake(&self) -> Option<ClusterTime> {
         let now = (self.outstanding < MAX_OUTSTANDING_BINDS && !self.ready_queue.is_empty())
-            .then(Tick::default);
+            .then(ClusterTime::default);
         self.retries.iter().map(|&(at, _)| at).chain(now).min()
     }
 }
@@ -253,7 +253,7 @@ impl BindGroup {
     }
 
     /// Sets `nominatedNodeName`, so that a new leader and kube-scheduler keep the pods' room.
-    fn nominate(&mut self, cache: &Cache, step: &mut Step) {
+    fn nominate(&mut self, cache: &Cache, step: &mut StepWrites) {
         if mem::replace(&mut self.is_nominated, true) {
             return;
         }

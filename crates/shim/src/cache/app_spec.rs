@@ -7,10 +7,10 @@ use allot_model::affinity::PodAffinity;
 use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
 use allot_model::{PartitionName, QueuePath};
 
-use super::{App, Cache, Gang, PendingGroup, Pod, PodRole, queues};
-use crate::{PodId, PodIntent, PodRequirements};
+use super::{App, Cache, Gang, PendingGroup, Pod, PodAccounting, queues};
+use crate::{PodId, PodRequirements, SchedulingSpec};
 
-pub(super) struct AppDescription {
+pub(super) struct AppWithPods {
     pub spec: AppSpec,
     /// The pending pods of each group, in the order of `spec.groups`.
     pub waiting: Vec<VecDeque<PodId>>,
@@ -26,7 +26,7 @@ struct GroupKey<'a> {
     is_driver: bool,
     never_preempts: bool,
     /// Whether the pods are exempt from preemption.
-    pinned: bool,
+    non_preemptible: bool,
     /// Why the pods may not start yet.
     held: Option<&'a str>,
 }
@@ -37,32 +37,34 @@ impl Cache {
         &'a self,
         app: &'a App,
         queue: QueuePath,
-        role_of: impl Fn(&PodId, &'a Pod) -> PodRole<'a>,
-    ) -> AppDescription {
+        role_of: impl Fn(&PodId, &'a Pod) -> PodAccounting<'a>,
+    ) -> AppWithPods {
         let pods: Vec<_> = self.pods_of(app).map(|(id, pod)| (id, pod, role_of(id, pod))).collect();
         let gang = Gang::of(pods.iter().map(|&(_, pod, role)| (pod, role)));
         let common = app.rejection.clone().or_else(|| gang.as_ref()?.shortfall());
         let (mut groups, mut waiting) = (Vec::<GroupSpec>::new(), Vec::<VecDeque<_>>::new());
         let (mut by_key, mut by_address, mut priority) = (HashMap::new(), HashMap::new(), None);
-        for &(id, pod, role) in pods.iter().filter(|entry| entry.2 != PodRole::Absent) {
+        for &(id, pod, role) in pods.iter().filter(|entry| entry.2 != PodAccounting::Absent) {
             let (info, Some(intent)) = (&pod.info, &pod.info.intent) else { continue };
             let own = info.requirements.blocker.as_deref().or(pod.backoff_reason.as_deref());
-            let held = if role == PodRole::Pending { own.or(common.as_deref()) } else { None };
-            let pinned =
-                app.is_protected && matches!(role, PodRole::OnNode(_)) && !info.is_terminating;
+            let held =
+                if role == PodAccounting::Pending { own.or(common.as_deref()) } else { None };
+            let non_preemptible = app.is_protected
+                && matches!(role, PodAccounting::OnNode(_))
+                && !info.is_terminating;
             // Equivalent pods mostly share interned parts, whose addresses are cheaper to hash.
             let parts =
                 (Arc::as_ptr(&info.requirements), Arc::as_ptr(&info.labels), Arc::as_ptr(intent));
-            let address = (parts, held.map(str::as_ptr), pinned, info.is_terminating);
+            let address = (parts, held.map(str::as_ptr), non_preemptible, info.is_terminating);
             let index = *by_address.entry(address).or_insert_with(|| {
-                let &PodIntent { ref partitions, is_driver, never_preempts, .. } = &**intent;
+                let &SchedulingSpec { ref partitions, is_driver, never_preempts, .. } = &**intent;
                 let key = GroupKey {
                     requirements: &info.requirements,
                     affinity: self.affinity_labels.of(id, info),
                     partitions,
                     is_driver,
                     never_preempts,
-                    pinned,
+                    non_preemptible,
                     held,
                 };
                 *by_key.entry(key).or_insert_with_key(|key| {
@@ -73,16 +75,16 @@ impl Cache {
             });
             let group = &mut groups[index];
             match role {
-                PodRole::Pending => {
+                PodAccounting::Pending => {
                     group.pending += 1;
                     waiting[index].push_back(id.clone());
                 }
-                PodRole::OnNode(node) => group.running.push(task(id, node)),
-                PodRole::Succeeded => group.finished += 1,
-                PodRole::Failed => group.failed += 1,
-                PodRole::Absent => {}
+                PodAccounting::OnNode(node) => group.running.push(task(id, node)),
+                PodAccounting::Succeeded => group.finished += 1,
+                PodAccounting::Failed => group.failed += 1,
+                PodAccounting::Absent => {}
             }
-            let is_live = matches!(role, PodRole::Pending | PodRole::OnNode(_));
+            let is_live = matches!(role, PodAccounting::Pending | PodAccounting::OnNode(_));
             priority = priority.max(Some((is_live, intent.priority)));
         }
         let spec = AppSpec {
@@ -92,7 +94,7 @@ impl Cache {
             groups,
             ..queues::empty_app_spec(app, queue)
         };
-        AppDescription { spec, waiting, gang }
+        AppWithPods { spec, waiting, gang }
     }
 }
 
@@ -106,9 +108,9 @@ impl GroupKey<'_> {
             resources: self.requirements.request.clone(),
             constraints: self.requirements.constraints.clone(),
             affinity: self.affinity.clone(),
-            pinned: self.pinned,
+            non_preemptible: self.non_preemptible,
             never_preempts: self.never_preempts,
-            held: self.held.map(Into::into).or(misnamed),
+            gate_reason: self.held.map(Into::into).or(misnamed),
             partitions: partitions.unwrap_or_default(),
             driver: self.is_driver,
             ..GroupSpec::default()

@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use allot_core::Tick;
+use allot_core::ClusterTime;
 use allot_model::QueuePath;
 
 use super::gang::Gang;
-use crate::{PodId, PodIntent};
+use crate::{PodId, SchedulingSpec};
 
 /// Applications are numbered in the order of their arrival.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,9 +39,9 @@ pub(crate) struct App {
     /// How often it has been protected. Each protection lasts twice as long as the last, up to a cap.
     pub protections: u32,
     /// The message about a refused eviction that keeps it from preempting, and when that expires.
-    pub preemption_blocker: Option<(Tick, String)>,
+    pub preemption_blocker: Option<(ClusterTime, String)>,
     /// When its pending pods' conditions were last computed, and the cache's generation then.
-    pub explained_at: Option<(Tick, u64)>,
+    pub explained_at: Option<(ClusterTime, u64)>,
 }
 
 /// The pending pods of one of the core's groups, oldest first.
@@ -77,7 +77,11 @@ pub(crate) struct Apps {
 
 impl Apps {
     /// The application of a pod with this `intent`.
-    pub(super) fn find_or_create(&mut self, namespace: &Arc<str>, intent: &PodIntent) -> AppNumber {
+    pub(super) fn find_or_create(
+        &mut self,
+        namespace: &Arc<str>,
+        intent: &SchedulingSpec,
+    ) -> AppNumber {
         let (kind, name) = match &intent.application {
             Some(name) => (String::new(), name.clone()),
             None => intent.owner.clone(),

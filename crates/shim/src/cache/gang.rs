@@ -3,7 +3,7 @@
 use allot_model::LabelKey;
 use allot_model::format::count;
 
-use super::pod::{Pod, PodRole};
+use super::pod::{Pod, PodAccounting};
 
 /// The pods of an application that state a gang size, without those that are terminating.
 #[derive(Clone, Default)]
@@ -17,7 +17,7 @@ pub(crate) struct Gang {
 }
 
 impl Gang {
-    pub(super) fn of<'a>(pods: impl Iterator<Item = (&'a Pod, PodRole<'a>)>) -> Option<Self> {
+    pub(super) fn of<'a>(pods: impl Iterator<Item = (&'a Pod, PodAccounting<'a>)>) -> Option<Self> {
         let mut found = None::<Self>;
         for (pod, role) in pods.filter(|(pod, _)| !pod.info.is_terminating) {
             let Some(intent) = &pod.info.intent else { continue };
@@ -26,10 +26,10 @@ impl Gang {
             // The newest pod's size wins, so that a gang can be resized.
             (gang.size, gang.within) = (size, intent.within.clone());
             match role {
-                PodRole::Pending => gang.waiting += 1,
-                PodRole::OnNode(_) => gang.placed += 1,
-                PodRole::Succeeded => gang.succeeded += 1,
-                PodRole::Failed | PodRole::Absent => {}
+                PodAccounting::Pending => gang.waiting += 1,
+                PodAccounting::OnNode(_) => gang.placed += 1,
+                PodAccounting::Succeeded => gang.succeeded += 1,
+                PodAccounting::Failed | PodAccounting::Absent => {}
             }
         }
         found

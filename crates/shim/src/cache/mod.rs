@@ -26,7 +26,7 @@ pub(crate) use self::apps::{App, AppNumber};
 use self::apps::{Apps, PendingGroup};
 pub(crate) use self::gang::Gang;
 pub(crate) use self::pod::{BindState, Placement, Pod};
-use self::pod::{PodRole, node_of};
+use self::pod::{PodAccounting, node_of};
 use self::queues::Rejection;
 use crate::{PodId, PodInfo};
 
@@ -199,7 +199,9 @@ impl Cache {
             self.dirty_nodes.extend(nodes.iter().flatten().cloned());
         }
         let occupied = pod.and_then(|pod| match pod.actual() {
-            PodRole::OnNode(node) if !pod.info.is_terminating => Some((node, pod.app.is_some())),
+            PodAccounting::OnNode(node) if !pod.info.is_terminating => {
+                Some((node, pod.app.is_some()))
+            }
             _ => None,
         });
         // Allot's own pods count against quotas, and pod affinity reaches across nodes, so either

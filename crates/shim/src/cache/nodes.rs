@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use allot_core::{Cluster, Finding, join_messages, query};
+use allot_core::{Cluster, SpecIssue, join_messages, query};
 use allot_kube::objects::queues::QueueIndex;
 use allot_model::format::{count, excerpt};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::{Config, NodeSpec};
 use allot_model::{NodeState, PartitionName, Selector};
@@ -62,7 +62,7 @@ impl Cache {
     }
 
     fn partition_count(&self) -> u64 {
-        query::partitions(&self.cluster, Window::first(0)).total
+        query::partitions(&self.cluster, Paging::first(0)).total
     }
 
     /// `node`, in the partition that its label names if there is one of that name.
@@ -81,7 +81,7 @@ impl Cache {
     }
 
     /// A copy of the cluster with `config` applied, or what is wrong with `config`.
-    pub fn reconfigured(&self, config: &Config) -> Result<Cluster, Vec<Finding>> {
+    pub fn reconfigured(&self, config: &Config) -> Result<Cluster, Vec<SpecIssue>> {
         let stays = |name| config.partitions.iter().any(|partition| partition.name == name);
         let is_stranded = |node: &NodeSpec| node.partition.clone().is_some_and(|name| !stays(name));
         let stranded = self.labelled().filter(is_stranded);

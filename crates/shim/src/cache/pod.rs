@@ -38,7 +38,7 @@ pub(crate) enum BindState {
 
 /// How a pod counts in the core's cluster. `OnNode` covers both bound and assumed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum PodRole<'a> {
+pub(crate) enum PodAccounting<'a> {
     Pending,
     OnNode(&'a Arc<str>),
     Succeeded,
@@ -68,22 +68,22 @@ impl Pod {
     }
 
     /// Its role once all victims have terminated.
-    pub fn planned(&self) -> PodRole<'_> {
-        if self.is_victim { PodRole::Absent } else { self.actual() }
+    pub fn planned(&self) -> PodAccounting<'_> {
+        if self.is_victim { PodAccounting::Absent } else { self.actual() }
     }
 
     /// Its role now, when a victim still uses its node.
-    pub fn actual(&self) -> PodRole<'_> {
+    pub fn actual(&self) -> PodAccounting<'_> {
         use SchedulingState::*;
 
         match (&self.info.state, &self.placement) {
             (Bound(node), _) | (Waiting { .. }, Some(Placement { node, .. })) => {
-                PodRole::OnNode(node)
+                PodAccounting::OnNode(node)
             }
-            (Waiting { .. }, None) if !self.info.is_terminating => PodRole::Pending,
-            (Waiting { .. } | Gated, _) => PodRole::Absent,
-            (Succeeded, _) => PodRole::Succeeded,
-            (Failed, _) => PodRole::Failed,
+            (Waiting { .. }, None) if !self.info.is_terminating => PodAccounting::Pending,
+            (Waiting { .. } | Gated, _) => PodAccounting::Absent,
+            (Succeeded, _) => PodAccounting::Succeeded,
+            (Failed, _) => PodAccounting::Failed,
         }
     }
 
@@ -95,7 +95,7 @@ impl Pod {
             && old.is_terminating == info.is_terminating;
         let is_same = match (self.actual(), &info.state) {
             // A bound pod's node constraints no longer matter; the old ones keep it in its group.
-            (PodRole::OnNode(given), SchedulingState::Bound(node)) => {
+            (PodAccounting::OnNode(given), SchedulingState::Bound(node)) => {
                 let (old, new) = (&old.requirements, &info.requirements);
                 let is_kept = old.request == new.request
                     && old.affinity.ports == new.affinity.ports

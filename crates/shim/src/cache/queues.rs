@@ -1,6 +1,6 @@
 //! Finds the queue of an application, and checks that its namespace may use that queue.
 
-use allot_core::{Cluster, Finding, join_messages, nearest};
+use allot_core::{Cluster, SpecIssue, join_messages, nearest};
 use allot_kube::objects::queues::QueueIndex;
 use allot_model::access::is_listed;
 use allot_model::format::excerpt;
@@ -32,7 +32,7 @@ pub(super) enum Rejection {
     #[error("It names no queue, and {0} has children; pods go in a leaf")]
     NamespaceQueueNotLeaf(QueuePath),
     #[error("It names no queue, and {}", join_messages(.0))]
-    CreateQueue(Vec<Finding>),
+    CreateQueue(Vec<SpecIssue>),
     /// `inherited_from` is the ancestor whose ACL applies, if the queue has none of its own.
     #[error(
         "Queue {queue} does not admit namespace `{namespace}`: {} does not list it",
@@ -40,7 +40,7 @@ pub(super) enum Rejection {
     )]
     Acl { queue: QueuePath, namespace: String, inherited_from: Option<QueuePath> },
     #[error("Its {0}")]
-    InvalidApp(Finding),
+    InvalidApp(SpecIssue),
 }
 
 /// Finds the leaf queue for `app`: the one that its pods name, else the one that a placement rule

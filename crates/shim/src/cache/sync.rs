@@ -8,10 +8,10 @@ use allot_core::Cluster;
 use allot_model::QueuePath;
 use allot_model::affinity::ForeignTask;
 use allot_model::report::AppState;
-use allot_model::spec::{AppSpec, Observed};
+use allot_model::spec::{AppSpec, ReportedStatus};
 
-use super::app_spec::{AppDescription, pending_groups, task};
-use super::{AppNumber, Cache, PendingGroup, Placement, Pod, PodRole, Rejection, queues};
+use super::app_spec::{AppWithPods, pending_groups, task};
+use super::{AppNumber, Cache, PendingGroup, Placement, Pod, PodAccounting, Rejection, queues};
 use crate::PodId;
 
 /// The cluster as it is now: victims still run, and the pods under validation are pending.
@@ -81,7 +81,7 @@ impl Cache {
     ) -> Result<Option<(QueuePath, Vec<PendingGroup>)>, Rejection> {
         let Some(app) = self.apps.get_mut(number) else { return Ok(None) };
         let mut pods = app.pods.iter().filter_map(|(_, id)| self.pods.get(id));
-        let is_placed = pods.any(|pod| matches!(pod.actual(), PodRole::OnNode(_)));
+        let is_placed = pods.any(|pod| matches!(pod.actual(), PodAccounting::OnNode(_)));
         let queue = match &app.queue {
             Some(queue) if is_placed && self.cluster.is_leaf(queue) => queue.clone(),
             _ => queues::resolve(&self.queues, &mut self.cluster, app)?,
@@ -92,7 +92,7 @@ impl Cache {
         };
 
         let Some(app) = self.apps.get(number) else { return Ok(None) };
-        let AppDescription { spec, waiting, gang } =
+        let AppWithPods { spec, waiting, gang } =
             self.to_app_spec(app, queue.clone(), |_, pod| pod.planned());
         let groups = self.cluster.update_app(spec).map_err(Rejection::InvalidApp)?;
         if let Some(app) = self.apps.get_mut(number) {
@@ -107,7 +107,7 @@ impl Cache {
         let Some(app) = self.apps.get_mut(number) else { return Vec::new() };
         let named_queue = app.named_queue.as_deref().and_then(|name| QueuePath::lenient(name).ok());
         let spec = AppSpec {
-            observed: Some(Observed::new(AppState::Rejected)),
+            observed: Some(ReportedStatus::new(AppState::Rejected)),
             message: Some(rejection.clone()),
             ..queues::empty_app_spec(app, named_queue.unwrap_or_else(QueuePath::root))
         };
@@ -120,7 +120,7 @@ impl Cache {
         for (_, id) in &app.pods {
             let Some(pod) = self.pods.get_mut(id) else { continue };
             pod.placement = None;
-            pods.extend((pod.actual() == PodRole::Pending).then(|| id.clone()));
+            pods.extend((pod.actual() == PodAccounting::Pending).then(|| id.clone()));
         }
         pending_groups(vec![0], vec![pods])
     }
@@ -135,11 +135,11 @@ impl Cache {
         let touched: BTreeSet<_> = touched.filter_map(|id| self.pods.get(id)?.app).collect();
         let mut actual = ActualState { cluster: self.cluster.clone(), groups: HashMap::new() };
         let unplaced_role = |id: &PodId, pod| {
-            if unplaced.contains(id) { PodRole::Pending } else { Pod::actual(pod) }
+            if unplaced.contains(id) { PodAccounting::Pending } else { Pod::actual(pod) }
         };
         for app in touched.iter().filter_map(|number| self.apps.get(*number)) {
             let Some(queue) = app.queue.clone() else { continue };
-            let AppDescription { spec, waiting: pods, .. } =
+            let AppWithPods { spec, waiting: pods, .. } =
                 self.to_app_spec(app, queue, unplaced_role);
             let numbers = actual.cluster.update_app(spec).unwrap_or_default();
             let pending_groups = pending_groups(numbers, pods);

@@ -1,6 +1,6 @@
 //! Why a change to the configuration or to nodes failed.
 
-use allot_core::{Finding, join_messages};
+use allot_core::{SpecIssue, join_messages};
 use allot_formats::diagnostic::LoadError;
 use allot_kube::client::error::ApiError;
 use allot_model::format::{count, excerpt};
@@ -23,7 +23,7 @@ pub enum AdminChangeError {
     #[error(transparent)]
     Parse(#[from] LoadError),
     #[error("{}", join_messages(.0))]
-    Invalid(Vec<Finding>),
+    Invalid(Vec<SpecIssue>),
     #[error("the ConfigMap cannot hold {setting}; use `allot convert` first")]
     NotInAllotYaml { setting: String },
     #[error(transparent)]

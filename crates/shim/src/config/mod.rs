@@ -13,7 +13,7 @@ use std::sync::Arc;
 use allot_formats::allot_yaml::write;
 use allot_model::admin::Overrides;
 use allot_model::format::printable;
-use allot_model::owner::OwnerSpec;
+use allot_model::owner::SchedulerProfile;
 use allot_model::report::NodeDifference;
 use allot_model::spec::{Config, NodeSpec};
 use allot_model::{LabelKey, NodeState, QueuePath};
@@ -90,7 +90,7 @@ impl ConfigState {
         config: Config,
         before: impl FnOnce(&Config) -> ChangeResult,
     ) -> ChangeResult {
-        let config = Config { owner: OwnerSpec::ALLOT, ..config };
+        let config = Config { owner: SchedulerProfile::ALLOT, ..config };
         if config != *self.config {
             let cluster = cache.reconfigured(&config).map_err(AdminChangeError::Invalid)?;
             before(&config)?;

@@ -28,12 +28,12 @@ pub(crate) struct LeaderTerm {
 }
 
 pub(crate) struct UpdateQueue {
-    state: Mutex<QueueState>,
+    state: Mutex<UpdateQueueState>,
     wake: Box<dyn Fn() + Send + Sync>,
 }
 
 #[derive(Default)]
-struct QueueState {
+struct UpdateQueueState {
     watch_error: Option<String>,
     version: Option<String>,
     term: Option<LeaderTerm>,
@@ -59,7 +59,10 @@ struct QueueState {
 impl UpdateQueue {
     pub fn new(wake: Box<dyn Fn() + Send + Sync>) -> Self {
         let watch_error = Some("Allot has not yet read the whole cluster".into());
-        Self { state: Mutex::new(QueueState { watch_error, ..QueueState::default() }), wake }
+        Self {
+            state: Mutex::new(UpdateQueueState { watch_error, ..UpdateQueueState::default() }),
+            wake,
+        }
     }
 
     pub fn take(&self) -> ClusterUpdate {
@@ -162,19 +165,19 @@ impl UpdateQueue {
     }
 
     /// Applies `change`, and wakes the scheduler if that returns true.
-    fn change(&self, change: impl FnOnce(&mut QueueState) -> bool) {
+    fn change(&self, change: impl FnOnce(&mut UpdateQueueState) -> bool) {
         let has_changed = change(&mut self.lock());
         if has_changed {
             (self.wake)();
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, QueueState> {
+    fn lock(&self) -> MutexGuard<'_, UpdateQueueState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl QueueState {
+impl UpdateQueueState {
     fn term(&self) -> Option<LeaderTerm> {
         self.term.filter(|term| Instant::now() < term.until)
     }

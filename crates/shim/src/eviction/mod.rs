@@ -9,10 +9,10 @@ pub(crate) mod request;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use allot_core::{PreemptedTask, Tick};
+use allot_core::{ClusterTime, PreemptedTask};
 
 use crate::cache::{AppNumber, Cache, Pod};
-use crate::{ActionResult, PodAction, PodId, Step};
+use crate::{ActionResult, PodAction, PodId, StepWrites};
 
 /// How long a successful dry run is trusted.
 const DRY_RUN_TTL: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ const EVICTION_TIMEOUT: Duration = Duration::from_secs(60);
 const PROTECTION_AFTER_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A pod that a round would preempt, and the application for which it would.
-pub(crate) struct Candidate {
+pub(crate) struct EvictionCandidate {
     pub pod: PodId,
     pub preemptor: Option<String>,
 }
@@ -34,15 +34,15 @@ pub(crate) struct Candidate {
 enum DryRun {
     /// Not yet answered. It holds the preemptor's application id.
     Pending(Option<String>),
-    AllowedUntil(Tick),
+    AllowedUntil(ClusterTime),
 }
 
 struct Victim {
     /// The cache's generation when the victim's resources were given away.
     generation: u64,
     preemptor: Option<String>,
-    since: Tick,
-    retry: Option<Tick>,
+    since: ClusterTime,
+    retry: Option<ClusterTime>,
 }
 
 #[derive(Default)]
@@ -50,18 +50,18 @@ pub(crate) struct Evictor {
     dry_runs: HashMap<PodId, DryRun>,
     victims: BTreeMap<PodId, Victim>,
     /// Until when each application is exempt from preemption.
-    protected: BTreeMap<AppNumber, Tick>,
+    protected: BTreeMap<AppNumber, ClusterTime>,
 }
 
 /// Finds the pods of the tasks that a round has stopped.
-pub(crate) fn candidates(cache: &Cache, stops: Vec<PreemptedTask>) -> Vec<Candidate> {
+pub(crate) fn candidates(cache: &Cache, stops: Vec<PreemptedTask>) -> Vec<EvictionCandidate> {
     let mut names = HashMap::<_, HashMap<_, _>>::new();
     let find = |PreemptedTask { app, name, by: preemptor }| {
         let number = cache.apps.number(&app)?;
         let pods = cache.apps.get(number)?.pods.iter();
         let by_name = || pods.map(|(_, id)| (&*id.name, id)).collect();
         let pod = (*names.entry(number).or_insert_with(by_name).get(name.as_str())?).clone();
-        Some(Candidate { pod, preemptor })
+        Some(EvictionCandidate { pod, preemptor })
     };
     stops.into_iter().filter_map(find).collect()
 }
@@ -86,8 +86,13 @@ impl Evictor {
     }
 
     /// Requests a dry run for each candidate that needs one. Returns true if none is pending.
-    pub fn dry_run(&mut self, cache: &Cache, candidates: &[Candidate], step: &mut Step) -> bool {
-        for Candidate { pod, preemptor } in candidates {
+    pub fn dry_run(
+        &mut self,
+        cache: &Cache,
+        candidates: &[EvictionCandidate],
+        step: &mut StepWrites,
+    ) -> bool {
+        for EvictionCandidate { pod, preemptor } in candidates {
             if cache.pod(pod).is_some_and(needs_eviction) && !self.dry_runs.contains_key(pod) {
                 self.dry_runs.insert(pod.clone(), DryRun::Pending(preemptor.clone()));
                 step.actions.push(PodAction::DryRunEviction(pod.clone()));
@@ -97,7 +102,12 @@ impl Evictor {
     }
 
     /// Evicts the pods of a preemption that the cache's cluster already reflects.
-    pub fn evict(&mut self, cache: &mut Cache, candidates: Vec<Candidate>, step: &mut Step) {
+    pub fn evict(
+        &mut self,
+        cache: &mut Cache,
+        candidates: Vec<EvictionCandidate>,
+        step: &mut StepWrites,
+    ) {
         for candidate in candidates {
             let Some(pod) = cache.pod(&candidate.pod) else { continue };
             if pod.is_bind_unsent() {
@@ -112,14 +122,25 @@ impl Evictor {
     }
 
     /// Counts the resources of a pod that is about to terminate as free for planning.
-    pub fn assume_evicted(&mut self, cache: &mut Cache, candidate: Candidate, now: Tick) {
-        let Candidate { pod, preemptor } = candidate;
+    pub fn assume_evicted(
+        &mut self,
+        cache: &mut Cache,
+        candidate: EvictionCandidate,
+        now: ClusterTime,
+    ) {
+        let EvictionCandidate { pod, preemptor } = candidate;
         cache.change_pod(&pod, |pod| pod.is_victim = true);
         let victim = Victim { generation: cache.generation, preemptor, since: now, retry: None };
         self.victims.insert(pod, victim);
     }
 
-    pub fn on_dry_run(&mut self, cache: &mut Cache, id: PodId, result: ActionResult, step: &Step) {
+    pub fn on_dry_run(
+        &mut self,
+        cache: &mut Cache,
+        id: PodId,
+        result: ActionResult,
+        step: &StepWrites,
+    ) {
         let Some(DryRun::Pending(preemptor)) = self.dry_runs.remove(&id) else { return };
         match result {
             ActionResult::Done => {
@@ -129,7 +150,7 @@ impl Evictor {
                 let earlier = cache.app_of(&id).map_or(0, |app| app.protections);
                 let pause = INITIAL_PROTECTION * (1 << earlier.min(MAX_PROTECTION_DOUBLINGS));
                 let until = step.now.after(pause);
-                self.protect(cache, Candidate { pod: id, preemptor }, &cause, until);
+                self.protect(cache, EvictionCandidate { pod: id, preemptor }, &cause, until);
             }
             ActionResult::Dropped => {}
         }
@@ -140,7 +161,7 @@ impl Evictor {
         cache: &mut Cache,
         id: PodId,
         result: ActionResult,
-        step: &mut Step,
+        step: &mut StepWrites,
     ) {
         let Some(victim) = self.victims.get_mut(&id) else { return };
         match result {
@@ -155,7 +176,7 @@ impl Evictor {
                 cache.change_pod(&id, |pod| pod.is_victim = false);
                 cache.invalidate_placements();
                 let until = step.now.after(PROTECTION_AFTER_TIMEOUT);
-                self.protect(cache, Candidate { pod: id, preemptor }, &cause, until);
+                self.protect(cache, EvictionCandidate { pod: id, preemptor }, &cause, until);
             }
             _ => victim.retry = Some(step.now.after(RETRY_INTERVAL)),
         }
@@ -163,8 +184,14 @@ impl Evictor {
 
     /// Exempts the application of a pod that cannot be evicted from preemption, and has the
     /// preemptor's pods report why.
-    fn protect(&mut self, cache: &mut Cache, refused: Candidate, cause: &str, until: Tick) {
-        let Candidate { pod: id, preemptor } = &refused;
+    fn protect(
+        &mut self,
+        cache: &mut Cache,
+        refused: EvictionCandidate,
+        cause: &str,
+        until: ClusterTime,
+    ) {
+        let EvictionCandidate { pod: id, preemptor } = &refused;
         let Some(number) = cache.pod(id).and_then(|pod| pod.app) else { return };
         if self.protected.insert(number, until).is_none() {
             cache.change_app(number, |app| {
@@ -183,7 +210,7 @@ impl Evictor {
         }
     }
 
-    pub fn run_timers(&mut self, cache: &mut Cache, step: &mut Step) {
+    pub fn run_timers(&mut self, cache: &mut Cache, step: &mut StepWrites) {
         let now = step.now;
         self.dry_runs
             .retain(|_, dry_run| !matches!(dry_run, DryRun::AllowedUntil(end) if *end <= now));

@@ -3,14 +3,14 @@
 use allot_kube::objects::{FieldErrors, InvalidValue, PodOwner, keys};
 
 use super::schema::Pod;
-use crate::PodIntent;
+use crate::SchedulingSpec;
 
 pub(crate) fn read(
     pod: &Pod,
     owner: PodOwner,
     priority: i32,
     errors: &mut FieldErrors,
-) -> PodIntent {
+) -> SchedulingSpec {
     let (metadata, spec) = (&pod.metadata, &pod.spec);
     let label =
         |key: &str| metadata.labels.get(key).map(String::as_str).filter(|value| !value.is_empty());
@@ -38,7 +38,7 @@ pub(crate) fn read(
     };
     let partitions = either(keys::PARTITION).unwrap_or_default().split(',').map(str::trim);
     let account = Some(spec.service_account_name.as_str()).filter(|name| !name.is_empty());
-    PodIntent {
+    SchedulingSpec {
         application: application.map(Into::into),
         owner: (owner.kind, owner.name),
         queue: queue.map(Into::into),

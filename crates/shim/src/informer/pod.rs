@@ -13,7 +13,7 @@ use super::intent;
 use super::pod_affinity::{self, NamespaceLabels, NamespaceSelectorTerm};
 use super::schema::{Pod, PodSpec, StringMap};
 use super::volumes::{PodVolumes, StorageState};
-use crate::{PodId, PodIntent, PodRequirements};
+use crate::{PodId, PodRequirements, SchedulingSpec};
 
 /// A pod's requirements, before the parts that depend on namespaces and volumes are added.
 pub(crate) struct UnresolvedPod {
@@ -27,7 +27,7 @@ pub(crate) struct ParsedPod {
     pub created: i64,
     pub unresolved: UnresolvedPod,
     pub labels: Labels,
-    pub intent: Option<PodIntent>,
+    pub intent: Option<SchedulingSpec>,
     /// The first error in the pod's fields.
     pub error: Option<String>,
 }

@@ -43,7 +43,7 @@ pub struct PodInfo {
     /// Shared among pods with the same labels.
     pub labels: Arc<Labels>,
     /// `None` if the pod names another scheduler.
-    pub intent: Option<Arc<PodIntent>>,
+    pub intent: Option<Arc<SchedulingSpec>>,
     pub state: SchedulingState,
     pub is_terminating: bool,
 }
@@ -67,7 +67,7 @@ pub struct PodRequirements {
 
 /// What a pod's labels, annotations and spec ask of Allot. Names are as written, and unchecked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct PodIntent {
+pub struct SchedulingSpec {
     /// The application's name, from Allot's, YuniKorn's or Spark's keys.
     pub application: Option<String>,
     /// The kind and the name of the pod's controller, else `Pod` and its own name.

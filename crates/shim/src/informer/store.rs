@@ -22,7 +22,7 @@ use super::pod_affinity::NamespaceLabels;
 use super::schema::{self, Pod};
 use super::volumes::{self, StorageState};
 use crate::connection::update_queue::UpdateQueue;
-use crate::{PodId, PodIdentity, PodInfo, PodIntent, PodRequirements, SchedulingState};
+use crate::{PodId, PodIdentity, PodInfo, PodRequirements, SchedulingSpec, SchedulingState};
 
 /// The most malformed objects that the notes name.
 const MAX_LISTED_MALFORMED: usize = 5;
@@ -77,7 +77,7 @@ pub(crate) struct ObjectStore {
     texts: Interner<str>,
     requirements: Interner<PodRequirements>,
     labels: Interner<Labels>,
-    intents: Interner<PodIntent>,
+    intents: Interner<SchedulingSpec>,
 }
 
 impl ObjectStore {

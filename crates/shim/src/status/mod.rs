@@ -10,12 +10,12 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use allot_core::{Cluster, Tick};
+use allot_core::{Cluster, ClusterTime};
 
 use self::reason::PendingReason;
 pub(crate) use self::reason::WAITING;
 use crate::cache::{App, AppNumber, Cache};
-use crate::{StatusUpdate, Step};
+use crate::{StatusUpdate, StepWrites};
 
 /// No more applications are added to a batch once it has this many groups.
 const MAX_BATCH_GROUPS: usize = 32;
@@ -41,7 +41,7 @@ pub(crate) struct StatusUpdater {
     requests: Sender<ExplainRequest>,
     responses: Receiver<ExplainResponse>,
     /// When the next batch may be sent; `None` while one is being explained.
-    next: Option<Tick>,
+    next: Option<ClusterTime>,
 }
 
 impl StatusUpdater {
@@ -59,11 +59,11 @@ impl StatusUpdater {
                 wake();
             }
         })?;
-        Ok(Self { requests, responses, next: Some(Tick::default()) })
+        Ok(Self { requests, responses, next: Some(ClusterTime::default()) })
     }
 
     /// Queues the conditions that have been computed, and requests those that are most out of date.
-    pub fn step(&mut self, cache: &mut Cache, step: &mut Step) {
+    pub fn step(&mut self, cache: &mut Cache, step: &mut StepWrites) {
         for ExplainResponse { reasons, took } in self.responses.try_iter() {
             self.next = Some(step.now.after(MIN_IDLE.max(took * IDLE_FACTOR)));
             for ((number, group), pending) in reasons {
@@ -76,7 +76,7 @@ impl StatusUpdater {
         }
     }
 
-    fn request_explanations(&mut self, cache: &mut Cache, step: &mut Step) {
+    fn request_explanations(&mut self, cache: &mut Cache, step: &mut StepWrites) {
         let now = step.now;
         let groups = cache.waiting_apps().flat_map(|(_, app)| &app.pending_groups);
         let pods: usize = groups.map(|group| group.pods.len()).sum();
@@ -114,14 +114,14 @@ impl StatusUpdater {
     }
 
     /// When the next step is due, if any pending pod has no condition yet.
-    pub fn next_wake(&self, cache: &Cache) -> Option<Tick> {
+    pub fn next_wake(&self, cache: &Cache) -> Option<ClusterTime> {
         let next = self.next?;
         let lacks_status = |app: &App| app.explained_at.is_none() && app.has_pending_pods();
         cache.waiting_apps().any(|(_, app)| lacks_status(app)).then_some(next)
     }
 }
 
-fn update_pods(app: &App, group: u32, why: &PendingReason, step: &mut Step) {
+fn update_pods(app: &App, group: u32, why: &PendingReason, step: &mut StepWrites) {
     let blocker = app.preemption_blocker.as_ref().filter(|(until, _)| step.now < *until);
     let groups = app.pending_groups.iter().filter(|pending| pending.group == group);
     for (position, pod) in groups.flat_map(|pending| &pending.pods).enumerate() {

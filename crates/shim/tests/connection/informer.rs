@@ -5,7 +5,7 @@ use std::sync::Arc;
 use allot_model::affinity::AffinityTerm;
 use allot_model::format;
 use allot_shim::{
-    ApiConnection, ClusterApi, ConnectionOptions, PodIntent, SchedulingState, StatusUpdate,
+    ApiConnection, ClusterApi, ConnectionOptions, SchedulingSpec, SchedulingState, StatusUpdate,
 };
 use serde_json::{Value, json};
 
@@ -62,7 +62,7 @@ fn the_intent_comes_from_labels_and_then_annotations() {
         "annotations": {"yunikorn.apache.org/queue": "root.y"},
     }});
     let (_mock, harness) = leading([allot_pod("own", own), allot_pod("spark", spark)]);
-    let own = PodIntent {
+    let own = SchedulingSpec {
         application: None,
         owner: ("Job".into(), "train".into()),
         queue: Some("a".into()),
@@ -74,13 +74,13 @@ fn the_intent_comes_from_labels_and_then_annotations() {
         priority: 7,
         never_preempts: true,
     };
-    let spark = PodIntent {
+    let spark = SchedulingSpec {
         application: Some("spark-1".into()),
         owner: ("Pod".into(), "spark".into()),
         queue: Some("root.y".into()),
         account: "default".into(),
         is_driver: true,
-        ..PodIntent::default()
+        ..SchedulingSpec::default()
     };
     assert_eq!(
         ["own", "spark"].map(|it| harness.pod(it).intent.as_deref()),

@@ -1,6 +1,6 @@
 use allot_core::query;
 use allot_model::admin::Overrides;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::NodeDifference;
 use allot_shim::{ConfigFile, Leadership, NodePatch, partition_label};
 
@@ -15,7 +15,7 @@ fn edit(fixture: &mut Fixture, text: &str) {
 }
 
 fn partition(fixture: &Fixture, node: &str) -> String {
-    query::node(fixture.shim.actual(), node, Window::first(0)).unwrap().node.partition.to_string()
+    query::node(fixture.shim.actual(), node, Paging::first(0)).unwrap().node.partition.to_string()
 }
 
 fn assign(node: &str) -> NodeDifference {

@@ -6,14 +6,14 @@ use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use allot_core::{Cluster, Tick, query};
+use allot_core::{Cluster, ClusterTime, query};
 use allot_model::ResourceName;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::AppRow;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec};
 use allot_shim::{
     ActionResult, ClusterApi, ClusterUpdate, Leadership, NodePatch, PodAction, PodId, PodIdentity,
-    PodInfo, PodIntent, PodRequirements, SchedulingState, Shim, ShimOptions, StatusUpdate,
+    PodInfo, PodRequirements, SchedulingSpec, SchedulingState, Shim, ShimOptions, StatusUpdate,
     WriteError,
 };
 use allot_sources::loader;
@@ -82,7 +82,7 @@ pub struct Fixture {
     kube: Arc<Mutex<FakeCluster>>,
     pub shim: Shim,
     wake: Receiver<()>,
-    pub now: Tick,
+    pub now: ClusterTime,
     made: i64,
 }
 
@@ -96,9 +96,9 @@ pub fn id(name: &str) -> PodId {
 }
 
 /// A waiting pod of Allot's that asks for so many cores.
-pub fn pod(cpu: u128, intent: impl FnOnce(&mut PodIntent)) -> PodInfo {
+pub fn pod(cpu: u128, intent: impl FnOnce(&mut SchedulingSpec)) -> PodInfo {
     let request = [(ResourceName::cpu(), cpu * 1000)].into_iter().collect();
-    let mut wanted = PodIntent::default();
+    let mut wanted = SchedulingSpec::default();
     intent(&mut wanted);
     PodInfo {
         created: 0,
@@ -134,7 +134,7 @@ impl Fixture {
             ..FakeCluster::default()
         }));
         let (shim, wake) = start(&kube, config(yaml), config_map);
-        let fixture = Self { kube, shim, wake, now: Tick(1_000_000), made: 0 };
+        let fixture = Self { kube, shim, wake, now: ClusterTime(1_000_000), made: 0 };
         for (number, &cpu) in nodes.iter().enumerate() {
             fixture.put_node(&format!("n{number}"), cpu, &[]);
         }
@@ -253,7 +253,7 @@ impl Fixture {
     }
 
     pub fn app(&self, id: &str) -> AppRow {
-        query::app(self.shim.actual(), id, Window::first(0)).unwrap().app
+        query::app(self.shim.actual(), id, Paging::first(0)).unwrap().app
     }
 
     /// The reason and the message of the next condition that the pod is given.

@@ -2,7 +2,7 @@
 
 use allot_core::query;
 use allot_model::ResourceName;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_shim::{ActionResult, PodAction, PodId, PodInfo, SchedulingState};
 use fastrand::Rng;
 
@@ -111,7 +111,7 @@ fn no_limit_is_passed_and_no_pod_is_lost() {
         }
         for number in 0..NODES.len() {
             let name = format!("n{number}");
-            let node = query::node(fixture.shim.actual(), &name, Window::first(0)).unwrap().node;
+            let node = query::node(fixture.shim.actual(), &name, Paging::first(0)).unwrap().node;
             let real = cores(&fixture.kube(), |_, node| node == name);
             assert_eq!(node.used.get(&ResourceName::cpu()), real * 1000, "seed {seed}: {name}");
         }

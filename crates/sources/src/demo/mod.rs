@@ -15,9 +15,9 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::time::Duration;
 
-use allot_core::{Cluster, Finding, Round, Subject, Tick, query};
-use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
-use allot_model::report::{AppState, Source};
+use allot_core::{Cluster, ClusterTime, IssueSubject, RoundResult, SpecIssue, query};
+use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Paging};
+use allot_model::report::{AppState, SourceStatus};
 use allot_model::spec::{AppSpec, ClusterSpec, NodeSpec};
 use allot_model::{LabelKey, NodeState};
 use fastrand::Rng;
@@ -30,7 +30,7 @@ pub const MAX_NODES: usize = 200_000;
 
 const SEED: u64 = 7;
 /// The default start of the clock, late enough for the oldest work to have begun after tick 0.
-const START: Tick = Tick(30 * 24 * 3_600_000);
+const START: ClusterTime = ClusterTime(30 * 24 * 3_600_000);
 /// The most times that the scheduler runs while the past is replayed.
 const WARM_UP_ROUNDS: usize = 400;
 /// How many applications stay listed after they end.
@@ -38,13 +38,13 @@ const MAX_ENDED_APPS: usize = 60;
 /// How many ended applications that users submitted stay listed, in each state.
 const MAX_ENDED_USER_APPS: usize = 500;
 
-type DemoResult<T> = Result<T, Vec<Finding>>;
+type DemoResult<T> = Result<T, Vec<SpecIssue>>;
 
 /// The demo cluster, with the work still to come.
 #[derive(Debug)]
 pub struct Demo {
     cluster: Cluster,
-    now: Tick,
+    now: ClusterTime,
     rng: Rng,
     workloads: Vec<Workload>,
     submitted: u64,
@@ -65,7 +65,7 @@ impl Demo {
     pub fn starting_at(
         nodes: usize,
         partition_by: Option<LabelKey>,
-        now: Tick,
+        now: ClusterTime,
     ) -> DemoResult<Self> {
         if !(1..=MAX_NODES).contains(&nodes) {
             let max = allot_model::format::integer(MAX_NODES as u128);
@@ -78,7 +78,7 @@ impl Demo {
             ClusterSpec { config: builder.config()?, nodes: fleet, ..ClusterSpec::default() };
         let mut demo = Self {
             cluster: Cluster::build(spec)?,
-            now: Tick::default(),
+            now: ClusterTime::default(),
             rng,
             workloads: workloads::all(&builder)?,
             submitted: 0,
@@ -92,7 +92,7 @@ impl Demo {
     }
 
     /// Lets `elapsed` pass: tasks end, new work arrives, and the scheduler runs once.
-    pub fn step(&mut self, elapsed: Duration) -> Round {
+    pub fn step(&mut self, elapsed: Duration) -> RoundResult {
         self.advance(self.now.after(elapsed));
         for state in [AppState::Finished, AppState::Failed, AppState::Rejected] {
             let mut user_apps = Vec::new();
@@ -126,7 +126,7 @@ impl Demo {
 
     /// Continues from `cluster`, an earlier state of this demo or of another run of it.
     pub fn resume(&mut self, cluster: Cluster) {
-        let apps = query::apps(&cluster, &AppFilter::default(), Window::ALL);
+        let apps = query::apps(&cluster, &AppFilter::default(), Paging::ALL);
         self.live.clear();
         self.ended.clear();
         for app in apps.into_iter().flat_map(|list| list.items) {
@@ -145,13 +145,18 @@ impl Demo {
     }
 
     /// How pages and reports describe this cluster's source.
-    pub fn source(&self) -> Source {
-        Source { name: "demo".into(), description: "demo".into(), live: true, ..Source::default() }
+    pub fn source(&self) -> SourceStatus {
+        SourceStatus {
+            name: "demo".into(),
+            description: "demo".into(),
+            live: true,
+            ..SourceStatus::default()
+        }
     }
 
     /// Submits `count` backdated applications, so that they have believable ages and end at
     /// different times. Work that would have ended by now is never made.
-    fn replay_past(&mut self, count: usize, now: Tick, rejected: AppSpec) -> DemoResult<()> {
+    fn replay_past(&mut self, count: usize, now: ClusterTime, rejected: AppSpec) -> DemoResult<()> {
         let shares: Vec<_> = self.workloads.iter().map(|workload| workload.kind.share).collect();
         let mut past = vec![(Duration::from_secs(11 * 60), rejected)];
         for workload in apportion(&shares).take(count) {
@@ -162,7 +167,7 @@ impl Demo {
         past.sort_by_key(|&(age, _)| std::cmp::Reverse(age));
         let round = past.len().div_ceil(WARM_UP_ROUNDS);
         for (index, (age, app)) in past.into_iter().enumerate() {
-            self.advance(Tick(now.0.saturating_sub(age.as_millis() as u64)));
+            self.advance(ClusterTime(now.0.saturating_sub(age.as_millis() as u64)));
             self.cluster.submit(app).map_err(|finding| vec![finding])?;
             if index % round == 0 {
                 self.cluster.schedule(self.now);
@@ -177,7 +182,7 @@ impl Demo {
         const APART: usize = 13;
         let filter =
             NodeFilter { queue: Some(parsed(workloads::SERVICES_QUEUE)?), ..Default::default() };
-        let window = Window::first(count * APART);
+        let window = Paging::first(count * APART);
         let rows = query::nodes(&self.cluster, &filter, &NodeOrder::default(), window);
         let rows = rows.map_err(|error| vec![finding(error)])?.items;
         let cordoned = rows.into_iter().step_by(APART).map(|row| NodeSpec {
@@ -210,11 +215,11 @@ impl Demo {
 
     fn ended_apps(&self, state: AppState) -> Vec<String> {
         let filter = AppFilter { state: Some(state), ..Default::default() };
-        let lists = query::apps(&self.cluster, &filter, Window::ALL).into_iter();
+        let lists = query::apps(&self.cluster, &filter, Paging::ALL).into_iter();
         lists.flat_map(|list| list.items).map(|app| app.id).collect()
     }
 
-    fn advance(&mut self, now: Tick) {
+    fn advance(&mut self, now: ClusterTime) {
         self.now = now;
         self.cluster.advance(now);
     }
@@ -237,6 +242,6 @@ fn parsed<T: FromStr<Err: Display>>(text: &str) -> DemoResult<T> {
     text.parse().map_err(|error| vec![finding(error)])
 }
 
-fn finding(message: impl Display) -> Finding {
-    Finding { subject: Subject::Cluster, message: message.to_string() }
+fn finding(message: impl Display) -> SpecIssue {
+    SpecIssue { subject: IssueSubject::Cluster, message: message.to_string() }
 }

@@ -1,12 +1,12 @@
 //! The demo's partitions and queues. They are the same at every size; only amounts scale.
 
 use allot_model::policy::{
-    Ordering, Packing, PartitionPolicy, PlacementRule, QueuePolicy, SharingPolicy,
+    NodeScoring, Ordering, PartitionPolicy, PlacementRule, QueuePolicy, UserLimitPolicy,
 };
 use allot_model::spec::{Config, NodeSpec, PartitionSpec, QueueSpec};
 use allot_model::{
-    Amount, Factor, Guarantee, LabelKey, Max, PartitionName, QueuePath, Quota, ResourceName,
-    Setting,
+    Amount, Factor, Guarantee, LabelKey, Max, PartitionName, PerResource, QueuePath, Quota,
+    ResourceName,
 };
 
 use super::fleet::Pool::{self, A100, General, Highmem, T4};
@@ -51,7 +51,7 @@ impl ConfigBuilder {
         for pool in Pool::ALL {
             if let (Some(selector), None) = (pool.selector(), &self.partition_by) {
                 let (name, selector) = (parsed(pool.partition())?, Some(parsed(selector)?));
-                let packing = (pool == A100).then_some(Packing::Pack);
+                let packing = (pool == A100).then_some(NodeScoring::Pack);
                 let policy = PartitionPolicy { packing, ..PartitionPolicy::default() };
                 // T4 nodes have far more CPU than their GPU work asks for, so they lend it.
                 partitions.push(PartitionSpec { name, selector, exclusive: pool != T4, policy });
@@ -70,7 +70,7 @@ impl ConfigBuilder {
         let a100s = |count| gpus(Guarantee::Amount(sixteenths(count)));
         let max_a100s = |count| gpus(Max::Amount(sixteenths(count).max(MIN_GPU_MAX)));
         let cores = (self.millicores * 2 / 5).next_multiple_of(100_000);
-        let max_cores = Setting::Each([(ResourceName::cpu(), Max::Amount(cores))].into());
+        let max_cores = PerResource::ByResource([(ResourceName::cpu(), Max::Amount(cores))].into());
         let applications = u32::try_from(self.nodes / 10).unwrap_or(u32::MAX).max(20);
         vec![
             QueueSettings { access: Some(&[A100, T4]), ..queue("root.research") }
@@ -92,9 +92,9 @@ impl ConfigBuilder {
             .on(A100, a100s(2), max_a100s(6))
             .on(T4, percent(60), NO_MAX),
             QueueSettings { policy: self.students(), ..queue("root.research.students") }
-                .cluster_wide(Setting::Unset, gpus(Max::Amount(self.student_gpus())))
-                .on(General, Setting::Unset, max_percent(10))
-                .on(A100, Setting::Unset, max_percent(10)),
+                .cluster_wide(PerResource::Unset, gpus(Max::Amount(self.student_gpus())))
+                .on(General, PerResource::Unset, max_percent(10))
+                .on(A100, PerResource::Unset, max_percent(10)),
             QueueSettings { access: Some(&[A100, T4]), ..queue("root.product") }
                 .cluster_wide(percent(40), NO_MAX)
                 .on(General, percent(40), NO_MAX)
@@ -132,8 +132,9 @@ impl ConfigBuilder {
                 NO_MAX,
             ),
             QueueSettings { access: Some(&[]), policy: sandbox(), ..queue(SANDBOX) }
-                .cluster_wide(Setting::Unset, max_percent(10)),
-            queue("root.archive").cluster_wide(Setting::Unset, Setting::Every(Max::Amount(0))),
+                .cluster_wide(PerResource::Unset, max_percent(10)),
+            queue("root.archive")
+                .cluster_wide(PerResource::Unset, PerResource::All(Max::Amount(0))),
         ]
     }
 
@@ -141,7 +142,7 @@ impl ConfigBuilder {
     fn students(&self) -> QueuePolicy {
         let cores = (self.nodes as Amount / 9).max(22);
         let user_max = [(ResourceName::cpu(), cores * 1000)].into_iter().collect();
-        let sharing = SharingPolicy { user_max, ..SharingPolicy::default() };
+        let sharing = UserLimitPolicy { user_max, ..UserLimitPolicy::default() };
         QueuePolicy { ordering: Some(Ordering::Fair), sharing, ..QueuePolicy::default() }
     }
 
@@ -180,17 +181,17 @@ struct QueueSettings {
 }
 
 impl QueueSettings {
-    fn cluster_wide(self, guaranteed: Setting<Guarantee>, max: Setting<Max>) -> Self {
+    fn cluster_wide(self, guaranteed: PerResource<Guarantee>, max: PerResource<Max>) -> Self {
         Self { cluster: Quota { guaranteed, max }, ..self }
     }
 
-    fn on(mut self, pool: Pool, guaranteed: Setting<Guarantee>, max: Setting<Max>) -> Self {
+    fn on(mut self, pool: Pool, guaranteed: PerResource<Guarantee>, max: PerResource<Max>) -> Self {
         self.pools.push((pool, Quota { guaranteed, max }));
         self
     }
 }
 
-const NO_MAX: Setting<Max> = Setting::Unset;
+const NO_MAX: PerResource<Max> = PerResource::Unset;
 
 fn queue(path: &'static str) -> QueueSettings {
     QueueSettings { path, preemptible: true, ..QueueSettings::default() }
@@ -198,28 +199,28 @@ fn queue(path: &'static str) -> QueueSettings {
 
 fn etl() -> QueuePolicy {
     let sharing =
-        SharingPolicy { driver_share: Some(Factor::whole(5)), ..SharingPolicy::default() };
+        UserLimitPolicy { driver_share: Some(Factor::whole(5)), ..UserLimitPolicy::default() };
     QueuePolicy { sharing, ..QueuePolicy::default() }
 }
 
 fn sandbox() -> QueuePolicy {
-    let quota = Quota { guaranteed: Setting::Unset, max: max_percent(50) };
+    let quota = Quota { guaranteed: PerResource::Unset, max: max_percent(50) };
     let template = QueueSpec { quota, ..QueueSpec::new(QueuePath::root()) };
     QueuePolicy { template: Some(Box::new(template)), ..QueuePolicy::default() }
 }
 
-fn percent(percent: u32) -> Setting<Guarantee> {
-    Setting::Every(Guarantee::Percent(Factor::whole(percent)))
+fn percent(percent: u32) -> PerResource<Guarantee> {
+    PerResource::All(Guarantee::Percent(Factor::whole(percent)))
 }
 
-fn weight(weight: u32) -> Setting<Guarantee> {
-    Setting::Every(Guarantee::Weight(Factor::whole(weight)))
+fn weight(weight: u32) -> PerResource<Guarantee> {
+    PerResource::All(Guarantee::Weight(Factor::whole(weight)))
 }
 
-fn max_percent(percent: u32) -> Setting<Max> {
-    Setting::Every(Max::Percent(Factor::whole(percent)))
+fn max_percent(percent: u32) -> PerResource<Max> {
+    PerResource::All(Max::Percent(Factor::whole(percent)))
 }
 
-fn gpus<T>(setting: T) -> Setting<T> {
-    Setting::Each([(ResourceName::gpu(), setting)].into())
+fn gpus<T>(setting: T) -> PerResource<T> {
+    PerResource::ByResource([(ResourceName::gpu(), setting)].into())
 }

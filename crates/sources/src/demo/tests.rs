@@ -8,15 +8,15 @@ const SECOND: Duration = Duration::from_secs(1);
 
 fn nodes(demo: &Demo, state: Option<NodeState>) -> NodeList {
     let filter = NodeFilter { state, ..Default::default() };
-    query::nodes(demo.cluster(), &filter, &NodeOrder::default(), Window::ALL).unwrap()
+    query::nodes(demo.cluster(), &filter, &NodeOrder::default(), Paging::ALL).unwrap()
 }
 
 fn apps(demo: &Demo) -> AppList {
-    query::apps(demo.cluster(), &AppFilter::default(), Window::ALL).unwrap()
+    query::apps(demo.cluster(), &AppFilter::default(), Paging::ALL).unwrap()
 }
 
 fn queues(demo: &Demo) -> Vec<QueueRow> {
-    query::queues(demo.cluster(), &QueueFilter::default(), Window::ALL).unwrap().items
+    query::queues(demo.cluster(), &QueueFilter::default(), Paging::ALL).unwrap().items
 }
 
 fn running_tasks(demo: &Demo) -> usize {
@@ -47,7 +47,7 @@ fn assert_on_show(demo: &Demo, size: usize) {
     assert!(highmem.pending_tasks > 0);
 
     let warnings: Vec<_> = cluster.warnings().into_iter().map(|warning| warning.subject).collect();
-    assert_eq!(warnings, [Subject::App("thesis-llm".into())]);
+    assert_eq!(warnings, [IssueSubject::App("thesis-llm".into())]);
 
     let cordoned = nodes(demo, Some(NodeState::Cordoned));
     assert!(cordoned.total >= 3 && cordoned.items.iter().all(|node| node.tasks > 0));
@@ -87,7 +87,7 @@ fn it_borrows_reserves_and_now_and_then_preempts() {
 
 #[test]
 fn work_from_outside_is_neither_replaced_nor_removed() {
-    let now = Tick(1_800_000_000_000);
+    let now = ClusterTime(1_800_000_000_000);
     let mut demo = Demo::starting_at(30, None, now).unwrap();
     assert_eq!(demo.cluster().now(), Some(now));
     // Each has an id that the demo would give to its next application of some kind.
@@ -105,7 +105,7 @@ fn work_from_outside_is_neither_replaced_nor_removed() {
         kind: Some(EventKind::Submitted),
         ..Default::default()
     };
-    assert_eq!(query::events(demo.cluster(), &filter, Window::ALL).unwrap().total, 1);
+    assert_eq!(query::events(demo.cluster(), &filter, Paging::ALL).unwrap().total, 1);
 }
 
 #[test]

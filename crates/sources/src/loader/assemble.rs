@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use allot_core::{Cluster, Finding};
+use allot_core::{Cluster, SpecIssue};
 use allot_formats::{FileId, LoadError, PartialCluster, limits};
 use allot_model::LabelKey;
 use allot_model::format::{count, printable};
@@ -59,7 +59,7 @@ pub(super) fn cluster(
     });
     match built {
         Ok((cluster, others)) if defs.errors.is_empty() => {
-            for Finding { subject, message } in cluster.warnings() {
+            for SpecIssue { subject, message } in cluster.warnings() {
                 defs.warnings.add(locations.of(&subject), message);
             }
             source.description = match defs.read.as_slice() {
@@ -71,7 +71,7 @@ pub(super) fn cluster(
             Ok(LoadedCluster { cluster, source, others, warnings })
         }
         built => {
-            for Finding { subject, message } in built.err().unwrap_or_default() {
+            for SpecIssue { subject, message } in built.err().unwrap_or_default() {
                 defs.errors.add(locations.of(&subject), message);
             }
             Err(defs.into_error())

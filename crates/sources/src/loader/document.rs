@@ -2,7 +2,7 @@
 //!
 //! Once one document of a file is recognised, any other that is not is an error.
 
-use allot_formats::syntax::{Data, Fragment, LineCounter, Value, json, yaml};
+use allot_formats::syntax::{Fragment, LineCounter, Value, ValueKind, json, yaml};
 use allot_formats::{FileContext, FileError, FileId, ReadError, allot_yaml, suggestion};
 use allot_model::format::excerpt;
 
@@ -110,9 +110,9 @@ impl DocumentReader<'_> {
         {
             let keys: Vec<_> = document.entries().iter().map(|entry| &*entry.key).collect();
             let items = match (&document.data, document.get("items").map(|items| &items.data)) {
-                (Data::Omitted | Data::Null, _) => continue,
-                (Data::List(items), _) | (_, Some(Data::List(items))) => Some(&items[..]),
-                (_, Some(Data::Omitted | Data::Null)) => Some(&[][..]),
+                (ValueKind::Omitted | ValueKind::Null, _) => continue,
+                (ValueKind::List(items), _) | (_, Some(ValueKind::List(items))) => Some(&items[..]),
+                (_, Some(ValueKind::Omitted | ValueKind::Null)) => Some(&[][..]),
                 _ => None,
             };
             match DocumentKind::of(&keys, items.is_some()) {

@@ -1,16 +1,16 @@
 //! Loads the file that `allot export` writes. It is a whole cluster, so it must be the only file.
 
 use allot_formats::{FileId, PartialCluster, ReadError, export};
-use allot_model::report::Source;
+use allot_model::report::SourceStatus;
 use allot_model::spec::ClusterSpec;
 
-use super::{Loader, ReadResult, Reader};
+use super::{FileReader, Loader, ReadResult};
 use crate::registry;
 
 #[derive(Default)]
-pub(super) struct ExportFile(Option<(FileId, ClusterSpec, Source)>);
+pub(super) struct ExportFile(Option<(FileId, ClusterSpec, SourceStatus)>);
 
-impl Reader for ExportFile {
+impl FileReader for ExportFile {
     fn is_empty(&self) -> bool {
         self.0.is_none()
     }

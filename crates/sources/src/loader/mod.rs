@@ -20,13 +20,13 @@ use std::path::PathBuf;
 use allot_core::Cluster;
 use allot_formats::{Diagnostic, FileError, FileId, LoadError, ReadError};
 use allot_model::LabelKey;
-use allot_model::report::Source;
+use allot_model::report::SourceStatus;
 use allot_model::spec::ClusterSpec;
 
 pub use self::convert::{ConversionReport, ConvertedConfig, convert};
 pub(crate) use self::convert::{InheritedAcls, setting};
 pub(crate) use self::input::Input;
-pub(crate) use self::reader::{Conversion, Loader, OnBytesRead, ReadResult, Reader};
+pub(crate) use self::reader::{Conversion, FileReader, Loader, OnBytesRead, ReadResult};
 pub use self::upload::{configuration, proposal, work};
 pub use crate::registry::manifest;
 
@@ -34,7 +34,7 @@ pub struct LoadedCluster {
     /// The cluster, as the files describe it. Nothing has been scheduled.
     pub cluster: Cluster,
     /// A description of the files, with notes on what was skipped.
-    pub source: Source,
+    pub source: SourceStatus,
     /// Further clusters that the same files describe, by name.
     pub others: Vec<(String, Cluster)>,
     /// What is allowed but probably not meant.
@@ -43,7 +43,7 @@ pub struct LoadedCluster {
 
 /// How many bytes of the input files have been read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
+pub struct LoadProgress {
     pub done: u64,
     /// The size of all the files. That of a pipe is not known, and counts as 0.
     pub total: u64,
@@ -60,7 +60,7 @@ pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<LoadedC
 pub fn load_watched(
     paths: &[PathBuf],
     partition_by: Option<LabelKey>,
-    watcher: &dyn Fn(Progress),
+    watcher: &dyn Fn(LoadProgress),
 ) -> Result<LoadedCluster, LoadError> {
     assemble::cluster(read(paths, watcher), paths, partition_by, |_| {})
 }
@@ -70,22 +70,22 @@ pub fn load_watched(
 pub fn scenario(
     paths: &[PathBuf],
     partition_by: Option<LabelKey>,
-    watcher: &dyn Fn(Progress),
+    watcher: &dyn Fn(LoadProgress),
 ) -> Result<(ClusterSpec, LoadedCluster), LoadError> {
     let (loader, mut spec) = (read(paths, watcher), ClusterSpec::default());
     let loaded = assemble::cluster(loader, paths, partition_by, |whole| spec = whole.clone())?;
     Ok((spec, loaded))
 }
 
-fn read(paths: &[PathBuf], watcher: &dyn Fn(Progress)) -> Loader {
+fn read(paths: &[PathBuf], watcher: &dyn Fn(LoadProgress)) -> Loader {
     let (mut loader, inputs) = (Loader::new(), input::list(paths));
     let (mut done, total) = (0, inputs.iter().filter_map(Input::size).sum());
     for input in inputs {
         let (file, mut reached) = (loader.defs.files.add(input.name.clone()), done);
-        watcher(Progress { done, total });
+        watcher(LoadProgress { done, total });
         let result = read_one(&input, file, &mut loader, &mut |count| {
             reached += count as u64;
-            watcher(Progress { done: reached, total });
+            watcher(LoadProgress { done: reached, total });
         });
         done += input.size().unwrap_or_default();
         let defs = &mut loader.defs;
@@ -99,7 +99,7 @@ fn read(paths: &[PathBuf], watcher: &dyn Fn(Progress)) -> Loader {
             }
         }
     }
-    watcher(Progress { done, total });
+    watcher(LoadProgress { done, total });
     loader
 }
 

@@ -21,7 +21,7 @@ pub(crate) type Conversion = Box<dyn FnOnce(&mut Config, &mut ConversionReport)>
 ///
 /// Every file is offered to every reader, so each must decline the files of others cheaply. The
 /// default methods decline, or do nothing.
-pub(crate) trait Reader: Any {
+pub(crate) trait FileReader: Any {
     fn is_empty(&self) -> bool;
 
     /// Reads a file too large to hold in memory; false, with nothing changed, to decline it.
@@ -87,12 +87,12 @@ pub(crate) trait Reader: Any {
 pub(crate) struct Loader {
     pub defs: Definitions,
     /// While [`Self::offer`] calls a reader, that reader is taken out of this list.
-    pub readers: Vec<Box<dyn Reader>>,
+    pub readers: Vec<Box<dyn FileReader>>,
 }
 
 impl Loader {
     pub(super) fn new() -> Self {
-        let mut readers: Vec<Box<dyn Reader>> = vec![Box::<ExportFile>::default()];
+        let mut readers: Vec<Box<dyn FileReader>> = vec![Box::<ExportFile>::default()];
         readers.extend(SYSTEMS.map(|system| (system.reader)()));
         Self { defs: Definitions::default(), readers }
     }
@@ -102,14 +102,14 @@ impl Loader {
     }
 
     /// The reader of type `R`, for a system that runs on top of another.
-    pub fn reader<R: Reader>(&mut self) -> Option<&mut R> {
+    pub fn reader<R: FileReader>(&mut self) -> Option<&mut R> {
         self.readers.iter_mut().find_map(|reader| (&mut **reader as &mut dyn Any).downcast_mut())
     }
 
     /// Calls `offer` with each reader and the rest of the loader, until it gives a value.
     pub(super) fn offer<T>(
         &mut self,
-        mut offer: impl FnMut(&mut dyn Reader, &mut Self) -> Option<T>,
+        mut offer: impl FnMut(&mut dyn FileReader, &mut Self) -> Option<T>,
     ) -> Option<T> {
         (0..self.readers.len()).find_map(|index| {
             let mut reader = self.readers.remove(index);

@@ -6,8 +6,8 @@ use allot_core::Cluster;
 use allot_formats::allot_yaml::entry;
 use allot_formats::syntax::yaml::Documents;
 use allot_formats::{FileContext, FileError, FileId, LoadError, PartialCluster, ReadError};
-use allot_model::change::Proposal;
-use allot_model::spec::{AppSpec, ClusterSpec, Config, Figures, NodeSpec};
+use allot_model::change::WhatIfInput;
+use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec, ReportedUsage};
 
 use super::{Loader, detect};
 use crate::registry::{self, PROPOSAL_OBJECTS, manifest};
@@ -34,7 +34,7 @@ pub fn work(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
 /// queue tree. Of an `allot.yaml`, only the partitions, queues and nodes count.
 ///
 /// Names are checked when the proposal is applied, since it may use those that only `cluster` has.
-pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<Proposal, LoadError> {
+pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<WhatIfInput, LoadError> {
     let (mut loader, file) = read(name, bytes);
     let has_work = loader.readers.iter().any(|reader| reader.has_work());
     let mut partial = PartialCluster::take_from(&mut loader.defs, None);
@@ -46,18 +46,19 @@ pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<Proposal,
     let Config { partitions, mut queues, .. } = config;
     let from = &mut FileContext { file, defs: &mut defs };
     queues.extend(readers.iter().flat_map(|reader| reader.proposed_queues(cluster, from)));
-    let proposal = Proposal { partitions, queues, whole_tree, nodes, changes: Vec::new() };
+    let proposal = WhatIfInput { partitions, queues, whole_tree, nodes, changes: Vec::new() };
 
     if !defs.errors.is_empty() {
         return Err(defs.into_error());
     }
-    let problem = if has_work || figures != Figures::default() || (whole_tree && !apps.is_empty()) {
-        "this tells of work, not of a change"
-    } else if proposal == (Proposal { whole_tree, ..Proposal::default() }) {
-        "it changes nothing"
-    } else {
-        return Ok(proposal);
-    };
+    let problem =
+        if has_work || figures != ReportedUsage::default() || (whole_tree && !apps.is_empty()) {
+            "this tells of work, not of a change"
+        } else if proposal == (WhatIfInput { whole_tree, ..WhatIfInput::default() }) {
+            "it changes nothing"
+        } else {
+            return Ok(proposal);
+        };
     let configs = Vec::from_iter(registry::config_files()).join(", a ");
     let message = format!(
         "{problem}; give an allot.yaml with `partitions`, `queues` or `nodes`, a {configs}, \

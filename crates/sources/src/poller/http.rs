@@ -17,7 +17,7 @@ use super::address::{self, Address, display_url};
 use super::body::{LimitedBody, ReplyLimits, root_cause};
 use super::credentials::{Credentials, RequestCredentials, redact};
 use super::diagnosis::{CredentialUse, ReplyStart};
-use super::{Fetch, FetchResult};
+use super::{FetchResult, RestApi};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_REDIRECTS: usize = 4;
@@ -197,7 +197,7 @@ impl HttpClient {
     }
 }
 
-impl Fetch for HttpClient {
+impl RestApi for HttpClient {
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError> {
         self.refresh()?;
         let (first, servers) = (self.active, self.address.servers.len());

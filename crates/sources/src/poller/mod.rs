@@ -25,18 +25,18 @@ pub use self::poll_loop::Poller;
 pub type FetchResult<T> = Result<T, SourceError>;
 
 /// GET requests to one system's REST API.
-pub trait Fetch {
+pub trait RestApi {
     /// The body of the JSON reply to `path`, as it streams in. A login page is an error.
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError>;
 }
 
 /// A system whose whole state is fetched anew for each reading.
-pub trait Poll: Send {
-    fn read(&mut self, http: &mut dyn Fetch) -> FetchResult<Vec<ClusterReading<ClusterSpec>>>;
+pub trait PolledSource: Send {
+    fn read(&mut self, http: &mut dyn RestApi) -> FetchResult<Vec<ClusterReading<ClusterSpec>>>;
 }
 
 /// Parses the reply to `path` as it streams in.
-pub(crate) fn json<T: DeserializeOwned>(http: &mut dyn Fetch, path: &str) -> FetchResult<T> {
+pub(crate) fn json<T: DeserializeOwned>(http: &mut dyn RestApi, path: &str) -> FetchResult<T> {
     let body = BufReader::with_capacity(1 << 16, http.get(path)?);
     serde_json::from_reader(body).map_err(|error| {
         let cause = match error.classify() {

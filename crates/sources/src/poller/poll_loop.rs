@@ -3,18 +3,18 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use allot_core::{Cluster, Finding};
+use allot_core::{Cluster, SpecIssue};
 use allot_formats::source::{ClusterReading, LiveSource, SourceError};
 use allot_model::LabelKey;
 use allot_model::format::count;
 use allot_model::spec::ClusterSpec;
 
-use super::{HttpClient, Poll, pacing};
+use super::{HttpClient, PolledSource, pacing};
 use crate::registry;
 
 /// A system behind a REST API, as a [`LiveSource`].
 pub struct Poller {
-    system: Box<dyn Poll>,
+    system: Box<dyn PolledSource>,
     http: HttpClient,
     partition_by: Option<LabelKey>,
     /// How many attempts in a row have failed.
@@ -25,7 +25,7 @@ pub struct Poller {
 
 impl Poller {
     pub fn new(
-        system: impl Poll + 'static,
+        system: impl PolledSource + 'static,
         http: HttpClient,
         partition_by: Option<LabelKey>,
     ) -> Self {
@@ -43,7 +43,7 @@ impl Poller {
     }
 
     fn build(&self, reading: ClusterReading<ClusterSpec>) -> Result<ClusterReading, SourceError> {
-        let ClusterReading { part, state: mut spec, version, notes } = reading;
+        let ClusterReading { subcluster: part, state: mut spec, version, notes } = reading;
         if self.partition_by.is_some()
             && let Some(refusal) = registry::partition_by_refusal(spec.config.owner)
         {
@@ -52,7 +52,7 @@ impl Poller {
         spec.config.partition_by.clone_from(&self.partition_by);
         let state = Cluster::build(spec).map_err(|findings| does_not_build(&findings))?;
         let notes = notes.iter().map(|note| self.http.redact(note)).collect();
-        Ok(ClusterReading { part, state, version, notes })
+        Ok(ClusterReading { subcluster: part, state, version, notes })
     }
 }
 
@@ -65,7 +65,7 @@ impl LiveSource for Poller {
     }
 }
 
-fn does_not_build(findings: &[Finding]) -> SourceError {
+fn does_not_build(findings: &[SpecIssue]) -> SourceError {
     let first = findings.first().map_or("", |finding| &finding.message);
     let others = match findings.len() {
         0 | 1 => String::new(),

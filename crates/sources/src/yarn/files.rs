@@ -8,7 +8,7 @@ use std::mem;
 
 use allot_formats::syntax::json;
 use allot_formats::{FileContext, FileError, FileId, PartialCluster, ReadError};
-use allot_model::spec::NodeFigures;
+use allot_model::spec::ReportedNode;
 use serde::de::DeserializeOwned;
 
 use super::capacity_scheduler_xml::{SchedulerConfig, derived_figures, properties};
@@ -18,7 +18,7 @@ use super::rest::reply::{
     AppsReply, InfoReply, Label, LabelsReply, MappingsReply, NodesReply, SchedulerReply,
 };
 use super::{SYSTEM, policy};
-use crate::loader::{Conversion, ConversionReport, Loader, ReadResult, Reader};
+use crate::loader::{Conversion, ConversionReport, FileReader, Loader, ReadResult};
 
 const WHAT_TO_SAVE: &str = "save the `scheduler`, `nodes` and `apps` replies";
 
@@ -26,7 +26,7 @@ const WHAT_TO_SAVE: &str = "save the `scheduler`, `nodes` and `apps` replies";
 pub(super) struct YarnFiles {
     replies: YarnReplies,
     /// Usage by node name, since the same node may be in several files.
-    load: BTreeMap<String, NodeFigures>,
+    load: BTreeMap<String, ReportedNode>,
     config: Option<SchedulerConfig>,
     version: Option<String>,
     scheduler_file: Option<FileId>,
@@ -34,7 +34,7 @@ pub(super) struct YarnFiles {
     first_file: Option<FileId>,
 }
 
-impl Reader for YarnFiles {
+impl FileReader for YarnFiles {
     fn is_empty(&self) -> bool {
         self.first_file.is_none()
     }
@@ -87,7 +87,7 @@ impl Reader for YarnFiles {
         }
         source.version = version.or(source.version.take());
         // The usage of an invalid node is dropped; that node's error has been reported.
-        let is_valid = |node: &NodeFigures| locations.nodes.contains_key(&node.name);
+        let is_valid = |node: &ReportedNode| locations.nodes.contains_key(&node.name);
         spec.figures.nodes.extend(load.into_values().filter(is_valid));
 
         replies.calculator = config.as_ref().map(|config| config.calculator);

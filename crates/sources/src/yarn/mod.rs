@@ -14,13 +14,13 @@ mod semantics;
 
 use self::resource::*;
 pub use self::rest::Yarn;
-use crate::registry::System;
+use crate::registry::SourceAdapter;
 
 /// Why `--partition-by` does not apply to a YARN cluster.
 pub const YARN_PARTITION_BY_REFUSAL: &str = "--partition-by cannot divide a YARN cluster, since YARN does \
     not say which queue uses which node; its node labels are its partitions already";
 
-pub(crate) const SYSTEM: System = System {
+pub(crate) const SYSTEM: SourceAdapter = SourceAdapter {
     owner: semantics::OWNER,
     reader: || Box::<files::YarnFiles>::default(),
     config_file: Some("capacity-scheduler.xml"),

@@ -1,7 +1,7 @@
 //! Converts YARN's ordering and user limits to Allot's policies, for replies and configurations.
 
 use allot_model::Factor;
-use allot_model::policy::{Ordering, PartitionPolicy, SharingPolicy};
+use allot_model::policy::{Ordering, PartitionPolicy, UserLimitPolicy};
 
 /// YARN does not keep GPU nodes free for GPU work.
 pub(crate) fn partition() -> PartitionPolicy {
@@ -18,11 +18,11 @@ pub(crate) fn ordering(policy: &str) -> Option<Ordering> {
 }
 
 /// A leaf's limits on each user. A negative factor is YARN's way to say that there is none.
-pub(crate) fn user_limits(minimum_percent: f64, user_factor: Option<f64>) -> SharingPolicy {
-    SharingPolicy {
+pub(crate) fn user_limits(minimum_percent: f64, user_factor: Option<f64>) -> UserLimitPolicy {
+    UserLimitPolicy {
         minimum_user_percent: percent(minimum_percent),
         user_factor: user_factor.filter(|&number| number >= 0.0).and_then(factor),
-        ..SharingPolicy::default()
+        ..UserLimitPolicy::default()
     }
 }
 

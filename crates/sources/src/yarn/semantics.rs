@@ -1,20 +1,20 @@
 //! The rules of YARN's CapacityScheduler, in the core's vendor-neutral terms.
 
-use allot_model::owner::{Owner, OwnerSpec};
+use allot_model::owner::{SchedulerKind, SchedulerProfile};
 use allot_model::semantics::*;
 
-pub(super) const OWNER: OwnerSpec = OwnerSpec {
-    name: Owner::Yarn,
+pub(super) const OWNER: SchedulerProfile = SchedulerProfile {
+    name: SchedulerKind::Yarn,
     semantics: Semantics {
         is_native: false,
-        guarantees: Guarantees::AsWritten,
+        guarantees: ExcessGuarantees::AsWritten,
         cluster_guarantee: ClusterGuarantee::SumOfPartitions,
         creates_namespace_queues: false,
         quota_charge: QuotaCharge::AtPlacement,
         charges_reservations: true,
         reported_reservations: ReportedReservations::OnQueue,
-        user_limits: UserLimits::SharedAmongActiveUsers,
-        driver_limits: DriverLimits::PerQueueAndUser,
+        user_limits: UserLimitMode::SharedAmongActiveUsers,
+        driver_limits: DriverLimitMode::PerQueueAndUser,
         caps_submissions: true,
         honours_memory_only: true,
         // YARN's default minimum allocation. No reply of its API gives the configured one.

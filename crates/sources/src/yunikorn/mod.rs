@@ -14,9 +14,9 @@ use allot_model::spec::Config;
 use allot_model::{NameError, QueuePath};
 
 pub use self::rest::YuniKorn;
-use crate::registry::System;
+use crate::registry::SourceAdapter;
 
-pub(crate) const SYSTEM: System = System {
+pub(crate) const SYSTEM: SourceAdapter = SourceAdapter {
     owner: semantics::OWNER,
     reader: || Box::<files::YuniKornFiles>::default(),
     config_file: Some("queues.yaml"),

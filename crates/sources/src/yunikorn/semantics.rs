@@ -1,20 +1,20 @@
 //! The rules of YuniKorn's scheduler, in the core's vendor-neutral terms.
 
-use allot_model::owner::{Owner, OwnerSpec};
+use allot_model::owner::{SchedulerKind, SchedulerProfile};
 use allot_model::semantics::*;
 
-pub(super) const OWNER: OwnerSpec = OwnerSpec {
-    name: Owner::YuniKorn,
+pub(super) const OWNER: SchedulerProfile = SchedulerProfile {
+    name: SchedulerKind::YuniKorn,
     semantics: Semantics {
         is_native: false,
-        guarantees: Guarantees::AsWritten,
+        guarantees: ExcessGuarantees::AsWritten,
         cluster_guarantee: ClusterGuarantee::Configured,
         creates_namespace_queues: false,
         quota_charge: QuotaCharge::AtPlacement,
         charges_reservations: false,
         reported_reservations: ReportedReservations::OnNode,
-        user_limits: UserLimits::NamedUsersAndGroups,
-        driver_limits: DriverLimits::PerQueue,
+        user_limits: UserLimitMode::NamedUsersAndGroups,
+        driver_limits: DriverLimitMode::PerQueue,
         caps_submissions: false,
         honours_memory_only: false,
         min_memory: 0,

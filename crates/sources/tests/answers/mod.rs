@@ -4,9 +4,9 @@
 
 use allot_core::{Cluster, explain};
 use allot_model::QueuePath;
-use allot_model::change::Proposal;
+use allot_model::change::WhatIfInput;
 use allot_model::format::amount;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{Explanation, ReasonCode, WhatIf};
 use allot_model::spec::{AppSpec, GroupSpec};
 
@@ -55,15 +55,15 @@ pub fn fit(cluster: &Cluster, work: AppSpec) -> Explanation {
     answer
 }
 
-pub fn changes(lines: &[&str]) -> Proposal {
-    Proposal {
+pub fn changes(lines: &[&str]) -> WhatIfInput {
+    WhatIfInput {
         changes: lines.iter().map(|it| it.parse().unwrap()).collect(),
-        ..Proposal::default()
+        ..WhatIfInput::default()
     }
 }
 
-pub fn what_if(cluster: &Cluster, proposal: Proposal) -> WhatIf {
-    explain::what_if(cluster, proposal, Window::ALL).unwrap()
+pub fn what_if(cluster: &Cluster, proposal: WhatIfInput) -> WhatIf {
+    explain::what_if(cluster, proposal, Paging::ALL).unwrap()
 }
 
 /// The queues whose rows differ, as `path@partition`.

@@ -6,7 +6,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use allot_core::query;
 use allot_formats::diagnostic::LoadError;
 use allot_model::format::resources;
-use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueueFilter, Window};
+use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Paging, QueueFilter};
 use allot_model::report::QueueRow;
 use allot_sources::loader::{LoadedCluster, load};
 use tempfile::TempDir;
@@ -41,7 +41,7 @@ pub fn save(files: &[impl AsRef<[u8]>]) -> (TempDir, Vec<PathBuf>) {
 
 /// A queue's row across the cluster, or on one partition.
 pub fn queue(loaded: &LoadedCluster, path: &str, partition: Option<&str>) -> QueueRow {
-    let rows = query::queues(&loaded.cluster, &QueueFilter::default(), Window::ALL).unwrap().items;
+    let rows = query::queues(&loaded.cluster, &QueueFilter::default(), Paging::ALL).unwrap().items;
     let wanted = |row: &QueueRow| {
         row.path.as_str() == path && row.partition.as_ref().map(|it| it.as_str()) == partition
     };
@@ -55,7 +55,7 @@ pub fn describe(outcome: Result<LoadedCluster, LoadError>, folder: &Path) -> Str
 }
 
 fn lines(LoadedCluster { cluster, source, warnings, .. }: &LoadedCluster) -> Vec<String> {
-    let nodes = query::nodes(cluster, &NodeFilter::default(), &NodeOrder::default(), Window::ALL);
+    let nodes = query::nodes(cluster, &NodeFilter::default(), &NodeOrder::default(), Paging::ALL);
     let nodes = nodes.unwrap().items.into_iter().map(|node| {
         let mut parts = vec![format!("node {}: {}", node.name, resources(&node.capacity))];
         parts.extend((!node.used.is_zero()).then(|| format!("uses {}", resources(&node.used))));
@@ -65,7 +65,7 @@ fn lines(LoadedCluster { cluster, source, warnings, .. }: &LoadedCluster) -> Vec
         parts.extend(node.taints.iter().map(|taint| format!("taint {taint}")));
         parts.join("; ")
     });
-    let mut apps = query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap().items;
+    let mut apps = query::apps(cluster, &AppFilter::default(), Paging::ALL).unwrap().items;
     apps.sort_by(|left, right| left.id.cmp(&right.id));
     let apps = apps.into_iter().map(|app| {
         format!("app {} in {}: {} run, {} wait", app.id, app.queue, app.running, app.pending)

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use allot_core::{Cluster, query};
 use allot_model::access::{Identity, Role};
-use allot_model::query::{QueueFilter, Window};
+use allot_model::query::{Paging, QueueFilter};
 use allot_model::report::QueueRow;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec};
 use allot_sources::loader::{self, ConvertedConfig, convert, load};
@@ -42,7 +42,7 @@ fn rows(config: Config) -> Vec<QueueRow> {
     });
     let spec = ClusterSpec { nodes: nodes.collect(), config, ..ClusterSpec::default() };
     let cluster = Cluster::build(spec).unwrap();
-    let mut rows = query::queues(&cluster, &QueueFilter::default(), Window::ALL).unwrap().items;
+    let mut rows = query::queues(&cluster, &QueueFilter::default(), Paging::ALL).unwrap().items;
     rows.sort_by_key(|row| (row.path.clone(), row.partition.clone()));
     rows
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use allot_core::{Cluster, query};
 use allot_formats::export;
-use allot_model::query::Window;
-use allot_model::report::Source;
+use allot_model::query::Paging;
+use allot_model::report::SourceStatus;
 use allot_sources::demo::Demo;
 use allot_sources::loader::{LoadedCluster, load};
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ fn open(texts: &[&str], partition_by: &str) -> Result<LoadedCluster, String> {
     load(&paths, partition_by.parse().ok()).map_err(|error| error.to_string())
 }
 
-fn save(cluster: &Cluster, source: &Source) -> String {
+fn save(cluster: &Cluster, source: &SourceStatus) -> String {
     let mut bytes = Vec::new();
     export::write(cluster, source, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
@@ -30,19 +30,19 @@ fn save(cluster: &Cluster, source: &Source) -> String {
 /// Every list and every detail.
 fn reports(cluster: &Cluster) -> Vec<Value> {
     let nodes =
-        query::nodes(cluster, &Default::default(), &Default::default(), Window::ALL).unwrap();
-    let queues = query::queues(cluster, &Default::default(), Window::ALL).unwrap();
-    let apps = query::apps(cluster, &Default::default(), Window::ALL).unwrap();
+        query::nodes(cluster, &Default::default(), &Default::default(), Paging::ALL).unwrap();
+    let queues = query::queues(cluster, &Default::default(), Paging::ALL).unwrap();
+    let apps = query::apps(cluster, &Default::default(), Paging::ALL).unwrap();
     let mut all = vec![
-        json!(query::partitions(cluster, Window::ALL)),
-        json!(query::labels(cluster, &Default::default(), Window::ALL).unwrap()),
+        json!(query::partitions(cluster, Paging::ALL)),
+        json!(query::labels(cluster, &Default::default(), Paging::ALL).unwrap()),
         json!(query::overview(cluster, usize::MAX)),
     ];
     all.extend(
-        nodes.items.iter().map(|it| json!(query::node(cluster, &it.name, Window::ALL).unwrap())),
+        nodes.items.iter().map(|it| json!(query::node(cluster, &it.name, Paging::ALL).unwrap())),
     );
     all.extend(
-        apps.items.iter().map(|it| json!(query::app(cluster, &it.id, Window::ALL).unwrap())),
+        apps.items.iter().map(|it| json!(query::app(cluster, &it.id, Paging::ALL).unwrap())),
     );
     for row in &queues.items {
         all.push(json!(query::queue(cluster, &row.path, row.partition.as_ref()).unwrap()));
@@ -52,12 +52,12 @@ fn reports(cluster: &Cluster) -> Vec<Value> {
 }
 
 #[track_caller]
-fn assert_survives(cluster: &Cluster, source: &Source) {
+fn assert_survives(cluster: &Cluster, source: &SourceStatus) {
     let copy = open(&[&save(cluster, source)], "").unwrap();
     for (before, after) in reports(cluster).iter().zip(&reports(&copy.cluster)) {
         assert_eq!(before, after);
     }
-    assert_eq!(copy.source, Source { name: "files".into(), live: false, ..source.clone() });
+    assert_eq!(copy.source, SourceStatus { name: "files".into(), live: false, ..source.clone() });
 }
 
 #[test]
@@ -118,8 +118,8 @@ fn the_running_demo_keeps_its_work_and_its_usage() {
     demo.step(std::time::Duration::from_secs(90));
     let copy = open(&[&save(demo.cluster(), &demo.source())], "").unwrap().cluster;
     let figures = |cluster| {
-        let queues = query::queues(cluster, &Default::default(), Window::ALL).unwrap().items;
-        let apps = query::apps(cluster, &Default::default(), Window::ALL).unwrap().items;
+        let queues = query::queues(cluster, &Default::default(), Paging::ALL).unwrap().items;
+        let apps = query::apps(cluster, &Default::default(), Paging::ALL).unwrap().items;
         let queues = queues.iter().map(|it| json!([it.path, it.used, it.borrowed, it.pending]));
         let apps =
             apps.iter().map(|it| json!([it.id, it.state, it.used, it.preempted, it.age_seconds]));
@@ -131,7 +131,7 @@ fn the_running_demo_keeps_its_work_and_its_usage() {
 #[test]
 fn an_export_can_be_divided_by_another_label_unless_it_is_of_yarn() {
     let cluster = open(&[VERSION_1], "rack").unwrap().cluster;
-    assert_eq!(query::partitions(&cluster, Window::ALL).total, 3);
+    assert_eq!(query::partitions(&cluster, Paging::ALL).total, 3);
     let yarn = VERSION_1.replace(r#""owner": "yunikorn""#, r#""owner": "yarn""#);
     assert!(open(&[&yarn], "rack").err().unwrap().contains("cannot divide a YARN cluster"));
 }

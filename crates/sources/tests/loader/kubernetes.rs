@@ -1,7 +1,7 @@
 //! Kubernetes objects. Fixtures are JSON values, which are also saved as a YAML stream.
 
 use allot_core::query;
-use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
+use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Paging};
 use allot_model::{Limit, ResourceName, format};
 use serde_json::{Value, json};
 
@@ -86,7 +86,7 @@ fn memory_in_thousandths_of_a_byte_is_not_a_thousand_times_too_big() {
     let containers = json!([{"resources": {"requests": {"memory": "1288490188800m"}}}]);
     let pod = pod("ns", "p", json!({"spec": {"nodeName": "n", "containers": containers}}));
     let cluster = loaded(&[&joined(&[node("n"), pod], "")]).cluster;
-    let nodes = query::nodes(&cluster, &NodeFilter::default(), &NodeOrder::default(), Window::ALL);
+    let nodes = query::nodes(&cluster, &NodeFilter::default(), &NodeOrder::default(), Paging::ALL);
     let (nodes, memory) = (nodes.unwrap(), ResourceName::memory());
     assert_eq!(format::amount(&memory, nodes.used.get(&memory)), "1.2 GiB");
     assert_eq!(format::percent(nodes.used.get(&memory), nodes.capacity.get(&memory)), "10%");
@@ -152,9 +152,9 @@ fn like_pods_are_one_group_with_their_constraints_and_message() {
     });
     let pods = ["p", "q"].map(|name| pod("ns", name, with(owned_by("Job", "j"), more.clone())));
     let cluster = loaded(&[&joined(&pods, "")]).cluster;
-    let apps = query::apps(&cluster, &AppFilter::default(), Window::ALL).unwrap();
+    let apps = query::apps(&cluster, &AppFilter::default(), Paging::ALL).unwrap();
     assert_eq!(apps.items[0].message, "0/1 nodes");
-    let groups = query::app(&cluster, "ns/j", Window::ALL).unwrap().groups;
+    let groups = query::app(&cluster, "ns/j", Paging::ALL).unwrap().groups;
     let [group] = &groups[..] else { panic!("{groups:?}") };
     assert_eq!((group.pending, &group.tolerations[..]), (2, &["gpu:NoSchedule".into()][..]));
     assert_eq!(group.matches[0].selector.to_string(), "zone=a,rank>3");

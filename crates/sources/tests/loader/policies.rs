@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use allot_model::owner::QueueState;
-use allot_model::policy::{Delay, Ordering, Packing};
+use allot_model::policy::{Delay, NodeScoring, Ordering};
 use allot_model::spec::{ClusterSpec, Constraints};
 use allot_model::{Factor, ResourceName};
 use allot_sources::loader::scenario;
@@ -23,7 +23,7 @@ fn preferences(constraints: &Constraints) -> Vec<String> {
 #[test]
 fn the_cluster_and_its_partitions_keep_their_settings_apart() {
     let config = spec(&[EVERY_KEY]).config;
-    assert_eq!(config.policy.packing, Some(Packing::Pack));
+    assert_eq!(config.policy.packing, Some(NodeScoring::Pack));
     assert_eq!(config.policy.preempt_after, Some(Delay::After(Duration::from_secs(90))));
     let [default, gpu] = [0, 1].map(|index| config.partitions[index].policy);
     assert_eq!((default.spare_accelerators, default.packing), (Some(false), None));
@@ -122,7 +122,7 @@ fn a_rule_must_be_able_to_reach_a_leaf() {
 #[test]
 fn two_files_must_agree_on_the_policies() {
     let (queues, pack) = ("queues: [{name: a}]", "scheduling: {packing: pack}");
-    assert_eq!(spec(&[queues, pack, pack]).config.policy.packing, Some(Packing::Pack));
+    assert_eq!(spec(&[queues, pack, pack]).config.policy.packing, Some(NodeScoring::Pack));
     check(
         &[queues, pack, "scheduling: {packing: spread}"],
         "c:1: key `scheduling` is also given at b:1, with different contents",

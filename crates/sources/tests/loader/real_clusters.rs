@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use allot_core::query;
-use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
+use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Paging};
 use allot_model::report::NodeList;
 use allot_model::{LabelKey, ResourceName};
 use allot_sources::loader::{LoadedCluster, load};
@@ -14,7 +14,7 @@ fn data(file: &str) -> PathBuf {
 
 fn nodes(loaded: &LoadedCluster, selector: &str) -> NodeList {
     let filter = NodeFilter { selector: selector.parse().unwrap(), ..NodeFilter::default() };
-    query::nodes(&loaded.cluster, &filter, &NodeOrder::default(), Window::first(0)).unwrap()
+    query::nodes(&loaded.cluster, &filter, &NodeOrder::default(), Paging::first(0)).unwrap()
 }
 
 #[test]
@@ -23,7 +23,7 @@ fn the_openb_inventory_has_its_known_totals() {
     let path = data("openb/openb_node_list_all_node.csv");
     let model: LabelKey = "model".parse().unwrap();
     let openb = load(&[path], Some(model.clone())).unwrap();
-    let groups = query::label_groups(&openb.cluster, &model, &NodeFilter::default(), Window::ALL);
+    let groups = query::label_groups(&openb.cluster, &model, &NodeFilter::default(), Paging::ALL);
     let groups = groups.unwrap().groups;
     let totals = groups.iter().map(|group| {
         let [cpu, memory, gpu] = [ResourceName::cpu(), ResourceName::memory(), ResourceName::gpu()]
@@ -68,7 +68,7 @@ fn objects_from_four_providers_load_together() {
     let path = data("k8s");
     let all = load(&[path], None).unwrap();
     assert_eq!((nodes(&all, "").total, &*all.source.description), (16, "5 files"));
-    let apps = query::apps(&all.cluster, &AppFilter::default(), Window::ALL).unwrap().items;
+    let apps = query::apps(&all.cluster, &AppFilter::default(), Paging::ALL).unwrap().items;
     let waiting = apps.iter().map(|app| (app.wanted.get(&ResourceName::gpu()), &app.message[..23]));
     assert_eq!(
         waiting.collect::<Vec<_>>(),

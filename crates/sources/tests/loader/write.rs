@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use allot_formats::allot_yaml::{entry, write};
 use allot_model::access::Acl;
-use allot_model::policy::{Delay, PlacementRule, SharingPolicy};
+use allot_model::policy::{Delay, PlacementRule, UserLimitPolicy};
 use allot_model::selector::Requirement;
 use allot_model::spec::{Config, PartitionSpec, Preference, QueueSpec};
 use allot_model::{
-    Factor, Guarantee, Max, PartitionName, QueuePath, Quota, ResourceName, Selector, Setting,
+    Factor, Guarantee, Max, PartitionName, PerResource, QueuePath, Quota, ResourceName, Selector,
     Toleration,
 };
 use allot_sources::loader;
@@ -114,7 +114,7 @@ fn awkward_text_reads_back_wherever_it_may_stand() {
         let mut spec = QueueSpec::new(path);
         let name: PartitionName = text.parse().unwrap();
         let resource = text.parse().unwrap_or_else(|_| ResourceName::gpu());
-        let max = Setting::Each([(resource, Max::Amount(3))].into());
+        let max = PerResource::ByResource([(resource, Max::Amount(3))].into());
         spec.partitions.insert(name.clone(), Quota { max, ..Quota::default() });
         spec.access = Some(vec![name.clone()]).filter(|_| text != "*");
         spec.default_partitions = vec![name.clone(), PartitionName::default()];
@@ -148,9 +148,9 @@ fn amounts_shares_and_times_are_exact() {
         let resources = [ResourceName::cpu(), ResourceName::memory(), ResourceName::gpu()];
         let amounts = resources.map(|name| (name, u128::from(number())));
         let maxima = amounts.clone().map(|(name, amount)| (name, Max::Amount(amount)));
-        spec.quota.max = Setting::Each(maxima.into());
-        spec.quota.guaranteed = Setting::Every(Guarantee::Weight(weight));
-        spec.policy.sharing = SharingPolicy {
+        spec.quota.max = PerResource::ByResource(maxima.into());
+        spec.quota.guaranteed = PerResource::All(Guarantee::Weight(weight));
+        spec.policy.sharing = UserLimitPolicy {
             user_max: amounts.into_iter().collect(),
             minimum_user_percent: Some(percent),
             user_factor: Some(weight),

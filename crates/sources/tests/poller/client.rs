@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use allot_formats::source::SourceError;
-use allot_sources::poller::{Credentials, Fetch, HttpClient, ReplyLimits};
+use allot_sources::poller::{Credentials, HttpClient, ReplyLimits, RestApi};
 
 pub const PATH: &str = "/ws/v1/cluster/apps?states=RUNNING";
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/poller/fixtures");

@@ -2,18 +2,21 @@
 
 use allot_core::query;
 use allot_formats::source::{ClusterReading, LiveSource, SourceError};
-use allot_model::owner::Owner;
-use allot_model::query::Window;
+use allot_model::owner::SchedulerKind;
+use allot_model::query::Paging;
 use allot_model::spec::{ClusterSpec, NodeSpec};
-use allot_sources::poller::{Fetch, Poll, Poller};
+use allot_sources::poller::{PolledSource, Poller, RestApi};
 
 use crate::client::client;
 
 /// Gives a node in each of these zones, named after it, and asks for nothing.
-struct Zones(Owner, &'static [&'static str]);
+struct ZonedSource(SchedulerKind, &'static [&'static str]);
 
-impl Poll for Zones {
-    fn read(&mut self, _: &mut dyn Fetch) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError> {
+impl PolledSource for ZonedSource {
+    fn read(
+        &mut self,
+        _: &mut dyn RestApi,
+    ) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError> {
         let nodes = self.1.iter().map(|&zone| NodeSpec {
             name: zone.into(),
             labels: [("zone".parse().unwrap(), zone.into())].into(),
@@ -22,7 +25,7 @@ impl Poll for Zones {
         let mut state = ClusterSpec { nodes: nodes.collect(), ..ClusterSpec::default() };
         state.config.owner = allot_sources::owner_named(self.0);
         Ok(vec![ClusterReading {
-            part: None,
+            subcluster: None,
             state,
             version: None,
             notes: vec!["Sent secret.".into()],
@@ -30,28 +33,30 @@ impl Poll for Zones {
     }
 }
 
-fn by_zone(zones: Zones) -> Result<Vec<ClusterReading>, SourceError> {
+fn by_zone(zones: ZonedSource) -> Result<Vec<ClusterReading>, SourceError> {
     let http = client("http://unasked.test", &[("TOKEN", "secret")]);
     Poller::new(zones, http, "zone".parse().ok()).next()
 }
 
 #[test]
 fn a_reading_is_divided_by_the_label_and_its_notes_hold_no_credential() {
-    let readings = by_zone(Zones(Owner::YuniKorn, &["a", "b"])).unwrap();
-    assert_eq!(query::partitions(&readings[0].state, Window::ALL).total, 3);
+    let readings = by_zone(ZonedSource(SchedulerKind::YuniKorn, &["a", "b"])).unwrap();
+    assert_eq!(query::partitions(&readings[0].state, Paging::ALL).total, 3);
     assert_eq!(readings[0].notes, ["Sent [hidden]."]);
 }
 
 #[test]
 fn yarn_is_not_divided_by_a_label() {
-    let error = by_zone(Zones(Owner::Yarn, &["a"])).unwrap_err();
+    let error = by_zone(ZonedSource(SchedulerKind::Yarn, &["a"])).unwrap_err();
     assert!(error.message.contains("YARN does not say which queue uses which node"), "{error}");
 }
 
 #[test]
 fn a_reading_that_does_not_build_is_an_error() {
     assert_eq!(
-        by_zone(Zones(Owner::YuniKorn, &["a", "secret", "secret", "a"])).unwrap_err().message,
+        by_zone(ZonedSource(SchedulerKind::YuniKorn, &["a", "secret", "secret", "a"]))
+            .unwrap_err()
+            .message,
         "the replies do not make a cluster: node `[hidden]` is given twice (and 1 more fault)"
     );
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use allot_sources::poller::{Credentials, Fetch, HttpClient, ReplyLimits};
+use allot_sources::poller::{Credentials, HttpClient, ReplyLimits, RestApi};
 
 use crate::client::{PATH, ask, assert_fails, client};
 use crate::mock::{Mock, down, reply};

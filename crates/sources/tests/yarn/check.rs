@@ -7,11 +7,11 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use allot_core::{Cluster, query};
 use allot_formats::source::{ClusterReading, SourceError};
-use allot_model::owner::FactValue;
+use allot_model::owner::FieldValue;
 use allot_model::report::QueueRow;
 use allot_model::{Amount, ResourceName, Resources};
 use allot_sources::loader::{LoadedCluster, load};
-use allot_sources::poller::{Fetch, Poll};
+use allot_sources::poller::{PolledSource, RestApi};
 use allot_sources::yarn::Yarn;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -29,12 +29,12 @@ pub fn reply(folder: &str, route: &str) -> Value {
 
 /// Answers each route with one body, whatever the query, and any other with 404.
 #[derive(Default)]
-pub struct Manager {
+pub struct MockResourceManager {
     pub bodies: HashMap<&'static str, String>,
     pub asked: Vec<String>,
 }
 
-impl Manager {
+impl MockResourceManager {
     pub fn captured(folder: &str) -> Self {
         let body = |route| fs::read_to_string(capture(&format!("{folder}/{route}.json"))).unwrap();
         let routes = ["scheduler", "nodes", "apps", "info", "get-node-labels"];
@@ -47,9 +47,9 @@ impl Manager {
     }
 
     pub fn read(&mut self) -> ClusterReading {
-        let ClusterReading { part, state, version, notes } =
+        let ClusterReading { subcluster: part, state, version, notes } =
             Yarn::default().read(self).unwrap().remove(0);
-        ClusterReading { part, state: Cluster::build(state).unwrap(), version, notes }
+        ClusterReading { subcluster: part, state: Cluster::build(state).unwrap(), version, notes }
     }
 
     pub fn error(&mut self) -> String {
@@ -57,7 +57,7 @@ impl Manager {
     }
 }
 
-impl Fetch for Manager {
+impl RestApi for MockResourceManager {
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError> {
         self.asked.push(path.into());
         let route = path.strip_prefix("/ws/v1/cluster/").unwrap().split('?').next().unwrap();
@@ -67,7 +67,7 @@ impl Fetch for Manager {
 }
 
 pub fn attached(folder: &str) -> Cluster {
-    Manager::captured(folder).read().state
+    MockResourceManager::captured(folder).read().state
 }
 
 /// A `capacity-scheduler.xml` with a property for each `key=value` line of `settings`, on that same
@@ -116,7 +116,7 @@ pub fn row(cluster: &Cluster, path: &str, partition: &str) -> QueueRow {
     query::queue(cluster, &path.parse().unwrap(), partition.as_ref()).unwrap().row
 }
 
-pub fn fact(row: &QueueRow, key: &str) -> Option<FactValue> {
+pub fn fact(row: &QueueRow, key: &str) -> Option<FieldValue> {
     row.owner_facts.iter().find(|fact| fact.key == key).map(|fact| fact.value.clone())
 }
 

@@ -6,7 +6,7 @@ use allot_sources::loader::{self, load};
 use serde_json::{Value, json};
 
 use crate::answers::*;
-use crate::check::{Manager, RELEASES, attached, capture, reply};
+use crate::check::{MockResourceManager, RELEASES, attached, capture, reply};
 
 const CONFIGURATION: &str =
     include_str!("../../../../end2end/peers/yarn/scenarios/labelled/capacity-scheduler.xml");
@@ -36,7 +36,7 @@ fn with_queue(name: &str, change: impl Fn(&mut Value)) -> Cluster {
     }
     let mut scheduler = reply("3.4.1", "scheduler");
     visit(&mut scheduler["scheduler"]["schedulerInfo"], name, &change);
-    Manager::captured("3.4.1").with("scheduler", scheduler).read().state
+    MockResourceManager::captured("3.4.1").with("scheduler", scheduler).read().state
 }
 
 #[test]

@@ -1,14 +1,16 @@
 //! What Allot shows of a captured cluster, against what its ResourceManager said.
 
 use allot_core::{Cluster, query};
-use allot_model::owner::{FactValue, QueueState};
-use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
+use allot_model::owner::{FieldValue, QueueState};
+use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Paging};
 use allot_model::report::{AppState, QueueRow};
 use allot_model::{Amount, Limit, NodeState, ResourceName, Resources};
 use allot_sources::loader::load;
 use serde_json::Value;
 
-use crate::check::{GIB, Manager, RELEASES, attached, capture, fact, gib, max, reply, row, shown};
+use crate::check::{
+    GIB, MockResourceManager, RELEASES, attached, capture, fact, gib, max, reply, row, shown,
+};
 
 fn names() -> [ResourceName; 3] {
     ["memory", "cpu", "yarn.io/gpu"].map(|name| name.parse().unwrap())
@@ -39,7 +41,7 @@ fn partition(row: &Value) -> &str {
 
 #[track_caller]
 fn assert_amounts(row: &QueueRow, key: &str, expected: &Value) {
-    let Some(FactValue::Resources(amounts)) = fact(row, key) else {
+    let Some(FieldValue::Resources(amounts)) = fact(row, key) else {
         unreachable!("{key} of {row:?}")
     };
     assert_eq!(ours(&amounts), theirs(expected), "{key} of {}", row.path);
@@ -55,7 +57,7 @@ fn compare(cluster: &Cluster, path: &str, queue: &Value, limited: usize) -> usiz
         for key in
             ["absoluteCapacity", "absoluteMaxCapacity", "usedCapacity", "absoluteUsedCapacity"]
         {
-            let Some(FactValue::Percent(percent)) = fact(&row, key) else { unreachable!("{at}") };
+            let Some(FieldValue::Percent(percent)) = fact(&row, key) else { unreachable!("{at}") };
             assert!((percent - expected[key].as_f64().unwrap()).abs() < 0.001, "{key} of {at}");
         }
         assert_amounts(&row, "effectiveMinResource", &expected["effectiveMinResource"]);
@@ -179,7 +181,7 @@ fn nodes_have_their_partitions_attributes_states_and_load() {
         let list = |selector: &str| {
             let filter =
                 NodeFilter { selector: selector.parse().unwrap(), ..NodeFilter::default() };
-            query::nodes(&cluster, &filter, &NodeOrder::default(), Window::ALL).unwrap()
+            query::nodes(&cluster, &filter, &NodeOrder::default(), Paging::ALL).unwrap()
         };
         let (all, metrics) = (list(""), &reply(release, "metrics")["clusterMetrics"]);
         assert_eq!(ours(&all.capacity), theirs(&metrics["totalClusterResourcesAcrossPartition"]));
@@ -200,7 +202,7 @@ fn nodes_have_their_partitions_attributes_states_and_load() {
 #[test]
 fn applications_have_their_queues_totals_and_reasons() {
     for release in RELEASES {
-        let apps = query::apps(&attached(release), &AppFilter::default(), Window::ALL).unwrap();
+        let apps = query::apps(&attached(release), &AppFilter::default(), Paging::ALL).unwrap();
         let app =
             |name: &str| apps.items.iter().find(|app| app.name.as_deref() == Some(name)).unwrap();
         let training = app("waits-on-parent-max");
@@ -229,7 +231,7 @@ fn weights_amounts_and_mixed_vectors_show_as_they_were_configured() {
     assert_eq!(configured, ["25%", "3w", "[memory-mb=25%, vcores=1w]"]);
     assert!(matches!(
         fact(&on_default("root.fixed"), "configuredCapacity"),
-        Some(FactValue::Resources(_))
+        Some(FieldValue::Resources(_))
     ));
     assert_eq!(max(&on_default("root.fixed.rest"), "cpu"), "30 from fixed");
     assert_eq!(max(&on_default("root.fixed.small"), "cpu"), "15 from small");
@@ -261,12 +263,12 @@ fn capacity_on_a_label_without_access_is_no_headroom() {
 
 #[test]
 fn the_memory_only_calculator_limits_no_vcores() {
-    let reading = Manager::captured("3.4.1-memory-only").read();
+    let reading = MockResourceManager::captured("3.4.1-memory-only").read();
     let heavy = row(&reading.state, "root.batch.heavy", "default");
     assert_eq!([max(&heavy, "memory"), max(&heavy, "cpu")], ["32 GiB from batch", "N/A"]);
     assert!(row(&reading.state, "root.batch", "default").over.is_zero());
     assert!(reading.notes[0].contains("appears to count memory only"));
-    assert_eq!(Manager::captured("3.4.1").read().notes, [""; 0]);
+    assert_eq!(MockResourceManager::captured("3.4.1").read().notes, [""; 0]);
 }
 
 #[test]

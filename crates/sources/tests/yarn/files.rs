@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use allot_core::query;
-use allot_model::query::{QueueFilter, Window};
+use allot_model::query::{Paging, QueueFilter};
 use allot_sources::loader::load;
 use serde_json::json;
 
@@ -41,7 +41,7 @@ fn every_capture_loads_or_says_what_it_is() {
 fn a_folder_of_replies_is_the_cluster_that_they_came_from() {
     for release in RELEASES {
         let saved = load(&[capture(release)], None).unwrap();
-        let rows = |cluster| query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
+        let rows = |cluster| query::queues(cluster, &QueueFilter::default(), Paging::ALL).unwrap();
         assert_eq!(rows(&saved.cluster), rows(&attached(release)));
         assert_eq!((saved.source.version.as_deref(), saved.warnings), (Some(release), vec![]));
     }
@@ -66,7 +66,7 @@ fn a_configuration_with_replies_comes_to_what_yarn_worked_out() {
         );
         let replies = ["nodes", "apps"].map(|route| text(&format!("{folder}/{route}.json")));
         let (ours, theirs) = (files(&[&text(&path), &replies[0], &replies[1]]), attached(folder));
-        let rows = query::queues(&theirs, &QueueFilter::default(), Window::ALL).unwrap().items;
+        let rows = query::queues(&theirs, &QueueFilter::default(), Paging::ALL).unwrap().items;
         for expected in rows.iter().filter(|row| row.partition.is_some()) {
             let actual =
                 row(&ours, expected.path.as_str(), expected.partition.as_ref().unwrap().as_str());

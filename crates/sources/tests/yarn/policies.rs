@@ -1,6 +1,6 @@
 //! YARN's rules within queues, as Allot's own scheduler then applies them.
 
-use allot_core::{Timeline, query};
+use allot_core::{Scenario, query};
 use allot_model::policy::Ordering;
 use allot_model::report::AppRow;
 
@@ -19,7 +19,7 @@ fn settle(settings: &str, apps: &[String]) -> Vec<AppRow> {
     let apps = apps.iter().enumerate().map(|(id, app)| format!("\n  - {{id: {id}, {app}}}"));
     let apps = format!("applications:{}", apps.collect::<String>());
     let cluster = files(&[&xml(settings), NODES, &apps]);
-    let mut apps = Timeline::resume(cluster).unwrap().run(None, |_| {}).apps;
+    let mut apps = Scenario::resume(cluster).unwrap().run(None, |_| {}).apps;
     apps.sort_by_key(|app| app.id.parse::<u32>().unwrap());
     apps
 }

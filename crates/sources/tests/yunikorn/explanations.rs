@@ -7,7 +7,7 @@ use allot_model::report::{ReasonCode, Verdict};
 use allot_sources::loader;
 
 use crate::answers::*;
-use crate::support::{Scheduler, capture, open};
+use crate::support::{MockYuniKorn, capture, open};
 
 const REPLIES: [&str; 5] = [
     "queues.json",
@@ -47,7 +47,7 @@ fn captured() -> Cluster {
 }
 
 /// The captured cluster under its own `queues.yaml`, with `new` in place of `old`.
-fn reconfigured(old: &str, new: &str) -> (Cluster, allot_model::change::Proposal) {
+fn reconfigured(old: &str, new: &str) -> (Cluster, allot_model::change::WhatIfInput) {
     let (cluster, text) =
         (captured(), fs::read_to_string(capture("scenario/queues.yaml")).unwrap());
     assert!(text.contains(old));
@@ -61,7 +61,7 @@ fn every_captured_application_gets_its_cause() {
     let dumped = open(&["fullstatedump.json"], None).cluster;
     // It matches only a tainted node, and the dump has no tolerations.
     assert!(has(&why(&dumped, "nightly-c"), ReasonCode::NotModelled));
-    for cluster in [dumped, captured(), with_pods, Scheduler::captured().read(None).state] {
+    for cluster in [dumped, captured(), with_pods, MockYuniKorn::captured().read(None).state] {
         check(&cluster, &LIMITS);
         check(
             &cluster,

@@ -4,14 +4,14 @@ use std::fs;
 
 use allot_core::query;
 use allot_model::NodeState;
-use allot_model::query::{AppFilter, Window};
+use allot_model::query::{AppFilter, Paging};
 use allot_sources::loader::{LoadedCluster, load};
 use serde_json::json;
 
 use crate::support::*;
 
 fn app_count(loaded: &LoadedCluster) -> u64 {
-    query::apps(&loaded.cluster, &AppFilter::default(), Window::ALL).unwrap().total
+    query::apps(&loaded.cluster, &AppFilter::default(), Paging::ALL).unwrap().total
 }
 
 #[test]

@@ -5,21 +5,21 @@ use std::sync::mpsc::{Receiver, channel};
 use allot_core::query;
 use allot_formats::source::{NodeSource, SourceError};
 use allot_model::format::resources;
-use allot_model::owner::{Fact, QueueState};
-use allot_model::query::{AppFilter, Window};
+use allot_model::owner::{QueueState, ReportedField};
+use allot_model::query::{AppFilter, Paging};
 use allot_model::report::AppState;
 use allot_model::spec::NodeSpec;
 use allot_model::{NodeState, ResourceName};
-use allot_sources::poller::Poll;
+use allot_sources::poller::PolledSource;
 use allot_sources::yunikorn::YuniKorn;
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 /// Gives what it is sent, one answer a call.
-struct Kubernetes(Receiver<Result<Vec<NodeSpec>, SourceError>>);
+struct FakeNodeSource(Receiver<Result<Vec<NodeSpec>, SourceError>>);
 
-impl NodeSource for Kubernetes {
+impl NodeSource for FakeNodeSource {
     fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError> {
         self.0.try_recv().unwrap()
     }
@@ -28,7 +28,7 @@ impl NodeSource for Kubernetes {
 fn with_kubernetes(answers: Vec<Result<Vec<NodeSpec>, SourceError>>) -> YuniKorn {
     let (sender, receiver) = channel();
     answers.into_iter().for_each(|answer| sender.send(answer).unwrap());
-    YuniKorn::new(Some(Box::new(Kubernetes(receiver))))
+    YuniKorn::new(Some(Box::new(FakeNodeSource(receiver))))
 }
 
 fn kubernetes_nodes() -> Vec<NodeSpec> {
@@ -46,21 +46,21 @@ fn kubernetes_nodes() -> Vec<NodeSpec> {
     .collect()
 }
 
-fn fact(facts: &[Fact], key: &str) -> String {
+fn fact(facts: &[ReportedField], key: &str) -> String {
     facts.iter().find(|fact| fact.key == key).unwrap().value.describe()
 }
 
 #[test]
 fn every_queue_and_node_has_the_figures_that_yunikorn_reports() {
-    let reading = Scheduler::captured().read(None);
-    assert_eq!((reading.part, reading.version.as_deref()), (None, Some("1.8.0")));
+    let reading = MockYuniKorn::captured().read(None);
+    assert_eq!((reading.subcluster, reading.version.as_deref()), (None, Some("1.8.0")));
     assert_queues_agree(&reading.state);
     assert_nodes_agree(&reading.state);
 }
 
 #[test]
 fn the_dump_gives_labels_taints_and_cordons_and_is_not_read_again_at_once() {
-    let (mut scheduler, mut reader) = (Scheduler::captured(), YuniKorn::new(None));
+    let (mut scheduler, mut reader) = (MockYuniKorn::captured(), YuniKorn::new(None));
     scheduler.read_by(&mut reader, None);
     let reading = scheduler.read_by(&mut reader, Some("pool"));
     assert_eq!(scheduler.asked.iter().filter(|path| *path == DUMP).count(), 1);
@@ -72,7 +72,7 @@ fn the_dump_gives_labels_taints_and_cordons_and_is_not_read_again_at_once() {
 
 #[test]
 fn a_waiting_pod_is_pending_only_where_its_selector_lets_it_run() {
-    let cluster = Scheduler::captured().read(Some("pool")).state;
+    let cluster = MockYuniKorn::captured().read(Some("pool")).state;
     let waiting = |id| app(&cluster, id).groups.into_iter().find(|it| it.pending > 0).unwrap();
     assert_eq!((waiting("llm").eligible_nodes, waiting("cache").eligible_nodes), (0, 1));
     let pending = |pool| queue_on(&cluster, "root.prod.web", pool).pending_tasks;
@@ -83,7 +83,7 @@ fn a_waiting_pod_is_pending_only_where_its_selector_lets_it_run() {
 fn kubernetes_takes_the_place_of_the_dump_and_its_last_nodes_outlive_it() {
     let down = SourceError::new("the API server is down");
     let mut reader = with_kubernetes(vec![Ok(kubernetes_nodes()), Err(down)]);
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     let first = scheduler.read_by(&mut reader, Some("pool"));
     let second = scheduler.read_by(&mut reader, Some("pool"));
     assert_eq!(first.notes, [""; 0]);
@@ -99,7 +99,7 @@ fn kubernetes_takes_the_place_of_the_dump_and_its_last_nodes_outlive_it() {
 #[test]
 fn the_dump_stands_in_until_kubernetes_first_answers() {
     let mut reader = with_kubernetes(vec![Err(SourceError::new("forbidden")), Ok(Vec::new())]);
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     let reading = scheduler.read_by(&mut reader, Some("pool"));
     assert_noted(&reading.notes, "Kubernetes gives no nodes: forbidden");
     assert_pools_agree(&reading.state);
@@ -108,7 +108,7 @@ fn the_dump_stands_in_until_kubernetes_first_answers() {
 
 #[test]
 fn with_no_source_of_labels_a_note_says_why() {
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     scheduler.failures.insert(DUMP.into(), 403);
     let reading = scheduler.read(None);
     assert_noted(&reading.notes, "cordons cannot be seen");
@@ -119,18 +119,18 @@ fn with_no_source_of_labels_a_note_says_why() {
 
 #[test]
 fn resolved_max_names_the_ancestor_and_never_the_root() {
-    let (cluster, gpu) = (Scheduler::captured().read(None).state, ResourceName::gpu());
+    let (cluster, gpu) = (MockYuniKorn::captured().read(None).state, ResourceName::gpu());
     let training = queue(&cluster, "root.research.vision.training").row;
     assert_eq!(limited(&training.resolved_max)["nvidia.com/gpu"], 10);
     assert_eq!(training.resolved_from[&gpu].as_str(), "root.research");
     assert_eq!(training.headroom.get(&gpu), 2);
-    assert_eq!(limited(&queue(&cluster, "root.prod.web").row.resolved_max), Plain::new());
+    assert_eq!(limited(&queue(&cluster, "root.prod.web").row.resolved_max), AmountMap::new());
     assert_eq!(queue(&cluster, "root.prod.etl").row.forbidden, [gpu]);
 }
 
 #[test]
 fn a_max_that_limits_nothing_is_pointed_out() {
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     let children = scheduler.reply("queues")["children"].as_array_mut().unwrap();
     let adhoc = children.iter_mut().find(|it| it["queuename"] == "root.adhoc").unwrap();
     adhoc["maxResource"] = json!({"cpu": 1});
@@ -138,7 +138,7 @@ fn a_max_that_limits_nothing_is_pointed_out() {
     let cluster = scheduler.read(None).state;
     for (path, words) in [("root.sandbox", "all zeros"), ("root.adhoc", "calls CPU `vcore`")] {
         assert_noted(&queue(&cluster, path).settings.notes, words);
-        assert_eq!(limited(&queue(&cluster, path).row.max), Plain::new());
+        assert_eq!(limited(&queue(&cluster, path).row.max), AmountMap::new());
     }
     assert_eq!(queue(&cluster, "root.prod.etl").settings.notes, [""; 0]);
     assert_eq!(queue(&cluster, "root.adhoc").row.state, QueueState::Draining);
@@ -146,8 +146,8 @@ fn a_max_that_limits_nothing_is_pointed_out() {
 
 #[test]
 fn applications_carry_what_yunikorn_says_of_them() {
-    let cluster = Scheduler::captured().read(None).state;
-    assert_eq!(query::apps(&cluster, &AppFilter::default(), Window::ALL).unwrap().total, 18);
+    let cluster = MockYuniKorn::captured().read(None).state;
+    assert_eq!(query::apps(&cluster, &AppFilter::default(), Paging::ALL).unwrap().total, 18);
     let row = |id| app(&cluster, id).app;
     let states = ["resnet", "finetune", "pretrain", "report"].map(|id| row(id).state);
     assert_eq!(
@@ -179,7 +179,7 @@ fn applications_carry_what_yunikorn_says_of_them() {
 
 #[test]
 fn a_reservation_holds_a_nodes_free_room_and_is_still_pending_in_its_queue() {
-    let cluster = Scheduler::captured().read(None).state;
+    let cluster = MockYuniKorn::captured().read(None).state;
     assert_eq!(resources(&node(&cluster, "highmem-a1").reserved), "4 CPU, 48 GiB, 1 pod");
     assert!(app(&cluster, "cache").app.message.starts_with("It has reserved highmem-a1"));
     let web = queue(&cluster, "root.prod.web").row;
@@ -188,7 +188,7 @@ fn a_reservation_holds_a_nodes_free_room_and_is_still_pending_in_its_queue() {
 
 #[test]
 fn users_and_groups_have_their_usage_and_limits() {
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     *scheduler.reply("usage/groups") = json!([{"groupName": "batch", "queues": {
         "queuePath": "root.adhoc", "resourceUsage": {"vcore": 1000}, "maxApplications": 7}}]);
     let root =
@@ -226,12 +226,12 @@ fn the_order_of_a_reply_does_not_matter() {
             _ => {}
         }
     }
-    let read = |scheduler: &mut Scheduler| {
+    let read = |scheduler: &mut MockYuniKorn| {
         let mut spec = YuniKorn::new(None).read(scheduler).unwrap().remove(0).state;
         spec.apps.iter_mut().flat_map(|app| &mut app.observed).for_each(|it| it.age_seconds = None);
         spec
     };
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     let first = read(&mut scheduler);
     for route in ["queues", "nodes", "applications/active", "usage/users"] {
         reverse(scheduler.reply(route));
@@ -241,7 +241,7 @@ fn the_order_of_a_reply_does_not_matter() {
 
 #[test]
 fn replies_of_different_moments_still_make_a_reading() {
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     scheduler.reply("nodes").as_array_mut().unwrap().retain(|it| it["nodeID"] != "spot-b1");
     let children = scheduler.reply("queues")["children"].as_array_mut().unwrap();
     children.retain(|it| it["queuename"] != "root.tenants");
@@ -259,23 +259,23 @@ fn replies_of_different_moments_still_make_a_reading() {
 fn a_failure_is_an_error_and_never_an_empty_cluster() {
     for route in ["queues", "nodes", "applications/active", "applications/rejected", "usage/users"]
     {
-        let mut scheduler = Scheduler::captured();
+        let mut scheduler = MockYuniKorn::captured();
         scheduler.failures.insert(format!("{PARTITION}/{route}"), 503);
         assert_eq!(YuniKorn::new(None).read(&mut scheduler).unwrap_err().status, Some(503));
     }
     for route in ["queues", "nodes", "applications/active"] {
-        let mut scheduler = Scheduler::captured();
+        let mut scheduler = MockYuniKorn::captured();
         *scheduler.reply(route) = json!({"hello": "world"});
         assert!(YuniKorn::new(None).read(&mut scheduler).unwrap_err().message.contains(route));
     }
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     scheduler.failures.insert("/ws/v1/config".into(), 403);
     assert_noted(&scheduler.read(None).notes, "configuration cannot be read");
 }
 
 #[test]
 fn each_partition_is_a_reading() {
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     scheduler
         .replies
         .insert("/ws/v1/partitions".into(), json!([{"name": "a/b"}, {"name": "default"}]));
@@ -288,6 +288,6 @@ fn each_partition_is_a_reading() {
     }
     let readings = YuniKorn::new(None).read(&mut scheduler).unwrap();
     let parts: Vec<_> =
-        readings.iter().map(|it| (it.part.as_deref(), it.state.nodes.len())).collect();
+        readings.iter().map(|it| (it.subcluster.as_deref(), it.state.nodes.len())).collect();
     assert_eq!(parts, [(None, 8), (Some("a/b"), 0)]);
 }

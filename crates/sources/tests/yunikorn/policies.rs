@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use allot_core::Timeline;
-use allot_model::policy::{Delay, Ordering, Packing};
+use allot_core::Scenario;
+use allot_model::policy::{Delay, NodeScoring, Ordering};
 
 use crate::support::*;
 
@@ -41,7 +41,7 @@ applications:
   - {id: c, user: u, tags: {namespace: ml}, queue: default, tasks: *tasks}
   - {id: d, user: u, tasks: *tasks}";
     let cluster = open_texts(&[QUEUES, work]).unwrap().cluster;
-    let apps = Timeline::resume(cluster).unwrap().run(None, |_| {}).apps;
+    let apps = Scenario::resume(cluster).unwrap().run(None, |_| {}).apps;
     let placed: Vec<_> = apps.iter().map(|app| (app.queue.as_str(), app.running)).collect();
     let default = ("root.default", 10);
     assert_eq!(placed, [("root.batch", 3), ("root.teams.ml", 5), default, default]);
@@ -62,7 +62,10 @@ fn the_partition_sets_packing_and_preemption_unless_an_allot_yaml_does() {
         let policy = open_texts(texts).unwrap().cluster.describe().config.policy;
         (policy.packing.unwrap(), policy.preempt_after.unwrap())
     };
-    assert_eq!(policy(&[QUEUES]), (Packing::Pack, Delay::After(Duration::from_secs(90))));
+    assert_eq!(policy(&[QUEUES]), (NodeScoring::Pack, Delay::After(Duration::from_secs(90))));
     let off = QUEUES.replace("    nodesort", "    preemption: {enabled: false}\n    nodesort");
-    assert_eq!(policy(&[&off, "scheduling: {packing: spread}"]), (Packing::Spread, Delay::Never));
+    assert_eq!(
+        policy(&[&off, "scheduling: {packing: spread}"]),
+        (NodeScoring::Spread, Delay::Never)
+    );
 }

@@ -66,7 +66,7 @@ fn the_replies_in_old_manuals_are_read_live() {
     let folder = data();
     for (manual, labelled) in [("rest-docs-1.0", 0), ("rest-docs-1.3", 2)] {
         let file = |name: &str| json(&folder.join(manual).join(name));
-        let mut scheduler = Scheduler::default();
+        let mut scheduler = MockYuniKorn::default();
         scheduler.replies.insert("/ws/v1/partitions".into(), json!([file("partitions.json")[0]]));
         *scheduler.reply("queues") = file("partition-queues.json");
         *scheduler.reply("nodes") = file("partition-nodes.json");

@@ -87,7 +87,7 @@ fn a_max_that_limits_nothing_is_a_warning_on_its_line() {
         assert_eq!(loaded.warnings.iter().flat_map(|it| it.line).collect::<Vec<_>>(), lines);
         assert!(loaded.warnings[0].message.starts_with("queue `root.a`: its max is all zeros"));
         assert!(loaded.warnings[1].message.contains("max on `cpu` limits nothing"));
-        assert_eq!(limited(&queue(&loaded.cluster, "root.a").row.max), Plain::new());
+        assert_eq!(limited(&queue(&loaded.cluster, "root.a").row.max), AmountMap::new());
         let forbidden = theirs(&json!({"nvidia.com/gpu": 0}));
         assert_eq!(limited(&queue(&loaded.cluster, "root.b").row.max), forbidden);
     }

@@ -1,7 +1,7 @@
 //! The captured cluster, reshaped as other releases would report it.
 
 use allot_model::NodeState;
-use allot_sources::poller::Poll;
+use allot_sources::poller::PolledSource;
 use allot_sources::yunikorn::YuniKorn;
 use serde_json::{Map, Value, json};
 
@@ -10,8 +10,8 @@ use crate::support::*;
 const OLD_DUMP: &str = "/ws/v1/fullstatedump";
 
 /// A release that lists applications only by leaf, and answers 400 for what it does not know.
-fn before_1_5(version: &str) -> Scheduler {
-    let mut scheduler = Scheduler::captured();
+fn before_1_5(version: &str) -> MockYuniKorn {
+    let mut scheduler = MockYuniKorn::captured();
     let clusters = json!([{"rmBuildInformation": [{"buildVersion": version}]}]);
     scheduler.replies.insert("/ws/v1/clusters".into(), clusters);
     scheduler.replies.remove(DUMP);
@@ -29,7 +29,7 @@ fn before_1_5(version: &str) -> Scheduler {
 }
 
 /// Gives each node the attributes that `attributes` makes of its labels.
-fn label(scheduler: &mut Scheduler, attributes: fn(&Value) -> Value) {
+fn label(scheduler: &mut MockYuniKorn, attributes: fn(&Value) -> Value) {
     let cached = json(&capture("fullstatedump.json"))["rmDiagnostics"]["cache"]["nodes"].take();
     for node in scheduler.reply("nodes").as_array_mut().unwrap() {
         node["attributes"] = attributes(&cached[node["nodeID"].as_str().unwrap()]["labels"]);
@@ -83,7 +83,7 @@ fn a_busy_leaf_whose_applications_cannot_be_had_fails_the_reading() {
 
 #[test]
 fn before_1_7_the_dump_is_elsewhere_and_usage_is_wrapped() {
-    let mut scheduler = Scheduler::captured();
+    let mut scheduler = MockYuniKorn::captured();
     let dump = scheduler.replies.remove(DUMP).unwrap();
     scheduler.replies.insert(OLD_DUMP.into(), dump);
     *scheduler.reply("usage/users") = json!([{"userName": "ann", "queues": {

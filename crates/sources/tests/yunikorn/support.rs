@@ -7,11 +7,11 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use allot_core::{Cluster, query};
 use allot_formats::source::{ClusterReading, SourceError};
-use allot_model::query::{NodeFilter, NodeOrder, Window};
+use allot_model::query::{NodeFilter, NodeOrder, Paging};
 use allot_model::report::{AppDetail, NodeRow, QueueDetail, QueueRow};
 use allot_model::{Limit, Limits, ResourceName, Resources};
 use allot_sources::loader::{LoadedCluster, load};
-use allot_sources::poller::{Fetch, Poll};
+use allot_sources::poller::{PolledSource, RestApi};
 use allot_sources::yunikorn::YuniKorn;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -44,14 +44,14 @@ pub fn open_texts(texts: &[&str]) -> Result<LoadedCluster, String> {
 
 /// Answers from a table, and with 404 for anything else.
 #[derive(Default)]
-pub struct Scheduler {
+pub struct MockYuniKorn {
     pub replies: BTreeMap<String, Value>,
     /// Routes that fail, with the status.
     pub failures: BTreeMap<String, u16>,
     pub asked: Vec<String>,
 }
 
-impl Scheduler {
+impl MockYuniKorn {
     pub fn captured() -> Self {
         let mut scheduler = Self::default();
         let mut serve = |route: String, name: &str| {
@@ -78,10 +78,10 @@ impl Scheduler {
 
     /// The main cluster as `reader` finds it.
     pub fn read_by(&mut self, reader: &mut YuniKorn, partition_by: Option<&str>) -> ClusterReading {
-        let ClusterReading { part, mut state, version, notes } =
+        let ClusterReading { subcluster: part, mut state, version, notes } =
             reader.read(self).unwrap().remove(0);
         state.config.partition_by = partition_by.map(|key| key.parse().unwrap());
-        ClusterReading { part, state: Cluster::build(state).unwrap(), version, notes }
+        ClusterReading { subcluster: part, state: Cluster::build(state).unwrap(), version, notes }
     }
 
     pub fn read(&mut self, partition_by: Option<&str>) -> ClusterReading {
@@ -89,7 +89,7 @@ impl Scheduler {
     }
 }
 
-impl Fetch for Scheduler {
+impl RestApi for MockYuniKorn {
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError> {
         self.asked.push(path.into());
         match (self.failures.get(path), self.replies.get(path)) {
@@ -114,36 +114,36 @@ pub fn queue_on(cluster: &Cluster, path: &str, partition: &str) -> QueueRow {
 }
 
 pub fn app(cluster: &Cluster, id: &str) -> AppDetail {
-    query::app(cluster, id, Window::ALL).unwrap()
+    query::app(cluster, id, Paging::ALL).unwrap()
 }
 
 pub fn node(cluster: &Cluster, name: &str) -> NodeRow {
-    query::node(cluster, name, Window::ALL).unwrap().node
+    query::node(cluster, name, Paging::ALL).unwrap().node
 }
 
 pub fn node_count(cluster: &Cluster, selector: &str) -> u64 {
     let filter = NodeFilter { selector: selector.parse().unwrap(), ..NodeFilter::default() };
-    query::nodes(cluster, &filter, &NodeOrder::default(), Window::ALL).unwrap().total
+    query::nodes(cluster, &filter, &NodeOrder::default(), Paging::ALL).unwrap().total
 }
 
-pub type Plain = BTreeMap<String, i128>;
+pub type AmountMap = BTreeMap<String, i128>;
 
 /// A map of resources in a reply, by Allot's names.
-pub fn theirs(map: &Value) -> Plain {
+pub fn theirs(map: &Value) -> AmountMap {
     let name = |name: &str| if name == "vcore" { "cpu".into() } else { name.into() };
     let entries = map.as_object().into_iter().flatten();
     entries.map(|(key, amount)| (name(key), amount.as_i64().unwrap().into())).collect()
 }
 
 /// The amounts above 0 in a sum.
-pub fn ours(parts: &[&Resources]) -> Plain {
+pub fn ours(parts: &[&Resources]) -> AmountMap {
     let mut sum = Resources::default();
     parts.iter().for_each(|part| sum.add(part));
     sum.iter().filter(|it| it.1 > 0).map(|(name, it)| (name.to_string(), it as i128)).collect()
 }
 
 /// The resources that have a limit.
-pub fn limited(limits: &Limits) -> Plain {
+pub fn limited(limits: &Limits) -> AmountMap {
     let set = |(name, limit): (&ResourceName, _)| match limit {
         Limit::AtMost(amount) => Some((name.to_string(), amount as i128)),
         Limit::Unlimited => None,
@@ -172,7 +172,7 @@ pub fn assert_settings_agree(cluster: &Cluster, with_dynamic: bool) {
             assert_eq!(settings.automatic, is_dynamic, "{path}");
         }
     }
-    assert_eq!(limited(&queue(cluster, "root").row.max), Plain::new());
+    assert_eq!(limited(&queue(cluster, "root").row.max), AmountMap::new());
 }
 
 /// Asserts that each queue's settings and figures are those in the captured `queues` reply.
@@ -188,7 +188,7 @@ pub fn assert_queues_agree(cluster: &Cluster) {
         assert_eq!(used, theirs(&reply["allocatedResource"]), "{path}");
         assert_eq!(ours(&[&row.pending]), theirs(&reply["pendingResource"]), "{path}");
         let headroom = row.owner_headroom.unwrap().into_iter();
-        let headroom: Plain = headroom.map(|(name, it)| (name.to_string(), it)).collect();
+        let headroom: AmountMap = headroom.map(|(name, it)| (name.to_string(), it)).collect();
         assert_eq!(headroom, theirs(&reply["headroom"]), "{path}");
     }
 }

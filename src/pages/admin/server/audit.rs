@@ -5,7 +5,7 @@ use crate::prelude::*;
 
 const PAGE: &str = "/admin/audit";
 
-pub fn page(log: &AuditList, filter: &AuditFilter, window: Window, page_url: &PageUrl) -> AnyView {
+pub fn page(log: &AuditList, filter: &AuditFilter, window: Paging, page_url: &PageUrl) -> AnyView {
     all([filter_form(&page_url.params), entries(log, filter, window, page_url)])
 }
 
@@ -22,7 +22,7 @@ fn filter_form(values: &Params) -> AnyView {
     form("get", PAGE.into(), block("fields inline audit-filter", fields))
 }
 
-fn entries(log: &AuditList, filter: &AuditFilter, window: Window, page_url: &PageUrl) -> AnyView {
+fn entries(log: &AuditList, filter: &AuditFilter, window: Paging, page_url: &PageUrl) -> AnyView {
     if log.total == 0 {
         return match *filter == AuditFilter::default() {
             true => {

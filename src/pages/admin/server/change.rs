@@ -141,7 +141,7 @@ pub async fn handle_step(
             }
             applied => applied.map(PostOutcome::AppliedWithNotes),
         },
-        _ => handle.preview(batch, Window::ALL).await.map(Box::new).map(PostOutcome::Previewed),
+        _ => handle.preview(batch, Paging::ALL).await.map(Box::new).map(PostOutcome::Previewed),
     };
     PostResponse::Render(match outcome {
         Ok(outcome) => outcome,
@@ -153,7 +153,7 @@ pub async fn handle_step(
 async fn outdated(handle: &WriterHandle, base: Option<u64>, error: &WriteError) -> PostOutcome {
     let later =
         handle.settings().0.saturating_sub(base.unwrap_or_default()).min(MAX_LATER_VERSIONS);
-    match handle.versions(Window::first(later as usize)).await {
+    match handle.versions(Paging::first(later as usize)).await {
         Ok(later) => PostOutcome::Outdated { cause: field_error("", error).cause, later },
         Err(_) => PostOutcome::refused("", error),
     }

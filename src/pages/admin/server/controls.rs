@@ -1,6 +1,6 @@
 //! The admin's controls on the pages of a node, a queue and a what-if.
 
-use allot_model::change::Change;
+use allot_model::change::WhatIfChange;
 use allot_model::spec::NodeSpec;
 
 use super::{AdminAction, change_button, nodes, queue};
@@ -102,7 +102,7 @@ pub fn describe_acl(cluster: &Cluster, path: &QueuePath) -> String {
 /// applied.
 pub fn what_if_button(changes: &Params, has_file: bool) -> AnyView {
     let is_hypothetical =
-        |line: &str| matches!(line.parse(), Ok(Change::Drain(_) | Change::Add(..)));
+        |line: &str| matches!(line.parse(), Ok(WhatIfChange::Drain(_) | WhatIfChange::Add(..)));
     if has_file {
         all([muted("A file is applied whole, under"), link("/admin/config".into(), "Admin")])
     } else if changes.all("change").any(is_hypothetical) {

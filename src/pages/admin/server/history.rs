@@ -21,7 +21,7 @@ pub fn confirmation(version: u64, values: &Params) -> String {
     values.only(&changed_bars::PARAMETERS).with("version", version).with("applied", true).url(PAGE)
 }
 
-pub fn list(request: &AdminRequest, versions: &VersionList, window: Window) -> AnyView {
+pub fn list(request: &AdminRequest, versions: &VersionList, window: Paging) -> AnyView {
     let body = [version_table(versions), pager(&request.page_url, window, versions.total)];
     card("Versions", muted(format::count(versions.total, "version")), body)
 }

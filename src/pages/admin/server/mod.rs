@@ -21,7 +21,7 @@ mod widgets;
 use std::sync::Arc;
 
 use allot_model::spec::Config;
-use allot_server::{AccessDenied, Rule};
+use allot_server::{AccessDenied, RequiredAccess};
 use allot_service::{Snapshot, WriteError, WriterHandle};
 use axum::http::request::Parts;
 
@@ -73,8 +73,8 @@ impl AdminRequest {
         FormState { values: self.sent().unwrap_or(&self.page_url.params), errors }
     }
 
-    fn window(&self) -> Result<Window, QueryError> {
-        request::window(&self.page_url.params, Window::DEFAULT_LIMIT)
+    fn window(&self) -> Result<Paging, QueryError> {
+        request::window(&self.page_url.params, Paging::DEFAULT_LIMIT)
     }
 }
 
@@ -83,7 +83,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     let console = use_context::<ConsoleState>().ok_or(PageError::Unreachable)?;
     let posted =
         with_context(|head: &Parts| head.extensions.get::<Arc<AdminPost>>().cloned()).flatten();
-    if let Err(denied) = caller().check(Rule::Needs(Role::Admin)) {
+    if let Err(denied) = caller().check(RequiredAccess::Needs(Role::Admin)) {
         let draw = || access_denied(&denied, &page_url, posted.as_deref());
         return Ok(ServerHtml::render(&page_url, draw));
     }
@@ -124,7 +124,7 @@ async fn server_page(
         return Ok(Box::new(move || Ok(tokens::page(&list, &page_url, posted.as_deref()))));
     }
     let filter = AuditFilter::from_params(&page_url.params)?;
-    let window = request::window(&page_url.params, Window::DEFAULT_LIMIT)?;
+    let window = request::window(&page_url.params, Paging::DEFAULT_LIMIT)?;
     let log = console.access.audit(filter.clone(), window).await?;
     Ok(Box::new(move || Ok(audit::page(&log, &filter, window, &page_url))))
 }

@@ -2,8 +2,8 @@
 //!
 //! The form holds the fields of every action. The style sheet shows those of the chosen one.
 
-use allot_model::admin::{Edit, Nodes};
-use allot_model::change::{Change, ChangeError};
+use allot_model::admin::{Edit, NodeSelection};
+use allot_model::change::{ChangeError, WhatIfChange};
 use allot_model::format::{count, excerpt};
 use allot_model::{Labels, SelectorError};
 
@@ -57,10 +57,10 @@ pub fn read(fields: &mut FormReader, cluster: &Cluster) -> Option<Edit> {
     }
 }
 
-fn nodes(fields: &mut FormReader, cluster: &Cluster) -> Option<Nodes> {
+fn nodes(fields: &mut FormReader, cluster: &Cluster) -> Option<NodeSelection> {
     let given = |name| fields.values.get(name).filter(|text| !text.trim().is_empty());
     let problem = match (given("names"), given("selector")) {
-        (Some(list), None) => return Some(Nodes::Names(names(list, cluster))),
+        (Some(list), None) => return Some(NodeSelection::Names(names(list, cluster))),
         (None, Some(_)) => return fields.read("selector", |text| matching(text, cluster)),
         (None, None) => field_error("names", "name some nodes, or give a selector"),
         (Some(_), Some(_)) => field_error("selector", "give names or a selector, not both"),
@@ -81,11 +81,11 @@ fn names(list: &str, cluster: &Cluster) -> Vec<String> {
     list.lines().flat_map(of_line).collect()
 }
 
-fn matching(text: &str, cluster: &Cluster) -> Result<Nodes, NodeFormError> {
+fn matching(text: &str, cluster: &Cluster) -> Result<NodeSelection, NodeFormError> {
     let selector = links::parse_selector(text)?;
     let filter = NodeFilter { selector: selector.clone(), ..NodeFilter::default() };
     match crate::ssr::count_nodes(cluster, &filter) {
-        Ok(1..) => Ok(Nodes::Selector(selector)),
+        Ok(1..) => Ok(NodeSelection::Selector(selector)),
         _ => Err(NodeFormError::NoMatch),
     }
 }
@@ -100,7 +100,7 @@ fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), NodeFormError> {
         false => vec![item],
     });
     for label in each {
-        let Change::Label(_, key, value) =
+        let WhatIfChange::Label(_, key, value) =
             format!("label node any with {label}").parse().map_err(NodeFormError::Label)?
         else {
             continue;
@@ -129,8 +129,8 @@ fn initial_values(params: &Params, cluster: &Cluster) -> Result<Params, QueryErr
     else {
         return Ok(params.clone());
     };
-    let (wanted, most) = (NodeFilter::from_params(params)?, Window::MAX_LIMIT);
-    let list = query::nodes(cluster, &wanted, &NodeOrder::default(), Window::first(most))?;
+    let (wanted, most) = (NodeFilter::from_params(params)?, Paging::MAX_LIMIT);
+    let list = query::nodes(cluster, &wanted, &NodeOrder::default(), Paging::first(most))?;
     if list.total > most as u64 {
         let most = integer(most as u128);
         let cause = format!("More than {most} nodes match, so choose them by a selector alone");

@@ -18,7 +18,7 @@ pub fn read_add_form(fields: &mut FormReader) -> Option<Edit> {
 
 pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let offset = request.page_url.params.read(OFFSET_PARAM)?.unwrap_or(0);
-    let window = Window { offset, limit: PAGE_SIZE };
+    let window = Paging { offset, limit: PAGE_SIZE };
     let list = query::partitions(request.cluster(), window);
     let table_row = |partition: &PartitionRow| {
         let name = partition.name.as_ref()?;

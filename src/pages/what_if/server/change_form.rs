@@ -2,7 +2,7 @@
 //!
 //! It holds the fields of every kind of change. The style sheet shows those of the chosen kind.
 
-use allot_model::change::{Change, MAX_ADDED, NodeSet};
+use allot_model::change::{MAX_ADDED, NodeSet, WhatIfChange};
 
 use super::FORM_ID;
 use crate::components::work_form::FieldChoices;
@@ -35,7 +35,7 @@ pub fn is_blank(values: &Params) -> bool {
     fields.iter().all(|(_, value)| value.trim().is_empty())
 }
 
-pub fn read(values: &Params, cluster: &Cluster) -> Result<Change, Vec<FieldError>> {
+pub fn read(values: &Params, cluster: &Cluster) -> Result<WhatIfChange, Vec<FieldError>> {
     let mut fields = FormReader::new(values);
     match change(selected_kind(values).0, &mut fields, cluster) {
         Some(change) if fields.errors.is_empty() => Ok(change),
@@ -43,24 +43,26 @@ pub fn read(values: &Params, cluster: &Cluster) -> Result<Change, Vec<FieldError
     }
 }
 
-fn change(kind: &str, fields: &mut FormReader, cluster: &Cluster) -> Option<Change> {
+fn change(kind: &str, fields: &mut FormReader, cluster: &Cluster) -> Option<WhatIfChange> {
     match kind {
         "move" => {
             let (nodes, to) = (nodes(fields, cluster), fields.require("to", str::parse));
-            Some(Change::Move(nodes?, to?))
+            Some(WhatIfChange::Move(nodes?, to?))
         }
         "label" => {
             let nodes = nodes(fields, cluster);
             let parse = |label: &str| format!("label node any with {label}").parse();
-            let Change::Label(_, key, value) = fields.require("label", parse)? else { return None };
-            Some(Change::Label(nodes?, key, value))
+            let WhatIfChange::Label(_, key, value) = fields.require("label", parse)? else {
+                return None;
+            };
+            Some(WhatIfChange::Label(nodes?, key, value))
         }
         "add" => {
             let count =
                 fields.read("count", |text| form_reader::count(text, MAX_ADDED)).unwrap_or(1);
-            Some(Change::Add(count, fields.require("like", form_reader::short_text)?))
+            Some(WhatIfChange::Add(count, fields.require("like", form_reader::short_text)?))
         }
-        "drain" => Some(Change::Drain(nodes(fields, cluster)?)),
+        "drain" => Some(WhatIfChange::Drain(nodes(fields, cluster)?)),
         "line" => fields.require("line", str::parse),
         "file" => {
             fields.errors.push(field_error("file", "paste the file's text here"));
@@ -70,7 +72,7 @@ fn change(kind: &str, fields: &mut FormReader, cluster: &Cluster) -> Option<Chan
     }
 }
 
-fn limit(verb: &str, fields: &mut FormReader, cluster: &Cluster) -> Option<Change> {
+fn limit(verb: &str, fields: &mut FormReader, cluster: &Cluster) -> Option<WhatIfChange> {
     let queue = fields.require("queue", QueuePath::lenient).unwrap_or_else(QueuePath::root);
     let partition = fields.read("partition", str::parse::<PartitionName>);
     let partition = partition.as_ref().map_or("", PartitionName::as_str);
@@ -89,7 +91,7 @@ fn limit(verb: &str, fields: &mut FormReader, cluster: &Cluster) -> Option<Chang
 /// Parses the nodes to change: the name of an existing node, or else a selector.
 fn nodes(fields: &mut FormReader, cluster: &Cluster) -> Option<NodeSet> {
     let most = fields.read("most", |text| form_reader::count(text, MAX_ADDED));
-    fields.require("nodes", |text| match query::node(cluster, text, Window::first(0)) {
+    fields.require("nodes", |text| match query::node(cluster, text, Paging::first(0)) {
         Ok(_) => Ok(NodeSet::Named(text.into())),
         Err(_) => links::parse_selector(text).map(|selector| NodeSet::Matching(selector, most)),
     })

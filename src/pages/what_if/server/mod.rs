@@ -11,7 +11,7 @@ mod queues;
 use std::sync::Arc;
 
 use allot_core::explain;
-use allot_model::change::{Change, Proposal};
+use allot_model::change::{WhatIfChange, WhatIfInput};
 use allot_model::format::{count, excerpt};
 use allot_service::Snapshot;
 use allot_sources::loader;
@@ -51,23 +51,23 @@ impl ChangePlan {
         self.lines.iter().fold(Params::default(), |params, line| params.plus("change", line))
     }
 
-    fn proposal(&self, cluster: &Cluster) -> Result<Proposal, FieldError> {
+    fn proposal(&self, cluster: &Cluster) -> Result<WhatIfInput, FieldError> {
         let change = |line: &String| {
-            let parsed = line.parse::<Change>();
+            let parsed = line.parse::<WhatIfChange>();
             parsed.map_err(|cause| field_error("", format!("`{}`: {cause}", excerpt(line))))
         };
         let changes = self.lines.iter().map(change).collect::<Result<_, _>>()?;
         let file =
             self.file.as_ref().map(|file| loader::proposal("the file", file.as_bytes(), cluster));
         let file = file.transpose().map_err(|cause| field_error("file", cause))?;
-        Ok(Proposal { changes, ..file.unwrap_or_default() })
+        Ok(WhatIfInput { changes, ..file.unwrap_or_default() })
     }
 
     /// Parses the plan, and runs `work` on it as a trial.
     async fn try_on<T: Send + 'static>(
         &self,
         snapshot: Arc<Snapshot>,
-        work: fn(&Cluster, Proposal) -> Result<T, QueryError>,
+        work: fn(&Cluster, WhatIfInput) -> Result<T, QueryError>,
     ) -> Result<T, TrialError> {
         let plan = self.clone();
         run_trial(move || {
@@ -136,7 +136,7 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     let PostedForm { values, errors } = posted_or_query(&page_url);
     let (plan, may_change) = (ChangePlan::read(&values), controls::may_change(&page_url.params));
     // Ask for all rows, because the totals are summed from them.
-    let what_if = |cluster: &Cluster, proposal| explain::what_if(cluster, proposal, Window::ALL);
+    let what_if = |cluster: &Cluster, proposal| explain::what_if(cluster, proposal, Paging::ALL);
     let outcome = match (errors.is_empty(), plan.is_empty()) {
         (false, _) => Err(TrialError::Invalid(errors)),
         (true, true) => Ok(None),

@@ -4,16 +4,16 @@ use super::impact::MAX_ROWS;
 use crate::prelude::*;
 
 /// Reads one figure of a queue: its exact value, to compare, and its text.
-type QueueFigure = fn(&QueueRow, &ResourceName) -> (Limit, String);
+type QueueColumn = fn(&QueueRow, &ResourceName) -> (Limit, String);
 
-const GUARANTEED: QueueFigure = |row, name| amount(name, row.guaranteed.get(name));
-const MAX: QueueFigure = |row, name| (row.resolved_max.get(name), row.max_text(name));
-const OWN_MAX: QueueFigure =
+const GUARANTEED: QueueColumn = |row, name| amount(name, row.guaranteed.get(name));
+const MAX: QueueColumn = |row, name| (row.resolved_max.get(name), row.max_text(name));
+const OWN_MAX: QueueColumn =
     |row, name| (row.max.get(name), format::limit(name, row.max.get(name)));
-const HEADROOM: QueueFigure = |row, name| amount(name, row.headroom.get(name));
-const USED: QueueFigure = |row, name| amount(name, row.used.get(name));
+const HEADROOM: QueueColumn = |row, name| amount(name, row.headroom.get(name));
+const USED: QueueColumn = |row, name| amount(name, row.used.get(name));
 
-const LIMITS: [QueueFigure; 3] = [GUARANTEED, MAX, OWN_MAX];
+const LIMITS: [QueueColumn; 3] = [GUARANTEED, MAX, OWN_MAX];
 
 fn amount(name: &ResourceName, amount: u128) -> (Limit, String) {
     (Limit::AtMost(amount), format::amount(name, amount))
@@ -82,14 +82,14 @@ fn resources(change: &QueueChange) -> Vec<ResourceName> {
     shown
 }
 
-fn any_differs(change: &QueueChange, figures: &[QueueFigure], name: &ResourceName) -> bool {
+fn any_differs(change: &QueueChange, figures: &[QueueColumn], name: &ResourceName) -> bool {
     figures.iter().any(|figure| {
         let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
         of(&change.before) != of(&change.after)
     })
 }
 
-fn before_and_after(change: &QueueChange, figure: QueueFigure, name: &ResourceName) -> AnyView {
+fn before_and_after(change: &QueueChange, figure: QueueColumn, name: &ResourceName) -> AnyView {
     let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
     match (of(&change.before), of(&change.after)) {
         (Some(before), Some(after)) if before != after => {

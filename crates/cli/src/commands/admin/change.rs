@@ -53,7 +53,7 @@ impl ChangeFlags {
         let batch = Batch { base, comment: comment.unwrap_or_default(), ..batch.into() };
         let client = server.connect()?;
         if dry_run {
-            let preview = client.preview(&batch, Window::ALL)?;
+            let preview = client.preview(&batch, Paging::ALL)?;
             return format.print(&preview, write_preview);
         }
         let applied = client.edit(&batch)?;

@@ -1,6 +1,6 @@
 //! The admin commands that edit nodes, chosen by name or by selector, and `allot admin overrides`.
 
-use allot_model::admin::{Batch, Edit, Nodes};
+use allot_model::admin::{Batch, Edit, NodeSelection};
 use allot_model::{Labels, NameError};
 
 use super::{ChangeFlags, ServerFlags};
@@ -49,17 +49,21 @@ struct NodeEditFlags {
 }
 
 impl NodeArgs {
-    pub fn apply(self, edit: impl FnOnce(Nodes) -> Edit, server: &ServerFlags) -> Result<()> {
+    pub fn apply(
+        self,
+        edit: impl FnOnce(NodeSelection) -> Edit,
+        server: &ServerFlags,
+    ) -> Result<()> {
         let Self { names, flags: NodeEditFlags { selector, known, change } } = self;
         let nodes = match (selector, names.is_empty()) {
-            (None, false) => Nodes::Names(names),
+            (None, false) => NodeSelection::Names(names),
             (None, true) => return Err(NodeArgsError::NoNodes.into()),
             (Some(_), false) => return Err(NodeArgsError::NamesAndSelector.into()),
             // A script's unset variable must not mean the whole cluster.
             (Some(selector), true) if selector == Selector::default() => {
                 return Err(NodeArgsError::EmptySelector.into());
             }
-            (Some(selector), true) => Nodes::Selector(selector),
+            (Some(selector), true) => NodeSelection::Selector(selector),
         };
         change.apply(Batch { known_nodes_only: known, ..edit(nodes).into() }, server)
     }

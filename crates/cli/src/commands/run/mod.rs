@@ -65,7 +65,7 @@ pub struct RunCommand {
 
 /// What the other threads tell the supervisor.
 enum SupervisorEvent {
-    Heartbeat(Box<Heartbeat>),
+    Heartbeat(Box<HeartbeatResponse>),
     Explained(Box<Explanation>),
     /// The server will not be heard from again, and no longer holds the tasks.
     LeaseLost(CliError),
@@ -80,7 +80,7 @@ impl RunCommand {
         }
         let Self { server, cluster, timeout, lease, grace, quiet, command, request, .. } = self;
         let client = connection::connect(server.as_deref(), cluster.as_deref())?;
-        let capacity = client.partitions(Window::first(0))?.cluster.capacity;
+        let capacity = client.partitions(Paging::first(0))?.cluster.capacity;
         let app = request.application(id, &capacity)?;
         let app = Application { lease: Some(format!("{}ms", lease.as_millis())), ..app };
         let (events, inbox) = channel();

@@ -132,7 +132,7 @@ impl Supervisor {
         self.tasks.iter_mut().filter_map(|task| task.process.as_mut())
     }
 
-    fn on_heartbeat(&mut self, Heartbeat { app, tasks, events, .. }: Heartbeat) {
+    fn on_heartbeat(&mut self, HeartbeatResponse { app, tasks, events, .. }: HeartbeatResponse) {
         let held: HashSet<_> = tasks.items.iter().map(|task| task.number).collect();
         for (index, task) in self.tasks.iter_mut().enumerate() {
             let Some(number) = task.grant.take_if(|number| !held.contains(number)) else {

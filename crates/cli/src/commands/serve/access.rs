@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::str::FromStr;
 
 use allot_model::access::Role;
-use allot_server::{Grant, HostPattern, Limits, Network, Policy, Proxy, ReadAccess};
+use allot_server::{AccessPolicy, Grant, HostPattern, Network, Proxy, ReadAccess, RequestLimits};
 use allot_service::AdminToken;
 use axum::http::HeaderName;
 use clap::{Args, ValueEnum};
@@ -37,19 +37,19 @@ pub struct AccessFlags {
     #[arg(requires = "proxy_user_header")]
     proxy_default_role: DefaultRole,
     /// One client's requests a second, with bursts of twice that; 0 is no limit
-    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.rate)]
+    #[arg(long, value_name = "N", default_value_t = RequestLimits::DEFAULT.rate)]
     rate_limit: u32,
     /// Open streams of events, in all
-    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.streams)]
+    #[arg(long, value_name = "N", default_value_t = RequestLimits::DEFAULT.streams)]
     max_streams: usize,
     /// The same for one client
-    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.streams_per_client)]
+    #[arg(long, value_name = "N", default_value_t = RequestLimits::DEFAULT.streams_per_client)]
     max_client_streams: usize,
     /// Heartbeats that wait for an event, in all
-    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.polls)]
+    #[arg(long, value_name = "N", default_value_t = RequestLimits::DEFAULT.polls)]
     max_polls: usize,
     /// The same for one client
-    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.polls_per_client)]
+    #[arg(long, value_name = "N", default_value_t = RequestLimits::DEFAULT.polls_per_client)]
     max_client_polls: usize,
 }
 
@@ -74,7 +74,11 @@ fn default_role(text: &str) -> Result<DefaultRole, UnknownRole> {
 
 impl AccessFlags {
     /// The policy of a server that listens at `address`.
-    pub fn policy(self, address: SocketAddr, token: AdminToken) -> Result<Policy, UsageError> {
+    pub fn policy(
+        self,
+        address: SocketAddr,
+        token: AdminToken,
+    ) -> Result<AccessPolicy, UsageError> {
         let read_access = match self.read {
             Some(ReadFlag::SignedIn) => ReadAccess::SignedIn,
             None if !address.ip().to_canonical().is_loopback() => {
@@ -92,13 +96,13 @@ impl AccessFlags {
             grants: self.grants,
             default_role: self.proxy_default_role.0,
         };
-        let limits = Limits {
+        let limits = RequestLimits {
             rate: self.rate_limit,
             streams: self.max_streams,
             streams_per_client: self.max_client_streams,
             polls: self.max_polls,
             polls_per_client: self.max_client_polls,
         };
-        Ok(Policy { token, read_access, hosts: self.hosts, proxy, limits })
+        Ok(AccessPolicy { token, read_access, hosts: self.hosts, proxy, limits })
     }
 }

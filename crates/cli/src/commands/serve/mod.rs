@@ -12,7 +12,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use allot_model::Params;
-use allot_server::{Access, BasePath, Listener, ReadAccess, Settings, service, stop_signal};
+use allot_server::{Access, BasePath, Listener, ReadAccess, RouterOptions, service, stop_signal};
 use allot_service::{AdminToken, Corruption, OpenError, Snapshots, Store, WriterHandle, Writers};
 use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
@@ -20,7 +20,7 @@ use tokio::time::{sleep, timeout};
 
 use self::access::AccessFlags;
 use self::history::HistoryFlags;
-use crate::Program;
+use crate::ConsoleHooks;
 use crate::prelude::*;
 use crate::source::{
     KubeSchedulerFlags, KubeSchedulerSpec, SourceFlagError, SourceSpec, warn_of_unknown_keys,
@@ -58,7 +58,7 @@ pub struct ServeCommand {
 }
 
 impl ServeCommand {
-    pub fn run(self, program: Program) -> Result<()> {
+    pub fn run(self, program: ConsoleHooks) -> Result<()> {
         let mut sources = self.source.all("serve")?;
         let kube = if self.schedule { self.kube_scheduler.take_spec(&mut sources)? } else { None };
         if let Some(live) = sources.iter().find(|spec| self.schedule && spec.is_live()) {
@@ -83,7 +83,7 @@ impl ServeCommand {
         self,
         mut sources: Vec<SourceSpec>,
         kube: Option<KubeSchedulerSpec>,
-        program: Program,
+        program: ConsoleHooks,
     ) -> Result<()> {
         let Self { listen: address, base_path, schedule, data, metrics_labels, .. } = self;
         let configured = configured_token()?;
@@ -100,8 +100,11 @@ impl ServeCommand {
             Listener::bind(address).await.map_err(|cause| CliError::Listen { address, cause })?;
         let (address, writers) = (listener.address(), Writers::new(store));
         let url = format!("http://{address}{base_path}");
-        let settings =
-            Settings { metrics_labels: metrics_labels.clone(), base_path, access: access.clone() };
+        let settings = RouterOptions {
+            metrics_labels: metrics_labels.clone(),
+            base_path,
+            access: access.clone(),
+        };
         let console = (program.console)(writers.clone(), access.clone());
         let service = service(&writers, settings, console);
         let stop = async {
@@ -113,8 +116,8 @@ impl ServeCommand {
         };
         let mut serving = pin!(listener.serve(service, stop));
 
-        kube.iter().for_each(|kube| writers.snapshots().expect(kube.source.clone()));
-        sources.iter().for_each(|spec| writers.snapshots().expect(spec.source()));
+        kube.iter().for_each(|kube| writers.snapshots().register_source(kube.source.clone()));
+        sources.iter().for_each(|spec| writers.snapshots().register_source(spec.source()));
         let (target, options) = (writers.clone(), self.source.options());
         let open_sources = move || {
             kube.map_or(Ok(()), |kube| kube.serve(&options, &target))?;

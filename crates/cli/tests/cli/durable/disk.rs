@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use allot_client::{Client, Error};
 use allot_model::admin::Edit;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use libtest_mimic::Completion;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
@@ -97,9 +97,9 @@ fn assert_only_reads(client: &Client, before: &str) {
         );
     }
     assert_eq!(state(client), before);
-    let events = client.events(&Default::default(), Window::ALL).unwrap();
+    let events = client.events(&Default::default(), Paging::ALL).unwrap();
     assert!(!format!("{events:?}").contains("refused"), "{events:?}");
-    assert!(client.preview(&edits, Window::ALL).unwrap().changed);
+    assert!(client.preview(&edits, Paging::ALL).unwrap().changed);
     // An application master must not lose its tasks because the disk has failed.
     assert_eq!(client.heartbeat("running", 0, Default::default()).unwrap().app.running, 3);
 }

@@ -11,8 +11,8 @@ use std::thread;
 use std::time::Duration;
 
 use allot_client::{Client, Error};
-use allot_model::admin::{Edit, Nodes};
-use allot_model::query::{AppFilter, Window};
+use allot_model::admin::{Edit, NodeSelection};
+use allot_model::query::{AppFilter, Paging};
 use allot_model::report::AuditFilter;
 
 use super::{ServerDir, app, batch, label, node, nodes, put_queue, tasks};
@@ -42,7 +42,7 @@ fn parity(number: u64) -> &'static str {
 
 impl Workload for AdminWriter {
     fn write(&mut self, client: &Client, made: u64) -> Result<(), Error> {
-        let (step, nodes) = (made + 1, Nodes::Selector("pool=moved".parse().unwrap()));
+        let (step, nodes) = (made + 1, NodeSelection::Selector("pool=moved".parse().unwrap()));
         let applied = client.edit(&batch([
             label(&MOVED, "step", step),
             put_queue("root.counted", &format!("maxApplications: {step}")),
@@ -63,14 +63,14 @@ impl Workload for AdminWriter {
     }
 
     fn observe(&mut self, client: &Client) -> Result<Vec<String>, Error> {
-        let versions = client.versions(Window::first(1))?.total;
+        let versions = client.versions(Paging::first(1))?.total;
         let edits = AuditFilter { search: Some("admin/edits".into()), ..AuditFilter::default() };
-        let audited = client.audit(&edits, Window::first(1))?.total;
+        let audited = client.audit(&edits, Paging::first(1))?.total;
         let mut lines = vec![format!("{versions} versions, {audited} audited")];
         for node in nodes(client, "pool=moved,step")? {
             lines.push(format!("{} in {} at {}", node.name, node.partition, node.labels["step"]));
         }
-        let unregistered = client.overrides(Window::ALL)?.items.into_iter();
+        let unregistered = client.overrides(Paging::ALL)?.items.into_iter();
         let unregistered = unregistered.filter(|row| !row.registered);
         lines.extend(
             unregistered.map(|node| format!("{} {}", node.name, node.set.phrases().concat())),
@@ -162,12 +162,12 @@ impl Workload for AppWriter {
 
     fn observe(&mut self, client: &Client) -> Result<Vec<String>, Error> {
         let mut lines = Vec::new();
-        for row in client.apps(&AppFilter::default(), Window::ALL)?.items {
+        for row in client.apps(&AppFilter::default(), Paging::ALL)?.items {
             if !row.id.starts_with(self.name) {
                 continue;
             }
             let mut numbers = Vec::new();
-            for task in client.app(&row.id, Window::ALL)?.tasks.items {
+            for task in client.app(&row.id, Paging::ALL)?.tasks.items {
                 let seen = self.placed.entry((row.id.clone(), task.number));
                 assert_eq!(*seen.or_insert_with(|| task.node.clone()), task.node, "{task:?} moved");
                 numbers.push(task.number);

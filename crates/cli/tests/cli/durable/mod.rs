@@ -14,9 +14,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use allot_client::{Client, Error};
-use allot_model::admin::{Batch, Edit, Nodes};
-use allot_model::body::{Application, Node, Tasks};
-use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Window};
+use allot_model::admin::{Batch, Edit, NodeSelection};
+use allot_model::body::{Application, Node, TaskRequest};
+use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Paging};
 use allot_model::report::NodeRow;
 use allot_model::{ResourceName, format};
 use tempfile::TempDir;
@@ -85,7 +85,7 @@ fn connected(command: Command) -> (Server, Client) {
 
 fn label(names: &[&str], key: &str, value: impl ToString) -> Edit {
     Edit::Label {
-        nodes: Nodes::Names(names.iter().map(|&name| name.into()).collect()),
+        nodes: NodeSelection::Names(names.iter().map(|&name| name.into()).collect()),
         set: [(key.parse().unwrap(), value.to_string())].into(),
         remove: Vec::new(),
     }
@@ -105,13 +105,13 @@ fn node(key: &str, value: impl ToString) -> Node {
 }
 
 /// A request for `count` cores on the workers.
-fn tasks(name: &str, count: u32) -> Tasks {
-    Tasks {
+fn tasks(name: &str, count: u32) -> TaskRequest {
+    TaskRequest {
         name: name.into(),
         count: Some(count),
         resources: [(ResourceName::cpu(), "1".into())].into(),
         selector: "pool=work".parse().unwrap(),
-        ..Tasks::default()
+        ..TaskRequest::default()
     }
 }
 
@@ -128,13 +128,13 @@ fn app(id: &str) -> Application {
 
 fn nodes(client: &Client, selector: &str) -> Result<Vec<NodeRow>, Error> {
     let filter = NodeFilter { selector: selector.parse().unwrap(), ..NodeFilter::default() };
-    Ok(client.nodes(&filter, &NodeOrder::default(), Window::ALL)?.items)
+    Ok(client.nodes(&filter, &NodeOrder::default(), Paging::ALL)?.items)
 }
 
 /// One write of each kind that a store keeps.
 fn populate(client: &Client) {
     let assign = Edit::Assign {
-        nodes: Nodes::Selector("pool=moved".parse().unwrap()),
+        nodes: NodeSelection::Selector("pool=moved".parse().unwrap()),
         partition: "odd".parse().unwrap(),
     };
     client.edit(&batch([assign, label(&["worker-0", "to-come"], "rack", "r1")])).unwrap();
@@ -151,16 +151,16 @@ fn populate(client: &Client) {
 /// All that a restart must keep, as text that does not depend on the time.
 fn state(client: &Client) -> String {
     let mut lines = vec![client.configuration(None).unwrap().text];
-    let versions = client.versions(Window::ALL).unwrap().items;
+    let versions = client.versions(Paging::ALL).unwrap().items;
     lines.extend(versions.iter().map(|version| format!("{version:?}")));
-    let overrides = client.overrides(Window::ALL).unwrap().items;
+    let overrides = client.overrides(Paging::ALL).unwrap().items;
     lines.extend(overrides.iter().map(|row| format!("{}: {:?}", row.name, row.set.phrases())));
     for NodeRow { name, partition, state, labels, used, .. } in nodes(client, "").unwrap() {
         let used = format::resources(&used);
         lines.push(format!("{name} in {partition}, {state:?}, uses {used}: {labels:?}"));
     }
-    for app in client.apps(&AppFilter::default(), Window::ALL).unwrap().items {
-        let tasks = client.app(&app.id, Window::ALL).unwrap().tasks.items;
+    for app in client.apps(&AppFilter::default(), Paging::ALL).unwrap().items {
+        let tasks = client.app(&app.id, Paging::ALL).unwrap().tasks.items;
         let tasks: Vec<_> =
             tasks.iter().map(|task| (task.number, &task.group, &task.node)).collect();
         lines.push(format!("{} {:?}, {} wait: {tasks:?}", app.id, app.state, app.pending));

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use allot_client::Client;
 use allot_model::access::Role;
-use allot_model::admin::{Edit, Nodes};
+use allot_model::admin::{Edit, NodeSelection};
 use allot_model::body::Application;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{AppState, AuditFilter, AuditOutcome, TokenRequest};
 use allot_model::{Params, ResourceName};
 use rustix::process::{Pid, Signal, kill_process};
@@ -23,7 +23,7 @@ const STORES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/durable/sto
 /// The core-seconds that `u1` has ever used. Its work had ended when the store was written.
 fn used_by_u1(client: &Client) -> u128 {
     let question = Params::default().plus("by", "user").plus("from", 0);
-    let rows = client.usage(&question, Window::ALL).unwrap().items;
+    let rows = client.usage(&question, Paging::ALL).unwrap().items;
     let row = rows.into_iter().find(|row| row.part.title() == "u1");
     row.map_or(0, |row| row.usage.amount_seconds.get(&ResourceName::cpu()))
 }
@@ -43,7 +43,9 @@ fn write_the_store_of_this_format() {
     client.finish("past", false).unwrap();
     populate(&client);
     client.edit(&put_queue("root.counted", "{closed: true, acl: {groups: [ops]}}").into()).unwrap();
-    client.edit(&Edit::Cordon { nodes: Nodes::Names(vec!["joined".into()]) }.into()).unwrap();
+    client
+        .edit(&Edit::Cordon { nodes: NodeSelection::Names(vec!["joined".into()]) }.into())
+        .unwrap();
     client.edit(&Edit::Rollback { version: 99 }.into()).unwrap_err();
     let request = TokenRequest {
         user: "ci".into(),
@@ -81,8 +83,8 @@ fn assert_opens_whole(folder: &Path) {
     for part in ["name: added", "cpu: 3", "closed: true", "groups: [ops]"] {
         assert_contains(&configuration.text, part);
     }
-    assert_contains(&client.version(3, Window::ALL).unwrap().difference.config, "name: added");
-    assert_eq!(client.version(2, Window::ALL).unwrap().difference.node_count, 8);
+    assert_contains(&client.version(3, Paging::ALL).unwrap().difference.config, "name: added");
+    assert_eq!(client.version(2, Paging::ALL).unwrap().difference.node_count, 8);
 
     assert_eq!(nodes(&client, "").unwrap().len(), 11);
     assert!(
@@ -92,7 +94,7 @@ fn assert_opens_whole(folder: &Path) {
     client.put_node("to-come", &super::node("zone", "c")).unwrap();
     assert_eq!(nodes(&client, "rack=r1").unwrap().len(), 2);
 
-    let detail = |id| client.app(id, Window::ALL).unwrap();
+    let detail = |id| client.app(id, Paging::ALL).unwrap();
     let mut numbers = Vec::from_iter(detail("running").tasks.items.iter().map(|task| task.number));
     numbers.sort();
     assert_eq!(numbers, [0, 2, 3]);
@@ -107,13 +109,13 @@ fn assert_opens_whole(folder: &Path) {
     for (outcome, edits) in [(AuditOutcome::Done, 4), (AuditOutcome::Refused, 1)] {
         let (outcome, search) = (Some(outcome), Some("admin/edits".into()));
         let filter = AuditFilter { outcome, search, ..AuditFilter::default() };
-        assert_eq!(client.audit(&filter, Window::ALL).unwrap().total, edits);
+        assert_eq!(client.audit(&filter, Paging::ALL).unwrap().total, edits);
     }
     assert!(used_by_u1(&client) > 0);
 
     client.edit(&label(&["joined"], "rack", "r2").into()).unwrap();
     assert_eq!(client.edit(&Edit::Rollback { version: 1 }.into()).unwrap().version, 7);
-    assert_eq!(client.overrides(Window::ALL).unwrap().total, 0);
+    assert_eq!(client.overrides(Paging::ALL).unwrap().total, 0);
 }
 
 #[apply(cli_test!)]

@@ -7,7 +7,7 @@ use std::thread;
 
 use allot_model::admin::Edit;
 use allot_model::body::Application;
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::TaskRow;
 
 use super::{CLUSTER, ServerDir, app, batch, label, nodes, populate, put_queue, state, tasks};
@@ -27,7 +27,7 @@ fn the_store_wins_while_the_file_is_unchanged_and_a_changed_file_is_a_version() 
     fs::write(dir.file(), format!("# Read me.\n{CLUSTER}")).unwrap();
     let (server, client) = dir.start();
     assert_eq!(state(&client), before);
-    let running = client.app("running", Window::ALL).unwrap().tasks.items;
+    let running = client.app("running", Paging::ALL).unwrap().tasks.items;
     drop(server);
 
     let changed = CLUSTER.replace("{name: counted}", "{name: from-file}");
@@ -42,11 +42,11 @@ fn the_store_wins_while_the_file_is_unchanged_and_a_changed_file_is_a_version() 
     };
     assert_eq!([names("zone=b"), names("rack=r1")], [["joined"], ["worker-0"]]);
     assert_eq!(names("!pool,!zone"), ["listed"]);
-    assert_eq!(client.node("moved-0", Window::ALL).unwrap().node.partition.as_str(), "odd");
+    assert_eq!(client.node("moved-0", Paging::ALL).unwrap().node.partition.as_str(), "odd");
     let places = |tasks: &[TaskRow]| -> Vec<_> {
         tasks.iter().map(|task| (task.number, task.node.clone())).collect()
     };
-    assert_eq!(places(&client.app("running", Window::ALL).unwrap().tasks.items), places(&running));
+    assert_eq!(places(&client.app("running", Paging::ALL).unwrap().tasks.items), places(&running));
 
     // A changed file is applied only once, so a restart does not undo a rollback of it.
     client.edit(&Edit::Rollback { version: 3 }.into()).unwrap();
@@ -151,7 +151,7 @@ fn a_backup_taken_during_writes_opens_whole() {
         let step = configuration.version - 3;
         assert_contains(&configuration.text, &format!("maxApplications: {step}\n"));
         assert_eq!(nodes(&copy, &format!("step={step}")).unwrap().len(), 1);
-        assert_eq!(copy.app("running", Window::ALL).unwrap().app.running, 3);
+        assert_eq!(copy.app("running", Paging::ALL).unwrap().app.running, 3);
         assert!(copy.submit(&app("next")).unwrap().is_new);
     }
 }

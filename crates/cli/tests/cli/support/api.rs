@@ -3,11 +3,11 @@
 use allot_client::{Client, Error};
 use allot_model::Params;
 use allot_model::body::Node;
-use allot_model::query::Window;
-use allot_model::report::{Cancelled, NodeDetail, NodeRow, WhoAmI};
+use allot_model::query::Paging;
+use allot_model::report::{CancelResponse, NodeDetail, NodeRow, WhoAmI};
 
 pub trait ApiExt {
-    fn node(&self, name: &str, tasks: Window) -> Result<NodeDetail, Error>;
+    fn node(&self, name: &str, tasks: Paging) -> Result<NodeDetail, Error>;
     fn put_node(&self, name: &str, node: &Node) -> Result<NodeRow, Error>;
     fn remove_node(&self, name: &str) -> Result<(), Error>;
     fn remove_app(&self, app: &str) -> Result<(), Error>;
@@ -16,8 +16,8 @@ pub trait ApiExt {
 }
 
 impl ApiExt for Client {
-    fn node(&self, name: &str, tasks: Window) -> Result<NodeDetail, Error> {
-        let limit = tasks.limit.min(Window::MAX_LIMIT);
+    fn node(&self, name: &str, tasks: Paging) -> Result<NodeDetail, Error> {
+        let limit = tasks.limit.min(Paging::MAX_LIMIT);
         self.get(&["nodes", name], Params::default().plus("limit", limit))
     }
 
@@ -36,7 +36,7 @@ impl ApiExt for Client {
     fn cancel(&self, app: &str, request: &str, count: u32) -> Result<u32, Error> {
         let route = ["apps", app, "requests", request, "cancel"];
         let reply = self.post(&route, Params::default().plus("count", count));
-        reply.map(|Cancelled { cancelled }| cancelled)
+        reply.map(|CancelResponse { cancelled }| cancelled)
     }
 
     fn who_am_i(&self) -> Result<WhoAmI, Error> {

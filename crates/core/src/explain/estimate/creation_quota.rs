@@ -1,6 +1,6 @@
 //! Usage under `QuotaCharge::AtCreation`, where a quota counts every pod that exists.
 
-use allot_model::spec::Accounting;
+use allot_model::spec::QuotaAccounting;
 
 use crate::state::{Amounts, App, AppId, Cluster, Scope, Sign};
 
@@ -21,7 +21,7 @@ impl Cluster {
             {
                 created.apply(Sign::Remove, &group.shape.demand.times(group.pending.into()));
             }
-            if let Accounting::Admitted { reported } = &queue.spec.accounting {
+            if let QuotaAccounting::Admitted { reported } = &queue.spec.accounting {
                 for (name, amount) in reported.iter() {
                     if let Some(resource) = self.catalog.id(name) {
                         created.set(resource, amount);

@@ -30,10 +30,10 @@ impl Cluster {
                 self.add_pending(id, GroupId::at(index), count);
             }
         }
-        if self.enforced().quota_charge == QuotaCharge::AtCreation {
+        if self.enforced_rules().quota_charge == QuotaCharge::AtCreation {
             self.charge_created();
         }
-        if self.enforced().reported_reservations != ReportedReservations::NotReported {
+        if self.enforced_rules().reported_reservations != ReportedReservations::NotReported {
             self.adopt_reservations();
         }
     }
@@ -51,7 +51,7 @@ impl Cluster {
             let queue = QueueSpec { automatic: true, ..QueueSpec::new(spec.queue.clone()) };
             let _ = self.put_queues(vec![queue]);
         }
-        if self.enforced().is_native {
+        if self.enforced_rules().is_native {
             return spec;
         }
         let queues = spec.queue.lineage().filter_map(|path| self.tree.id(&path));
@@ -78,7 +78,7 @@ impl Cluster {
     pub(crate) fn owner_refusal(&self, app: &App) -> Option<Reason> {
         match app.meta.observed() {
             Some(observed) => observed.refusal.as_deref().cloned(),
-            None if self.enforced().caps_submissions => self.submission_refusal(app),
+            None if self.enforced_rules().caps_submissions => self.submission_refusal(app),
             None => None,
         }
     }

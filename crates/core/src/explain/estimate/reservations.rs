@@ -31,7 +31,7 @@ impl Cluster {
                 placements.push(Placement { group, node, borrowed: false });
             }
             if !placements.is_empty() {
-                self.reserve(id, placements, self.time());
+                self.reserve(id, placements, self.now_or_zero());
             }
         }
     }
@@ -58,7 +58,7 @@ impl Cluster {
 
     /// Takes a reservation out of the source's figures, which already count it.
     fn release_reported(&mut self, app: &App, node: Option<NodeId>, group: &TaskGroup) {
-        match (self.enforced().reported_reservations, node, group.partitions.first()) {
+        match (self.enforced_rules().reported_reservations, node, group.partitions.first()) {
             (ReportedReservations::OnNode, Some(node), _) => {
                 self.nodes.change_load(node, |totals| totals.reserved = Amounts::default())
             }

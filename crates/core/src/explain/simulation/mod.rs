@@ -10,7 +10,7 @@ use std::time::Duration;
 use allot_model::report::Simulation;
 
 use self::statistics::Statistics;
-use crate::{Tick, Timeline};
+use crate::{ClusterTime, Scenario};
 
 /// A run stops, unsettled, after this many rounds or starts: a short scenario can ask for billions.
 const MAX_ROUNDS: u64 = 5_000_000;
@@ -18,7 +18,7 @@ const MAX_STARTS: u64 = 10_000_000;
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
+pub struct SimulationProgress {
     /// The virtual time that has passed.
     pub elapsed: Duration,
     /// How many tasks have started.
@@ -27,7 +27,7 @@ pub struct Progress {
     pub remaining: u64,
 }
 
-impl Timeline {
+impl Scenario {
     /// Runs for `until`, its last moment included, or with `None` until nothing more can happen.
     ///
     /// `progress` is called after each round. A run that passes 5,000,000 rounds or 10,000,000
@@ -35,19 +35,19 @@ impl Timeline {
     pub fn run(
         &mut self,
         until: Option<Duration>,
-        mut progress: impl FnMut(Progress),
+        mut progress: impl FnMut(SimulationProgress),
     ) -> Simulation {
         let start = self.cluster().now().unwrap_or_default();
         let end = until.map(|until| start.after(until));
         let mut statistics = Statistics::new(self.cluster(), start);
-        let mut to_come = self.arriving(Tick(u64::MAX));
+        let mut to_come = self.arriving(ClusterTime(u64::MAX));
         let mut now = start;
         for _ in 0..MAX_ROUNDS {
             to_come -= self.arriving(now);
             statistics.count(self.step(now));
             let elapsed = Duration::from_millis(now.0 - start.0);
             let remaining = to_come + statistics::waiting(self.cluster());
-            progress(Progress { elapsed, started: statistics.started, remaining });
+            progress(SimulationProgress { elapsed, started: statistics.started, remaining });
             if statistics.started > MAX_STARTS {
                 break;
             }

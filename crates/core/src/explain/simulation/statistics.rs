@@ -5,17 +5,17 @@
 use std::collections::BTreeMap;
 
 use allot_model::QueuePath;
-use allot_model::query::{AppFilter, QueueFilter, Window};
+use allot_model::query::{AppFilter, Paging, QueueFilter};
 use allot_model::report::{AppRow, QueueWaits, Simulation, Utilisation};
 
 use crate::state::ratio::share;
 use crate::state::{PartitionId, QueueId, ResourceId, Scope};
-use crate::{Cluster, Round, Tick, query};
+use crate::{Cluster, ClusterTime, RoundResult, query};
 
 pub(super) struct Statistics {
-    start: Tick,
+    start: ClusterTime,
     /// The moment up to which `utilization` is summed.
-    summed_to: Tick,
+    summed_to: ClusterTime,
     pub started: u64,
     preemptions: u64,
     queues: BTreeMap<QueuePath, QueueStatistics>,
@@ -42,7 +42,7 @@ struct PartitionUse {
 }
 
 impl Statistics {
-    pub fn new(cluster: &Cluster, start: Tick) -> Self {
+    pub fn new(cluster: &Cluster, start: ClusterTime) -> Self {
         let mut queues = BTreeMap::<_, QueueStatistics>::new();
         for app in cluster.apps.records.values() {
             let earlier =
@@ -55,7 +55,7 @@ impl Statistics {
         Self { start, summed_to: start, started: 0, preemptions: 0, queues, utilization }
     }
 
-    pub fn count(&mut self, round: Round) {
+    pub fn count(&mut self, round: RoundResult) {
         self.started += round.started;
         self.preemptions += round.preempted;
         for waited in round.waits {
@@ -65,7 +65,7 @@ impl Statistics {
     }
 
     /// Records that the cluster stays as it is until `end`.
-    pub fn record_until(&mut self, cluster: &Cluster, end: Tick) {
+    pub fn record_until(&mut self, cluster: &Cluster, end: ClusterTime) {
         let span = (end.0 - self.summed_to.0) as f64;
         self.summed_to = end;
         for &partition in cluster.partitions.in_order() {
@@ -82,8 +82,8 @@ impl Statistics {
     pub fn report(mut self, cluster: &Cluster, settled: bool) -> Simulation {
         self.record_until(cluster, self.summed_to);
         // These filters name nothing, so neither query can fail.
-        let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL);
-        let apps = query::apps(cluster, &AppFilter::default(), Window::ALL);
+        let queues = query::queues(cluster, &QueueFilter::default(), Paging::ALL);
+        let apps = query::apps(cluster, &AppFilter::default(), Paging::ALL);
         let apps = apps.map(|list| list.items).unwrap_or_default();
         let partitions = cluster.partitions.in_order().iter();
         Simulation {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use allot_model::change::{Change, QueueSetting};
+use allot_model::change::{QueueSetting, WhatIfChange};
 use allot_model::format::{amount, integer, named_amount, resource_noun};
 use allot_model::report::SuggestionCode;
 use allot_model::{Amount, Factor, Max};
@@ -14,7 +14,7 @@ use allot_model::{Amount, Factor, Max};
 use super::{Suggester, apply, changing};
 use crate::explain::limits::violations;
 use crate::quota::{TaskAsk, Violation};
-use crate::state::{Blocked, Cluster, PartitionId};
+use crate::state::{BlockReason, Cluster, PartitionId};
 
 const MAX_PARTITIONS: usize = 2;
 /// Removing limits may reveal others behind them; this many layers are tried.
@@ -34,7 +34,7 @@ impl Suggester<'_> {
     }
 
     /// The changes that would start the work on `partition`, each with its description.
-    fn raises(&mut self, partition: PartitionId) -> Option<Vec<(Change, String)>> {
+    fn raises(&mut self, partition: PartitionId) -> Option<Vec<(WhatIfChange, String)>> {
         let (diagnosis, mut lifted) = (self.diagnosis, BTreeMap::new());
         let mut state = diagnosis.after.clone();
         for _ in 0..MAX_LIFTS {
@@ -43,7 +43,7 @@ impl Suggester<'_> {
             for (violation, _) in violations(&state, app, diagnosis.group, partition) {
                 let blocked = violation.blocked;
                 // A queue that would be created on demand cannot be changed yet.
-                diagnosis.shown.tree.id(diagnosis.before.tree.path(blocked.limiter()?))?;
+                diagnosis.original.tree.id(diagnosis.before.tree.path(blocked.limiter()?))?;
                 lifted.insert(blocked, raise(diagnosis.before, blocked, None)?.0);
             }
             if lifted.len() == known {
@@ -65,14 +65,19 @@ impl Suggester<'_> {
     }
 
     /// What counts against the limit in `blocked`.
-    fn held(&self, state: &Cluster, blocked: Blocked, partition: PartitionId) -> Option<Amount> {
+    fn held(
+        &self,
+        state: &Cluster,
+        blocked: BlockReason,
+        partition: PartitionId,
+    ) -> Option<Amount> {
         let account = state.usages.account(blocked.limiter()?);
         match blocked {
-            Blocked::ApplicationCap { .. } => Some(account.running_apps.into()),
-            Blocked::UserApplicationCap { .. } => {
+            BlockReason::ApplicationCap { .. } => Some(account.running_apps.into()),
+            BlockReason::UserApplicationCap { .. } => {
                 Some(account.users.get(&self.app.meta.user)?.running_apps.into())
             }
-            Blocked::Closed { .. } => Some(0),
+            BlockReason::Closed { .. } => Some(0),
             _ => {
                 let app = state.apps.get(self.diagnosis.id)?;
                 let find_held = |violation: Violation| match violation.blocked == blocked {
@@ -90,7 +95,11 @@ impl Suggester<'_> {
 
 /// The change that raises the limit in `blocked` to `to`, or removes it for `None`, and its
 /// description.
-fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Change, String)> {
+fn raise(
+    cluster: &Cluster,
+    blocked: BlockReason,
+    to: Option<Amount>,
+) -> Option<(WhatIfChange, String)> {
     let (queue, scope) = (blocked.limiter()?, blocked.scope());
     let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));
     let name = blocked.resource().map(|id| cluster.catalog.name(id));
@@ -102,44 +111,44 @@ fn raise(cluster: &Cluster, blocked: Blocked, to: Option<Amount>) -> Option<(Cha
         Some(Factor::from_millionths(millionths.try_into().unwrap_or(u64::MAX)))
     };
     let (setting, words) = match (blocked, name) {
-        (Blocked::Max { resource, .. }, Some(name)) => {
+        (BlockReason::Max { resource, .. }, Some(name)) => {
             let was = cluster.limits.of(queue, scope)?.cap(resource)?.amount;
             let (noun, was, most) = (resource_noun(name), amount(name, was), amount(name, most));
             let words = format!("the {noun} max of {path} {place} from {was} to {most}");
             (QueueSetting::Max(Some(name.clone()), to.map(Max::Amount)), words)
         }
-        (Blocked::Closed { .. }, _) => (
+        (BlockReason::Closed { .. }, _) => (
             QueueSetting::Max(None, None),
             format!("the max of {path} {place} from 0 to unlimited"),
         ),
-        (Blocked::ApplicationCap { .. }, _) => (
+        (BlockReason::ApplicationCap { .. }, _) => (
             QueueSetting::Applications(count),
             format!("the cap on applications of {path} to {}", integer(most)),
         ),
-        (Blocked::UserApplicationCap { .. }, _) => (
+        (BlockReason::UserApplicationCap { .. }, _) => (
             QueueSetting::UserApplications(count),
             format!("the cap on each user's applications of {path} to {}", integer(most)),
         ),
-        (Blocked::UserMax { .. }, Some(name)) => (
+        (BlockReason::UserMax { .. }, Some(name)) => (
             QueueSetting::UserMax(name.clone(), to),
             format!("the user limit of {path} {place} to {}", named_amount(name, most)),
         ),
-        (Blocked::UserFactor { resource, .. }, _) => {
+        (BlockReason::UserFactor { resource, .. }, _) => {
             let factor = part(cluster.guarantee_at(queue, scope)?.amounts.get(resource), 1)
                 .unwrap_or(Factor::whole(u32::MAX));
             let words = format!("the user limit factor of {path} {place} to {factor}");
             (QueueSetting::UserFactor(Some(factor)), words)
         }
-        (Blocked::DriverShare { resource, .. }, _) => {
+        (BlockReason::DriverShare { resource, .. }, _) => {
             let whole = cluster.driver_max(queue, (scope, Factor::whole(100)), resource);
             let all = Factor::whole(100);
             let share = part(whole, 100).map_or(all, |share| share.min(all));
-            let term = cluster.enforced().terminology.driver_share;
+            let term = cluster.enforced_rules().terminology.driver_share;
             let words = format!("the {term} of {path} {place} to {share}%");
             (QueueSetting::DriverShare(Some(share)), words)
         }
         _ => return None,
     };
     let partition = cluster.scope_name(scope);
-    Some((Change::Queue { queue: path.clone(), partition, setting }, words))
+    Some((WhatIfChange::Queue { queue: path.clone(), partition, setting }, words))
 }

@@ -6,7 +6,7 @@ mod limits;
 mod nodes;
 mod request;
 
-use allot_model::change::Change;
+use allot_model::change::WhatIfChange;
 use allot_model::report::{Suggestion, SuggestionCode};
 
 use super::diagnosis::Diagnosis;
@@ -44,12 +44,15 @@ pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {
 }
 
 /// A suggestion that an admin make `changes`.
-fn changing(code: SuggestionCode, message: String, changes: &[Change]) -> Suggestion {
+fn changing(code: SuggestionCode, message: String, changes: &[WhatIfChange]) -> Suggestion {
     let changes = changes.iter().map(ToString::to_string).collect();
     Suggestion { changes, ..Suggestion::new(code, message) }
 }
 
-fn apply<'a>(cluster: &mut Cluster, changes: impl IntoIterator<Item = &'a Change>) -> Option<()> {
+fn apply<'a>(
+    cluster: &mut Cluster,
+    changes: impl IntoIterator<Item = &'a WhatIfChange>,
+) -> Option<()> {
     changes.into_iter().try_for_each(|change| cluster.apply_change(change).ok().map(drop))
 }
 
@@ -80,12 +83,12 @@ impl Suggester<'_> {
         if all { self.app.group(self.diagnosis.group).pending } else { 1 }
     }
 
-    /// Applies `change` to a copy and runs a round, which with `halt` ends once the work has
+    /// Applies `change` to a copy and runs a round, which with `stop_after` ends once the work has
     /// started. Returns the copy and whether the work started; `None` if `change` fails or the
     /// budget is spent.
     fn trial(
         &mut self,
-        halt: bool,
+        stop_after: bool,
         change: impl FnOnce(&mut Cluster) -> Option<()>,
     ) -> Option<(Cluster, bool)> {
         let Diagnosis { before, id, goal, is_refused, .. } = *self.diagnosis;
@@ -98,7 +101,7 @@ impl Suggester<'_> {
         let tasks = if goal == StartGoal::All { self.app.pending } else { 1 };
         let max_starts = MAX_EFFORT - self.effort + tasks;
         let RoundDetail { round, tried, .. } =
-            copy.run_short_round(halt.then_some((id, tasks)), max_starts);
+            copy.run_short_round(stop_after.then_some((id, tasks)), max_starts);
         self.trials += 1;
         self.effort += tried + round.started.saturating_sub(tasks);
         let starts = is_accepted && goal.is_met(before, &copy, id);

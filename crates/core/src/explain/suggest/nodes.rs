@@ -1,7 +1,7 @@
 //! Changes to the nodes, which are offered when no limit is in the way.
 
 use allot_model::NodeState;
-use allot_model::change::{Change, MAX_ADDED, NodeSet};
+use allot_model::change::{MAX_ADDED, NodeSet, WhatIfChange};
 use allot_model::format::count;
 use allot_model::report::{StepKind, SuggestionCode};
 
@@ -43,7 +43,7 @@ impl Suggester<'_> {
         if let Some((_, node)) = found
             && !self.open_partitions().is_empty()
         {
-            let changes = [Change::Uncordon(NodeSet::Named(node.info.name.to_string()))];
+            let changes = [WhatIfChange::Uncordon(NodeSet::Named(node.info.name.to_string()))];
             let message = format!("Uncordon {}", node.info.name);
             let suggestion = changing(SuggestionCode::Uncordon, message, &changes);
             self.offer(suggestion, |copy| apply(copy, &changes));
@@ -61,7 +61,7 @@ impl Suggester<'_> {
         cluster.nodes.by_partition.narrow(&mut nodes, &partition);
         let model = nodes.iter().map(NodeId).min_by_key(|&node| cluster.nodes.order.place(node));
         let Some(model) = model.and_then(|node| cluster.nodes.get(node)) else { return };
-        let add = |count| Change::Add(count, model.info.name.to_string());
+        let add = |count| WhatIfChange::Add(count, model.info.name.to_string());
         let works = |suggester: &mut Self, count| {
             let trial = suggester.trial(false, |copy| apply(copy, &[add(count)]));
             trial.is_some_and(|(_, starts)| starts)

@@ -48,7 +48,7 @@ impl Preemptor {
             let Some(guarantee) = cluster.guarantee(queue, partition) else { continue };
             // A guarantee gives no right to preempt to work that requests none of its resources:
             // such work would never meet it, and so would preempt without end.
-            let counts = app.starting_with(group).any(|(_, member)| {
+            let counts = app.groups_starting_with(group).any(|(_, member)| {
                 member.shape.demand.iter().any(|(id, _)| guarantee.amounts.get(id) > 0)
             });
             let usage = cluster.usages.usage(queue, guarantee.scope);

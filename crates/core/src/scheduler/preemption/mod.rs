@@ -26,10 +26,10 @@ use super::node_search::{NodeSearch, SizeClass};
 use super::placement::{Placer, TierRequest};
 use super::plan::Plan;
 use super::scheduling_queue::{Candidate, SchedulingQueue};
-use super::{Eviction, Scheduler};
+use super::{Eviction, SchedulingRound};
 use crate::state::{
-    App, AppId, Blocked, Cluster, GroupId, PartitionId, Predicate, Sign, StopReason, TaskAction,
-    TaskGroup, TaskId, Tick,
+    App, AppId, BlockReason, Cluster, ClusterTime, EventText, GroupId, PartitionId, Sign,
+    StopReason, TaskAction, TaskGroup, TaskId,
 };
 
 /// How many of its latest preemption events an application keeps.
@@ -52,11 +52,11 @@ struct PreemptionCache {
     examined: u64,
 }
 
-impl Scheduler<'_> {
+impl SchedulingRound<'_> {
     /// Preempts for the overdue work, in the order of the scheduling queue.
     pub(super) fn preempt(&mut self) {
         let cluster = &mut *self.cluster;
-        let overdue = cluster.backlog.take_sweep(&cluster.apps.pending, cluster.time());
+        let overdue = cluster.backlog.take_preemptors(&cluster.apps.pending, cluster.now_or_zero());
         let (mut queue, mut cache) = (SchedulingQueue::default(), PreemptionCache::default());
         overdue.iter().for_each(|id| self.enqueue_preemptors(&mut queue, AppId(id)));
         while let Some(next) = queue.next(self.cluster) {
@@ -82,7 +82,8 @@ impl Scheduler<'_> {
         let cluster = &*self.cluster;
         let Some(app) = cluster.apps.get(id) else { return };
         let groups = app.startable().map(|(group, _)| group);
-        let groups = groups.filter(|&group| can_preempt(cluster, app, group, cluster.time()));
+        let groups =
+            groups.filter(|&group| can_preempt(cluster, app, group, cluster.now_or_zero()));
         for group in groups.take(if app.meta.gang { 1 } else { usize::MAX }) {
             let tiers = self.feasibility.tiers(cluster, app, group, TierScope::OwnUnscored);
             queue.push(cluster, Candidate::new(id, group, tiers));
@@ -91,7 +92,7 @@ impl Scheduler<'_> {
 
     /// Starts an application's gang, or one task of `group`, by preemption. False if it cannot.
     fn preempt_for(&mut self, cache: &mut PreemptionCache, id: AppId, group: GroupId) -> bool {
-        let now = self.cluster.time();
+        let now = self.cluster.now_or_zero();
         let is_ready = |app: &&App| {
             app.startable().any(|startable| startable.0 == group)
                 && can_preempt(self.cluster, app, group, now)
@@ -115,7 +116,7 @@ impl Scheduler<'_> {
             return false;
         };
         plan.victims.iter().for_each(|&victim| self.evict(victim, id));
-        self.search.reopen(plan.freed_nodes());
+        self.search.invalidate(plan.freed_nodes());
         self.start_all(id, &plan);
         plan.freed_nodes().chain(plan.nodes()).for_each(|node| cache.victims_by_node.forget(node));
         if let Some(reservation) = reservation {
@@ -134,7 +135,7 @@ impl Scheduler<'_> {
         base: &Plan,
     ) -> Option<Plan> {
         let (cluster, search) = (&*self.cluster, &mut self.search);
-        let (app, now) = (cluster.apps.get(id)?, cluster.time());
+        let (app, now) = (cluster.apps.get(id)?, cluster.now_or_zero());
         let work = Placer::new(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
         let found = work.plan_all(base, &mut |plan, request| {
             let partition = request.tier.partition;
@@ -160,7 +161,7 @@ impl Scheduler<'_> {
             let unresolvable = cache.unresolvable.entry(size).or_default();
             let mut victim_search =
                 VictimSearch { request, preemptor, scope, victims_by_node, unresolvable, examined };
-            fill(&mut victim_search, search, candidates, plan)
+            place_with_victims(&mut victim_search, search, candidates, plan)
         });
         let plan = reprieve_victims(cluster, app, found.ok()?);
         plan.satisfies_affinity(cluster, app).then_some(plan)
@@ -184,7 +185,7 @@ impl Scheduler<'_> {
                 recorder.record_stop(self.cluster, task, event.as_deref());
             }
             // A gang loses its reservation when a task of it waits again, which frees those nodes.
-            self.search.reopen(self.cluster.reserved_by_node(task.app).into_keys());
+            self.search.invalidate(self.cluster.reserved_by_node(task.app).into_keys());
             let group = self.cluster.apps.get(task.app).and_then(|app| app.tasks.get(task.number));
             self.detail.evictions.extend(group.map(|running| Eviction {
                 app: task.app,
@@ -208,17 +209,17 @@ fn is_overdue(
     app: &App,
     group: GroupId,
     partition: PartitionId,
-    now: Tick,
+    now: ClusterTime,
 ) -> bool {
     let delay = cluster.partitions.policy_of(partition).preempt_after;
     delay.is_some_and(|delay| app.group(group).since().after(delay) <= now)
 }
 
 /// Whether the waiting tasks of `group` have the right to preempt anywhere at `now`.
-pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: Tick) -> bool {
+pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: ClusterTime) -> bool {
     let cannot_preempt =
         |(_, member): (_, &TaskGroup)| member.shape.never_preempts || member.shape.held.is_some();
-    !app.starting_with(group).any(cannot_preempt)
+    !app.groups_starting_with(group).any(cannot_preempt)
         && app.group(group).partitions.iter().any(|&partition| {
             is_overdue(cluster, app, group, partition, now)
                 && Preemptor::of(cluster, app, group, partition).is_some()
@@ -226,19 +227,19 @@ pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: Tic
 }
 
 /// Places a request's tasks, evicting victims where free room or a queue's max falls short.
-fn fill(
+fn place_with_victims(
     victim_search: &mut VictimSearch<'_>,
     search: &mut NodeSearch,
     candidates: &mut CandidateNodes,
     plan: &mut Plan,
-) -> Result<(), Blocked> {
+) -> Result<(), BlockReason> {
     let request: &TierRequest<'_> = victim_search.request;
     let (mut finder, mut victim_count) = (request.finder(plan), plan.victims.len());
     for _ in 0..request.count {
         // Evictions can make room under an ancestor's max, but under the preemptor's own queue's
         // only if it may preempt by priority there.
         match request.admitted(plan) {
-            Err(Blocked::Max { queue, .. })
+            Err(BlockReason::Max { queue, .. })
                 if queue != request.app.meta.queue
                     || victim_search.preemptor.preempts_by_priority() => {}
             outcome => outcome?,
@@ -291,7 +292,7 @@ fn preemption_event(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<E
     } else {
         (PreemptionReason::Guarantee, format!("{queue} is below its guarantee"))
     };
-    let predicate = Predicate::on_node("was preempted", &task.node, &format!(" for {app}: {why}"));
+    let predicate = EventText::on_node("was preempted", &task.node, &format!(" for {app}: {why}"));
     let event = task.with(cluster, EventKind::Preempted, predicate);
     Some(Event { preemptor: Some(report::Preemptor { app, queue, reason }), ..event })
 }

@@ -9,7 +9,7 @@ use super::eligibility::{EvictedUsage, Preemptor};
 use super::victims::{Victim, VictimClass, VictimOnNode, VictimsByNode};
 use crate::scheduler::placement::TierRequest;
 use crate::scheduler::plan::Plan;
-use crate::state::{Amounts, Blocked, NodeId, Sign};
+use crate::state::{Amounts, BlockReason, NodeId, Sign};
 
 /// The cheapest victims may use up what their queue can spare before they have freed enough room.
 /// The search then retries without the first, then the first two, and so on up to this many.
@@ -25,7 +25,7 @@ pub(super) struct CandidateNodes {
     nodes: Option<BinaryHeap<Reverse<(PreemptionCost, NodeId)>>>,
     /// For each queue max that blocks the preemptor, the victims that count against it, cheapest
     /// last.
-    under_max: HashMap<Blocked, Vec<Victim>>,
+    under_max: HashMap<BlockReason, Vec<Victim>>,
 }
 
 /// The leaves in which a preemptor may evict, and the nodes where they run or room is reserved.
@@ -91,9 +91,9 @@ impl<'a> VictimSearch<'a> {
         &mut self,
         candidates: &mut CandidateNodes,
         plan: &mut Plan,
-        blocked: Blocked,
+        blocked: BlockReason,
     ) -> bool {
-        let Blocked::Max { queue, scope, resource } = blocked else { return false };
+        let BlockReason::Max { queue, scope, resource } = blocked else { return false };
         let tree = &self.request.cluster.tree;
         let victims = candidates.under_max.entry(blocked).or_insert_with(|| {
             let counts = |on_node: &VictimOnNode| {
@@ -130,7 +130,7 @@ impl<'a> VictimSearch<'a> {
     fn lack(&self, plan: &Plan, node: NodeId) -> Amounts {
         let mut lack = Amounts::default();
         for (resource, needed) in self.request.shape().demand.iter() {
-            lack.set(resource, plan.lack(self.request.cluster, node, resource, needed));
+            lack.set(resource, plan.shortfall(self.request.cluster, node, resource, needed));
         }
         lack
     }

@@ -6,7 +6,9 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::scheduler::plan::Plan;
-use crate::state::{Amounts, App, AppId, Cluster, NodeId, QueueId, Sign, TaskId, TaskShape, Tick};
+use crate::state::{
+    Amounts, App, AppId, Cluster, ClusterTime, NodeId, QueueId, Sign, TaskId, TaskShape,
+};
 
 /// What is evicted as a whole: a reservation, a task or a gang.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,7 +34,7 @@ pub(crate) struct Victim {
     pub(super) class: VictimClass,
     priority: i32,
     // Evicting a young task throws away the least work.
-    started: Reverse<Tick>,
+    started: Reverse<ClusterTime>,
     pub target: Reverse<VictimId>,
 }
 
@@ -121,7 +123,9 @@ fn preemptible_on(cluster: &Cluster, node: NodeId) -> Vec<VictimOnNode> {
         let app = cluster.apps.get(id.app)?;
         let (task, queue) = (app.tasks.get(id.number)?, app.meta.queue);
         let shape = &app.group(task.group).shape;
-        if shape.pinned || (app.meta.gang && has_running(app, |shape| shape.pinned)) {
+        if shape.non_preemptible
+            || (app.meta.gang && has_running(app, |shape| shape.non_preemptible))
+        {
             return None;
         }
         // A guarantee protects neither a borrower, nor a task that a higher priority in its own

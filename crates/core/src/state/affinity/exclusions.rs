@@ -31,13 +31,13 @@ impl Exclusions {
 
 impl AffinityIndex {
     /// Whether any rule, its own or a running task's, restricts a task of `shape`.
-    pub fn binds(&self, shape: &TaskShape) -> bool {
+    pub fn restricts(&self, shape: &TaskShape) -> bool {
         let own = shape.affinity.as_deref();
         own.is_some_and(|own| own.has_rules() || self.anti_affinity_against(own).next().is_some())
     }
 
     pub fn exclusions(&self, nodes: &Nodes, shape: &TaskShape) -> Exclusions {
-        let (true, Some(own)) = (self.binds(shape), shape.affinity.as_deref()) else {
+        let (true, Some(own)) = (self.restricts(shape), shape.affinity.as_deref()) else {
             return Exclusions::default();
         };
         let near = |key, classes: &RoaringBitmap| in_domains_of(nodes, key, &self.hosts(classes));

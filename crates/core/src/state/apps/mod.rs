@@ -12,7 +12,7 @@ use std::time::Duration;
 use allot_model::affinity::PodAffinity;
 use allot_model::format::excerpt;
 use allot_model::report::{AppState, Event};
-use allot_model::spec::{AppSpec, AppTotals, Constraints, Observed};
+use allot_model::spec::{AppSpec, AppTotals, Constraints, ReportedStatus};
 use allot_model::{LabelKey, PartitionName, QueuePath};
 use imbl::{OrdMap, OrdSet};
 use roaring::RoaringBitmap;
@@ -20,8 +20,8 @@ use smallvec::SmallVec;
 
 pub(crate) use self::tasks::{Task, TaskNames, Tasks};
 use crate::state::{
-    Amounts, AppId, Blocked, GroupId, InvertedIndex, NodeId, PartitionId, QueueId, Sign, TaskId,
-    TextIndex, Tick,
+    Amounts, AppId, BlockReason, ClusterTime, GroupId, InvertedIndex, NodeId, PartitionId, QueueId,
+    Sign, TaskId, TextIndex,
 };
 
 /// The part of an application that is fixed at submission.
@@ -39,9 +39,9 @@ pub(crate) struct AppMeta {
     pub within: Option<LabelKey>,
     /// Its defaults and other rare settings, which also apply to groups that are added later.
     pub options: Option<Arc<AppOptions>>,
-    pub submitted: Option<Tick>,
+    pub submitted: Option<ClusterTime>,
     pub rejected: bool,
-    pub observation: Option<Box<OwnerReport>>,
+    pub observation: Option<Box<ReportedApp>>,
 }
 
 /// The settings of an application that few have.
@@ -65,8 +65,8 @@ impl AppOptions {
 
 /// What another scheduler says of an application.
 #[derive(Clone, Debug)]
-pub(crate) struct OwnerReport {
-    pub report: Observed,
+pub(crate) struct ReportedApp {
+    pub report: ReportedStatus,
     /// The queue that the owner names, which may be gone; `AppMeta` has the nearest that exists.
     pub queue: QueuePath,
     /// Each group's pending count, if the owner gives only totals, so that no task is charged.
@@ -77,13 +77,13 @@ impl AppMeta {
     pub fn of(
         spec: &AppSpec,
         (queue, path): (QueueId, QueuePath),
-        submitted: Option<Tick>,
+        submitted: Option<ClusterTime>,
         rejected: bool,
     ) -> Self {
         let observation = spec.observed.clone().map(|report| {
             let summed = if report.totals.is_some() { &spec.groups[..] } else { &[] };
             let uncharged = summed.iter().map(|group| group.pending).collect();
-            Box::new(OwnerReport { report, queue: spec.queue.clone(), uncharged })
+            Box::new(ReportedApp { report, queue: spec.queue.clone(), uncharged })
         });
         Self {
             id: spec.id.as_str().into(),
@@ -101,7 +101,7 @@ impl AppMeta {
         }
     }
 
-    pub fn observed(&self) -> Option<&Observed> {
+    pub fn observed(&self) -> Option<&ReportedStatus> {
         self.observation.as_ref().map(|observation| &observation.report)
     }
 
@@ -136,7 +136,7 @@ pub(crate) struct TaskShape {
     pub demand: Amounts,
     pub constraints: Constraints,
     pub affinity: Option<Arc<PodAffinity>>,
-    pub pinned: bool,
+    pub non_preemptible: bool,
     pub never_preempts: bool,
     pub held: Option<String>,
     /// The partitions named by the group, else by its application.
@@ -165,7 +165,7 @@ pub(crate) struct TaskGroup {
     pub cancelled: u32,
     /// When its waiting tasks began to wait, and how many each time, oldest first. The counts add
     /// up to `pending`.
-    pub arrivals: SmallVec<[(Tick, u32); 1]>,
+    pub arrivals: SmallVec<[(ClusterTime, u32); 1]>,
 }
 
 impl TaskGroup {
@@ -182,7 +182,7 @@ impl TaskGroup {
     }
 
     /// When the oldest pending task began to wait.
-    pub fn since(&self) -> Tick {
+    pub fn since(&self) -> ClusterTime {
         self.arrivals.first().map(|&(at, _)| at).unwrap_or_default()
     }
 
@@ -205,7 +205,7 @@ pub(crate) struct Placement {
 #[derive(Debug)]
 pub(crate) struct Reservation {
     pub placements: Vec<Placement>,
-    pub made: Tick,
+    pub made: ClusterTime,
 }
 
 /// How long an application's reservation may keep room idle that others could use.
@@ -213,11 +213,11 @@ pub(crate) struct Reservation {
 pub(crate) struct ReservationBackoff {
     /// When a task last ended on the reserved nodes or, if later, when the room is expected to be
     /// free.
-    pub progress: Tick,
+    pub progress: ClusterTime,
     /// How many reservations in a row have expired.
     pub expiries: u32,
     /// After an expiry, the application may not reserve again before this time.
-    pub retry_at: Tick,
+    pub retry_at: ClusterTime,
 }
 
 #[derive(Clone, Debug)]
@@ -231,13 +231,13 @@ pub(crate) struct App {
     /// Why it was rejected, or what its source said of it before Allot started any of its tasks.
     pub message: Option<Arc<str>>,
     /// Why a group of it could not start, when last tried.
-    pub blocked: Option<(GroupId, Blocked)>,
+    pub blocked: Option<(GroupId, BlockReason)>,
     /// Set once it has been ended from outside, or by its lease.
     pub ended: Option<AppState>,
     /// When its state last changed.
-    pub changed: Tick,
+    pub changed: ClusterTime,
     /// When its lease expires.
-    pub expires: Option<Tick>,
+    pub expires: Option<ClusterTime>,
     pub reservation: Option<Arc<Reservation>>,
     pub backoff: ReservationBackoff,
     /// How many of its tasks have ever been preempted.
@@ -319,7 +319,10 @@ impl App {
     }
 
     /// The waiting groups that start with `group`: its whole gang, else itself.
-    pub fn starting_with(&self, group: GroupId) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
+    pub fn groups_starting_with(
+        &self,
+        group: GroupId,
+    ) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
         let (first, count) = if self.meta.gang { (0, usize::MAX) } else { (group.index(), 1) };
         let groups = self.groups.iter().skip(first).take(count);
         (first as u32..).map(GroupId).zip(groups).filter(|(_, group)| group.pending > 0)
@@ -327,7 +330,8 @@ impl App {
 
     /// The first group with a hold on it, of those that must start together with `group`.
     pub fn held(&self, group: GroupId) -> Option<GroupId> {
-        self.starting_with(group).find_map(|(id, member)| member.shape.held.is_some().then_some(id))
+        self.groups_starting_with(group)
+            .find_map(|(id, member)| member.shape.held.is_some().then_some(id))
     }
 
     /// Its queue and its priority, while it has running tasks.
@@ -409,8 +413,8 @@ pub(crate) struct Apps {
     /// Those whose source says that tasks wait, but gives no tasks to schedule.
     pub uncharged_pending: Arc<RoaringBitmap>,
     /// When the tasks that have a duration end.
-    pub endings: OrdSet<(Tick, TaskId)>,
-    pub leases: OrdSet<(Tick, AppId)>,
+    pub endings: OrdSet<(ClusterTime, TaskId)>,
+    pub leases: OrdSet<(ClusterTime, AppId)>,
     /// Those with a reservation.
     pub reserving: Arc<RoaringBitmap>,
 }

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use allot_model::spec::RunningTask;
 use imbl::OrdMap;
 
-use crate::state::{GroupId, NodeId, Tick, diff_sides};
+use crate::state::{ClusterTime, GroupId, NodeId, diff_sides};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Task {
     pub group: GroupId,
     /// `None` if its source names a node that it does not list.
     pub node: Option<NodeId>,
-    pub started: Tick,
+    pub started: ClusterTime,
     pub borrowed: bool,
     pub names: Option<Arc<TaskNames>>,
 }
@@ -143,7 +143,7 @@ mod tests {
             let (mut tasks, mut map) = (Tasks::default(), BTreeMap::new());
             for (number, started) in steps {
                 let before = tasks.clone();
-                let task = started.map(|at| Task { group: GroupId(0), node: None, started: Tick(at), borrowed: false, names: None });
+                let task = started.map(|at| Task { group: GroupId(0), node: None, started: ClusterTime(at), borrowed: false, names: None });
                 let old = match task.clone() {
                     Some(task) => {
                         tasks.insert(number, task.clone());

@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 
 use super::Cluster;
 use crate::state::{
-    App, AppId, AppMeta, ChargeKey, EventBody, GroupId, NodeId, PartitionId, QueueId, Sign, Task,
-    TaskAction, TaskEvent, TaskId, TaskNames, TaskShape, Tick, Usage, WakeOn,
+    App, AppId, AppMeta, ChargeKey, ClusterTime, EventBody, GroupId, NodeId, PartitionId, QueueId,
+    Sign, Task, TaskAction, TaskEvent, TaskId, TaskNames, TaskShape, Usage, WakeOn,
 };
 
 pub(crate) struct NewTask {
@@ -21,7 +21,7 @@ pub(crate) struct NewTask {
     pub borrowed: bool,
     pub names: Option<Arc<TaskNames>>,
     /// Its number and its start, if it has run before.
-    pub resumed: Option<(u32, Tick)>,
+    pub resumed: Option<(u32, ClusterTime)>,
 }
 
 impl NewTask {
@@ -42,7 +42,7 @@ pub(crate) enum StopReason {
 }
 
 /// When some tasks began to wait, and how many did then.
-pub(crate) type Arrivals = SmallVec<[(Tick, u32); 1]>;
+pub(crate) type Arrivals = SmallVec<[(ClusterTime, u32); 1]>;
 
 impl Cluster {
     /// Runs `change` on an application, and moves it in the indexes if its state changes.
@@ -51,7 +51,7 @@ impl Cluster {
         id: AppId,
         change: impl FnOnce(&mut App) -> T,
     ) -> Option<T> {
-        let now = self.time();
+        let now = self.now_or_zero();
         let app = Arc::make_mut(self.apps.records.get_mut(&id)?);
         let (before, waited, rank) = (app.state(), app.pending > 0, app.rank());
         let result = change(app);
@@ -85,7 +85,7 @@ impl Cluster {
     /// Makes `count` more tasks of a group wait, from now.
     pub(crate) fn add_pending(&mut self, id: AppId, group: GroupId, count: u32) {
         let Some(app) = self.apps.get(id) else { return };
-        let (now, count) = (self.time(), count.min(u32::MAX - app.group(group).pending));
+        let (now, count) = (self.now_or_zero(), count.min(u32::MAX - app.group(group).pending));
         if count == 0 {
             return;
         }
@@ -197,7 +197,7 @@ impl Cluster {
         let (meta, shape) = (app.meta.clone(), app.group(group).shape.clone());
         let (mut next_task, mut tasks) = (app.next_task, SmallVec::<[_; 1]>::new());
         while let Some(NewTask { node, borrowed, names, resumed }) = next(self) {
-            let (number, started) = resumed.unwrap_or((next_task, self.time()));
+            let (number, started) = resumed.unwrap_or((next_task, self.now_or_zero()));
             next_task = next_task.wrapping_add(resumed.is_none().into());
             let task = Task { group, node, started, borrowed, names };
             let task_id = TaskId { app: id, number };
@@ -312,8 +312,10 @@ impl Cluster {
 
     /// Wakes the work that is blocked by a fair share among users, in `queue` or above it.
     pub(super) fn wake_competing_users(&mut self, queue: QueueId) {
-        for queue in self.tree.lineage(queue).filter(|&queue| self.tree.get(queue).takes_turns) {
-            self.backlog.release(WakeOn::Turn(queue));
+        for queue in
+            self.tree.lineage(queue).filter(|&queue| self.tree.get(queue).has_min_user_percent)
+        {
+            self.backlog.release(WakeOn::UserShareChanged(queue));
         }
     }
 

@@ -30,11 +30,11 @@ impl Cluster {
     /// The shared partitions whose idle room such a task may borrow: if it is `default` work that
     /// can be preempted, those that are not among its own.
     pub(crate) fn lenders(&self, queue: QueueId, shape: &TaskShape) -> Vec<PartitionId> {
-        if shape.pinned { Vec::new() } else { self.lenders_if_running(queue, shape) }
+        if shape.non_preemptible { Vec::new() } else { self.lenders_if_running(queue, shape) }
     }
 
     /// The partitions on which such a task counts as a borrower if it already runs there. Unlike
-    /// `lenders`, this ignores `pinned`, which may have been set after the task started.
+    /// `lenders`, this ignores `non_preemptible`, which may have been set after the task started.
     pub(super) fn lenders_if_running(&self, queue: QueueId, shape: &TaskShape) -> Vec<PartitionId> {
         let mut shared: Vec<_> = self.partitions.shared().collect();
         if shared.is_empty() || shape.driver || !self.tree.get(queue).preemptible {

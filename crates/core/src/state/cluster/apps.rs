@@ -9,16 +9,17 @@ use roaring::MultiOps;
 
 use super::{Cluster, NewTask, StopReason, check_name};
 use crate::state::{
-    App, AppId, AppMeta, AppOptions, Finding, GroupId, QueueId, Sign, Subject, SubmitError,
-    TaskGroup, TaskNames, TaskShape, Tick,
+    App, AppId, AppMeta, AppOptions, ClusterTime, GroupId, IssueSubject, QueueId, Sign, SpecIssue,
+    SubmitError, TaskGroup, TaskNames, TaskShape,
 };
 
 impl Cluster {
     /// Takes in an application now, whatever its `at`. One that can never start is kept as
     /// rejected, with the reason; the error is for one that cannot be recorded at all.
-    pub fn submit(&mut self, spec: AppSpec) -> Result<(), Finding> {
-        let ids =
-            self.register(&spec).map_err(|fault| Subject::App(spec.id.clone()).finding(fault))?;
+    pub fn submit(&mut self, spec: AppSpec) -> Result<(), SpecIssue> {
+        let ids = self
+            .register(&spec)
+            .map_err(|fault| IssueSubject::App(spec.id.clone()).finding(fault))?;
         self.insert_app(ids, spec);
         Ok(())
     }
@@ -131,9 +132,9 @@ impl Cluster {
             demand: self.catalog.vector(&group.resources),
             constraints,
             affinity: group.affinity.clone(),
-            pinned: group.pinned,
+            non_preemptible: group.non_preemptible,
             never_preempts: group.never_preempts,
-            held: group.held.clone(),
+            held: group.gate_reason.clone(),
             asked,
             driver: group.driver,
             uncreated: group.uncreated,
@@ -204,9 +205,9 @@ impl Cluster {
     }
 
     /// Sets the time, which never goes back, and ends the tasks and the leases that are due.
-    pub fn advance(&mut self, now: Tick) {
+    pub fn advance(&mut self, now: ClusterTime) {
         let mut has_changed = self.now().is_none();
-        let now = now.max(self.time());
+        let now = now.max(self.now_or_zero());
         self.mode = self.mode.at(now);
         if has_changed {
             self.start_clock();
@@ -225,8 +226,8 @@ impl Cluster {
     }
 
     /// As [`Cluster::advance`], after an outage in which no lease could be renewed: all restart.
-    pub fn resume_clock(&mut self, now: Tick) {
-        self.mode = self.mode.at(now.max(self.time()));
+    pub fn resume_clock(&mut self, now: ClusterTime) {
+        self.mode = self.mode.at(now.max(self.now_or_zero()));
         self.start_clock();
         self.changed();
         self.advance(now);

@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 
 use allot_model::spec::{
-    AppSpec, ClusterSpec, Config, Figures, GroupSpec, NodeSpec, Observed, PartitionSpec,
-    RunningTask,
+    AppSpec, ClusterSpec, Config, GroupSpec, NodeSpec, PartitionSpec, ReportedStatus,
+    ReportedUsage, RunningTask,
 };
 
 use super::Cluster;
@@ -21,7 +21,7 @@ impl Cluster {
             config: self.describe_config(),
             nodes: nodes.map(|(_, node)| self.describe_node(node)).collect(),
             apps: self.apps.records.values().map(|app| self.describe_app(app)).collect(),
-            figures: Figures::clone(&self.figures),
+            figures: ReportedUsage::clone(&self.figures),
         };
         spec.figures.nodes.extend(self.describe_foreign());
         self.keep_idle_resources(&mut spec);
@@ -96,12 +96,15 @@ impl Cluster {
     }
 
     /// The state, age and preemption count that a rebuild from tasks alone would lose.
-    fn own_observation(&self, app: &App) -> Option<Observed> {
+    fn own_observation(&self, app: &App) -> Option<ReportedStatus> {
         let times = self.now().zip(app.meta.submitted);
         let age_seconds = times.map(|(now, submitted)| now.since(submitted) / 1000);
         let has_history = !app.is_open() || app.preempted > 0;
-        let observed =
-            Observed { age_seconds, preempted: app.preempted, ..Observed::new(app.state()) };
+        let observed = ReportedStatus {
+            age_seconds,
+            preempted: app.preempted,
+            ..ReportedStatus::new(app.state())
+        };
         (has_history || age_seconds.is_some()).then_some(observed)
     }
 
@@ -111,9 +114,9 @@ impl Cluster {
             resources: self.catalog.sparse(&group.shape.demand),
             constraints: group.shape.constraints.clone(),
             affinity: group.shape.affinity.clone(),
-            pinned: group.shape.pinned,
+            non_preemptible: group.shape.non_preemptible,
             never_preempts: group.shape.never_preempts,
-            held: group.shape.held.clone(),
+            gate_reason: group.shape.held.clone(),
             partitions: group.shape.asked.clone(),
             driver: group.shape.driver,
             uncreated: group.shape.uncreated,

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use allot_model::affinity::{ForeignTask, PodAffinity};
-use allot_model::spec::NodeFigures;
+use allot_model::spec::ReportedNode;
 
 use super::Cluster;
-use crate::state::{Amounts, Finding, NodeId, Sign, Subject, WakeOn};
+use crate::state::{Amounts, IssueSubject, NodeId, Sign, SpecIssue, WakeOn};
 
 /// The sums of one node's foreign tasks.
 #[derive(Debug, Default, PartialEq)]
@@ -19,11 +19,11 @@ pub(crate) struct ForeignTasks {
 impl Cluster {
     /// Replaces the tasks that other schedulers have on a node. They go with the node, and for one
     /// that is not listed nothing happens.
-    pub fn set_foreign(&mut self, node: &str, tasks: Vec<ForeignTask>) -> Result<(), Finding> {
+    pub fn set_foreign(&mut self, node: &str, tasks: Vec<ForeignTask>) -> Result<(), SpecIssue> {
         let Some(id) = self.nodes.id(node) else { return Ok(()) };
         let names = tasks.iter().flat_map(|task| task.resources.iter().map(|(name, _)| name));
         self.register_resources(names)
-            .map_err(|fault| Subject::Node(node.into()).finding(fault))?;
+            .map_err(|fault| IssueSubject::Node(node.into()).finding(fault))?;
         let mut foreign = ForeignTasks::default();
         for task in tasks {
             foreign.held.add(&self.catalog.vector(&task.resources));
@@ -64,11 +64,11 @@ impl Cluster {
     }
 
     /// What foreign tasks hold on each node, as a source would report it.
-    pub(super) fn describe_foreign(&self) -> impl Iterator<Item = NodeFigures> {
+    pub(super) fn describe_foreign(&self) -> impl Iterator<Item = ReportedNode> {
         self.foreign.iter().filter_map(|(&node, foreign)| {
             let name = self.nodes.get(node)?.info.name.to_string();
             let foreign = self.catalog.sparse(&foreign.held);
-            Some(NodeFigures { name, foreign, ..Default::default() })
+            Some(ReportedNode { name, foreign, ..Default::default() })
         })
     }
 }

@@ -28,7 +28,7 @@ mod update_app;
 use std::sync::Arc;
 
 use allot_model::ResourceName;
-use allot_model::spec::{ClusterSpec, Config, Figures};
+use allot_model::spec::{ClusterSpec, Config, ReportedUsage};
 
 pub(crate) use self::accounting::{NewTask, StopReason};
 use self::foreign::ForeignTasks;
@@ -36,10 +36,10 @@ pub(crate) use self::lookup::QueryResult;
 pub(crate) use self::mode::Mode;
 use self::overrides::NodeOverrides;
 pub use self::records::{AppRecord, Counters, Delta, TaskRecord};
-pub use self::requests::{WorkConflict, WorkError, WorkRefusal};
+pub use self::requests::{AppConflict, AppError, Unsatisfiable};
 use crate::state::{
-    AffinityIndex, Apps, Backlog, EventLog, Finding, InvalidName, NodeId, Nodes, Partitions,
-    QueueTree, ResolvedLimits, ResourceCatalog, TooManyResources, UsageTable,
+    AffinityIndex, Apps, Backlog, EventLog, InvalidName, NodeId, Nodes, Partitions, QueueTree,
+    ResolvedLimits, ResourceCatalog, SpecIssue, TooManyResources, UsageTable,
 };
 
 /// Nodes, queues and work, with the indexes and sums that let queries avoid scans.
@@ -62,7 +62,7 @@ pub struct Cluster {
     /// unknown.
     pub(crate) lists_tasks: bool,
     /// All the usage that has come without tasks.
-    pub(crate) figures: Arc<Figures>,
+    pub(crate) figures: Arc<ReportedUsage>,
     version: u64,
     revision: Revision,
 }
@@ -81,7 +81,7 @@ impl PartialEq for Revision {
 
 impl Cluster {
     /// Builds the cluster that `spec` describes, scheduling nothing, or reports all its faults.
-    pub fn build(spec: ClusterSpec) -> Result<Self, Vec<Finding>> {
+    pub fn build(spec: ClusterSpec) -> Result<Self, Vec<SpecIssue>> {
         let mut faults = Vec::new();
         let mut cluster = Self::configure(spec.config, Arc::default(), &mut faults);
         cluster.add_nodes(spec.nodes, &mut faults);
@@ -90,7 +90,11 @@ impl Cluster {
         if faults.is_empty() { Ok(cluster) } else { Err(faults) }
     }
 
-    fn configure(config: Config, catalog: Arc<ResourceCatalog>, faults: &mut Vec<Finding>) -> Self {
+    fn configure(
+        config: Config,
+        catalog: Arc<ResourceCatalog>,
+        faults: &mut Vec<SpecIssue>,
+    ) -> Self {
         let mut partitions = Partitions::new(&config, faults);
         let tree = Arc::new(QueueTree::new(config, &mut partitions, faults));
         let nodes = Nodes::default();
@@ -185,8 +189,8 @@ impl Cluster {
     /// Applies `change` to a copy, and keeps the copy only if it reports no fault.
     fn transact(
         &mut self,
-        change: impl FnOnce(&mut Self, &mut Vec<Finding>),
-    ) -> Result<(), Vec<Finding>> {
+        change: impl FnOnce(&mut Self, &mut Vec<SpecIssue>),
+    ) -> Result<(), Vec<SpecIssue>> {
         let (mut next, mut faults) = (self.clone(), Vec::new());
         change(&mut next, &mut faults);
         if !faults.is_empty() {

@@ -3,7 +3,7 @@
 use allot_model::semantics::Semantics;
 
 use super::Cluster;
-use crate::state::Tick;
+use crate::state::ClusterTime;
 
 /// What Allot does with a cluster.
 #[derive(Clone, Copy, Debug)]
@@ -12,18 +12,18 @@ pub(crate) enum Mode {
     ReadOnly,
     /// Allot schedules it and ends its tasks. A victim, or a task on a node that is down, waits
     /// again.
-    Standalone { now: Tick },
+    Standalone { now: ClusterTime },
     /// Allot schedules it, but another system runs the tasks and reports when they end. There is
     /// no clock until the caller first tells the time.
-    ExternalRuntime { now: Option<Tick> },
+    ExternalRuntime { now: Option<ClusterTime> },
     /// A trial copy of a cluster that another scheduler owns, which enforces that owner's rules.
-    Estimate { now: Tick },
+    Estimate { now: ClusterTime },
 }
 
 impl Mode {
     /// This mode with its clock at `now`. Allot schedules a read-only cluster that is given a
     /// clock.
-    pub fn at(self, now: Tick) -> Self {
+    pub fn at(self, now: ClusterTime) -> Self {
         match self {
             Self::ReadOnly | Self::Standalone { .. } => Self::Standalone { now },
             Self::ExternalRuntime { .. } => Self::ExternalRuntime { now: Some(now) },
@@ -38,7 +38,7 @@ impl Mode {
 
 impl Cluster {
     /// The time of the latest [`Cluster::advance`]; `None` for a read-only cluster.
-    pub fn now(&self) -> Option<Tick> {
+    pub fn now(&self) -> Option<ClusterTime> {
         match self.mode {
             Mode::ReadOnly => None,
             Mode::ExternalRuntime { now } => now,
@@ -47,13 +47,13 @@ impl Cluster {
     }
 
     /// The time, which is 0 for a cluster that has no clock.
-    pub(crate) fn time(&self) -> Tick {
+    pub(crate) fn now_or_zero(&self) -> ClusterTime {
         self.now().unwrap_or_default()
     }
 
     /// The rules that decide what starts: Allot's, except in an estimate, whoever wrote the
     /// configuration.
-    pub(crate) fn enforced(&self) -> &Semantics {
+    pub(crate) fn enforced_rules(&self) -> &Semantics {
         match self.mode {
             Mode::Estimate { .. } => &self.tree.owner.semantics,
             _ => &Semantics::ALLOT,

@@ -10,13 +10,14 @@ use allot_model::spec::NodeSpec;
 use super::node_changes::NodeChanges;
 use super::{Cluster, Mode, StopReason, check_name};
 use crate::state::{
-    Finding, NodeId, PartitionId, PartitionMatch, Predicate, Sign, Subject, TaskId, TaskNames,
+    EventText, IssueSubject, NodeId, PartitionId, PartitionMatch, Sign, SpecIssue, TaskId,
+    TaskNames,
 };
 
 impl Cluster {
     /// Adds nodes, or replaces those of the same names, which keep their tasks even if they have
     /// shrunk. All or none.
-    pub fn put_nodes(&mut self, nodes: Vec<NodeSpec>) -> Result<(), Vec<Finding>> {
+    pub fn put_nodes(&mut self, nodes: Vec<NodeSpec>) -> Result<(), Vec<SpecIssue>> {
         self.transact(|cluster, faults| {
             cluster.add_nodes(nodes, faults);
             cluster.clear_down_nodes();
@@ -29,7 +30,7 @@ impl Cluster {
     pub fn remove_node(&mut self, name: &str) -> bool {
         let Some(id) = self.nodes.id(name) else { return false };
         let partition = self.nodes.partition_of(id).unwrap_or_default();
-        let left = Predicate::plain("left the cluster".into());
+        let left = EventText::plain("left the cluster".into());
         self.record_node(name, partition, (EventKind::Node, left));
         if !self.mode.has_external_runtime() {
             self.clear_node(id, "has gone");
@@ -108,7 +109,7 @@ impl Cluster {
         }
     }
 
-    pub(super) fn add_nodes(&mut self, mut nodes: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
+    pub(super) fn add_nodes(&mut self, mut nodes: Vec<NodeSpec>, faults: &mut Vec<SpecIssue>) {
         // A node may be assigned to a partition that another node's label makes.
         nodes.sort_by_key(|node| node.partition.is_some());
         let (partitions, mut seen) = (self.partitions.clone(), HashSet::new());
@@ -120,11 +121,13 @@ impl Cluster {
             let outcome = if seen.insert(node.name.clone()) {
                 self.add_node(node, &mut node_changes)
             } else {
-                Err(Subject::Node(node.name).finding("is given twice"))
+                Err(IssueSubject::Node(node.name).finding("is given twice"))
             };
             let Err(fault) = outcome else { continue };
             // Report a cluster-wide fault once, though each further node would meet it too.
-            if fault.subject != Subject::Cluster || !std::mem::replace(&mut cluster_faulted, true) {
+            if fault.subject != IssueSubject::Cluster
+                || !std::mem::replace(&mut cluster_faulted, true)
+            {
                 faults.push(fault);
             }
         }
@@ -139,8 +142,12 @@ impl Cluster {
         }
     }
 
-    fn add_node(&mut self, node: NodeSpec, node_changes: &mut NodeChanges) -> Result<(), Finding> {
-        let subject = || Subject::Node(node.name.clone());
+    fn add_node(
+        &mut self,
+        node: NodeSpec,
+        node_changes: &mut NodeChanges,
+    ) -> Result<(), SpecIssue> {
+        let subject = || IssueSubject::Node(node.name.clone());
         check_name(&node.name).map_err(|fault| subject().finding(fault))?;
         let partition = self.partition_for(&node)?;
         self.add_to_catalog(node.resources.iter().map(|(name, _)| name))
@@ -182,13 +189,13 @@ impl Cluster {
         }
     }
 
-    fn partition_for(&mut self, node: &NodeSpec) -> Result<PartitionId, Finding> {
-        let at_node = |fault| Subject::Node(node.name.clone()).finding(fault);
+    fn partition_for(&mut self, node: &NodeSpec) -> Result<PartitionId, SpecIssue> {
+        let at_node = |fault| IssueSubject::Node(node.name.clone()).finding(fault);
         match self.partitions.match_node(node).map_err(at_node)? {
             PartitionMatch::Known(id) => Ok(id),
             PartitionMatch::NewValue(value) => {
                 let added = Arc::make_mut(&mut self.partitions).add_value(value);
-                added.map_err(|fault| Subject::Cluster.finding(fault))
+                added.map_err(|fault| IssueSubject::Cluster.finding(fault))
             }
             PartitionMatch::FirstAssigned(id) => {
                 Arc::make_mut(&mut self.partitions).set_mixed(id);

@@ -13,7 +13,7 @@ use allot_model::{LabelKey, NodeState, PartitionName, Selector};
 use imbl::OrdMap;
 
 use super::{Cluster, check_name};
-use crate::state::{Finding, Subject, diff_sides};
+use crate::state::{IssueSubject, SpecIssue, diff_sides};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeOverrides {
@@ -62,12 +62,15 @@ impl NodeOverrides {
 
 impl Cluster {
     /// As [`Cluster::put_nodes`], for what nodes say of themselves: overrides stay in force.
-    pub fn register_nodes(&mut self, reports: Vec<NodeSpec>) -> Result<(), Vec<Finding>> {
+    pub fn register_nodes(&mut self, reports: Vec<NodeSpec>) -> Result<(), Vec<SpecIssue>> {
         self.transact(|cluster, faults| cluster.take_reports(reports, faults))
     }
 
     /// Replaces what is set under each name, which need not be a node's yet. All or none.
-    pub fn set_overrides(&mut self, all: BTreeMap<String, Overrides>) -> Result<(), Vec<Finding>> {
+    pub fn set_overrides(
+        &mut self,
+        all: BTreeMap<String, Overrides>,
+    ) -> Result<(), Vec<SpecIssue>> {
         self.transact(|cluster, faults| {
             let on_hosts = cluster.node_names(&Selector::default());
             let on_hosts =
@@ -76,7 +79,7 @@ impl Cluster {
             let reports = touched.into_iter().filter_map(|name| cluster.report_of(name)).collect();
             for (name, overrides) in all {
                 if let Err(fault) = check_name(&name) {
-                    faults.push(Subject::Node(name.clone()).finding(fault));
+                    faults.push(IssueSubject::Node(name.clone()).finding(fault));
                 }
                 match overrides.is_empty() {
                     true => cluster.overrides.set.remove(name.as_str()),
@@ -87,7 +90,7 @@ impl Cluster {
         })
     }
 
-    fn take_reports(&mut self, reports: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
+    fn take_reports(&mut self, reports: Vec<NodeSpec>, faults: &mut Vec<SpecIssue>) {
         let nodes = reports.into_iter().map(|report| self.overrides.apply_to(report)).collect();
         self.add_nodes(nodes, faults);
         self.clear_down_nodes();

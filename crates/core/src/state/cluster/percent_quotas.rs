@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use allot_model::{PartitionName, Quota};
 
-use crate::state::{Cluster, Pools, QueueId, Scope};
+use crate::state::{Cluster, QueueId, Scope, TotalsByScope};
 
 impl Cluster {
     /// Recomputes quotas from their percentages on each partition whose capacity differs from
     /// `before`.
-    pub(crate) fn rescale_quotas(&mut self, before: &Pools) {
+    pub(crate) fn rescale_quotas(&mut self, before: &TotalsByScope) {
         for partition in self.partitions.in_order().to_vec() {
             let scope = Scope::Partition(partition);
             let [old, new] =
@@ -32,7 +32,7 @@ impl Cluster {
     ) {
         let (old, mut has_changed) = (self.tree.clone(), false);
         for id in old.walk(top, |_| true).skip(1) {
-            let Some(share) = old.get(id).spec.rules.shares.get(partition) else { continue };
+            let Some(share) = old.get(id).spec.rules.percentages.get(partition) else { continue };
             let mut spec = old.get(id).spec.clone();
             take(spec.partitions.entry(partition.clone()).or_default(), share);
             let tree = Arc::make_mut(&mut self.tree);

@@ -6,26 +6,28 @@ use std::sync::Arc;
 use allot_model::change::QueueSetting::{
     Applications, DriverShare, Max, UserApplications, UserFactor, UserMax,
 };
-use allot_model::change::{Change, NodeSet, Proposal, QueueSetting};
+use allot_model::change::{NodeSet, QueueSetting, WhatIfChange, WhatIfInput};
 use allot_model::format::{amount, count, excerpt, integer, resource_noun};
 use allot_model::policy::QueuePolicy;
 use allot_model::query::QueryError;
 use allot_model::spec::{NodeSpec, QueueSpec};
-use allot_model::{Guarantee, NodeState, PartitionName, QueuePath, ResourceName, Setting};
+use allot_model::{Guarantee, NodeState, PartitionName, PerResource, QueuePath, ResourceName};
 
 use super::Cluster;
-use crate::state::{Finding, NodeId, join_messages};
+use crate::state::{NodeId, SpecIssue, join_messages};
 
 /// The most nodes that one proposal may add.
 const MAX_NEW_NODES: u64 = 50_000;
 
 impl Cluster {
     /// Makes the changes of `proposal`, and tells what each did. Running work is kept.
-    pub fn apply(&mut self, mut proposal: Proposal) -> Result<Vec<String>, QueryError> {
+    pub fn apply(&mut self, mut proposal: WhatIfInput) -> Result<Vec<String>, QueryError> {
         let (mut next, mut done) = (self.clone(), Vec::new());
         let nodes = std::mem::take(&mut proposal.nodes);
         let changes = std::mem::take(&mut proposal.changes);
-        let added = |change: &Change| if let Change::Add(count, _) = change { *count } else { 0 };
+        let added = |change: &WhatIfChange| {
+            if let WhatIfChange::Add(count, _) = change { *count } else { 0 }
+        };
         if changes.iter().map(added).map(u64::from).sum::<u64>() > MAX_NEW_NODES {
             let cause = format!("at most {} can be added at once", count(MAX_NEW_NODES, "node"));
             return Err(QueryError::bad("change", cause));
@@ -61,36 +63,36 @@ impl Cluster {
     }
 
     /// On an error the cluster may be left half changed.
-    pub(crate) fn apply_change(&mut self, change: &Change) -> Result<String, QueryError> {
+    pub(crate) fn apply_change(&mut self, change: &WhatIfChange) -> Result<String, QueryError> {
         let before = self.nodes.pools().clone();
         let done = match change {
-            Change::Queue { queue, partition, setting } => {
+            WhatIfChange::Queue { queue, partition, setting } => {
                 self.set(queue, partition.as_ref(), setting)?;
                 let place = self.scope_phrase(self.find_scope(partition.as_ref())?);
                 described(setting, queue, &place)
             }
-            Change::Move(set, partition) => {
+            WhatIfChange::Move(set, partition) => {
                 self.find_partition(partition)?;
                 let assign = |node: &mut NodeSpec| node.partition = Some(partition.clone());
                 format!("Moved {} to {partition}", self.revise_nodes(set, assign)?.1)
             }
-            Change::Label(set, key, Some(value)) => {
+            WhatIfChange::Label(set, key, Some(value)) => {
                 let label =
                     |node: &mut NodeSpec| drop(node.labels.insert(key.clone(), value.clone()));
                 let (_, nodes) = self.revise_nodes(set, label)?;
                 format!("Labelled {nodes} with {key}={}", excerpt(value))
             }
-            Change::Label(set, key, None) => {
+            WhatIfChange::Label(set, key, None) => {
                 let (_, nodes) = self.revise_nodes(set, |node| drop(node.labels.remove(key)))?;
                 format!("Took the label {key} off {nodes}")
             }
-            Change::Drain(set) => {
+            WhatIfChange::Drain(set) => {
                 let cordon = |node: &mut NodeSpec| node.state = node.state.max(NodeState::Cordoned);
                 let (ids, nodes) = self.revise_nodes(set, cordon)?;
                 ids.into_iter().for_each(|node| self.clear_node(node, "was drained"));
                 format!("Drained {nodes}")
             }
-            Change::Uncordon(set) => {
+            WhatIfChange::Uncordon(set) => {
                 let (_, nodes) = self.revise_nodes(set, |node| {
                     if node.state == NodeState::Cordoned {
                         node.state = NodeState::Ready;
@@ -98,7 +100,7 @@ impl Cluster {
                 })?;
                 format!("Uncordoned {nodes}")
             }
-            Change::Add(copies, model) => {
+            WhatIfChange::Add(copies, model) => {
                 self.add_copies(*copies, model)?;
                 format!("Added {} like {model}", count((*copies).into(), "node"))
             }
@@ -233,7 +235,8 @@ fn amend(
     setting: &QueueSetting,
     known: &[ResourceName],
 ) {
-    let QueueSpec { quota, partitions, policy, max_applications, provisioned, .. } = spec;
+    let QueueSpec { quota, partitions, policy, max_applications, capacity_on: provisioned, .. } =
+        spec;
     let quota = || partition.map_or(quota, |name| partitions.entry(name.clone()).or_default());
     let QueuePolicy { sharing, sharing_on, max_applications_per_user, .. } = policy;
     let sharing = || partition.map_or(sharing, |name| sharing_on.entry(name.clone()).or_default());
@@ -256,22 +259,22 @@ fn amend(
 
 /// Sets one resource, and leaves each other that is `known` as it was; or sets them all.
 fn set_one<T: Copy>(
-    setting: &mut Setting<T>,
+    setting: &mut PerResource<T>,
     resource: Option<&ResourceName>,
     value: Option<T>,
     known: &[ResourceName],
 ) {
     let Some(resource) = resource else {
-        *setting = value.map_or(Setting::Unset, Setting::Every);
+        *setting = value.map_or(PerResource::Unset, PerResource::All);
         return;
     };
     let others = known.iter().filter(|&name| name != resource);
     let others = others.filter_map(|name| Some((name.clone(), setting.get(name)?)));
     let each: BTreeMap<_, _> = others.chain(value.map(|value| (resource.clone(), value))).collect();
-    *setting = if each.is_empty() { Setting::Unset } else { Setting::Each(each) };
+    *setting = if each.is_empty() { PerResource::Unset } else { PerResource::ByResource(each) };
 }
 
-fn bad_parameter(parameter: &str, faults: &[Finding]) -> QueryError {
+fn bad_parameter(parameter: &str, faults: &[SpecIssue]) -> QueryError {
     const MAX_REPORTED: usize = 5;
     QueryError::bad(parameter, join_messages(&faults[..faults.len().min(MAX_REPORTED)]))
 }

@@ -9,16 +9,16 @@ use allot_model::QueuePath;
 use allot_model::spec::QueueSpec;
 
 use super::Cluster;
-use crate::state::{Finding, QueueError, QueueId, Subject};
+use crate::state::{IssueSubject, QueueError, QueueId, SpecIssue};
 
 impl Cluster {
     /// Adds leaf queues, or replaces those of the same paths, which keep their work. All or none.
-    pub fn put_queues(&mut self, queues: Vec<QueueSpec>) -> Result<(), Vec<Finding>> {
+    pub fn put_queues(&mut self, queues: Vec<QueueSpec>) -> Result<(), Vec<SpecIssue>> {
         self.transact(|cluster, faults| {
             let before = cluster.tree.clone();
             let paths: Vec<_> = queues.iter().map(|queue| queue.path.clone()).collect();
             for spec in queues {
-                let subject = Subject::Queue(spec.path.clone());
+                let subject = IssueSubject::Queue(spec.path.clone());
                 cluster.put_queue(spec, &mut |fault| faults.push(subject.clone().finding(fault)));
             }
             // Most changes are to an owner's count of usage, which moves no limit and no task.

@@ -6,19 +6,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use allot_model::change::Proposal;
+use allot_model::change::WhatIfInput;
 use allot_model::owner::QueueState;
-use allot_model::spec::{Accounting, Config, Figures, NodeSpec, QueueSpec};
-use allot_model::{QueuePath, Quota, Setting};
+use allot_model::spec::{Config, NodeSpec, QueueSpec, QuotaAccounting, ReportedUsage};
+use allot_model::{PerResource, QueuePath, Quota};
 
 use super::{Cluster, NewTask};
 use crate::state::{
-    App, AppId, AppMeta, Finding, GroupId, NodeId, Queue, Scope, Sign, Subject, TaskGroup,
+    App, AppId, AppMeta, GroupId, IssueSubject, NodeId, Queue, Scope, Sign, SpecIssue, TaskGroup,
 };
 
 impl Cluster {
     /// Replaces the partitions and the queues. This costs as much as building the cluster did.
-    pub fn reconfigure(&mut self, config: Config) -> Result<(), Vec<Finding>> {
+    pub fn reconfigure(&mut self, config: Config) -> Result<(), Vec<SpecIssue>> {
         let mut faults = Vec::new();
         let mut next = Self::configure(config, self.catalog.clone(), &mut faults);
         if faults.is_empty() {
@@ -33,7 +33,7 @@ impl Cluster {
                     next.charge_foreign(node, foreign.clone());
                 }
             }
-            next.charge_figures(Figures::clone(&self.figures), &mut faults);
+            next.charge_figures(ReportedUsage::clone(&self.figures), &mut faults);
         }
         if !faults.is_empty() {
             return Err(faults);
@@ -52,7 +52,7 @@ impl Cluster {
 
     /// Puts an admin's `config` in force. Queues that it leaves out stay while they have live
     /// applications: those made on demand go on, and the others drain.
-    pub fn set_config(&mut self, config: &Config) -> Result<(), Vec<Finding>> {
+    pub fn set_config(&mut self, config: &Config) -> Result<(), Vec<SpecIssue>> {
         let with_survivors = |drain: fn(QueueSpec) -> QueueSpec| {
             let template_of = |spec: &QueueSpec| (spec.path.clone(), spec.policy.template.clone());
             let mut known: HashMap<_, _> = config.queues.iter().map(template_of).collect();
@@ -89,7 +89,7 @@ impl Cluster {
 
     /// Adds nodes that were in a cluster before. A partition that a label's value once made for
     /// them is made again, though no node may have that value now.
-    pub(super) fn take_over_nodes(&mut self, nodes: Vec<NodeSpec>, faults: &mut Vec<Finding>) {
+    pub(super) fn take_over_nodes(&mut self, nodes: Vec<NodeSpec>, faults: &mut Vec<SpecIssue>) {
         for name in nodes.iter().filter_map(|node| node.partition.as_ref()) {
             if self.partitions.id(name).is_none() {
                 Arc::make_mut(&mut self.partitions).get_or_create(name).ok();
@@ -105,7 +105,7 @@ impl Cluster {
         id: AppId,
         app: &App,
         counterpart: impl Fn(&Self, Option<NodeId>) -> Option<NodeId>,
-    ) -> Result<(), Finding> {
+    ) -> Result<(), SpecIssue> {
         let named = app.meta.listed_queue();
         let queue = self.tree.nearest(named);
         let path = self.tree.path(queue).clone();
@@ -113,7 +113,7 @@ impl Cluster {
         if is_misplaced && app.meta.observation.is_none() && !app.state().has_ended() {
             let cause =
                 format!("has live applications, such as `{}`, so it must stay a leaf", app.meta.id);
-            return Err(Subject::Queue(named.clone()).finding(cause));
+            return Err(IssueSubject::Queue(named.clone()).finding(cause));
         }
         // One that has ended is still listed under the queue that it ran in.
         let path = if app.meta.observation.is_some() { path } else { named.clone() };
@@ -168,7 +168,7 @@ impl Cluster {
     }
 
     /// The configuration, with the partitions and queues of `proposal` in place of their namesakes.
-    pub(super) fn overlaid(&self, proposal: Proposal) -> Config {
+    pub(super) fn overlaid(&self, proposal: WhatIfInput) -> Config {
         let mut config = self.describe_config();
         for partition in proposal.partitions {
             match config.partitions.iter_mut().find(|known| known.name == partition.name) {
@@ -207,9 +207,15 @@ impl Cluster {
 /// `new`, with the fields of `old` that only a live cluster can report.
 fn replacing(old: QueueSpec, new: QueueSpec) -> QueueSpec {
     let accounting =
-        if new.accounting == Accounting::Placed { old.accounting } else { new.accounting };
+        if new.accounting == QuotaAccounting::Placed { old.accounting } else { new.accounting };
     let rules = new.rules.replacing(old.rules);
-    QueueSpec { accounting, rules, owner: old.owner, owner_on: old.owner_on, ..new }
+    QueueSpec {
+        accounting,
+        rules,
+        owner: old.owner,
+        owner_by_partition: old.owner_by_partition,
+        ..new
+    }
 }
 
 /// What remains of a queue that the new tree leaves out. A configured one drains, and keeps only
@@ -225,6 +231,6 @@ fn draining_without_limits(old: QueueSpec) -> QueueSpec {
 /// A draining queue that keeps its limits and defaults, but loses its guarantees.
 fn draining_with_limits(mut old: QueueSpec) -> QueueSpec {
     let quotas = old.partitions.values_mut().chain([&mut old.quota]);
-    quotas.for_each(|quota| quota.guaranteed = Setting::Unset);
+    quotas.for_each(|quota| quota.guaranteed = PerResource::Unset);
     QueueSpec { state: QueueState::Draining, ..old }
 }

@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use allot_model::admin::Overrides;
 use allot_model::report::AppState;
-use allot_model::spec::{AppSpec, Config, Figures, GroupSpec, NodeSpec, RunningTask};
+use allot_model::spec::{AppSpec, Config, GroupSpec, NodeSpec, ReportedUsage, RunningTask};
 
 use super::Cluster;
 use crate::state::{
-    App, AppId, AppMeta, Finding, GroupId, Node, NodeId, QueueId, Subject, Task, TaskGroup,
-    TaskNames, Tasks, Tick, diff_sides,
+    App, AppId, AppMeta, ClusterTime, GroupId, IssueSubject, Node, NodeId, QueueId, SpecIssue,
+    Task, TaskGroup, TaskNames, Tasks, diff_sides,
 };
 
 /// The records that differ between two states. `None` beside a key removes its record.
@@ -24,7 +24,7 @@ pub struct Delta {
     /// The partitions and the queues, those made on demand and those that drain among them.
     pub config: Option<Config>,
     /// The usage that has no tasks.
-    pub figures: Option<Figures>,
+    pub figures: Option<ReportedUsage>,
     /// The nodes' own reports.
     pub nodes: BTreeMap<String, Option<NodeSpec>>,
     pub overrides: BTreeMap<String, Option<Overrides>>,
@@ -37,7 +37,7 @@ pub struct Delta {
 /// The counters that must never go back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counters {
-    pub time: Tick,
+    pub time: ClusterTime,
     pub latest_event: u64,
     /// The number that the next application gets.
     pub next_app: u32,
@@ -48,9 +48,9 @@ pub struct Counters {
 pub struct AppRecord {
     /// What it is, and how many of its tasks wait or have ended.
     pub spec: AppSpec,
-    pub submitted: Option<Tick>,
+    pub submitted: Option<ClusterTime>,
     /// When its state last changed.
-    pub changed: Tick,
+    pub changed: ClusterTime,
     /// Set if it was rejected, or has been ended for good.
     pub ended: Option<AppState>,
     pub next_task: u32,
@@ -61,7 +61,7 @@ pub struct AppRecord {
     /// For each group, how many tasks were withdrawn.
     pub cancelled: Vec<u32>,
     /// For each group, when its waiting tasks began to wait and how many did then.
-    pub arrivals: Vec<Vec<(Tick, u32)>>,
+    pub arrivals: Vec<Vec<(ClusterTime, u32)>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,7 +69,7 @@ pub struct TaskRecord {
     /// The index of its group in the application.
     pub group: u32,
     pub task: RunningTask,
-    pub started: Tick,
+    pub started: ClusterTime,
     pub borrowed: bool,
 }
 
@@ -95,7 +95,7 @@ impl Cluster {
         let mut delta = Delta {
             counters: self.counters(),
             config: config.filter(|config| earlier.is_none() || *config != old.describe_config()),
-            figures: (!is_same_figures).then(|| Figures::clone(&self.figures)),
+            figures: (!is_same_figures).then(|| ReportedUsage::clone(&self.figures)),
             nodes: self.reports_since(old),
             overrides: overrides.collect(),
             ..Delta::default()
@@ -105,14 +105,18 @@ impl Cluster {
     }
 
     pub fn counters(&self) -> Counters {
-        Counters { time: self.time(), latest_event: self.log.latest, next_app: self.apps.next_id }
+        Counters {
+            time: self.now_or_zero(),
+            latest_event: self.log.latest,
+            next_app: self.apps.next_id,
+        }
     }
 
     fn reports_since(&self, old: &Self) -> BTreeMap<String, Option<NodeSpec>> {
         if self.nodes.revision == old.nodes.revision {
             return BTreeMap::new();
         }
-        // `Nodes::put` always makes a new `NodeInfo`, so an equal address means an unchanged node.
+        // `Nodes::put` always makes a new `NodeAttributes`, so an equal address means an unchanged node.
         let replaced = |of: &'_ Self, other: &'_ Self| -> Vec<Arc<str>> {
             let is_kept = |id: NodeId, node: &Node| {
                 other.nodes.get(id).is_some_and(|same| Arc::ptr_eq(&same.info, &node.info))
@@ -171,7 +175,7 @@ impl Cluster {
     }
 
     /// The cluster that has these records, at the time in its counters.
-    pub fn restore(records: Delta) -> Result<Self, Vec<Finding>> {
+    pub fn restore(records: Delta) -> Result<Self, Vec<SpecIssue>> {
         let Delta { counters, config, figures, nodes, overrides, apps, mut tasks } = records;
         let mut faults = Vec::new();
         let mut cluster = Self::configure(config.unwrap_or_default(), Arc::default(), &mut faults);
@@ -197,7 +201,7 @@ impl Cluster {
             faults.extend(adopted.err());
         }
         if !tasks.is_empty() {
-            faults.push(Subject::Cluster.finding("has tasks of no application"));
+            faults.push(IssueSubject::Cluster.finding("has tasks of no application"));
         }
         cluster.charge_figures(figures.unwrap_or_default(), &mut faults);
         let past_last = cluster.apps.records.get_max().map_or(0, |(id, _)| id.0.saturating_add(1));
@@ -213,9 +217,9 @@ impl Cluster {
         &mut self,
         record: AppRecord,
         tasks: impl Iterator<Item = (u32, TaskRecord)>,
-    ) -> Result<App, Finding> {
+    ) -> Result<App, SpecIssue> {
         let AppRecord { spec, submitted, changed, ended, cancelled, arrivals, .. } = record;
-        let subject = Subject::App(spec.id.clone());
+        let subject = IssueSubject::App(spec.id.clone());
         let names =
             spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
         self.add_to_catalog(names).map_err(|fault| subject.clone().finding(fault))?;

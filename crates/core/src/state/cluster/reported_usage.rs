@@ -3,30 +3,35 @@
 use std::sync::Arc;
 
 use allot_model::Resources;
-use allot_model::spec::{Figures, NodeFigures, PartitionFigures, QueueFigures, UserFigures};
+use allot_model::spec::{
+    ReportedNode, ReportedPartition, ReportedQueue, ReportedUsage, ReportedUser,
+};
 
 use super::Cluster;
-use crate::state::{Amounts, FiguresError, Finding, NodeTotals, QueueId, Subject};
+use crate::state::{Amounts, FiguresError, IssueSubject, NodeTotals, QueueId, SpecIssue};
 
 impl Cluster {
     /// Adds usage that has no tasks. If any queue's usage comes this way, which queue uses which
     /// node is unknown, and reports say so.
-    pub(super) fn charge_figures(&mut self, figures: Figures, faults: &mut Vec<Finding>) {
+    pub(super) fn charge_figures(&mut self, figures: ReportedUsage, faults: &mut Vec<SpecIssue>) {
         for node in &figures.nodes {
             let fault = self.add_node_figures(node).err();
-            faults.extend(fault.map(|fault| Subject::Node(node.name.clone()).finding(fault)));
+            faults.extend(fault.map(|fault| IssueSubject::Node(node.name.clone()).finding(fault)));
         }
         for sums in &figures.partitions {
             let fault = self.add_partition_figures(sums).err();
-            faults.extend(fault.map(|fault| Subject::Partition(sums.name.clone()).finding(fault)));
+            faults.extend(
+                fault.map(|fault| IssueSubject::Partition(sums.name.clone()).finding(fault)),
+            );
         }
         for queue in &figures.queues {
             let fault = self.add_queue_figures(queue).err();
-            faults.extend(fault.map(|fault| Subject::Queue(queue.path.clone()).finding(fault)));
+            faults
+                .extend(fault.map(|fault| IssueSubject::Queue(queue.path.clone()).finding(fault)));
         }
         for user in &figures.users {
             let fault = self.add_user_figures(user).err();
-            faults.extend(fault.map(|fault| Subject::Queue(user.path.clone()).finding(fault)));
+            faults.extend(fault.map(|fault| IssueSubject::Queue(user.path.clone()).finding(fault)));
         }
         let kept = Arc::make_mut(&mut self.figures);
         kept.nodes.extend(figures.nodes);
@@ -37,7 +42,7 @@ impl Cluster {
         self.refresh_limits();
     }
 
-    fn add_partition_figures(&mut self, figures: &PartitionFigures) -> Result<(), FiguresError> {
+    fn add_partition_figures(&mut self, figures: &ReportedPartition) -> Result<(), FiguresError> {
         let partition = self.partitions.id(&figures.name).ok_or(FiguresError::UnknownSubject)?;
         let [capacity, used, reserved] =
             self.vectors([&figures.capacity, &figures.used, &figures.reserved])?;
@@ -47,7 +52,7 @@ impl Cluster {
         Ok(())
     }
 
-    fn add_node_figures(&mut self, figures: &NodeFigures) -> Result<(), FiguresError> {
+    fn add_node_figures(&mut self, figures: &ReportedNode) -> Result<(), FiguresError> {
         let node = self.nodes.id(&figures.name).ok_or(FiguresError::UnknownSubject)?;
         let [used, foreign, reserved] =
             self.vectors([&figures.used, &figures.foreign, &figures.reserved])?;
@@ -62,7 +67,7 @@ impl Cluster {
         Ok(())
     }
 
-    fn add_queue_figures(&mut self, figures: &QueueFigures) -> Result<(), FiguresError> {
+    fn add_queue_figures(&mut self, figures: &ReportedQueue) -> Result<(), FiguresError> {
         let queue = self.tree.id(&figures.path).ok_or(FiguresError::UnknownSubject)?;
         let partition = self.partitions.find(&figures.partition)?;
         let [used, borrowed, reserved, pending] =
@@ -83,7 +88,7 @@ impl Cluster {
         Ok(())
     }
 
-    fn add_user_figures(&mut self, figures: &UserFigures) -> Result<(), FiguresError> {
+    fn add_user_figures(&mut self, figures: &ReportedUser) -> Result<(), FiguresError> {
         let queue = self.tree.id(&figures.path).ok_or(FiguresError::UnknownSubject)?;
         let partition = self.partitions.find(&figures.partition)?;
         let [used, drivers] = self.vectors([&figures.used, &figures.drivers])?;

@@ -10,26 +10,26 @@ use allot_model::report::{AppState, EventKind, Reason};
 use allot_model::spec::GroupSpec;
 
 use super::{Cluster, StopReason};
-use crate::state::{App, AppId, GroupId, Predicate, TaskId, TooManyResources};
+use crate::state::{App, AppId, EventText, GroupId, TaskId, TooManyResources};
 
 /// The most requests that one application may make.
 const MAX_REQUESTS: usize = 10_000;
 
 /// Why a change to an application was not made.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum WorkError {
+pub enum AppError {
     /// There is no such application, request or task.
     #[error(transparent)]
     Unknown(#[from] QueryError),
     #[error(transparent)]
-    Conflict(#[from] WorkConflict),
+    Conflict(#[from] AppConflict),
     #[error(transparent)]
-    Refused(#[from] WorkRefusal),
+    Refused(#[from] Unsatisfiable),
 }
 
 /// How a change to an application clashes with what has already happened.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum WorkConflict {
+pub enum AppConflict {
     #[error("`{0}` is already the name of another request")]
     NameTaken(String),
     #[error("Application `{app_id}` was rejected{}", because(reason.as_deref()))]
@@ -44,7 +44,7 @@ fn because(reason: Option<&str>) -> String {
 
 /// Why a request for more tasks could never be granted.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum WorkRefusal {
+pub enum Unsatisfiable {
     #[error("The request {0}")]
     Resources(TooManyResources),
     #[error("An application may make {} requests", integer(MAX_REQUESTS as u128))]
@@ -61,11 +61,11 @@ pub enum WorkRefusal {
 
 impl Cluster {
     /// Asks for more tasks, under a name. The same request again changes nothing.
-    pub fn add_request(&mut self, app: &str, spec: GroupSpec) -> Result<(), WorkError> {
+    pub fn add_request(&mut self, app: &str, spec: GroupSpec) -> Result<(), AppError> {
         let (id, _) = self.open_app(app)?;
         let mut next = self.clone();
         next.register_resources(spec.resources.iter().map(|(name, _)| name))
-            .map_err(WorkRefusal::Resources)?;
+            .map_err(Unsatisfiable::Resources)?;
         let (_, found) = next.open_app(app)?;
         let (meta, name) = (&found.meta, excerpt(&spec.name));
         let group = next.group(&spec, meta.queue, meta.options.as_deref());
@@ -73,30 +73,30 @@ impl Cluster {
             if known.shape == group.shape && known.asked() == u64::from(spec.pending) {
                 return Ok(());
             }
-            return Err(WorkConflict::NameTaken(name).into());
+            return Err(AppConflict::NameTaken(name).into());
         }
         if found.groups.len() >= MAX_REQUESTS {
-            return Err(WorkRefusal::TooManyRequests.into());
+            return Err(Unsatisfiable::TooManyRequests.into());
         }
         if group.shape.driver && found.groups.iter().any(|known| known.shape.driver) {
-            return Err(WorkRefusal::SecondDriver.into());
+            return Err(Unsatisfiable::SecondDriver.into());
         }
         let queue = next.tree.get(meta.queue);
         if queue.spec.path != meta.path || !queue.is_leaf() {
-            return Err(WorkRefusal::QueueGone(meta.path.clone()).into());
+            return Err(Unsatisfiable::QueueGone(meta.path.clone()).into());
         }
         let waiting = found.waiting().map(|(_, group)| (&*group.shape, group.pending));
         let waiting: Vec<_> = waiting.chain([(&*group.shape, spec.pending)]).collect();
         // A draining queue lets its applications grow, but lets none that has ended come back.
         let ended = found.state().has_ended().then(|| next.state_refusal(meta.queue)).flatten();
         if let Some(reason) = ended.or_else(|| next.refusal(meta.queue, meta.gang, &waiting)) {
-            return Err(WorkRefusal::Admission(Box::new(reason)).into());
+            return Err(Unsatisfiable::Admission(Box::new(reason)).into());
         }
         let index = GroupId::at(found.groups.len());
         next.change_app(id, |app| app.groups.push(group));
         next.add_pending(id, index, spec.pending);
         let tasks = count(spec.pending.into(), "more task");
-        let predicate = Predicate::plain(format!("asked for {tasks}, as `{name}`"));
+        let predicate = EventText::plain(format!("asked for {tasks}, as `{name}`"));
         next.record_app(id, EventKind::Submitted, predicate);
         next.changed();
         *self = next;
@@ -109,7 +109,7 @@ impl Cluster {
         app: &str,
         name: &str,
         count: Option<u32>,
-    ) -> Result<u32, WorkError> {
+    ) -> Result<u32, AppError> {
         let (id, app) = self.find_app(app)?;
         let index = app.groups.iter().position(|group| group.shape.name == name);
         let group = GroupId::at(index.ok_or_else(|| QueryError::unknown("request", name))?);
@@ -121,7 +121,7 @@ impl Cluster {
     }
 
     /// Ends one task. One that has already ended, or been preempted, is left as it is.
-    pub fn release(&mut self, app: &str, task: u32, failed: bool) -> Result<(), WorkError> {
+    pub fn release(&mut self, app: &str, task: u32, failed: bool) -> Result<(), AppError> {
         let (id, app) = self.find_app(app)?;
         if task >= app.next_task {
             return Err(QueryError::unknown("task", &task.to_string()).into());
@@ -132,7 +132,7 @@ impl Cluster {
     }
 
     /// Starts an application's lease again. One without a lease is left as it is.
-    pub fn renew(&mut self, app: &str) -> Result<(), WorkError> {
+    pub fn renew(&mut self, app: &str) -> Result<(), AppError> {
         let (id, _) = self.open_app(app)?;
         self.start_lease(id);
         self.changed();
@@ -140,7 +140,7 @@ impl Cluster {
     }
 
     /// Frees all that an application holds or waits for, and keeps its record.
-    pub fn end_app(&mut self, app: &str, failed: bool) -> Result<(), WorkError> {
+    pub fn end_app(&mut self, app: &str, failed: bool) -> Result<(), AppError> {
         let (id, _) = self.find_app(app)?;
         self.end(id, if failed { AppState::Failed } else { AppState::Finished }, None);
         self.changed();
@@ -198,16 +198,16 @@ impl Cluster {
     }
 
     /// An application that can still ask for tasks.
-    fn open_app(&self, name: &str) -> Result<(AppId, &App), WorkError> {
+    fn open_app(&self, name: &str) -> Result<(AppId, &App), AppError> {
         let (id, app) = self.find_app(name)?;
         if app.is_open() {
             return Ok((id, app));
         }
         let (app_id, reason) = (excerpt(name), app.message.clone());
         if app.meta.rejected {
-            return Err(WorkConflict::Rejected { app_id, reason }.into());
+            return Err(AppConflict::Rejected { app_id, reason }.into());
         }
-        Err(WorkConflict::Ended { app_id, reason }.into())
+        Err(AppConflict::Ended { app_id, reason }.into())
     }
 }
 

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use allot_model::report::EventKind;
 
 use super::Cluster;
-use crate::state::{Amounts, AppId, NodeId, Placement, Reservation, Sign, Tick};
+use crate::state::{Amounts, AppId, ClusterTime, NodeId, Placement, Reservation, Sign};
 
 impl Cluster {
     /// Holds `placements` for an application that has no reservation. They should be free by
     /// `expected`.
-    pub(crate) fn reserve(&mut self, id: AppId, placements: Vec<Placement>, expected: Tick) {
+    pub(crate) fn reserve(&mut self, id: AppId, placements: Vec<Placement>, expected: ClusterTime) {
         let Some(queue) = self.apps.get(id).map(|app| app.meta.queue) else { return };
-        let now = self.time();
+        let now = self.now_or_zero();
         self.restore_reservation(id, Arc::new(Reservation { placements, made: now }));
         self.change_app(id, |app| app.backoff.progress = expected.max(now));
         self.wake_competing_users(queue);
@@ -75,7 +75,7 @@ impl Cluster {
     /// A task has ended on `node`, so a reservation there is nearer to its start.
     pub(super) fn note_progress(&mut self, node: NodeId) {
         let Some(&holder) = self.nodes.holders.get(&node) else { return };
-        let now = self.time();
+        let now = self.now_or_zero();
         self.change_app(holder, |app| app.backoff.progress = app.backoff.progress.max(now));
         self.backlog.wake(holder);
     }

@@ -10,8 +10,8 @@ use allot_model::spec::{AppSpec, GroupSpec};
 
 use super::{Cluster, NewTask, StopReason};
 use crate::state::{
-    App, AppId, AppMeta, AppOptions, Finding, GroupId, QueueId, Subject, Task, TaskGroup, TaskId,
-    TaskShape,
+    App, AppId, AppMeta, AppOptions, GroupId, IssueSubject, QueueId, SpecIssue, Task, TaskGroup,
+    TaskId, TaskShape,
 };
 
 impl Cluster {
@@ -20,7 +20,7 @@ impl Cluster {
     ///
     /// If Allot schedules for another system, a group keeps its number from one update to the
     /// next. Otherwise the groups are numbered as in `spec`.
-    pub fn update_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
+    pub fn update_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, SpecIssue> {
         let known = self.apps.named(&spec.id).filter(|(_, app)| self.can_update(app, &spec));
         let Some((id, meta)) = known.map(|(id, app)| (id, app.meta.clone())) else {
             return self.replace_app(spec);
@@ -28,7 +28,7 @@ impl Cluster {
         let names =
             spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
         self.register_resources(names)
-            .map_err(|fault| Subject::App(spec.id.clone()).finding(fault))?;
+            .map_err(|fault| IssueSubject::App(spec.id.clone()).finding(fault))?;
         let options = AppOptions::of(&spec);
         let shape = |group| self.group(group, meta.queue, options.as_deref());
         let groups: Vec<_> = spec.groups.iter().map(shape).collect();
@@ -68,7 +68,7 @@ impl Cluster {
     }
 
     /// Submits `spec` in place of any application with its id. On an error the old one stays.
-    fn replace_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, Finding> {
+    fn replace_app(&mut self, spec: AppSpec) -> Result<Vec<u32>, SpecIssue> {
         let places = (0..).take(spec.groups.len()).collect();
         if self.has_app(&spec.id) {
             let mut next = self.clone();

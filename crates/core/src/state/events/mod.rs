@@ -10,7 +10,7 @@ use std::sync::Arc;
 use allot_model::report::{Event, EventKind, MessageParts};
 
 pub(crate) use self::record::{TaskAction, TaskEvent};
-use crate::state::{Cluster, Tick};
+use crate::state::{Cluster, ClusterTime};
 
 const MAX_ROUTINE: usize = 20_000;
 pub(crate) const MAX_NOTABLE: usize = 10_000;
@@ -18,7 +18,7 @@ pub(crate) const MAX_NOTABLE: usize = 10_000;
 #[derive(Clone, Debug)]
 pub(crate) struct LogEntry {
     pub id: u64,
-    pub at: Tick,
+    pub at: ClusterTime,
     pub body: EventBody,
 }
 
@@ -46,11 +46,11 @@ pub(crate) struct EventLog {
     /// The highest id that has been dropped.
     pub dropped: u64,
     /// The time, for a cluster that has no clock of its own.
-    pub read_at: Tick,
+    pub read_at: ClusterTime,
 }
 
 impl EventLog {
-    pub fn push(&mut self, at: Tick, body: EventBody) {
+    pub fn push(&mut self, at: ClusterTime, body: EventBody) {
         let (ring, most) = match body.kind() {
             EventKind::Placed | EventKind::Released => (&mut self.routine, MAX_ROUTINE),
             _ => (&mut self.notable, MAX_NOTABLE),
@@ -70,12 +70,12 @@ impl EventLog {
 }
 
 /// What an event's message says after its subject, in full and as [`MessageParts`].
-pub(crate) struct Predicate {
+pub(crate) struct EventText {
     pub text: String,
     pub parts: MessageParts,
 }
 
-impl Predicate {
+impl EventText {
     fn new(text: String, action: String) -> Self {
         Self { text, parts: MessageParts { action, ..MessageParts::default() } }
     }
@@ -96,17 +96,17 @@ impl Predicate {
 }
 
 /// An event with only a message. The caller adds what it is about, and the log its id and time.
-pub(crate) fn event(kind: EventKind, subject: &str, predicate: Predicate) -> Event {
+pub(crate) fn event(kind: EventKind, subject: &str, predicate: EventText) -> Event {
     let message = format!("{subject} {}", predicate.text);
     Event { kind, message, parts: predicate.parts, ..Event::default() }
 }
 
 impl Cluster {
     /// Takes over the log of the `previous` snapshot, and adds `events` to it.
-    pub fn continue_log(&mut self, previous: &Self, now: Tick, events: Vec<Event>) {
+    pub fn continue_log(&mut self, previous: &Self, now: ClusterTime, events: Vec<Event>) {
         self.log = EventLog { read_at: now, ..previous.log.clone() };
         for event in events {
-            self.log.push(Tick(event.at), EventBody::Formatted(Arc::new(event)));
+            self.log.push(ClusterTime(event.at), EventBody::Formatted(Arc::new(event)));
         }
     }
 }

@@ -8,10 +8,10 @@ use allot_model::report::EventKind::{self, Label, Lost, Rejected, Submitted};
 use allot_model::report::{AppState, Event};
 use allot_model::spec::NodeSpec;
 
-use super::{EventBody, Predicate, event};
+use super::{EventBody, EventText, event};
 use crate::state::{AppId, AppMeta, Cluster, PartitionId, TaskId, TaskShape};
 
-type NodeChange = (EventKind, Predicate);
+type NodeChange = (EventKind, EventText);
 
 /// The most changed labels that one event names.
 const MAX_LABELS: usize = 8;
@@ -50,11 +50,11 @@ impl TaskEvent {
             TaskAction::Finished => ("ended", ""),
             TaskAction::Failed => ("failed", ""),
         };
-        self.with(cluster, self.kind(), Predicate::on_node(verb, &self.node, end))
+        self.with(cluster, self.kind(), EventText::on_node(verb, &self.node, end))
     }
 
     /// An event about the same task, whose message is its name followed by `predicate`.
-    pub fn with(&self, cluster: &Cluster, kind: EventKind, mut predicate: Predicate) -> Event {
+    pub fn with(&self, cluster: &Cluster, kind: EventKind, mut predicate: EventText) -> Event {
         let task = format!("Task {}", self.number);
         let subject = format!("{task} of {}", self.meta.id);
         predicate.parts.task = Some(task);
@@ -85,7 +85,7 @@ impl Cluster {
     }
 
     /// Logs an event whose message is the application's id followed by `predicate`.
-    pub(crate) fn record_app(&mut self, id: AppId, kind: EventKind, predicate: Predicate) {
+    pub(crate) fn record_app(&mut self, id: AppId, kind: EventKind, predicate: EventText) {
         self.record(|cluster| {
             let meta = &cluster.apps.get(id)?.meta;
             Some(about(meta, event(kind, &meta.id, predicate)))
@@ -100,7 +100,7 @@ impl Cluster {
                 (Submitted, format!("submitted to {} with {}", app.meta.path, count(tasks, "task")))
             }
         };
-        self.record_app(id, kind, Predicate::passive(action));
+        self.record_app(id, kind, EventText::passive(action));
     }
 
     pub(crate) fn record_end(&mut self, id: AppId, state: AppState) {
@@ -109,13 +109,13 @@ impl Cluster {
             Some(reason) if app.ended.is_some() => format!("{}: {reason}", state.as_str()),
             _ => state.as_str().into(),
         };
-        self.record_app(id, EventKind::Finished, Predicate::plain(text));
+        self.record_app(id, EventKind::Finished, EventText::plain(text));
     }
 
     /// Logs that a running task is to wait again, because of `cause`.
     pub(crate) fn record_lost(&mut self, id: TaskId, cause: &str, plural_cause: Option<&str>) {
         self.record(|cluster| {
-            let mut predicate = Predicate::plain(format!("waits again: {cause}"));
+            let mut predicate = EventText::plain(format!("waits again: {cause}"));
             predicate.parts.plural_action =
                 plural_cause.map(|cause| format!("wait again: {cause}"));
             Some(cluster.task_event(id, TaskAction::Failed)?.with(cluster, Lost, predicate))
@@ -127,7 +127,7 @@ impl Cluster {
         for (node, held) in self.reserved_by_node(id) {
             self.record(|cluster| {
                 let (meta, node) = (&cluster.apps.get(id)?.meta, cluster.nodes.get(node)?);
-                let predicate = Predicate::on_node(verb, &node.info.name, end);
+                let predicate = EventText::on_node(verb, &node.info.name, end);
                 Some(Event {
                     node: Some(node.info.name.to_string()),
                     partition: Some(cluster.partition_name(node.sums.partition)),
@@ -148,7 +148,7 @@ impl Cluster {
 
     /// How `spec`, in `partition`, differs from the node of its name: nothing if not at all.
     pub(crate) fn node_changes(&self, spec: &NodeSpec, partition: PartitionId) -> Vec<NodeChange> {
-        let change = |text| (EventKind::Node, Predicate::plain(text));
+        let change = |text| (EventKind::Node, EventText::plain(text));
         let home = &self.partitions.get(partition).name;
         let Some(node) = self.nodes.named(&spec.name) else {
             let size = format::resources(&spec.resources);
@@ -177,11 +177,11 @@ impl Cluster {
             labels.push(format!("and {more} more"));
         }
         if !labels.is_empty() {
-            changes.push((Label, Predicate::passive(format!("relabelled: {}", labels.join(", ")))));
+            changes.push((Label, EventText::passive(format!("relabelled: {}", labels.join(", ")))));
         }
         if node.sums.partition != partition {
             let from = &self.partitions.get(node.sums.partition).name;
-            changes.push((Label, Predicate::plain(format!("moved from {from} to {home}"))));
+            changes.push((Label, EventText::plain(format!("moved from {from} to {home}"))));
         }
         changes
     }

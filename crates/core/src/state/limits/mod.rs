@@ -10,9 +10,9 @@ use std::sync::Arc;
 use allot_model::semantics::ClusterGuarantee;
 
 use self::resolve::ScopeLimits;
-pub(crate) use self::resolve::{Cap, QueueLimits};
+pub(crate) use self::resolve::{OwnMax, QueueLimits};
 use crate::state::{
-    Amounts, Cluster, Pools, QueueId, QueueTree, ResourceCatalog, ResourceId, Scope,
+    Amounts, Cluster, QueueId, QueueTree, ResourceCatalog, ResourceId, Scope, TotalsByScope,
 };
 
 /// The worked-out limits at every scope where a queue has a quota.
@@ -20,7 +20,7 @@ use crate::state::{
 pub(crate) struct ResolvedLimits(Arc<BTreeMap<Scope, Arc<ScopeLimits>>>);
 
 impl ResolvedLimits {
-    pub fn new(tree: &QueueTree, catalog: &ResourceCatalog, pools: &Pools) -> Self {
+    pub fn new(tree: &QueueTree, catalog: &ResourceCatalog, pools: &TotalsByScope) -> Self {
         let partitions = tree.iter().flat_map(|(_, queue)| queue.partition_quotas.keys());
         let mut scopes = BTreeMap::new();
         for scope in partitions.map(|&id| Scope::Partition(id)).chain([Scope::Cluster]) {
@@ -31,7 +31,7 @@ impl ResolvedLimits {
     }
 
     /// Works out again the scopes whose size or resources have changed.
-    pub fn refresh(&mut self, tree: &QueueTree, catalog: &ResourceCatalog, pools: &Pools) {
+    pub fn refresh(&mut self, tree: &QueueTree, catalog: &ResourceCatalog, pools: &TotalsByScope) {
         for (&scope, limits) in Arc::make_mut(&mut self.0) {
             if !limits.is_current(catalog, &pools.get(scope).ready.capacity) {
                 *limits = Arc::new(ScopeLimits::new(tree, catalog, scope, pools));
@@ -50,7 +50,7 @@ impl ResolvedLimits {
 
 /// A queue at a scope where it has limits.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct LimitsAt<'a> {
+pub(crate) struct ScopedLimits<'a> {
     pub queue: QueueId,
     pub scope: Scope,
     pub limits: &'a QueueLimits,
@@ -63,12 +63,12 @@ impl Cluster {
         &self,
         queue: QueueId,
         scope: Scope,
-    ) -> impl Iterator<Item = LimitsAt<'_>> {
+    ) -> impl Iterator<Item = ScopedLimits<'_>> {
         let scopes =
             move || scope.partition().map(Scope::Partition).into_iter().chain([Scope::Cluster]);
         let with_scopes = move |queue| scopes().map(move |scope| (queue, scope));
         self.tree.lineage(queue).flat_map(with_scopes).filter_map(|(queue, scope)| {
-            Some(LimitsAt { queue, scope, limits: self.limits.of(queue, scope)? })
+            Some(ScopedLimits { queue, scope, limits: self.limits.of(queue, scope)? })
         })
     }
 
@@ -95,7 +95,7 @@ impl Cluster {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
-    ) -> impl Iterator<Item = (LimitsAt<'_>, Cap)> {
+    ) -> impl Iterator<Item = (ScopedLimits<'_>, OwnMax)> {
         self.limits_on_path(queue, scope)
             .filter_map(move |step| Some((step, step.limits.cap(resource)?)))
     }
@@ -112,7 +112,7 @@ impl Cluster {
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
-    ) -> Option<(LimitsAt<'_>, Cap)> {
+    ) -> Option<(ScopedLimits<'_>, OwnMax)> {
         self.caps(queue, scope, resource).min_by_key(|(_, cap)| (cap.amount, !cap.forbids))
     }
 }

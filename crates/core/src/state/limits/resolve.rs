@@ -4,20 +4,22 @@
 
 use std::collections::BTreeMap;
 
-use allot_model::semantics::Guarantees;
+use allot_model::semantics::ExcessGuarantees;
 use allot_model::{Amount, Factor, Guarantee, Max, ResourceName};
 use num_bigint::BigUint;
 use num_rational::Ratio;
 use num_traits::{ToPrimitive, Zero};
 
-use crate::state::{Amounts, Pools, QueueId, QueueTree, ResourceCatalog, ResourceId, Scope};
+use crate::state::{
+    Amounts, QueueId, QueueTree, ResourceCatalog, ResourceId, Scope, TotalsByScope,
+};
 
-type Exact = Ratio<BigUint>;
-type Resource<'a> = (ResourceId, &'a ResourceName);
+type BigRatio = Ratio<BigUint>;
+type ResourceRef<'a> = (ResourceId, &'a ResourceName);
 
 /// One queue's own max of one resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Cap {
+pub(crate) struct OwnMax {
     pub amount: Amount,
     /// It derives from an amount, not from the ready capacity, so usage on unready nodes counts
     /// too.
@@ -30,12 +32,12 @@ pub(crate) struct Cap {
 pub(crate) struct QueueLimits {
     pub guaranteed: Amounts,
     /// In resource order; a resource that is not here is unlimited.
-    pub caps: Vec<(ResourceId, Cap)>,
+    pub caps: Vec<(ResourceId, OwnMax)>,
     pub closed: bool,
 }
 
 impl QueueLimits {
-    pub fn cap(&self, resource: ResourceId) -> Option<Cap> {
+    pub fn cap(&self, resource: ResourceId) -> Option<OwnMax> {
         self.caps.iter().find(|(capped, _)| *capped == resource).map(|&(_, cap)| cap)
     }
 }
@@ -49,7 +51,12 @@ pub(crate) struct ScopeLimits {
 }
 
 impl ScopeLimits {
-    pub fn new(tree: &QueueTree, catalog: &ResourceCatalog, scope: Scope, pools: &Pools) -> Self {
+    pub fn new(
+        tree: &QueueTree,
+        catalog: &ResourceCatalog,
+        scope: Scope,
+        pools: &TotalsByScope,
+    ) -> Self {
         let capacity = &pools.get(scope).ready.capacity;
         let mut resolver = Resolver { tree, scope, queues: BTreeMap::new() };
         for (resource, name) in catalog.iter() {
@@ -78,7 +85,7 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     /// `share`, rounded down as the tree's owner does.
-    fn rounded(&self, resource: &ResourceName, share: &Exact) -> Amount {
+    fn rounded(&self, resource: &ResourceName, share: &BigRatio) -> Amount {
         let unit = match resource.as_str() {
             "memory" if self.tree.root_rules().whole_units => 1 << 20,
             "cpu" if self.tree.root_rules().whole_units => 1000,
@@ -88,12 +95,12 @@ impl Resolver<'_> {
     }
 
     /// Divides `whole`, the guarantee of `parent`, among its children, and so on down.
-    fn share_out(&mut self, parent: QueueId, resource: Resource, whole: &Exact) {
+    fn share_out(&mut self, parent: QueueId, resource: ResourceRef, whole: &BigRatio) {
         let setting =
             |child: QueueId| self.tree.get(child).quota(self.scope)?.guaranteed.get(resource.1);
         let children = &self.tree.get(parent).children;
         let settings: Vec<_> = children.iter().map(|&child| setting(child)).collect();
-        let as_written = self.tree.owner.semantics.guarantees == Guarantees::AsWritten;
+        let as_written = self.tree.owner.semantics.guarantees == ExcessGuarantees::AsWritten;
         if !as_written && settings.iter().all(Option::is_none) {
             return;
         }
@@ -114,7 +121,7 @@ impl Resolver<'_> {
     }
 
     /// Works out the max of `queue` and those below it. `base` is the nearest max above it.
-    fn cap(&mut self, queue: QueueId, resource: Resource, base: &Exact, absolute: bool) {
+    fn cap(&mut self, queue: QueueId, resource: ResourceRef, base: &BigRatio, absolute: bool) {
         let max =
             self.tree.get(queue).quota(self.scope).and_then(|quota| quota.max.get(resource.1));
         let own = max.map(|max| {
@@ -122,8 +129,11 @@ impl Resolver<'_> {
                 Max::Amount(amount) => (exact(amount), true),
                 Max::Percent(percent) => (base * fraction(percent), absolute || max.forbids()),
             };
-            let cap =
-                Cap { amount: self.rounded(resource.1, &amount), absolute, forbids: max.forbids() };
+            let cap = OwnMax {
+                amount: self.rounded(resource.1, &amount),
+                absolute,
+                forbids: max.forbids(),
+            };
             self.queues.entry(queue).or_default().caps.push((resource.0, cap));
             (amount, absolute)
         });
@@ -137,18 +147,18 @@ impl Resolver<'_> {
 
 /// Each sibling's part of `whole`: amounts first, then percentages of what is left, then weights.
 /// Claims of one kind that exceed what is left for them shrink in proportion.
-fn shares(whole: &Exact, settings: &[Guarantee]) -> Vec<Exact> {
-    let mut shares = vec![Exact::zero(); settings.len()];
+fn shares(whole: &BigRatio, settings: &[Guarantee]) -> Vec<BigRatio> {
+    let mut shares = vec![BigRatio::zero(); settings.len()];
     let mut left = whole.clone();
     for round in 0..3 {
         let ask = |setting: &Guarantee| match (round, *setting) {
             (0, Guarantee::Amount(amount)) => exact(amount),
             (1, Guarantee::Percent(percent)) => &left * fraction(percent),
             (2, Guarantee::Weight(weight)) => exact(weight.millionths().into()),
-            _ => Exact::zero(),
+            _ => BigRatio::zero(),
         };
         let claims: Vec<_> = settings.iter().map(ask).collect();
-        let claimed: Exact = claims.iter().sum();
+        let claimed: BigRatio = claims.iter().sum();
         if claimed.is_zero() {
             continue;
         }
@@ -162,15 +172,15 @@ fn shares(whole: &Exact, settings: &[Guarantee]) -> Vec<Exact> {
     shares
 }
 
-fn exact(amount: Amount) -> Exact {
-    Exact::from_integer(amount.into())
+fn exact(amount: Amount) -> BigRatio {
+    BigRatio::from_integer(amount.into())
 }
 
-fn fraction(percent: Factor) -> Exact {
-    Exact::new(percent.millionths().into(), (100 * Factor::ONE).into())
+fn fraction(percent: Factor) -> BigRatio {
+    BigRatio::new(percent.millionths().into(), (100 * Factor::ONE).into())
 }
 
-fn floor(number: &Exact) -> Amount {
+fn floor(number: &BigRatio) -> Amount {
     number.to_integer().to_u128().unwrap_or(Amount::MAX)
 }
 

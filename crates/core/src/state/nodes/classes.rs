@@ -10,7 +10,7 @@ use allot_model::{LabelKey, NodeState};
 use roaring::RoaringBitmap;
 
 use super::column::NodeColumn;
-use super::{LabelIndex, LabelValue, Node, NodeSums};
+use super::{LabelIndex, LabelValue, Node, NodeAggregate};
 use crate::state::{NodeId, PartitionId, Sign};
 
 type ClassKey = (PartitionId, NodeState, Vec<(LabelKey, LabelValue)>);
@@ -20,7 +20,7 @@ struct NodeClass {
     key: Arc<ClassKey>,
     /// Shared, so that copying a node class to change its sums does not copy its members.
     nodes: Arc<RoaringBitmap>,
-    sums: NodeSums,
+    sums: NodeAggregate,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,7 +51,7 @@ impl NodeClasses {
         }
     }
 
-    pub fn sums_mut(&mut self, id: NodeId) -> &mut NodeSums {
+    pub fn sums_mut(&mut self, id: NodeId) -> &mut NodeAggregate {
         &mut self.class_mut(id).sums
     }
 
@@ -80,7 +80,7 @@ impl NodeClasses {
 
     /// Makes an empty node class, and gives its slot.
     fn create(&mut self, key: Arc<ClassKey>) -> usize {
-        let sums = NodeSums { partition: key.0, state: key.1, ..NodeSums::default() };
+        let sums = NodeAggregate { partition: key.0, state: key.1, ..NodeAggregate::default() };
         let class = Arc::new(NodeClass { key: key.clone(), nodes: Arc::default(), sums });
         let slot = self.vacant.pop_back().unwrap_or(self.slots.len());
         match self.slots.get_mut(slot) {
@@ -110,7 +110,7 @@ impl NodeClasses {
 
 /// A set of nodes: some whole node classes, plus some nodes outside them, minus some inside them.
 pub(super) struct SetByClass<'a> {
-    pub whole: Vec<&'a NodeSums>,
+    pub whole: Vec<&'a NodeAggregate>,
     pub plus: RoaringBitmap,
     pub minus: RoaringBitmap,
 }

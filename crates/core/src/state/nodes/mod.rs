@@ -24,7 +24,9 @@ pub(crate) use self::label_values::{KeyIndex, LabelValue};
 pub(crate) use self::labels::LabelIndex;
 pub(crate) use self::load_index::LoadIndex;
 use self::name_order::NameOrder;
-pub(crate) use self::totals::{Allocations, NodeSums, NodeTotals, PoolTotals, Pools};
+pub(crate) use self::totals::{
+    Allocations, NodeAggregate, NodeTotals, TotalsByScope, TotalsByState,
+};
 pub(crate) use self::utilization::ResourceUse;
 use self::utilization::Utilization;
 use crate::state::{
@@ -34,7 +36,7 @@ use crate::state::{
 
 /// What a node says of itself. It does not change as work comes and goes.
 #[derive(Debug)]
-pub(crate) struct NodeInfo {
+pub(crate) struct NodeAttributes {
     pub name: Arc<str>,
     /// In key order.
     pub labels: Vec<(LabelKey, LabelValue)>,
@@ -47,8 +49,8 @@ pub(crate) struct NodeInfo {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
-    pub info: Arc<NodeInfo>,
-    pub sums: NodeSums,
+    pub info: Arc<NodeAttributes>,
+    pub sums: NodeAggregate,
     /// Oldest first.
     pub tasks: Vec<TaskId>,
     /// Tasks that its source counts but does not list.
@@ -85,7 +87,7 @@ pub(crate) struct Nodes {
     pub loads: LoadIndex,
     pub utilization: Utilization,
     classes: NodeClasses,
-    pools: Pools,
+    pools: TotalsByScope,
     /// Replaced whenever a node is put or removed.
     pub revision: Revision,
     /// Replaced when the cluster is rebuilt, which may renumber its nodes.
@@ -130,7 +132,7 @@ impl Nodes {
         &self.all
     }
 
-    pub fn pools(&self) -> &Pools {
+    pub fn pools(&self) -> &TotalsByScope {
         &self.pools
     }
 
@@ -194,7 +196,7 @@ impl Nodes {
 
     /// Calls `visit` with sums to add, and then sums to take away, that come to `set`. They
     /// are whole node classes as far as can be, so a selector rarely costs a visit to each node.
-    pub fn visit(&self, set: &RoaringBitmap, mut visit: impl FnMut(Sign, &NodeSums)) {
+    pub fn visit(&self, set: &RoaringBitmap, mut visit: impl FnMut(Sign, &NodeAggregate)) {
         let cover = self.classes.cover(set);
         cover.whole.iter().for_each(|sums| visit(Sign::Add, sums));
         self.each(&cover.plus).for_each(|(_, node)| visit(Sign::Add, &node.sums));
@@ -212,7 +214,7 @@ impl Nodes {
         (sums.totals.nodes, sums.totals.capacity) = (1, capacity);
         sums.totals.recompute_free();
         let labels = spec.labels.into_iter().map(|(key, value)| self.labels.intern(key, &value));
-        let info = Arc::new(NodeInfo {
+        let info = Arc::new(NodeAttributes {
             name: spec.name.into(),
             labels: labels.collect(),
             taints: spec.taints,
@@ -263,7 +265,7 @@ impl Nodes {
         }
         // As `change_load` would, but with only the sums that change: this is the scheduler's
         // innermost step.
-        let NodeSums { partition, state, totals, .. } = &mut node.sums;
+        let NodeAggregate { partition, state, totals, .. } = &mut node.sums;
         let was_free = totals.free.clone();
         totals.used.apply(sign, demand);
         totals.recompute_free();
@@ -284,14 +286,15 @@ impl Nodes {
         // A reservation with no capacity of its own is on some listed node, and is not free there.
         if totals.capacity.iter().all(|(_, amount)| amount == 0) {
             let free = &self.pools.get(Scope::Partition(partition)).ready.free;
-            let mut held = NodeSums { partition, ..NodeSums::default() };
+            let mut held = NodeAggregate { partition, ..NodeAggregate::default() };
             for (resource, amount) in totals.reserved.iter() {
                 held.totals.free.set(resource, amount.min(free.get(resource)));
             }
             self.pools.apply(Sign::Remove, &held);
         }
         totals.recompute_free();
-        self.pools.apply(Sign::Add, &NodeSums { partition, totals, ..NodeSums::default() });
+        self.pools
+            .apply(Sign::Add, &NodeAggregate { partition, totals, ..NodeAggregate::default() });
     }
 
     /// The caller must then call `change_load`, which copies the count to `utilization`.

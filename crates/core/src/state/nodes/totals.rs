@@ -38,13 +38,13 @@ impl NodeTotals {
 
 /// The totals of some nodes, kept apart by state.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct PoolTotals {
+pub(crate) struct TotalsByState {
     pub ready: NodeTotals,
     pub cordoned: NodeTotals,
     pub down: NodeTotals,
 }
 
-impl PoolTotals {
+impl TotalsByState {
     pub fn apply(&mut self, sign: Sign, state: NodeState, totals: &NodeTotals) {
         self.of(state).apply(sign, totals);
     }
@@ -64,21 +64,21 @@ impl PoolTotals {
 
 /// The totals of the cluster and of each partition.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Pools {
-    cluster: Arc<PoolTotals>,
-    partitions: imbl::Vector<Arc<PoolTotals>>,
-    empty: Arc<PoolTotals>,
+pub(crate) struct TotalsByScope {
+    cluster: Arc<TotalsByState>,
+    partitions: imbl::Vector<Arc<TotalsByState>>,
+    empty: Arc<TotalsByState>,
 }
 
-impl Pools {
-    pub fn get(&self, scope: Scope) -> &PoolTotals {
+impl TotalsByScope {
+    pub fn get(&self, scope: Scope) -> &TotalsByState {
         match scope {
             Scope::Cluster => &self.cluster,
             Scope::Partition(id) => self.partitions.get(id.index()).unwrap_or(&self.empty),
         }
     }
 
-    pub fn apply(&mut self, sign: Sign, sums: &NodeSums) {
+    pub fn apply(&mut self, sign: Sign, sums: &NodeAggregate) {
         self.change(sums.partition, sums.state, |totals| totals.apply(sign, &sums.totals));
     }
 
@@ -181,7 +181,7 @@ impl Allocations {
 
 /// The sums of one or more nodes that share a partition and a state.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct NodeSums {
+pub(crate) struct NodeAggregate {
     pub partition: PartitionId,
     pub state: NodeState,
     pub totals: NodeTotals,

@@ -1,7 +1,7 @@
 //! Worked cases.
 
 use allot_core::{Cluster, explain, query};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{ReasonCode, StepKind, Verdict};
 
 use super::{AffinityBuilder, labelled};
@@ -48,7 +48,7 @@ fn ports_clash_by_protocol_and_address_until_their_holder_goes() {
     check_waits(&cluster, "all", ReasonCode::PortTaken, summary);
     let last = explain::why(&cluster, "all").unwrap().funnel.pop().unwrap();
     assert_eq!((last.kind, last.removed, last.left), (StepKind::Ports, 1, 0));
-    let row = explain::bottlenecks(&cluster, Window::ALL).items.remove(0);
+    let row = explain::bottlenecks(&cluster, Paging::ALL).items.remove(0);
     assert_eq!((row.code, row.verdict), (ReasonCode::PortTaken, Verdict::Waits));
 
     for (ended, started) in [("one", 0), ("two", 1)] {
@@ -175,7 +175,7 @@ fn foreign_tasks_fill_their_node_and_no_queue_for_as_long_as_it_is_listed() {
     arrive(&mut cluster, 1, [port, some("plain", 2, labelled(""))]);
     assert_eq!((running(&cluster, ["port", "plain"]), foreign(&cluster)), ([0, 1], 3));
     assert_eq!(cores(&row(&cluster, "q").used), 1);
-    assert!(query::node(&cluster, "a1", Window::ALL).unwrap().queues.is_some());
+    assert!(query::node(&cluster, "a1", Paging::ALL).unwrap().queues.is_some());
     assert_eq!(foreign(&Cluster::build(cluster.describe()).unwrap()), 3);
 
     let mut freed = cluster.clone();

@@ -29,7 +29,7 @@ fn line(row: &Bottleneck) -> String {
 
 #[test]
 fn the_limit_or_pool_that_holds_back_most_comes_first() {
-    let list = explain::bottlenecks(&crowded().run(), Window::ALL);
+    let list = explain::bottlenecks(&crowded().run(), Paging::ALL);
     assert_eq!(
         list.items.iter().map(line).collect::<Vec<_>>(),
         [
@@ -49,8 +49,8 @@ fn the_limit_or_pool_that_holds_back_most_comes_first() {
 
 #[test]
 fn work_that_the_first_round_would_start_is_no_bottleneck() {
-    let (unscheduled, window) = (crowded().build(), Window { offset: 1, limit: 2 });
+    let (unscheduled, window) = (crowded().build(), Paging { offset: 1, limit: 2 });
     let list = explain::bottlenecks(&unscheduled, window);
     assert_eq!((list.total, list.about_to_start), (4, 1));
-    assert_eq!(list.items, explain::bottlenecks(&crowded().run(), Window::ALL).items[1..3]);
+    assert_eq!(list.items, explain::bottlenecks(&crowded().run(), Paging::ALL).items[1..3]);
 }

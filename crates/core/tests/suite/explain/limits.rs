@@ -1,6 +1,6 @@
 //! Each limit as a reason: its sentence, its numbers, and the least raise that lifts it.
 
-use allot_model::owner::Owner;
+use allot_model::owner::SchedulerKind;
 use allot_model::report::ReasonCode::*;
 use allot_model::report::Verdict::{Never, Waits};
 
@@ -262,10 +262,10 @@ fn the_drivers_share_counts_only_drivers() {
 #[test]
 fn another_schedulers_rules_give_an_estimate_beside_its_own_message() {
     let (mut unprovided, mut work) = (queue("q"), app("x", "q").on("gpu").tasks(1, "cpu=1"));
-    unprovided.0.provisioned = Some([parse("default")].into());
+    unprovided.0.capacity_on = Some([parse("default")].into());
     work.0.message = Some("Application is added to the scheduler".into());
     let mut given = given().pool("gpu", 1, "cpu=8").queue(unprovided).app(work);
-    given.0.config.owner = owner_spec(Owner::Yarn);
+    given.0.config.owner = owner_spec(SchedulerKind::Yarn);
     let answer = why(&given.build(), "x");
     says(
         &answer,

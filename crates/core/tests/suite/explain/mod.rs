@@ -10,8 +10,8 @@ mod suggestions;
 mod what_if;
 
 use allot_core::{Cluster, explain, query};
-use allot_model::change::Proposal;
-use allot_model::query::{NodeFilter, NodeOrder, Window};
+use allot_model::change::WhatIfInput;
+use allot_model::query::{NodeFilter, NodeOrder, Paging};
 use allot_model::report::{Explanation, Reason, ReasonCode, Suggestion, Verdict};
 use allot_model::spec::{GroupSpec, NodeSpec};
 use allot_model::{Params, Taint, TaintEffect, format};
@@ -38,7 +38,7 @@ pub fn assert_funnel(cluster: &Cluster, answer: &Explanation) {
     let mut before = answer.funnel.first().map_or(0, |step| step.left);
     for step in &answer.funnel {
         let filter = NodeFilter::from_params(&Params::parse(&step.nodes)).unwrap();
-        let listed = query::nodes(cluster, &filter, &NodeOrder::default(), Window::first(0));
+        let listed = query::nodes(cluster, &filter, &NodeOrder::default(), Paging::first(0));
         assert_eq!(listed.unwrap().total, step.left, "{step:?}");
         assert_eq!(step.removed + step.left, before, "{step:?}");
         before = step.left;
@@ -89,10 +89,10 @@ fn tainted(mut node: NodeSpec, key: &str, value: &str) -> NodeSpec {
     node
 }
 
-fn proposal(changes: &[impl AsRef<str>]) -> Proposal {
-    Proposal {
+fn proposal(changes: &[impl AsRef<str>]) -> WhatIfInput {
+    WhatIfInput {
         changes: changes.iter().map(|line| parse(line.as_ref())).collect(),
-        ..Proposal::default()
+        ..WhatIfInput::default()
     }
 }
 

@@ -1,10 +1,10 @@
 //! Applications that were refused, or would be.
 
-use allot_model::owner::{Owner, QueueState};
+use allot_model::owner::{QueueState, SchedulerKind};
 use allot_model::report::AppState;
 use allot_model::report::ReasonCode::*;
 use allot_model::report::Verdict::Never;
-use allot_model::spec::Observed;
+use allot_model::spec::ReportedStatus;
 
 use super::*;
 
@@ -86,9 +86,9 @@ fn nothing_is_suggested_for_a_queue_that_takes_no_work() {
 #[test]
 fn another_schedulers_rejection_is_given_in_its_own_words() {
     let mut work = app("x", "q");
-    work.0.observed = Some(Observed::new(AppState::Rejected));
+    work.0.observed = Some(ReportedStatus::new(AppState::Rejected));
     work.0.message = Some("no placement rule matched".into());
     let mut given = pools().queue(queue("q")).app(work);
-    given.0.config.owner = owner_spec(Owner::YuniKorn);
+    given.0.config.owner = owner_spec(SchedulerKind::YuniKorn);
     says(&why(&given.build(), "x"), Never, Rejected, "It was rejected: no placement rule matched.");
 }

@@ -21,7 +21,7 @@ fn teams() -> ClusterBuilder {
 
 #[track_caller]
 fn tried(cluster: &Cluster, changes: &[&str]) -> WhatIf {
-    explain::what_if(cluster, proposal(changes), Window::ALL).unwrap()
+    explain::what_if(cluster, proposal(changes), Paging::ALL).unwrap()
 }
 
 fn verdicts(outcome: &WhatIf) -> Vec<String> {
@@ -48,7 +48,7 @@ fn figures(outcome: &WhatIf, queue: &str, partition: &str, resource: &str) -> [S
 
 #[track_caller]
 fn same_queues(changed: &Cluster, fresh: &Cluster) {
-    let rows = |cluster| query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
+    let rows = |cluster| query::queues(cluster, &QueueFilter::default(), Paging::ALL).unwrap();
     assert_eq!(rows(changed), rows(fresh));
 }
 
@@ -179,8 +179,8 @@ fn a_file_replaces_its_namesakes_and_keeps_the_work() {
     let (queues, nodes) =
         (vec![queue("a").max("gpu=6").0, queue("c").0], vec![node("n1", "cpu=8", "zone=b")]);
     let partitions = given().partition("east", "zone=b").0.config.partitions;
-    let file = Proposal { partitions, queues, nodes, ..Proposal::default() };
-    let outcome = explain::what_if(&changed, file.clone(), Window::ALL).unwrap();
+    let file = WhatIfInput { partitions, queues, nodes, ..WhatIfInput::default() };
+    let outcome = explain::what_if(&changed, file.clone(), Paging::ALL).unwrap();
     assert_eq!(outcome.changes, ["Took 1 partition, 2 queues, 1 node from the file"]);
     assert_eq!(verdicts(&outcome), ["train: waits to starts"]);
     assert!(outcome.queues.iter().any(|row| row.before.is_none()));
@@ -195,7 +195,11 @@ fn a_file_replaces_its_namesakes_and_keeps_the_work() {
 fn a_whole_tree_drains_the_busy_queues_that_it_leaves_out() {
     let mut cluster = teams().queue(queue("idle")).run();
     cluster
-        .apply(Proposal { queues: vec![queue("a").0], whole_tree: true, ..Proposal::default() })
+        .apply(WhatIfInput {
+            queues: vec![queue("a").0],
+            whole_tree: true,
+            ..WhatIfInput::default()
+        })
         .unwrap();
     assert_eq!(row(&cluster, "b").state, QueueState::Draining);
     assert!(query::queue(&cluster, &path("idle"), None).is_err());
@@ -229,8 +233,8 @@ fn a_faulty_proposal_is_located_and_changes_nothing() {
         let error = cluster.apply(proposal(&["max b cpu=1", change])).unwrap_err().to_string();
         assert!(error.contains(cause), "{change}: {error}");
     }
-    let split = Proposal { queues: vec![queue("a.child").0], ..Proposal::default() };
+    let split = WhatIfInput { queues: vec![queue("a.child").0], ..WhatIfInput::default() };
     assert!(cluster.apply(split).unwrap_err().to_string().contains("must stay a leaf"));
     assert_eq!(cluster.describe(), before);
-    assert!(explain::what_if(&cluster, proposal(&["max b cpu=1"; 51]), Window::ALL).is_err());
+    assert!(explain::what_if(&cluster, proposal(&["max b cpu=1"; 51]), Paging::ALL).is_err());
 }

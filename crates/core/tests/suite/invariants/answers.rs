@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use allot_core::{Cluster, explain, query};
-use allot_model::query::{AppFilter, Window};
+use allot_model::query::{AppFilter, Paging};
 use allot_model::report::{AppState, Explanation, ReasonCode, Suggestion, Verdict};
 use allot_model::spec::{AppSpec, GroupSpec};
 
-use super::world::{World, is_live};
+use super::world::{RandomCluster, is_live};
 use super::{portrait, seeds_or};
 use crate::build::*;
 use crate::clock::detail;
@@ -50,7 +50,7 @@ fn task_numbers(cluster: &Cluster, id: &str) -> BTreeSet<u32> {
     detail(cluster, id).tasks.items.iter().map(|task| task.number).collect()
 }
 
-struct State<'a> {
+struct ExplanationCheck<'a> {
     cluster: &'a Cluster,
     /// After a real round.
     next: Cluster,
@@ -59,7 +59,7 @@ struct State<'a> {
     tally: &'a mut Coverage,
 }
 
-impl State<'_> {
+impl ExplanationCheck<'_> {
     /// Whether a gang, or else one task of `group`, really starts when it has the cluster to itself.
     fn starts_alone(&self, spec: &AppSpec, group: &GroupSpec) -> bool {
         let one = || vec![GroupSpec { pending: 1, ..group.clone() }];
@@ -143,8 +143,8 @@ impl State<'_> {
 
     /// Every task that a round leaves waiting is in exactly one row.
     fn check_bottlenecks(&self) {
-        let rows = explain::bottlenecks(self.cluster, Window::ALL).items;
-        let apps = query::apps(&self.next, &AppFilter::default(), Window::ALL).unwrap().items;
+        let rows = explain::bottlenecks(self.cluster, Paging::ALL).items;
+        let apps = query::apps(&self.next, &AppFilter::default(), Paging::ALL).unwrap().items;
         let waiting: u64 = apps.iter().map(|app| app.pending).sum();
         assert_eq!(rows.iter().map(|row| row.tasks).sum::<u64>(), waiting);
     }
@@ -175,7 +175,7 @@ impl State<'_> {
 }
 
 /// A random application, which now and then has a mistake in it.
-fn probe(world: &mut World) -> AppSpec {
+fn probe(world: &mut RandomCluster) -> AppSpec {
     let mut spec = world.draw_app("probe");
     let group = spec.groups.last_mut().unwrap();
     match world.rng.u8(..24) {
@@ -187,7 +187,7 @@ fn probe(world: &mut World) -> AppSpec {
     spec
 }
 
-fn check_state(world: &mut World, number: usize, tally: &mut Coverage) {
+fn check_state(world: &mut RandomCluster, number: usize, tally: &mut Coverage) {
     (0..2).for_each(|_| world.change());
     if world.rng.u8(..3) > 0 {
         world.cluster.schedule(world.now);
@@ -196,11 +196,12 @@ fn check_state(world: &mut World, number: usize, tally: &mut Coverage) {
         &if number % 4 == 3 { without_a_clock(&world.cluster) } else { world.cluster.clone() };
     let mut emptied = cluster.clone();
     world.record.apps.keys().for_each(|id| _ = emptied.remove_app(id));
-    let mut state = State { cluster, next: after_a_round(cluster.clone()), emptied, tally };
+    let mut state =
+        ExplanationCheck { cluster, next: after_a_round(cluster.clone()), emptied, tally };
     let before = (number + 1 == STATES_A_SEED).then(|| portrait(cluster));
     state.check_fit(&probe(world));
     state.check_bottlenecks();
-    let mut apps = query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap().items;
+    let mut apps = query::apps(cluster, &AppFilter::default(), Paging::ALL).unwrap().items;
     apps.retain(|row| row.pending > 0 || row.state == AppState::Rejected);
     // The bottlenecks have a cause for each. A whole answer for each would take ten times as long.
     if let Some(row) = world.rng.choice(&apps) {
@@ -212,7 +213,7 @@ fn check_state(world: &mut World, number: usize, tally: &mut Coverage) {
 fn run(seeds: impl Iterator<Item = u64>) -> Coverage {
     let mut tally = Coverage::new();
     for seed in seeds {
-        let mut world = World::new(seed);
+        let mut world = RandomCluster::new(seed);
         for number in 0..STATES_A_SEED {
             let check = AssertUnwindSafe(|| check_state(&mut world, number, &mut tally));
             catch_unwind(check).unwrap_or_else(|_| panic!("at state {number} of seed {seed}"));

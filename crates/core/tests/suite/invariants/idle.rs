@@ -2,7 +2,7 @@
 
 use allot_model::spec::NodeSpec;
 
-use super::limits::Count;
+use super::limits::UsageBound;
 use super::queues::{SHARED, USER_CAPS};
 use super::recount::{Recount, Running, Task};
 use crate::build::path;
@@ -91,7 +91,7 @@ impl<'a> Recount<'a> {
             let copy = Task { run: Some(Running { number: 0, node, borrowed }), ..task.clone() };
             while self.tasks.len() < before + count {
                 self.tasks.push(copy.clone());
-                if self.breach(&copy, Count::Most).is_some() {
+                if self.breach(&copy, UsageBound::Most).is_some() {
                     self.tasks.pop();
                     break;
                 }

@@ -9,7 +9,7 @@ use crate::build::*;
 
 /// What counts against limits, where the rules leave the scheduler a choice.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Count {
+pub enum UsageBound {
     /// Only the usage that must count: a task that exceeds a limit even so should not have started.
     Least,
     /// All the usage that may count: a task that is within every limit even so must not wait.
@@ -18,9 +18,9 @@ pub enum Count {
 
 impl Recount<'_> {
     /// The first limit that `task`, which is among the running, is past.
-    pub fn breach(&self, task: &Task, count: Count) -> Option<String> {
+    pub fn breach(&self, task: &Task, count: UsageBound) -> Option<String> {
         let Running { node, borrowed, .. } = task.run.unwrap();
-        let (record, most) = (self.record, count == Count::Most);
+        let (record, most) = (self.record, count == UsageBound::Most);
         let is_past = |held: &Resources, max: &Resources| {
             let asked = |name| task.group.resources.get(name) > 0;
             max.iter().any(|(name, max)| asked(name) && held.get(name) > max)

@@ -17,12 +17,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use allot_core::{Cluster, Tick, query};
-use allot_model::query::{AppFilter, EventFilter, QueueFilter, Window};
+use allot_core::{Cluster, ClusterTime, query};
+use allot_model::query::{AppFilter, EventFilter, Paging, QueueFilter};
 use allot_model::report::{Event, EventKind};
 
 use self::recount::Recount;
-use self::world::{Expected, World};
+use self::world::{Expected, RandomCluster};
 use crate::build::*;
 use crate::clock::events;
 
@@ -37,18 +37,18 @@ pub fn seeds_or(usual: Range<u64>) -> Range<u64> {
 
 /// Enough of a cluster's reports to show any change in it.
 fn portrait(cluster: &Cluster) -> impl PartialEq + std::fmt::Debug + use<> {
-    let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL);
-    let apps = query::apps(cluster, &AppFilter::default(), Window::ALL);
-    let labels = query::labels(cluster, &matching(""), Window::ALL);
-    let log = query::events(cluster, &EventFilter::default(), Window::first(20));
+    let queues = query::queues(cluster, &QueueFilter::default(), Paging::ALL);
+    let apps = query::apps(cluster, &AppFilter::default(), Paging::ALL);
+    let labels = query::labels(cluster, &matching(""), Paging::ALL);
+    let log = query::events(cluster, &EventFilter::default(), Paging::first(20));
     (nodes(cluster, "zone!=a"), queues, apps, labels, log)
 }
 
 /// Runs one round, checks it against every rule, and returns its events.
-fn checked_round(cluster: &mut Cluster, record: &Expected, now: Tick) -> Vec<Event> {
+fn checked_round(cluster: &mut Cluster, record: &Expected, now: ClusterTime) -> Vec<Event> {
     cluster.advance(now);
     let before = Recount::of(cluster, record);
-    let latest = query::events(cluster, &EventFilter::default(), Window::first(0)).unwrap().latest;
+    let latest = query::events(cluster, &EventFilter::default(), Paging::first(0)).unwrap().latest;
     let round = cluster.schedule(now);
     let news = events(cluster, EventFilter { after: Some(latest), ..EventFilter::default() });
     let count = |kind| news.iter().filter(|event| event.kind == kind).count() as u64;
@@ -67,20 +67,20 @@ fn checked_round(cluster: &mut Cluster, record: &Expected, now: Tick) -> Vec<Eve
 }
 
 /// Leaves a copy of the cluster alone until it settles, which it must do without flapping.
-fn assert_settles(world: &World) {
+fn assert_settles(world: &RandomCluster) {
     let mut cluster = world.cluster.clone();
     // Who has preempted whom, and where, since any task last ended.
     let mut wins = BTreeSet::new();
     for _ in 0..1000 {
         let now = cluster.now().unwrap();
         let Some(wake) = cluster.next_wake() else {
-            let later = checked_round(&mut cluster, &world.record, Tick(now.0 + 3_600_000));
+            let later = checked_round(&mut cluster, &world.record, ClusterTime(now.0 + 3_600_000));
             return assert_eq!(later, [], "the scheduler had said that it was settled");
         };
         cluster.advance(wake);
         let ended = |kind| {
             let filter = EventFilter { kind: Some(kind), ..EventFilter::default() };
-            let last = query::events(&cluster, &filter, Window::first(1)).unwrap().items.pop();
+            let last = query::events(&cluster, &filter, Paging::first(1)).unwrap().items.pop();
             last.is_some_and(|event| event.at == wake.0)
         };
         if ended(EventKind::Released) || ended(EventKind::Finished) {
@@ -97,7 +97,7 @@ fn assert_settles(world: &World) {
 }
 
 /// One change, and most often a round of the scheduler.
-fn step(world: &mut World, number: usize) {
+fn step(world: &mut RandomCluster, number: usize) {
     world.change();
     Recount::of(&world.cluster, &world.record).assert_sums(&world.cluster);
     if world.rng.u8(..4) > 0 {
@@ -110,7 +110,7 @@ fn step(world: &mut World, number: usize) {
 
 /// How often each thing happened in a run, by its kind or, for a preemption, its reason.
 fn run(seed: u64) -> BTreeMap<String, usize> {
-    let mut world = World::new(seed);
+    let mut world = RandomCluster::new(seed);
     for number in 0..STEPS {
         let outcome = catch_unwind(AssertUnwindSafe(|| step(&mut world, number)));
         outcome.unwrap_or_else(|_| panic!("at step {number} of seed {seed}"));
@@ -136,7 +136,7 @@ fn usage_equals_a_recount_and_the_scheduler_keeps_every_rule() {
 #[test]
 fn usage_equals_a_recount_through_each_new_configuration() {
     for seed in seeds_or(0..3) {
-        let mut world = World::new(seed);
+        let mut world = RandomCluster::new(seed);
         for number in 0..200 {
             if number % 10 == 9 {
                 world.reconfigure();
@@ -150,7 +150,7 @@ fn usage_equals_a_recount_through_each_new_configuration() {
 #[test]
 fn the_same_seed_gives_the_same_run() {
     let history = || {
-        let mut world = World::new(2);
+        let mut world = RandomCluster::new(2);
         for _ in 0..STEPS {
             world.change();
             world.cluster.schedule(world.now);
@@ -162,7 +162,7 @@ fn the_same_seed_gives_the_same_run() {
 
 #[test]
 fn a_snapshot_is_unchanged_by_later_writes() {
-    let mut world = World::new(1);
+    let mut world = RandomCluster::new(1);
     let mut snapshots = Vec::new();
     for _ in 0..200 {
         snapshots.push((world.cluster.clone(), portrait(&world.cluster)));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use allot_core::{Cluster, Delta};
 
 use super::recount::Recount;
-use super::world::World;
+use super::world::RandomCluster;
 use super::{checked_round, seeds_or};
 use crate::build::*;
 
@@ -26,7 +26,8 @@ fn save(stored: &mut Delta, delta: Delta) {
 #[test]
 fn the_deltas_add_up_to_records_that_restore_the_same_cluster() {
     for seed in seeds_or(0..3) {
-        let (mut world, mut stored, mut earlier) = (World::new(seed), Delta::default(), None);
+        let (mut world, mut stored, mut earlier) =
+            (RandomCluster::new(seed), Delta::default(), None);
         let mut tasks = 0;
         for step in 1..=300 {
             if step % 70 == 0 {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use allot_core::{Cluster, query};
-use allot_model::query::{QueueFilter, Window};
+use allot_model::query::{Paging, QueueFilter};
 use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 use allot_model::{NodeState, PartitionName, QueuePath, Resources, Selector};
 
@@ -103,7 +103,7 @@ impl<'a> Recount<'a> {
                 resources: nonzero(&held.resources),
             }));
         }
-        let rows = query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap().items;
+        let rows = query::queues(cluster, &QueueFilter::default(), Paging::ALL).unwrap().items;
         let guarantees =
             rows.into_iter().map(|row| ((row.path, row.partition), nonzero(&row.guaranteed)));
         Self { record, tasks, holds, guarantees: guarantees.collect() }

@@ -2,7 +2,7 @@
 
 use allot_model::report::{Event, EventKind, PreemptionReason};
 
-use super::limits::Count;
+use super::limits::UsageBound;
 use super::queues::{PREEMPT_AFTER_SECONDS, SHARED};
 use super::recount::{Recount, ReservedRoom, Running, Task};
 use crate::build::*;
@@ -55,7 +55,7 @@ pub fn assert_lawful<'a>(before: Recount<'a>, events: &[Event], after: &Recount<
     for task in &started {
         let (id, number) = (&task.app.id, task.run.unwrap().number);
         if after.places().iter().any(|place| (place.0, place.1) == (id, number)) {
-            assert_eq!(lasting.breach(task, Count::Least), None, "{id} took what is reserved");
+            assert_eq!(lasting.breach(task, UsageBound::Least), None, "{id} took what is reserved");
         }
     }
 }
@@ -113,7 +113,7 @@ impl<'a> Recount<'a> {
         let waits =
             |other: &&mut Task| std::ptr::eq(other.group, task.group) && other.run.is_none();
         self.tasks.iter_mut().find(waits).expect("nothing was waiting").run = Some(run);
-        assert_eq!(self.breach(&task, Count::Least), None, "{id} started past a limit");
+        assert_eq!(self.breach(&task, UsageBound::Least), None, "{id} started past a limit");
         task
     }
 
@@ -162,7 +162,8 @@ impl<'a> Recount<'a> {
             let mut spared = self.clone();
             spared.holds.extend(holds.iter().cloned());
             spared.tasks.extend(unit.into_iter().cloned());
-            let is_needed = placed.iter().any(|task| spared.breach(task, Count::Most).is_some());
+            let is_needed =
+                placed.iter().any(|task| spared.breach(task, UsageBound::Most).is_some());
             assert!(is_needed, "task {} of {id} was preempted needlessly", run.number);
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use allot_core::{Cluster, query};
-use allot_model::query::{AppFilter, NodeFilter, QueueFilter, Window};
+use allot_model::query::{AppFilter, NodeFilter, Paging, QueueFilter};
 use allot_model::spec::NodeSpec;
 use allot_model::{NodeState, PartitionName, Resources};
 
@@ -43,12 +43,12 @@ impl Recount<'_> {
             assert_eq!(nonzero(&capacity), total(ready.map(|node| &node.resources)));
             assert_eq!(nonzero(&used), self.sum(|task| task.is_on(counts)));
         };
-        let partitions = query::partitions(cluster, Window::ALL);
+        let partitions = query::partitions(cluster, Paging::ALL);
         for row in partitions.items.into_iter().chain([partitions.cluster]) {
             assert_pool(row.capacity, row.used, &|node| record.is_in(node, text(&row.name)));
             assert_eq!(nonzero(&row.pending), self.sum(|task| task.waits_for(text(&row.name))));
         }
-        let zones = query::label_groups(cluster, &parse("zone"), &matching(""), Window::ALL);
+        let zones = query::label_groups(cluster, &parse("zone"), &matching(""), Paging::ALL);
         for group in zones.into_iter().flat_map(|list| list.groups) {
             let member = |node: &NodeSpec| node.labels.get("zone") == group.value.as_ref();
             assert_pool(group.capacity, group.used, &member);
@@ -57,7 +57,7 @@ impl Recount<'_> {
 
     fn assert_queues(&self, cluster: &Cluster, selector: &str) {
         let filter = QueueFilter { selector: parse(selector), ..Default::default() };
-        let rows = query::queues(cluster, &filter, Window::ALL).unwrap().items;
+        let rows = query::queues(cluster, &filter, Paging::ALL).unwrap().items;
         for rows in rows.chunk_by(|one, other| one.path == other.path) {
             let queue = &rows[0].path;
             let mut own: Vec<_> = self.tasks.iter().collect();
@@ -89,7 +89,7 @@ impl Recount<'_> {
     }
 
     fn assert_apps(&self, cluster: &Cluster) {
-        let count = |filter| query::apps(cluster, &filter, Window::first(0)).unwrap();
+        let count = |filter| query::apps(cluster, &filter, Paging::first(0)).unwrap();
         for queue in ["root", "a"].into_iter().chain(LEAVES).map(path) {
             let own = |task: &Task| queue.contains(&task.app.queue);
             let running = self.apps(|task| own(task) && task.run.is_some()).len() as u64;
@@ -102,12 +102,12 @@ impl Recount<'_> {
             assert_eq!(detail.settings.waiting_applications, states.waiting);
 
             let filter = NodeFilter { queue: Some(queue.clone()), ..Default::default() };
-            let listed = query::nodes(cluster, &filter, &parse("name"), Window::first(0)).unwrap();
+            let listed = query::nodes(cluster, &filter, &parse("name"), Paging::first(0)).unwrap();
             let hosts =
                 self.tasks.iter().filter(|t| own(t)).filter_map(|t| Some(&t.run?.node.name));
             assert_eq!(listed.total as usize, hosts.collect::<BTreeSet<_>>().len());
         }
-        for name in query::partitions(cluster, Window::ALL).items.into_iter().map(|row| row.name) {
+        for name in query::partitions(cluster, Paging::ALL).items.into_iter().map(|row| row.name) {
             let there = |task: &Task| {
                 task.waits_for(text(&name)) || task.is_on(|n| self.record.is_in(n, text(&name)))
             };

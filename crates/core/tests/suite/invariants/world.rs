@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use allot_core::{Cluster, Tick, WorkError};
-use allot_model::policy::{Packing, PartitionPolicy};
+use allot_core::{AppError, Cluster, ClusterTime};
+use allot_model::policy::{NodeScoring, PartitionPolicy};
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, Config, GroupSpec, NodeSpec};
 use allot_model::{NodeState, Taint, TaintEffect, Toleration};
@@ -40,19 +40,19 @@ impl Expected {
     }
 }
 
-pub struct World {
+pub struct RandomCluster {
     pub cluster: Cluster,
     pub record: Expected,
     pub rng: Rng,
-    pub now: Tick,
+    pub now: ClusterTime,
     submitted: u32,
 }
 
-impl World {
+impl RandomCluster {
     pub fn new(seed: u64) -> Self {
         let by_zone = seed.is_multiple_of(3);
         let policy = PartitionPolicy {
-            packing: seed.is_multiple_of(2).then_some(Packing::Pack),
+            packing: seed.is_multiple_of(2).then_some(NodeScoring::Pack),
             reserve_after: after(if seed.is_multiple_of(5) { 20 } else { 4 }),
             preempt_after: after(PREEMPT_AFTER_SECONDS),
             ..PartitionPolicy::default()
@@ -64,7 +64,7 @@ impl World {
             cluster: if by_zone { given.partition_by("zone") } else { given }.run(),
             record: Expected { by_zone, ..Expected::default() },
             rng: Rng::with_seed(seed),
-            now: Tick(0),
+            now: ClusterTime(0),
             submitted: 0,
         };
         (0..10).for_each(|_| world.put_node());
@@ -209,7 +209,7 @@ impl World {
             }
         };
         if let Err(error) = outcome {
-            let ended = !is_live(before.app.state) && !matches!(error, WorkError::Refused(_));
+            let ended = !is_live(before.app.state) && !matches!(error, AppError::Refused(_));
             assert!(ended, "{id} is {:?}, and yet: {error}", before.app.state);
         }
         self.record.apps.insert(id.clone(), spec);

@@ -9,7 +9,7 @@ mod yaml_tree;
 use std::collections::HashMap;
 
 use allot_model::QueuePath;
-use allot_model::policy::{Delay, Packing, PartitionPolicy, PlacementRule};
+use allot_model::policy::{Delay, NodeScoring, PartitionPolicy, PlacementRule};
 use allot_model::spec::{Config, PartitionSpec, QueueSpec};
 
 use self::yaml_tree::{YamlMap, YamlNode};
@@ -51,7 +51,7 @@ fn policy(policy: PartitionPolicy) -> YamlMap {
         None => YamlNode::bare("never"),
     };
     let mut map = YamlMap::default();
-    map.put("packing", policy.packing.map(Packing::as_str).map(YamlNode::bare));
+    map.put("packing", policy.packing.map(NodeScoring::as_str).map(YamlNode::bare));
     map.put("spareAccelerators", policy.spare_accelerators.map(YamlNode::bare));
     map.put("reserveAfter", policy.reserve_after.map(delay));
     map.put("preemptAfter", policy.preempt_after.map(delay));

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use allot_model::access::Acl;
 use allot_model::owner::QueueState;
-use allot_model::policy::{Ordering, SharingPolicy};
-use allot_model::spec::{Accounting, Constraints, Preference, QueueSpec};
-use allot_model::{Factor, Guarantee, PartitionName, Quota, ResourceName, Setting, Toleration};
+use allot_model::policy::{Ordering, UserLimitPolicy};
+use allot_model::spec::{Constraints, Preference, QueueSpec, QuotaAccounting};
+use allot_model::{Factor, Guarantee, PartitionName, PerResource, Quota, ResourceName, Toleration};
 
 use super::yaml_tree::{YamlMap, YamlNode};
 
@@ -40,9 +40,9 @@ pub(super) fn unwritten(queue: &QueueSpec) -> Vec<String> {
     let has_zero_factor = sharings.any(|sharing| sharing.user_factor.is_some_and(is_zero));
     let mut access = queue.access.iter().flatten();
     let has = [
-        (queue.provisioned.is_some(), "the rule that it runs only where it has a capacity"),
-        (queue.accounting != Accounting::Placed, "the rule that waiting work counts as used"),
-        (!rules.members.is_empty(), "its limits on groups and named users"),
+        (queue.capacity_on.is_some(), "the rule that it runs only where it has a capacity"),
+        (queue.accounting != QuotaAccounting::Placed, "the rule that waiting work counts as used"),
+        (!rules.user_limits.is_empty(), "its limits on groups and named users"),
         (!rules.user_weights.is_empty(), "its weights of users"),
         (rules.max_submitted.is_some(), "its limit on waiting applications"),
         (rules.max_submitted_per_user.is_some(), "its limit on a user's waiting applications"),
@@ -79,22 +79,22 @@ fn quota(quota: &Quota) -> YamlMap {
     map
 }
 
-fn setting<T: Copy + Into<Guarantee>>(setting: &Setting<T>) -> Option<YamlNode> {
+fn setting<T: Copy + Into<Guarantee>>(setting: &PerResource<T>) -> Option<YamlNode> {
     let value = |value: T, resource: &ResourceName| match value.into() {
         Guarantee::Amount(amount) => YamlNode::bare(resource.spell(amount)),
         relative => YamlNode::bare(relative.describe(resource)),
     };
     match setting {
-        Setting::Unset => None,
+        PerResource::Unset => None,
         // The only amount that is the same of every resource is 0.
-        Setting::Every(every) => Some(value(*every, &ResourceName::cpu())),
-        Setting::Each(each) => {
+        PerResource::All(every) => Some(value(*every, &ResourceName::cpu())),
+        PerResource::ByResource(each) => {
             YamlMap::from_iter(each.iter().map(|(name, &own)| (name, value(own, name)))).some()
         }
     }
 }
 
-fn sharing(sharing: &SharingPolicy) -> YamlMap {
+fn sharing(sharing: &UserLimitPolicy) -> YamlMap {
     let max = sharing.user_max.iter().map(|(name, max)| (name, YamlNode::bare(name.spell(max))));
     let mut limit = YamlMap::default();
     limit.put("max", YamlMap::from_iter(max).some());

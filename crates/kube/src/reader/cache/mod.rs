@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem;
 use std::sync::Arc;
 
-use allot_core::{Cluster, Finding, Subject};
+use allot_core::{Cluster, IssueSubject, SpecIssue};
 use allot_formats::source::SourceError;
 use allot_model::format::{count, excerpt};
 use allot_model::rules::AntiAffinityTerm;
@@ -262,8 +262,10 @@ impl ClusterCache {
         if !wanted.is_empty()
             && let Err(findings) = cluster.put_nodes(specs(&wanted))
         {
-            for Finding { subject, message } in findings {
-                let Subject::Node(name) = subject else { return Err(SourceError::new(message)) };
+            for SpecIssue { subject, message } in findings {
+                let IssueSubject::Node(name) = subject else {
+                    return Err(SourceError::new(message));
+                };
                 wanted.remove(name.as_str());
                 self.skipped
                     .insert(SkippedItem::Node(name.into()), format!("a node, as {message}"));
@@ -352,6 +354,6 @@ fn queue_path(namespace: &str) -> Option<QueuePath> {
     QueuePath::root().child(namespace).ok()
 }
 
-fn first_finding(findings: Vec<Finding>) -> SourceError {
+fn first_finding(findings: Vec<SpecIssue>) -> SourceError {
     SourceError::new(findings.into_iter().next().map(|finding| finding.message).unwrap_or_default())
 }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use allot_core::{Cluster, Finding};
+use allot_core::{Cluster, SpecIssue};
 use allot_model::NameError;
 
 use crate::objects::workload::{group_pods, remove_pod_requests};
@@ -17,7 +17,7 @@ pub(super) enum SyncError {
     #[error(transparent)]
     QueueName(#[from] NameError),
     #[error(transparent)]
-    InvalidApp(Finding),
+    InvalidApp(SpecIssue),
 }
 
 #[derive(Default)]

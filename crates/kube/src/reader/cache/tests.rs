@@ -1,7 +1,7 @@
 //! Random events, after each batch of which the cache must equal a cluster built from scratch.
 
 use allot_core::query;
-use allot_model::query::{AppFilter, NodeFilter, QueueFilter, Window};
+use allot_model::query::{AppFilter, NodeFilter, Paging, QueueFilter};
 use fastrand::Rng;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
@@ -172,22 +172,22 @@ fn reports(cluster: &Cluster) -> Vec<Value> {
         list.as_array_mut().unwrap().sort_by_cached_key(Value::to_string);
         list
     };
-    let queues = query::queues(cluster, &QueueFilter::default(), Window::ALL).unwrap();
-    let mut reports = vec![json!(queues), json!(query::partitions(cluster, Window::ALL))];
+    let queues = query::queues(cluster, &QueueFilter::default(), Paging::ALL).unwrap();
+    let mut reports = vec![json!(queues), json!(query::partitions(cluster, Paging::ALL))];
     for row in queues.items.iter().filter(|row| row.partition.is_none()) {
         reports.push(json!(query::queue(cluster, &row.path, None).unwrap()));
     }
-    let nodes = query::nodes(cluster, &NodeFilter::default(), &Default::default(), Window::ALL);
+    let nodes = query::nodes(cluster, &NodeFilter::default(), &Default::default(), Paging::ALL);
     for row in nodes.unwrap().items {
-        let mut node = json!(query::node(cluster, &row.name, Window::ALL).unwrap());
+        let mut node = json!(query::node(cluster, &row.name, Paging::ALL).unwrap());
         node["tasks"] = unordered(node["tasks"]["items"].take());
         node["queues"] = unordered(node["queues"].take());
         reports.push(node);
     }
-    let mut apps = query::apps(cluster, &AppFilter::default(), Window::ALL).unwrap().items;
+    let mut apps = query::apps(cluster, &AppFilter::default(), Paging::ALL).unwrap().items;
     apps.sort_by(|a, b| a.id.cmp(&b.id));
     for row in apps {
-        let mut app = json!(query::app(cluster, &row.id, Window::ALL).unwrap());
+        let mut app = json!(query::app(cluster, &row.id, Paging::ALL).unwrap());
         app["tasks"] = unordered(app["tasks"]["items"].take());
         reports.push(app);
     }
@@ -247,7 +247,7 @@ fn too_many_partitions_are_an_error_until_there_are_fewer() {
     assert!(error.message.contains("more than 500 values of `host`"), "{error}");
     assert_eq!(fixture.cached().unwrap_err(), error);
     fixture.queue.push(fixture.stores[0].remove(&raw(&node(7))));
-    assert_eq!(query::partitions(&fixture.cached().unwrap(), Window::ALL).total, 501);
+    assert_eq!(query::partitions(&fixture.cached().unwrap(), Paging::ALL).total, 501);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The two ways to send a change: a batch of edits, or a whole file.
 
 use allot_model::admin::{Batch, Edit};
-use allot_model::query::{QueryError, Window};
+use allot_model::query::{Paging, QueryError};
 use allot_model::report::{Applied, Preview};
 use allot_service::WriteError;
 use axum::Json;
@@ -58,7 +58,7 @@ pub(in crate::api) async fn put_config(call: WriterRequest) -> HandlerResult {
 async fn apply_or_preview(
     call: &WriterRequest,
     batch: Batch,
-    window: Option<Window>,
+    window: Option<Paging>,
 ) -> Result<EditOutcome, WriteError> {
     Ok(match window {
         Some(window) => EditOutcome::Preview(Box::new(call.handle.preview(batch, window).await?)),
@@ -67,10 +67,10 @@ async fn apply_or_preview(
 }
 
 /// The page of the preview's lists, if a dry run is asked for.
-fn dry_run(call: &WriterRequest) -> Result<Option<Window>, QueryError> {
+fn dry_run(call: &WriterRequest) -> Result<Option<Paging>, QueryError> {
     let (params, query) = (&call.params, call.head.uri.query().unwrap_or_default());
     if params.read("dryRun")? == Some(true) {
-        return Window::from_params(params).map(Some);
+        return Paging::from_params(params).map(Some);
     }
     // An empty value counts as absent elsewhere, but here that would apply the change for real.
     if query.split('&').any(|pair| matches!(pair, "dryRun" | "dryRun=")) {

@@ -2,7 +2,7 @@
 
 use allot_core::query;
 use allot_model::format::excerpt;
-use allot_model::query::{QueryError, Window};
+use allot_model::query::{Paging, QueryError};
 use axum::Json;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG};
 use axum::response::IntoResponse;
@@ -33,7 +33,7 @@ pub(in crate::api) async fn version(call: WriterRequest) -> HandlerResult {
     let malformed =
         |_| QueryError::bad("version", format!("`{}` is no number", excerpt(&call.name)));
     let number = call.name.parse().map_err(malformed)?;
-    Ok(Json(call.handle.version(number, Window::from_params(&call.params)?).await?).into_response())
+    Ok(Json(call.handle.version(number, Paging::from_params(&call.params)?).await?).into_response())
 }
 
 pub(in crate::api) fn overrides(request: SnapshotRequest) -> ReplyResult {

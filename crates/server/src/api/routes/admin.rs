@@ -5,7 +5,7 @@ use allot_model::report::*;
 
 use super::Handler::Snapshot;
 use super::{ADMIN, BodySpec, Route};
-use crate::Rule::Read;
+use crate::RequiredAccess::Read;
 use crate::api::parameter_sets::{FILE_NAME, LIST};
 use crate::api::{access, admin};
 

@@ -24,10 +24,10 @@ use super::openapi::{DescribeSchema, describe};
 use super::parameter::Parameter;
 use super::snapshot_request::SnapshotRequest;
 use super::{BASE, HandlerResult, ReplyResult, ServerRequest, TrialRequest, WriterRequest};
-use crate::Rule;
+use crate::RequiredAccess;
 
-const SUBMITTER: Rule = Rule::Needs(Role::Submitter);
-const ADMIN: Rule = Rule::Needs(Role::Admin);
+const SUBMITTER: RequiredAccess = RequiredAccess::Needs(Role::Submitter);
+const ADMIN: RequiredAccess = RequiredAccess::Needs(Role::Admin);
 
 const ROUTES: [&[Route]; 4] = [reads::ROUTES, trials::ROUTES, writes::ROUTES, admin::ROUTES];
 
@@ -42,7 +42,7 @@ pub(super) struct Route {
     pub path: &'static str,
     /// The OpenAPI operation id, and the file name of a CSV download.
     pub id: &'static str,
-    pub rule: Rule,
+    pub rule: RequiredAccess,
     pub summary: &'static str,
     pub parameters: &'static [&'static [Parameter]],
     pub request_schema: Option<DescribeSchema>,
@@ -83,7 +83,12 @@ pub(super) struct BodySpec {
 }
 
 impl Route {
-    const fn get(path: &'static str, id: &'static str, rule: Rule, handler: Handler) -> Self {
+    const fn get(
+        path: &'static str,
+        id: &'static str,
+        rule: RequiredAccess,
+        handler: Handler,
+    ) -> Self {
         Self {
             method: &Method::GET,
             path,
@@ -99,15 +104,30 @@ impl Route {
         }
     }
 
-    const fn post(path: &'static str, id: &'static str, rule: Rule, handler: Handler) -> Self {
+    const fn post(
+        path: &'static str,
+        id: &'static str,
+        rule: RequiredAccess,
+        handler: Handler,
+    ) -> Self {
         Self { method: &Method::POST, ..Self::get(path, id, rule, handler) }
     }
 
-    const fn put(path: &'static str, id: &'static str, rule: Rule, handler: Handler) -> Self {
+    const fn put(
+        path: &'static str,
+        id: &'static str,
+        rule: RequiredAccess,
+        handler: Handler,
+    ) -> Self {
         Self { method: &Method::PUT, ..Self::get(path, id, rule, handler) }
     }
 
-    const fn delete(path: &'static str, id: &'static str, rule: Rule, handler: Handler) -> Self {
+    const fn delete(
+        path: &'static str,
+        id: &'static str,
+        rule: RequiredAccess,
+        handler: Handler,
+    ) -> Self {
         Self { method: &Method::DELETE, ..Self::get(path, id, rule, handler) }
     }
 

@@ -3,7 +3,7 @@
 use allot_model::report::*;
 
 use super::Handler::{AllClusters, History, Snapshot, Stream};
-use crate::Rule::Read;
+use crate::RequiredAccess::Read;
 use crate::api::parameter::{count, text};
 use crate::api::parameter_sets::*;
 use crate::api::{Route, history, reads};
@@ -63,7 +63,7 @@ pub(super) const ROUTES: &[Route] = &[
         .returns::<UsageReport>(),
     Route::get("/source", "source", Read, Snapshot(reads::source))
         .summary("Where the figures come from, how old they are, and why if they are stale")
-        .returns::<Source>(),
+        .returns::<SourceStatus>(),
     Route::get("/clusters", "clusters", Read, AllClusters(reads::clusters))
         .summary("Every cluster's source, size and use; with `cluster`, that one's alone")
         .parameters(&[LIST])

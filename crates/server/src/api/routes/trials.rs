@@ -3,7 +3,7 @@
 use allot_model::report::{Bottlenecks, Explanation, WhatIf};
 
 use super::Handler::Trial;
-use crate::Rule::Read;
+use crate::RequiredAccess::Read;
 use crate::api::parameter::text;
 use crate::api::parameter_sets::{CHANGE, FILE_NAME, FORMAT, LIST, WORK};
 use crate::api::{BodySpec, Route, trials};

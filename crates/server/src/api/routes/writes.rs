@@ -1,7 +1,7 @@
 //! The routes by which applications and nodes come and go.
 
 use allot_model::body;
-use allot_model::report::{AppRow, Cancelled, Heartbeat, NodeRow};
+use allot_model::report::{AppRow, CancelResponse, HeartbeatResponse, NodeRow};
 
 use super::{ADMIN, Route, SUBMITTER};
 use crate::api::parameter::count;
@@ -21,16 +21,16 @@ pub(super) const ROUTES: &[Route] = &[
         .statuses(&[204]),
     Route::put("/apps/{id}/requests/{name}", "request", SUBMITTER, scheduled!(request))
         .summary("Ask for more tasks under a name; the same request again adds nothing")
-        .accepts::<body::Tasks>()
+        .accepts::<body::TaskRequest>()
         .returns::<AppRow>(),
     Route::post("/apps/{id}/requests/{name}/cancel", "cancel", SUBMITTER, scheduled!(cancel))
         .summary("Withdraw a request's waiting tasks")
         .parameters(&[&[count("count", "How many; all if unset.")]])
-        .returns::<Cancelled>(),
+        .returns::<CancelResponse>(),
     Route::post("/apps/{id}/heartbeat", "heartbeat", SUBMITTER, scheduled!(heartbeat))
         .summary("Renew an application's lease, and get its tasks and its events since a cursor")
         .parameters(&[HEARTBEAT])
-        .returns::<Heartbeat>(),
+        .returns::<HeartbeatResponse>(),
     Route::post("/apps/{id}/tasks/{task}/release", "release", SUBMITTER, scheduled!(release))
         .summary("End one task, by its number; one that has ended already is no error")
         .parameters(&[OUTCOME])

@@ -3,26 +3,26 @@
 
 use std::time::{Duration, Instant};
 
-use allot_core::Tick;
+use allot_core::ClusterTime;
 
 use crate::time::since_epoch;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
-    origin: Tick,
+    origin: ClusterTime,
     started: Instant,
 }
 
 impl Clock {
     pub fn start() -> Self {
-        Self { origin: Tick::default().after(since_epoch()), started: Instant::now() }
+        Self { origin: ClusterTime::default().after(since_epoch()), started: Instant::now() }
     }
 
-    pub fn now(&self) -> Tick {
+    pub fn now(&self) -> ClusterTime {
         self.origin.after(self.started.elapsed())
     }
 
-    pub(super) fn until(&self, moment: Tick) -> Duration {
+    pub(super) fn until(&self, moment: ClusterTime) -> Duration {
         Duration::from_millis(moment.0.saturating_sub(self.now().0))
     }
 }

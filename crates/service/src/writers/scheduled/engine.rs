@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
-use allot_core::{Cluster, Round, Tick, Timeline};
+use allot_core::{Cluster, ClusterTime, RoundResult, Scenario};
 use allot_sources::demo::Demo;
 
 const DEMO_STEP_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A cluster, with the work that arrives and ends in it as time passes.
-pub trait Engine: Send + 'static {
+pub trait SimulatedWorkload: Send + 'static {
     fn cluster(&self) -> &Cluster;
 
     fn cluster_mut(&mut self) -> &mut Cluster;
 
     /// Applies the arrivals and completions that are due at `now`, and runs a scheduling round.
-    fn step(&mut self, now: Tick) -> Round;
+    fn step(&mut self, now: ClusterTime) -> RoundResult;
 
     /// When the next step is due; `None` if only a change from outside can make it due.
-    fn next_wake(&self) -> Option<Tick>;
+    fn next_wake(&self) -> Option<ClusterTime>;
 
     /// Resumes from `cluster`: the state that was last saved, in this run or an earlier one.
     fn rewind(&mut self, cluster: Cluster) {
@@ -25,25 +25,25 @@ pub trait Engine: Send + 'static {
     }
 }
 
-impl Engine for Timeline {
+impl SimulatedWorkload for Scenario {
     fn cluster(&self) -> &Cluster {
-        Timeline::cluster(self)
+        Scenario::cluster(self)
     }
 
     fn cluster_mut(&mut self) -> &mut Cluster {
-        Timeline::cluster_mut(self)
+        Scenario::cluster_mut(self)
     }
 
-    fn step(&mut self, now: Tick) -> Round {
-        Timeline::step(self, now)
+    fn step(&mut self, now: ClusterTime) -> RoundResult {
+        Scenario::step(self, now)
     }
 
-    fn next_wake(&self) -> Option<Tick> {
-        Timeline::next_wake(self)
+    fn next_wake(&self) -> Option<ClusterTime> {
+        Scenario::next_wake(self)
     }
 
     fn rewind(&mut self, cluster: Cluster) {
-        Timeline::rewind(self, cluster);
+        Scenario::rewind(self, cluster);
     }
 }
 
@@ -51,7 +51,7 @@ impl Engine for Timeline {
 #[derive(Debug)]
 pub struct LiveDemo {
     demo: Demo,
-    stepped: Tick,
+    stepped: ClusterTime,
 }
 
 impl From<Demo> for LiveDemo {
@@ -60,7 +60,7 @@ impl From<Demo> for LiveDemo {
     }
 }
 
-impl Engine for LiveDemo {
+impl SimulatedWorkload for LiveDemo {
     fn cluster(&self) -> &Cluster {
         self.demo.cluster()
     }
@@ -69,14 +69,14 @@ impl Engine for LiveDemo {
         self.demo.cluster_mut()
     }
 
-    fn step(&mut self, now: Tick) -> Round {
+    fn step(&mut self, now: ClusterTime) -> RoundResult {
         let elapsed = Duration::from_millis(now.0.saturating_sub(self.stepped.0));
         self.stepped = self.stepped.max(now);
         self.demo.step(elapsed)
     }
 
     // A large demo has a task ending every millisecond, which is no reason for a round.
-    fn next_wake(&self) -> Option<Tick> {
+    fn next_wake(&self) -> Option<ClusterTime> {
         Some(self.stepped.after(DEMO_STEP_INTERVAL))
     }
 

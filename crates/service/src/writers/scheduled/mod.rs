@@ -19,13 +19,13 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use allot_core::Tick;
-use allot_model::report::Source;
+use allot_core::ClusterTime;
+use allot_model::report::SourceStatus;
 use arc_swap::ArcSwap;
 
 pub(crate) use self::backend::Capabilities;
 pub use self::clock::Clock;
-pub use self::engine::{Engine, LiveDemo};
+pub use self::engine::{LiveDemo, SimulatedWorkload};
 pub use self::handle::WriterHandle;
 use self::handle::{QueuedChange, WriterMessage};
 use self::persister::Persister;
@@ -62,12 +62,12 @@ struct ScheduledWriter {
     state: WriterState,
     persister: Persister,
     clock: Clock,
-    source: Source,
+    source: SourceStatus,
     snapshots: Snapshots,
     inbox: Receiver<WriterMessage>,
     waker: Waker,
     counters: Arc<ArcSwap<WriterCounters>>,
-    next_sweep: Tick,
+    next_sweep: ClusterTime,
 }
 
 impl ScheduledWriter {
@@ -153,6 +153,6 @@ impl ScheduledWriter {
     fn publish(&self) -> Snapshot {
         let failure = self.persister.failure.as_ref();
         let stale = failure.map(|cause| format!("the store cannot be written: {cause}"));
-        self.state.backend.publish(Source { stale, ..self.source.clone() }, &self.snapshots)
+        self.state.backend.publish(SourceStatus { stale, ..self.source.clone() }, &self.snapshots)
     }
 }

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use allot_core::{Cluster, Tick};
+use allot_core::{Cluster, ClusterTime};
 
 use super::state::{PendingWrites, WriterState};
 use crate::admin::{AdminContext, FILES_DIGEST_KIND};
@@ -21,7 +21,7 @@ pub(super) struct Persister {
     /// Why the last save failed, if it did.
     pub failure: Option<StoreError>,
     /// Set after a rollback. No round runs on a timer before then, since it would be undone too.
-    pub retry_at: Option<Tick>,
+    pub retry_at: Option<ClusterTime>,
 }
 
 impl Persister {
@@ -30,7 +30,7 @@ impl Persister {
     }
 
     /// Saves `state`. An error means that `state` has been rolled back to its last saved value.
-    pub fn save(&mut self, state: &mut WriterState, now: Tick) -> Result<(), StoreError> {
+    pub fn save(&mut self, state: &mut WriterState, now: ClusterTime) -> Result<(), StoreError> {
         let (pending, cluster) = (std::mem::take(&mut state.pending), state.cluster().clone());
         let failure = self.write(&cluster, &pending).err();
         match (&self.failure, &failure) {

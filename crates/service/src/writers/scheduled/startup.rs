@@ -4,18 +4,20 @@ use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
 use std::{mem, thread};
 
-use allot_core::{Cluster, Finding, Tick, Timeline};
-use allot_model::owner::OwnerSpec;
-use allot_model::report::Source;
+use allot_core::{Cluster, ClusterTime, Scenario, SpecIssue};
+use allot_model::owner::SchedulerProfile;
+use allot_model::report::SourceStatus;
 use allot_model::spec::{ClusterSpec, Config};
 use allot_shim::{ClusterApi, Shim, ShimOptions};
 use arc_swap::ArcSwap;
 
-use super::backend::kubernetes::{self, Kubernetes};
-use super::backend::standalone::{self, Standalone};
+use super::backend::kubernetes::{self, KubernetesBackend};
+use super::backend::standalone::{self, StandaloneBackend};
 use super::backend::{Backend, Capabilities};
 use super::state::WriterState;
-use super::{Clock, Engine, MAX_QUEUED_CHANGES, Persister, ScheduledWriter, Waker, WriterHandle};
+use super::{
+    Clock, MAX_QUEUED_CHANGES, Persister, ScheduledWriter, SimulatedWorkload, Waker, WriterHandle,
+};
 use crate::admin::{
     AdminContext, Changeset, ConfigVersion, FilesDigest, ReloadFiles, StagedEdits, in_tree_order,
 };
@@ -25,21 +27,26 @@ use crate::{StartError, StartResult, Writers};
 impl Writers {
     /// Starts a writer for an engine that makes its own cluster, such as the demo, resuming from
     /// the store if that has the cluster. It returns once the first round is published.
-    pub fn schedule(&self, source: Source, clock: Clock, mut engine: impl Engine) -> StartResult {
+    pub fn schedule(
+        &self,
+        source: SourceStatus,
+        clock: Clock,
+        mut engine: impl SimulatedWorkload,
+    ) -> StartResult {
         let mut startup = Startup::new(self, source, clock, None);
         let Some((cluster, current)) = startup.load()? else {
-            return startup.first_version(Standalone(engine), None);
+            return startup.first_version(StandaloneBackend(engine), None);
         };
         engine.rewind(cluster.clone());
         let context = startup.context(standalone::CAPABILITIES, &cluster, &current);
-        startup.start(WriterState::new(Standalone(engine), current), context, Some(cluster))
+        startup.start(WriterState::new(StandaloneBackend(engine), current), context, Some(cluster))
     }
 
     /// Starts a writer for the cluster that files describe. If the store has the cluster, only what
     /// has changed in the files is taken from them.
     pub fn schedule_files(
         &self,
-        source: Source,
+        source: SourceStatus,
         spec: ClusterSpec,
         reload_files: Option<ReloadFiles>,
     ) -> StartResult {
@@ -47,8 +54,8 @@ impl Writers {
         let now = startup.clock.now();
         let Some((cluster, current)) = startup.load()? else {
             let digest = FilesDigest::of(&spec, now);
-            let timeline = Timeline::new(spec, now).map_err(StartError::Faulty)?;
-            return startup.first_version(Standalone(timeline), Some(digest));
+            let timeline = Scenario::new(spec, now).map_err(StartError::Faulty)?;
+            return startup.first_version(StandaloneBackend(timeline), Some(digest));
         };
         let context = startup.context(standalone::CAPABILITIES, &cluster, &current);
         let mut staged = StagedEdits::new(&context, &cluster, &current);
@@ -56,8 +63,8 @@ impl Writers {
         let mut changeset = staged.finish()?;
         changeset.notes.iter().for_each(|note| tracing::warn!("{note}"));
         changeset.cluster.resume_clock(now);
-        let timeline = Timeline::over(changeset.cluster.clone(), arrivals);
-        let mut state = WriterState::new(Standalone(timeline), current);
+        let timeline = Scenario::over(changeset.cluster.clone(), arrivals);
+        let mut state = WriterState::new(StandaloneBackend(timeline), current);
         state.commit(changeset, String::new(), String::new());
         startup.start(state, context, Some(cluster))
     }
@@ -67,7 +74,7 @@ impl Writers {
     /// whenever it has new events.
     pub fn schedule_pods(
         &self,
-        source: Source,
+        source: SourceStatus,
         (spec, reload_files): (ClusterSpec, Option<ReloadFiles>),
         (api, waker): (impl ClusterApi + 'static, Waker),
         options: ShimOptions,
@@ -77,8 +84,8 @@ impl Writers {
         let now = startup.clock.now();
         // The shim starts from a cluster with no nodes and no work.
         let shim = |cluster| Shim::new(api, cluster, options, move || waker.wake());
-        let empty = |config: &Config| -> Result<_, Vec<Finding>> {
-            let config = Config { owner: OwnerSpec::ALLOT, ..config.clone() };
+        let empty = |config: &Config| -> Result<_, Vec<SpecIssue>> {
+            let config = Config { owner: SchedulerProfile::ALLOT, ..config.clone() };
             let mut cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() })?;
             cluster.advance(now);
             Ok(cluster)
@@ -87,7 +94,7 @@ impl Writers {
         let Some(current) = startup.read(latest_version)? else {
             let shim = shim(empty(&spec.config).map_err(StartError::Faulty)?)?;
             let digest = FilesDigest::of(&spec, now);
-            return startup.first_version(Kubernetes::new(shim), Some(digest));
+            return startup.first_version(KubernetesBackend::new(shim), Some(digest));
         };
         let cluster = empty(&current.config).map_err(StartError::Damaged)?;
         let context = startup.context(kubernetes::CAPABILITIES, &cluster, &current);
@@ -97,7 +104,7 @@ impl Writers {
         let config = changeset.config.as_ref().unwrap_or(&current.config);
         let shim = shim(empty(config).map_err(StartError::Faulty)?)?;
         let changeset = Changeset { cluster: shim.planned().clone(), ..changeset };
-        let mut state = WriterState::new(Kubernetes::new(shim), current);
+        let mut state = WriterState::new(KubernetesBackend::new(shim), current);
         state.commit(changeset, String::new(), String::new());
         startup.start(state, context, Some(cluster))
     }
@@ -106,7 +113,7 @@ impl Writers {
 /// A writer that is about to start.
 struct Startup<'a> {
     writers: &'a Writers,
-    source: Source,
+    source: SourceStatus,
     clock: Clock,
     reload_files: Option<ReloadFiles>,
     waker: Waker,
@@ -115,11 +122,11 @@ struct Startup<'a> {
 impl<'a> Startup<'a> {
     fn new(
         writers: &'a Writers,
-        source: Source,
+        source: SourceStatus,
         clock: Clock,
         reload_files: Option<ReloadFiles>,
     ) -> Self {
-        let source = Source { live: true, read_at: None, age_seconds: None, ..source };
+        let source = SourceStatus { live: true, read_at: None, age_seconds: None, ..source };
         Self { writers, source, clock, reload_files, waker: Waker::default() }
     }
 
@@ -154,7 +161,7 @@ impl<'a> Startup<'a> {
         if stored.is_some() {
             state.cluster().resume_clock(clock.now());
         }
-        let (persister, next_sweep) = (Persister::new(context, stored), Tick::default());
+        let (persister, next_sweep) = (Persister::new(context, stored), ClusterTime::default());
         let (snapshots, counters) = (writers.snapshots.clone(), handle.counters.clone());
         let mut writer = ScheduledWriter {
             state,

@@ -3,10 +3,10 @@
 //! Each is safe to repeat, as a client does that has lost a reply. Ownership and queue ACLs are
 //! checked on the writer's thread, against the very state that is changed.
 
-use allot_core::{Cluster, WorkError, query};
+use allot_core::{AppError, Cluster, query};
 use allot_model::QueuePath;
 use allot_model::access::{Identity, Role};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::{AppDetail, AppRow, AppState};
 use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 
@@ -43,7 +43,7 @@ impl WriterHandle {
     ) -> WriteResult<AppRow> {
         let id = spec.id.clone();
         let (_, cluster) = self.submit_app(authorized, spec).await?;
-        Ok(query::app(&cluster, &id, Window::first(0))?.app)
+        Ok(query::app(&cluster, &id, Paging::first(0))?.app)
     }
 
     /// Submits an application. The flag is false if an identical one was already submitted.
@@ -70,7 +70,7 @@ impl WriterHandle {
             state.check_owner(&who, &id)?;
             match state.cluster().renew(&id) {
                 // The application has ended. Its master learns how from the heartbeat's reply.
-                Ok(()) | Err(WorkError::Conflict(_)) => Ok(state.app(&id)?.lease_seconds),
+                Ok(()) | Err(AppError::Conflict(_)) => Ok(state.app(&id)?.lease_seconds),
                 Err(error) => Err(WriteError::from(error)),
             }
         });
@@ -93,7 +93,7 @@ impl WriterHandle {
     pub async fn remove_node(&self, authorized: &AuthorizedAction, name: String) -> WriteResult {
         let detail = format!("Removed node `{name}`.");
         let remove = move |state: &mut WriterState| {
-            query::node(state.cluster(), &name, Window::first(0))?;
+            query::node(state.cluster(), &name, Paging::first(0))?;
             Ok(state.cluster().remove_node(&name))
         };
         self.apply_audited(authorized, detail, remove).await.map(drop)
@@ -134,7 +134,7 @@ impl AppHandle<'_> {
             // request is a repeat that adds nothing.
             let mut changed = state.cluster().clone();
             changed.add_request(id, request)?;
-            let AppDetail { app, group_count, .. } = query::app(&changed, id, Window::first(0))?;
+            let AppDetail { app, group_count, .. } = query::app(&changed, id, Paging::first(0))?;
             check_acl(&changed, &who, &app.queue)?;
             check_size(app.running + app.pending, group_count)?;
             *state.cluster() = changed;
@@ -223,7 +223,7 @@ impl WriterState {
     }
 
     fn app(&self, id: &str) -> WriteResult<AppDetail> {
-        Ok(query::app(self.backend.cluster(), id, Window::first(0))?)
+        Ok(query::app(self.backend.cluster(), id, Paging::first(0))?)
     }
 }
 

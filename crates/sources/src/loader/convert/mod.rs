@@ -11,7 +11,7 @@ use std::fmt::Display;
 use std::mem;
 use std::path::PathBuf;
 
-use allot_core::{Cluster, Finding};
+use allot_core::{Cluster, SpecIssue};
 use allot_formats::allot_yaml::placement::RuleChecker;
 use allot_formats::allot_yaml::write;
 use allot_formats::{Diagnostic, FileId, LoadError};
@@ -117,9 +117,22 @@ fn translate(loader: &mut Loader, report: &mut ConversionReport) -> Option<Confi
 
 /// Removes the settings that only the former scheduler acts on. The report already names them.
 fn strip_owner_rules(queue: &mut QueueSpec) {
-    let QueueSpec { provisioned, rules, notes, owner, owner_on, .. } =
-        QueueSpec::new(QueuePath::root());
-    *queue = QueueSpec { provisioned, rules, notes, owner, owner_on, ..queue.clone() };
+    let QueueSpec {
+        capacity_on: provisioned,
+        rules,
+        notes,
+        owner,
+        owner_by_partition: owner_on,
+        ..
+    } = QueueSpec::new(QueuePath::root());
+    *queue = QueueSpec {
+        capacity_on: provisioned,
+        rules,
+        notes,
+        owner,
+        owner_by_partition: owner_on,
+        ..queue.clone()
+    };
 }
 
 /// Other schedulers let a child turn preemption back on; in Allot a parent's `false` binds its
@@ -159,7 +172,7 @@ fn check(text: &str, report: &mut ConversionReport) -> Result<(), LoadError> {
     let (config, _) = super::configuration(NAME, text.as_bytes())?;
     let cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() });
     let diagnostic =
-        |Finding { message, .. }| Diagnostic { file: NAME.into(), line: None, message };
+        |SpecIssue { message, .. }| Diagnostic { file: NAME.into(), line: None, message };
     let cluster = cluster.map_err(|findings| LoadError {
         diagnostics: findings.into_iter().map(diagnostic).collect(),
     })?;

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use allot_model::Params;
 use serde_json::{Value, json};
 
-use super::{AdminRequestError, Label, Request};
+use super::{AdminRequestError, Label, LabelRequest};
 
-impl Request {
+impl LabelRequest {
     /// The parameter of `replace-node-to-labels` that stands for `rmadmin`'s flag of the same
     /// name. YARN's own route has none.
     pub const FAIL_ON_UNKNOWN_NODES: &str = "failOnUnknownNodes";

@@ -1,6 +1,6 @@
 //! YARN's dialect of label administration, for those who bring their scripts to Allot.
 //!
-//! A [`Request`] is read from a REST body or an `rmadmin` line, and translated to Allot's own
+//! A [`LabelRequest`] is read from a REST body or an `rmadmin` line, and translated to Allot's own
 //! edits. Invariant: nothing here has I/O or changes a cluster, and messages are in YARN's words,
 //! since scripts match on them.
 
@@ -22,7 +22,7 @@ const MAX_LABEL_CHARS: usize = 255;
 
 /// A change to node labels, which are Allot's partitions.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request {
+pub enum LabelRequest {
     Add(Vec<Label>),
     /// Removes labels from the cluster, and so from its nodes.
     Remove(Vec<String>),
@@ -35,7 +35,7 @@ pub enum Request {
     },
 }
 
-impl Request {
+impl LabelRequest {
     fn is_empty(&self) -> bool {
         match self {
             Self::Add(labels) => labels.is_empty(),

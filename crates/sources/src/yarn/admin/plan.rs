@@ -7,18 +7,18 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use allot_core::{Cluster, query};
 use allot_model::PartitionName;
-use allot_model::admin::{Batch, Edit, Nodes, host_of};
+use allot_model::admin::{Batch, Edit, NodeSelection, host_of};
 use allot_model::format::excerpt;
 
 use super::view::LabelView;
-use super::{AdminRequestError, Label, LabelError, MAX_LABEL_CHARS, NodeId, Request, trim};
+use super::{AdminRequestError, Label, LabelError, LabelRequest, MAX_LABEL_CHARS, NodeId, trim};
 use crate::yarn::labels;
 
 type NodeToLabels = BTreeMap<NodeId, BTreeSet<String>>;
 /// The partition to assign to each node or host, by Allot's name for it.
 type Assignments<'a> = BTreeMap<String, &'a PartitionName>;
 
-impl Request {
+impl LabelRequest {
     /// The edits that do to `cluster` what YARN would. There may be none.
     pub fn to_batch(&self, cluster: &Cluster) -> Result<Batch, AdminRequestError> {
         let view = LabelView::of(cluster);
@@ -139,7 +139,7 @@ fn assign(nodes: Assignments) -> impl Iterator<Item = Edit> {
         groups.entry(partition).or_default().push(name);
     }
     groups.into_iter().map(|(partition, names)| Edit::Assign {
-        nodes: Nodes::Names(names),
+        nodes: NodeSelection::Names(names),
         partition: partition.clone(),
     })
 }

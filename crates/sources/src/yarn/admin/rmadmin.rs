@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use allot_model::format::excerpt;
 
-use super::{AdminRequestError, Label, LabelError, NodeId, Request, split, trim};
+use super::{AdminRequestError, Label, LabelError, LabelRequest, NodeId, split, trim};
 
 const ADD: &str = "-addToClusterNodeLabels";
 const REMOVE: &str = "-removeFromClusterNodeLabels";
@@ -60,7 +60,7 @@ pub struct CommandLine {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
-    Change(Request),
+    Change(LabelRequest),
     RefreshQueues,
     Help(String),
 }
@@ -117,7 +117,7 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<CommandLine, UsageError> {
             let value = unquoted(values.next().ok_or_else(|| misuse(missing.into()))?);
             let request = match command {
                 ADD => add(value),
-                REMOVE => Ok(Request::Remove(items(value).map(Into::into).collect())),
+                REMOVE => Ok(LabelRequest::Remove(items(value).map(Into::into).collect())),
                 _ => replace(value, rest.contains(&FAIL_ON_UNKNOWN)),
             };
             let request = request.map_err(|error| named(&error))?;
@@ -171,8 +171,8 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(trim).filter(|item| !item.is_empty())
 }
 
-fn add(labels: &str) -> Result<Request, ArgumentError> {
-    items(labels).map(label).collect::<Result<_, _>>().map(Request::Add)
+fn add(labels: &str) -> Result<LabelRequest, ArgumentError> {
+    items(labels).map(label).collect::<Result<_, _>>().map(LabelRequest::Add)
 }
 
 /// Reads `name` or `name(exclusive=false)`. As in YARN, text after the `)` is ignored.
@@ -192,7 +192,7 @@ fn label(item: &str) -> Result<Label, ArgumentError> {
 }
 
 /// Reads `h1=a h2:8041=b h3=`. `h1,a` is an older spelling, and a word with `#` first is skipped.
-fn replace(mappings: &str, known_nodes_only: bool) -> Result<Request, ArgumentError> {
+fn replace(mappings: &str, known_nodes_only: bool) -> Result<LabelRequest, ArgumentError> {
     let mut nodes = BTreeMap::new();
     let words = mappings.split([' ', '\n']).map(trim);
     for word in words.filter(|word| !word.is_empty() && !word.starts_with('#')) {
@@ -212,7 +212,7 @@ fn replace(mappings: &str, known_nodes_only: bool) -> Result<Request, ArgumentEr
         }
         nodes.insert(id, labels);
     }
-    Ok(Request::Replace { nodes, known_nodes_only })
+    Ok(LabelRequest::Replace { nodes, known_nodes_only })
 }
 
 #[cfg(test)]
@@ -229,8 +229,10 @@ mod tests {
             lines.map(|line| parse(&line.split(' ').collect::<Vec<_>>()).unwrap());
         assert_eq!(first, second);
         assert_eq!((first.server.as_deref(), first.cluster.as_deref()), (Some("u"), Some("c")));
-        assert!(matches!(first.action, Action::Change(Request::Replace { known_nodes_only, .. })
-            if known_nodes_only));
+        assert!(
+            matches!(first.action, Action::Change(LabelRequest::Replace { known_nodes_only, .. })
+            if known_nodes_only)
+        );
     }
 
     #[test]
@@ -245,9 +247,9 @@ mod tests {
             };
             let (_, params, body) = request.to_post();
             let received = match command {
-                ADD => Request::add(body.to_string().as_bytes()),
-                REMOVE => Ok(Request::Remove(params.all("labels").map(Into::into).collect())),
-                _ => Request::replace(body.to_string().as_bytes(), false),
+                ADD => LabelRequest::add(body.to_string().as_bytes()),
+                REMOVE => Ok(LabelRequest::Remove(params.all("labels").map(Into::into).collect())),
+                _ => LabelRequest::replace(body.to_string().as_bytes(), false),
             };
             assert_eq!(received, Ok(request), "{command} {value:?}");
             understood += 1;

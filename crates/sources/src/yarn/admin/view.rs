@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use allot_core::{Cluster, query};
 use allot_model::PartitionName;
 use allot_model::admin::{Overrides, host_of};
-use allot_model::query::Window;
+use allot_model::query::Paging;
 use allot_model::report::PartitionRow;
 
 use super::NodeId;
@@ -21,7 +21,7 @@ pub(super) struct LabelView<'a> {
 
 impl<'a> LabelView<'a> {
     pub fn of(cluster: &'a Cluster) -> Self {
-        let rows = query::partitions(cluster, Window::ALL).items.into_iter();
+        let rows = query::partitions(cluster, Paging::ALL).items.into_iter();
         let labels = rows.filter_map(|row| Some((labels::label(row.name.as_ref()?).into(), row)));
         Self { cluster, labels: labels.collect() }
     }

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use allot_model::format::excerpt;
 use allot_model::spec::{Config, QueueSpec};
-use allot_model::{Max, QueuePath, Setting};
+use allot_model::{Max, PerResource, QueuePath};
 
 use super::properties::{Properties, parse_number};
 use super::{AM_SHARE, LABELS, USER_FACTOR, USER_PERCENT};
@@ -260,14 +260,14 @@ fn close_unprovisioned(config: &mut Config, report: &mut ConversionReport) {
     for queue in &mut config.queues {
         let inherited = || access.get(&queue.path.parent()?).cloned();
         let open: Vec<_> = queue.access.clone().or_else(inherited).unwrap_or_else(|| all.clone());
-        match &queue.provisioned {
+        match &queue.capacity_on {
             Some(provisioned) if !parents.contains(&queue.path) => {
                 let closed =
                     open.iter().filter(|name| !name.is_default() && !provisioned.contains(name));
                 let mut names = Vec::new();
                 for name in closed {
                     let quota = queue.partitions.entry(name.clone()).or_default();
-                    quota.max = Setting::Every(Max::Amount(0));
+                    quota.max = PerResource::All(Max::Amount(0));
                     names.push(name.as_str());
                 }
                 if !names.is_empty() {

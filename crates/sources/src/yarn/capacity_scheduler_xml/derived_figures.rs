@@ -6,12 +6,12 @@
 use std::collections::HashMap;
 
 use allot_core::{Cluster, query};
-use allot_model::owner::{FactValue, OwnerSpec};
+use allot_model::owner::{FieldValue, SchedulerProfile};
 use allot_model::report::QueueRow;
-use allot_model::spec::{ClusterSpec, Config, Figures, QueueSpec};
-use allot_model::{Amount, Guarantee, PartitionName, QueuePath, ResourceName, Setting};
+use allot_model::spec::{ClusterSpec, Config, QueueSpec, ReportedUsage};
+use allot_model::{Amount, Guarantee, PartitionName, PerResource, QueuePath, ResourceName};
 
-use crate::facts::Facts;
+use crate::facts::ReportedFields;
 use crate::yarn::rest::facts;
 
 /// YARN's default `yarn.scheduler.minimum-allocation-mb`, which is set in another file.
@@ -22,20 +22,23 @@ pub(crate) type AmShares = HashMap<(QueuePath, PartitionName), f64>;
 
 pub(crate) fn add(spec: &mut ClusterSpec, am_shares: &AmShares) {
     let trial = ClusterSpec {
-        config: Config { owner: OwnerSpec::ALLOT, ..spec.config.clone() },
+        config: Config { owner: SchedulerProfile::ALLOT, ..spec.config.clone() },
         nodes: spec.nodes.clone(),
         apps: Vec::new(),
-        figures: Figures { partitions: spec.figures.partitions.clone(), ..Figures::default() },
+        figures: ReportedUsage {
+            partitions: spec.figures.partitions.clone(),
+            ..ReportedUsage::default()
+        },
     };
     // If the trial does not build, the errors are reported when the real cluster is built.
     let Ok(trial) = Cluster::build(trial) else { return };
     for queue in &mut spec.config.queues {
-        for partition in Vec::from_iter(queue.owner_on.keys().cloned()) {
+        for partition in Vec::from_iter(queue.owner_by_partition.keys().cloned()) {
             let Ok(detail) = query::queue(&trial, &queue.path, Some(&partition)) else { continue };
             let am_share = am_shares.get(&(queue.path.clone(), partition.clone())).copied();
             let facts = figures_of(&detail.row, &partition, am_share);
             shrink_amounts(queue, &partition, &detail.row);
-            queue.owner_on.entry(partition).or_default().facts.extend(facts.0);
+            queue.owner_by_partition.entry(partition).or_default().facts.extend(facts.0);
         }
     }
 }
@@ -46,7 +49,7 @@ fn shrink_amounts(queue: &mut QueueSpec, partition: &PartitionName, row: &QueueR
         return;
     }
     let guaranteed = queue.partitions.get_mut(partition).map(|quota| &mut quota.guaranteed);
-    let Some(Setting::Each(settings)) = guaranteed else { return };
+    let Some(PerResource::ByResource(settings)) = guaranteed else { return };
     for (resource, setting) in settings {
         if let Guarantee::Amount(amount) = setting {
             *amount = row.guaranteed.get(resource);
@@ -55,14 +58,14 @@ fn shrink_amounts(queue: &mut QueueSpec, partition: &PartitionName, row: &QueueR
 }
 
 /// Absolute capacity, max and AM limit. All go by memory, which both of YARN's calculators count.
-fn figures_of(row: &QueueRow, partition: &PartitionName, am_share: Option<f64>) -> Facts {
+fn figures_of(row: &QueueRow, partition: &PartitionName, am_share: Option<f64>) -> ReportedFields {
     let memory = ResourceName::memory();
     let (size, guaranteed) = (row.capacity.get(&memory), row.guaranteed.get(&memory));
     let max = Option::from(row.resolved_max.get(&memory)).map_or(size, |max: Amount| max.min(size));
-    let percent = |fraction: f64| FactValue::Percent((fraction * 1e6).round() / 1e4);
+    let percent = |fraction: f64| FieldValue::Percent((fraction * 1e6).round() / 1e4);
     let of_size = |amount: Amount| (size > 0).then(|| percent(amount as f64 / size as f64));
 
-    let mut facts = Facts::default();
+    let mut facts = ReportedFields::default();
     facts.add(facts::ABSOLUTE_CAPACITY, of_size(guaranteed));
     facts.add(facts::ABSOLUTE_MAX, of_size(max));
     let am_share = am_share.map(|share| share.clamp(0.0, 1.0));
@@ -75,7 +78,7 @@ fn figures_of(row: &QueueRow, partition: &PartitionName, am_share: Option<f64>) 
         let units = ((base as f64 * share) as Amount).div_ceil(MINIMUM_ALLOCATION);
         let limit = units.saturating_mul(MINIMUM_ALLOCATION);
         let name = (facts::AM_LIMIT.0, "AM limit, on an idle cluster");
-        facts.add(name, FactValue::Resources([(memory, limit)].into_iter().collect()));
+        facts.add(name, FieldValue::Resources([(memory, limit)].into_iter().collect()));
     }
     facts
 }

@@ -20,8 +20,8 @@ use allot_formats::{
     suggestion,
 };
 use allot_model::format::excerpt;
-use allot_model::owner::{FactValue, QueueState};
-use allot_model::policy::{PlacementRule, SharingPolicy};
+use allot_model::owner::{FieldValue, QueueState};
+use allot_model::policy::{PlacementRule, UserLimitPolicy};
 use allot_model::spec::QueueSpec;
 use allot_model::{PartitionName, QueuePath};
 
@@ -34,7 +34,7 @@ use self::sibling_capacities::Siblings;
 use super::labels::{self, ANY, AccessibleLabels};
 use super::rest::facts;
 use super::{ResourceCalculator, policy};
-use crate::facts::Facts;
+use crate::facts::ReportedFields;
 
 pub(super) const LABELS: &str = "accessible-node-labels";
 pub(super) const AM_SHARE: &str = "maximum-am-resource-percent";
@@ -270,17 +270,17 @@ impl QueueReader<'_> {
         let mut setting =
             |name: &str| self.number(&format!("{path}.{name}")).or_else(|| self.number(name));
         spec.max_applications = setting("max-parallel-apps").map(|max| max as u32);
-        let mut facts = Facts::default();
+        let mut facts = ReportedFields::default();
         if is_leaf {
             let percent = setting(USER_PERCENT).unwrap_or(100.0);
             let factor = setting(USER_FACTOR).unwrap_or(1.0);
-            facts.add(facts::USER_PERCENT, FactValue::Percent(percent));
+            facts.add(facts::USER_PERCENT, FieldValue::Percent(percent));
             facts.add(facts::USER_FACTOR, facts::factor(factor));
             spec.policy.sharing = policy::user_limits(percent, Some(factor));
             let max =
                 self.number(&format!("{path}.maximum-applications")).filter(|&max| max >= 0.0);
             spec.rules.max_submitted = max.map(|max| max as u32);
-            facts.add(facts::MAX_APPLICATIONS, max.map(|max| FactValue::Count(max as u64)));
+            facts.add(facts::MAX_APPLICATIONS, max.map(|max| FieldValue::Count(max as u64)));
         }
         let ordering = self.text(&format!("{path}.ordering-policy"));
         facts.text(facts::ORDERING, ordering.as_ref().map(|(policy, _)| policy.as_str()));
@@ -353,8 +353,8 @@ impl QueueReader<'_> {
 }
 
 /// The policy that lets application masters take the fraction `share` of a queue.
-fn am_limit(share: f64) -> SharingPolicy {
-    SharingPolicy { driver_share: policy::percent(share * 100.0), ..SharingPolicy::default() }
+fn am_limit(share: f64) -> UserLimitPolicy {
+    UserLimitPolicy { driver_share: policy::percent(share * 100.0), ..UserLimitPolicy::default() }
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {

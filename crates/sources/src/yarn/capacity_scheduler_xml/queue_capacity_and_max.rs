@@ -4,14 +4,16 @@
 use std::collections::BTreeMap;
 
 use allot_model::format::excerpt;
-use allot_model::owner::FactValue;
+use allot_model::owner::FieldValue;
 use allot_model::spec::QueueSpec;
-use allot_model::{Amount, Factor, Guarantee, Max, PartitionName, Quota, ResourceName, Setting};
+use allot_model::{
+    Amount, Factor, Guarantee, Max, PartitionName, PerResource, Quota, ResourceName,
+};
 
 use super::properties::parse_number;
 use super::setting_error::{SettingError, SettingResult};
 use super::{AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, am_limit};
-use crate::facts::Facts;
+use crate::facts::ReportedFields;
 use crate::yarn::rest::facts;
 use crate::yarn::{MIB, ResourceCalculator, VCORE, labels, unit_multiplier};
 
@@ -30,11 +32,11 @@ impl QueueReader<'_> {
 
         let am_share = self.number(&format!("{path}.{AM_SHARE}")).or_else(|| self.number(AM_SHARE));
         for (partition, prefix) in prefixes {
-            let mut facts = Facts::default();
+            let mut facts = ReportedFields::default();
             let quota = self.quota(&prefix, &partition, &mut facts);
             if !own.access.allows(&partition) {
-                let nothing = Setting::Every(Guarantee::Percent(Factor::whole(0)));
-                if quota.guaranteed != Setting::Unset && quota.guaranteed != nothing {
+                let nothing = PerResource::All(Guarantee::Percent(Factor::whole(0)));
+                if quota.guaranteed != PerResource::Unset && quota.guaranteed != nothing {
                     let key = format!("{prefix}.capacity");
                     let line = self.properties.get(&key).map_or(1, |(_, line)| line);
                     let problem = format!(
@@ -50,18 +52,23 @@ impl QueueReader<'_> {
                 self.config.am_shares.insert((path.clone(), partition.clone()), share);
                 spec.policy.sharing_on.insert(partition.clone(), am_limit(share));
             }
-            spec.owner_on.entry(partition.clone()).or_default().facts = facts.0;
+            spec.owner_by_partition.entry(partition.clone()).or_default().facts = facts.0;
             spec.partitions.insert(partition, quota);
         }
-        spec.provisioned = Some(spec.partitions.keys().cloned().collect());
+        spec.capacity_on = Some(spec.partitions.keys().cloned().collect());
     }
 
     /// The `capacity` and `maximum-capacity` under `prefix`.
-    pub fn quota(&mut self, prefix: &str, partition: &PartitionName, facts: &mut Facts) -> Quota {
+    pub fn quota(
+        &mut self,
+        prefix: &str,
+        partition: &PartitionName,
+        facts: &mut ReportedFields,
+    ) -> Quota {
         let calculator = self.config.calculator;
         let written = |text: &str| match parse_number(text) {
-            Some(percent) => FactValue::Percent(if percent < 0.0 { 100.0 } else { percent }),
-            None => FactValue::Text(excerpt(text)),
+            Some(percent) => FieldValue::Percent(if percent < 0.0 { 100.0 } else { percent }),
+            None => FieldValue::Text(excerpt(text)),
         };
         let guaranteed = self.parsed(&format!("{prefix}.capacity"), |text| {
             facts.add(facts::CONFIGURED_CAPACITY, written(text));
@@ -75,18 +82,22 @@ impl QueueReader<'_> {
     }
 }
 
-fn guarantee(text: &str) -> SettingResult<Setting<Guarantee>> {
+fn guarantee(text: &str) -> SettingResult<PerResource<Guarantee>> {
     let Some(vector) = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')) else {
-        return share(text).map(Setting::Every);
+        return share(text).map(PerResource::All);
     };
-    super::items(vector).map(entry).collect::<Result<_, _>>().map(Setting::Each)
+    super::items(vector).map(entry).collect::<Result<_, _>>().map(PerResource::ByResource)
 }
 
 /// A max that limits nothing, being 100% or -1, is unset.
-fn max(text: &str, on_label: bool, calculator: ResourceCalculator) -> SettingResult<Setting<Max>> {
+fn max(
+    text: &str,
+    on_label: bool,
+    calculator: ResourceCalculator,
+) -> SettingResult<PerResource<Max>> {
     match parse_number(text) {
         Some(-1.0) if on_label => return Err(SettingError::UnlimitedOnLabel),
-        Some(-1.0) => return Ok(Setting::Unset),
+        Some(-1.0) => return Ok(PerResource::Unset),
         _ => {}
     }
     let limit = |setting| match setting {
@@ -99,13 +110,13 @@ fn max(text: &str, on_label: bool, calculator: ResourceCalculator) -> SettingRes
     };
     let mut each = BTreeMap::new();
     match guarantee(text)? {
-        Setting::Every(setting) => match limit(setting)? {
+        PerResource::All(setting) => match limit(setting)? {
             Some(max) if max.forbids() || calculator == ResourceCalculator::Dominant => {
-                return Ok(Setting::Every(max));
+                return Ok(PerResource::All(max));
             }
             max => each.extend(max.map(|max| (ResourceName::memory(), max))),
         },
-        Setting::Each(settings) => {
+        PerResource::ByResource(settings) => {
             for (name, setting) in settings {
                 if let Some(max) = limit(setting)?
                     && calculator.limits(&name)
@@ -114,9 +125,9 @@ fn max(text: &str, on_label: bool, calculator: ResourceCalculator) -> SettingRes
                 }
             }
         }
-        Setting::Unset => {}
+        PerResource::Unset => {}
     }
-    Ok(if each.is_empty() { Setting::Unset } else { Setting::Each(each) })
+    Ok(if each.is_empty() { PerResource::Unset } else { PerResource::ByResource(each) })
 }
 
 /// A weight, or a percentage with or without its sign.

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use allot_model::spec::QueueSpec;
-use allot_model::{Factor, Guarantee, PartitionName, QueuePath, Setting};
+use allot_model::{Factor, Guarantee, PartitionName, PerResource, QueuePath};
 
 use super::{
     AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, USER_FACTOR, USER_PERCENT,
     am_limit,
 };
-use crate::facts::Facts;
+use crate::facts::ReportedFields;
 use crate::yarn::{labels, policy};
 
 const FLEXIBLE: &str = "auto-queue-creation-v2";
@@ -71,13 +71,16 @@ impl QueueReader<'_> {
             let label = if partition.is_default() { "" } else { &label };
             let quota = child.partitions.entry(partition.clone()).or_default();
             for prefix in &prefixes {
-                let given =
-                    self.quota(&format!("{prefix}{label}"), &partition, &mut Facts::default());
+                let given = self.quota(
+                    &format!("{prefix}{label}"),
+                    &partition,
+                    &mut ReportedFields::default(),
+                );
                 fill(&mut quota.guaranteed, given.guaranteed);
                 fill(&mut quota.max, given.max);
             }
             if creation == AutoCreation::Flexible {
-                fill(&mut quota.guaranteed, Setting::Every(Guarantee::Weight(Factor::whole(1))));
+                fill(&mut quota.guaranteed, PerResource::All(Guarantee::Weight(Factor::whole(1))));
             }
             child.policy.sharing_on.insert(partition, am_limit(share));
         }
@@ -99,8 +102,8 @@ impl QueueReader<'_> {
     }
 }
 
-fn fill<T>(setting: &mut Setting<T>, other: Setting<T>) {
-    if matches!(setting, Setting::Unset) {
+fn fill<T>(setting: &mut PerResource<T>, other: PerResource<T>) {
+    if matches!(setting, PerResource::Unset) {
         *setting = other;
     }
 }

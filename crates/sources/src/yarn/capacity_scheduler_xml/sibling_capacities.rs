@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use allot_model::spec::QueueSpec;
-use allot_model::{Amount, Factor, Guarantee, PartitionName, Setting, format};
+use allot_model::{Amount, Factor, Guarantee, PartitionName, PerResource, format};
 
 use self::CapacityMode::{Amounts, Percentages, Weights};
 
@@ -114,9 +114,9 @@ impl Siblings<'_> {
 
 fn settings<'a>(queue: &'a QueueSpec, partition: &PartitionName) -> Vec<&'a Guarantee> {
     match queue.partitions.get(partition).map(|quota| &quota.guaranteed) {
-        Some(Setting::Every(setting)) => vec![setting],
-        Some(Setting::Each(settings)) => settings.values().collect(),
-        Some(Setting::Unset) | None => Vec::new(),
+        Some(PerResource::All(setting)) => vec![setting],
+        Some(PerResource::ByResource(settings)) => settings.values().collect(),
+        Some(PerResource::Unset) | None => Vec::new(),
     }
 }
 

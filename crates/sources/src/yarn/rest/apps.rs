@@ -4,16 +4,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use allot_model::format::count;
-use allot_model::owner::Fact;
+use allot_model::owner::ReportedField;
 use allot_model::report::{AppState, Reason, ReasonCode};
 use allot_model::spec::{
-    AppSpec, AppTotals, Constraints, GroupSpec, Observed, QueueFigures, QueueSpec, Reservation,
+    AppSpec, AppTotals, Constraints, GroupSpec, QueueSpec, ReportedQueue, ReportedStatus,
+    Reservation,
 };
 use allot_model::{PartitionName, QueuePath, Resources, natural_order};
 
 use super::queues::segment;
 use super::reply::{App, ResourceRequest};
-use crate::facts::Facts;
+use crate::facts::ReportedFields;
 use crate::yarn::labels::partition;
 use crate::yarn::{memory_and_cpu, saturating_difference};
 
@@ -64,7 +65,7 @@ pub(super) fn convert(app: &App, queues: &QueueLookup) -> AppSpec {
     // For an ended application the elapsed time is how long it ran, not its age.
     let age = if app.has_ended() { None } else { app.elapsed_time };
     let diagnostics = app.diagnostics.as_deref().unwrap_or_default();
-    let observed = Observed {
+    let observed = ReportedStatus {
         state: state(app),
         name: app.name.clone().filter(|name| !name.is_empty()),
         age_seconds: age.map(|time| time.count() / 1000),
@@ -87,7 +88,7 @@ pub(super) fn convert(app: &App, queues: &QueueLookup) -> AppSpec {
 }
 
 /// What an application adds to its queue on each partition.
-pub(super) fn usage(app: &App, queues: &QueueLookup) -> Vec<QueueFigures> {
+pub(super) fn usage(app: &App, queues: &QueueLookup) -> Vec<ReportedQueue> {
     if app.has_ended() {
         return Vec::new();
     }
@@ -97,7 +98,7 @@ pub(super) fn usage(app: &App, queues: &QueueLookup) -> Vec<QueueFigures> {
         *count = count.saturating_add(request.num_containers.count());
     }
     let figures =
-        |partition: PartitionName, [used, reserved, pending]: [Resources; 3]| QueueFigures {
+        |partition: PartitionName, [used, reserved, pending]: [Resources; 3]| ReportedQueue {
             path: queues.path(app),
             pending_tasks: waiting.get(&partition).copied().unwrap_or(0),
             partition,
@@ -220,12 +221,12 @@ fn message(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| format!("{kept}{}", if kept.len() < text.len() { "…" } else { "" }))
 }
 
-fn facts(app: &App) -> Vec<Fact> {
+fn facts(app: &App) -> Vec<ReportedField> {
     let mut reserved = Resources::default();
     app.resource_info.0.iter().for_each(|row| reserved.add(&row.reserved.amounts));
     let outcome = app.final_status.as_deref().filter(|&status| status != "UNDEFINED");
 
-    let mut facts = Facts::default();
+    let mut facts = ReportedFields::default();
     facts.text(("state", "State in YARN"), &*app.state);
     facts.text(("finalStatus", "Final status"), outcome);
     facts.text(("applicationType", "Type"), app.application_type.as_deref());

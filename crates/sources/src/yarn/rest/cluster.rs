@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use allot_model::spec::{ClusterSpec, PartitionFigures, QueueFigures, QueueSpec};
+use allot_model::spec::{ClusterSpec, QueueSpec, ReportedPartition, ReportedQueue};
 use allot_model::{PartitionName, Resources};
 
 use super::ReplyError;
@@ -94,7 +94,7 @@ impl YarnReplies {
     }
 
     /// The partitions that are not exclusive; with no reply to say, those where a queue borrows.
-    fn shared(&self, usage: &[QueueFigures]) -> HashSet<PartitionName> {
+    fn shared(&self, usage: &[ReportedQueue]) -> HashSet<PartitionName> {
         let mut names: HashSet<_> = if let Some(labels) = &self.labels {
             let is_shared = |label: &&Label| label.exclusivity.is_some_and(|value| !value.flag());
             labels.iter().filter(is_shared).map(|label| partition(&label.name)).collect()
@@ -107,14 +107,18 @@ impl YarnReplies {
     }
 
     /// What is reserved on each partition and, if no nodes are listed, its size and usage.
-    fn partition_totals(&self, usage: &[QueueFigures], lacks_nodes: bool) -> Vec<PartitionFigures> {
+    fn partition_totals(
+        &self,
+        usage: &[ReportedQueue],
+        lacks_nodes: bool,
+    ) -> Vec<ReportedPartition> {
         let of_labels = self.labels.iter().flatten().filter_map(|label| {
             Some((&label.name, &label.partition_info.as_ref()?.resource_available.amounts))
         });
         let rows = self.root.iter().flat_map(|root| &root.capacities.0);
         let of_root = rows.filter_map(|row| Some((&row.partition_name, row.effective_max()?)));
 
-        let mut all = BTreeMap::<_, PartitionFigures>::new();
+        let mut all = BTreeMap::<_, ReportedPartition>::new();
         if lacks_nodes {
             for (label, size) in of_labels.chain(of_root) {
                 all.entry(partition(label)).or_default().capacity = size.clone();
@@ -129,13 +133,13 @@ impl YarnReplies {
                 all.entry(row.partition.clone()).or_default().reserved.add(&row.reserved);
             }
         }
-        all.into_iter().map(|(name, figures)| PartitionFigures { name, ..figures }).collect()
+        all.into_iter().map(|(name, figures)| ReportedPartition { name, ..figures }).collect()
     }
 }
 
 /// The `scheduler` reply counts pending containers on the default partition only, so the counts of
 /// the applications win.
-fn count_pending_tasks(usage: &mut [QueueFigures], of_apps: &[QueueFigures]) {
+fn count_pending_tasks(usage: &mut [ReportedQueue], of_apps: &[ReportedQueue]) {
     let mut counts = HashMap::<_, u64>::new();
     for row in of_apps {
         let count = counts.entry((&row.path, &row.partition)).or_default();
@@ -149,7 +153,7 @@ fn count_pending_tasks(usage: &mut [QueueFigures], of_apps: &[QueueFigures]) {
 }
 
 /// Adds the queues that only applications name, each after its parent.
-fn add_missing_queues(queues: &mut Vec<QueueSpec>, usage: &[QueueFigures]) {
+fn add_missing_queues(queues: &mut Vec<QueueSpec>, usage: &[ReportedQueue]) {
     let lineages = usage.iter().flat_map(|row| row.path.lineage());
     let mut missing: BTreeSet<_> = lineages.filter(|path| path.depth() > 0).collect();
     for queue in &*queues {

@@ -1,48 +1,49 @@
 //! YARN's own figures for a queue, kept as facts. Keys are YARN's names for them.
 
 use allot_model::Resources;
-use allot_model::owner::{Fact, FactValue};
+use allot_model::owner::{FieldValue, ReportedField};
 
 use super::lenient::JerseyNumber;
 use super::queue_capacity_and_max::LimitContext;
 use super::reply::{PartitionCapacity, Queue};
-use crate::facts::{FactName, Facts};
+use crate::facts::{FieldName, ReportedFields};
 use crate::yarn::Resource;
 
 // The facts that several modules report.
-pub(crate) const CONFIGURED_CAPACITY: FactName = ("configuredCapacity", "Configured capacity");
-pub(crate) const CONFIGURED_MAX: FactName = ("configuredMaxCapacity", "Configured max");
-pub(crate) const ABSOLUTE_CAPACITY: FactName =
+pub(crate) const CONFIGURED_CAPACITY: FieldName = ("configuredCapacity", "Configured capacity");
+pub(crate) const CONFIGURED_MAX: FieldName = ("configuredMaxCapacity", "Configured max");
+pub(crate) const ABSOLUTE_CAPACITY: FieldName =
     ("absoluteCapacity", "Absolute capacity, of the partition");
-pub(crate) const ABSOLUTE_MAX: FactName = ("absoluteMaxCapacity", "Absolute max, of the partition");
-pub(crate) const AM_PERCENT: FactName = ("maxAMLimitPercentage", "AM share");
-pub(crate) const AM_LIMIT: FactName = ("amLimit", "AM limit");
-pub(crate) const USER_PERCENT: FactName = ("userLimit", "Minimum user limit");
-pub(crate) const USER_FACTOR: FactName = ("userLimitFactor", "User limit factor");
-pub(crate) const MAX_APPLICATIONS: FactName =
+pub(crate) const ABSOLUTE_MAX: FieldName =
+    ("absoluteMaxCapacity", "Absolute max, of the partition");
+pub(crate) const AM_PERCENT: FieldName = ("maxAMLimitPercentage", "AM share");
+pub(crate) const AM_LIMIT: FieldName = ("amLimit", "AM limit");
+pub(crate) const USER_PERCENT: FieldName = ("userLimit", "Minimum user limit");
+pub(crate) const USER_FACTOR: FieldName = ("userLimitFactor", "User limit factor");
+pub(crate) const MAX_APPLICATIONS: FieldName =
     ("maxApplications", "Max applications, running or waiting");
-pub(crate) const ORDERING: FactName = ("orderingPolicy", "Ordering policy");
-pub(super) const INACTIVE_APPLICATIONS: FactName =
+pub(crate) const ORDERING: FieldName = ("orderingPolicy", "Ordering policy");
+pub(super) const INACTIVE_APPLICATIONS: FieldName =
     ("numPendingApplications", "Applications not yet activated");
-pub(super) const AM_USED: FactName = ("amUsed", "AM use");
+pub(super) const AM_USED: FieldName = ("amUsed", "AM use");
 
-impl Facts {
-    pub(super) fn count(&mut self, name: FactName, count: Option<JerseyNumber>) {
-        self.add(name, count.map(|count| FactValue::Count(count.count())));
+impl ReportedFields {
+    pub(super) fn count(&mut self, name: FieldName, count: Option<JerseyNumber>) {
+        self.add(name, count.map(|count| FieldValue::Count(count.count())));
     }
 
-    pub(super) fn percent(&mut self, name: FactName, percent: impl Into<Option<JerseyNumber>>) {
-        self.add(name, percent.into().map(|percent| FactValue::Percent(percent.number())));
+    pub(super) fn percent(&mut self, name: FieldName, percent: impl Into<Option<JerseyNumber>>) {
+        self.add(name, percent.into().map(|percent| FieldValue::Percent(percent.number())));
     }
 
-    pub(super) fn amounts<'a>(&mut self, name: FactName, value: impl Into<Option<&'a Resources>>) {
-        self.add(name, value.into().cloned().map(FactValue::Resources));
+    pub(super) fn amounts<'a>(&mut self, name: FieldName, value: impl Into<Option<&'a Resources>>) {
+        self.add(name, value.into().cloned().map(FieldValue::Resources));
     }
 }
 
 /// A user limit factor, where -1 turns the limit off.
-pub(crate) fn factor(number: f64) -> FactValue {
-    if number < 0.0 { FactValue::Unlimited } else { FactValue::Number(number) }
+pub(crate) fn factor(number: f64) -> FieldValue {
+    if number < 0.0 { FieldValue::Unlimited } else { FieldValue::Number(number) }
 }
 
 pub(super) fn amounts(resource: Option<&Resource>) -> Option<&Resources> {
@@ -50,10 +51,10 @@ pub(super) fn amounts(resource: Option<&Resource>) -> Option<&Resources> {
 }
 
 /// A queue's figures that do not depend on the partition.
-pub(super) fn common(queue: &Queue) -> Vec<Fact> {
+pub(super) fn common(queue: &Queue) -> Vec<ReportedField> {
     let enabled =
-        |disabled: Option<JerseyNumber>| disabled.map(|flag| FactValue::Flag(!flag.flag()));
-    let mut facts = Facts::default();
+        |disabled: Option<JerseyNumber>| disabled.map(|flag| FieldValue::Flag(!flag.flag()));
+    let mut facts = ReportedFields::default();
     facts.text(("mode", "Capacity mode"), queue.mode.as_deref());
     facts.count(("numApplications", "Applications"), queue.num_applications);
     let active = queue.num_active_applications;
@@ -69,7 +70,7 @@ pub(super) fn common(queue: &Queue) -> Vec<Fact> {
     facts.add(("preemption", "Preemption"), enabled(queue.preemption_disabled));
     let within_queue = enabled(queue.intra_queue_preemption_disabled);
     facts.add(("intraQueuePreemption", "Preemption within the queue"), within_queue);
-    let priority = queue.default_priority.map(|priority| FactValue::Number(priority.number()));
+    let priority = queue.default_priority.map(|priority| FieldValue::Number(priority.number()));
     facts.add(("defaultPriority", "Default priority"), priority);
     let creates = queue.auto_creation_eligibility.as_deref().filter(|&how| how != "off");
     facts.text(("autoCreationEligibility", "Creates queues on demand"), creates);
@@ -82,22 +83,22 @@ pub(super) fn on_partition(
     label: &str,
     above: Option<&PartitionCapacity>,
     limits: &LimitContext,
-) -> Vec<Fact> {
-    let mut facts = Facts::default();
+) -> Vec<ReportedField> {
+    let mut facts = ReportedFields::default();
     let row = queue.capacity_on(label);
     if let Some(row) = row {
         let weight = row.weight.map(JerseyNumber::number).filter(|&weight| weight >= 0.0);
         facts.add(CONFIGURED_CAPACITY, configured_capacity(row, weight));
-        facts.add(("weight", "Weight"), weight.map(FactValue::Number));
+        facts.add(("weight", "Weight"), weight.map(FieldValue::Number));
         facts.percent(ABSOLUTE_CAPACITY, row.absolute_capacity);
         let effective_min = amounts(row.effective_min_resource.as_ref());
         facts.amounts(("effectiveMinResource", "Effective capacity"), effective_min);
 
         let closes = limits.is_closed(row) && !above.is_some_and(|above| limits.is_closed(above));
         let max = match (row.own_amounts(above), row.own_percent()) {
-            _ if closes => FactValue::Percent(0.0),
-            (Some(amounts), _) => FactValue::Resources(amounts.clone()),
-            (None, percent) => FactValue::Percent(percent.map_or(100.0, JerseyNumber::number)),
+            _ if closes => FieldValue::Percent(0.0),
+            (Some(amounts), _) => FieldValue::Resources(amounts.clone()),
+            (None, percent) => FieldValue::Percent(percent.map_or(100.0, JerseyNumber::number)),
         };
         facts.add(CONFIGURED_MAX, max);
         facts.percent(ABSOLUTE_MAX, row.absolute_max_capacity);
@@ -116,7 +117,7 @@ pub(super) fn on_partition(
     // Only a leaf runs application masters.
     let Some(limit) = &usage.am_limit else { return facts.0 };
     let counted =
-        |limit: &Resource| FactValue::Resources(limits.calculator.counted(&limit.amounts));
+        |limit: &Resource| FieldValue::Resources(limits.calculator.counted(&limit.amounts));
     facts.percent(AM_PERCENT, row.and_then(|row| row.max_am_limit_percentage));
     facts.add(AM_LIMIT, counted(limit));
     facts.amounts(AM_USED, amounts(usage.am_used.as_ref()));
@@ -127,7 +128,7 @@ pub(super) fn on_partition(
 }
 
 /// The capacity as it was written. From 3.4 only the vector has it: `capacity` may be derived.
-fn configured_capacity(row: &PartitionCapacity, weight: Option<f64>) -> FactValue {
+fn configured_capacity(row: &PartitionCapacity, weight: Option<f64>) -> FieldValue {
     let entries =
         row.queue_capacity_vector_info.iter().flat_map(|vector| &vector.capacity_vector_entries.0);
     let mut entries: Vec<_> = entries
@@ -143,16 +144,16 @@ fn configured_capacity(row: &PartitionCapacity, weight: Option<f64>) -> FactValu
         {
             let percent = first.strip_suffix('%').and_then(|number| number.parse().ok());
             let percent = percent.filter(|percent: &f64| percent.is_finite());
-            percent.map_or_else(|| FactValue::Text(first.clone()), FactValue::Percent)
+            percent.map_or_else(|| FieldValue::Text(first.clone()), FieldValue::Percent)
         }
         _ if entries.iter().any(is_share) => {
             let parts: Vec<_> =
                 entries.iter().map(|(name, value)| format!("{name}={value}")).collect();
-            FactValue::Text(format!("[{}]", parts.join(", ")))
+            FieldValue::Text(format!("[{}]", parts.join(", ")))
         }
-        _ if !amounts.is_zero() => FactValue::Resources(amounts.clone()),
-        _ => weight.map_or(FactValue::Percent(row.capacity.number()), |weight| {
-            FactValue::Text(format!("{weight}w"))
+        _ if !amounts.is_zero() => FieldValue::Resources(amounts.clone()),
+        _ => weight.map_or(FieldValue::Percent(row.capacity.number()), |weight| {
+            FieldValue::Text(format!("{weight}w"))
         }),
     }
 }

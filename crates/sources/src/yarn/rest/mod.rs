@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 use self::cluster::YarnReplies;
 use self::reply::{App, AppsReply, InfoReply, LabelsReply, NodesReply, SchedulerReply};
 use super::{SYSTEM, policy};
-use crate::poller::{self, Fetch, FetchResult, Poll};
+use crate::poller::{self, FetchResult, PolledSource, RestApi};
 
 const API: &str = "/ws/v1/cluster";
 
@@ -51,8 +51,8 @@ pub struct Yarn {
     ended_since: u64,
 }
 
-impl Poll for Yarn {
-    fn read(&mut self, http: &mut dyn Fetch) -> FetchResult<Vec<ClusterReading<ClusterSpec>>> {
+impl PolledSource for Yarn {
+    fn read(&mut self, http: &mut dyn RestApi) -> FetchResult<Vec<ClusterReading<ClusterSpec>>> {
         let root = get::<SchedulerReply>(http, "scheduler")?.root().map_err(SourceError::new)?;
         let info = optional(get::<InfoReply>(http, "info"))?.unwrap_or_default().cluster_info;
         if self.started_on != info.started_on.count() {
@@ -71,14 +71,14 @@ impl Poll for Yarn {
         let replies = YarnReplies { root: Some(root), labels, apps, calculator: None };
         let notes = replies.add_to(&mut state).map_err(SourceError::new)?;
         let version = info.resource_manager_version;
-        Ok(vec![ClusterReading { part: None, state, version, notes }])
+        Ok(vec![ClusterReading { subcluster: None, state, version, notes }])
     }
 }
 
 impl Yarn {
     /// The active applications, then those that ended last. In that order, one that ends between
     /// the two requests is seen twice and not missed.
-    fn applications(&mut self, http: &mut dyn Fetch) -> FetchResult<Vec<App>> {
+    fn applications(&mut self, http: &mut dyn RestApi) -> FetchResult<Vec<App>> {
         let active = "apps?states=NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING";
         let mut apps = get::<AppsReply>(http, active)?.apps.0;
         apps.retain(|app| !app.has_ended());
@@ -100,7 +100,7 @@ impl Yarn {
     }
 }
 
-fn get<T: DeserializeOwned>(http: &mut dyn Fetch, route: &str) -> FetchResult<T> {
+fn get<T: DeserializeOwned>(http: &mut dyn RestApi, route: &str) -> FetchResult<T> {
     poller::json(http, &format!("{API}/{route}"))
 }
 

@@ -1,20 +1,20 @@
 //! Converts NodeManagers to nodes, named by their ids, since one host may run several.
 
-use allot_model::spec::{NodeFigures, NodeSpec};
+use allot_model::spec::{NodeSpec, ReportedNode};
 use allot_model::{Amount, LabelKey, NodeState, ResourceName, Resources};
 
 use super::reply::{Attribute, Node};
 use crate::yarn::{MIB, VCORE, labels, memory_and_cpu};
 
 /// The nodes by name, and the load on each.
-pub(crate) fn convert(mut nodes: Vec<Node>) -> (Vec<NodeSpec>, Vec<NodeFigures>) {
+pub(crate) fn convert(mut nodes: Vec<Node>) -> (Vec<NodeSpec>, Vec<ReportedNode>) {
     // A node that rejoins while the reply is written is listed as both active and inactive.
     nodes.sort_by(|a, b| (&a.id, state(a)).cmp(&(&b.id, state(b))));
     nodes.dedup_by(|later, first| later.id == first.id);
     nodes.into_iter().map(node).unzip()
 }
 
-fn node(mut node: Node) -> (NodeSpec, NodeFigures) {
+fn node(mut node: Node) -> (NodeSpec, ReportedNode) {
     let used = node.used_resource.take().map(|used| used.amounts);
     let used = used.unwrap_or_else(|| memory_and_cpu(node.used_memory_mb, node.used_virtual_cores));
     let total = node.total_resource.take().map(|total| total.amounts);
@@ -28,7 +28,7 @@ fn node(mut node: Node) -> (NodeSpec, NodeFigures) {
         taints: Vec::new(),
     };
     let tasks = node.num_containers.count();
-    (spec, NodeFigures { name: node.id, used, tasks, ..NodeFigures::default() })
+    (spec, ReportedNode { name: node.id, used, tasks, ..ReportedNode::default() })
 }
 
 fn state(node: &Node) -> NodeState {

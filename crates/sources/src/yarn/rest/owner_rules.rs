@@ -1,8 +1,8 @@
 //! YARN's user weights, application caps and AM limits, which `why` and `fit` need to predict it.
 
-use allot_model::rules::{DriverLimit, OwnerRules};
-use allot_model::spec::UserFigures;
-use allot_model::{Factor, Guarantee, Max, QueuePath, Quota, Setting};
+use allot_model::rules::{DriverLimit, ExternalRules};
+use allot_model::spec::ReportedUser;
+use allot_model::{Factor, Guarantee, Max, PerResource, QueuePath, Quota};
 
 use super::lenient::JerseyNumber;
 use super::queue_capacity_and_max::LimitContext;
@@ -10,17 +10,17 @@ use super::reply::{PartitionCapacity, Queue};
 use crate::yarn::{labels, policy, saturating_difference};
 
 /// The rules that do not depend on the partition.
-pub(super) fn common(queue: &Queue) -> OwnerRules {
+pub(super) fn common(queue: &Queue) -> ExternalRules {
     let cap = |count: Option<JerseyNumber>| count.and_then(|count| count.count().try_into().ok());
     let weights = queue.users.0.iter().filter_map(|user| {
         let weight = policy::factor(user.user_weight?.number())?;
         (weight != Factor::whole(1)).then(|| (user.username.clone(), weight))
     });
-    OwnerRules {
+    ExternalRules {
         user_weights: weights.collect(),
         max_submitted: cap(queue.max_applications),
         max_submitted_per_user: cap(queue.max_applications_per_user),
-        ..OwnerRules::default()
+        ..ExternalRules::default()
     }
 }
 
@@ -52,22 +52,22 @@ pub(super) fn shares(
     let (own, parents) = (row.absolute_capacity.number(), above.absolute_capacity.number());
     if row.configured_min_resource.amounts.is_zero() && own > 0.0 && parents > 0.0 {
         let share = policy::percent(100.0 * own / parents).map(Guarantee::Percent);
-        shares.guaranteed = share.map_or(shares.guaranteed, Setting::Every);
+        shares.guaranteed = share.map_or(shares.guaranteed, PerResource::All);
     }
     let max = row.own_percent().and_then(|percent| policy::percent(percent.number()));
     let is_share = row.configured_max_resource.amounts.is_zero() && !limits.is_closed(row);
     if is_share && let Some(max) = max {
         let each = limits.limited.iter().map(|name| (name.clone(), Max::Percent(max)));
-        shares.max = Setting::Each(each.collect());
+        shares.max = PerResource::ByResource(each.collect());
     }
     shares
 }
 
 /// What each user of a leaf holds on each partition.
-pub(super) fn users(queue: &Queue, path: &QueuePath) -> Vec<UserFigures> {
+pub(super) fn users(queue: &Queue, path: &QueuePath) -> Vec<ReportedUser> {
     let rows =
         queue.users.0.iter().flat_map(|user| user.resources.0.iter().map(move |row| (user, row)));
-    let figures = rows.map(|(user, row)| UserFigures {
+    let figures = rows.map(|(user, row)| ReportedUser {
         path: path.clone(),
         partition: labels::partition(&row.partition_name),
         user: user.username.clone(),

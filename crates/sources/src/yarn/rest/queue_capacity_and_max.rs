@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use allot_model::{Amount, Factor, Guarantee, Max, Quota, ResourceName, Resources, Setting};
+use allot_model::{Amount, Factor, Guarantee, Max, PerResource, Quota, ResourceName, Resources};
 
 use super::lenient::JerseyNumber;
 use super::reply::{PartitionCapacity, Queue};
@@ -42,16 +42,16 @@ impl<'a> LimitContext<'a> {
     /// The quota in `row`. `above` is the parent's row for the same partition.
     pub fn quota(&self, row: &PartitionCapacity, above: Option<&PartitionCapacity>) -> Quota {
         let guaranteed = match &row.effective_min_resource {
-            Some(min) if min.amounts.is_zero() => Setting::Unset,
+            Some(min) if min.amounts.is_zero() => PerResource::Unset,
             Some(min) => {
                 let each =
                     min.amounts.iter().map(|(name, min)| (name.clone(), Guarantee::Amount(min)));
-                Setting::Each(each.collect())
+                PerResource::ByResource(each.collect())
             }
             None if row.capacity.flag() => {
-                Setting::Every(Guarantee::Percent(percent(row.capacity)))
+                PerResource::All(Guarantee::Percent(percent(row.capacity)))
             }
-            None => Setting::Unset,
+            None => PerResource::Unset,
         };
         Quota { guaranteed, max: self.max(row, above) }
     }
@@ -65,10 +65,10 @@ impl<'a> LimitContext<'a> {
             && self.zero_is_set.contains(row.partition_name.as_str())
     }
 
-    fn max(&self, row: &PartitionCapacity, above: Option<&PartitionCapacity>) -> Setting<Max> {
+    fn max(&self, row: &PartitionCapacity, above: Option<&PartitionCapacity>) -> PerResource<Max> {
         if self.is_closed(row) {
             let inherited = above.is_some_and(|above| self.is_closed(above));
-            return if inherited { Setting::Unset } else { Setting::Every(Max::Amount(0)) };
+            return if inherited { PerResource::Unset } else { PerResource::All(Max::Amount(0)) };
         }
         let (amounts, share) = (row.own_amounts(above), row.own_percent().map(percent));
         let own = |resource: &ResourceName| {
@@ -82,7 +82,7 @@ impl<'a> LimitContext<'a> {
         };
         let each: BTreeMap<_, _> =
             self.limited.iter().filter_map(|name| Some((name.clone(), own(name)?))).collect();
-        if each.is_empty() { Setting::Unset } else { Setting::Each(each) }
+        if each.is_empty() { PerResource::Unset } else { PerResource::ByResource(each) }
     }
 }
 

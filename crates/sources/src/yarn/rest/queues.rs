@@ -6,9 +6,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use allot_model::format::excerpt;
-use allot_model::owner::{OwnerFigures, QueueState};
-use allot_model::policy::{QueuePolicy, SharingPolicy};
-use allot_model::spec::{QueueFigures, QueueSpec, UserFigures};
+use allot_model::owner::{QueueState, ReportedStats};
+use allot_model::policy::{QueuePolicy, UserLimitPolicy};
+use allot_model::spec::{QueueSpec, ReportedQueue, ReportedUser};
 use allot_model::{PartitionName, QueuePath, Quota, Resources};
 
 use super::queue_capacity_and_max::LimitContext;
@@ -27,8 +27,8 @@ pub(super) struct QueueTreeBuilder<'a> {
     /// Each queue after its parent, and siblings by name, since YARN's order changes with usage.
     pub queues: Vec<QueueSpec>,
     /// The leaves' usage. It is `borrowed` on a partition that the queue cannot ask for.
-    pub usage: Vec<QueueFigures>,
-    pub users: Vec<UserFigures>,
+    pub usage: Vec<ReportedQueue>,
+    pub users: Vec<ReportedUser>,
 }
 
 struct ParentQueue<'a> {
@@ -95,7 +95,7 @@ impl<'a> QueueTreeBuilder<'a> {
             let configured: Vec<_> =
                 rows.map(|row| labels::partition(&row.partition_name)).collect();
             spec.notes.extend(self.unconfigured(&configured, &access));
-            spec.provisioned = Some(configured);
+            spec.capacity_on = Some(configured);
         }
         self.queues.push(spec);
 
@@ -133,7 +133,7 @@ impl<'a> QueueTreeBuilder<'a> {
         if is_open && let Some((row, above)) = row.zip(above) {
             let quota = spec.partitions.get(&partition).cloned().unwrap_or_default();
             let shares = owner_rules::shares(&quota, row, above, self.limits);
-            spec.rules.shares.extend((shares != quota).then(|| (partition.clone(), shares)));
+            spec.rules.percentages.extend((shares != quota).then(|| (partition.clone(), shares)));
         }
         let limit = owner_rules::driver_limit(queue, label);
         spec.rules.driver_limits.extend(limit.map(|limit| (partition.clone(), limit)));
@@ -141,19 +141,20 @@ impl<'a> QueueTreeBuilder<'a> {
         // YARN reports a user limit only for a leaf.
         if is_open && let (Some(share), Some(_)) = (am_share, queue.user_limit) {
             let driver_share = policy::percent(share.number());
-            let sharing = SharingPolicy { driver_share, ..SharingPolicy::default() };
+            let sharing = UserLimitPolicy { driver_share, ..UserLimitPolicy::default() };
             spec.policy.sharing_on.insert(partition.clone(), sharing);
         }
         let facts = facts::on_partition(queue, label, above, self.limits);
         let users = users::list(queue, Some(label), self.limits.calculator);
-        spec.owner_on.insert(partition.clone(), OwnerFigures { headroom: None, facts, users });
+        spec.owner_by_partition
+            .insert(partition.clone(), ReportedStats { headroom: None, facts, users });
 
         let (Some(usage), []) = (queue.usage_on(label), &queue.queues.0[..]) else { return };
         let used = saturating_difference(&usage.used.amounts, &usage.reserved.amounts);
         let can_ask = is_open && row.is_some_and(|row| !self.limits.is_closed(row));
         let pending_tasks =
             if partition.is_default() { queue.pending_containers.count() } else { 0 };
-        self.usage.push(QueueFigures {
+        self.usage.push(ReportedQueue {
             path: spec.path.clone(),
             borrowed: if can_ask { Resources::default() } else { used.clone() },
             used,

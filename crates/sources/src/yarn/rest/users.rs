@@ -5,12 +5,12 @@
 
 use std::cmp::Reverse;
 
-use allot_model::owner::{FactValue, UserUsage};
+use allot_model::owner::{FieldValue, UserUsage};
 use allot_model::{Limit, ResourceName, Resources};
 
 use super::facts::{AM_USED, INACTIVE_APPLICATIONS, amounts};
 use super::reply::{PartitionUsage, Queue, User};
-use crate::facts::Facts;
+use crate::facts::ReportedFields;
 use crate::yarn::ResourceCalculator;
 
 /// The users with work on the partition of `label`, or with `None` all of them.
@@ -41,14 +41,14 @@ fn convert(user: &User, label: Option<&str>, calculator: ResourceCalculator) -> 
     let max = if rows().count() <= 1 { limit.as_ref() } else { None };
     let max = max.into_iter().flat_map(Resources::iter);
 
-    let mut facts = Facts::default();
+    let mut facts = ReportedFields::default();
     let title = "Limit, on the partition last scheduled";
     facts.amounts(("userResourceLimit", title), limit.as_ref());
-    let weight = user.user_weight.map(|weight| FactValue::Number(weight.number()));
+    let weight = user.user_weight.map(|weight| FieldValue::Number(weight.number()));
     facts.add(("userWeight", "Weight"), weight);
     facts.amounts(AM_USED, row.and_then(|row| amounts(row.am_used.as_ref())));
     facts.count(INACTIVE_APPLICATIONS, user.num_pending_applications);
-    let is_active = user.is_active.map(|active| FactValue::Flag(active.flag()));
+    let is_active = user.is_active.map(|active| FieldValue::Flag(active.flag()));
     facts.add(("isActive", "Asks for more"), is_active);
     Some(UserUsage {
         name: user.username.clone(),

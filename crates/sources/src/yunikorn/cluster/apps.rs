@@ -6,17 +6,17 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use allot_model::format::{self, count};
-use allot_model::owner::Fact;
+use allot_model::owner::ReportedField;
 use allot_model::report::AppState;
 use allot_model::spec::{
-    AppSpec, Constraints, GroupSpec, NodeTerm, Observed, Reservation, RunningTask,
+    AppSpec, Constraints, GroupSpec, NodeTerm, ReportedStatus, Reservation, RunningTask,
 };
 use allot_model::{QueuePath, Toleration};
 use indexmap::IndexMap;
 
 use super::queues::QueueTree;
 use super::rejection;
-use crate::facts::Facts;
+use crate::facts::ReportedFields;
 use crate::yunikorn::rest::{Application, Task};
 
 /// The most log messages, or nodes, that one message names.
@@ -83,13 +83,13 @@ pub(super) fn spec(app: &Application, context: &AppContext) -> AppSpec {
             || app.rejection.contains("task group request"),
         message: message(app, context),
         groups,
-        observed: Some(Observed {
+        observed: Some(ReportedStatus {
             age_seconds: age.map(|nanoseconds| nanoseconds / 1_000_000_000),
             preempted: app.allocations.iter().filter(|task| task.preempted.0).count() as u64,
             reservations,
             refusal: rejection::over_max(&app.rejection, &queue(app), context.tree).map(Box::new),
             facts: facts(app),
-            ..Observed::new(state(app))
+            ..ReportedStatus::new(state(app))
         }),
         ..AppSpec::new(&app.id, queue(app))
     }
@@ -163,8 +163,8 @@ fn constraints(request: &Task, context: &AppContext) -> Constraints {
     constraints
 }
 
-fn facts(app: &Application) -> Vec<Fact> {
-    let mut facts = Facts::default();
+fn facts(app: &Application) -> Vec<ReportedField> {
+    let mut facts = ReportedFields::default();
     facts.text(("state", "State"), &*app.state);
     facts.text(("groups", "The user's groups"), &*app.groups.join(", "));
     facts.nonzero(("maxUsed", "Most used at once"), &app.peak);

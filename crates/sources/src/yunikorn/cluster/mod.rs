@@ -14,7 +14,7 @@ mod usage_totals;
 mod users;
 
 use allot_model::format::count;
-use allot_model::spec::{ClusterSpec, Config, Figures, NodeSpec};
+use allot_model::spec::{ClusterSpec, Config, NodeSpec, ReportedUsage};
 use allot_model::{QueuePath, Resources, natural_order};
 
 use self::apps::AppContext;
@@ -105,7 +105,7 @@ impl PartitionState {
 
         let members = self.apps.iter().filter(|app| !app.groups.is_empty());
         let groups = members.map(|app| (app.user.clone(), app.groups.clone())).collect();
-        let mut figures = Figures { groups, ..Figures::default() };
+        let mut figures = ReportedUsage { groups, ..ReportedUsage::default() };
         // Usage that no reply assigns to a queue is still the root's.
         let mut unassigned = Resources::default();
         if self.is_complete {

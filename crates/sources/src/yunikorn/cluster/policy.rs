@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use allot_model::owner::UserUsage;
-use allot_model::policy::{Delay, Ordering, Packing, PartitionPolicy};
+use allot_model::policy::{Delay, NodeScoring, Ordering, PartitionPolicy};
 use allot_model::rules::UserOrGroupLimit;
 use allot_model::spec::QueueSpec;
 use allot_model::{Guarantee, Max, QueuePath, Quota};
@@ -30,7 +30,7 @@ pub(super) fn partition(
     let sorting = reported.or(setup.map(|setup| &setup.node_sorting));
     let preemption = reply.and_then(|reply| reply.preemption).or_else(|| setup?.preemption);
     PartitionPolicy {
-        packing: sorting.is_some_and(|policy| policy == "binpacking").then_some(Packing::Pack),
+        packing: sorting.is_some_and(|policy| policy == "binpacking").then_some(NodeScoring::Pack),
         spare_accelerators: Some(false),
         reserve_after: Some(Delay::After(RESERVE_AFTER)),
         preempt_after: match preemption {
@@ -67,7 +67,7 @@ pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &QueueTree) {
         if !unapplied.is_empty() {
             queue.notes.push(format!("Allot's scheduler does not apply its {unapplied}."));
         }
-        queue.rules.members = match tree.config(path) {
+        queue.rules.user_limits = match tree.config(path) {
             Some(_) => limits.iter().flat_map(members).collect(),
             None => queue.owner.users.iter().filter_map(reported).collect(),
         };

@@ -7,11 +7,11 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use allot_model::owner::{FactValue, QueueState};
+use allot_model::owner::{FieldValue, QueueState};
 use allot_model::spec::QueueSpec;
-use allot_model::{Amount, Guarantee, Max, QueuePath, Setting, format, natural_order};
+use allot_model::{Amount, Guarantee, Max, PerResource, QueuePath, format, natural_order};
 
-use crate::facts::{FactName, Facts};
+use crate::facts::{FieldName, ReportedFields};
 use crate::yunikorn::queues_yaml::{QueueConfig, QuotaKind};
 use crate::yunikorn::rest::{Amounts, Flag, Partition, Queue, Template};
 
@@ -95,7 +95,7 @@ impl<'a> QueueTree<'a> {
                 .then_with(|| natural_order(left.as_str(), right.as_str()))
         });
         if let (Some(root), Some(partition)) = (specs.first_mut(), partition) {
-            let mut facts = Facts::default();
+            let mut facts = ReportedFields::default();
             facts.text(("nodeSortingPolicy", "Node order"), &*partition.node_sorting.policy);
             facts.flag(("partitionPreemption", "Preemption in this cluster"), partition.preemption);
             root.owner.facts.extend(facts.0);
@@ -104,7 +104,7 @@ impl<'a> QueueTree<'a> {
     }
 
     fn spec(&self, path: &QueuePath, entry: &QueueEntry) -> QueueSpec {
-        let (mut spec, mut facts) = (QueueSpec::new(path.clone()), Facts::default());
+        let (mut spec, mut facts) = (QueueSpec::new(path.clone()), ReportedFields::default());
         match (&entry.reply, entry.config) {
             (Some(reply), _) => {
                 add_status(&mut spec, &mut facts, reply);
@@ -150,7 +150,7 @@ fn as_reply(config: &QueueConfig) -> Queue {
 }
 
 /// Copies the queue's quota and settings to `spec`.
-fn add_settings(spec: &mut QueueSpec, facts: &mut Facts, queue: &Queue) {
+fn add_settings(spec: &mut QueueSpec, facts: &mut ReportedFields, queue: &Queue) {
     if spec.path.depth() > 0 {
         spec.quota.max = setting(&queue.max, Max::Amount);
         spec.quota.guaranteed = setting(&queue.guaranteed, Guarantee::Amount);
@@ -173,7 +173,7 @@ fn add_settings(spec: &mut QueueSpec, facts: &mut Facts, queue: &Queue) {
     facts.nonzero(("templateMax", "Max of a dynamic child"), &template.max);
     if let Some(cap) = template.max_applications.cap() {
         let title = "Most applications in a dynamic child";
-        facts.add(("templateMaxApplications", title), FactValue::Count(cap));
+        facts.add(("templateMaxApplications", title), FieldValue::Count(cap));
     }
     for (key, value) in &queue.properties {
         facts.text((&format!("property:{key}"), key), value.as_str());
@@ -181,7 +181,7 @@ fn add_settings(spec: &mut QueueSpec, facts: &mut Facts, queue: &Queue) {
 }
 
 /// Copies the queue's state and usage to `spec`. Its headroom may be negative.
-fn add_status(spec: &mut QueueSpec, facts: &mut Facts, queue: &Queue) {
+fn add_status(spec: &mut QueueSpec, facts: &mut ReportedFields, queue: &Queue) {
     spec.state = match queue.status.as_str() {
         "Draining" => QueueState::Draining,
         "Stopped" => QueueState::Stopped,
@@ -199,10 +199,10 @@ fn add_status(spec: &mut QueueSpec, facts: &mut Facts, queue: &Queue) {
     facts.nonzero(("preempting", "Being preempted"), &queue.preempting);
 }
 
-pub(super) fn setting<T>(amounts: &Amounts, kind: fn(Amount) -> T) -> Setting<T> {
+pub(super) fn setting<T>(amounts: &Amounts, kind: fn(Amount) -> T) -> PerResource<T> {
     let each: BTreeMap<_, _> =
         amounts.limits().map(|(name, amount)| (name, kind(amount))).collect();
-    if each.is_empty() { Setting::Unset } else { Setting::Each(each) }
+    if each.is_empty() { PerResource::Unset } else { PerResource::ByResource(each) }
 }
 
 pub(super) fn disables_preemption(properties: &BTreeMap<String, String>) -> bool {
@@ -233,12 +233,12 @@ fn describe_acl(acl: &str) -> String {
     parts.collect::<Vec<_>>().join("; ")
 }
 
-impl Facts {
-    pub(super) fn nonzero(&mut self, name: FactName, amounts: &Amounts) {
-        self.add(name, amounts.any_positive().then(|| FactValue::Resources(amounts.resources())));
+impl ReportedFields {
+    pub(super) fn nonzero(&mut self, name: FieldName, amounts: &Amounts) {
+        self.add(name, amounts.any_positive().then(|| FieldValue::Resources(amounts.resources())));
     }
 
-    fn flag(&mut self, name: FactName, flag: Option<Flag>) {
-        self.add(name, flag.map(|Flag(flag)| FactValue::Flag(flag)));
+    fn flag(&mut self, name: FieldName, flag: Option<Flag>) {
+        self.add(name, flag.map(|Flag(flag)| FieldValue::Flag(flag)));
     }
 }

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use allot_model::spec::{
-    AppSpec, AppTotals, GroupSpec, NodeFigures, PartitionFigures, QueueFigures,
+    AppSpec, AppTotals, GroupSpec, ReportedNode, ReportedPartition, ReportedQueue,
 };
 use allot_model::{Amount, PartitionName, QueuePath, Resources};
 
@@ -32,7 +32,7 @@ pub(super) fn on_nodes(
     apps: &[Application],
     reservations: &HashMap<&str, &str>,
     lacks_tasks: bool,
-) -> Vec<NodeFigures> {
+) -> Vec<ReportedNode> {
     let mut wanted = HashMap::<&str, Resources>::new();
     for request in apps.iter().flat_map(|app| &app.requests) {
         if let Some(node) = reservations.get(request.key.as_str()) {
@@ -50,7 +50,7 @@ pub(super) fn on_nodes(
     let figures = nodes.iter().map(|node| {
         let name = node.name.as_str();
         let foreign = node.occupied.resources();
-        let mut figures = NodeFigures { name: name.into(), foreign, ..NodeFigures::default() };
+        let mut figures = ReportedNode { name: name.into(), foreign, ..ReportedNode::default() };
         // A request reserves a node because it does not fit yet, and holds only what is free.
         if let Some(wanted) = wanted.get(name) {
             figures.reserved = combine(wanted, &node.available.resources(), Amount::min);
@@ -68,10 +68,10 @@ pub(super) fn on_nodes(
 }
 
 /// The figures of the busy leaves that none of `apps` is in.
-pub(super) fn unlisted_leaves(tree: &QueueTree, apps: &[Application]) -> Vec<QueueFigures> {
+pub(super) fn unlisted_leaves(tree: &QueueTree, apps: &[Application]) -> Vec<ReportedQueue> {
     let covered: HashSet<_> = apps.iter().filter(|app| !app.has_ended()).map(apps::queue).collect();
     let leaves = tree.leaves().filter(|(path, _)| !covered.contains(*path));
-    let figures = leaves.map(|(path, queue)| QueueFigures {
+    let figures = leaves.map(|(path, queue)| ReportedQueue {
         pending: queue.pending.resources(),
         pending_tasks: pods(&queue.pending.resources()),
         ..usage(path.clone(), queue.allocated.resources())
@@ -88,7 +88,7 @@ pub(super) fn runs_unlisted_apps(nodes: &[Node], apps: &[Application]) -> bool {
 
 /// For a cluster whose nodes are not listed: replaces each application's running tasks by their
 /// sum, and returns every queue's figures, from its own reply where there is one.
-pub(super) fn sum_up(tree: &QueueTree, apps: &mut [AppSpec]) -> Vec<QueueFigures> {
+pub(super) fn sum_up(tree: &QueueTree, apps: &mut [AppSpec]) -> Vec<ReportedQueue> {
     let mut unreported = BTreeMap::new();
     for app in apps {
         let mut totals = AppTotals::default();
@@ -121,16 +121,16 @@ pub(super) fn sum_up(tree: &QueueTree, apps: &mut [AppSpec]) -> Vec<QueueFigures
 pub(super) fn cluster_totals(
     tree: &QueueTree,
     partition: Option<&Partition>,
-) -> Option<PartitionFigures> {
+) -> Option<ReportedPartition> {
     let root = tree.reply(&QueuePath::root()).map(|root| (&root.max, &root.allocated));
     let (capacity, used) =
         root.or(partition.map(|partition| (&partition.size.capacity, &partition.size.used)))?;
     let (capacity, used) = (capacity.resources(), used.resources());
-    Some(PartitionFigures { capacity, used, ..PartitionFigures::default() })
+    Some(ReportedPartition { capacity, used, ..ReportedPartition::default() })
 }
 
-pub(super) fn usage(path: QueuePath, used: Resources) -> QueueFigures {
-    QueueFigures {
+pub(super) fn usage(path: QueuePath, used: Resources) -> ReportedQueue {
+    ReportedQueue {
         path,
         partition: PartitionName::default(),
         used,

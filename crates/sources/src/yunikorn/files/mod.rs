@@ -24,7 +24,7 @@ use super::queues_yaml::convert::RawConfig;
 use super::queues_yaml::validate::queues::QueueDefinitions;
 use super::rest::{Application, ClusterInfo, Node, Partition, Queue, StateDump, UserOrGroupUsage};
 use crate::lenient_json::OneOrMany;
-use crate::loader::{Conversion, ConversionReport, Loader, ReadResult, Reader};
+use crate::loader::{Conversion, ConversionReport, FileReader, Loader, ReadResult};
 
 #[derive(Default)]
 pub(super) struct YuniKornFiles {
@@ -59,7 +59,7 @@ struct ValidConfig {
     unread: Vec<(String, String)>,
 }
 
-impl Reader for YuniKornFiles {
+impl FileReader for YuniKornFiles {
     fn is_empty(&self) -> bool {
         self.first.is_none()
     }

@@ -8,7 +8,7 @@ use allot_formats::syntax::Value;
 use allot_model::format::{excerpt, resources};
 use allot_model::policy::{Delay, PartitionPolicy};
 use allot_model::spec::{Config, QueueSpec};
-use allot_model::{Guarantee, QueuePath, Resources, Setting};
+use allot_model::{Guarantee, PerResource, QueuePath, Resources};
 
 use super::validate::{field, items};
 use super::{
@@ -178,7 +178,7 @@ fn raise_guarantees(queues: &mut [QueueSpec], report: &mut ConversionReport) {
         let mut templates =
             std::iter::successors(Some(&*queue), |spec| spec.policy.template.as_deref()).skip(1);
         let has_guaranteed_template =
-            templates.any(|child| child.quota.guaranteed != Setting::Unset);
+            templates.any(|child| child.quota.guaranteed != PerResource::Unset);
         let Some(parent) = queue.path.parent() else { continue };
         if has_guaranteed_template {
             let how = "the queues made under it share its own guarantee, so give it enough";
@@ -192,7 +192,7 @@ fn raise_guarantees(queues: &mut [QueueSpec], report: &mut ConversionReport) {
         if !raised.is_zero() {
             raised.iter().for_each(|(name, sum)| own.set(name.clone(), sum));
             let each = own.iter().map(|(name, amount)| (name.clone(), Guarantee::Amount(amount)));
-            queue.quota.guaranteed = Setting::Each(each.collect());
+            queue.quota.guaranteed = PerResource::ByResource(each.collect());
             let how = format!("it is guaranteed {}, so that its children are", resources(&raised));
             remarks.push((queue.path.clone(), how));
         }
@@ -201,7 +201,7 @@ fn raise_guarantees(queues: &mut [QueueSpec], report: &mut ConversionReport) {
     remarks.iter().rev().for_each(|(path, how)| report.add_difference(path, how));
 }
 
-fn amounts(guaranteed: &Setting<Guarantee>) -> Resources {
+fn amounts(guaranteed: &PerResource<Guarantee>) -> Resources {
     let amounts = guaranteed.resources().filter_map(|name| match guaranteed.get(name)? {
         Guarantee::Amount(amount) => Some((name.clone(), amount)),
         Guarantee::Percent(_) | Guarantee::Weight(_) => None,

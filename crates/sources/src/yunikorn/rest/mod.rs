@@ -22,7 +22,7 @@ pub(crate) use self::state_dump::{KubernetesData, StateDump};
 use super::cluster::{PartitionState, main_partition};
 use super::queues_yaml::Config;
 use crate::lenient_json::OneOrMany;
-use crate::poller::{self, Fetch, FetchResult, Poll};
+use crate::poller::{self, FetchResult, PolledSource, RestApi};
 
 /// Reads a YuniKorn scheduler, of release 1.0 or later. Each of its partitions is a cluster.
 pub struct YuniKorn {
@@ -37,8 +37,8 @@ impl YuniKorn {
     }
 }
 
-impl Poll for YuniKorn {
-    fn read(&mut self, http: &mut dyn Fetch) -> FetchResult<Vec<ClusterReading<ClusterSpec>>> {
+impl PolledSource for YuniKorn {
+    fn read(&mut self, http: &mut dyn RestApi) -> FetchResult<Vec<ClusterReading<ClusterSpec>>> {
         let partitions: Vec<Partition> = list(http, "/ws/v1/partitions")?;
         let mut states = Vec::new();
         for partition in partitions.into_iter().filter(|partition| !partition.name.is_empty()) {
@@ -74,7 +74,7 @@ impl Poll for YuniKorn {
         let since_epoch = SystemTime::UNIX_EPOCH.elapsed().ok();
         let now = since_epoch.and_then(|elapsed| elapsed.as_nanos().try_into().ok());
         let readings = states.into_iter().map(|(name, state)| ClusterReading {
-            part: (name != main).then_some(name),
+            subcluster: (name != main).then_some(name),
             version: version.clone(),
             notes: notes.iter().cloned().chain(self.labels.gaps(origin, &state)).collect(),
             state: state.into_spec(self.labels.view(), Vec::new(), now),
@@ -92,7 +92,7 @@ fn configure(states: &mut [(String, PartitionState)], config: Config) {
     }
 }
 
-fn read_partition(http: &mut dyn Fetch, name: &str) -> FetchResult<PartitionState> {
+fn read_partition(http: &mut dyn RestApi, name: &str) -> FetchResult<PartitionState> {
     let base = format!("/ws/v1/partition/{}", escape(name));
     let route = format!("{base}/queues");
     let OneOrMany::<Queue>(queues) = poller::json(http, &route)?;
@@ -117,7 +117,7 @@ fn read_partition(http: &mut dyn Fetch, name: &str) -> FetchResult<PartitionStat
 
 /// Before 1.5, applications are listed only by their leaf.
 fn applications_by_leaf(
-    http: &mut dyn Fetch,
+    http: &mut dyn RestApi,
     base: &str,
     roots: &[Queue],
 ) -> FetchResult<Vec<Application>> {
@@ -138,12 +138,15 @@ fn applications_by_leaf(
 }
 
 /// Fetches a list, which Go writes as `null` if it is empty.
-fn list<T: DeserializeOwned>(http: &mut dyn Fetch, path: &str) -> FetchResult<Vec<T>> {
+fn list<T: DeserializeOwned>(http: &mut dyn RestApi, path: &str) -> FetchResult<Vec<T>> {
     poller::json(http, path).map(Option::unwrap_or_default)
 }
 
 /// `None` if this release has no such route.
-fn optional<T: DeserializeOwned>(http: &mut dyn Fetch, path: &str) -> FetchResult<Option<Vec<T>>> {
+fn optional<T: DeserializeOwned>(
+    http: &mut dyn RestApi,
+    path: &str,
+) -> FetchResult<Option<Vec<T>>> {
     match list(http, path) {
         Err(error) if is_absent(&error) => Ok(None),
         outcome => outcome.map(Some),

@@ -9,7 +9,7 @@ use allot_formats::source::{NodeSource, SourceError};
 use allot_model::format::duration;
 
 use super::state_dump::{DumpDiagnostics, KubernetesData};
-use crate::poller::{self, Fetch};
+use crate::poller::{self, RestApi};
 use crate::yunikorn::cluster::PartitionState;
 
 /// The dump's route since 1.7, and before.
@@ -60,7 +60,7 @@ impl LabelSources {
     /// Refreshes the best source of labels if that is due, and adds notes for the user.
     pub fn refresh(
         &mut self,
-        http: &mut dyn Fetch,
+        http: &mut dyn RestApi,
         states: &[&PartitionState],
         has_old_routes: bool,
         notes: &mut Vec<String>,
@@ -121,7 +121,7 @@ impl LabelSources {
         })
     }
 
-    fn read_dump(&mut self, http: &mut dyn Fetch, has_old_routes: bool) {
+    fn read_dump(&mut self, http: &mut dyn RestApi, has_old_routes: bool) {
         let [new, old] = DUMP_ROUTES;
         let [first, second] = if has_old_routes { [old, new] } else { [new, old] };
         let started = Instant::now();

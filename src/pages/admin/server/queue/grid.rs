@@ -35,7 +35,7 @@ impl<'a> LimitGrid<'a> {
         wanted: Option<PartitionName>,
     ) -> Self {
         let keys = SettingKey::all_in(form_state.values);
-        let partitions = query::partitions(cluster, Window::first(MAX_PARTITIONS));
+        let partitions = query::partitions(cluster, Paging::first(MAX_PARTITIONS));
         let listed = partitions.items.into_iter().map(|row| row.name);
         let set = keys.iter().map(|key| key.partition.clone());
         let scopes = distinct([None, wanted].into_iter().chain(listed).chain(set));

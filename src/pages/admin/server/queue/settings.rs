@@ -9,9 +9,11 @@ use std::fmt::Display;
 
 use allot_model::access::Acl;
 use allot_model::format::excerpt;
-use allot_model::policy::{Ordering, SharingPolicy};
+use allot_model::policy::{Ordering, UserLimitPolicy};
 use allot_model::spec::QueueSpec;
-use allot_model::{Factor, Guarantee, Max, Quantity, QuantityError, Quota, QuotaError, Setting};
+use allot_model::{
+    Factor, Guarantee, Max, PerResource, Quantity, QuantityError, Quota, QuotaError,
+};
 
 use crate::prelude::*;
 use crate::ssr::form_reader;
@@ -135,22 +137,24 @@ fn quota_values(quota: &Quota, partition: Option<&PartitionName>) -> Vec<(Settin
 }
 
 /// Each value of a setting, with its resource, as text that parses back to exactly that value.
-fn shares<T: Copy + Into<Guarantee>>(setting: &Setting<T>) -> Vec<(Option<&ResourceName>, String)> {
+fn shares<T: Copy + Into<Guarantee>>(
+    setting: &PerResource<T>,
+) -> Vec<(Option<&ResourceName>, String)> {
     let spell = |share: T, resource: Option<&ResourceName>| match (share.into(), resource) {
         (Guarantee::Amount(amount), Some(resource)) => resource.spell(amount),
         (share, _) => share.describe(&ResourceName::pods()),
     };
     match setting {
-        Setting::Unset => Vec::new(),
-        Setting::Every(share) => vec![(None, spell(*share, None))],
-        Setting::Each(each) => {
+        PerResource::Unset => Vec::new(),
+        PerResource::All(share) => vec![(None, spell(*share, None))],
+        PerResource::ByResource(each) => {
             each.iter().map(|(name, share)| (Some(name), spell(*share, Some(name)))).collect()
         }
     }
 }
 
 fn sharing_values(
-    sharing: &SharingPolicy,
+    sharing: &UserLimitPolicy,
     partition: Option<&PartitionName>,
 ) -> Vec<(SettingKey, String)> {
     let caps = sharing.user_max.iter();
@@ -221,7 +225,7 @@ fn read_scoped_settings(queue: &mut QueueSpec, fields: &mut FormReader) {
     // A partition's entry that sets nothing was written so on purpose, and stays.
     queue.partitions.retain(|_, quota| *quota == Quota::default());
     queue.quota = Quota::default();
-    queue.policy.sharing = SharingPolicy::default();
+    queue.policy.sharing = UserLimitPolicy::default();
     queue.policy.sharing_on.clear();
     // Keys sort a setting's value for every resource before its values for single resources.
     for key in SettingKey::all_in(fields.values) {
@@ -261,7 +265,7 @@ fn set(queue: &mut QueueSpec, key: &SettingKey, text: &str) -> Result<(), Settin
 }
 
 fn put<T>(
-    setting: &mut Setting<T>,
+    setting: &mut PerResource<T>,
     resource: Option<&ResourceName>,
     value: Result<T, QuotaError>,
 ) -> Result<(), SettingError> {
@@ -270,10 +274,10 @@ fn put<T>(
         error => SettingError::Quota(error),
     })?;
     match (&mut *setting, resource.cloned()) {
-        (Setting::Every(_), _) => return Err(SettingError::BothEveryAndSingle),
-        (Setting::Each(each), Some(resource)) => _ = each.insert(resource, value),
-        (_, Some(resource)) => *setting = Setting::Each([(resource, value)].into()),
-        (_, None) => *setting = Setting::Every(value),
+        (PerResource::All(_), _) => return Err(SettingError::BothEveryAndSingle),
+        (PerResource::ByResource(each), Some(resource)) => _ = each.insert(resource, value),
+        (_, Some(resource)) => *setting = PerResource::ByResource([(resource, value)].into()),
+        (_, None) => *setting = PerResource::All(value),
     }
     Ok(())
 }

@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use allot_core::{Cluster, Round, Tick};
-use allot_model::report::Source;
+use allot_core::{Cluster, ClusterTime, RoundResult};
+use allot_model::report::SourceStatus;
 use allot_model::spec::Config;
 use allot_shim::Shim;
 
@@ -14,7 +14,7 @@ use super::{Backend, Capabilities};
 use crate::admin::{Changeset, in_tree_order};
 use crate::{ConflictError, Snapshot, Snapshots, WriteResult};
 
-pub(crate) struct Kubernetes {
+pub(crate) struct KubernetesBackend {
     shim: Shim,
     /// The shim's configuration as of the latest version. Another pointer means a new ConfigMap.
     seen_config: Arc<Config>,
@@ -23,13 +23,13 @@ pub(crate) struct Kubernetes {
 pub(crate) const CAPABILITIES: Capabilities =
     Capabilities { owns_work: false, owns_nodes: false, elects_leader: true };
 
-impl Kubernetes {
+impl KubernetesBackend {
     pub fn new(shim: Shim) -> Self {
         Self { seen_config: shim.config().clone(), shim }
     }
 }
 
-impl Backend for Kubernetes {
+impl Backend for KubernetesBackend {
     fn capabilities(&self) -> Capabilities {
         CAPABILITIES
     }
@@ -42,11 +42,11 @@ impl Backend for Kubernetes {
         self.shim.planned_mut()
     }
 
-    fn step(&mut self, now: Tick, _: &Config) -> Round {
+    fn step(&mut self, now: ClusterTime, _: &Config) -> RoundResult {
         self.shim.step(now)
     }
 
-    fn next_wake(&self) -> Option<Tick> {
+    fn next_wake(&self) -> Option<ClusterTime> {
         Some(self.shim.next_wake())
     }
 
@@ -74,9 +74,9 @@ impl Backend for Kubernetes {
         false
     }
 
-    fn publish(&self, source: Source, snapshots: &Snapshots) -> Snapshot {
+    fn publish(&self, source: SourceStatus, snapshots: &Snapshots) -> Snapshot {
         let status = self.shim.status();
-        let source = Source {
+        let source = SourceStatus {
             read_at: status.read_at.map(|at| at.0 / 1000),
             version: status.version,
             notes: status.notes,
@@ -87,7 +87,7 @@ impl Backend for Kubernetes {
         // Until the first list is complete, the shim's cluster would look falsely empty.
         match snapshot.source.read_at {
             Some(_) => snapshots.publish(snapshot.clone()),
-            None => snapshots.expect(snapshot.source.clone()),
+            None => snapshots.register_source(snapshot.source.clone()),
         }
         snapshot
     }

@@ -5,8 +5,8 @@ pub(super) mod standalone;
 
 use std::sync::Arc;
 
-use allot_core::{Cluster, Round, Tick};
-use allot_model::report::Source;
+use allot_core::{Cluster, ClusterTime, RoundResult};
+use allot_model::report::SourceStatus;
 use allot_model::spec::Config;
 
 use crate::admin::Changeset;
@@ -22,10 +22,10 @@ pub(crate) trait Backend: Send {
     fn cluster_mut(&mut self) -> &mut Cluster;
 
     /// Runs one scheduling round. `config` is the configuration in force.
-    fn step(&mut self, now: Tick, config: &Config) -> Round;
+    fn step(&mut self, now: ClusterTime, config: &Config) -> RoundResult;
 
     /// When the next round is due; `None` if only a change from outside can make it due.
-    fn next_wake(&self) -> Option<Tick>;
+    fn next_wake(&self) -> Option<ClusterTime>;
 
     /// Carries out an admin's changeset, and returns it with what really changed.
     fn apply_changeset(&mut self, changeset: Changeset) -> WriteResult<Changeset> {
@@ -41,7 +41,7 @@ pub(crate) trait Backend: Send {
     fn roll_back(&mut self, stored: Option<&Cluster>) -> bool;
 
     /// Publishes the state that readers should see, and returns it.
-    fn publish(&self, source: Source, snapshots: &Snapshots) -> Snapshot;
+    fn publish(&self, source: SourceStatus, snapshots: &Snapshots) -> Snapshot;
 
     /// Stops scheduling, so that another replica can take over at once.
     fn resign(&mut self) {}

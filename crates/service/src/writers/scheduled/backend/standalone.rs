@@ -1,19 +1,19 @@
 //! A cluster that Allot runs itself: nodes and applications come through its API or from files.
 
-use allot_core::{Cluster, Round, Tick};
+use allot_core::{Cluster, ClusterTime, RoundResult};
 use allot_model::QueuePath;
-use allot_model::report::Source;
+use allot_model::report::SourceStatus;
 use allot_model::spec::Config;
 
 use super::{Backend, Capabilities};
-use crate::{Engine, Snapshot, Snapshots};
+use crate::{SimulatedWorkload, Snapshot, Snapshots};
 
-pub(crate) struct Standalone<E>(pub E);
+pub(crate) struct StandaloneBackend<E>(pub E);
 
 pub(crate) const CAPABILITIES: Capabilities =
     Capabilities { owns_work: true, owns_nodes: true, elects_leader: false };
 
-impl<E: Engine> Backend for Standalone<E> {
+impl<E: SimulatedWorkload> Backend for StandaloneBackend<E> {
     fn capabilities(&self) -> Capabilities {
         CAPABILITIES
     }
@@ -26,7 +26,7 @@ impl<E: Engine> Backend for Standalone<E> {
         self.0.cluster_mut()
     }
 
-    fn step(&mut self, now: Tick, config: &Config) -> Round {
+    fn step(&mut self, now: ClusterTime, config: &Config) -> RoundResult {
         let is_removed = |path: &QueuePath| !config.queues.iter().any(|queue| queue.path == *path);
         if self.cluster().drained_queues().any(is_removed) {
             // Setting the configuration again drops the removed queues that have now drained.
@@ -36,7 +36,7 @@ impl<E: Engine> Backend for Standalone<E> {
         self.0.step(now)
     }
 
-    fn next_wake(&self) -> Option<Tick> {
+    fn next_wake(&self) -> Option<ClusterTime> {
         self.0.next_wake()
     }
 
@@ -47,7 +47,7 @@ impl<E: Engine> Backend for Standalone<E> {
         true
     }
 
-    fn publish(&self, source: Source, snapshots: &Snapshots) -> Snapshot {
+    fn publish(&self, source: SourceStatus, snapshots: &Snapshots) -> Snapshot {
         let snapshot = Snapshot::new(self.cluster().clone(), source);
         snapshots.publish(snapshot.clone());
         snapshot

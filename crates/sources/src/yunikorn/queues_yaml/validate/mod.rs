@@ -8,7 +8,7 @@ mod user_limits;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 
-use allot_formats::syntax::{Data, TypeMismatch, Value};
+use allot_formats::syntax::{TypeMismatch, Value, ValueKind};
 use allot_formats::{Definitions, Location, suggestion};
 use allot_model::format::{excerpt, named_amount};
 use allot_model::{Amount, ResourceName};
@@ -106,7 +106,7 @@ impl<'d> Validator<'d> {
 
     /// Checks that `value` is a map with no keys but `known`, each once.
     pub fn keys(&mut self, value: &Value, what: &str, known: &[&str]) {
-        if !matches!(value.data, Data::Map(_)) {
+        if !matches!(value.data, ValueKind::Map(_)) {
             return self.error(value.line, value.mismatch(what));
         }
         let mut seen = HashSet::new();
@@ -164,7 +164,7 @@ impl<'d> Validator<'d> {
     /// The entries of a map of texts, each with its line.
     pub fn pairs<'v>(&mut self, map: &'v Value, key: &str) -> Vec<(&'v str, &'v str, usize)> {
         let Some(value) = field(map, key) else { return Vec::new() };
-        if !matches!(value.data, Data::Map(_)) {
+        if !matches!(value.data, ValueKind::Map(_)) {
             self.error(value.line, format!("`{key}`: {}", value.mismatch("a map")));
         }
         let mut pairs = Vec::new();
