@@ -14,10 +14,11 @@ pub use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "ssr")]
 pub use self::server_only::*;
+pub use crate::components::amounts::*;
 pub use crate::components::bar::*;
 pub use crate::components::chips::*;
 pub use crate::components::empty_states::{empty, empty_card, no_nodes};
-pub use crate::components::figures::*;
+pub use crate::components::event_table::{EventPage, timeline_card};
 pub use crate::components::form::*;
 pub use crate::components::layout::*;
 pub use crate::components::pager::*;
@@ -25,7 +26,6 @@ pub use crate::components::queue_cells::*;
 pub use crate::components::reservations::*;
 pub use crate::components::selector_box::SelectorBox;
 pub use crate::components::server_html::{ServerHtml, optional_html};
-pub use crate::components::timeline::{EventPage, timeline_card};
 pub(crate) use crate::links;
 pub use crate::links::param;
 pub use crate::page_data::*;

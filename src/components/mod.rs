@@ -1,11 +1,12 @@
 //! The views that pages share. Those with state are Leptos components; the rest are plain functions
 //! of report types, which a page calls again whenever its data changes.
 
+pub mod amounts;
 pub mod app_table;
 pub mod bar;
 pub mod chips;
 pub mod empty_states;
-pub mod figures;
+pub mod event_table;
 pub mod form;
 pub mod header;
 pub mod layout;
@@ -17,7 +18,6 @@ pub mod search_box;
 pub mod selector_box;
 pub mod server_html;
 pub mod task_table;
-pub mod timeline;
 mod url_input;
 pub mod work_form;
 

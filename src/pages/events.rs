@@ -1,6 +1,6 @@
 //! `/events`: the event log, newest first.
 
-use crate::components::timeline::run_table;
+use crate::components::event_table::run_table;
 use crate::prelude::*;
 
 /// The parameters that filter by a name, each with its field's label.
@@ -9,7 +9,7 @@ const NAME_FILTERS: [(&str, &str); 4] =
 
 #[server(prefix = "/fn", endpoint = "events", input = GetUrl)]
 async fn read_events(url: String) -> ServerFnResult<EventPage> {
-    use crate::components::timeline::server::page;
+    use crate::components::event_table::server::page;
     crate::ssr::query_cluster(&url, |request| {
         page(request.cluster, &request.params, request.window()?)
     })

@@ -2,7 +2,7 @@
 
 use allot_model::format::{excerpt, integer};
 use allot_model::{NameError, QuantityError};
-use allot_service::questions::cluster_gpu;
+use allot_service::fit_and_what_if::cluster_gpu;
 
 use crate::prelude::*;
 

@@ -7,7 +7,7 @@ use allot_server::{Caller, RequiredAccess};
 use allot_service::{NoSnapshot, Snapshot, Snapshots};
 use axum::http::request::Parts;
 
-use crate::components::timeline;
+use crate::components::event_table;
 use crate::prelude::*;
 
 /// The most rows on a page, whatever its `limit` asks for.
@@ -31,7 +31,7 @@ impl PageRequest<'_> {
 
     /// The latest events of the application, node or queue that the page is about.
     pub fn timeline(&self) -> Result<EventPage, QueryError> {
-        timeline::server::recent(self.cluster, &links::event_filter(self.page_url))
+        event_table::server::recent(self.cluster, &links::event_filter(self.page_url))
     }
 
     pub fn window(&self) -> Result<Paging, QueryError> {
@@ -105,7 +105,7 @@ fn page_error(error: QueryError, cluster: &Cluster, page_url: &PageUrl) -> PageE
             ("apps", "application") | ("nodes", "node") | ("queues", "queue")
         ));
     let events =
-        is_missing.then(|| timeline::server::recent(cluster, &links::event_filter(page_url)));
+        is_missing.then(|| event_table::server::recent(cluster, &links::event_filter(page_url)));
     match events {
         Some(Ok(timeline)) if timeline.total > 0 => PageError::Gone(timeline),
         _ => PageError::Refused(error),

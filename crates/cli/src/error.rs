@@ -12,7 +12,7 @@ use allot_formats::diagnostic::LoadError;
 use allot_formats::source::SourceError;
 use allot_model::ResourceName;
 use allot_model::query::QueryError;
-use allot_service::questions::TrialInputError;
+use allot_service::fit_and_what_if::TrialInputError;
 use allot_service::tokens::MalformedToken;
 use allot_service::{OpenError, StartError, StoreError};
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use allot_service::questions::Upload;
+use allot_service::fit_and_what_if::Upload;
 
 use crate::prelude::*;
 

@@ -4,7 +4,7 @@ use allot_model::format::excerpt;
 use allot_model::query::QueryError;
 use allot_model::{ResourceName, Resources};
 use allot_server::columns::title;
-use allot_service::questions::cluster_gpu;
+use allot_service::fit_and_what_if::cluster_gpu;
 
 /// Finds `wanted` in `known`: by its full name, by its title in tables, or as a bare `gpu`.
 pub fn find(wanted: &ResourceName, known: &Resources) -> Result<ResourceName, QueryError> {

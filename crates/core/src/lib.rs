@@ -24,5 +24,5 @@ pub use state::cluster::{
     AppConflict, AppError, AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, Unsatisfiable,
 };
 pub use state::error::TooManyResources;
-pub use state::finding::{IssueSubject, SpecIssue, join_messages, nearest};
 pub use state::ids::ClusterTime;
+pub use state::spec_issue::{IssueSubject, SpecIssue, join_messages, nearest};

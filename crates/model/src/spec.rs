@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::affinity::PodAffinity;
-pub use crate::figures::{
-    ReportedNode, ReportedPartition, ReportedQueue, ReportedUsage, ReportedUser,
-};
+use crate::external_rules::ExternalRules;
 use crate::owner::{QueueState, ReportedField, ReportedStats, SchedulerProfile};
 use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
 use crate::report::{AppState, Reason};
-use crate::rules::ExternalRules;
+pub use crate::reported_usage::{
+    ReportedNode, ReportedPartition, ReportedQueue, ReportedUsage, ReportedUser,
+};
 use crate::{
     LabelKey, Labels, NodeState, PartitionName, QueuePath, Quota, Resources, Selector, Taint,
     Toleration,

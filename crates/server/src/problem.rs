@@ -2,7 +2,7 @@
 
 use allot_model::query::QueryError;
 use allot_model::report::SourceStatus;
-use allot_service::questions::TrialInputError;
+use allot_service::fit_and_what_if::TrialInputError;
 use allot_service::trials::TrialPoolFull;
 use allot_service::{NoSnapshot, WriteError};
 use axum::http::header::{ALLOW, CONTENT_TYPE, RETRY_AFTER};

@@ -7,8 +7,8 @@
 mod admin;
 mod audit;
 pub mod error;
+pub mod fit_and_what_if;
 mod history;
-pub mod questions;
 mod snapshots;
 mod store;
 pub mod time;

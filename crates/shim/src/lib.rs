@@ -21,7 +21,7 @@ mod labels;
 mod leader_election;
 mod scheduler;
 mod status;
-mod step;
+mod step_writes;
 
 pub use self::config::config_map::ConfigFile;
 pub use self::config::error::{AdminChangeError, ConfigMapError, WriteError};
@@ -31,4 +31,4 @@ pub use self::connection::{ApiConnection, ConnectError};
 pub use self::informer::pod_info::*;
 pub use self::labels::{namespace_label, partition_label};
 pub use self::scheduler::{Shim, ShimOptions, ShimStatus};
-use self::step::StepWrites;
+use self::step_writes::StepWrites;

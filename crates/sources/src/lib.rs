@@ -4,12 +4,12 @@
 //! and the poller reach it. `demo` makes up a cluster.
 
 pub mod demo;
-mod facts;
 mod kubernetes;
 mod lenient_json;
 pub mod loader;
 pub mod poller;
 mod registry;
+mod reported_fields;
 pub mod yarn;
 pub mod yunikorn;
 

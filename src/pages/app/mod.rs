@@ -3,9 +3,9 @@
 #[cfg(feature = "ssr")]
 mod why;
 
+use crate::components::event_table::{EventRun, run_table};
 use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::components::task_table::{TaskParent, task_card};
-use crate::components::timeline::{EventRun, run_table};
 use crate::prelude::*;
 
 /// The most partitions named for one group of tasks.
@@ -32,7 +32,7 @@ pub struct AppData {
 
 #[server(prefix = "/fn", endpoint = "app", input = GetUrl)]
 async fn read_app(url: String) -> ServerFnResult<AppData> {
-    use crate::components::timeline::server::fold;
+    use crate::components::event_table::server::fold;
     crate::ssr::query_cluster_async(&url, |request| {
         let window = request.window()?;
         let mut detail = query::app(request.cluster, &request.name, window)?;

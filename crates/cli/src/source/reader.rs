@@ -8,7 +8,7 @@ use allot_model::body::Application;
 use allot_model::change::WhatIfChange;
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter};
 use allot_server::Csv;
-use allot_service::questions::{self, Upload};
+use allot_service::fit_and_what_if::{self, Upload};
 
 use crate::output::CsvChunks;
 use crate::prelude::*;
@@ -59,7 +59,7 @@ impl ClusterReader {
 
     pub fn fit(&self, app: &Application, changes: &[WhatIfChange]) -> Result<Explanation> {
         Ok(match self {
-            Self::Local(cluster) => questions::fit_application(cluster, app, changes.into())?,
+            Self::Local(cluster) => fit_and_what_if::fit_application(cluster, app, changes.into())?,
             Self::Remote(client) => client.fit(app, changes)?,
         })
     }
@@ -72,7 +72,7 @@ impl ClusterReader {
     ) -> Result<Explanation> {
         Ok(match self {
             Self::Local(cluster) => {
-                questions::fit_file(cluster, file, queue.cloned(), changes.into())?
+                fit_and_what_if::fit_file(cluster, file, queue.cloned(), changes.into())?
             }
             Self::Remote(client) => client.fit_file((file.name, file.bytes), queue, changes)?,
         })
@@ -86,7 +86,9 @@ impl ClusterReader {
     ) -> Result<WhatIf> {
         let name_and_bytes = file.as_ref().map(|file| (file.name, file.bytes));
         Ok(match self {
-            Self::Local(cluster) => questions::what_if(cluster, file, changes.into(), window)?,
+            Self::Local(cluster) => {
+                fit_and_what_if::what_if(cluster, file, changes.into(), window)?
+            }
             Self::Remote(client) => client.what_if(name_and_bytes, changes, window)?,
         })
     }

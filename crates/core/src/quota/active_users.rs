@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use allot_model::{Amount, Factor, ResourceName};
 
-use crate::quota::admit::{TaskAsk, Violation, ViolationSearch};
+use crate::quota::limit_check::{TaskAsk, Violation, ViolationSearch};
 use crate::quota::user_limits::scaled;
 use crate::state::ratio::share;
 use crate::state::{

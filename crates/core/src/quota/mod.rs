@@ -3,11 +3,11 @@
 //! This is the only quota arithmetic. The scheduler decides with it and the reports show it.
 
 mod active_users;
-mod admit;
 mod guarantee;
 mod headroom;
+mod limit_check;
 mod named_limits;
 mod user_limits;
 
-pub(crate) use self::admit::{TaskAsk, Violation};
 pub(crate) use self::guarantee::ScopedGuarantee;
+pub(crate) use self::limit_check::{TaskAsk, Violation};

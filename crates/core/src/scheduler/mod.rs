@@ -18,8 +18,8 @@ mod placement;
 mod plan;
 mod preemption;
 mod reservations;
+mod scenario;
 mod scheduling_queue;
-mod timeline;
 mod user_fairness;
 
 use std::collections::{BTreeMap, HashSet};
@@ -36,8 +36,8 @@ pub(crate) use self::node_search::NodeSearch;
 pub(crate) use self::placement::{Placer, TierRequest};
 pub(crate) use self::plan::Plan;
 pub(crate) use self::preemption::can_preempt;
+pub use self::scenario::Scenario;
 pub(crate) use self::scheduling_queue::GroupRank;
-pub use self::timeline::Scenario;
 use crate::state::{AppId, Cluster, ClusterTime, GroupId, NewTask};
 
 /// A round ends after this many starts, so that its results can be published. The next continues.

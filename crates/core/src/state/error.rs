@@ -1,6 +1,6 @@
 //! Why a change to the state is refused.
 //!
-//! Each message is a predicate. [`Subject::finding`](super::finding::Subject::finding) puts the
+//! Each message is a predicate. [`Subject::finding`](super::spec_issue::Subject::finding) puts the
 //! name of the queue, node or application before it.
 
 use allot_model::format::{excerpt, integer};
@@ -77,7 +77,7 @@ pub(crate) enum SubmitError {
     )]
     TooManyQueues { path: QueuePath, parent: QueuePath, max: usize },
     #[error("needs a queue that cannot be made: {}", .0.first().map_or("", |first| &first.message))]
-    InvalidTemplate(Vec<super::finding::SpecIssue>),
+    InvalidTemplate(Vec<super::spec_issue::SpecIssue>),
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -5,11 +5,10 @@
 pub(crate) mod affinity;
 pub(crate) mod apps;
 pub(crate) mod backlog;
-pub(crate) mod blocked;
+pub(crate) mod block_reason;
 pub(crate) mod cluster;
 pub(crate) mod error;
 pub(crate) mod events;
-pub(crate) mod finding;
 pub(crate) mod ids;
 pub(crate) mod inverted_index;
 pub(crate) mod limits;
@@ -19,6 +18,7 @@ pub(crate) mod queues;
 pub(crate) mod ratio;
 pub(crate) mod resources;
 pub(crate) mod selector_overlap;
+pub(crate) mod spec_issue;
 pub(crate) mod text_index;
 pub(crate) mod usage;
 
@@ -30,13 +30,12 @@ pub(crate) use self::apps::{
     Tasks,
 };
 pub(crate) use self::backlog::{Backlog, CompetingUsers, WakeOn};
-pub(crate) use self::blocked::BlockReason;
+pub(crate) use self::block_reason::BlockReason;
 pub(crate) use self::cluster::{Cluster, Mode, NewTask, QueryResult, Revision, StopReason};
 pub(crate) use self::error::{
     FiguresError, InvalidName, PartitionError, QueueError, SubmitError, TooManyResources,
 };
 pub(crate) use self::events::{EventBody, EventLog, EventText, LogEntry, TaskAction, TaskEvent};
-pub(crate) use self::finding::{IssueSubject, SpecIssue, hint, join_messages, nearest};
 pub(crate) use self::ids::{
     AppId, ClusterTime, GroupId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId,
 };
@@ -49,6 +48,7 @@ pub(crate) use self::nodes::{
 pub(crate) use self::partitions::{EffectivePolicy, PartitionMatch, Partitions};
 pub(crate) use self::queues::{Queue, QueueTree};
 pub(crate) use self::resources::{Amounts, ResourceCatalog, Sign};
+pub(crate) use self::spec_issue::{IssueSubject, SpecIssue, hint, join_messages, nearest};
 pub(crate) use self::text_index::TextIndex;
 pub(crate) use self::usage::{ChargeKey, QueueUsage, Usage, UsageTable};
 

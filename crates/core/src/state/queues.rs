@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use allot_model::external_rules::ExternalRules;
 use allot_model::owner::SchedulerProfile;
 use allot_model::policy::{Ordering, PlacementRule, UserLimitPolicy};
-use allot_model::rules::ExternalRules;
 use allot_model::spec::{Config, Constraints, QueueSpec, QuotaAccounting};
 use allot_model::{Factor, Max, PartitionName, PerResource, QueuePath, Quota, ResourceName};
 

@@ -7,7 +7,7 @@ use allot_model::report::AppState;
 use allot_model::spec::NodeSpec;
 use allot_model::{Taint, TaintEffect, Toleration};
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 fn small(id: &str, queue: &str) -> App {

@@ -5,7 +5,7 @@ use allot_model::query::{AppFilter, Paging};
 use allot_model::report::AppState;
 use allot_model::spec::AppSpec;
 
-use crate::build::*;
+use crate::builders::*;
 
 fn of_every_state() -> Cluster {
     given()

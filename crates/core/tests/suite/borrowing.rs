@@ -2,7 +2,7 @@
 
 use allot_model::report::{EventKind, PreemptionReason};
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 /// Two cores in `default`, and four in the shared partition `s`, which only `owner` may ask for.

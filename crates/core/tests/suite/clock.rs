@@ -8,7 +8,7 @@ use allot_model::query::{EventFilter, Paging};
 use allot_model::report::{AppDetail, Event, EventKind};
 use allot_model::{ResourceName, Resources};
 
-use crate::build::*;
+use crate::builders::*;
 
 /// Runs the scheduler at each moment that it asks for, and last at `seconds`.
 pub fn until(cluster: &mut Cluster, seconds: u64) {

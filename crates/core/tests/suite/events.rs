@@ -4,7 +4,7 @@ use allot_core::{Cluster, query};
 use allot_model::query::{EventFilter, Paging};
 use allot_model::report::{Event, EventKind};
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 /// `x` starts, is preempted for `owed`, starts again and loses its node. `refused` is rejected.

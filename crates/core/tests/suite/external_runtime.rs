@@ -6,7 +6,7 @@ use allot_model::report::{AppState, EventKind, PreemptionReason, ReasonCode, Ver
 use allot_model::spec::{NodeSpec, RunningTask};
 
 use crate::affinity::labelled;
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 fn with_external_runtime(given: ClusterBuilder) -> Cluster {

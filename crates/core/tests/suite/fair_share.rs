@@ -2,7 +2,7 @@
 
 use allot_model::policy::UserLimitPolicy;
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 fn cores_of(count: u32) -> ClusterBuilder {

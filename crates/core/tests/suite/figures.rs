@@ -4,7 +4,7 @@ use allot_core::{Cluster, query};
 use allot_model::query::{Paging, QueryError, QueueFilter};
 use allot_model::spec::{ClusterSpec, ReportedNode, ReportedQueue, ReportedUsage};
 
-use crate::build::*;
+use crate::builders::*;
 
 fn load(name: &str, [used, foreign, reserved]: [&str; 3]) -> ReportedNode {
     let [used, foreign, reserved] = [used, foreign, reserved].map(amounts);

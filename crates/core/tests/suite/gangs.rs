@@ -2,7 +2,7 @@
 
 use allot_model::report::AppState;
 
-use crate::build::*;
+use crate::builders::*;
 
 fn verdict(given: ClusterBuilder, gang: App) -> (AppState, String) {
     let id = gang.0.id.clone();

@@ -14,7 +14,7 @@ use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::*;
 
-use crate::build::*;
+use crate::builders::*;
 
 const KEYS: [&str; 3] = ["zone", "rack", "host"];
 

@@ -4,7 +4,7 @@ use allot_core::{Cluster, query};
 use allot_model::query::Paging;
 use allot_model::report::HeatMap;
 
-use crate::build::*;
+use crate::builders::*;
 
 /// `count` nodes in two zones, each with a `host` of its own. The first `busy` are half used.
 fn fleet(count: usize, busy: usize) -> Cluster {

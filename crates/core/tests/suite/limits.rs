@@ -5,7 +5,7 @@ use allot_model::report::HeadroomBound;
 use allot_model::spec::{NodeSpec, QueueSpec};
 use allot_model::{Amount, Limit, NodeState};
 
-use crate::build::*;
+use crate::builders::*;
 
 #[test]
 fn a_share_is_of_the_ready_nodes_of_its_own_partition() {

@@ -5,7 +5,7 @@ use allot_model::query::{NodeFilter, Paging};
 use allot_model::report::UsageBar;
 use allot_model::{Quantity, Selector, format};
 
-use crate::build::*;
+use crate::builders::*;
 
 fn listed(cluster: &Cluster, filter: &NodeFilter, order: &str, window: Paging) -> String {
     names(&query::nodes(cluster, filter, &parse(order), window).unwrap()).join(" ")

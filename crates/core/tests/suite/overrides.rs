@@ -6,7 +6,7 @@ use allot_model::admin::Overrides;
 use allot_model::query::Paging;
 use allot_model::spec::NodeSpec;
 
-use crate::build::*;
+use crate::builders::*;
 
 fn open() -> Cluster {
     given().partition("gpu", "kind=gpu").queue(queue("q")).run()

@@ -4,7 +4,7 @@ use allot_core::query;
 use allot_model::NodeState;
 use allot_model::spec::NodeSpec;
 
-use crate::build::*;
+use crate::builders::*;
 
 fn concerns(given: ClusterBuilder) -> Vec<String> {
     let attention = query::overview(&given.run(), usize::MAX).attention;

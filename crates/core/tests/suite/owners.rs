@@ -6,7 +6,7 @@ use allot_model::query::{AppFilter, Paging};
 use allot_model::report::AppState;
 use allot_model::spec::{AppTotals, ReportedPartition, ReportedStatus};
 
-use crate::build::*;
+use crate::builders::*;
 
 fn owned_by(owner: SchedulerKind) -> ClusterBuilder {
     let mut given = given().pool("p", 1, "cpu=10");

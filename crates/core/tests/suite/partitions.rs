@@ -5,7 +5,7 @@ use allot_model::query::Paging;
 use allot_model::report::AppState;
 use allot_model::spec::NodeTerm;
 
-use crate::build::*;
+use crate::builders::*;
 
 fn homes(cluster: &Cluster) -> Vec<String> {
     nodes(cluster, "").items.into_iter().map(|node| node.partition.to_string()).collect()

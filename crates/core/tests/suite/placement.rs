@@ -5,7 +5,7 @@ use allot_model::NodeState;
 use allot_model::policy::{NodeScoring, PartitionPolicy};
 use allot_model::spec::NodeSpec;
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 fn packing(packing: NodeScoring) -> PartitionPolicy {

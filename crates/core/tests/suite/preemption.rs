@@ -4,7 +4,7 @@ use allot_core::{Cluster, ClusterTime};
 use allot_model::policy::PartitionPolicy;
 use allot_model::report::{EventKind, PreemptionReason, Preemptor};
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 /// A node of `size` cores. The queue `owed` is guaranteed `owed` of them, and the queue `over`

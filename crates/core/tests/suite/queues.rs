@@ -6,7 +6,7 @@ use allot_model::Limit;
 use allot_model::query::{Paging, QueueFilter};
 use allot_model::report::QueueRow;
 
-use crate::build::*;
+use crate::builders::*;
 
 fn teams() -> Cluster {
     given()

@@ -5,7 +5,7 @@ use allot_model::access::Acl;
 use allot_model::owner::QueueState;
 use allot_model::report::AppState;
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 fn nodes() -> ClusterBuilder {

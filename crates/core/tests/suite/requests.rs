@@ -4,7 +4,7 @@ use allot_core::{AppError, Cluster, ClusterTime};
 use allot_model::report::AppState;
 use allot_model::spec::GroupSpec;
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 /// Four cores, and the application `x`, which has a lease of 30 s and no tasks yet.

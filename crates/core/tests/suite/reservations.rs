@@ -5,7 +5,7 @@ use allot_model::policy::PartitionPolicy;
 use allot_model::query::Paging;
 use allot_model::report::{AppState, EventKind};
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 /// Nodes of four cores, kept full by an endless stream of small tasks that end at odd moments.

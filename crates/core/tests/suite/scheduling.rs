@@ -5,7 +5,7 @@ use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, NodeSpec, NodeTerm};
 use allot_model::{Taint, TaintEffect, Toleration};
 
-use crate::build::*;
+use crate::builders::*;
 
 #[test]
 fn work_capped_on_one_partition_spills_to_the_next() {

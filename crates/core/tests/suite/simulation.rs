@@ -6,7 +6,7 @@ use allot_core::{ClusterTime, Scenario};
 use allot_model::report::{AppState, Simulation};
 use allot_model::spec::{AppSpec, ReportedStatus};
 
-use crate::build::*;
+use crate::builders::*;
 
 fn at(seconds: u64, app: App) -> App {
     App(AppSpec { at: Duration::from_secs(seconds), ..app.0 })

@@ -4,7 +4,7 @@ use allot_core::{Cluster, ClusterTime};
 use allot_model::report::{AppState, Event, EventKind};
 use allot_model::spec::{AppSpec, AppTotals, ReportedStatus};
 
-use crate::build::*;
+use crate::builders::*;
 
 /// Each event's kind and message, without the words that they all start with.
 fn changes_between(old: &Cluster, new: &Cluster) -> Vec<String> {

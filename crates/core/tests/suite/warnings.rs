@@ -2,7 +2,7 @@
 
 use allot_core::Cluster;
 
-use crate::build::*;
+use crate::builders::*;
 
 fn warnings(cluster: &Cluster) -> Vec<String> {
     cluster.warnings().into_iter().map(|warning| warning.message).collect()

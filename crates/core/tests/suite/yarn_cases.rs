@@ -5,7 +5,7 @@
 
 use allot_core::Cluster;
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 const ONE: &str = "cpu=1";

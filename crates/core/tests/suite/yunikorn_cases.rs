@@ -5,7 +5,7 @@
 
 use allot_model::report::AppState;
 
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 fn fits(given: ClusterBuilder, ask: &str) -> bool {

@@ -7,8 +7,8 @@ pub mod entry;
 mod error;
 mod field;
 mod nodes;
-pub mod placement;
 mod policy;
+pub mod queue_placement;
 mod queues;
 pub mod write;
 
@@ -29,7 +29,7 @@ pub fn read(document: &Value, file: FileId, defs: &mut Definitions) {
         return;
     };
     policy::scheduling(&mut reader, top.get("scheduling"));
-    let rules = placement::rules(&mut reader, top.get("placement"));
+    let rules = queue_placement::rules(&mut reader, top.get("placement"));
     let partitions = reader.each(top.get("partitions"), queues::partition);
     let queues = queues::tree(&mut reader, top.get("queues"));
     let nodes = reader.each(top.get("nodes"), nodes::add);

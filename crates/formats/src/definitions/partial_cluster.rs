@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 use super::map::{AllowedRepeats, DefinitionMap};
 use super::{Definitions, NodeEntry};
-use crate::allot_yaml::placement::RuleChecker;
+use crate::allot_yaml::queue_placement::RuleChecker;
 use crate::diagnostic::{FileId, Location, suggestion};
 use crate::limits;
 

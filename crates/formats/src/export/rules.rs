@@ -1,11 +1,11 @@
 //! The rules of a cluster's own scheduler, as the export stores them.
 
-use allot_model::{PartitionName, rules};
+use allot_model::{PartitionName, external_rules};
 
 use super::queues::Quota;
 use super::values::{Amounts, Factor, List, Map, Selector, mirror};
 
-mirror!(ExternalRules of rules::ExternalRules {;
+mirror!(ExternalRules of external_rules::ExternalRules {;
     user_limits as "members": List<UserOrGroupLimit>,
     user_weights: Map<String, Factor>,
     max_submitted: Option<u32>,
@@ -18,20 +18,20 @@ mirror!(ExternalRules of rules::ExternalRules {;
     anti_affinity as "repels": List<AntiAffinityTerm>,
 });
 
-mirror!(UserOrGroupLimit of rules::UserOrGroupLimit {
+mirror!(UserOrGroupLimit of external_rules::UserOrGroupLimit {
     name: String;
     group: bool,
     max: Amounts,
     max_applications: Option<u32>,
 });
 
-mirror!(DriverLimit of rules::DriverLimit {
+mirror!(DriverLimit of external_rules::DriverLimit {
     share: Factor;
     amount: Amounts,
     base: Amounts,
 });
 
-mirror!(AntiAffinityTerm of rules::AntiAffinityTerm {;
+mirror!(AntiAffinityTerm of external_rules::AntiAffinityTerm {;
     selector: Selector,
     all_namespaces as "anywhere": bool,
 });

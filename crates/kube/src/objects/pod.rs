@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use allot_model::Resources;
-use allot_model::rules::AntiAffinityTerm;
+use allot_model::external_rules::AntiAffinityTerm;
 use allot_model::spec::{Constraints, NodeTerm};
 
 use super::{FieldErrors, InvalidValue, Object, constraints, request, unmodelled};

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a pod that kube-scheduler could refuse for such a reason is never said to start.
 
-use allot_model::rules::AntiAffinityTerm;
+use allot_model::external_rules::AntiAffinityTerm;
 use allot_model::spec::QueueSpec;
 
 use super::{FieldErrors, Spec, label_selector};

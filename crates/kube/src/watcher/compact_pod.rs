@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use allot_model::rules::AntiAffinityTerm;
+use allot_model::external_rules::AntiAffinityTerm;
 use allot_model::spec::{Constraints, NodeTerm, Preference};
 use allot_model::{Resources, Selector, Toleration};
 

@@ -4,7 +4,7 @@ use allot_kube::{KubeOptions, watch_cluster};
 use serde_json::json;
 
 use crate::mock_api_server::{Behavior, MockApiServer, TOKEN, serving};
-use crate::readings::{attached, names, next, until};
+use crate::support::{attached, names, next, until};
 
 /// Why nothing is read, whether that shows on attaching or on reading.
 #[track_caller]

@@ -7,5 +7,5 @@ mod launcher;
 #[path = "../mock_api_server/mod.rs"]
 mod mock_api_server;
 mod optional_watches;
-mod readings;
+mod support;
 mod watching;

@@ -5,7 +5,7 @@ use allot_kube::watch_nodes;
 use serde_json::json;
 
 use crate::mock_api_server::{Behavior, pod, serving};
-use crate::readings::{attached, names, next, until};
+use crate::support::{attached, names, next, until};
 
 #[test]
 fn a_refused_pod_is_reported_for_as_long_as_its_event_lasts() {

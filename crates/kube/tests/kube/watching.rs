@@ -6,7 +6,7 @@ use allot_model::query::Paging;
 use serde_json::json;
 
 use crate::mock_api_server::{Behavior, Expiry, node, pod, serving};
-use crate::readings::{attached, names, next, until, until_error};
+use crate::support::{attached, names, next, until, until_error};
 
 #[test]
 fn a_list_goes_on_past_an_empty_page_and_only_reads() {

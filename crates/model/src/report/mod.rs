@@ -14,32 +14,32 @@ macro_rules! reports {
 
 mod access;
 mod admin;
+mod app_master;
 mod apps;
 mod events;
 mod explain;
-mod gauge;
 mod history;
 mod labels;
-mod master;
 mod nodes;
 mod overview;
 mod queues;
 mod simulation;
+mod usage_bar;
 pub mod wording;
 
 pub use access::*;
 pub use admin::*;
+pub use app_master::*;
 pub use apps::*;
 pub use events::*;
 pub use explain::*;
-pub use gauge::*;
 pub use history::*;
 pub use labels::*;
-pub use master::*;
 pub use nodes::*;
 pub use overview::*;
 pub use queues::*;
 pub use simulation::*;
+pub use usage_bar::*;
 
 #[cfg(all(test, feature = "openapi"))]
 mod tests {

@@ -10,7 +10,7 @@ use allot_model::report::{Bottlenecks, Explanation};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use allot_model::{Params, QueuePath, ResourceName, Resources};
 use allot_service::Snapshot;
-use allot_service::questions::{self, Upload};
+use allot_service::fit_and_what_if::{self, Upload};
 use allot_service::trials::{self, TrialPoolFull};
 use axum::body::Bytes;
 use axum::response::IntoResponse;
@@ -58,12 +58,15 @@ pub(super) fn why(TrialRequest { snapshot, name, params, .. }: &TrialRequest) ->
 
 pub(super) fn fit(TrialRequest { snapshot, params, .. }: &TrialRequest) -> ReplyResult {
     let cluster = &snapshot.cluster;
-    explanation(params, &questions::fit(cluster, work(params, cluster)?, changes(params)?)?)
+    explanation(params, &fit_and_what_if::fit(cluster, work(params, cluster)?, changes(params)?)?)
 }
 
 pub(super) fn fit_file(request @ TrialRequest { params, .. }: &TrialRequest) -> ReplyResult {
     let (cluster, queue) = (&request.snapshot.cluster, params.read_queue("queue")?);
-    explanation(params, &questions::fit_file(cluster, request.file(), queue, changes(params)?)?)
+    explanation(
+        params,
+        &fit_and_what_if::fit_file(cluster, request.file(), queue, changes(params)?)?,
+    )
 }
 
 pub(super) fn what_if(request @ TrialRequest { params, .. }: &TrialRequest) -> ReplyResult {
@@ -71,7 +74,7 @@ pub(super) fn what_if(request @ TrialRequest { params, .. }: &TrialRequest) -> R
     // A `name` with no body is an empty file, which is reported as an error.
     let is_sent = !request.body.is_empty() || params.get("name").is_some();
     let file = is_sent.then(|| request.file());
-    let report = questions::what_if(cluster, file, changes(params)?, window)?;
+    let report = fit_and_what_if::what_if(cluster, file, changes(params)?, window)?;
     if is_csv(params)? { Ok(Reply::Csv(Csv::what_if(&report)?)) } else { Reply::json(&report) }
 }
 
@@ -130,7 +133,7 @@ fn resources(params: &Params, cluster: &Cluster) -> Result<Resources, QueryError
     let (asked, nvidia) = (params.read("request")?.unwrap_or_default(), ResourceName::gpu());
     let known = query::partitions(cluster, Paging::first(0)).cluster.capacity.present();
     let is_bare = params.get("request").is_some_and(|text| !text.contains(nvidia.as_str()));
-    let own = if is_bare { questions::cluster_gpu(&known) } else { None };
+    let own = if is_bare { fit_and_what_if::cluster_gpu(&known) } else { None };
     let rename = |name| if name == &nvidia { own.unwrap_or(name) } else { name }.clone();
     Ok(Resources::iter(&asked).map(|(name, amount)| (rename(name), amount)).collect())
 }

@@ -4,7 +4,7 @@
 //! `attached` polls a cluster that another scheduler owns; `scheduled` runs one that Allot
 //! schedules.
 
-mod attached;
+mod read_only;
 pub(crate) mod scheduled;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,7 +13,7 @@ use std::{io, thread};
 
 use arc_swap::ArcSwap;
 
-pub use self::attached::AttachedSource;
+pub use self::read_only::AttachedSource;
 use crate::history::{HistoryReader, HistoryStore};
 use crate::time::now;
 use crate::{Snapshots, Store, WriterHandle};

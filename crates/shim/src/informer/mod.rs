@@ -3,10 +3,10 @@
 //! A list takes effect page by page. The scheduler does not act on half a list, since until it is
 //! complete each update has a watch error or does not report this replica as leader.
 
-mod intent;
 mod pod;
 mod pod_affinity;
 pub(crate) mod pod_info;
+mod pod_labels;
 pub(crate) mod schema;
 pub(crate) mod store;
 mod volumes;

@@ -9,8 +9,8 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::value::RawValue;
 use serde_json::{Value, from_str};
 
-use super::intent;
 use super::pod_affinity::{self, NamespaceLabels, NamespaceSelectorTerm};
+use super::pod_labels;
 use super::schema::{Pod, PodSpec, StringMap};
 use super::volumes::{PodVolumes, StorageState};
 use crate::{PodId, PodRequirements, SchedulingSpec};
@@ -95,7 +95,7 @@ pub(crate) fn read(
     let pod =
         pod::convert(parse_common_fields(text, &fields.metadata.name, &mut errors), &mut errors);
     let (affinity, namespace_terms) = pod_affinity::read(fields, &mut errors);
-    let intent = is_ours.then(|| intent::read(fields, pod.owner, pod.priority, &mut errors));
+    let intent = is_ours.then(|| pod_labels::read(fields, pod.owner, pod.priority, &mut errors));
     let error = errors.first_message().as_deref().map(printable);
 
     let (request, mut constraints) = (pod.request, pod.constraints);

@@ -12,8 +12,8 @@ pub(crate) mod document;
 mod export;
 mod input;
 mod reader;
+mod single_file;
 mod skipped;
-mod upload;
 
 use std::path::PathBuf;
 
@@ -27,7 +27,7 @@ pub use self::convert::{ConversionReport, ConvertedConfig, convert};
 pub(crate) use self::convert::{InheritedAcls, setting};
 pub(crate) use self::input::Input;
 pub(crate) use self::reader::{Conversion, FileReader, Loader, OnBytesRead, ReadResult};
-pub use self::upload::{configuration, proposal, work};
+pub use self::single_file::{configuration, proposal, work};
 pub use crate::registry::manifest;
 
 pub struct LoadedCluster {

@@ -2,7 +2,7 @@
 
 use allot_model::{Limit, ResourceName};
 
-use crate::check::{check, loaded, queue};
+use crate::support::{loaded, queue, support};
 
 #[test]
 fn the_example_loads_with_nothing_to_warn_of() {

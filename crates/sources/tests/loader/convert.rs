@@ -11,8 +11,8 @@ use allot_model::report::QueueRow;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec};
 use allot_sources::loader::{self, ConvertedConfig, convert, load};
 
-use crate::check::{assert_lines, save};
 use crate::data::published;
+use crate::support::{assert_lines, save};
 
 /// A `capacity-scheduler.xml` with a `key=value` from each line. `_` at a value's start is a space.
 fn xml(lines: &str) -> String {

@@ -1,6 +1,6 @@
 //! CSV inventories.
 
-use crate::check::check;
+use crate::support::support;
 
 #[test]
 fn a_table_reads_the_same_however_it_was_saved() {

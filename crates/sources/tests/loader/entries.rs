@@ -2,7 +2,7 @@
 
 use allot_formats::allot_yaml::entry::{application, node, request};
 
-use crate::check::loaded;
+use crate::support::loaded;
 
 #[test]
 fn an_application_reads_as_it_does_in_a_file() {

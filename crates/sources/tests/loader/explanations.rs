@@ -4,9 +4,9 @@ use allot_core::Cluster;
 use allot_model::report::{ReasonCode, Verdict};
 use allot_sources::loader::{self, load};
 
-use crate::answers::*;
-use crate::check::loaded;
 use crate::data::published;
+use crate::explain_support::*;
+use crate::support::loaded;
 
 /// One of 8 cores runs and 2 wait for a selector, under a quota of 4.
 const CLUSTER: &str = "
@@ -222,7 +222,7 @@ fn a_file_may_use_what_only_the_cluster_defines() {
 #[ignore = "needs the published files in ALLOT_TEST_DATA"]
 fn the_one_openb_task_that_fits_no_node_is_too_large() {
     let nodes = published("clusters/openb/openb_node_list_all_node.csv");
-    let (_folder, mut paths) = crate::check::save(&["queues: [{name: q}]"]);
+    let (_folder, mut paths) = crate::support::save(&["queues: [{name: q}]"]);
     paths.push(nodes);
     let mut pod = work("q", "", 1, "cpu=120,memory=720Gi,gpu=8");
     pod.groups[0].constraints.selector = "model=G2".parse().unwrap();
@@ -238,7 +238,7 @@ fn two_real_pending_pods_get_the_causes_that_kube_scheduler_gave() {
     let pods = published("clusters/k8s/pending-pods.json");
     // Their node is not in the data. Each message tells of one, and this one bears both out.
     let node = "{kind: Node, metadata: {name: n, labels: {kubernetes.io/os: linux, kubernetes.io/arch: arm64}}, status: {allocatable: {cpu: 8, memory: 16Gi, pods: 110}}}";
-    let (_folder, mut paths) = crate::check::save(&[node]);
+    let (_folder, mut paths) = crate::support::save(&[node]);
     paths.push(pods);
     let cluster = load(&paths, None).unwrap().cluster;
     for (app, code, words) in [

@@ -4,18 +4,18 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod allot_yaml;
-#[path = "../answers/mod.rs"]
-mod answers;
-mod check;
 mod convert;
 mod csv_inventory;
 #[path = "../data/mod.rs"]
 mod data;
 mod entries;
+#[path = "../explain_support/mod.rs"]
+mod explain_support;
 mod explanations;
 mod export;
 mod input;
 mod kubernetes;
 mod policies;
 mod real_clusters;
+mod support;
 mod write;

@@ -3,7 +3,7 @@
 use allot_model::ResourceName;
 use serde_json::json;
 
-use crate::check::{errors, files, gib, row, shown, xml};
+use crate::support::{errors, files, gib, row, shown, xml};
 
 /// One node of so many GiB, with as many cores, for each partition named.
 fn nodes(sizes: &[(&str, u32)]) -> String {

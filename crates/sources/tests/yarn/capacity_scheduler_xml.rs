@@ -3,7 +3,7 @@
 use allot_core::query;
 use allot_model::owner::QueueState;
 
-use crate::check::{errors, files, gib, max, row, shown, try_files, xml};
+use crate::support::{errors, files, gib, max, row, shown, try_files, xml};
 
 const ONE_NODE: &str = "nodes: [{name: n, resources: {cpu: 100, memory: 100Gi}}]";
 

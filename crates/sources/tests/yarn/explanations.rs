@@ -5,8 +5,8 @@ use allot_model::report::{Explanation, ReasonCode, Verdict};
 use allot_sources::loader::{self, load};
 use serde_json::{Value, json};
 
-use crate::answers::*;
-use crate::check::{MockResourceManager, RELEASES, attached, capture, reply};
+use crate::explain_support::*;
+use crate::support::{MockResourceManager, RELEASES, attached, capture, reply};
 
 const CONFIGURATION: &str =
     include_str!("../../../../end2end/peers/yarn/scenarios/labelled/capacity-scheduler.xml");

@@ -8,7 +8,7 @@ use allot_model::{Amount, Limit, NodeState, ResourceName, Resources};
 use allot_sources::loader::load;
 use serde_json::Value;
 
-use crate::check::{
+use crate::support::{
     GIB, MockResourceManager, RELEASES, attached, capture, fact, gib, max, reply, row, shown,
 };
 

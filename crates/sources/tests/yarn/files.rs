@@ -8,7 +8,7 @@ use allot_model::query::{Paging, QueueFilter};
 use allot_sources::loader::load;
 use serde_json::json;
 
-use crate::check::{RELEASES, attached, capture, errors, files, gib, max, row, shown, try_files};
+use crate::support::{RELEASES, attached, capture, errors, files, gib, max, row, shown, try_files};
 
 fn text(path: &str) -> String {
     fs::read_to_string(capture(path)).unwrap()

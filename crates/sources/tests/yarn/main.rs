@@ -3,15 +3,15 @@
 // Clippy exempts test functions, but not the helpers that they share.
 #![allow(clippy::unwrap_used)]
 
-#[path = "../answers/mod.rs"]
-mod answers;
 mod arithmetic;
 mod capacity_scheduler_xml;
-mod check;
 #[path = "../data/mod.rs"]
 mod data;
+#[path = "../explain_support/mod.rs"]
+mod explain_support;
 mod explanations;
 mod figures;
 mod files;
 mod policies;
 mod polling;
+mod support;

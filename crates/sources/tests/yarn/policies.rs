@@ -4,7 +4,7 @@ use allot_core::{Scenario, query};
 use allot_model::policy::Ordering;
 use allot_model::report::AppRow;
 
-use crate::check::{RELEASES, attached, files, xml};
+use crate::support::{RELEASES, attached, files, xml};
 
 const NODES: &str = "partitions: [{name: gpu}]
 nodes:

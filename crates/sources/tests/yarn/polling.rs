@@ -7,7 +7,7 @@ use allot_sources::poller::PolledSource;
 use allot_sources::yarn::Yarn;
 use serde_json::{Value, json};
 
-use crate::check::{MockResourceManager, fact, gib, max, reply, row};
+use crate::support::{MockResourceManager, fact, gib, max, reply, row};
 
 /// Takes out every field that came after 2.10.
 fn age(value: &mut Value) {

@@ -6,7 +6,7 @@ use allot_core::Cluster;
 use allot_model::report::{ReasonCode, Verdict};
 use allot_sources::loader;
 
-use crate::answers::*;
+use crate::explain_support::*;
 use crate::support::{MockYuniKorn, capture, open};
 
 const REPLIES: [&str; 5] = [

@@ -3,11 +3,11 @@
 // Clippy exempts test functions, but not the helpers that they share.
 #![allow(clippy::unwrap_used)]
 
-#[path = "../answers/mod.rs"]
-mod answers;
 mod arithmetic;
 #[path = "../data/mod.rs"]
 mod data;
+#[path = "../explain_support/mod.rs"]
+mod explain_support;
 mod explanations;
 mod files;
 mod live;

@@ -1,12 +1,12 @@
 //! `allot serve --data`: every write that a server acknowledged survives a restart.
 
+mod crash_recovery;
 #[cfg(target_os = "linux")]
 mod disk;
-mod kills;
-mod refusals;
 #[cfg(unix)]
 mod releases;
 mod restarts;
+mod unusable_store;
 
 use std::fs;
 use std::ops::Range;

@@ -5,10 +5,10 @@
 
 mod accounting;
 mod admission;
+mod app_master;
 mod apps;
-mod describe;
 mod external_runtime;
-mod foreign;
+mod foreign_tasks;
 mod lookup;
 mod mode;
 mod node_changes;
@@ -21,8 +21,8 @@ mod queues;
 mod reconfigure;
 mod records;
 mod reported_usage;
-mod requests;
 mod reservations;
+mod to_spec;
 mod update_app;
 
 use std::sync::Arc;
@@ -31,12 +31,12 @@ use allot_model::ResourceName;
 use allot_model::spec::{ClusterSpec, Config, ReportedUsage};
 
 pub(crate) use self::accounting::{NewTask, StopReason};
-use self::foreign::ForeignTasks;
+pub use self::app_master::{AppConflict, AppError, Unsatisfiable};
+use self::foreign_tasks::ForeignTasks;
 pub(crate) use self::lookup::QueryResult;
 pub(crate) use self::mode::Mode;
 use self::overrides::NodeOverrides;
 pub use self::records::{AppRecord, Counters, Delta, TaskRecord};
-pub use self::requests::{AppConflict, AppError, Unsatisfiable};
 use crate::state::{
     AffinityIndex, Apps, Backlog, EventLog, InvalidName, NodeId, Nodes, Partitions, QueueTree,
     ResolvedLimits, ResourceCatalog, SpecIssue, TooManyResources, UsageTable,

@@ -3,13 +3,13 @@
 //! Invariant: it is bounded, and its ids rise by one. Tasks start and end far more often than
 //! anything else happens, so those events have a ring of their own and never push out the others.
 
-mod record;
+mod emit;
 
 use std::sync::Arc;
 
 use allot_model::report::{Event, EventKind, MessageParts};
 
-pub(crate) use self::record::{TaskAction, TaskEvent};
+pub(crate) use self::emit::{TaskAction, TaskEvent};
 use crate::state::{Cluster, ClusterTime};
 
 const MAX_ROUTINE: usize = 20_000;

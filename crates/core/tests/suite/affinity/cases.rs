@@ -5,7 +5,7 @@ use allot_model::query::Paging;
 use allot_model::report::{ReasonCode, StepKind, Verdict};
 
 use super::{AffinityBuilder, labelled};
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 
 /// Nodes of 4 cores, each in the zone that its name begins with.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use allot_model::affinity::*;
 
-use crate::build::*;
+use crate::builders::*;
 
 #[derive(Clone)]
 pub struct AffinityBuilder(pub PodAffinity);

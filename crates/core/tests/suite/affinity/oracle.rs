@@ -13,7 +13,7 @@ use allot_model::{Labels, NodeState, Selector, Taint, TaintEffect};
 use fastrand::Rng;
 
 use super::{AffinityBuilder, labelled};
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::*;
 use crate::invariants::seeds_or;
 

@@ -16,7 +16,7 @@ use allot_model::report::{Explanation, Reason, ReasonCode, Suggestion, Verdict};
 use allot_model::spec::{GroupSpec, NodeSpec};
 use allot_model::{Params, Taint, TaintEffect, format};
 
-use crate::build::*;
+use crate::builders::*;
 
 #[track_caller]
 fn why(cluster: &Cluster, id: &str) -> Explanation {

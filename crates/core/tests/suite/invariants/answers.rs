@@ -10,9 +10,9 @@ use allot_model::query::{AppFilter, Paging};
 use allot_model::report::{AppState, Explanation, ReasonCode, Suggestion, Verdict};
 use allot_model::spec::{AppSpec, GroupSpec};
 
-use super::world::{RandomCluster, is_live};
+use super::random_cluster::{RandomCluster, is_live};
 use super::{portrait, seeds_or};
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::detail;
 use crate::explain::{applied, assert_funnel, suggested};
 

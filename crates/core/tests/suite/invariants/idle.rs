@@ -5,7 +5,7 @@ use allot_model::spec::NodeSpec;
 use super::limits::UsageBound;
 use super::queues::{SHARED, USER_CAPS};
 use super::recount::{Recount, Running, Task};
-use crate::build::path;
+use crate::builders::path;
 
 impl<'a> Recount<'a> {
     /// Once the cluster has `settled`, every delay has passed, so room that borrowers hold counts

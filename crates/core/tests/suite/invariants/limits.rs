@@ -5,7 +5,7 @@ use allot_model::{Quantity, Resources};
 
 use super::queues::*;
 use super::recount::{Recount, Running, Task, is_ready, total};
-use crate::build::*;
+use crate::builders::*;
 
 /// What counts against limits, where the rules leave the scheduler a choice.
 #[derive(Clone, Copy, PartialEq)]

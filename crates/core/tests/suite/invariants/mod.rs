@@ -7,11 +7,11 @@ mod answers;
 mod idle;
 mod limits;
 mod queues;
+mod random_cluster;
 mod records;
 mod recount;
 mod round;
 mod sums;
-mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -21,9 +21,9 @@ use allot_core::{Cluster, ClusterTime, query};
 use allot_model::query::{AppFilter, EventFilter, Paging, QueueFilter};
 use allot_model::report::{Event, EventKind};
 
+use self::random_cluster::{Expected, RandomCluster};
 use self::recount::Recount;
-use self::world::{Expected, RandomCluster};
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::events;
 
 const SEEDS: Range<u64> = 0..4;

@@ -1,6 +1,6 @@
 //! The queues of every run, as tables that both the cluster and its checks are made from.
 
-use crate::build::*;
+use crate::builders::*;
 
 pub const LEAVES: [&str; 6] = ["a.x", "a.y", "b", "c", "fixed", "spare"];
 

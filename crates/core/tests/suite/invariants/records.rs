@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use allot_core::{Cluster, Delta};
 
+use super::random_cluster::RandomCluster;
 use super::recount::Recount;
-use super::world::RandomCluster;
 use super::{checked_round, seeds_or};
-use crate::build::*;
+use crate::builders::*;
 
 fn save(stored: &mut Delta, delta: Delta) {
     fn merge<K: Ord, V>(rows: &mut BTreeMap<K, Option<V>>, new: BTreeMap<K, Option<V>>) {

@@ -8,8 +8,8 @@ use allot_model::spec::{AppSpec, GroupSpec, NodeSpec};
 use allot_model::{NodeState, PartitionName, QueuePath, Resources, Selector};
 
 use super::queues::GUARANTEES;
-use super::world::{Expected, is_live};
-use crate::build::*;
+use super::random_cluster::{Expected, is_live};
+use crate::builders::*;
 use crate::clock::detail;
 
 /// A task, running or waiting.

@@ -5,7 +5,7 @@ use allot_model::report::{Event, EventKind, PreemptionReason};
 use super::limits::UsageBound;
 use super::queues::{PREEMPT_AFTER_SECONDS, SHARED};
 use super::recount::{Recount, ReservedRoom, Running, Task};
-use crate::build::*;
+use crate::builders::*;
 
 pub fn assert_lawful<'a>(before: Recount<'a>, events: &[Event], after: &Recount<'a>) {
     let mut lasting = after.clone();

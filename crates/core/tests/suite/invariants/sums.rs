@@ -9,7 +9,7 @@ use allot_model::{NodeState, PartitionName, Resources};
 
 use super::queues::{LEAVES, SHARED};
 use super::recount::{Recount, Task, is_ready, selects, total};
-use crate::build::*;
+use crate::builders::*;
 
 fn text(partition: &Option<PartitionName>) -> Option<&str> {
     partition.as_ref().map(PartitionName::as_str)

@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use allot_core::{Cluster, IssueSubject, SpecIssue};
 use allot_formats::source::SourceError;
+use allot_model::external_rules::AntiAffinityTerm;
 use allot_model::format::{count, excerpt};
-use allot_model::rules::AntiAffinityTerm;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec, QueueSpec};
 use allot_model::{LabelKey, QueuePath, ResourceName};
 

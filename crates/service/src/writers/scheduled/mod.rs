@@ -4,15 +4,15 @@
 //! Invariant: a caller who is told that a change was made finds it in every later snapshot, and in
 //! the store.
 
+mod apps_and_nodes;
 pub(crate) mod backend;
 mod clock;
-mod engine;
 mod handle;
 mod persister;
+mod simulated_workload;
 mod startup;
 mod state;
 mod waker;
-mod work;
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -23,15 +23,15 @@ use allot_core::ClusterTime;
 use allot_model::report::SourceStatus;
 use arc_swap::ArcSwap;
 
+pub use self::apps_and_nodes::{AppHandle, authorize_submission};
 pub(crate) use self::backend::Capabilities;
 pub use self::clock::Clock;
-pub use self::engine::{LiveDemo, SimulatedWorkload};
 pub use self::handle::WriterHandle;
 use self::handle::{QueuedChange, WriterMessage};
 use self::persister::Persister;
+pub use self::simulated_workload::{LiveDemo, SimulatedWorkload};
 pub(crate) use self::state::WriterState;
 pub use self::waker::Waker;
-pub use self::work::{AppHandle, authorize_submission};
 use crate::{Snapshot, Snapshots, StoreError};
 
 /// Further changes are refused as busy, so memory stays bounded.

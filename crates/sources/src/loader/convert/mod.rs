@@ -12,7 +12,7 @@ use std::mem;
 use std::path::PathBuf;
 
 use allot_core::{Cluster, SpecIssue};
-use allot_formats::allot_yaml::placement::RuleChecker;
+use allot_formats::allot_yaml::queue_placement::RuleChecker;
 use allot_formats::allot_yaml::write;
 use allot_formats::{Diagnostic, FileId, LoadError};
 use allot_model::QueuePath;

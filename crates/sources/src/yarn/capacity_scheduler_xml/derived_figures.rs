@@ -11,7 +11,7 @@ use allot_model::report::QueueRow;
 use allot_model::spec::{ClusterSpec, Config, QueueSpec, ReportedUsage};
 use allot_model::{Amount, Guarantee, PartitionName, PerResource, QueuePath, ResourceName};
 
-use crate::facts::ReportedFields;
+use crate::reported_fields::ReportedFields;
 use crate::yarn::rest::facts;
 
 /// YARN's default `yarn.scheduler.minimum-allocation-mb`, which is set in another file.

@@ -34,7 +34,7 @@ use self::sibling_capacities::Siblings;
 use super::labels::{self, ANY, AccessibleLabels};
 use super::rest::facts;
 use super::{ResourceCalculator, policy};
-use crate::facts::ReportedFields;
+use crate::reported_fields::ReportedFields;
 
 pub(super) const LABELS: &str = "accessible-node-labels";
 pub(super) const AM_SHARE: &str = "maximum-am-resource-percent";

@@ -13,7 +13,7 @@ use allot_model::{
 use super::properties::parse_number;
 use super::setting_error::{SettingError, SettingResult};
 use super::{AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, am_limit};
-use crate::facts::ReportedFields;
+use crate::reported_fields::ReportedFields;
 use crate::yarn::rest::facts;
 use crate::yarn::{MIB, ResourceCalculator, VCORE, labels, unit_multiplier};
 

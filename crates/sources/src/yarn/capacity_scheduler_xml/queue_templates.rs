@@ -9,7 +9,7 @@ use super::{
     AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, USER_FACTOR, USER_PERCENT,
     am_limit,
 };
-use crate::facts::ReportedFields;
+use crate::reported_fields::ReportedFields;
 use crate::yarn::{labels, policy};
 
 const FLEXIBLE: &str = "auto-queue-creation-v2";

@@ -14,7 +14,7 @@ use allot_model::{PartitionName, QueuePath, Resources, natural_order};
 
 use super::queues::segment;
 use super::reply::{App, ResourceRequest};
-use crate::facts::ReportedFields;
+use crate::reported_fields::ReportedFields;
 use crate::yarn::labels::partition;
 use crate::yarn::{memory_and_cpu, saturating_difference};
 

@@ -6,7 +6,7 @@ use allot_model::owner::{FieldValue, ReportedField};
 use super::lenient::JerseyNumber;
 use super::queue_capacity_and_max::LimitContext;
 use super::reply::{PartitionCapacity, Queue};
-use crate::facts::{FieldName, ReportedFields};
+use crate::reported_fields::{FieldName, ReportedFields};
 use crate::yarn::Resource;
 
 // The facts that several modules report.

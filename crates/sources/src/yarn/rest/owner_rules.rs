@@ -1,6 +1,6 @@
 //! YARN's user weights, application caps and AM limits, which `why` and `fit` need to predict it.
 
-use allot_model::rules::{DriverLimit, ExternalRules};
+use allot_model::external_rules::{DriverLimit, ExternalRules};
 use allot_model::spec::ReportedUser;
 use allot_model::{Factor, Guarantee, Max, PerResource, QueuePath, Quota};
 

@@ -10,7 +10,7 @@ use allot_model::{Limit, ResourceName, Resources};
 
 use super::facts::{AM_USED, INACTIVE_APPLICATIONS, amounts};
 use super::reply::{PartitionUsage, Queue, User};
-use crate::facts::ReportedFields;
+use crate::reported_fields::ReportedFields;
 use crate::yarn::ResourceCalculator;
 
 /// The users with work on the partition of `label`, or with `None` all of them.

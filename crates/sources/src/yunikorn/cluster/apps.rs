@@ -16,7 +16,7 @@ use indexmap::IndexMap;
 
 use super::queues::QueueTree;
 use super::rejection;
-use crate::facts::ReportedFields;
+use crate::reported_fields::ReportedFields;
 use crate::yunikorn::rest::{Application, Task};
 
 /// The most log messages, or nodes, that one message names.

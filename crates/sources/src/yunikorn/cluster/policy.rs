@@ -4,9 +4,9 @@
 
 use std::time::Duration;
 
+use allot_model::external_rules::UserOrGroupLimit;
 use allot_model::owner::UserUsage;
 use allot_model::policy::{Delay, NodeScoring, Ordering, PartitionPolicy};
-use allot_model::rules::UserOrGroupLimit;
 use allot_model::spec::QueueSpec;
 use allot_model::{Guarantee, Max, QueuePath, Quota};
 

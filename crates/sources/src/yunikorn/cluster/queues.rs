@@ -11,7 +11,7 @@ use allot_model::owner::{FieldValue, QueueState};
 use allot_model::spec::QueueSpec;
 use allot_model::{Amount, Guarantee, Max, PerResource, QueuePath, format, natural_order};
 
-use crate::facts::{FieldName, ReportedFields};
+use crate::reported_fields::{FieldName, ReportedFields};
 use crate::yunikorn::queues_yaml::{QueueConfig, QuotaKind};
 use crate::yunikorn::rest::{Amounts, Flag, Partition, Queue, Template};
 

@@ -4,7 +4,7 @@ use allot_core::{Cluster, query};
 use allot_model::query::{Paging, QueueFilter};
 use allot_model::spec::QueueSpec;
 
-use crate::build::*;
+use crate::builders::*;
 
 fn busy() -> ClusterBuilder {
     given()

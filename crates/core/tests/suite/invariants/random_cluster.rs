@@ -11,7 +11,7 @@ use allot_model::{NodeState, Taint, TaintEffect, Toleration};
 use fastrand::Rng;
 
 use super::queues::{self, LEAVES, PREEMPT_AFTER_SECONDS};
-use crate::build::*;
+use crate::builders::*;
 use crate::clock::{after, detail};
 
 /// Enough to crowd the nodes, and few enough to recount quickly.
