@@ -173,7 +173,7 @@ where
 /// Sets the document's title to the name in the page's path.
 pub fn titled_by_name(page: AnyView) -> AnyView {
     let page_url = use_page_url();
-    // A `Title` that replaced another outlives its page, so the memo may be disposed by now.
+    // After a navigation, leptos_meta can call this closure once the page's signals are disposed.
     let name = move || page_url.try_with(PageUrl::name).unwrap_or_default();
     view! { <Title text=name /> {page} }.into_any()
 }

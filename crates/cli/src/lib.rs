@@ -1,7 +1,8 @@
-//! The `allot` commands and their output. The console is supplied by the caller, as a [`Program`].
+//! The `allot` commands and their output. The caller supplies the console, as [`ConsoleHooks`].
 //!
 //! Results go to standard output and all else to standard error. The exit status is 0 on success, 1
-//! on failure and 2 on bad usage; `allot run` passes on the status of the command that it ran.
+//! on failure and 2 on bad usage. `allot run` passes on the status of the command that it ran, and
+//! `allot rmadmin` fails with 255, as YARN's does.
 
 mod commands;
 mod connection;

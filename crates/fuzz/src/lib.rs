@@ -1,4 +1,4 @@
-//! What must hold of each parser for any input. A function panics if it does not.
+//! What must hold of five parsers for any input. A function panics if it does not.
 //!
 //! `make fuzz` searches for such input, starting from `cases/`. `make test` runs those cases, so a
 //! finding becomes a test by being saved there.

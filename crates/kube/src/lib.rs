@@ -1,11 +1,11 @@
-//! Reads Kubernetes: its objects as Allot's specs, from files or from a running API server.
+//! Reads Kubernetes objects as Allot's specs, from files or an API server, and launches pods.
 //!
 //! - [`objects`] converts nodes, pods and quotas, and does no I/O.
 //! - [`files`] reads them from `kubectl` output and from manifests.
 //! - [`client`] sends requests to the API server.
 //! - [`watcher`] lists and watches objects, and stores them.
-//! - `reader` turns the watched objects into snapshots of a cluster. It never writes.
-//! - [`launcher`] runs a command as pods, for `allot run --image`.
+//! - `reader` turns the watched objects into readings of a cluster. It never writes.
+//! - [`launcher`] creates and deletes the pods of `allot run --image`.
 //!
 //! The scheduler that binds pods is in `allot-shim`, which builds on `objects`, `client` and
 //! `watcher`.

@@ -49,7 +49,7 @@ impl ExternalRules {
         setting: &QueueSetting,
     ) {
         let share = place.and_then(|(name, quota)| self.percentages.get_mut(name).zip(quota));
-        // A limit on each user is also one on those who are named.
+        // Changing the queue's limit for every user also changes the limits of named users.
         let users = self.user_limits.iter_mut().filter(|limit| !limit.group && place.is_none());
         match (setting, share) {
             (QueueSetting::Max(..), Some((share, quota))) => share.max = quota.max.clone(),
@@ -82,8 +82,8 @@ pub struct UserOrGroupLimit {
     pub max_applications: Option<u32>,
 }
 
-/// A reported limit on drivers: `amount` is `share` percent of `base`. It holds only while those
-/// two are unchanged.
+/// A reported limit on drivers: `amount` is `share` percent of `base`. If a what-if changes the
+/// queue's share or base, the limit is worked out again and `amount` is not used.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DriverLimit {
     pub amount: Resources,

@@ -1,6 +1,7 @@
 //! Allot's HTTP server: access control, the REST API, metrics, probes and YARN's admin routes.
 //!
-//! A handler only authorizes the caller, calls [`allot_service`] and converts the result.
+//! A handler authorizes the caller, and then either queries a snapshot or hands a change to
+//! [`allot_service`]. It holds no scheduling or quota rule.
 
 mod access;
 mod api;

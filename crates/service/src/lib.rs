@@ -1,8 +1,9 @@
 //! Allot's application layer, shared by the REST API, the console and the CLI. It has no HTTP.
 //!
-//! Each cluster has one writer thread, which publishes immutable [`Snapshot`]s. A request takes one
-//! from [`Snapshots`] and answers from it alone, so no reply mixes two states or waits for a
-//! source. A cluster that Allot schedules takes changes through its [`WriterHandle`].
+//! Each source that changes has one writer thread, which publishes immutable [`Snapshot`]s of its
+//! clusters. A request takes one from [`Snapshots`] and answers from it alone, so no reply mixes
+//! two states or waits for a source. A cluster that Allot schedules takes changes through its
+//! [`WriterHandle`].
 
 mod admin;
 mod audit;

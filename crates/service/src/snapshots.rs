@@ -69,7 +69,7 @@ struct SourceEntry {
 pub struct Snapshots {
     entries: Arc<ArcSwap<Vec<Arc<SourceEntry>>>>,
     /// Notifies subscribers of each publication. Its value is true once the server is stopping.
-    closed: watch::Sender<bool>,
+    publications: watch::Sender<bool>,
 }
 
 /// Notifies one reader of each later publication.
@@ -168,16 +168,16 @@ impl Snapshots {
     pub fn publish_all(&self, name: &str, clusters: Vec<Snapshot>) {
         let clusters: Vec<_> = clusters.into_iter().map(Arc::new).collect();
         self.change(name, |entry| entry.clusters = clusters.clone());
-        self.closed.send_modify(|_| {});
+        self.publications.send_modify(|_| {});
     }
 
     pub fn subscribe(&self) -> Subscription {
-        Subscription(self.closed.subscribe())
+        Subscription(self.publications.subscribe())
     }
 
     /// Ends every stream and long poll, which would otherwise hold up the server's stop.
     pub fn close(&self) {
-        self.closed.send_replace(true);
+        self.publications.send_replace(true);
     }
 
     /// Records why the source called `name` could not be read. Its last snapshots stay published.

@@ -1,7 +1,8 @@
 //! Reads the clusters of other schedulers, from saved files (`loader`) or over HTTP (`poller`).
 //!
-//! Each system is whole in one folder, and is listed in `registry`, through which alone the loader
-//! and the poller reach it. `demo` makes up a cluster.
+//! All that reads YARN is in `yarn`, and all that reads YuniKorn in `yunikorn`. `kubernetes` only
+//! adapts the `allot-kube` crate. The loader and the poller reach each through `registry` alone.
+//! `demo` makes up a cluster.
 
 pub mod demo;
 mod kubernetes;

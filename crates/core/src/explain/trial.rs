@@ -9,9 +9,11 @@ use crate::state::{App, AppId, AppMeta, Cluster, GroupId, Mode, TaskGroup, TaskS
 /// How much of an application's waiting work must start for the verdict to be `starts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum StartGoal {
+    /// Any one task starts.
     Next,
+    /// Every waiting task starts.
     All,
-    /// Never met while tasks wait, so that the verdict is on the next task that the round left.
+    /// The round starts what it can, and the verdict is about the first task that still waits.
     Rest,
 }
 

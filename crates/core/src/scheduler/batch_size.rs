@@ -13,7 +13,8 @@ use crate::state::ratio::share;
 use crate::state::{Cluster, NodeId, Scope, TaskShape};
 
 const MAX_BATCH: f64 = 32.0;
-/// How much of its share a batch takes. The rest is a margin for nodes fuller than the first.
+/// The fraction of its computed bound that a batch takes. That bound comes from the first node
+/// tried, and would be too high for later nodes, which are fuller.
 const BATCH_FRACTION: f64 = 0.25;
 
 /// The batch size for `ask`, of which `left` tasks wait and the limits admit at least one.

@@ -41,7 +41,8 @@ struct GroupKey {
 }
 
 impl SchedulingRound<'_> {
-    /// The class of an application's gang, or of one task of `group`. `None` if it has no equals.
+    /// The class of an application's gang, or of one task of `group`. `None` if its outcome
+    /// depends on the application itself, so that no other's can be reused.
     pub(super) fn equivalence_class(
         &mut self,
         id: AppId,

@@ -7,8 +7,9 @@ use super::SchedulingRound;
 use crate::state::{CompetingUsers, WakeOn};
 
 impl SchedulingRound<'_> {
-    /// Allocates for the applications that are due. Any that still yield after that do so to a user
-    /// who is blocked by something else, so they are retried, competing only with each other.
+    /// Allocates for the applications that are due. An application over its user's fair share
+    /// yields to other waiting users. If it still yields afterwards, those users could not use the
+    /// room, so it is retried with only the users of other yielding applications as competitors.
     pub(super) fn allocate_fairly(&mut self) {
         self.allocate_due();
         let mut last = None;
@@ -17,8 +18,8 @@ impl SchedulingRound<'_> {
             if apps.is_empty() {
                 break;
             }
-            // Across partitions, users can each yield to another. If a retry changed nothing, the
-            // last one lets nobody yield.
+            // Users on different partitions can yield to each other for ever. After a retry that
+            // changed nothing, one more is made in which no user has any competitor.
             let state = Some((competing_users.clone(), self.detail.round.started));
             let is_deadlocked = std::mem::replace(&mut last, state.clone()) == state;
             self.cluster.backlog.competing_users =

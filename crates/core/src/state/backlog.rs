@@ -38,7 +38,8 @@ pub(crate) enum WakeOn {
     Affinity,
 }
 
-/// Its sets may still list applications that no longer wait; readers leave those out.
+/// The waiting applications: those to try in the next round, and those parked until what blocked
+/// them changes. Entries are removed lazily, so a reader skips applications that no longer wait.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Backlog {
     due: Arc<RoaringBitmap>,
@@ -53,7 +54,7 @@ pub(crate) struct Backlog {
     /// Whether any work has started or stopped since the last sweep.
     has_usage_changed: bool,
     next_sweep: ClusterTime,
-    /// Set only during a round: if so, fair shares count only these users as waiting.
+    /// Set during a round's retries. A user's fair share is then divided among these users only.
     pub competing_users: Option<CompetingUsers>,
 }
 

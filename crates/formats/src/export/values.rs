@@ -10,8 +10,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 /// Declares a record of the file with the same fields as a type of the model. A field that the
-/// model gains stops the build until it is given a place here. The fields after `;` may be left
-/// out of a file, and are when they have their default. `as "key"` gives a field's key in the file.
+/// model gains stops the build until it is given a place here. The fields after `;` are optional:
+/// one at its default value is not written. `as "key"` gives a field's key in the file.
 macro_rules! mirror {
     // With no needed field, the record has the model's default.
     ($name:ident of $model:path {; $($optional:tt)* }) => {

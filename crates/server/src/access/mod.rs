@@ -1,7 +1,8 @@
 //! Authentication, authorization and rate limits. Every request passes the [`middleware`], which
 //! identifies its sender and puts a [`Caller`] in its extensions.
 //!
-//! Invariant: a change needs an [`AuthorizedAction`], which only [`Caller::authorize`] gives.
+//! Invariant: a change needs an [`AuthorizedAction`], which a handler gets from
+//! [`Caller::authorize`] and never builds.
 
 mod caller;
 mod client_info;

@@ -2,7 +2,7 @@
 
 use allot_model::{Limit, ResourceName};
 
-use crate::support::{loaded, queue, support};
+use crate::support::{check, loaded, queue};
 
 #[test]
 fn the_example_loads_with_nothing_to_warn_of() {

@@ -1,6 +1,6 @@
 //! CSV inventories.
 
-use crate::support::support;
+use crate::support::check;
 
 #[test]
 fn a_table_reads_the_same_however_it_was_saved() {

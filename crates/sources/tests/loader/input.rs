@@ -4,7 +4,7 @@ use std::fs;
 
 use allot_sources::loader::load;
 
-use crate::support::{assert_lines, describe, loaded, save, support};
+use crate::support::{assert_lines, check, describe, loaded, save};
 
 const YAML: &str = "nodes:\n  - {name: n1, labels: {site: Köln}, resources: {cpu: 4}}\n";
 const CSV: &str = "name,cpu,site\nn1,4,Köln\n";

@@ -5,7 +5,7 @@ use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Paging};
 use allot_model::{Limit, ResourceName, format};
 use serde_json::{Value, json};
 
-use crate::support::{loaded, queue, support};
+use crate::support::{check, loaded, queue};
 
 fn node(name: &str) -> Value {
     let allocatable = json!({"cpu": "8", "memory": "12Gi", "pods": "10"});

@@ -8,7 +8,7 @@ use allot_model::spec::{ClusterSpec, Constraints};
 use allot_model::{Factor, ResourceName};
 use allot_sources::loader::scenario;
 
-use crate::support::{save, support};
+use crate::support::{check, save};
 
 const EVERY_KEY: &str = include_str!("every-policy.yaml");
 

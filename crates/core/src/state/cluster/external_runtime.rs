@@ -31,8 +31,8 @@ impl Cluster {
         self.log = other.log.clone();
     }
 
-    /// Withdraws all that an application has waiting but for one group and a driver, unless it is a
-    /// gang. On a copy, [`why`](crate::explain::why) is then about that group.
+    /// Cancels an application's waiting tasks, except those of `group` and its driver. A gang is
+    /// left whole. On a copy, [`why`](crate::explain::why) is then about that group.
     pub fn keep_only_group(&mut self, app: &str, group: u32) {
         let Some((id, app)) = self.apps.named(app) else { return };
         let others = app

@@ -1,5 +1,6 @@
-//! The pods of one namespace whose owners have the same name. That is the smallest set that can be
-//! grouped into applications alone, since an id includes the owner's kind only if names collide.
+//! The pods of one namespace whose owners have the same name. They are regrouped together when
+//! one changes: a Job and a StatefulSet that are both called `web` get their kinds in their
+//! application ids, so each id depends on whether the other owner has pods.
 //!
 //! Invariant: `apps` lists exactly the applications that these pods have in the cluster.
 

@@ -54,7 +54,7 @@ impl WriterHandle {
         spec: AppSpec,
     ) -> WriteResult<(bool, Cluster)> {
         let authorized = authorized.clone();
-        self.apply(move |state| state.submit(authorized, spec)).await
+        self.send_work_change(move |state| state.submit(authorized, spec)).await
     }
 
     /// The application `id`, to be changed as `authorized`.
@@ -66,7 +66,7 @@ impl WriterHandle {
     /// are too frequent for the audit log.
     pub async fn renew_lease(&self, who: &Identity, id: &str) -> WriteResult<Option<u64>> {
         let (who, id) = (who.clone(), id.to_owned());
-        let renewal = self.apply(move |state| {
+        let renewal = self.send_work_change(move |state| {
             state.check_owner(&who, &id)?;
             match state.cluster().renew(&id) {
                 // The application has ended. Its master learns how from the heartbeat's reply.
@@ -107,8 +107,10 @@ impl WriterHandle {
         change: impl FnOnce(&mut WriterState) -> WriteResult<T> + Send + 'static,
     ) -> WriteResult<(T, Cluster)> {
         let authorized = authorized.clone();
-        self.apply(move |state| change(state).inspect(|_| state.record(authorized, detail, None)))
-            .await
+        self.send_work_change(move |state| {
+            change(state).inspect(|_| state.record(authorized, detail, None))
+        })
+        .await
     }
 }
 

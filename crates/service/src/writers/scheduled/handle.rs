@@ -42,8 +42,8 @@ impl fmt::Debug for WriterHandle {
 }
 
 impl WriterHandle {
-    /// As [`WriterHandle::send`], for a change to applications or nodes.
-    pub(super) async fn apply<T: Send + 'static>(
+    /// As [`WriterHandle::send`], for a change to applications or nodes, which Kubernetes refuses.
+    pub(super) async fn send_work_change<T: Send + 'static>(
         &self,
         change: impl FnOnce(&mut WriterState) -> WriteResult<T> + Send + 'static,
     ) -> WriteResult<(T, Cluster)> {
@@ -64,7 +64,8 @@ impl WriterHandle {
         let run = Box::new(move |state: &mut WriterState| -> Responder {
             let outcome = change(state);
             Box::new(move |published| {
-                // A rollback overrides even a refusal, which may rest on a change that was undone.
+                // If the batch could not be stored, say that even of a change that was refused: the
+                // refusal may have come from an earlier change of the batch, which is now undone.
                 let published = published.map_err(|cause| WriteError::Unsaved(cause.clone()));
                 let result =
                     published.and_then(|snapshot| Ok((outcome?, snapshot.cluster.clone())));

@@ -1,7 +1,7 @@
 //! The figures that YARN would work out from a configuration, once there are nodes.
 //!
-//! They depend on each partition's size, and the rule for sharing one out is Allot's own. So the
-//! core is asked, on a trial cluster with no work, and no quota arithmetic is repeated here.
+//! They depend on each queue's part of each partition, which the core already computes from
+//! percentages and weights. So the core is asked, on a cluster with no work.
 
 use std::collections::HashMap;
 
