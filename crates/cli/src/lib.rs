@@ -60,14 +60,14 @@ pub struct ConsoleHooks {
 }
 
 /// Runs the command that the process's arguments name.
-pub fn main(program: ConsoleHooks) -> ExitCode {
+pub fn main(hooks: ConsoleHooks) -> ExitCode {
     #[cfg(unix)]
     if commands::orphan_killer::is_this_process() {
         commands::orphan_killer::run();
         return ExitCode::SUCCESS;
     }
     let outcome = match Cli::try_parse() {
-        Ok(cli) => cli.command.run(program),
+        Ok(cli) => cli.command.run(hooks),
         Err(usage) if usage.use_stderr() => Err(CliError::Arguments(usage)),
         Err(help) => help.print().map_err(CliError::Output),
     };

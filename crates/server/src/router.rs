@@ -31,18 +31,18 @@ pub struct RouterOptions {
 }
 
 /// The REST API, YARN's routes, metrics and probes. `console` answers every other path.
-pub fn service(writers: &Writers, settings: RouterOptions, console: Router) -> Router {
+pub fn service(writers: &Writers, options: RouterOptions, console: Router) -> Router {
     let query_pool = QueryPool::new(writers.snapshots().clone());
     let nosniff = HeaderValue::from_static("nosniff");
     let routes = console
-        .merge(api::router(writers.clone(), query_pool.clone(), settings.access.clone()))
+        .merge(api::router(writers.clone(), query_pool.clone(), options.access.clone()))
         .merge(yarn_admin::router(writers.clone(), query_pool.clone()))
-        .merge(metrics::router(writers.clone(), query_pool, settings.metrics_labels))
+        .merge(metrics::router(writers.clone(), query_pool, options.metrics_labels))
         .merge(health::router(writers.clone()));
     // Inside the access middleware, so that a change whose handler panics is audited.
     let routes = routes.layer(CatchPanicLayer::custom(after_panic));
-    let routes = routes.layer(from_fn_with_state(settings.access, middleware::authorize));
-    let routes = settings.base_path.mount(routes);
+    let routes = routes.layer(from_fn_with_state(options.access, middleware::authorize));
+    let routes = options.base_path.mount(routes);
     routes
         .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, nosniff))
         .layer(CompressionLayer::new().quality(COMPRESSION))

@@ -208,7 +208,7 @@ impl AuditLog {
     }
 
     /// The matching entries, the newest first. It blocks.
-    pub fn list(&self, filter: &AuditFilter, window: Paging) -> Result<AuditList, StoreError> {
+    pub fn list(&self, filter: &AuditFilter, paging: Paging) -> Result<AuditList, StoreError> {
         const MATCHING: &str = "FROM audit
             WHERE (?1 IS NULL OR user = ?1) AND (?2 IS NULL OR (shelf >= 2) = ?2)
             AND (?3 IS NULL OR instr(lower(concat_ws(char(10), action, detail, address, cluster)), ?3))
@@ -220,7 +220,7 @@ impl AuditLog {
         let search = filter.search.as_deref().map(str::to_ascii_lowercase);
         let (since, before) =
             (filter.since.map_or(0, signed), filter.before.map_or(i64::MAX, signed));
-        let [limit, offset] = [window.limit, window.offset].map(|rows| signed(rows as u64));
+        let [limit, offset] = [paging.limit, paging.offset].map(|rows| signed(rows as u64));
         self.store.read(|db| {
             let values = (user, is_refused, &search, since, before);
             let total: i64 =

@@ -89,7 +89,7 @@ pub enum InvalidChange {
     Node(Vec<SpecIssue>),
 
     /// The edited cluster fails the core's validation.
-    #[error("{}", abridge(.0.iter().map(|finding| finding.message.to_string()).collect()).join("; "))]
+    #[error("{}", abridge(.0.iter().map(|issue| issue.message.to_string()).collect()).join("; "))]
     Config(Vec<SpecIssue>),
     #[error("a batch may have {}", count(*.0 as u64, "edit"))]
     TooManyEdits(usize),

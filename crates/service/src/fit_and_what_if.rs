@@ -128,14 +128,14 @@ pub fn what_if(
     cluster: &Cluster,
     file: Option<Upload>,
     changes: Vec<WhatIfChange>,
-    window: Paging,
+    paging: Paging,
 ) -> Result<WhatIf, TrialInputError> {
     if file.is_none() && changes.is_empty() {
         return Err(QueryError::bad("change", "give at least one, such as `drain zone=a`").into());
     }
     let read = file.map(|file| loader::proposal(file.name, file.bytes, cluster)).transpose();
     let proposal = read.map_err(TrialInputError::File)?.unwrap_or_default();
-    let answer = explain::what_if(cluster, WhatIfInput { changes, ..proposal }, window);
+    let answer = explain::what_if(cluster, WhatIfInput { changes, ..proposal }, paging);
     answer.map_err(|error| match (error, file) {
         (QueryError::BadParameter { parameter, cause }, Some(file)) if parameter == FILE => {
             TrialInputError::Proposal { file: file.name.into(), cause }

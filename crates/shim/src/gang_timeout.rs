@@ -66,8 +66,7 @@ impl GangTimeouts {
         let (size, wait) = (count((*size).into(), "pod"), duration(self.timeout.as_secs()));
         let message = format!("Released: only {placed} of its gang's {size} were bound for {wait}");
         for (id, pod) in cache.pods_of(app) {
-            let is_member =
-                pod.info.intent.as_ref().is_some_and(|intent| intent.gang_size.is_some());
+            let is_member = pod.info.intent.as_ref().is_some_and(|spec| spec.gang_size.is_some());
             if is_member && pod.node().is_some() && !pod.info.is_terminating {
                 step.event(id, "GangReleased", message.clone());
                 step.actions.push(PodAction::Evict(id.clone()));

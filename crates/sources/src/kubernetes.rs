@@ -9,7 +9,7 @@ use allot_model::spec::QueueSpec;
 use crate::loader::{FileReader, Input, Loader, OnBytesRead};
 use crate::registry::{self, SourceAdapter};
 
-pub(crate) const SYSTEM: SourceAdapter = SourceAdapter {
+pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
     owner: allot_kube::OWNER,
     reader: || Box::<KubernetesFiles>::default(),
     config_file: None,
@@ -50,7 +50,7 @@ impl FileReader for KubernetesFiles {
         self.add_queues_and_apps(partial, defs);
         // With no other queues or work beside them, the objects describe a Kubernetes cluster.
         if is_alone && !partial.spec.config.queues.is_empty() {
-            partial.spec.config.owner = SYSTEM.owner;
+            partial.spec.config.owner = ADAPTER.owner;
         }
     }
 

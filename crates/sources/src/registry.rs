@@ -1,4 +1,5 @@
-//! The systems that Allot reads. To add one, give it a folder with a [`System`], and list it here.
+//! The systems that Allot reads. To add one, give it a folder with a [`SourceAdapter`], and list
+//! it here.
 
 use allot_core::Cluster;
 use allot_formats::LoadError;
@@ -10,8 +11,8 @@ use crate::loader::FileReader;
 use crate::{kubernetes, yarn, yunikorn};
 
 /// In the order in which they are offered each file, and in which they add to the cluster.
-pub(crate) const SYSTEMS: [&SourceAdapter; 3] =
-    [&yarn::SYSTEM, &yunikorn::SYSTEM, &kubernetes::SYSTEM];
+pub(crate) const ADAPTERS: [&SourceAdapter; 3] =
+    [&yarn::ADAPTER, &yunikorn::ADAPTER, &kubernetes::ADAPTER];
 
 /// How the loader's messages name the objects that `FileReader::read_object` takes, and those of them
 /// that may propose a change.
@@ -35,21 +36,21 @@ pub(crate) struct SourceAdapter {
 pub fn owner_named(name: SchedulerKind) -> SchedulerProfile {
     match name {
         SchedulerKind::Allot => SchedulerProfile::ALLOT,
-        SchedulerKind::Kubernetes => kubernetes::SYSTEM.owner,
-        SchedulerKind::YuniKorn => yunikorn::SYSTEM.owner,
-        SchedulerKind::Yarn => yarn::SYSTEM.owner,
+        SchedulerKind::Kubernetes => kubernetes::ADAPTER.owner,
+        SchedulerKind::YuniKorn => yunikorn::ADAPTER.owner,
+        SchedulerKind::Yarn => yarn::ADAPTER.owner,
     }
 }
 
-/// The system that is `owner`; `None` if that is Allot itself.
+/// The adapter that reads `owner`; `None` if that is Allot itself.
 pub(crate) fn find(owner: SchedulerProfile) -> Option<&'static SourceAdapter> {
-    SYSTEMS.into_iter().find(|system| system.owner.name == owner.name)
+    ADAPTERS.into_iter().find(|adapter| adapter.owner.name == owner.name)
 }
 
 /// The pods that a manifest would make, in the queue that the owner of `cluster` would give them.
 pub fn manifest(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
     allot_kube::files::manifest(bytes, cluster, |label, config| {
-        let rule = find(config.owner).and_then(|system| system.pod_queue_rule);
+        let rule = find(config.owner).and_then(|adapter| adapter.pod_queue_rule);
         rule.map_or(Ok(None), |rule| rule(label, config))
     })
 }
@@ -59,5 +60,5 @@ pub(crate) fn partition_by_refusal(owner: SchedulerProfile) -> Option<&'static s
 }
 
 pub(crate) fn config_files() -> impl Iterator<Item = &'static str> {
-    SYSTEMS.into_iter().filter_map(|system| system.config_file)
+    ADAPTERS.into_iter().filter_map(|adapter| adapter.config_file)
 }

@@ -2,10 +2,10 @@
 
 use allot_model::owner::{FieldValue, ReportedField};
 
-/// A fact's key, which is the scheduler's own name for it, and its title.
+/// A field's key, which is the scheduler's own name for it, and its title.
 pub(crate) type FieldName<'a> = (&'a str, &'a str);
 
-/// Facts in the order in which to show them. An absent value or an empty text adds none.
+/// Fields in the order in which to show them. An absent value or an empty text adds none.
 #[derive(Default)]
 pub(crate) struct ReportedFields(pub Vec<ReportedField>);
 

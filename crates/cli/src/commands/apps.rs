@@ -35,8 +35,8 @@ impl AppsCommand {
         let filter = AppFilter { queue, partition, state, pending, search };
         let cluster = source.reader("apps")?;
         output.list(
-            |window| cluster.apps(&filter, window),
-            |window| cluster.csv(ListQuery::Apps(&filter), window),
+            |paging| cluster.apps(&filter, paging),
+            |paging| cluster.csv(ListQuery::Apps(&filter), paging),
             |list, out| {
                 let chosen = output.resources(&cluster.capacity()?)?;
                 let used = sum_resources(list.items.iter().map(|app| &app.used));

@@ -48,8 +48,8 @@ impl ClustersCommand {
 fn print(rows: &[ClusterRow], output: &OutputFlags) -> Result<()> {
     let total = rows.len() as u64;
     output.list(
-        |window| Ok(ClusterList { total, items: window.cut(rows).cloned().collect() }),
-        |window| csv_chunks(Csv::clusters(rows.to_vec(), window)),
+        |paging| Ok(ClusterList { total, items: paging.cut(rows).cloned().collect() }),
+        |paging| csv_chunks(Csv::clusters(rows.to_vec(), paging)),
         |list, out| {
             let all = total_capacity(&list.items);
             let resources = output.resources(&all)?.unwrap_or_else(|| main_resources(&all));

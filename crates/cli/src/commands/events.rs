@@ -37,8 +37,8 @@ impl EventsCommand {
         let filter = EventFilter { app, queue, node, partition, kind, after };
         let cluster = source.reader("events")?;
         output.list(
-            |window| cluster.events(&filter, window),
-            |window| cluster.csv(ListQuery::Events(&filter), window),
+            |paging| cluster.events(&filter, paging),
+            |paging| cluster.csv(ListQuery::Events(&filter), paging),
             |list, out| table(list, &output, out),
         )
     }

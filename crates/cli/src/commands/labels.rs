@@ -24,8 +24,8 @@ impl LabelsCommand {
         let (cluster, filter) = (source.reader("labels")?, filter.into());
         let Some(key) = key else {
             return output.list(
-                |window| cluster.labels(&filter, window),
-                |window| cluster.csv(ListQuery::Labels(&filter), window),
+                |paging| cluster.labels(&filter, paging),
+                |paging| cluster.csv(ListQuery::Labels(&filter), paging),
                 |list, out| {
                     let (keys, nodes) = (count(list.total, "label key"), count(list.nodes, "node"));
                     let summary = format!("{keys} on {nodes}.");
@@ -34,8 +34,8 @@ impl LabelsCommand {
             );
         };
         output.list(
-            |window| cluster.label_groups(&key, &filter, window),
-            |window| cluster.csv(ListQuery::LabelGroups(&key, &filter), window),
+            |paging| cluster.label_groups(&key, &filter, paging),
+            |paging| cluster.csv(ListQuery::LabelGroups(&key, &filter), paging),
             |list, out| {
                 let all = cluster.nodes(&filter, &NodeOrder::default(), Paging::first(0))?;
                 let totals = nodes::node_totals(&all);

@@ -79,9 +79,9 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, program: crate::ConsoleHooks) -> Result<()> {
+    pub fn run(self, hooks: crate::ConsoleHooks) -> Result<()> {
         match self {
-            Self::Serve(command) => command.run(program),
+            Self::Serve(command) => command.run(hooks),
             Self::Nodes(command) => command.run(),
             Self::Labels(command) => command.run(),
             Self::Queues(command) => command.run(),

@@ -54,8 +54,8 @@ impl NodesCommand {
             *name = resource::find(name, &cluster.capacity()?)?;
         }
         output.list(
-            |window| cluster.nodes(&filter, &sort, window),
-            |window| cluster.csv(ListQuery::Nodes(&filter, &sort, &columns), window),
+            |paging| cluster.nodes(&filter, &sort, paging),
+            |paging| cluster.csv(ListQuery::Nodes(&filter, &sort, &columns), paging),
             |list, out| {
                 let totals = node_totals(list);
                 let columns = columns::nodes(&totals.resources(&output)?, &columns);

@@ -16,8 +16,8 @@ impl PartitionsCommand {
         let Self { source, output } = self;
         let cluster = source.reader("partitions")?;
         output.list(
-            |window| cluster.partitions(window),
-            |window| cluster.csv(ListQuery::Partitions, window),
+            |paging| cluster.partitions(paging),
+            |paging| cluster.csv(ListQuery::Partitions, paging),
             |list, out| {
                 let PartitionRow { nodes, capacity, used, free, not_ready, .. } = &list.cluster;
                 let totals = NodeTotals { nodes: *nodes, capacity, used, free, not_ready };

@@ -6,7 +6,7 @@ use std::slice;
 
 use allot_model::query::QueueFilter;
 
-use crate::output::owner_facts;
+use crate::output::owner_fields;
 use crate::prelude::*;
 use crate::source::ClusterReader;
 
@@ -34,8 +34,8 @@ impl QueuesCommand {
         let filter = QueueFilter { queue, partition, selector: selector.unwrap_or_default() };
         let cluster = source.reader("queues")?;
         output.list(
-            |window| cluster.queues(&filter, window),
-            |window| cluster.csv(ListQuery::Queues(&filter), window),
+            |paging| cluster.queues(&filter, paging),
+            |paging| cluster.csv(ListQuery::Queues(&filter), paging),
             |list, out| match cluster.queues(&filter, Paging::first(1))?.items.first() {
                 Some(top) => {
                     table(list, top, &output, out)?;
@@ -60,9 +60,9 @@ fn details(
     for note in &common.settings.notes {
         writeln!(out, "{}", format::printable(note))?;
     }
-    owner_facts::write(&common, out)?;
+    owner_fields::write(&common, out)?;
     for partition in partitions {
-        owner_facts::write(&cluster.queue(&top.path, Some(partition))?, out)?;
+        owner_fields::write(&cluster.queue(&top.path, Some(partition))?, out)?;
     }
     Ok(())
 }

@@ -39,9 +39,9 @@ enum SimulationTable {
 impl SimulateCommand {
     pub fn run(self) -> Result<()> {
         let Self { until, only, source, output } = self;
-        let mut timeline = source.timeline("simulate")?;
-        let report = run(&mut timeline, until);
-        let cluster = timeline.cluster();
+        let mut scenario = source.scenario("simulate")?;
+        let report = run(&mut scenario, until);
+        let cluster = scenario.cluster();
         let is_time_up = until.is_some_and(|until| until.as_millis() <= report.elapsed_ms.into());
         if !report.settled && !is_time_up {
             let text =
@@ -49,16 +49,16 @@ impl SimulateCommand {
             terminal::warn(text);
         }
         output.list(
-            |window| {
-                let apps = window.cut(&report.apps).cloned().collect();
+            |paging| {
+                let apps = paging.cut(&report.apps).cloned().collect();
                 Ok(Simulation { apps, ..report.clone() })
             },
-            |window| {
+            |paging| {
                 csv_chunks(match only.unwrap_or(SimulationTable::Waits) {
-                    SimulationTable::Apps => Csv::apps(cluster, &Default::default(), window),
-                    SimulationTable::Queues => Csv::queues(cluster, &Default::default(), window),
-                    SimulationTable::Utilisation => Csv::utilisation(&report.utilisation, window),
-                    SimulationTable::Waits => Csv::waits(report.waits.clone(), window),
+                    SimulationTable::Apps => Csv::apps(cluster, &Default::default(), paging),
+                    SimulationTable::Queues => Csv::queues(cluster, &Default::default(), paging),
+                    SimulationTable::Utilisation => Csv::utilisation(&report.utilisation, paging),
+                    SimulationTable::Waits => Csv::waits(report.waits.clone(), paging),
                 })
             },
             |shown, out| {
@@ -78,11 +78,11 @@ impl SimulateCommand {
 }
 
 /// Runs the simulation, with a progress bar if standard error is a terminal.
-fn run(timeline: &mut Scenario, until: Option<Duration>) -> Simulation {
+fn run(scenario: &mut Scenario, until: Option<Duration>) -> Simulation {
     let style = terminal::progress_style("{bar:40} {percent:>3}%  {msg}");
     let bar = ProgressBar::new(1).with_style(style);
     let is_shown = !bar.is_hidden();
-    let report = timeline.run(until, |progress| {
+    let report = scenario.run(until, |progress| {
         if !is_shown {
             return;
         }

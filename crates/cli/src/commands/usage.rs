@@ -49,8 +49,8 @@ impl UsageCommand {
         let client = connection::connect(self.server.as_deref(), self.cluster.as_deref())?;
         let params = self.params();
         self.output.list(
-            |window| Ok(client.usage(&params, window)?),
-            |window| Ok(download(&client, client.usage_csv(&params, window)?)),
+            |paging| Ok(client.usage(&params, paging)?),
+            |paging| Ok(download(&client, client.usage_csv(&params, paging)?)),
             |report, out| self.table(report, out),
         )
     }

@@ -51,10 +51,10 @@ impl WhatIfCommand {
         let Self { with, changes, source, output } = self;
         let file = with.map(|path| InputFile::read(&path, &source)).transpose()?;
         let cluster = source.reader("whatif")?;
-        let ask = |window| cluster.what_if(file.as_ref().map(InputFile::upload), &changes, window);
+        let ask = |paging| cluster.what_if(file.as_ref().map(InputFile::upload), &changes, paging);
         output.list(
             ask,
-            |window| csv_chunks(Csv::what_if(&ask(window)?)),
+            |paging| csv_chunks(Csv::what_if(&ask(paging)?)),
             |report, out| {
                 let chosen = output.resources(&cluster.capacity()?)?;
                 Ok(write(report, chosen.as_deref(), &output, out)?)
@@ -88,7 +88,7 @@ pub fn write(
     }
     if report.queue_count > 0 {
         heading("Queues, before any waiting work starts", out)?;
-        figures(queues, chosen, out)?;
+        queue_changes(queues, chosen, out)?;
         output.write_shown(queues.len(), report.queue_count, out)?;
     }
     let estimate = report.estimate.then_some("This is an estimate: another scheduler decides.");
@@ -165,7 +165,7 @@ const FIGURES: [(&str, QueueColumn); 4] = [
 
 /// Prints the figures of queues that change. A max is inherited, so adjacent queues often change
 /// alike, and are then listed together.
-fn figures(
+fn queue_changes(
     queues: &[QueueChange],
     chosen: Option<&[ResourceName]>,
     out: &mut dyn Write,
@@ -186,8 +186,8 @@ fn differences(
     change: &QueueChange,
     chosen: Option<&[ResourceName]>,
 ) -> Vec<(ResourceName, Vec<String>)> {
-    let phrase = |name: &ResourceName, (title, figure): (&str, QueueColumn)| {
-        let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
+    let phrase = |name: &ResourceName, (title, column): (&str, QueueColumn)| {
+        let of = |row: &Option<QueueRow>| row.as_ref().map(|row| column(row, name));
         let text = match (of(&change.before), of(&change.after)) {
             (Some(before), Some(after)) => (before != after).then(|| format!("{before} → {after}")),
             (_, after) => after,

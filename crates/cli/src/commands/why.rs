@@ -31,8 +31,8 @@ impl WhyCommand {
         match app {
             Some(id) => explain(&cluster, &id, &source_flags, output.format),
             None => output.list(
-                |window| cluster.bottlenecks(window),
-                |window| csv_chunks(Csv::bottlenecks(cluster.bottlenecks(window)?)),
+                |paging| cluster.bottlenecks(paging),
+                |paging| csv_chunks(Csv::bottlenecks(cluster.bottlenecks(paging)?)),
                 |report, out| bottlenecks(&cluster, report, &source_flags, &output, out),
             ),
         }

@@ -21,7 +21,7 @@ pub fn write(
 ) -> io::Result<()> {
     paragraph("", &answer.summary, out)?;
     answer.reasons.first().map_or(Ok(()), |first| main_reason(first, &answer.summary, out))?;
-    facts(answer, out)?;
+    request_details(answer, out)?;
     further_reasons(answer.reasons.get(1..).unwrap_or_default(), out)?;
     funnel(&answer.funnel, out)?;
     placements(&answer.starts, out)?;
@@ -55,21 +55,21 @@ pub fn losses(rows: &[LostTasks], out: &mut dyn Write) -> io::Result<()> {
         .write_indented(out)
 }
 
-fn facts(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
+fn request_details(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
     let (owner, request) = (answer.owner.title(), answer.request.as_ref());
     let is_estimate = answer.estimate && answer.verdict != Verdict::None;
     let estimate = || format!("{owner} decides; this is what Allot makes of its rules");
-    let facts = [
+    let rows = [
         ("Asks for".to_owned(), request.map(asks)),
         ("Queue".into(), request.map(queue_and_partitions)),
         ("In line".into(), answer.line.as_ref().filter(|line| line.of > 1).map(queue_position)),
         (format!("{owner} says"), answer.owner_message.clone()),
         ("An estimate".into(), is_estimate.then(estimate)),
     ];
-    let facts = Vec::from_iter(facts.into_iter().filter_map(|(title, text)| Some((title, text?))));
-    let Some(width) = facts.iter().map(|(title, _)| title.len()).max() else { return Ok(()) };
+    let rows = Vec::from_iter(rows.into_iter().filter_map(|(title, text)| Some((title, text?))));
+    let Some(width) = rows.iter().map(|(title, _)| title.len()).max() else { return Ok(()) };
     writeln!(out)?;
-    facts.iter().try_for_each(|(title, text)| paragraph(&format!("{title:width$}  "), text, out))
+    rows.iter().try_for_each(|(title, text)| paragraph(&format!("{title:width$}  "), text, out))
 }
 
 fn asks(PendingRequest { tasks, gang, resources, selector, .. }: &PendingRequest) -> String {
@@ -110,7 +110,7 @@ fn main_reason(reason: &Reason, summary: &str, out: &mut dyn Write) -> io::Resul
 }
 
 fn further_reasons(reasons: &[Reason], out: &mut dyn Write) -> io::Result<()> {
-    // The "In line" fact has already given the position in the scheduling queue.
+    // The "In line" row has already given the position in the scheduling queue.
     let reasons = reasons.iter().filter(|reason| reason.code != ReasonCode::BehindOthers);
     for (index, reason) in reasons.enumerate() {
         if index == 0 {

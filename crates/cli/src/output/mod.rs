@@ -2,7 +2,7 @@
 
 pub mod explanation;
 mod node_totals;
-pub mod owner_facts;
+pub mod owner_fields;
 pub mod save;
 mod table;
 pub mod text;
@@ -91,11 +91,11 @@ impl OutputFlags {
         csv: impl FnOnce(Paging) -> Result<CsvChunks>,
         table: impl FnOnce(&Report, &mut dyn Write) -> Result<()>,
     ) -> Result<()> {
-        let window = Paging { offset: self.offset, limit: self.limit.unwrap_or(Paging::ALL.limit) };
+        let paging = Paging { offset: self.offset, limit: self.limit.unwrap_or(Paging::ALL.limit) };
         terminal::write_stdout(|out| match self.format {
-            OutputFormat::Table => table(&query(window)?, out),
-            OutputFormat::Json => Ok(json(&query(window)?, out)?),
-            OutputFormat::Csv => write_csv(csv(window)?, out),
+            OutputFormat::Table => table(&query(paging)?, out),
+            OutputFormat::Json => Ok(json(&query(paging)?, out)?),
+            OutputFormat::Csv => write_csv(csv(paging)?, out),
         })
     }
 

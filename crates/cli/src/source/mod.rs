@@ -8,8 +8,8 @@ mod flags;
 mod kube_scheduler;
 mod open;
 mod reader;
+mod scenario;
 mod spec;
-mod timeline;
 
 use std::path::Path;
 use std::time::Duration;

@@ -30,7 +30,7 @@ impl SourceOptions {
         FileSet { paths: paths.into(), partition_by: self.partition_by.clone() }
     }
 
-    /// Turns the demo's findings into an error, and warns of a `--partition-by` that it lacks.
+    /// Turns the demo's issues into an error, and warns of a `--partition-by` that it lacks.
     fn check_demo(&self, demo: Result<Demo, Vec<SpecIssue>>) -> Result<Demo> {
         let demo = demo.map_err(CliError::Demo)?;
         unknown_keys("--partition-by", &self.partition_by, demo.cluster()).for_each(terminal::warn);
@@ -147,7 +147,7 @@ impl SourceSpec {
 
 pub(super) fn start_error(name: String, cause: StartError) -> CliError {
     match cause {
-        StartError::Faulty(findings) => CliError::ScheduleFiles(findings),
+        StartError::Faulty(issues) => CliError::ScheduleFiles(issues),
         StartError::System(cause) => CliError::Serve(cause),
         cause => CliError::ScheduleCluster { name, cause },
     }

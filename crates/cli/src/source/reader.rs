@@ -32,28 +32,28 @@ macro_rules! queries {
 
 impl ClusterReader {
     queries! {
-        fn query::nodes(filter: &NodeFilter, order: &NodeOrder, window: Paging) -> NodeList;
-        fn query::labels(filter: &NodeFilter, window: Paging) -> LabelList;
-        fn query::label_groups(key: &LabelKey, filter: &NodeFilter, window: Paging) -> LabelGroups;
-        fn query::queues(filter: &QueueFilter, window: Paging) -> QueueList;
+        fn query::nodes(filter: &NodeFilter, order: &NodeOrder, paging: Paging) -> NodeList;
+        fn query::labels(filter: &NodeFilter, paging: Paging) -> LabelList;
+        fn query::label_groups(key: &LabelKey, filter: &NodeFilter, paging: Paging) -> LabelGroups;
+        fn query::queues(filter: &QueueFilter, paging: Paging) -> QueueList;
         fn query::queue(path: &QueuePath, partition: Option<&PartitionName>) -> QueueDetail;
-        fn query::apps(filter: &AppFilter, window: Paging) -> AppList;
+        fn query::apps(filter: &AppFilter, paging: Paging) -> AppList;
         fn query::app(id: &str, tasks: Paging) -> AppDetail;
-        fn query::events(filter: &EventFilter, window: Paging) -> EventList;
+        fn query::events(filter: &EventFilter, paging: Paging) -> EventList;
         fn explain::why(app: &str) -> Explanation;
     }
 
-    pub fn partitions(&self, window: Paging) -> Result<PartitionList> {
+    pub fn partitions(&self, paging: Paging) -> Result<PartitionList> {
         match self {
-            Self::Local(cluster) => Ok(query::partitions(cluster, window)),
-            Self::Remote(client) => Ok(client.partitions(window)?),
+            Self::Local(cluster) => Ok(query::partitions(cluster, paging)),
+            Self::Remote(client) => Ok(client.partitions(paging)?),
         }
     }
 
-    pub fn bottlenecks(&self, window: Paging) -> Result<Bottlenecks> {
+    pub fn bottlenecks(&self, paging: Paging) -> Result<Bottlenecks> {
         match self {
-            Self::Local(cluster) => Ok(explain::bottlenecks(cluster, window)),
-            Self::Remote(client) => Ok(client.bottlenecks(window)?),
+            Self::Local(cluster) => Ok(explain::bottlenecks(cluster, paging)),
+            Self::Remote(client) => Ok(client.bottlenecks(paging)?),
         }
     }
 
@@ -82,14 +82,14 @@ impl ClusterReader {
         &self,
         file: Option<Upload>,
         changes: &[WhatIfChange],
-        window: Paging,
+        paging: Paging,
     ) -> Result<WhatIf> {
         let name_and_bytes = file.as_ref().map(|file| (file.name, file.bytes));
         Ok(match self {
             Self::Local(cluster) => {
-                fit_and_what_if::what_if(cluster, file, changes.into(), window)?
+                fit_and_what_if::what_if(cluster, file, changes.into(), paging)?
             }
-            Self::Remote(client) => client.what_if(name_and_bytes, changes, window)?,
+            Self::Remote(client) => client.what_if(name_and_bytes, changes, paging)?,
         })
     }
 
@@ -98,19 +98,19 @@ impl ClusterReader {
         Ok(self.partitions(Paging::first(0))?.cluster.capacity)
     }
 
-    pub fn csv(&self, list: ListQuery, window: Paging) -> Result<CsvChunks> {
+    pub fn csv(&self, list: ListQuery, paging: Paging) -> Result<CsvChunks> {
         let cluster = match self {
             Self::Local(cluster) => cluster,
-            Self::Remote(client) => return Ok(download(client, client.csv(list, window)?)),
+            Self::Remote(client) => return Ok(download(client, client.csv(list, paging)?)),
         };
         csv_chunks(match list {
-            ListQuery::Nodes(filter, sort, keys) => Csv::nodes(cluster, filter, sort, keys, window),
-            ListQuery::Labels(filter) => Csv::labels(cluster, filter, window),
-            ListQuery::LabelGroups(key, filter) => Csv::label_groups(cluster, key, filter, window),
-            ListQuery::Queues(filter) => Csv::queues(cluster, filter, window),
-            ListQuery::Partitions => Csv::partitions(cluster, window),
-            ListQuery::Apps(filter) => Csv::apps(cluster, filter, window),
-            ListQuery::Events(filter) => Csv::events(cluster, filter, window),
+            ListQuery::Nodes(filter, sort, keys) => Csv::nodes(cluster, filter, sort, keys, paging),
+            ListQuery::Labels(filter) => Csv::labels(cluster, filter, paging),
+            ListQuery::LabelGroups(key, filter) => Csv::label_groups(cluster, key, filter, paging),
+            ListQuery::Queues(filter) => Csv::queues(cluster, filter, paging),
+            ListQuery::Partitions => Csv::partitions(cluster, paging),
+            ListQuery::Apps(filter) => Csv::apps(cluster, filter, paging),
+            ListQuery::Events(filter) => Csv::events(cluster, filter, paging),
         })
     }
 }

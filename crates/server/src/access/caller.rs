@@ -30,7 +30,7 @@ pub struct Caller {
     /// The client's own address, behind any trusted proxies.
     pub address: Option<IpAddr>,
     pub(super) may_read: bool,
-    pub(super) credential: AuthMethod,
+    pub(super) auth_method: AuthMethod,
     pub(super) client: ClientInfo,
 }
 
@@ -104,8 +104,8 @@ impl Caller {
         Ok(AuthorizedAction { who, address: self.address, via, action: action.into() })
     }
 
-    pub fn check(&self, rule: RequiredAccess) -> Result<(), AccessDenied> {
-        match rule {
+    pub fn check(&self, access: RequiredAccess) -> Result<(), AccessDenied> {
+        match access {
             RequiredAccess::Read if self.may_read => Ok(()),
             RequiredAccess::Read => self.identity_with(Role::Viewer).map(drop),
             RequiredAccess::Needs(role) => self.identity_with(role).map(drop),
@@ -119,7 +119,7 @@ impl Caller {
 
     /// Whether the caller signed in with a token, and not through a proxy.
     pub fn can_sign_out(&self) -> bool {
-        matches!(self.credential, AuthMethod::SignIn(_))
+        matches!(self.auth_method, AuthMethod::SignIn(_))
     }
 
     /// Whether the browser says that one of this server's own pages sent the request.
@@ -129,11 +129,11 @@ impl Caller {
 
     /// Whether the caller presented a token that is unknown, expired or revoked.
     pub(crate) fn has_wrong_token(&self) -> bool {
-        matches!(self.credential, AuthMethod::None(AccessDenied::WrongToken))
+        matches!(self.auth_method, AuthMethod::None(AccessDenied::WrongToken))
     }
 
     fn identity_with(&self, needs: Role) -> Result<&Identity, AccessDenied> {
-        match (&self.identity, &self.credential) {
+        match (&self.identity, &self.auth_method) {
             (Some(who), _) if who.role >= needs => Ok(who),
             (Some(who), _) => {
                 Err(AccessDenied::Role { user: who.user.clone(), has: who.role, needs })

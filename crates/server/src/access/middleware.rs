@@ -95,7 +95,7 @@ fn admit(access: &Access, caller: &Caller, head: &Parts, body: &Body) -> Result<
         return Err(Problem::new(StatusCode::FORBIDDEN, detail));
     }
     // Against CSRF: a browser adds cookies (ours or a proxy's) to any site's request, but no token.
-    let has_token = matches!(caller.credential, AuthMethod::Token(_));
+    let has_token = matches!(caller.auth_method, AuthMethod::Token(_));
     if !head.method.is_safe() && caller.client.origin == BrowserOrigin::Foreign && !has_token {
         return Err(AccessDenied::ForeignPage.into());
     }

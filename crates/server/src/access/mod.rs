@@ -93,9 +93,9 @@ impl Access {
     }
 
     /// The matching entries of the audit log. The caller must check for the admin role.
-    pub async fn audit(&self, filter: AuditFilter, window: Paging) -> WriteResult<AuditList> {
+    pub async fn audit(&self, filter: AuditFilter, paging: Paging) -> WriteResult<AuditList> {
         let log = self.log().clone();
-        run_blocking(move || log.list(&filter, window).map_err(WriteError::Unread)).await
+        run_blocking(move || log.list(&filter, paging).map_err(WriteError::Unread)).await
     }
 
     /// Signs a browser in with `token`, and gives the `Set-Cookie` header.
@@ -107,7 +107,7 @@ impl Access {
 
     /// Ends a browser's sign-in, and gives the `Set-Cookie` header that removes its cookie.
     pub async fn sign_out(&self, caller: &Caller) -> String {
-        if let AuthMethod::SignIn(hash) = caller.credential {
+        if let AuthMethod::SignIn(hash) = caller.auth_method {
             let (inner, address) = (self.0.clone(), caller.address);
             spawn_blocking(move || inner.tokens.sign_out(&hash, address)).await.ok();
         }
@@ -121,7 +121,7 @@ impl Access {
 
     /// False if `caller`'s token or sign-in has expired or been revoked since the request began.
     pub(crate) fn is_still_authenticated(&self, caller: &Caller) -> bool {
-        match &caller.credential {
+        match &caller.auth_method {
             AuthMethod::Token(hash) => self.0.tokens.bearer(hash).is_some(),
             AuthMethod::SignIn(hash) => self.0.tokens.signed_in(hash).is_some(),
             AuthMethod::None(_) | AuthMethod::Proxy => true,
@@ -158,13 +158,13 @@ impl Access {
         };
         let named = client.is_proxied.then(|| policy.proxy.named(headers)).flatten();
         let by_proxy = || Some((policy.proxy.identity(named.clone()?)?, AuthMethod::Proxy));
-        let (identity, credential) = match by_token().or_else(by_cookie).or_else(by_proxy) {
-            Some((identity, credential)) => (Some(identity), credential),
+        let (identity, auth_method) = match by_token().or_else(by_cookie).or_else(by_proxy) {
+            Some((identity, auth_method)) => (Some(identity), auth_method),
             None if token.is_some() => (None, AuthMethod::None(AccessDenied::WrongToken)),
             None if named.is_some() => (None, AuthMethod::None(AccessDenied::NoRole)),
             None => (None, AuthMethod::None(AccessDenied::Unknown)),
         };
         let may_read = identity.is_some() || policy.read_access == ReadAccess::Anyone;
-        Caller { identity, address: client.address, may_read, credential, client }
+        Caller { identity, address: client.address, may_read, auth_method, client }
     }
 }

@@ -52,13 +52,13 @@ pub(super) async fn revoke_token(request: ServerRequest) -> HandlerResult {
 }
 
 pub(super) async fn audit(ServerRequest { api, params, .. }: ServerRequest) -> HandlerResult {
-    let (filter, window) = (AuditFilter::from_params(&params)?, snapshot_request::window(&params)?);
+    let (filter, paging) = (AuditFilter::from_params(&params)?, snapshot_request::paging(&params)?);
     let reply = if snapshot_request::is_csv(&params)? {
         let log = api.access.log().clone();
-        let csv = api.query_pool.run(move || Csv::audit(log, filter, window)).await?;
+        let csv = api.query_pool.run(move || Csv::audit(log, filter, paging)).await?;
         Reply::Csv(csv.map_err(Problem::internal)?)
     } else {
-        Reply::json(&api.access.audit(filter, window).await?)?
+        Reply::json(&api.access.audit(filter, paging).await?)?
     };
     Ok(reply.into_response("audit", api.query_pool))
 }

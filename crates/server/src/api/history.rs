@@ -6,7 +6,7 @@ use allot_service::{GroupBy, HistoryError, HistoryReader};
 use super::parameter::{Parameter, count, one_of, text};
 use super::parameter_sets::FORMAT;
 use super::reply::{Reply, ReplyResult};
-use super::snapshot_request::{is_csv, window};
+use super::snapshot_request::{is_csv, paging};
 use crate::{Csv, Problem};
 
 pub(super) const QUERY: &[Parameter] = &[
@@ -35,7 +35,7 @@ pub(super) fn history(history: &HistoryReader, params: &Params) -> ReplyResult {
 }
 
 pub(super) fn usage(history: &HistoryReader, params: &Params) -> ReplyResult {
-    let report = history.hours(params, window(params)?)?;
+    let report = history.hours(params, paging(params)?)?;
     if is_csv(params)? { Ok(Reply::Csv(Csv::usage(report)?)) } else { Reply::json(&report) }
 }
 

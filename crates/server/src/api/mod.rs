@@ -54,7 +54,7 @@ struct ApiState {
     uploads: Arc<Semaphore>,
 }
 
-/// A request whose caller meets its route's rule, and whose parameters are ones that it takes.
+/// A request whose caller may use its route, and whose parameters are ones that the route takes.
 struct ServerRequest {
     api: ApiState,
     route: &'static Route,
@@ -69,7 +69,7 @@ struct ServerRequest {
 impl ServerRequest {
     /// Authorizes a change, which the audit log names by the request's method and path.
     fn authorize(&self) -> Result<AuthorizedAction, AccessDenied> {
-        let needs = match self.route.rule {
+        let needs = match self.route.access {
             RequiredAccess::Needs(role) => role,
             // Fail closed, so that a mistake in the route table cannot let readers make changes.
             RequiredAccess::Read => Role::Admin,
@@ -94,7 +94,7 @@ async fn answer(State(api): State<ApiState>, request: axum::extract::Request) ->
     let caller = head.extensions.remove::<Caller>().unwrap_or_default();
     let (route, names) = route_match::find(&head.method, head.uri.path())?;
     let refuse = |denied| writer_request::denied_problem(&api, route, denied);
-    caller.check(route.rule).map_err(refuse)?;
+    caller.check(route.access).map_err(refuse)?;
     let params = Params::parse(head.uri.query().unwrap_or_default());
     parameter::check(&params, route.parameters)?;
     let query_pool = api.query_pool.clone();

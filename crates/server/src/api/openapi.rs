@@ -105,7 +105,7 @@ fn operation(route: &Route, schemas: &mut Schemas, problem: &Ref) -> OperationBu
         operation = operation.parameter(in_query(parameter));
     }
 
-    if let RequiredAccess::Needs(role) = route.rule {
+    if let RequiredAccess::Needs(role) = route.access {
         operation = operation.security(SecurityRequirement::new(TOKEN, [""; 0]));
         operation = operation.description(Some(format!("It needs the role `{role}`.")));
     }

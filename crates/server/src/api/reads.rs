@@ -30,12 +30,12 @@ pub(super) fn nodes(SnapshotRequest { cluster, params, .. }: SnapshotRequest) ->
     let order = params.read("sort")?.unwrap_or_default();
     let columns = params.all("column").map(|key| label_key("column", key));
     let columns = columns.collect::<Result<Vec<_>, _>>()?;
-    let json = |window| query::nodes(cluster, &filter, &order, window);
-    list(params, json, |window| Csv::nodes(cluster, &filter, &order, &columns, window))
+    let json = |paging| query::nodes(cluster, &filter, &order, paging);
+    list(params, json, |paging| Csv::nodes(cluster, &filter, &order, &columns, paging))
 }
 
 pub(super) fn node(request: SnapshotRequest) -> ReplyResult {
-    Reply::json(&query::node(request.cluster, request.name, request.window()?)?)
+    Reply::json(&query::node(request.cluster, request.name, request.paging()?)?)
 }
 
 pub(super) fn labels(request: SnapshotRequest) -> ReplyResult {
@@ -44,8 +44,8 @@ pub(super) fn labels(request: SnapshotRequest) -> ReplyResult {
 
 pub(super) fn label(SnapshotRequest { cluster, name, params, .. }: SnapshotRequest) -> ReplyResult {
     let (key, filter) = (label_key("key", name)?, NodeFilter::from_params(params)?);
-    let json = |window| query::label_groups(cluster, &key, &filter, window);
-    list(params, json, |window| Csv::label_groups(cluster, &key, &filter, window))
+    let json = |paging| query::label_groups(cluster, &key, &filter, paging);
+    list(params, json, |paging| Csv::label_groups(cluster, &key, &filter, paging))
 }
 
 pub(super) fn label_nodes(SnapshotRequest { cluster, params, .. }: SnapshotRequest) -> ReplyResult {
@@ -71,7 +71,7 @@ pub(super) fn apps(request: SnapshotRequest) -> ReplyResult {
 }
 
 pub(super) fn app(request: SnapshotRequest) -> ReplyResult {
-    Reply::json(&query::app(request.cluster, request.name, request.window()?)?)
+    Reply::json(&query::app(request.cluster, request.name, request.paging()?)?)
 }
 
 pub(super) fn events(request: SnapshotRequest) -> ReplyResult {
@@ -89,7 +89,7 @@ pub(super) fn export(request: SnapshotRequest) -> ReplyResult {
 }
 
 pub(super) fn overview(request: SnapshotRequest) -> ReplyResult {
-    Reply::json(&query::overview(request.cluster, request.window()?.limit))
+    Reply::json(&query::overview(request.cluster, request.paging()?.limit))
 }
 
 pub(super) fn source(request: SnapshotRequest) -> ReplyResult {
@@ -101,9 +101,9 @@ pub(super) fn clusters(snapshots: &Snapshots, params: &Params) -> ReplyResult {
         Some(name) => vec![snapshots.cluster(name)?],
         None => snapshots.clusters().items,
     };
-    let page = |window: Paging| window.cut(&rows).cloned().collect();
-    let json = |window| Ok(ClusterList { total: rows.len() as u64, items: page(window) });
-    list(params, json, |window| Csv::clusters(rows.clone(), window))
+    let page = |paging: Paging| paging.cut(&rows).cloned().collect();
+    let json = |paging| Ok(ClusterList { total: rows.len() as u64, items: page(paging) });
+    list(params, json, |paging| Csv::clusters(rows.clone(), paging))
 }
 
 fn label_key(parameter: &str, text: &str) -> Result<LabelKey, QueryError> {

@@ -20,7 +20,7 @@ pub(super) struct SnapshotRequest<'a> {
 }
 
 impl SnapshotRequest<'_> {
-    pub fn window(&self) -> Result<Paging, QueryError> {
+    pub fn paging(&self) -> Result<Paging, QueryError> {
         Paging::from_params(self.params)
     }
 
@@ -42,18 +42,18 @@ pub(super) fn list<T: Serialize>(
     json: impl FnOnce(Paging) -> Result<T, QueryError>,
     csv: impl FnOnce(Paging) -> Result<Csv, QueryError>,
 ) -> ReplyResult {
-    let window = window(params)?;
-    if is_csv(params)? { Ok(Reply::Csv(csv(window)?)) } else { Reply::json(&json(window)?) }
+    let paging = paging(params)?;
+    if is_csv(params)? { Ok(Reply::Csv(csv(paging)?)) } else { Reply::json(&json(paging)?) }
 }
 
 /// The requested page of a list. Its default and maximum size depend on the format.
-pub(super) fn window(params: &Params) -> Result<Paging, QueryError> {
-    let window = Paging::from_params(params)?;
+pub(super) fn paging(params: &Params) -> Result<Paging, QueryError> {
+    let paging = Paging::from_params(params)?;
     if !is_csv(params)? {
-        return Ok(window);
+        return Ok(paging);
     }
     // A download is streamed, so it needs neither a default limit nor a greatest one.
-    Ok(Paging { limit: params.read("limit")?.unwrap_or(Paging::ALL.limit), ..window })
+    Ok(Paging { limit: params.read("limit")?.unwrap_or(Paging::ALL.limit), ..paging })
 }
 
 pub(super) fn is_csv(params: &Params) -> Result<bool, QueryError> {

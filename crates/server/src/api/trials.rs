@@ -15,7 +15,7 @@ use allot_service::trials::{self, TrialPoolFull};
 use axum::body::Bytes;
 use axum::response::IntoResponse;
 
-use super::snapshot_request::{is_csv, window};
+use super::snapshot_request::{is_csv, paging};
 use super::{HandlerResult, Reply, ReplyResult, ServerRequest, freshness, upload};
 use crate::Csv;
 
@@ -70,17 +70,17 @@ pub(super) fn fit_file(request @ TrialRequest { params, .. }: &TrialRequest) -> 
 }
 
 pub(super) fn what_if(request @ TrialRequest { params, .. }: &TrialRequest) -> ReplyResult {
-    let (cluster, window) = (&request.snapshot.cluster, window(params)?);
+    let (cluster, paging) = (&request.snapshot.cluster, paging(params)?);
     // A `name` with no body is an empty file, which is reported as an error.
     let is_sent = !request.body.is_empty() || params.get("name").is_some();
     let file = is_sent.then(|| request.file());
-    let report = fit_and_what_if::what_if(cluster, file, changes(params)?, window)?;
+    let report = fit_and_what_if::what_if(cluster, file, changes(params)?, paging)?;
     if is_csv(params)? { Ok(Reply::Csv(Csv::what_if(&report)?)) } else { Reply::json(&report) }
 }
 
 pub(super) fn bottlenecks(TrialRequest { snapshot, params, .. }: &TrialRequest) -> ReplyResult {
-    let (window, all) = (window(params)?, snapshot.bottlenecks());
-    let report = Bottlenecks { items: window.cut(&all.items).cloned().collect(), ..*all };
+    let (paging, all) = (paging(params)?, snapshot.bottlenecks());
+    let report = Bottlenecks { items: paging.cut(&all.items).cloned().collect(), ..*all };
     if is_csv(params)? { Ok(Reply::Csv(Csv::bottlenecks(report)?)) } else { Reply::json(&report) }
 }
 

@@ -29,7 +29,7 @@ pub(super) struct WriterRequest {
     body: Bytes,
 }
 
-/// The response to a caller who does not meet a route's rule.
+/// The response to a caller who does not have the access that a route requires.
 pub(super) fn denied_problem(api: &ApiState, route: &Route, denied: AccessDenied) -> Problem {
     // A read-only server prints no token, so say why rather than let the user search for one.
     let is_read_only = api.writers.handles().is_empty() && api.writers.snapshots().is_ready();

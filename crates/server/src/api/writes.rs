@@ -74,7 +74,7 @@ pub(super) async fn heartbeat(call: WriterRequest) -> HandlerResult {
     let after = Some(params.read("after")?.unwrap_or(0));
     let wait = Duration::from_secs(params.read("wait")?.unwrap_or(0)).min(MAX_POLL_WAIT);
     let limit = params.read("limit")?.unwrap_or(Paging::MAX_LIMIT).min(Paging::MAX_LIMIT);
-    let window = Paging { limit, ..Paging::from_params(params)? };
+    let paging = Paging { limit, ..Paging::from_params(params)? };
 
     // The lease is renewed before the wait, since the client may be dead after it. So the wait is
     // capped at half of the lease, to leave time for the next heartbeat.
@@ -93,7 +93,7 @@ pub(super) async fn heartbeat(call: WriterRequest) -> HandlerResult {
     let mut watcher = EventWatcher::new(api, caller, call.handle.name().into(), filter);
     let (EventBatch { events, cursor, missed }, cluster) = watcher.next(wait).await?;
     let report = move |cluster: &Cluster| {
-        let AppDetail { app, tasks, lease_seconds, .. } = query::app(cluster, &id, window)?;
+        let AppDetail { app, tasks, lease_seconds, .. } = query::app(cluster, &id, paging)?;
         Ok(HeartbeatResponse { app, lease_seconds, tasks, events, cursor, missed })
     };
     call.answer(cluster, report).await

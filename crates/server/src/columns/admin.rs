@@ -68,15 +68,15 @@ impl Csv {
         Self::of_rows(versions(), rows, Paging::ALL)
     }
 
-    pub fn overrides(cluster: &Cluster, window: Paging) -> CsvResult {
+    pub fn overrides(cluster: &Cluster, paging: Paging) -> CsvResult {
         let cluster = cluster.clone();
-        Self::new(overrides(), window, move |page| Ok(query::overrides(&cluster, page).items))
+        Self::new(overrides(), paging, move |page| Ok(query::overrides(&cluster, page).items))
     }
 
     /// The matching entries that the log has now. This call, and each chunk, blocks on the store.
-    pub(crate) fn audit(log: AuditLog, filter: AuditFilter, window: Paging) -> CsvResult {
+    pub(crate) fn audit(log: AuditLog, filter: AuditFilter, paging: Paging) -> CsvResult {
         let unread = |error| QueryError::bad("store", error);
         let filter = log.pinned(filter).map_err(unread)?;
-        Self::new(audit(), window, move |page| Ok(log.list(&filter, page).map_err(unread)?.items))
+        Self::new(audit(), paging, move |page| Ok(log.list(&filter, page).map_err(unread)?.items))
     }
 }

@@ -52,15 +52,15 @@ pub fn events(resources: &[ResourceName]) -> Columns<Event> {
 }
 
 impl Csv {
-    pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Paging) -> CsvResult {
+    pub fn apps(cluster: &Cluster, filter: &AppFilter, paging: Paging) -> CsvResult {
         let columns = apps(&of_cluster(cluster));
         let (cluster, filter) = (cluster.clone(), filter.clone());
-        Self::new(columns, window, move |page| Ok(query::apps(&cluster, &filter, page)?.items))
+        Self::new(columns, paging, move |page| Ok(query::apps(&cluster, &filter, page)?.items))
     }
 
-    pub fn events(cluster: &Cluster, filter: &EventFilter, window: Paging) -> CsvResult {
+    pub fn events(cluster: &Cluster, filter: &EventFilter, paging: Paging) -> CsvResult {
         let columns = events(&of_cluster(cluster));
         let (cluster, filter) = (cluster.clone(), filter.clone());
-        Self::new(columns, window, move |page| Ok(query::events(&cluster, &filter, page)?.items))
+        Self::new(columns, paging, move |page| Ok(query::events(&cluster, &filter, page)?.items))
     }
 }

@@ -52,7 +52,7 @@ impl Columns<ClusterRow> {
 }
 
 impl Csv {
-    pub fn clusters(rows: Vec<ClusterRow>, window: Paging) -> CsvResult {
-        Self::of_rows(clusters(&by_prominence(&total_capacity(&rows))), rows, window)
+    pub fn clusters(rows: Vec<ClusterRow>, paging: Paging) -> CsvResult {
+        Self::of_rows(clusters(&by_prominence(&total_capacity(&rows))), rows, paging)
     }
 }

@@ -26,7 +26,7 @@ pub struct Csv {
 impl Csv {
     pub(super) fn new<Row: 'static>(
         columns: Columns<Row>,
-        window: Paging,
+        paging: Paging,
         rows: impl Fn(Paging) -> Result<Vec<Row>, QueryError> + Send + 'static,
     ) -> CsvResult {
         let columns = columns.csv;
@@ -35,7 +35,7 @@ impl Csv {
             let record = |row| line(columns.iter().map(|(_, value)| value(&row)));
             Ok(rows(page)?.into_iter().map(record).collect())
         };
-        let mut csv = Self { ready, rest: window, fetch: Box::new(fetch) };
+        let mut csv = Self { ready, rest: paging, fetch: Box::new(fetch) };
         csv.fetch_chunk()?;
         Ok(csv)
     }
@@ -44,9 +44,9 @@ impl Csv {
     pub(super) fn of_rows<Row: Clone + Send + 'static>(
         columns: Columns<Row>,
         rows: Vec<Row>,
-        window: Paging,
+        paging: Paging,
     ) -> CsvResult {
-        Self::new(columns, window, move |page| Ok(page.cut(&rows).cloned().collect()))
+        Self::new(columns, paging, move |page| Ok(page.cut(&rows).cloned().collect()))
     }
 
     fn fetch_chunk(&mut self) -> Result<(), QueryError> {

@@ -99,35 +99,35 @@ impl Csv {
         filter: &NodeFilter,
         order: &NodeOrder,
         labels: &[LabelKey],
-        window: Paging,
+        paging: Paging,
     ) -> CsvResult {
         let keys = if labels.is_empty() { common_keys(cluster, filter)? } else { labels.to_vec() };
         let (cluster, filter, order) = (cluster.clone(), filter.clone(), order.clone());
-        Self::new(nodes(&of_cluster(&cluster), &keys), window, move |page| {
+        Self::new(nodes(&of_cluster(&cluster), &keys), paging, move |page| {
             Ok(query::nodes(&cluster, &filter, &order, page)?.items)
         })
     }
 
-    pub fn labels(cluster: &Cluster, filter: &NodeFilter, window: Paging) -> CsvResult {
+    pub fn labels(cluster: &Cluster, filter: &NodeFilter, paging: Paging) -> CsvResult {
         let (cluster, filter) = (cluster.clone(), filter.clone());
-        Self::new(labels(), window, move |page| Ok(query::labels(&cluster, &filter, page)?.items))
+        Self::new(labels(), paging, move |page| Ok(query::labels(&cluster, &filter, page)?.items))
     }
 
     pub fn label_groups(
         cluster: &Cluster,
         key: &LabelKey,
         filter: &NodeFilter,
-        window: Paging,
+        paging: Paging,
     ) -> CsvResult {
         let (cluster, key, filter) = (cluster.clone(), key.clone(), filter.clone());
-        Self::new(label_groups(&of_cluster(&cluster)), window, move |page| {
+        Self::new(label_groups(&of_cluster(&cluster)), paging, move |page| {
             Ok(query::label_groups(&cluster, &key, &filter, page)?.groups)
         })
     }
 
-    pub fn partitions(cluster: &Cluster, window: Paging) -> CsvResult {
+    pub fn partitions(cluster: &Cluster, paging: Paging) -> CsvResult {
         let (columns, cluster) = (partitions(&of_cluster(cluster)), cluster.clone());
-        Self::new(columns, window, move |page| Ok(query::partitions(&cluster, page).items))
+        Self::new(columns, paging, move |page| Ok(query::partitions(&cluster, page).items))
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
 /// CSV has a line for each row, and an empty `partition` means the whole cluster. The table has a
 /// line for each row and resource, so each of its lines takes the columns of one resource.
 pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
-    let from = |figure| move |name: &_| format!("{figure}_from_{}", resource_header(name));
+    let from = |prefix| move |name: &_| format!("{prefix}_from_{}", resource_header(name));
     Columns::<QueueRow>::new(resources)
         .both("path", left(1, "Queue"), |row| row.path.clone())
         .csv("partition", |row| or_empty(row.partition.as_ref()))
@@ -86,9 +86,9 @@ impl Columns<QueueRow> {
 }
 
 impl Csv {
-    pub fn queues(cluster: &Cluster, filter: &QueueFilter, window: Paging) -> CsvResult {
+    pub fn queues(cluster: &Cluster, filter: &QueueFilter, paging: Paging) -> CsvResult {
         let columns = queues(&of_cluster(cluster));
         let (cluster, filter) = (cluster.clone(), filter.clone());
-        Self::new(columns, window, move |page| Ok(query::queues(&cluster, &filter, page)?.items))
+        Self::new(columns, paging, move |page| Ok(query::queues(&cluster, &filter, page)?.items))
     }
 }

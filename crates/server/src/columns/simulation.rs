@@ -52,13 +52,13 @@ pub fn duration(milliseconds: u64) -> String {
 }
 
 impl Csv {
-    pub fn waits(rows: Vec<QueueWaits>, window: Paging) -> CsvResult {
-        Self::of_rows(waits(), rows, window)
+    pub fn waits(rows: Vec<QueueWaits>, paging: Paging) -> CsvResult {
+        Self::of_rows(waits(), rows, paging)
     }
 
-    pub fn utilisation(partitions: &[Utilisation], window: Paging) -> CsvResult {
+    pub fn utilisation(partitions: &[Utilisation], paging: Paging) -> CsvResult {
         let rows = (partitions.iter())
             .flat_map(|row| row.mean.keys().map(|name| (row.clone(), name.clone())));
-        Self::of_rows(utilisation(), rows.collect(), window)
+        Self::of_rows(utilisation(), rows.collect(), paging)
     }
 }

@@ -147,9 +147,9 @@ fn queue_partitions(cluster: &Cluster, partitions: &[PartitionRow], max_rows: us
 fn labels(cluster: &Cluster, keys: &[LabelKey], max_rows: usize) -> RowGroup<LabelValueRow> {
     let mut group = RowGroup::empty();
     for key in keys {
-        let window = Paging::first(MAX_VALUES.min(max_rows - group.rows.len()));
+        let paging = Paging::first(MAX_VALUES.min(max_rows - group.rows.len()));
         // A key that no node has is no fault here: it has no series until a node gets it.
-        if let Ok(list) = query::label_groups(cluster, key, &NodeFilter::default(), window) {
+        if let Ok(list) = query::label_groups(cluster, key, &NodeFilter::default(), paging) {
             group.extend(list.groups.into_iter().map(|row| (key.clone(), row)), list.total);
         }
     }

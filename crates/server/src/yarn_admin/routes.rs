@@ -1,4 +1,4 @@
-//! The label routes. The router is made from this table, so none is served without a rule.
+//! The label routes. The router is made from this table, so each has its access checked.
 
 use allot_core::Cluster;
 use allot_model::access::Role;
@@ -70,10 +70,10 @@ impl Route {
 /// As in YARN, a write without the role is a 401 whether or not its caller is known.
 pub fn yarn_routes() -> impl Iterator<Item = (Method, String, RequiredAccess)> {
     ROUTES.iter().map(|route| {
-        let rule = match route.handler {
+        let access = match route.handler {
             Handler::Read(_) => RequiredAccess::Read,
             Handler::Write(role, _) => RequiredAccess::Needs(role),
         };
-        (route.method(), route.pattern(), rule)
+        (route.method(), route.pattern(), access)
     })
 }

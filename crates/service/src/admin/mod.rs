@@ -70,14 +70,14 @@ impl WriterHandle {
         (current.version, current.config.clone())
     }
 
-    /// What `batch` would do. Each list is cut to `window`.
-    pub async fn preview(&self, batch: Batch, window: Paging) -> WriteResult<Preview> {
+    /// What `batch` would do. Each list is cut to `paging`.
+    pub async fn preview(&self, batch: Batch, paging: Paging) -> WriteResult<Preview> {
         let context = self.context.clone();
         let work = move || {
             let (cluster, current) = &*context.published.load_full();
             let changeset = context.stage(cluster, current, batch)?;
             let moves_work = !changeset.nodes.is_empty();
-            let outcome = explain::compare(cluster, &changeset.cluster, moves_work, window)?;
+            let outcome = explain::compare(cluster, &changeset.cluster, moves_work, paging)?;
             let Changeset { config, nodes, changes, notes, is_change, .. } = changeset;
             let config = config.map(|config| versions::diff(&current.config, &config));
             Ok(Preview {
@@ -86,7 +86,7 @@ impl WriterHandle {
                 difference: VersionDiff {
                     config: config.unwrap_or_default(),
                     node_count: nodes.len() as u64,
-                    nodes: window.cut(nodes).collect(),
+                    nodes: paging.cut(nodes).collect(),
                 },
                 outcome: WhatIf { changes, notes: [notes, outcome.notes].concat(), ..outcome },
             })

@@ -176,7 +176,7 @@ impl<'a> StagedEdits<'a> {
         let warnings = self.cluster.warnings();
         if !warnings.is_empty() {
             let old: HashSet<_> =
-                self.start.0.warnings().into_iter().map(|finding| finding.message).collect();
+                self.start.0.warnings().into_iter().map(|issue| issue.message).collect();
             let new = warnings.into_iter().filter(|warning| !old.contains(&warning.message));
             self.notes.extend(new.map(|warning| format!("Doubtful: {}.", warning.message)));
         }

@@ -23,11 +23,11 @@ const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl WriterHandle {
     /// A page of the versions, the newest first.
-    pub async fn versions(&self, window: Paging) -> WriteResult<VersionList> {
+    pub async fn versions(&self, paging: Paging) -> WriteResult<VersionList> {
         let (total, durable) = (self.settings().0, self.context.store.is_durable());
-        let newest = total.saturating_sub(window.offset as u64);
+        let newest = total.saturating_sub(paging.offset as u64);
         let context = self.context.clone();
-        let read = move || context.read(|rows| rows.versions(newest, window.limit));
+        let read = move || context.read(|rows| rows.versions(newest, paging.limit));
         let items = run_blocking(read).await?;
         Ok(VersionList { total, durable, items })
     }

@@ -25,7 +25,7 @@ const DOWNSAMPLING: [(u64, u64, u64); 5] = [
 pub(super) const MAX_FRAMES: usize = 900;
 const RECORDS_PER_CHUNK: usize = 64;
 
-/// The records of a section from one key to another, both included.
+/// The records of a kind from one key to another, both included.
 pub(super) type KeyRange = (RecordKind, RecordKey, RecordKey);
 
 /// The headers of all the frames of `cluster`, oldest first.
@@ -50,7 +50,7 @@ fn header(row: &Row) -> rusqlite::Result<FrameHeader> {
     })
 }
 
-/// Loads a frame with only the records in `key_ranges`. A damaged chunk marks its section as
+/// Loads a frame with only the records in `key_ranges`. A damaged chunk marks its kind as
 /// `folded`, so its records read as dropped and not as idle.
 pub(super) fn load(
     db: &Connection,
@@ -63,17 +63,17 @@ pub(super) fn load(
         "SELECT last, body FROM history_lines
          WHERE cluster = ?1 AND start = ?2 AND section = ?3 AND last >= ?4 ORDER BY last",
     )?;
-    for (section, first, last) in key_ranges {
+    for (kind, first, last) in key_ranges {
         let start = frame.header.start.cast_signed();
-        let mut rows = chunks.query(params![cluster, start, *section as u8, first.0])?;
+        let mut rows = chunks.query(params![cluster, start, *kind as u8, first.0])?;
         let (records, contents) =
-            (frame.sections.entry(*section).or_default(), &mut frame.header.contents);
+            (frame.by_kind.entry(*kind).or_default(), &mut frame.header.contents);
         while let Some(row) = rows.next()? {
             let body: Vec<u8> = row.get(1)?;
             let mut bytes = body.as_slice();
             while !bytes.is_empty() {
                 let Some((key, record)) = codec::read(&mut bytes, &contents.resources) else {
-                    contents.folded.insert(*section);
+                    contents.folded.insert(*kind);
                     break;
                 };
                 if (first..=last).contains(&&key) {
@@ -90,8 +90,7 @@ pub(super) fn load(
 
 fn load_whole(db: &Connection, cluster: &str, header: FrameHeader) -> rusqlite::Result<Frame> {
     // Every key starts with a digit.
-    let all =
-        RecordKind::ALL.map(|section| (section, RecordKey("0".into()), RecordKey("~".into())));
+    let all = RecordKind::ALL.map(|kind| (kind, RecordKey("0".into()), RecordKey("~".into())));
     load(db, cluster, header, &all)
 }
 
@@ -151,13 +150,13 @@ fn replace(store: &Store, cluster: &str, mut frame: Frame) -> Result<(), StoreEr
     let FrameHeader { start, width, from, to, seconds, ref contents } = frame.header;
     // Encode before the transaction, since the scheduler's own writes wait for it.
     let mut chunks = Vec::new();
-    for (&section, records) in &frame.sections {
+    for (&kind, records) in &frame.by_kind {
         for chunk in records.iter().collect::<Vec<_>>().chunks(RECORDS_PER_CHUNK) {
             let mut body = Vec::new();
             for (key, record) in chunk {
                 codec::write(&mut body, key, record, &contents.resources);
             }
-            chunks.extend(chunk.last().map(|&(last, _)| (section, last, body)));
+            chunks.extend(chunk.last().map(|&(last, _)| (kind, last, body)));
         }
     }
     let contents = serde_json::to_string(contents).unwrap_or_default();
@@ -172,8 +171,8 @@ fn replace(store: &Store, cluster: &str, mut frame: Frame) -> Result<(), StoreEr
         let mut insert = db.prepare(
             "INSERT INTO history_lines (cluster, start, section, last, body) VALUES (?, ?, ?, ?, ?)",
         )?;
-        chunks.iter().try_for_each(|(section, last, body)| {
-            insert.execute(params![cluster, start, *section as u8, last.0, body]).map(drop)
+        chunks.iter().try_for_each(|(kind, last, body)| {
+            insert.execute(params![cluster, start, *kind as u8, last.0, body]).map(drop)
         })
     })
 }

@@ -14,7 +14,8 @@ use super::{UsageRecord, codec};
 /// The most resources, and the most label keys, that a frame lists, however many frames it merges.
 const MAX_LISTED: usize = 32;
 
-/// Records that share one size limit. The numbers and the variants' names are stored.
+/// Records that share one size limit. The variants' names are stored, and so are their numbers,
+/// in the `section` column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum RecordKind {
     Partitions = 0,
@@ -44,7 +45,7 @@ impl RecordKind {
         Self::ValueQueues,
     ];
 
-    /// The sections of leaf and parent queues, on a partition or across the cluster.
+    /// The kinds for leaf and parent queues, on a partition or across the cluster.
     pub fn of_queues(on_partition: bool) -> [Self; 2] {
         if on_partition { [Self::LeavesOn, Self::ParentsOn] } else { [Self::Leaves, Self::Parents] }
     }
@@ -65,7 +66,7 @@ impl RecordKind {
     }
 }
 
-/// Names a record in its section. The keys of a group sort together, with its whole first.
+/// Names a record within its kind. The keys of a group sort together, with its whole first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct RecordKey(pub String);
 
@@ -130,7 +131,7 @@ pub(super) struct FrameHeader {
 pub(super) struct FrameContents {
     pub resources: Vec<ResourceName>,
     pub labels: Vec<LabelKey>,
-    /// The sections that have had records dropped. In any other, a missing record means no usage.
+    /// The kinds that have had records dropped. In any other, a missing record means no usage.
     pub folded: BTreeSet<RecordKind>,
 }
 
@@ -152,18 +153,18 @@ impl FrameContents {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Frame {
     pub header: FrameHeader,
-    pub sections: BTreeMap<RecordKind, Records>,
+    pub by_kind: BTreeMap<RecordKind, Records>,
 }
 
 impl Frame {
     /// The empty frame of `width` seconds that contains `time`.
     pub fn around(time: u64, width: u64) -> Self {
         let header = FrameHeader { start: time - time % width, width, ..FrameHeader::default() };
-        Self { header, sections: BTreeMap::new() }
+        Self { header, by_kind: BTreeMap::new() }
     }
 
-    pub fn record(&self, section: RecordKind, key: &RecordKey) -> Option<&UsageRecord> {
-        self.sections.get(&section)?.get(key)
+    pub fn record(&self, kind: RecordKind, key: &RecordKey) -> Option<&UsageRecord> {
+        self.by_kind.get(&kind)?.get(key)
     }
 
     /// Adds the one-second `sample` once for each second from `from` to `to`.
@@ -182,8 +183,8 @@ impl Frame {
         header.to = header.to.max(to);
         header.seconds = header.seconds.saturating_add(other.header.seconds.saturating_mul(times));
         header.contents.merge(&other.header.contents);
-        for (&section, records) in &other.sections {
-            let mine = self.sections.entry(section).or_default();
+        for (&kind, records) in &other.by_kind {
+            let mine = self.by_kind.entry(kind).or_default();
             for (key, record) in records {
                 match mine.get_mut(key) {
                     Some(known) => known.merge(record, times),
@@ -193,13 +194,13 @@ impl Frame {
         }
     }
 
-    /// Drops the records with the least usage, until each section is within its limits.
+    /// Drops the records with the least usage, until each kind is within its limits.
     pub fn drop_over_limit(&mut self) {
         let FrameContents { resources, folded, .. } = &mut self.header.contents;
-        for (&section, records) in &mut self.sections {
-            let over_limit = over_limit(records, section, resources);
+        for (&kind, records) in &mut self.by_kind {
+            let over_limit = over_limit(records, kind, resources);
             if !over_limit.is_empty() {
-                folded.insert(section);
+                folded.insert(kind);
                 records.retain(|key, _| !over_limit.contains(key));
             }
         }
@@ -207,11 +208,7 @@ impl Frame {
 }
 
 /// The records to drop. They are ranked by dominant share, so one GPU can outrank many cores.
-fn over_limit(
-    records: &Records,
-    section: RecordKind,
-    names: &[ResourceName],
-) -> BTreeSet<RecordKey> {
+fn over_limit(records: &Records, kind: RecordKind, names: &[ResourceName]) -> BTreeSet<RecordKey> {
     let most =
         |name| records.values().map(|record| record.usage(name).used).max().unwrap_or(0).max(1);
     let scales: Vec<_> = names.iter().map(|name| (name, most(name) as f64)).collect();
@@ -222,7 +219,7 @@ fn over_limit(
         records.iter().map(|(key, record)| (weight(record), key, record)).collect();
     ranked.sort_by(|left, right| right.0.total_cmp(&left.0));
 
-    let (most_members, mut bytes_left) = section.limits();
+    let (most_members, mut bytes_left) = kind.limits();
     let (mut members, mut encoded) = (BTreeMap::<&str, usize>::new(), Vec::new());
     let mut over_limit = BTreeSet::new();
     for (_, key, record) in ranked {

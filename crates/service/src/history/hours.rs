@@ -25,7 +25,7 @@ impl HoursBuilder {
         }
     }
 
-    pub fn finish(self, query: &HistoryQuery, period: Period, window: Paging) -> UsageReport {
+    pub fn finish(self, query: &HistoryQuery, period: Period, paging: Paging) -> UsageReport {
         let has_sizes = matches!(query.by, Some(GroupBy::Partition | GroupBy::Label));
         let mut parts: Vec<_> = self.parts.into_iter().collect();
         parts.retain(|(_, record)| {
@@ -38,7 +38,7 @@ impl HoursBuilder {
             let has_peak = part != OTHER && query.depth.is_none();
             UsageRow { usage: hours(&record, &period.resources, has_sizes, has_peak), part }
         };
-        let items = window.cut(parts).map(row).collect();
+        let items = paging.cut(parts).map(row).collect();
         let sum = hours(&self.whole, &period.resources, query.queue.is_none(), true);
         UsageReport { period, total, sum, items }
     }

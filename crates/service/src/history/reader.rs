@@ -72,14 +72,14 @@ impl HistoryReader {
         })
     }
 
-    /// Resource-hours. `params` are those of `GET /api/v1/usage`; `window` gives the page.
-    pub fn hours(&self, params: &Params, window: Paging) -> Result<UsageReport, HistoryError> {
+    /// Resource-hours. `params` are those of `GET /api/v1/usage`; `paging` gives the page.
+    pub fn hours(&self, params: &Params, paging: Paging) -> Result<UsageReport, HistoryError> {
         let (subject, query) =
             (self.subject(params)?, HistoryQuery::read(params, Some(GroupBy::Queue))?);
         let mut hours = HoursBuilder::default();
         let period = self
             .with_frames(subject, |frames| frames.scan(&query, None, |slice| hours.add(slice)))?;
-        Ok(hours.finish(&query, period, window))
+        Ok(hours.finish(&query, period, paging))
     }
 
     /// For how many seconds the cluster that `params` name has had a history, gaps included.

@@ -72,14 +72,14 @@ impl SampleBuilder {
     /// Adds a record with no max. `size` is its capacity, if it has one.
     fn put(
         &mut self,
-        section: RecordKind,
+        kind: RecordKind,
         key: RecordKey,
         used: &Resources,
         size: Option<&Resources>,
     ) {
         let amounts = [used, size.unwrap_or(&self.none), &self.none];
         let record = UsageRecord::of(&self.frame.header.contents.resources, amounts);
-        self.frame.sections.entry(section).or_default().insert(key, record);
+        self.frame.by_kind.entry(kind).or_default().insert(key, record);
     }
 
     fn pools(&mut self, usage: &UsageSample) {
@@ -99,11 +99,11 @@ impl SampleBuilder {
     fn queues(&mut self, usage: &UsageSample) {
         for queue in &usage.queues {
             let [leaves, parents] = RecordKind::of_queues(queue.partition.is_some());
-            let section = if queue.is_leaf { leaves } else { parents };
+            let kind = if queue.is_leaf { leaves } else { parents };
             let key = RecordKey::named(group_of(queue.partition), queue.path.as_str());
             let record =
                 UsageRecord::of(&usage.resources, [&queue.used, &queue.guaranteed, &queue.max]);
-            self.frame.sections.entry(section).or_default().insert(key, record);
+            self.frame.by_kind.entry(kind).or_default().insert(key, record);
         }
     }
 
@@ -140,16 +140,16 @@ impl SampleBuilder {
     }
 
     fn value_queues(&mut self, group: &str, usage: &LabelValueUsage) {
-        let section = RecordKind::ValueQueues;
-        self.put(section, RecordKey::whole(group), &usage.used, Some(&usage.capacity));
+        let kind = RecordKind::ValueQueues;
+        self.put(kind, RecordKey::whole(group), &usage.used, Some(&usage.capacity));
         let queues = usage.queues.as_deref().unwrap_or_default();
         for (path, used) in queues {
-            self.put(section, RecordKey::named(group, path.as_str()), used, None);
+            self.put(kind, RecordKey::named(group, path.as_str()), used, None);
         }
         let rest = minus(&usage.used, &sum(queues.iter().map(|(_, used)| used)));
         if !rest.is_zero() {
             let key = if usage.queues.is_some() { RecordKey::unset } else { RecordKey::unknown };
-            self.put(section, key(group), &rest, None);
+            self.put(kind, key(group), &rest, None);
         }
     }
 }

@@ -36,9 +36,9 @@ impl ReadPlan {
         let key = label.as_ref().map_or("", |key| key.as_str());
         let scope = group_of(partition.as_ref());
         let [leaves, parents] = RecordKind::of_queues(partition.is_some());
-        let group = |section, group: &str| {
-            let parts = (section, RecordKey::whole(group), RecordKey::end(group));
-            (vec![(section, RecordKey::whole(group))], Some(parts))
+        let group = |kind, group: &str| {
+            let parts = (kind, RecordKey::whole(group), RecordKey::end(group));
+            (vec![(kind, RecordKey::whole(group))], Some(parts))
         };
         let (whole, parts) = match (by, queue, value) {
             (Some(GroupBy::Partition), ..) => group(RecordKind::Partitions, ""),
@@ -63,36 +63,36 @@ impl ReadPlan {
             (None, None, None) => (vec![(RecordKind::Partitions, RecordKey::whole(""))], None),
         };
         let presence_marker = label.as_ref().and(whole.first());
-        let presence_marker = presence_marker.map(|&(section, _)| (section, RecordKey::whole(key)));
+        let presence_marker = presence_marker.map(|&(kind, _)| (kind, RecordKey::whole(key)));
         Self { whole, presence_marker, parts, under: queue.clone(), depth: *depth }
     }
 
     pub fn key_ranges(&self) -> Vec<KeyRange> {
         let single = self.whole.iter().chain(&self.presence_marker);
-        let single = single.map(|(section, key)| (*section, key.clone(), key.clone()));
+        let single = single.map(|(kind, key)| (*kind, key.clone(), key.clone()));
         single.chain(self.parts.clone()).collect()
     }
 
     /// `None` if nothing is known of the subject in `frame`.
     pub fn slice(&self, frame: &Frame) -> Option<FrameSlice> {
         let mut whole = UsageRecord::default();
-        let own = self.whole.iter().filter_map(|(section, key)| frame.record(*section, key));
+        let own = self.whole.iter().filter_map(|(kind, key)| frame.record(*kind, key));
         own.for_each(|record| whole.merge(record, 1));
         let folded = &frame.header.contents.folded;
         let seconds = match &self.presence_marker {
-            _ if self.whole.iter().any(|(section, _)| folded.contains(section)) => whole.seconds,
-            Some((section, key)) => frame.record(*section, key)?.seconds,
+            _ if self.whole.iter().any(|(kind, _)| folded.contains(kind)) => whole.seconds,
+            Some((kind, key)) => frame.record(*kind, key)?.seconds,
             None => frame.header.seconds,
         };
         let mut parts = Vec::new();
-        if let Some((section, first, last)) = &self.parts {
-            let records = frame.sections.get(section).into_iter();
+        if let Some((kind, first, last)) = &self.parts {
+            let records = frame.by_kind.get(kind).into_iter();
             let records = records.flat_map(|records| records.range(first..=last));
             let named = records.filter_map(|(key, record)| Some((self.part(key)?, record.clone())));
             parts.extend(named);
             let other = whole.minus(parts.iter().map(|(_, record)| record));
             // Leftover capacity is "other" if the parts have capacities. A guarantee never is.
-            let has_sizes = matches!(section, RecordKind::Partitions | RecordKind::Values);
+            let has_sizes = matches!(kind, RecordKind::Partitions | RecordKind::Values);
             if !other.is_idle() || (has_sizes && !other.by_resource.is_empty()) {
                 parts.push((OTHER, other));
             }

@@ -304,7 +304,7 @@ fn past_its_bounds_the_least_users_become_other_and_sums_stay_exact() {
         let greatest: u32 = store.read(|db| db.query_row(sql, [], |row| row.get(0))).unwrap();
         assert!(greatest as usize <= bytes, "{greatest}");
     }
-    let all: usize = RecordKind::ALL.iter().map(|section| section.limits().1).sum();
+    let all: usize = RecordKind::ALL.iter().map(|kind| kind.limits().1).sum();
     assert_eq!(all, 512 << 10, "the manual states this bound");
 }
 
@@ -312,7 +312,7 @@ fn past_its_bounds_the_least_users_become_other_and_sums_stay_exact() {
 fn only_the_newest_frames_are_kept() {
     let (store, days) = (Store::default(), MAX_FRAMES as u64 + 5);
     let mut sample = sample::take(&load(CLUSTER).cluster, &[]);
-    sample.sections.retain(|&section, _| section == RecordKind::Partitions);
+    sample.by_kind.retain(|&kind, _| kind == RecordKind::Partitions);
     for start in (0..days).map(|day| START + day * DAY) {
         let mut frame = Frame::around(start, DAY);
         frame.observe(&sample, start, start + DAY);

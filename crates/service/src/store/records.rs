@@ -52,7 +52,7 @@ impl AppProgress {
     }
 
     fn with(self, spec: AppSpec) -> AppRecord {
-        let ticks =
+        let times =
             |all: Vec<(u64, u32)>| all.into_iter().map(|(at, n)| (ClusterTime(at), n)).collect();
         AppRecord {
             spec,
@@ -63,7 +63,7 @@ impl AppProgress {
             preempted: self.preempted,
             submission_hash: self.submission_hash,
             cancelled: self.cancelled,
-            arrivals: self.arrivals.into_iter().map(ticks).collect(),
+            arrivals: self.arrivals.into_iter().map(times).collect(),
         }
     }
 }
@@ -175,7 +175,7 @@ impl<'a> ClusterRows<'a> {
         Ok(Delta {
             counters,
             config: self.document("config")?.map(|ExportJson(config)| config),
-            figures: self.document("figures")?.map(|ExportJson(figures)| figures),
+            figures: self.document("figures")?.map(|ExportJson(usage)| usage),
             nodes: self.all("name, body FROM nodes", |row| {
                 Ok((row.get(0)?, Some(row.get::<_, ExportJson<_>>(1)?.0)))
             })?,

@@ -69,7 +69,7 @@ impl ClusterRows<'_> {
     }
 
     /// How many nodes' overrides `version` changed, and a page of those changes.
-    pub fn overrides_of(self, version: u64, window: Paging) -> Result<(u64, Vec<NodeDifference>)> {
+    pub fn overrides_of(self, version: u64, paging: Paging) -> Result<(u64, Vec<NodeDifference>)> {
         const THOSE: &str = "FROM version_overrides WHERE cluster = ? AND version = ?";
         let (id, version) = (self.cluster, integer(version));
         let count = format!("SELECT count(*) {THOSE}");
@@ -79,7 +79,7 @@ impl ClusterRows<'_> {
             let (Json(before), Json(after)) = (row.get(1)?, row.get(2)?);
             Ok(NodeDifference { name: row.get(0)?, before, after })
         };
-        let values = [id, version, integer(window.limit), integer(window.offset)];
+        let values = [id, version, integer(paging.limit), integer(paging.offset)];
         Ok((count, self.db.prepare(&select)?.query_map(values, read)?.collect::<Result<_>>()?))
     }
 

@@ -45,10 +45,12 @@ impl AttachedSource {
         }
         readings.sort_by_key(|reading| reading.subcluster.is_some());
         let read_at = Some(now());
-        let snapshot = |ClusterReading { subcluster: part, state, version, notes }| {
+        let snapshot = |ClusterReading { subcluster, state, version, notes }| {
             let source = SourceStatus { version, notes, read_at, ..self.source.clone() };
             let snapshot = Snapshot::new(state, source);
-            part.into_iter().fold(snapshot, |snapshot, part: String| snapshot.into_part(&part))
+            subcluster
+                .into_iter()
+                .fold(snapshot, |snapshot, name: String| snapshot.into_part(&name))
         };
         Ok(readings.into_iter().map(snapshot).collect())
     }

@@ -28,7 +28,7 @@ struct GroupKey<'a> {
     /// Whether the pods are exempt from preemption.
     non_preemptible: bool,
     /// Why the pods may not start yet.
-    held: Option<&'a str>,
+    gate_reason: Option<&'a str>,
 }
 
 impl Cache {
@@ -45,19 +45,20 @@ impl Cache {
         let (mut groups, mut waiting) = (Vec::<GroupSpec>::new(), Vec::<VecDeque<_>>::new());
         let (mut by_key, mut by_address, mut priority) = (HashMap::new(), HashMap::new(), None);
         for &(id, pod, role) in pods.iter().filter(|entry| entry.2 != PodAccounting::Absent) {
-            let (info, Some(intent)) = (&pod.info, &pod.info.intent) else { continue };
+            let (info, Some(wanted)) = (&pod.info, &pod.info.intent) else { continue };
             let own = info.requirements.blocker.as_deref().or(pod.backoff_reason.as_deref());
-            let held =
+            let gate_reason =
                 if role == PodAccounting::Pending { own.or(common.as_deref()) } else { None };
             let non_preemptible = app.is_protected
                 && matches!(role, PodAccounting::OnNode(_))
                 && !info.is_terminating;
             // Equivalent pods mostly share interned parts, whose addresses are cheaper to hash.
             let parts =
-                (Arc::as_ptr(&info.requirements), Arc::as_ptr(&info.labels), Arc::as_ptr(intent));
-            let address = (parts, held.map(str::as_ptr), non_preemptible, info.is_terminating);
+                (Arc::as_ptr(&info.requirements), Arc::as_ptr(&info.labels), Arc::as_ptr(wanted));
+            let address =
+                (parts, gate_reason.map(str::as_ptr), non_preemptible, info.is_terminating);
             let index = *by_address.entry(address).or_insert_with(|| {
-                let &SchedulingSpec { ref partitions, is_driver, never_preempts, .. } = &**intent;
+                let &SchedulingSpec { ref partitions, is_driver, never_preempts, .. } = &**wanted;
                 let key = GroupKey {
                     requirements: &info.requirements,
                     affinity: self.affinity_labels.of(id, info),
@@ -65,7 +66,7 @@ impl Cache {
                     is_driver,
                     never_preempts,
                     non_preemptible,
-                    held,
+                    gate_reason,
                 };
                 *by_key.entry(key).or_insert_with_key(|key| {
                     groups.push(key.group());
@@ -85,7 +86,7 @@ impl Cache {
                 PodAccounting::Absent => {}
             }
             let is_live = matches!(role, PodAccounting::Pending | PodAccounting::OnNode(_));
-            priority = priority.max(Some((is_live, intent.priority)));
+            priority = priority.max(Some((is_live, wanted.priority)));
         }
         let spec = AppSpec {
             priority: priority.map_or(0, |(_, priority)| priority),
@@ -110,7 +111,7 @@ impl GroupKey<'_> {
             affinity: self.affinity.clone(),
             non_preemptible: self.non_preemptible,
             never_preempts: self.never_preempts,
-            gate_reason: self.held.map(Into::into).or(misnamed),
+            gate_reason: self.gate_reason.map(Into::into).or(misnamed),
             partitions: partitions.unwrap_or_default(),
             driver: self.is_driver,
             ..GroupSpec::default()

@@ -76,23 +76,23 @@ pub(crate) struct Apps {
 }
 
 impl Apps {
-    /// The application of a pod with this `intent`.
+    /// The application of a pod in `namespace` with this `spec`.
     pub(super) fn find_or_create(
         &mut self,
         namespace: &Arc<str>,
-        intent: &SchedulingSpec,
+        spec: &SchedulingSpec,
     ) -> AppNumber {
-        let (kind, name) = match &intent.application {
+        let (kind, name) = match &spec.application {
             Some(name) => (String::new(), name.clone()),
-            None => intent.owner.clone(),
+            None => spec.owner.clone(),
         };
         let key = Arc::new((namespace.clone(), kind, name));
-        let suits = |app: &App| intent.queue.is_none() || app.named_queue == intent.queue;
+        let suits = |app: &App| spec.queue.is_none() || app.named_queue == spec.queue;
         let mut same_key = self.by_key.get(&key).into_iter().flatten();
         if let Some(&number) = same_key.find(|number| self.get(**number).is_some_and(suits)) {
             return number;
         }
-        let (number, id) = (AppNumber(self.next), self.free_id(&key, intent.queue.as_deref()));
+        let (number, id) = (AppNumber(self.next), self.free_id(&key, spec.queue.as_deref()));
         self.next += 1;
         self.by_key.entry(key.clone()).or_default().push(number);
         self.by_id.insert(id.clone(), number);
@@ -100,8 +100,8 @@ impl Apps {
         let app = App {
             id,
             key,
-            user: format!("system:serviceaccount:{namespace}:{}", intent.account),
-            named_queue: intent.queue.clone(),
+            user: format!("system:serviceaccount:{namespace}:{}", spec.account),
+            named_queue: spec.queue.clone(),
             ..App::default()
         };
         self.all.insert(number, Box::new(app));

@@ -20,11 +20,11 @@ impl Gang {
     pub(super) fn of<'a>(pods: impl Iterator<Item = (&'a Pod, PodAccounting<'a>)>) -> Option<Self> {
         let mut found = None::<Self>;
         for (pod, role) in pods.filter(|(pod, _)| !pod.info.is_terminating) {
-            let Some(intent) = &pod.info.intent else { continue };
-            let Some(size) = intent.gang_size else { continue };
+            let Some(spec) = &pod.info.intent else { continue };
+            let Some(size) = spec.gang_size else { continue };
             let gang = found.get_or_insert_default();
             // The newest pod's size wins, so that a gang can be resized.
-            (gang.size, gang.within) = (size, intent.within.clone());
+            (gang.size, gang.within) = (size, spec.within.clone());
             match role {
                 PodAccounting::Pending => gang.waiting += 1,
                 PodAccounting::OnNode(_) => gang.placed += 1,

@@ -117,7 +117,7 @@ impl Cache {
         // Oldest first, since applications queue in the order in which they are created here.
         // Among pods of one age, those that name a queue go first, so that the others can join them.
         let sort_key = |info: &PodInfo| {
-            (info.created, info.intent.as_ref().is_none_or(|intent| intent.queue.is_none()))
+            (info.created, info.intent.as_ref().is_none_or(|spec| spec.queue.is_none()))
         };
         changes.sort_by_key(|(_, info)| info.as_ref().map(sort_key));
         for (id, info) in changes {
@@ -136,9 +136,9 @@ impl Cache {
         let node = info.as_ref().and_then(node_of).cloned();
         let (new, is_change) = match (old, info) {
             (Some(mut pod), Some(info)) => {
-                let intent_changed = pod.info.intent != info.intent;
+                let spec_changed = pod.info.intent != info.intent;
                 let is_change = pod.update(info);
-                pod.app = if intent_changed { self.app_for(&id, &pod.info) } else { pod.app };
+                pod.app = if spec_changed { self.app_for(&id, &pod.info) } else { pod.app };
                 (Some(pod), is_change)
             }
             (None, Some(info)) => {

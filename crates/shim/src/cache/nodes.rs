@@ -37,8 +37,8 @@ impl Cache {
         if self.cluster.put_nodes(nodes.clone()).is_err() {
             for node in nodes {
                 let name = Arc::from(node.name.as_str());
-                if let Err(findings) = self.cluster.put_nodes(vec![node]) {
-                    self.mark_unusable(&name, join_messages(&findings));
+                if let Err(issues) = self.cluster.put_nodes(vec![node]) {
+                    self.mark_unusable(&name, join_messages(&issues));
                 }
             }
         }

@@ -27,7 +27,7 @@ pub(crate) struct ParsedPod {
     pub created: i64,
     pub unresolved: UnresolvedPod,
     pub labels: Labels,
-    pub intent: Option<SchedulingSpec>,
+    pub scheduling: Option<SchedulingSpec>,
     /// The first error in the pod's fields.
     pub error: Option<String>,
 }
@@ -95,7 +95,7 @@ pub(crate) fn read(
     let pod =
         pod::convert(parse_common_fields(text, &fields.metadata.name, &mut errors), &mut errors);
     let (affinity, namespace_terms) = pod_affinity::read(fields, &mut errors);
-    let intent = is_ours.then(|| pod_labels::read(fields, pod.owner, pod.priority, &mut errors));
+    let spec = is_ours.then(|| pod_labels::read(fields, pod.owner, pod.priority, &mut errors));
     let error = errors.first_message().as_deref().map(printable);
 
     let (request, mut constraints) = (pod.request, pod.constraints);
@@ -111,7 +111,7 @@ pub(crate) fn read(
         created: pod.created.parse().map_or(0, Timestamp::as_second),
         unresolved: UnresolvedPod { requirements, namespace_terms, mounts, is_pending },
         labels: labels(&fields.metadata.labels),
-        intent,
+        scheduling: spec,
         error,
     }
 }

@@ -77,7 +77,7 @@ pub(crate) struct ObjectStore {
     texts: Interner<str>,
     requirements: Interner<PodRequirements>,
     labels: Interner<Labels>,
-    intents: Interner<SchedulingSpec>,
+    specs: Interner<SchedulingSpec>,
 }
 
 impl ObjectStore {
@@ -94,7 +94,7 @@ impl ObjectStore {
             texts: Interner::default(),
             requirements: Interner::default(),
             labels: Interner::default(),
-            intents: Interner::default(),
+            specs: Interner::default(),
         }
     }
 
@@ -245,7 +245,7 @@ impl ObjectStore {
             created: parsed.created,
             requirements: self.requirements.intern(requirements),
             labels: self.labels.intern(parsed.labels),
-            intent: parsed.intent.map(|intent| self.intents.intern(intent)),
+            intent: parsed.scheduling.map(|spec| self.specs.intern(spec)),
             state,
             is_terminating: !pod.metadata.deletion_timestamp.is_empty(),
         };

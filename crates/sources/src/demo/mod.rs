@@ -69,7 +69,7 @@ impl Demo {
     ) -> DemoResult<Self> {
         if !(1..=MAX_NODES).contains(&nodes) {
             let max = allot_model::format::integer(MAX_NODES as u128);
-            return Err(vec![finding(format!("the demo has from 1 to {max} nodes, not {nodes}"))]);
+            return Err(vec![issue(format!("the demo has from 1 to {max} nodes, not {nodes}"))]);
         }
         let mut rng = Rng::with_seed(SEED);
         let fleet = fleet::nodes(nodes, &mut rng)?;
@@ -168,7 +168,7 @@ impl Demo {
         let round = past.len().div_ceil(WARM_UP_ROUNDS);
         for (index, (age, app)) in past.into_iter().enumerate() {
             self.advance(ClusterTime(now.0.saturating_sub(age.as_millis() as u64)));
-            self.cluster.submit(app).map_err(|finding| vec![finding])?;
+            self.cluster.submit(app).map_err(|issue| vec![issue])?;
             if index % round == 0 {
                 self.cluster.schedule(self.now);
             }
@@ -182,9 +182,9 @@ impl Demo {
         const APART: usize = 13;
         let filter =
             NodeFilter { queue: Some(parsed(workloads::SERVICES_QUEUE)?), ..Default::default() };
-        let window = Paging::first(count * APART);
-        let rows = query::nodes(&self.cluster, &filter, &NodeOrder::default(), window);
-        let rows = rows.map_err(|error| vec![finding(error)])?.items;
+        let paging = Paging::first(count * APART);
+        let rows = query::nodes(&self.cluster, &filter, &NodeOrder::default(), paging);
+        let rows = rows.map_err(|error| vec![issue(error)])?.items;
         let cordoned = rows.into_iter().step_by(APART).map(|row| NodeSpec {
             name: row.name,
             labels: row.labels,
@@ -239,9 +239,9 @@ fn apportion(shares: &[u32]) -> impl Iterator<Item = usize> + use<'_> {
 
 /// Parses a name or a selector from the demo's tables.
 fn parsed<T: FromStr<Err: Display>>(text: &str) -> DemoResult<T> {
-    text.parse().map_err(|error| vec![finding(error)])
+    text.parse().map_err(|error| vec![issue(error)])
 }
 
-fn finding(message: impl Display) -> SpecIssue {
+fn issue(message: impl Display) -> SpecIssue {
     SpecIssue { subject: IssueSubject::Cluster, message: message.to_string() }
 }

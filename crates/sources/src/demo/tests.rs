@@ -140,7 +140,7 @@ fn any_size_has_exactly_that_many_nodes_and_the_same_queues() {
 fn a_size_out_of_range_is_refused() {
     for size in [0, MAX_NODES + 1] {
         let expected = format!("the demo has from 1 to 200,000 nodes, not {size}");
-        assert_eq!(Demo::new(size, None).unwrap_err(), [finding(expected)]);
+        assert_eq!(Demo::new(size, None).unwrap_err(), [issue(expected)]);
     }
 }
 

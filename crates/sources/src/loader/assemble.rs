@@ -1,5 +1,5 @@
 //! Builds the cluster from what the readers collected: the checks that need every file, then the
-//! core's own. Each of the core's findings gets the file and line that defined its subject.
+//! core's own. Each issue that the core finds gets the file and line that defined its subject.
 
 use std::path::PathBuf;
 
@@ -47,7 +47,7 @@ pub(super) fn cluster(
     }
     preview(&spec);
     if !has_own_description {
-        source.notes.extend(note_on_zero_figures(&spec));
+        source.notes.extend(note_on_missing_input(&spec));
     }
 
     // If an error hid a queue or partition, the core would report each use of it as a mistake.
@@ -79,11 +79,11 @@ pub(super) fn cluster(
     }
 }
 
-/// A note on why figures are 0, if the input lacks either nodes or work.
-fn note_on_zero_figures(spec: &ClusterSpec) -> Option<String> {
-    let figures = &spec.figures;
-    let lacks_work = spec.apps.is_empty() && figures.nodes.is_empty() && figures.queues.is_empty();
-    match (spec.nodes.is_empty() && figures.partitions.is_empty(), lacks_work) {
+/// A note on why capacity or usage is 0, if the input lacks either nodes or work.
+fn note_on_missing_input(spec: &ClusterSpec) -> Option<String> {
+    let usage = &spec.figures;
+    let lacks_work = spec.apps.is_empty() && usage.nodes.is_empty() && usage.queues.is_empty();
+    match (spec.nodes.is_empty() && usage.partitions.is_empty(), lacks_work) {
         (true, _) => Some("The input lists no nodes, so capacity is 0.".into()),
         (false, true) => Some("The input lists no work, so usage is 0.".into()),
         (false, false) => None,

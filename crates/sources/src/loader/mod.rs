@@ -1,7 +1,7 @@
 //! Loads saved files as one cluster. The result is the whole cluster, or every problem with its
 //! file and line; never a part.
 //!
-//! `input` lists the files. `detect` offers each to the [`reader::Reader`] of every registered
+//! `input` lists the files. `detect` offers each to the [`FileReader`] of every registered
 //! system, and then to the readers of allot.yaml and CSV. `assemble` joins what they collected, and
 //! has the core build it.
 
@@ -66,7 +66,7 @@ pub fn load_watched(
 }
 
 /// As [`load_watched`], and also returns the spec of the main cluster, which still has each
-/// application's `at`, for [`allot_core::Timeline::new`].
+/// application's `at`, for [`allot_core::Scenario::new`].
 pub fn scenario(
     paths: &[PathBuf],
     partition_by: Option<LabelKey>,

@@ -9,7 +9,7 @@ use allot_model::spec::{ClusterSpec, Config, QueueSpec};
 
 use super::export::ExportFile;
 use super::{ConversionReport, Input};
-use crate::registry::SYSTEMS;
+use crate::registry::ADAPTERS;
 
 pub(crate) type ReadResult = Result<(), ReadError>;
 /// Called with the size of each further chunk that is read.
@@ -93,7 +93,7 @@ pub(crate) struct Loader {
 impl Loader {
     pub(super) fn new() -> Self {
         let mut readers: Vec<Box<dyn FileReader>> = vec![Box::<ExportFile>::default()];
-        readers.extend(SYSTEMS.map(|system| (system.reader)()));
+        readers.extend(ADAPTERS.map(|adapter| (adapter.reader)()));
         Self { defs: Definitions::default(), readers }
     }
 

@@ -14,7 +14,7 @@ use crate::registry;
 
 /// A system behind a REST API, as a [`LiveSource`].
 pub struct Poller {
-    system: Box<dyn PolledSource>,
+    source: Box<dyn PolledSource>,
     http: HttpClient,
     partition_by: Option<LabelKey>,
     /// How many attempts in a row have failed.
@@ -25,16 +25,16 @@ pub struct Poller {
 
 impl Poller {
     pub fn new(
-        system: impl PolledSource + 'static,
+        source: impl PolledSource + 'static,
         http: HttpClient,
         partition_by: Option<LabelKey>,
     ) -> Self {
-        Self { system: Box::new(system), http, partition_by, failures: 0, pause: None }
+        Self { source: Box::new(source), http, partition_by, failures: 0, pause: None }
     }
 
     /// Reads now, whether or not a reading is due.
     pub fn read(&mut self) -> Result<Vec<ClusterReading>, SourceError> {
-        let specs = self.system.read(&mut self.http);
+        let specs = self.source.read(&mut self.http);
         let readings = specs.and_then(|all| all.into_iter().map(|spec| self.build(spec)).collect());
         self.failures = if readings.is_ok() { 0 } else { self.failures.saturating_add(1) };
         self.pause =
@@ -43,16 +43,16 @@ impl Poller {
     }
 
     fn build(&self, reading: ClusterReading<ClusterSpec>) -> Result<ClusterReading, SourceError> {
-        let ClusterReading { subcluster: part, state: mut spec, version, notes } = reading;
+        let ClusterReading { subcluster, state: mut spec, version, notes } = reading;
         if self.partition_by.is_some()
             && let Some(refusal) = registry::partition_by_refusal(spec.config.owner)
         {
             return Err(SourceError::new(refusal));
         }
         spec.config.partition_by.clone_from(&self.partition_by);
-        let state = Cluster::build(spec).map_err(|findings| does_not_build(&findings))?;
+        let state = Cluster::build(spec).map_err(|issues| does_not_build(&issues))?;
         let notes = notes.iter().map(|note| self.http.redact(note)).collect();
-        Ok(ClusterReading { subcluster: part, state, version, notes })
+        Ok(ClusterReading { subcluster, state, version, notes })
     }
 }
 
@@ -65,9 +65,9 @@ impl LiveSource for Poller {
     }
 }
 
-fn does_not_build(findings: &[SpecIssue]) -> SourceError {
-    let first = findings.first().map_or("", |finding| &finding.message);
-    let others = match findings.len() {
+fn does_not_build(issues: &[SpecIssue]) -> SourceError {
+    let first = issues.first().map_or("", |issue| &issue.message);
+    let others = match issues.len() {
         0 | 1 => String::new(),
         all => format!(" (and {})", count(all as u64 - 1, "more fault")),
     };

@@ -11,13 +11,13 @@ use allot_formats::{FileContext, FileError, FileId, PartialCluster, ReadError};
 use allot_model::spec::ReportedNode;
 use serde::de::DeserializeOwned;
 
-use super::capacity_scheduler_xml::{SchedulerConfig, derived_figures, properties};
+use super::capacity_scheduler_xml::{SchedulerConfig, derived_fields, properties};
 use super::rest::cluster::YarnReplies;
 use super::rest::nodes;
 use super::rest::reply::{
     AppsReply, InfoReply, Label, LabelsReply, MappingsReply, NodesReply, SchedulerReply,
 };
-use super::{SYSTEM, policy};
+use super::{ADAPTER, policy};
 use crate::loader::{Conversion, ConversionReport, FileReader, Loader, ReadResult};
 
 const WHAT_TO_SAVE: &str = "save the `scheduler`, `nodes` and `apps` replies";
@@ -82,7 +82,7 @@ impl FileReader for YarnFiles {
             return defs.error_hiding_config(file.whole(), message);
         }
         if has_queues || (spec.config.queues.is_empty() && (has_usage || !load.is_empty())) {
-            spec.config.owner = SYSTEM.owner;
+            spec.config.owner = ADAPTER.owner;
             spec.config.policy = policy::partition();
         }
         source.version = version.or(source.version.take());
@@ -106,7 +106,7 @@ impl FileReader for YarnFiles {
             Err(why) => defs.error_hiding_config(file.whole(), why),
         }
         if let Some(am_shares) = configured {
-            derived_figures::add(&mut partial.spec, &am_shares);
+            derived_fields::add(&mut partial.spec, &am_shares);
         }
     }
 

@@ -20,7 +20,7 @@ use crate::registry::SourceAdapter;
 pub const YARN_PARTITION_BY_REFUSAL: &str = "--partition-by cannot divide a YARN cluster, since YARN does \
     not say which queue uses which node; its node labels are its partitions already";
 
-pub(crate) const SYSTEM: SourceAdapter = SourceAdapter {
+pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
     owner: semantics::OWNER,
     reader: || Box::<files::YarnFiles>::default(),
     config_file: Some("capacity-scheduler.xml"),

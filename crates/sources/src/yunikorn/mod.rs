@@ -16,7 +16,7 @@ use allot_model::{NameError, QueuePath};
 pub use self::rest::YuniKorn;
 use crate::registry::SourceAdapter;
 
-pub(crate) const SYSTEM: SourceAdapter = SourceAdapter {
+pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
     owner: semantics::OWNER,
     reader: || Box::<files::YuniKornFiles>::default(),
     config_file: Some("queues.yaml"),

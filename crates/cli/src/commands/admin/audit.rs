@@ -29,8 +29,8 @@ impl AuditCommand {
         let client = server.connect()?;
         let filter = AuditFilter { user, outcome, search, since, before: None };
         output.list(
-            |window| Ok(client.audit(&filter, window)?),
-            |window| Ok(download(&client, client.audit_csv(&filter, window)?)),
+            |paging| Ok(client.audit(&filter, paging)?),
+            |paging| Ok(download(&client, client.audit_csv(&filter, paging)?)),
             |list, out| {
                 warn_unless_durable(list.durable);
                 let noun = if list.total == 1 { "entry" } else { "entries" };

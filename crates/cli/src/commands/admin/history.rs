@@ -20,14 +20,14 @@ impl HistoryCommand {
         let (client, output) = (server.connect()?, &self.output);
         if let Some(number) = self.number {
             return output.list(
-                |window| Ok(client.version(number, window)?),
+                |paging| Ok(client.version(number, paging)?),
                 |_| Err(UsageError::VersionAsCsv.into()),
                 |detail, out| Ok(describe(detail, output, out)?),
             );
         }
         output.list(
-            |window| Ok(client.versions(window)?),
-            |window| Ok(download(&client, client.versions_csv(window)?)),
+            |paging| Ok(client.versions(paging)?),
+            |paging| Ok(download(&client, client.versions_csv(paging)?)),
             |list, out| {
                 warn_unless_durable(list.durable);
                 let summary = count(list.total, "version") + ".";

@@ -122,8 +122,8 @@ impl OverridesCommand {
     pub fn run(self, server: &ServerFlags) -> Result<()> {
         let (client, output) = (server.connect()?, &self.output);
         output.list(
-            |window| Ok(client.overrides(window)?),
-            |window| Ok(download(&client, client.overrides_csv(window)?)),
+            |paging| Ok(client.overrides(paging)?),
+            |paging| Ok(download(&client, client.overrides_csv(paging)?)),
             |list, out| {
                 let total = format!("Admins have set something on {}.", count(list.total, "node"));
                 output.table(columns::overrides(), (&list.items, list.total), &total, out)

@@ -58,14 +58,14 @@ pub struct ServeCommand {
 }
 
 impl ServeCommand {
-    pub fn run(self, program: ConsoleHooks) -> Result<()> {
+    pub fn run(self, hooks: ConsoleHooks) -> Result<()> {
         let mut sources = self.source.all("serve")?;
         let kube = if self.schedule { self.kube_scheduler.take_spec(&mut sources)? } else { None };
         if let Some(live) = sources.iter().find(|spec| self.schedule && spec.is_live()) {
             return Err(SourceFlagError::ScheduleLiveSource(live.name.clone()).into());
         }
         if kube.is_some() || sources.iter().any(SourceSpec::is_live) {
-            (program.release_memory_eagerly)();
+            (hooks.release_memory_eagerly)();
         }
         tracing_subscriber::fmt()
             .with_writer(io::stderr)
@@ -73,7 +73,7 @@ impl ServeCommand {
             .with_max_level(tracing::Level::WARN)
             .init();
         let runtime = Runtime::new().map_err(CliError::Serve)?;
-        let outcome = runtime.block_on(self.serve(sources, kube, program));
+        let outcome = runtime.block_on(self.serve(sources, kube, hooks));
         // Dropping the runtime would wait for a source that is still being read.
         runtime.shutdown_background();
         outcome
@@ -83,7 +83,7 @@ impl ServeCommand {
         self,
         mut sources: Vec<SourceSpec>,
         kube: Option<KubeSchedulerSpec>,
-        program: ConsoleHooks,
+        hooks: ConsoleHooks,
     ) -> Result<()> {
         let Self { listen: address, base_path, schedule, data, metrics_labels, .. } = self;
         let configured = configured_token()?;
@@ -100,13 +100,13 @@ impl ServeCommand {
             Listener::bind(address).await.map_err(|cause| CliError::Listen { address, cause })?;
         let (address, writers) = (listener.address(), Writers::new(store));
         let url = format!("http://{address}{base_path}");
-        let settings = RouterOptions {
+        let router_options = RouterOptions {
             metrics_labels: metrics_labels.clone(),
             base_path,
             access: access.clone(),
         };
-        let console = (program.console)(writers.clone(), access.clone());
-        let service = service(&writers, settings, console);
+        let console = (hooks.console)(writers.clone(), access.clone());
+        let service = service(&writers, router_options, console);
         let stop = async {
             stop.await;
             for handle in writers.handles() {
@@ -147,7 +147,7 @@ impl ServeCommand {
                 "Without --data, nothing is kept: changes and history end with this process."
             });
         }
-        if !program.has_client {
+        if !hooks.has_client {
             terminal::note(
                 "This build has no WebAssembly client, so the console is server-rendered only. \
                  `make run` builds the client.",

@@ -32,8 +32,8 @@ enum BodyError {
 
 pub(in crate::api) async fn edit(call: WriterRequest) -> HandlerResult {
     let read = |body: &[u8]| serde_json::from_slice::<Batch>(body).map_err(BodyError::NotABatch);
-    let (batch, window) = (call.body(read).await?, dry_run(&call)?);
-    Ok(Json(apply_or_preview(&call, batch, window).await?).into_response())
+    let (batch, paging) = (call.body(read).await?, dry_run(&call)?);
+    Ok(Json(apply_or_preview(&call, batch, paging).await?).into_response())
 }
 
 pub(in crate::api) async fn put_config(call: WriterRequest) -> HandlerResult {
@@ -54,14 +54,14 @@ pub(in crate::api) async fn put_config(call: WriterRequest) -> HandlerResult {
     }
 }
 
-/// Previews `batch` if there is a `window` for the preview's lists; else applies it.
+/// Previews `batch` if there is a `paging` for the preview's lists; else applies it.
 async fn apply_or_preview(
     call: &WriterRequest,
     batch: Batch,
-    window: Option<Paging>,
+    paging: Option<Paging>,
 ) -> Result<EditOutcome, WriteError> {
-    Ok(match window {
-        Some(window) => EditOutcome::Preview(Box::new(call.handle.preview(batch, window).await?)),
+    Ok(match paging {
+        Some(paging) => EditOutcome::Preview(Box::new(call.handle.preview(batch, paging).await?)),
         None => EditOutcome::Applied(call.handle.edit(&call.authorized, batch).await?),
     })
 }

@@ -8,7 +8,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG};
 use axum::response::IntoResponse;
 
 use crate::Csv;
-use crate::api::snapshot_request::{SnapshotRequest, is_format, list, window};
+use crate::api::snapshot_request::{SnapshotRequest, is_format, list, paging};
 use crate::api::{HandlerResult, ReplyResult, WriterRequest};
 
 pub(in crate::api) async fn config(call: WriterRequest) -> HandlerResult {
@@ -24,7 +24,7 @@ pub(in crate::api) async fn config(call: WriterRequest) -> HandlerResult {
 }
 
 pub(in crate::api) async fn versions(call: WriterRequest) -> HandlerResult {
-    let versions = call.handle.versions(window(&call.params)?).await?;
+    let versions = call.handle.versions(paging(&call.params)?).await?;
     let reply = list(&call.params, |_| Ok(&versions), |_| Csv::versions(versions.items.clone()))?;
     Ok(reply.into_response("versions", call.api.query_pool))
 }

@@ -42,7 +42,7 @@ pub(super) struct Route {
     pub path: &'static str,
     /// The OpenAPI operation id, and the file name of a CSV download.
     pub id: &'static str,
-    pub rule: RequiredAccess,
+    pub access: RequiredAccess,
     pub summary: &'static str,
     pub parameters: &'static [&'static [Parameter]],
     pub request_schema: Option<DescribeSchema>,
@@ -86,14 +86,14 @@ impl Route {
     const fn get(
         path: &'static str,
         id: &'static str,
-        rule: RequiredAccess,
+        access: RequiredAccess,
         handler: Handler,
     ) -> Self {
         Self {
             method: &Method::GET,
             path,
             id,
-            rule,
+            access,
             summary: "",
             parameters: &[],
             request_schema: None,
@@ -107,28 +107,28 @@ impl Route {
     const fn post(
         path: &'static str,
         id: &'static str,
-        rule: RequiredAccess,
+        access: RequiredAccess,
         handler: Handler,
     ) -> Self {
-        Self { method: &Method::POST, ..Self::get(path, id, rule, handler) }
+        Self { method: &Method::POST, ..Self::get(path, id, access, handler) }
     }
 
     const fn put(
         path: &'static str,
         id: &'static str,
-        rule: RequiredAccess,
+        access: RequiredAccess,
         handler: Handler,
     ) -> Self {
-        Self { method: &Method::PUT, ..Self::get(path, id, rule, handler) }
+        Self { method: &Method::PUT, ..Self::get(path, id, access, handler) }
     }
 
     const fn delete(
         path: &'static str,
         id: &'static str,
-        rule: RequiredAccess,
+        access: RequiredAccess,
         handler: Handler,
     ) -> Self {
-        Self { method: &Method::DELETE, ..Self::get(path, id, rule, handler) }
+        Self { method: &Method::DELETE, ..Self::get(path, id, access, handler) }
     }
 
     const fn summary(self, summary: &'static str) -> Self {

@@ -188,9 +188,9 @@ impl WriterState {
         let spec = authorize_submission(self.cluster(), &authorized.who, spec)?;
         let id = spec.id.clone();
         // Submit before looking for a duplicate, since a failed lookup searches for similar ids.
-        if let Err(finding) = self.cluster().submit(spec.clone()) {
+        if let Err(issue) = self.cluster().submit(spec.clone()) {
             let Ok(earlier) = self.app(&id) else {
-                return Err(InvalidChange::AppRejected(finding.message.to_string()).into());
+                return Err(InvalidChange::AppRejected(issue.message.to_string()).into());
             };
             let AppRow { state, user, .. } = earlier.app;
             if state != AppState::Rejected || !owns(&authorized.who, &user) {

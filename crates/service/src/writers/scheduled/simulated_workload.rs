@@ -1,4 +1,4 @@
-//! Simulated workloads for a cluster that Allot runs itself: a scenario's timeline, or the demo.
+//! Simulated workloads for a cluster that Allot runs itself: a scenario, or the demo.
 
 use std::time::Duration;
 

@@ -25,21 +25,25 @@ use crate::store::records::ClusterRows;
 use crate::{StartError, StartResult, Writers};
 
 impl Writers {
-    /// Starts a writer for an engine that makes its own cluster, such as the demo, resuming from
+    /// Starts a writer for a workload that makes its own cluster, such as the demo, resuming from
     /// the store if that has the cluster. It returns once the first round is published.
     pub fn schedule(
         &self,
         source: SourceStatus,
         clock: Clock,
-        mut engine: impl SimulatedWorkload,
+        mut workload: impl SimulatedWorkload,
     ) -> StartResult {
         let mut startup = Startup::new(self, source, clock, None);
         let Some((cluster, current)) = startup.load()? else {
-            return startup.first_version(StandaloneBackend(engine), None);
+            return startup.first_version(StandaloneBackend(workload), None);
         };
-        engine.rewind(cluster.clone());
+        workload.rewind(cluster.clone());
         let context = startup.context(standalone::CAPABILITIES, &cluster, &current);
-        startup.start(WriterState::new(StandaloneBackend(engine), current), context, Some(cluster))
+        startup.start(
+            WriterState::new(StandaloneBackend(workload), current),
+            context,
+            Some(cluster),
+        )
     }
 
     /// Starts a writer for the cluster that files describe. If the store has the cluster, only what
@@ -54,8 +58,8 @@ impl Writers {
         let now = startup.clock.now();
         let Some((cluster, current)) = startup.load()? else {
             let digest = FilesDigest::of(&spec, now);
-            let timeline = Scenario::new(spec, now).map_err(StartError::Faulty)?;
-            return startup.first_version(StandaloneBackend(timeline), Some(digest));
+            let scenario = Scenario::new(spec, now).map_err(StartError::Faulty)?;
+            return startup.first_version(StandaloneBackend(scenario), Some(digest));
         };
         let context = startup.context(standalone::CAPABILITIES, &cluster, &current);
         let mut staged = StagedEdits::new(&context, &cluster, &current);
@@ -63,8 +67,8 @@ impl Writers {
         let mut changeset = staged.finish()?;
         changeset.notes.iter().for_each(|note| tracing::warn!("{note}"));
         changeset.cluster.resume_clock(now);
-        let timeline = Scenario::over(changeset.cluster.clone(), arrivals);
-        let mut state = WriterState::new(StandaloneBackend(timeline), current);
+        let scenario = Scenario::over(changeset.cluster.clone(), arrivals);
+        let mut state = WriterState::new(StandaloneBackend(scenario), current);
         state.commit(changeset, String::new(), String::new());
         startup.start(state, context, Some(cluster))
     }

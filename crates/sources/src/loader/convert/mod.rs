@@ -173,8 +173,8 @@ fn check(text: &str, report: &mut ConversionReport) -> Result<(), LoadError> {
     let cluster = Cluster::build(ClusterSpec { config, ..ClusterSpec::default() });
     let diagnostic =
         |SpecIssue { message, .. }| Diagnostic { file: NAME.into(), line: None, message };
-    let cluster = cluster.map_err(|findings| LoadError {
-        diagnostics: findings.into_iter().map(diagnostic).collect(),
+    let cluster = cluster.map_err(|issues| LoadError {
+        diagnostics: issues.into_iter().map(diagnostic).collect(),
     })?;
     report.differs.extend(cluster.warnings().iter().map(|warning| printable(&warning.message)));
     Ok(())

@@ -261,9 +261,9 @@ fn close_unprovisioned(config: &mut Config, report: &mut ConversionReport) {
         let inherited = || access.get(&queue.path.parent()?).cloned();
         let open: Vec<_> = queue.access.clone().or_else(inherited).unwrap_or_else(|| all.clone());
         match &queue.capacity_on {
-            Some(provisioned) if !parents.contains(&queue.path) => {
+            Some(capacity_on) if !parents.contains(&queue.path) => {
                 let closed =
-                    open.iter().filter(|name| !name.is_default() && !provisioned.contains(name));
+                    open.iter().filter(|name| !name.is_default() && !capacity_on.contains(name));
                 let mut names = Vec::new();
                 for name in closed {
                     let quota = queue.partitions.entry(name.clone()).or_default();

@@ -4,7 +4,7 @@
 //! is left out, so that the core does not report it again.
 
 mod convert;
-pub(crate) mod derived_figures;
+pub(crate) mod derived_fields;
 pub(crate) mod properties;
 mod queue_capacity_and_max;
 mod queue_mappings;
@@ -26,13 +26,13 @@ use allot_model::spec::QueueSpec;
 use allot_model::{PartitionName, QueuePath};
 
 use self::convert::RawConfig;
-use self::derived_figures::AmShares;
+use self::derived_fields::AmShares;
 use self::properties::{PREFIX, Properties, parse_number};
 use self::setting_error::SettingError::{self, NotNumber};
 use self::setting_error::SettingResult;
 use self::sibling_capacities::Siblings;
 use super::labels::{self, ANY, AccessibleLabels};
-use super::rest::facts;
+use super::rest::queue_fields;
 use super::{ResourceCalculator, policy};
 use crate::reported_fields::ReportedFields;
 
@@ -270,21 +270,22 @@ impl QueueReader<'_> {
         let mut setting =
             |name: &str| self.number(&format!("{path}.{name}")).or_else(|| self.number(name));
         spec.max_applications = setting("max-parallel-apps").map(|max| max as u32);
-        let mut facts = ReportedFields::default();
+        let mut fields = ReportedFields::default();
         if is_leaf {
             let percent = setting(USER_PERCENT).unwrap_or(100.0);
             let factor = setting(USER_FACTOR).unwrap_or(1.0);
-            facts.add(facts::USER_PERCENT, FieldValue::Percent(percent));
-            facts.add(facts::USER_FACTOR, facts::factor(factor));
+            fields.add(queue_fields::USER_PERCENT, FieldValue::Percent(percent));
+            fields.add(queue_fields::USER_FACTOR, queue_fields::factor(factor));
             spec.policy.sharing = policy::user_limits(percent, Some(factor));
             let max =
                 self.number(&format!("{path}.maximum-applications")).filter(|&max| max >= 0.0);
             spec.rules.max_submitted = max.map(|max| max as u32);
-            facts.add(facts::MAX_APPLICATIONS, max.map(|max| FieldValue::Count(max as u64)));
+            fields
+                .add(queue_fields::MAX_APPLICATIONS, max.map(|max| FieldValue::Count(max as u64)));
         }
         let ordering = self.text(&format!("{path}.ordering-policy"));
-        facts.text(facts::ORDERING, ordering.as_ref().map(|(policy, _)| policy.as_str()));
-        spec.owner.facts = facts.0;
+        fields.text(queue_fields::ORDERING, ordering.as_ref().map(|(policy, _)| policy.as_str()));
+        spec.owner.facts = fields.0;
         if let Some((name, _)) = ordering
             && is_leaf
         {

@@ -14,7 +14,7 @@ use super::properties::parse_number;
 use super::setting_error::{SettingError, SettingResult};
 use super::{AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, am_limit};
 use crate::reported_fields::ReportedFields;
-use crate::yarn::rest::facts;
+use crate::yarn::rest::queue_fields;
 use crate::yarn::{MIB, ResourceCalculator, VCORE, labels, unit_multiplier};
 
 const MAX_WEIGHT: f64 = 10_000.0;
@@ -32,8 +32,8 @@ impl QueueReader<'_> {
 
         let am_share = self.number(&format!("{path}.{AM_SHARE}")).or_else(|| self.number(AM_SHARE));
         for (partition, prefix) in prefixes {
-            let mut facts = ReportedFields::default();
-            let quota = self.quota(&prefix, &partition, &mut facts);
+            let mut fields = ReportedFields::default();
+            let quota = self.quota(&prefix, &partition, &mut fields);
             if !own.access.allows(&partition) {
                 let nothing = PerResource::All(Guarantee::Percent(Factor::whole(0)));
                 if quota.guaranteed != PerResource::Unset && quota.guaranteed != nothing {
@@ -52,7 +52,7 @@ impl QueueReader<'_> {
                 self.config.am_shares.insert((path.clone(), partition.clone()), share);
                 spec.policy.sharing_on.insert(partition.clone(), am_limit(share));
             }
-            spec.owner_by_partition.entry(partition.clone()).or_default().facts = facts.0;
+            spec.owner_by_partition.entry(partition.clone()).or_default().facts = fields.0;
             spec.partitions.insert(partition, quota);
         }
         spec.capacity_on = Some(spec.partitions.keys().cloned().collect());
@@ -63,7 +63,7 @@ impl QueueReader<'_> {
         &mut self,
         prefix: &str,
         partition: &PartitionName,
-        facts: &mut ReportedFields,
+        fields: &mut ReportedFields,
     ) -> Quota {
         let calculator = self.config.calculator;
         let written = |text: &str| match parse_number(text) {
@@ -71,11 +71,11 @@ impl QueueReader<'_> {
             None => FieldValue::Text(excerpt(text)),
         };
         let guaranteed = self.parsed(&format!("{prefix}.capacity"), |text| {
-            facts.add(facts::CONFIGURED_CAPACITY, written(text));
+            fields.add(queue_fields::CONFIGURED_CAPACITY, written(text));
             guarantee(text)
         });
         let max = self.parsed(&format!("{prefix}.maximum-capacity"), |text| {
-            facts.add(facts::CONFIGURED_MAX, written(text));
+            fields.add(queue_fields::CONFIGURED_MAX, written(text));
             max(text, !partition.is_default(), calculator)
         });
         Quota { guaranteed: guaranteed.unwrap_or_default(), max: max.unwrap_or_default() }

@@ -74,7 +74,7 @@ pub(super) fn convert(app: &App, queues: &QueueLookup) -> AppSpec {
         admitted: ACTIVATED.iter().any(|words| diagnostics.contains(words)),
         reservations: reservations(app),
         refusal: refusal(app, diagnostics, queues).map(Box::new),
-        facts: facts(app),
+        facts: reported_fields(app),
     };
     AppSpec {
         user: app.user.clone().unwrap_or_default(),
@@ -97,7 +97,7 @@ pub(super) fn usage(app: &App, queues: &QueueLookup) -> Vec<ReportedQueue> {
         let count = waiting.entry(partition_of(request)).or_default();
         *count = count.saturating_add(request.num_containers.count());
     }
-    let figures =
+    let usage_on =
         |partition: PartitionName, [used, reserved, pending]: [Resources; 3]| ReportedQueue {
             path: queues.path(app),
             pending_tasks: waiting.get(&partition).copied().unwrap_or(0),
@@ -110,12 +110,15 @@ pub(super) fn usage(app: &App, queues: &QueueLookup) -> Vec<ReportedQueue> {
     if app.resource_info.0.is_empty() {
         let used = memory_and_cpu(app.allocated_mb, app.allocated_v_cores);
         let label = label(app).or(app.am_node_label_expression.as_deref()).unwrap_or_default();
-        return vec![figures(partition(label), [used, Resources::default(), Resources::default()])];
+        return vec![usage_on(
+            partition(label),
+            [used, Resources::default(), Resources::default()],
+        )];
     }
     let rows = app.resource_info.0.iter().map(|row| {
         let amounts =
             [&row.used, &row.reserved, &row.pending].map(|resource| resource.amounts.clone());
-        figures(partition(&row.partition_name), amounts)
+        usage_on(partition(&row.partition_name), amounts)
     });
     rows.collect()
 }
@@ -221,19 +224,19 @@ fn message(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| format!("{kept}{}", if kept.len() < text.len() { "…" } else { "" }))
 }
 
-fn facts(app: &App) -> Vec<ReportedField> {
+fn reported_fields(app: &App) -> Vec<ReportedField> {
     let mut reserved = Resources::default();
     app.resource_info.0.iter().for_each(|row| reserved.add(&row.reserved.amounts));
     let outcome = app.final_status.as_deref().filter(|&status| status != "UNDEFINED");
 
-    let mut facts = ReportedFields::default();
-    facts.text(("state", "State in YARN"), &*app.state);
-    facts.text(("finalStatus", "Final status"), outcome);
-    facts.text(("applicationType", "Type"), app.application_type.as_deref());
-    facts.text(("applicationTags", "Tags"), app.application_tags.as_deref());
-    facts.percent(("progress", "Progress"), app.progress);
+    let mut fields = ReportedFields::default();
+    fields.text(("state", "State in YARN"), &*app.state);
+    fields.text(("finalStatus", "Final status"), outcome);
+    fields.text(("applicationType", "Type"), app.application_type.as_deref());
+    fields.text(("applicationTags", "Tags"), app.application_tags.as_deref());
+    fields.percent(("progress", "Progress"), app.progress);
     let master_label = app.am_node_label_expression.as_deref();
-    facts.text(("amNodeLabelExpression", "Label of its master"), master_label);
-    facts.amounts(("reserved", "Reserved"), Some(&reserved).filter(|amounts| !amounts.is_zero()));
-    facts.0
+    fields.text(("amNodeLabelExpression", "Label of its master"), master_label);
+    fields.amounts(("reserved", "Reserved"), Some(&reserved).filter(|amounts| !amounts.is_zero()));
+    fields.0
 }

@@ -125,15 +125,15 @@ impl YarnReplies {
             }
         }
         for row in usage {
-            let figures = all.get_mut(&row.partition);
-            if let Some(sized) = figures.filter(|figures| !figures.capacity.is_zero()) {
+            let totals = all.get_mut(&row.partition);
+            if let Some(sized) = totals.filter(|totals| !totals.capacity.is_zero()) {
                 sized.used.add(&row.used);
             }
             if !row.reserved.is_zero() {
                 all.entry(row.partition.clone()).or_default().reserved.add(&row.reserved);
             }
         }
-        all.into_iter().map(|(name, figures)| ReportedPartition { name, ..figures }).collect()
+        all.into_iter().map(|(name, totals)| ReportedPartition { name, ..totals }).collect()
     }
 }
 

@@ -5,11 +5,11 @@
 
 mod apps;
 pub(crate) mod cluster;
-pub(crate) mod facts;
 pub(crate) mod lenient;
 pub(crate) mod nodes;
 mod owner_rules;
 mod queue_capacity_and_max;
+pub(crate) mod queue_fields;
 mod queues;
 pub(crate) mod reply;
 mod users;
@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 
 use self::cluster::YarnReplies;
 use self::reply::{App, AppsReply, InfoReply, LabelsReply, NodesReply, SchedulerReply};
-use super::{SYSTEM, policy};
+use super::{ADAPTER, policy};
 use crate::poller::{self, FetchResult, PolledSource, RestApi};
 
 const API: &str = "/ws/v1/cluster";
@@ -64,7 +64,7 @@ impl PolledSource for Yarn {
         let apps = self.applications(http)?;
 
         let mut state = ClusterSpec { nodes, ..ClusterSpec::default() };
-        state.config.owner = SYSTEM.owner;
+        state.config.owner = ADAPTER.owner;
         state.config.policy = policy::partition();
         state.figures.nodes = load;
         let labels = labels.map(|reply| reply.unwrap_or_default().node_label_info.0);

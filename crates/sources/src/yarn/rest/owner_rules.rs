@@ -67,15 +67,15 @@ pub(super) fn shares(
 pub(super) fn users(queue: &Queue, path: &QueuePath) -> Vec<ReportedUser> {
     let rows =
         queue.users.0.iter().flat_map(|user| user.resources.0.iter().map(move |row| (user, row)));
-    let figures = rows.map(|(user, row)| ReportedUser {
+    let users = rows.map(|(user, row)| ReportedUser {
         path: path.clone(),
         partition: labels::partition(&row.partition_name),
         user: user.username.clone(),
         used: saturating_difference(&row.used.amounts, &row.reserved.amounts),
         drivers: row.am_used.as_ref().map(|am_used| am_used.amounts.clone()).unwrap_or_default(),
     });
-    let mut figures: Vec<_> =
-        figures.filter(|user| !(user.used.is_zero() && user.drivers.is_zero())).collect();
-    figures.sort_by(|a, b| (&a.user, &a.partition).cmp(&(&b.user, &b.partition)));
-    figures
+    let mut users: Vec<_> =
+        users.filter(|user| !(user.used.is_zero() && user.drivers.is_zero())).collect();
+    users.sort_by(|a, b| (&a.user, &a.partition).cmp(&(&b.user, &b.partition)));
+    users
 }

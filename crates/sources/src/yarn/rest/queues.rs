@@ -13,7 +13,7 @@ use allot_model::{PartitionName, QueuePath, Quota, Resources};
 
 use super::queue_capacity_and_max::LimitContext;
 use super::reply::Queue;
-use super::{ReplyError, facts, owner_rules, users};
+use super::{ReplyError, owner_rules, queue_fields, users};
 use crate::yarn::labels::{self, ANY, AccessibleLabels};
 use crate::yarn::{ResourceCalculator, policy, saturating_difference};
 
@@ -62,7 +62,7 @@ impl<'a> QueueTreeBuilder<'a> {
         parent: Option<&ParentQueue>,
     ) -> Result<(), ReplyError> {
         let mut spec = settings(queue, path.clone());
-        spec.owner.facts = facts::common(queue);
+        spec.owner.facts = queue_fields::common(queue);
         spec.owner.users = users::list(queue, None, self.limits.calculator);
         spec.rules = owner_rules::common(queue);
         if parent.is_none() {
@@ -144,10 +144,10 @@ impl<'a> QueueTreeBuilder<'a> {
             let sharing = UserLimitPolicy { driver_share, ..UserLimitPolicy::default() };
             spec.policy.sharing_on.insert(partition.clone(), sharing);
         }
-        let facts = facts::on_partition(queue, label, above, self.limits);
+        let fields = queue_fields::on_partition(queue, label, above, self.limits);
         let users = users::list(queue, Some(label), self.limits.calculator);
-        spec.owner_by_partition
-            .insert(partition.clone(), ReportedStats { headroom: None, facts, users });
+        let stats = ReportedStats { headroom: None, facts: fields, users };
+        spec.owner_by_partition.insert(partition.clone(), stats);
 
         let (Some(usage), []) = (queue.usage_on(label), &queue.queues.0[..]) else { return };
         let used = saturating_difference(&usage.used.amounts, &usage.reserved.amounts);

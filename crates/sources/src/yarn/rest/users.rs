@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use allot_model::owner::{FieldValue, UserUsage};
 use allot_model::{Limit, ResourceName, Resources};
 
-use super::facts::{AM_USED, INACTIVE_APPLICATIONS, amounts};
+use super::queue_fields::{AM_USED, INACTIVE_APPLICATIONS, amounts};
 use super::reply::{PartitionUsage, Queue, User};
 use crate::reported_fields::ReportedFields;
 use crate::yarn::ResourceCalculator;
@@ -41,21 +41,21 @@ fn convert(user: &User, label: Option<&str>, calculator: ResourceCalculator) -> 
     let max = if rows().count() <= 1 { limit.as_ref() } else { None };
     let max = max.into_iter().flat_map(Resources::iter);
 
-    let mut facts = ReportedFields::default();
+    let mut fields = ReportedFields::default();
     let title = "Limit, on the partition last scheduled";
-    facts.amounts(("userResourceLimit", title), limit.as_ref());
+    fields.amounts(("userResourceLimit", title), limit.as_ref());
     let weight = user.user_weight.map(|weight| FieldValue::Number(weight.number()));
-    facts.add(("userWeight", "Weight"), weight);
-    facts.amounts(AM_USED, row.and_then(|row| amounts(row.am_used.as_ref())));
-    facts.count(INACTIVE_APPLICATIONS, user.num_pending_applications);
+    fields.add(("userWeight", "Weight"), weight);
+    fields.amounts(AM_USED, row.and_then(|row| amounts(row.am_used.as_ref())));
+    fields.count(INACTIVE_APPLICATIONS, user.num_pending_applications);
     let is_active = user.is_active.map(|active| FieldValue::Flag(active.flag()));
-    facts.add(("isActive", "Asks for more"), is_active);
+    fields.add(("isActive", "Asks for more"), is_active);
     Some(UserUsage {
         name: user.username.clone(),
         used: Some(row.map_or(&user.resources_used, |row| &row.used).amounts.clone()),
         max: max.map(|(name, amount)| (name.clone(), Limit::AtMost(amount))).collect(),
         running_applications: Some(user.num_active_applications.count()),
-        facts: facts.0,
+        facts: fields.0,
         ..UserUsage::default()
     })
 }

@@ -88,7 +88,7 @@ pub(super) fn spec(app: &Application, context: &AppContext) -> AppSpec {
             preempted: app.allocations.iter().filter(|task| task.preempted.0).count() as u64,
             reservations,
             refusal: rejection::over_max(&app.rejection, &queue(app), context.tree).map(Box::new),
-            facts: facts(app),
+            facts: reported_fields(app),
             ..ReportedStatus::new(state(app))
         }),
         ..AppSpec::new(&app.id, queue(app))
@@ -163,11 +163,11 @@ fn constraints(request: &Task, context: &AppContext) -> Constraints {
     constraints
 }
 
-fn facts(app: &Application) -> Vec<ReportedField> {
-    let mut facts = ReportedFields::default();
-    facts.text(("state", "State"), &*app.state);
-    facts.text(("groups", "The user's groups"), &*app.groups.join(", "));
-    facts.nonzero(("maxUsed", "Most used at once"), &app.peak);
+fn reported_fields(app: &Application) -> Vec<ReportedField> {
+    let mut fields = ReportedFields::default();
+    fields.text(("state", "State"), &*app.state);
+    fields.text(("groups", "The user's groups"), &*app.groups.join(", "));
+    fields.nonzero(("maxUsed", "Most used at once"), &app.peak);
     let mut task_groups: Vec<_> = app.task_groups.iter().collect();
     task_groups.sort_by_key(|group| &group.name);
     for group in task_groups {
@@ -182,9 +182,9 @@ fn facts(app: &Application) -> Vec<ReportedField> {
             group.timed_out.count(),
         );
         let name = &group.name;
-        facts.text((&format!("taskGroup:{name}"), &format!("Task group {name}")), &*text);
+        fields.text((&format!("taskGroup:{name}"), &format!("Task group {name}")), &*text);
     }
-    facts.0
+    fields.0
 }
 
 fn message(app: &Application, context: &AppContext) -> Option<String> {

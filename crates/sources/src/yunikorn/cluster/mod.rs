@@ -19,7 +19,7 @@ use allot_model::{QueuePath, Resources, natural_order};
 
 use self::apps::AppContext;
 use self::queues::QueueTree;
-use super::SYSTEM;
+use super::ADAPTER;
 use super::queues_yaml::PartitionSetup;
 use super::rest::{Application, KubernetesData, Node, Partition, Queue, UserOrGroupUsage};
 
@@ -105,31 +105,32 @@ impl PartitionState {
 
         let members = self.apps.iter().filter(|app| !app.groups.is_empty());
         let groups = members.map(|app| (app.user.clone(), app.groups.clone())).collect();
-        let mut figures = ReportedUsage { groups, ..ReportedUsage::default() };
+        let mut usage = ReportedUsage { groups, ..ReportedUsage::default() };
         // Usage that no reply assigns to a queue is still the root's.
         let mut unassigned = Resources::default();
         if self.is_complete {
-            figures.nodes = usage_totals::on_nodes(&self.nodes, &self.apps, &reservations, false);
+            usage.nodes = usage_totals::on_nodes(&self.nodes, &self.apps, &reservations, false);
         } else if nodes.is_empty() {
-            figures.queues = usage_totals::sum_up(&tree, &mut apps);
-            figures.partitions.extend(usage_totals::cluster_totals(&tree, self.partition.as_ref()));
-            figures.partitions.iter().for_each(|whole| unassigned.add(&whole.used));
+            usage.queues = usage_totals::sum_up(&tree, &mut apps);
+            usage.partitions.extend(usage_totals::cluster_totals(&tree, self.partition.as_ref()));
+            usage.partitions.iter().for_each(|whole| unassigned.add(&whole.used));
         } else {
-            figures.queues = usage_totals::unlisted_leaves(&tree, &self.apps);
-            let lacks_tasks = !figures.queues.is_empty()
+            usage.queues = usage_totals::unlisted_leaves(&tree, &self.apps);
+            let lacks_tasks = !usage.queues.is_empty()
                 || (!tree.is_reported()
                     && usage_totals::runs_unlisted_apps(&self.nodes, &self.apps));
-            figures.nodes =
+            usage.nodes =
                 usage_totals::on_nodes(&self.nodes, &self.apps, &reservations, lacks_tasks);
-            figures.nodes.iter().for_each(|node| unassigned.add(&node.used));
+            usage.nodes.iter().for_each(|node| unassigned.add(&node.used));
         }
-        if figures.queues.is_empty() && !unassigned.is_zero() {
-            figures.queues.push(usage_totals::usage(QueuePath::root(), unassigned));
+        if usage.queues.is_empty() && !unassigned.is_zero() {
+            usage.queues.push(usage_totals::usage(QueuePath::root(), unassigned));
         }
 
         let placement = placement.unwrap_or_default();
-        let config = Config { owner: SYSTEM.owner, queues, policy, placement, ..Config::default() };
-        ClusterSpec { config, nodes, apps, figures }
+        let config =
+            Config { owner: ADAPTER.owner, queues, policy, placement, ..Config::default() };
+        ClusterSpec { config, nodes, apps, figures: usage }
     }
 }
 

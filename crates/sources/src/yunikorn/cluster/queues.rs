@@ -95,22 +95,23 @@ impl<'a> QueueTree<'a> {
                 .then_with(|| natural_order(left.as_str(), right.as_str()))
         });
         if let (Some(root), Some(partition)) = (specs.first_mut(), partition) {
-            let mut facts = ReportedFields::default();
-            facts.text(("nodeSortingPolicy", "Node order"), &*partition.node_sorting.policy);
-            facts.flag(("partitionPreemption", "Preemption in this cluster"), partition.preemption);
-            root.owner.facts.extend(facts.0);
+            let mut fields = ReportedFields::default();
+            fields.text(("nodeSortingPolicy", "Node order"), &*partition.node_sorting.policy);
+            fields
+                .flag(("partitionPreemption", "Preemption in this cluster"), partition.preemption);
+            root.owner.facts.extend(fields.0);
         }
         specs
     }
 
     fn spec(&self, path: &QueuePath, entry: &QueueEntry) -> QueueSpec {
-        let (mut spec, mut facts) = (QueueSpec::new(path.clone()), ReportedFields::default());
+        let (mut spec, mut fields) = (QueueSpec::new(path.clone()), ReportedFields::default());
         match (&entry.reply, entry.config) {
             (Some(reply), _) => {
-                add_status(&mut spec, &mut facts, reply);
-                add_settings(&mut spec, &mut facts, reply);
+                add_status(&mut spec, &mut fields, reply);
+                add_settings(&mut spec, &mut fields, reply);
             }
-            (None, Some(config)) => add_settings(&mut spec, &mut facts, &as_reply(config)),
+            (None, Some(config)) => add_settings(&mut spec, &mut fields, &as_reply(config)),
             (None, None) if path.depth() > 0 => {
                 spec.notes.push("No file gives this queue's limits.".into());
             }
@@ -121,13 +122,13 @@ impl<'a> QueueTree<'a> {
             spec.preemptible = !configs.any(|config| disables_preemption(&config.properties));
         }
         if let Some(config) = entry.config {
-            facts.text(("submitAcl", "May submit"), &*describe_acl(&config.submit_acl));
-            facts.text(("adminAcl", "May administer"), &*describe_acl(&config.admin_acl));
+            fields.text(("submitAcl", "May submit"), &*describe_acl(&config.submit_acl));
+            fields.text(("adminAcl", "May administer"), &*describe_acl(&config.admin_acl));
         }
         if path.depth() > 0 {
             spec.notes.extend(ineffective_reasons(entry).map(|reason| format!("Its {reason}.")));
         }
-        spec.owner.facts = facts.0;
+        spec.owner.facts = fields.0;
         spec
     }
 }
@@ -150,7 +151,7 @@ fn as_reply(config: &QueueConfig) -> Queue {
 }
 
 /// Copies the queue's quota and settings to `spec`.
-fn add_settings(spec: &mut QueueSpec, facts: &mut ReportedFields, queue: &Queue) {
+fn add_settings(spec: &mut QueueSpec, fields: &mut ReportedFields, queue: &Queue) {
     if spec.path.depth() > 0 {
         spec.quota.max = setting(&queue.max, Max::Amount);
         spec.quota.guaranteed = setting(&queue.guaranteed, Guarantee::Amount);
@@ -160,28 +161,28 @@ fn add_settings(spec: &mut QueueSpec, facts: &mut ReportedFields, queue: &Queue)
     spec.preemptible =
         queue.preemption.map_or_else(|| !disables_preemption(&queue.properties), |flag| flag.0);
 
-    facts.text(("sortingPolicy", "Order"), &*queue.sorting);
-    facts.flag(("prioritySorting", "Priority comes first"), queue.priority_sorting);
+    fields.text(("sortingPolicy", "Order"), &*queue.sorting);
+    fields.flag(("prioritySorting", "Priority comes first"), queue.priority_sorting);
     if queue.priority_offset.0 != 0 {
-        facts.text(("priorityOffset", "Priority offset"), &*queue.priority_offset.0.to_string());
+        fields.text(("priorityOffset", "Priority offset"), &*queue.priority_offset.0.to_string());
     }
-    facts.flag(("priorityFence", "Priority fence"), queue.priority_fence);
-    facts.flag(("preemptionFence", "Preemption fence"), queue.preemption_fence);
-    facts.text(("preemptionDelay", "Preemption delay"), &*queue.preemption_delay);
+    fields.flag(("priorityFence", "Priority fence"), queue.priority_fence);
+    fields.flag(("preemptionFence", "Preemption fence"), queue.preemption_fence);
+    fields.text(("preemptionDelay", "Preemption delay"), &*queue.preemption_delay);
     let template = &queue.template;
-    facts.nonzero(("templateGuaranteed", "Guarantee of a dynamic child"), &template.guaranteed);
-    facts.nonzero(("templateMax", "Max of a dynamic child"), &template.max);
+    fields.nonzero(("templateGuaranteed", "Guarantee of a dynamic child"), &template.guaranteed);
+    fields.nonzero(("templateMax", "Max of a dynamic child"), &template.max);
     if let Some(cap) = template.max_applications.cap() {
         let title = "Most applications in a dynamic child";
-        facts.add(("templateMaxApplications", title), FieldValue::Count(cap));
+        fields.add(("templateMaxApplications", title), FieldValue::Count(cap));
     }
     for (key, value) in &queue.properties {
-        facts.text((&format!("property:{key}"), key), value.as_str());
+        fields.text((&format!("property:{key}"), key), value.as_str());
     }
 }
 
 /// Copies the queue's state and usage to `spec`. Its headroom may be negative.
-fn add_status(spec: &mut QueueSpec, facts: &mut ReportedFields, queue: &Queue) {
+fn add_status(spec: &mut QueueSpec, fields: &mut ReportedFields, queue: &Queue) {
     spec.state = match queue.status.as_str() {
         "Draining" => QueueState::Draining,
         "Stopped" => QueueState::Stopped,
@@ -190,13 +191,13 @@ fn add_status(spec: &mut QueueSpec, facts: &mut ReportedFields, queue: &Queue) {
     spec.owner.headroom = queue.headroom.as_ref().map(Amounts::signed);
 
     if spec.path.depth() == 0 {
-        facts.nonzero(("clusterSize", "Size, cordoned nodes included"), &queue.max);
+        fields.nonzero(("clusterSize", "Size, cordoned nodes included"), &queue.max);
     }
-    facts.nonzero(("allocated", "Allocated, cordoned nodes included"), &queue.allocated);
+    fields.nonzero(("allocated", "Allocated, cordoned nodes included"), &queue.allocated);
     let shares = queue.percent_of_max.signed().into_iter();
     let shares = shares.map(|(name, share)| format!("{share}% {}", format::resource_noun(&name)));
-    facts.text(("absUsedCapacity", "Used of its own max"), &*Vec::from_iter(shares).join(", "));
-    facts.nonzero(("preempting", "Being preempted"), &queue.preempting);
+    fields.text(("absUsedCapacity", "Used of its own max"), &*Vec::from_iter(shares).join(", "));
+    fields.nonzero(("preempting", "Being preempted"), &queue.preempting);
 }
 
 pub(super) fn setting<T>(amounts: &Amounts, kind: fn(Amount) -> T) -> PerResource<T> {

@@ -25,7 +25,7 @@ pub(super) fn reservations(nodes: &[Node]) -> HashMap<&str, &str> {
     reserved
 }
 
-/// The figures of each node that has any. With `lacks_tasks` they include the allocations that
+/// The usage of each node that has any. With `lacks_tasks` it includes the allocations that
 /// `apps` do not account for.
 pub(super) fn on_nodes(
     nodes: &[Node],
@@ -47,36 +47,35 @@ pub(super) fn on_nodes(
         *tasks += 1;
     }
 
-    let figures = nodes.iter().map(|node| {
+    let rows = nodes.iter().map(|node| {
         let name = node.name.as_str();
         let foreign = node.occupied.resources();
-        let mut figures = ReportedNode { name: name.into(), foreign, ..ReportedNode::default() };
+        let mut row = ReportedNode { name: name.into(), foreign, ..ReportedNode::default() };
         // A request reserves a node because it does not fit yet, and holds only what is free.
         if let Some(wanted) = wanted.get(name) {
-            figures.reserved = combine(wanted, &node.available.resources(), Amount::min);
+            row.reserved = combine(wanted, &node.available.resources(), Amount::min);
         }
         if lacks_tasks {
             let (used, tasks) = listed.remove(name).unwrap_or_default();
-            figures.used = combine(&node.allocated.resources(), &used, Amount::saturating_sub);
-            figures.tasks = node.allocations.len().saturating_sub(tasks) as u64;
+            row.used = combine(&node.allocated.resources(), &used, Amount::saturating_sub);
+            row.tasks = node.allocations.len().saturating_sub(tasks) as u64;
         }
-        figures
+        row
     });
-    figures
-        .filter(|node| !(node.used.is_zero() && node.foreign.is_zero() && node.reserved.is_zero()))
+    rows.filter(|node| !(node.used.is_zero() && node.foreign.is_zero() && node.reserved.is_zero()))
         .collect()
 }
 
-/// The figures of the busy leaves that none of `apps` is in.
+/// The usage of the busy leaves that none of `apps` is in.
 pub(super) fn unlisted_leaves(tree: &QueueTree, apps: &[Application]) -> Vec<ReportedQueue> {
     let covered: HashSet<_> = apps.iter().filter(|app| !app.has_ended()).map(apps::queue).collect();
     let leaves = tree.leaves().filter(|(path, _)| !covered.contains(*path));
-    let figures = leaves.map(|(path, queue)| ReportedQueue {
+    let rows = leaves.map(|(path, queue)| ReportedQueue {
         pending: queue.pending.resources(),
         pending_tasks: pods(&queue.pending.resources()),
         ..usage(path.clone(), queue.allocated.resources())
     });
-    figures.filter(|queue| !(queue.used.is_zero() && queue.pending.is_zero())).collect()
+    rows.filter(|queue| !(queue.used.is_zero() && queue.pending.is_zero())).collect()
 }
 
 /// Whether a node runs an application that is not among `apps`.
@@ -87,27 +86,27 @@ pub(super) fn runs_unlisted_apps(nodes: &[Node], apps: &[Application]) -> bool {
 }
 
 /// For a cluster whose nodes are not listed: replaces each application's running tasks by their
-/// sum, and returns every queue's figures, from its own reply where there is one.
+/// sum, and returns every queue's usage, from its own reply where there is one.
 pub(super) fn sum_up(tree: &QueueTree, apps: &mut [AppSpec]) -> Vec<ReportedQueue> {
     let mut unreported = BTreeMap::new();
     for app in apps {
         let mut totals = AppTotals::default();
-        let mut figures = usage(app.queue.clone(), Resources::default());
+        let mut row = usage(app.queue.clone(), Resources::default());
         for GroupSpec { resources, running, pending, .. } in &mut app.groups {
             let times =
                 |n: u64| combine(resources, resources, |amount, _| amount * Amount::from(n));
             totals.running += running.len() as u64;
             totals.used.add(&times(running.len() as u64));
-            figures.pending_tasks += u64::from(*pending);
-            figures.pending.add(&times((*pending).into()));
+            row.pending_tasks += u64::from(*pending);
+            row.pending.add(&times((*pending).into()));
             running.clear();
         }
         app.groups.retain(|group| group.pending > 0);
-        if totals.running + figures.pending_tasks > 0 {
+        if totals.running + row.pending_tasks > 0 {
             totals.partitions.push(PartitionName::default());
             if !tree.is_reported() && tree.reply(&app.queue).is_none() {
-                figures.used = totals.used.clone();
-                unreported.insert(app.id.as_str(), figures);
+                row.used = totals.used.clone();
+                unreported.insert(app.id.as_str(), row);
             }
         }
         if let Some(observed) = &mut app.observed {

@@ -15,7 +15,7 @@ use allot_model::spec::ClusterSpec;
 use super::{SavedReplies, YuniKornFiles};
 use crate::loader::Loader;
 use crate::registry;
-use crate::yunikorn::SYSTEM;
+use crate::yunikorn::ADAPTER;
 use crate::yunikorn::cluster::{PartitionState, main_partition};
 use crate::yunikorn::queues_yaml::PartitionSetup;
 use crate::yunikorn::rest::{KubernetesData, StateDump, partition_name, version};
@@ -122,7 +122,7 @@ fn merge(spec: ClusterSpec, first: Location, defs: &mut Definitions, partial: &m
                        replies together, or its state dump";
         defs.error_hiding_config(first, message);
     }
-    whole.config.owner = SYSTEM.owner;
+    whole.config.owner = ADAPTER.owner;
     whole.config.queues = spec.config.queues;
     whole.config.policy = spec.config.policy;
     whole.config.placement = spec.config.placement;

@@ -9,9 +9,9 @@ use crate::prelude::*;
 
 impl SourceArgs {
     /// The `--cluster` cluster, else the first, with the applications that are still to arrive.
-    pub fn timeline(self, command: &'static str) -> Result<Scenario> {
+    pub fn scenario(self, command: &'static str) -> Result<Scenario> {
         let is_part = self.chosen_cluster().is_some_and(|name| name.contains('.'));
-        let timeline = match self.selected_specs(command)?.first() {
+        let scenario = match self.selected_specs(command)?.first() {
             Some(SourceSpec { kind: SourceKind::Files(paths), .. }) if !is_part => {
                 let files = self.options().files(paths);
                 let (spec, loaded) = files.scenario()?;
@@ -31,7 +31,7 @@ impl SourceArgs {
                 Scenario::resume(cluster)
             }
         };
-        timeline.map_err(CliError::ScheduleFiles)
+        scenario.map_err(CliError::ScheduleFiles)
     }
 }
 

@@ -1,4 +1,4 @@
-//! YARN's own figures for a queue, kept as facts. Keys are YARN's names for them.
+//! The fields that YARN reports of a queue, kept for display. Keys are YARN's names for them.
 
 use allot_model::Resources;
 use allot_model::owner::{FieldValue, ReportedField};
@@ -9,7 +9,7 @@ use super::reply::{PartitionCapacity, Queue};
 use crate::reported_fields::{FieldName, ReportedFields};
 use crate::yarn::Resource;
 
-// The facts that several modules report.
+// The fields that several modules report.
 pub(crate) const CONFIGURED_CAPACITY: FieldName = ("configuredCapacity", "Configured capacity");
 pub(crate) const CONFIGURED_MAX: FieldName = ("configuredMaxCapacity", "Configured max");
 pub(crate) const ABSOLUTE_CAPACITY: FieldName =
@@ -54,27 +54,27 @@ pub(super) fn amounts(resource: Option<&Resource>) -> Option<&Resources> {
 pub(super) fn common(queue: &Queue) -> Vec<ReportedField> {
     let enabled =
         |disabled: Option<JerseyNumber>| disabled.map(|flag| FieldValue::Flag(!flag.flag()));
-    let mut facts = ReportedFields::default();
-    facts.text(("mode", "Capacity mode"), queue.mode.as_deref());
-    facts.count(("numApplications", "Applications"), queue.num_applications);
+    let mut fields = ReportedFields::default();
+    fields.text(("mode", "Capacity mode"), queue.mode.as_deref());
+    fields.count(("numApplications", "Applications"), queue.num_applications);
     let active = queue.num_active_applications;
-    facts.count(("numActiveApplications", "Schedulable applications"), active);
-    facts.count(INACTIVE_APPLICATIONS, queue.num_pending_applications);
-    facts.count(("numContainers", "Containers"), queue.num_containers);
-    facts.count(MAX_APPLICATIONS, queue.max_applications);
+    fields.count(("numActiveApplications", "Schedulable applications"), active);
+    fields.count(INACTIVE_APPLICATIONS, queue.num_pending_applications);
+    fields.count(("numContainers", "Containers"), queue.num_containers);
+    fields.count(MAX_APPLICATIONS, queue.max_applications);
     let per_user = queue.max_applications_per_user;
-    facts.count(("maxApplicationsPerUser", "Max applications per user"), per_user);
-    facts.percent(USER_PERCENT, queue.user_limit);
-    facts.add(USER_FACTOR, queue.user_limit_factor.map(|scalar| factor(scalar.number())));
-    facts.text(ORDERING, queue.ordering_policy_info.as_deref());
-    facts.add(("preemption", "Preemption"), enabled(queue.preemption_disabled));
+    fields.count(("maxApplicationsPerUser", "Max applications per user"), per_user);
+    fields.percent(USER_PERCENT, queue.user_limit);
+    fields.add(USER_FACTOR, queue.user_limit_factor.map(|scalar| factor(scalar.number())));
+    fields.text(ORDERING, queue.ordering_policy_info.as_deref());
+    fields.add(("preemption", "Preemption"), enabled(queue.preemption_disabled));
     let within_queue = enabled(queue.intra_queue_preemption_disabled);
-    facts.add(("intraQueuePreemption", "Preemption within the queue"), within_queue);
+    fields.add(("intraQueuePreemption", "Preemption within the queue"), within_queue);
     let priority = queue.default_priority.map(|priority| FieldValue::Number(priority.number()));
-    facts.add(("defaultPriority", "Default priority"), priority);
+    fields.add(("defaultPriority", "Default priority"), priority);
     let creates = queue.auto_creation_eligibility.as_deref().filter(|&how| how != "off");
-    facts.text(("autoCreationEligibility", "Creates queues on demand"), creates);
-    facts.0
+    fields.text(("autoCreationEligibility", "Creates queues on demand"), creates);
+    fields.0
 }
 
 /// A queue's figures on one partition. `above` is its parent's row there.
@@ -84,15 +84,15 @@ pub(super) fn on_partition(
     above: Option<&PartitionCapacity>,
     limits: &LimitContext,
 ) -> Vec<ReportedField> {
-    let mut facts = ReportedFields::default();
+    let mut fields = ReportedFields::default();
     let row = queue.capacity_on(label);
     if let Some(row) = row {
         let weight = row.weight.map(JerseyNumber::number).filter(|&weight| weight >= 0.0);
-        facts.add(CONFIGURED_CAPACITY, configured_capacity(row, weight));
-        facts.add(("weight", "Weight"), weight.map(FieldValue::Number));
-        facts.percent(ABSOLUTE_CAPACITY, row.absolute_capacity);
+        fields.add(CONFIGURED_CAPACITY, configured_capacity(row, weight));
+        fields.add(("weight", "Weight"), weight.map(FieldValue::Number));
+        fields.percent(ABSOLUTE_CAPACITY, row.absolute_capacity);
         let effective_min = amounts(row.effective_min_resource.as_ref());
-        facts.amounts(("effectiveMinResource", "Effective capacity"), effective_min);
+        fields.amounts(("effectiveMinResource", "Effective capacity"), effective_min);
 
         let closes = limits.is_closed(row) && !above.is_some_and(|above| limits.is_closed(above));
         let max = match (row.own_amounts(above), row.own_percent()) {
@@ -100,31 +100,31 @@ pub(super) fn on_partition(
             (Some(amounts), _) => FieldValue::Resources(amounts.clone()),
             (None, percent) => FieldValue::Percent(percent.map_or(100.0, JerseyNumber::number)),
         };
-        facts.add(CONFIGURED_MAX, max);
-        facts.percent(ABSOLUTE_MAX, row.absolute_max_capacity);
-        facts.amounts(("effectiveMaxResource", "Effective max"), row.effective_max());
-        facts.percent(("usedCapacity", "Used, of its capacity"), row.used_capacity);
-        facts.percent(
+        fields.add(CONFIGURED_MAX, max);
+        fields.percent(ABSOLUTE_MAX, row.absolute_max_capacity);
+        fields.amounts(("effectiveMaxResource", "Effective max"), row.effective_max());
+        fields.percent(("usedCapacity", "Used, of its capacity"), row.used_capacity);
+        fields.percent(
             ("absoluteUsedCapacity", "Used, of the partition"),
             row.absolute_used_capacity,
         );
     }
 
-    let Some(usage) = queue.usage_on(label) else { return facts.0 };
-    facts.amounts(("used", "Used, with what is reserved"), &usage.used.amounts);
-    facts.amounts(("reserved", "Reserved"), &usage.reserved.amounts);
-    facts.amounts(("pending", "Pending, with what is reserved"), &usage.pending.amounts);
+    let Some(usage) = queue.usage_on(label) else { return fields.0 };
+    fields.amounts(("used", "Used, with what is reserved"), &usage.used.amounts);
+    fields.amounts(("reserved", "Reserved"), &usage.reserved.amounts);
+    fields.amounts(("pending", "Pending, with what is reserved"), &usage.pending.amounts);
     // Only a leaf runs application masters.
-    let Some(limit) = &usage.am_limit else { return facts.0 };
+    let Some(limit) = &usage.am_limit else { return fields.0 };
     let counted =
         |limit: &Resource| FieldValue::Resources(limits.calculator.counted(&limit.amounts));
-    facts.percent(AM_PERCENT, row.and_then(|row| row.max_am_limit_percentage));
-    facts.add(AM_LIMIT, counted(limit));
-    facts.amounts(AM_USED, amounts(usage.am_used.as_ref()));
+    fields.percent(AM_PERCENT, row.and_then(|row| row.max_am_limit_percentage));
+    fields.add(AM_LIMIT, counted(limit));
+    fields.amounts(AM_USED, amounts(usage.am_used.as_ref()));
     // The limit per user is 0 until the queue first has an application on the partition.
     let per_user = usage.user_am_limit.as_ref().filter(|limit| !limit.amounts.is_zero());
-    facts.add(("userAmLimit", "AM limit per user"), per_user.map(counted));
-    facts.0
+    fields.add(("userAmLimit", "AM limit per user"), per_user.map(counted));
+    fields.0
 }
 
 /// The capacity as it was written. From 3.4 only the vector has it: `capacity` may be derived.

@@ -12,7 +12,7 @@ use allot_model::spec::{ClusterSpec, Config, QueueSpec, ReportedUsage};
 use allot_model::{Amount, Guarantee, PartitionName, PerResource, QueuePath, ResourceName};
 
 use crate::reported_fields::ReportedFields;
-use crate::yarn::rest::facts;
+use crate::yarn::rest::queue_fields;
 
 /// YARN's default `yarn.scheduler.minimum-allocation-mb`, which is set in another file.
 const MINIMUM_ALLOCATION: Amount = 1 << 30;
@@ -36,9 +36,9 @@ pub(crate) fn add(spec: &mut ClusterSpec, am_shares: &AmShares) {
         for partition in Vec::from_iter(queue.owner_by_partition.keys().cloned()) {
             let Ok(detail) = query::queue(&trial, &queue.path, Some(&partition)) else { continue };
             let am_share = am_shares.get(&(queue.path.clone(), partition.clone())).copied();
-            let facts = figures_of(&detail.row, &partition, am_share);
+            let fields = fields_of(&detail.row, &partition, am_share);
             shrink_amounts(queue, &partition, &detail.row);
-            queue.owner_by_partition.entry(partition).or_default().facts.extend(facts.0);
+            queue.owner_by_partition.entry(partition).or_default().facts.extend(fields.0);
         }
     }
 }
@@ -58,18 +58,18 @@ fn shrink_amounts(queue: &mut QueueSpec, partition: &PartitionName, row: &QueueR
 }
 
 /// Absolute capacity, max and AM limit. All go by memory, which both of YARN's calculators count.
-fn figures_of(row: &QueueRow, partition: &PartitionName, am_share: Option<f64>) -> ReportedFields {
+fn fields_of(row: &QueueRow, partition: &PartitionName, am_share: Option<f64>) -> ReportedFields {
     let memory = ResourceName::memory();
     let (size, guaranteed) = (row.capacity.get(&memory), row.guaranteed.get(&memory));
     let max = Option::from(row.resolved_max.get(&memory)).map_or(size, |max: Amount| max.min(size));
     let percent = |fraction: f64| FieldValue::Percent((fraction * 1e6).round() / 1e4);
     let of_size = |amount: Amount| (size > 0).then(|| percent(amount as f64 / size as f64));
 
-    let mut facts = ReportedFields::default();
-    facts.add(facts::ABSOLUTE_CAPACITY, of_size(guaranteed));
-    facts.add(facts::ABSOLUTE_MAX, of_size(max));
+    let mut fields = ReportedFields::default();
+    fields.add(queue_fields::ABSOLUTE_CAPACITY, of_size(guaranteed));
+    fields.add(queue_fields::ABSOLUTE_MAX, of_size(max));
     let am_share = am_share.map(|share| share.clamp(0.0, 1.0));
-    facts.add(facts::AM_PERCENT, am_share.map(percent));
+    fields.add(queue_fields::AM_PERCENT, am_share.map(percent));
     if let Some(share) = am_share
         && size > 0
     {
@@ -77,8 +77,8 @@ fn figures_of(row: &QueueRow, partition: &PartitionName, am_share: Option<f64>) 
         let base = if partition.is_default() { max.max(guaranteed) } else { guaranteed };
         let units = ((base as f64 * share) as Amount).div_ceil(MINIMUM_ALLOCATION);
         let limit = units.saturating_mul(MINIMUM_ALLOCATION);
-        let name = (facts::AM_LIMIT.0, "AM limit, on an idle cluster");
-        facts.add(name, FieldValue::Resources([(memory, limit)].into_iter().collect()));
+        let name = (queue_fields::AM_LIMIT.0, "AM limit, on an idle cluster");
+        fields.add(name, FieldValue::Resources([(memory, limit)].into_iter().collect()));
     }
-    facts
+    fields
 }

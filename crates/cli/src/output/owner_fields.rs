@@ -16,13 +16,13 @@ pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
     let title = format!("What {} says of {}{scope}:", owner.title(), row.path);
     writeln!(out, "\n{}", printable(&title))?;
     Table::new(&row.owner_facts)
-        .text("Figure", |fact| &fact.title)
-        .text("Value", |fact| fact.value.describe())
+        .text("Figure", |field| &field.title)
+        .text("Value", |field| field.value.describe())
         .write(out)?;
     if !row.owner_facts.is_empty() && !users.is_empty() {
         writeln!(out)?;
     }
-    let in_words = |fact: &ReportedField| format!("{}: {}", fact.title, fact.value.describe());
+    let in_words = |field: &ReportedField| format!("{}: {}", field.title, field.value.describe());
     let number = |count: Option<u64>| count.map(|count| integer(count.into()));
     Table::new(users)
         .text("Name", |user| &user.name)
