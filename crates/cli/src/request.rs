@@ -57,14 +57,13 @@ pub struct RequestFlags {
 impl RequestFlags {
     /// The application called `id`, for a cluster whose resources `known` lists.
     pub fn application(&self, id: String, known: &Resources) -> Result<Application> {
-        let preferred =
-            |selector: &Selector| PreferredTerm { selector: selector.clone(), weight: 1 };
+        let preferred = |selector| PreferredTerm { selector, weight: 1 };
         let tasks = TaskRequest {
             count: Some(self.count),
             resources: self.resources(known)?,
             partition: self.partition.clone(),
             selector: self.selector.clone().unwrap_or_default(),
-            preferred: self.prefer.iter().map(preferred).collect(),
+            preferred: self.prefer.iter().cloned().map(preferred).collect(),
             tolerations: self.tolerate.iter().map(ToString::to_string).collect(),
             ..TaskRequest::default()
         };

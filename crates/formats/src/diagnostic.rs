@@ -72,6 +72,8 @@ pub struct FileError {
     pub message: String,
 }
 
+pub type FileResult<T = ()> = Result<T, FileError>;
+
 impl FileError {
     pub fn at(line: usize, message: impl fmt::Display) -> Self {
         Self { line: Some(line), message: message.to_string() }

@@ -9,24 +9,27 @@ pub struct InputLimit {
     what: &'static str,
 }
 
-pub const FILE_BYTES: InputLimit = InputLimit { max: 1 << 30, what: "bytes in a file" };
-pub const FOLDER_ENTRIES: InputLimit = InputLimit { max: 100_000, what: "entries in a folder" };
-pub const NESTING: InputLimit = InputLimit { max: 100, what: "levels of nesting" };
-pub const ENTRIES: InputLimit = InputLimit { max: 200_000, what: "entries in a list" };
-pub const VALUES: InputLimit = InputLimit { max: 20_000_000, what: "values in a document" };
-pub const ALIAS_BYTES: InputLimit = InputLimit { max: 32 << 20, what: "bytes repeated by aliases" };
-pub const COPIED_BYTES: InputLimit =
-    InputLimit { max: 512 << 20, what: "bytes repeated by `count`" };
-pub const COLUMNS: InputLimit = InputLimit { max: 1000, what: "columns" };
-pub const NODES: InputLimit = InputLimit { max: 200_000, what: "nodes" };
-pub const NODE_NAME: InputLimit = InputLimit { max: 253, what: "bytes in a node's name" };
-pub const PARTITIONS: InputLimit = InputLimit { max: 10_000, what: "partitions" };
-pub const QUEUES: InputLimit = InputLimit { max: 50_000, what: "queues" };
-pub const PLACEMENT_RULES: InputLimit = InputLimit { max: 10_000, what: "placement rules" };
-pub const APPLICATIONS: InputLimit = InputLimit { max: 200_000, what: "applications" };
-pub const RUNNING_TASKS: InputLimit = InputLimit { max: 5_000_000, what: "running tasks" };
-pub const PODS: InputLimit = InputLimit { max: 5_000_000, what: "pods" };
-pub const QUOTAS: InputLimit = InputLimit { max: 100_000, what: "resource quotas" };
+const fn at_most(max: usize, what: &'static str) -> InputLimit {
+    InputLimit { max, what }
+}
+
+pub const FILE_BYTES: InputLimit = at_most(1 << 30, "bytes in a file");
+pub const FOLDER_ENTRIES: InputLimit = at_most(100_000, "entries in a folder");
+pub const NESTING: InputLimit = at_most(100, "levels of nesting");
+pub const ENTRIES: InputLimit = at_most(200_000, "entries in a list");
+pub const VALUES: InputLimit = at_most(20_000_000, "values in a document");
+pub const ALIAS_BYTES: InputLimit = at_most(32 << 20, "bytes repeated by aliases");
+pub const COPIED_BYTES: InputLimit = at_most(512 << 20, "bytes repeated by `count`");
+pub const COLUMNS: InputLimit = at_most(1000, "columns");
+pub const NODES: InputLimit = at_most(200_000, "nodes");
+pub const NODE_NAME: InputLimit = at_most(253, "bytes in a node's name");
+pub const PARTITIONS: InputLimit = at_most(10_000, "partitions");
+pub const QUEUES: InputLimit = at_most(50_000, "queues");
+pub const PLACEMENT_RULES: InputLimit = at_most(10_000, "placement rules");
+pub const APPLICATIONS: InputLimit = at_most(200_000, "applications");
+pub const RUNNING_TASKS: InputLimit = at_most(5_000_000, "running tasks");
+pub const PODS: InputLimit = at_most(5_000_000, "pods");
+pub const QUOTAS: InputLimit = at_most(100_000, "resource quotas");
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("over the limit of {} {}", integer(.0.max as u128), .0.what)]

@@ -56,14 +56,9 @@ impl GangTimeouts {
         }
     }
 
-    fn release(
-        &self,
-        cache: &Cache,
-        app: &App,
-        Gang { placed, size, .. }: &Gang,
-        step: &mut StepWrites,
-    ) {
-        let (size, wait) = (count((*size).into(), "pod"), duration(self.timeout.as_secs()));
+    fn release(&self, cache: &Cache, app: &App, gang: &Gang, step: &mut StepWrites) {
+        let &Gang { placed, size, .. } = gang;
+        let (size, wait) = (count(size.into(), "pod"), duration(self.timeout.as_secs()));
         let message = format!("Released: only {placed} of its gang's {size} were bound for {wait}");
         for (id, pod) in cache.pods_of(app) {
             let is_member = pod.info.intent.as_ref().is_some_and(|spec| spec.gang_size.is_some());

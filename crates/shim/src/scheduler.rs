@@ -156,8 +156,8 @@ impl Shim {
 
     /// Applies the changes from Kubernetes and, if this replica may, schedules.
     pub fn step(&mut self, now: ClusterTime) -> RoundResult {
-        let (mut step, mut round) =
-            (StepWrites { now, ..StepWrites::default() }, RoundResult::default());
+        let mut step = StepWrites { now, ..StepWrites::default() };
+        let mut round = RoundResult::default();
         self.cache.cluster.advance(now);
         self.apply_update(&mut step);
         if self.may_decide() {

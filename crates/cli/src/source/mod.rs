@@ -66,7 +66,10 @@ impl SourceArgs {
     /// a last word that is not a file is the command's positional argument.
     pub fn reclaim_argument<T, E>(&mut self, parse: impl Fn(&str) -> Result<T, E>) -> Option<T> {
         let [_, .., last] = self.flags.files.as_slice() else { return None };
-        let argument = parse(last.to_str().filter(|_| !is_file_name(last))?).ok()?;
+        if is_file_name(last) {
+            return None;
+        }
+        let argument = parse(last.to_str()?).ok()?;
         self.flags.files.pop();
         Some(argument)
     }

@@ -9,6 +9,7 @@ use allot_model::spec::{AppSpec, GroupSpec, NodeSpec, QueueSpec};
 
 use super::field::{Field, FieldReader};
 use super::{apps, nodes, queues};
+use crate::diagnostic::FileResult;
 use crate::syntax::Value;
 use crate::syntax::yaml::Documents;
 use crate::{Definitions, FileError, LoadError};
@@ -67,7 +68,7 @@ fn read<T>(
     }
 }
 
-fn document(bytes: &[u8]) -> Result<Value<'_>, FileError> {
+fn document(bytes: &[u8]) -> FileResult<Value<'_>> {
     let mut documents = Documents::of_bytes(bytes)?;
     let first = documents.next_whole()?.ok_or_else(|| FileError::whole("it is empty"))?;
     match documents.next_whole()? {

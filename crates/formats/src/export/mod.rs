@@ -102,8 +102,7 @@ impl Export {
         };
         let (nodes, apps) = (each(self.nodes), each(self.applications));
         let SourceInfo { description, version, read_at, notes } = self.source;
-        let source =
-            SourceStatus { description, version, read_at, notes, ..SourceStatus::default() };
+        let source = SourceStatus { description, version, read_at, notes, ..Default::default() };
         (ClusterSpec { config, nodes, apps, figures: self.figures.into() }, source)
     }
 }

@@ -6,8 +6,9 @@ use memchr::memmem;
 use serde::Deserialize;
 
 use super::{Export, FORMAT, OwnerLookup, VERSION};
+use crate::diagnostic::{FileError, FileResult};
+use crate::limits;
 use crate::syntax::json;
-use crate::{FileError, limits};
 
 /// Allot writes the format's name first, so a file that has it this early is meant as an export.
 const OPENING_BYTES: usize = 64;
@@ -20,10 +21,7 @@ struct Header {
 }
 
 /// The cluster in `text`, and where it came from; `None` if `text` is not an export.
-pub fn read(
-    text: &str,
-    owners: OwnerLookup,
-) -> Option<Result<(ClusterSpec, SourceStatus), FileError>> {
+pub fn read(text: &str, owners: OwnerLookup) -> Option<FileResult<(ClusterSpec, SourceStatus)>> {
     let quoted_name = format!("\"{FORMAT}\"");
     let named_at = json::looks_like_json(text)
         .then(|| memmem::find(text.as_bytes(), quoted_name.as_bytes()))??;
@@ -34,11 +32,7 @@ pub fn read(
     }
 }
 
-fn open(
-    text: &str,
-    version: u64,
-    owners: OwnerLookup,
-) -> Result<(ClusterSpec, SourceStatus), FileError> {
+fn open(text: &str, version: u64, owners: OwnerLookup) -> FileResult<(ClusterSpec, SourceStatus)> {
     if version > VERSION {
         return Err(FileError::whole(format!(
             "this export is of version {version}, and this Allot reads up to version {VERSION}; \

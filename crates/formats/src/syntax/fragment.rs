@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 
 use super::json;
 use super::value::Value;
-use crate::diagnostic::FileError;
+use crate::diagnostic::FileResult;
 
 #[derive(Clone, Copy)]
 pub enum Fragment<'a> {
@@ -20,7 +20,7 @@ impl Fragment<'_> {
         }
     }
 
-    pub fn parse<T: DeserializeOwned>(self) -> Result<T, FileError> {
+    pub fn parse<T: DeserializeOwned>(self) -> FileResult<T> {
         match self {
             Self::Json { text, line } => json::parse(text, line),
             Self::Yaml(value) => T::deserialize(value),

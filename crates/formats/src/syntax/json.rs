@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::diagnostic::FileError;
+use crate::diagnostic::{FileError, FileResult};
 
 /// Whether the text starts as JSON does, and not as YAML in braces.
 pub fn looks_like_json(text: &str) -> bool {
@@ -33,22 +33,20 @@ pub struct DocumentHeader<'a> {
     pub items: Option<Vec<&'a RawValue>>,
 }
 
-/// Each document of `text`, with its top level. The iterator ends after an error.
-pub fn documents(
-    text: &str,
-) -> impl Iterator<Item = Result<(&str, DocumentHeader<'_>), FileError>> {
+/// Each document of `text`, with its header. The iterator ends after an error.
+pub fn documents(text: &str) -> impl Iterator<Item = FileResult<(&str, DocumentHeader<'_>)>> {
     let mut stream = serde_json::Deserializer::from_str(text).into_iter();
     std::iter::from_fn(move || {
         let start = stream.byte_offset();
         Some(match stream.next()? {
-            Ok(top_level) => Ok((text[start..stream.byte_offset()].trim_start(), top_level)),
+            Ok(header) => Ok((text[start..stream.byte_offset()].trim_start(), header)),
             Err(error) => Err(file_error(&error, 1)),
         })
     })
 }
 
 /// Parses a part of a file that starts on `line`.
-pub fn parse<T: DeserializeOwned>(part: &str, line: usize) -> Result<T, FileError> {
+pub fn parse<T: DeserializeOwned>(part: &str, line: usize) -> FileResult<T> {
     serde_json::from_str(part).map_err(|error| file_error(&error, line))
 }
 

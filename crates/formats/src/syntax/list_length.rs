@@ -5,10 +5,10 @@
 
 use super::json;
 use super::lines::LineCounter;
-use crate::diagnostic::FileError;
+use crate::diagnostic::{FileError, FileResult};
 use crate::limits::{ENTRIES, LimitExceeded, NESTING};
 
-pub fn check(text: &str) -> Result<(), FileError> {
+pub fn check(text: &str) -> FileResult {
     let scan = if json::looks_like_json(text) { in_json } else { in_block_yaml };
     match scan(text.as_bytes(), ENTRIES.max) {
         Some(offset) => {

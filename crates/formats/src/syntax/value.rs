@@ -10,7 +10,7 @@ use allot_model::format::excerpt;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserializer, IntoDeserializer, Visitor};
 
-use crate::diagnostic::FileError;
+use crate::diagnostic::{FileError, FileResult};
 
 /// Lists and maps are shared, so an alias costs no memory.
 #[derive(Clone, Debug)]
@@ -128,8 +128,8 @@ impl de::Error for FileError {
 impl<'de> Deserializer<'de> for &Value<'_> {
     type Error = FileError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
-        let result: Result<_, FileError> = match &self.data {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> FileResult<V::Value> {
+        let result: FileResult<_> = match &self.data {
             ValueKind::Omitted | ValueKind::Null => visitor.visit_str(""),
             ValueKind::Text(text) => visitor.visit_str(text),
             ValueKind::List(items) => visitor.visit_seq(SeqDeserializer::new(items.iter())),
@@ -141,20 +141,20 @@ impl<'de> Deserializer<'de> for &Value<'_> {
         result.map_err(|error| FileError { line: error.line.or(Some(self.line)), ..error })
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> FileResult<V::Value> {
         if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> FileResult<V::Value> {
         visitor.visit_bool(self.flag().map_err(|cause| FileError::at(self.line, cause))?)
     }
 
-    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
+    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> FileResult<V::Value> {
         visitor
             .visit_i32(self.integer("an integer").map_err(|cause| FileError::at(self.line, cause))?)
     }
 
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FileError> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> FileResult<V::Value> {
         visitor.visit_unit()
     }
 

@@ -9,7 +9,7 @@ use allot_model::format::excerpt;
 use granit_parser::{ErrorKind, Event, Parser, ScanError, StrInput};
 
 use super::value::{Entry, Value, ValueKind};
-use crate::diagnostic::FileError;
+use crate::diagnostic::{FileError, FileResult};
 use crate::limits::{ALIAS_BYTES, ENTRIES, LimitCounter, LimitExceeded, NESTING, VALUES};
 
 /// Whether the first line that is not blank or a comment starts as YAML does.
@@ -62,17 +62,17 @@ impl<'a> Documents<'a> {
     }
 
     /// The documents of an upload, which must be UTF-8.
-    pub fn of_bytes(bytes: &'a [u8]) -> Result<Self, FileError> {
+    pub fn of_bytes(bytes: &'a [u8]) -> FileResult<Self> {
         let text = str::from_utf8(bytes).map_err(|_| FileError::whole("it is not valid UTF-8"))?;
         Ok(Self::new(text.trim_start_matches('\u{feff}'), 1))
     }
 
     /// The next document, with all of its items kept.
-    pub fn next_whole(&mut self) -> Result<Option<Value<'a>>, FileError> {
+    pub fn next_whole(&mut self) -> FileResult<Option<Value<'a>>> {
         self.next(&mut |_| false)
     }
 
-    pub fn next(&mut self, take: ItemConsumer) -> Result<Option<Value<'a>>, FileError> {
+    pub fn next(&mut self, take: ItemConsumer) -> FileResult<Option<Value<'a>>> {
         self.anchors.clear();
         self.values = LimitCounter::new(VALUES);
         while let Some((event, line)) = self.event()? {
@@ -83,7 +83,7 @@ impl<'a> Documents<'a> {
         Ok(None)
     }
 
-    fn event(&mut self) -> Result<Option<(Event<'a>, usize)>, FileError> {
+    fn event(&mut self) -> FileResult<Option<(Event<'a>, usize)>> {
         match self.parser.next().transpose() {
             Ok(next) => Ok(next.map(|(event, span)| (event, self.lines_above + span.start.line()))),
             Err(error) => Err(self.syntax_error(&error)),
@@ -105,7 +105,7 @@ impl<'a> Documents<'a> {
         &mut self,
         depth: usize,
         take: Option<ItemConsumer>,
-    ) -> Result<Option<MeasuredValue<'a>>, FileError> {
+    ) -> FileResult<Option<MeasuredValue<'a>>> {
         match self.event()? {
             Some((event, line)) if event.is_node() => {
                 self.build(event, line, depth + 1, take).map(Some)
@@ -120,7 +120,7 @@ impl<'a> Documents<'a> {
         line: usize,
         depth: usize,
         take: Option<ItemConsumer>,
-    ) -> Result<MeasuredValue<'a>, FileError> {
+    ) -> FileResult<MeasuredValue<'a>> {
         let over_limit = |error| FileError::at(line, error);
         NESTING.check(depth).and(self.values.add(1)).map_err(over_limit)?;
         // Unquoted, the selector `!spot` is a tag on nothing, and would select every node.
@@ -166,7 +166,7 @@ impl<'a> Documents<'a> {
         list: &mut MeasuredValue<'a>,
         depth: usize,
         mut take: Option<ItemConsumer>,
-    ) -> Result<(), FileError> {
+    ) -> FileResult {
         let mut items = Vec::new();
         let mut before = self.values.clone();
         while let Some(item) = self.child(depth, None)? {
@@ -190,7 +190,7 @@ impl<'a> Documents<'a> {
         map: &mut MeasuredValue<'a>,
         depth: usize,
         mut take: Option<ItemConsumer>,
-    ) -> Result<(), FileError> {
+    ) -> FileResult {
         let mut entries = Vec::new();
         let mut merged = Vec::new();
         while let Some(key) = self.child(depth, None)? {
@@ -225,7 +225,7 @@ impl<'a> MeasuredValue<'a> {
 }
 
 /// Adds the entries of the maps given under `<<`. The first to give a key wins.
-fn merge<'a>(entries: &mut Vec<Entry<'a>>, merged: &[Value<'a>]) -> Result<(), FileError> {
+fn merge<'a>(entries: &mut Vec<Entry<'a>>, merged: &[Value<'a>]) -> FileResult {
     let mut keys: HashSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
     for map in merged.iter().flat_map(Value::one_or_more) {
         let ValueKind::Map(more) = &map.data else {

@@ -59,14 +59,13 @@ impl Access {
     }
 
     fn new(store: Store, policy: AccessPolicy) -> Self {
-        let RequestLimits { rate, streams, streams_per_client, polls, polls_per_client } =
-            policy.limits;
+        let limits = &policy.limits;
         Self(Arc::new(AccessInner {
             tokens: TokenStore::new(store.clone(), policy.token.clone()),
             log: AuditLog::new(store),
-            rate_limiter: RateLimiter::new(rate),
-            streams: ConnectionLimit::new("streams", streams, streams_per_client),
-            polls: ConnectionLimit::new("long polls", polls, polls_per_client),
+            rate_limiter: RateLimiter::new(limits.rate),
+            streams: ConnectionLimit::new("streams", limits.streams, limits.streams_per_client),
+            polls: ConnectionLimit::new("long polls", limits.polls, limits.polls_per_client),
             policy,
         }))
     }

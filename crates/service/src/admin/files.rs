@@ -24,6 +24,9 @@ pub(crate) const FILES_DIGEST_KIND: &str = "seed";
 /// Reads the server's files again.
 pub type ReloadFiles = Box<dyn Fn() -> Result<ClusterSpec, LoadError> + Send + Sync>;
 
+/// Applications that are still to be submitted, each with the time at which it is due.
+type Arrivals = Vec<(ClusterTime, AppSpec)>;
+
 /// Enough of the server's files, as they were last read, to tell what has changed in them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FilesDigest {
@@ -77,10 +80,8 @@ impl StagedEdits<'_> {
             return Err(InvalidChange::FilesHaveNoQueue.into());
         }
         // New applications wait for the next start, since their `at` counts from a start.
-        let new = FilesDigest {
-            apps: old.apps.clone(),
-            ..FilesDigest::of(&spec, ClusterTime::default())
-        };
+        let mut new = FilesDigest::of(&spec, ClusterTime::default());
+        new.apps.clone_from(&old.apps);
         self.changes.push("Read the server's files again".into());
         self.replace_config(spec.config, |name| old.partitions.contains(name))?;
         self.sync_nodes(spec.nodes, &old, new)
@@ -88,11 +89,7 @@ impl StagedEdits<'_> {
 
     /// At startup, applies what has changed in the files since they were last read, and returns the
     /// applications that are still to arrive. For all else the stored state wins.
-    pub fn restart(
-        &mut self,
-        spec: ClusterSpec,
-        now: ClusterTime,
-    ) -> WriteResult<Vec<(ClusterTime, AppSpec)>> {
+    pub fn restart(&mut self, spec: ClusterSpec, now: ClusterTime) -> WriteResult<Arrivals> {
         let (old, stored) = (self.stored_digest()?, self.cluster.now().unwrap_or_default());
         let mut new = FilesDigest::of(&spec, now.max(ClusterTime(stored.0.saturating_add(1))));
         for (id, due) in &mut new.apps {

@@ -148,10 +148,10 @@ impl StagedEdits<'_> {
                 let phrase = if text.is_empty() { "all".into() } else { excerpt(&text) };
                 Ok((names, format!("{nodes} ({phrase})")))
             }
-            NodeSelection::Names(names) if names.is_empty() => {
-                Err(InvalidChange::NoNodeNamed.into())
-            }
             NodeSelection::Names(names) => {
+                if names.is_empty() {
+                    return Err(InvalidChange::NoNodeNamed.into());
+                }
                 let unknown = names.iter().filter(|name| self.nodes_covered_by(name).is_empty());
                 let unknown: Vec<_> = unknown.map(|name| excerpt(name)).collect();
                 if !unknown.is_empty() {

@@ -10,7 +10,8 @@ use allot_model::spec::{Config, QueueSpec};
 use allot_model::{Labels, QueuePath};
 
 use super::staging::{StagedEdits, list_some};
-use crate::error::{InvalidChange, WriteResult};
+use crate::error::InvalidChange::{self, AddIsWhatIfOnly, DrainIsWhatIfOnly};
+use crate::error::WriteResult;
 
 const MAX_QUEUES_LISTED: usize = 10;
 
@@ -68,10 +69,8 @@ impl StagedEdits<'_> {
                 Edit::Label { nodes: self.select_nodes(nodes)?, set, remove }
             }
             WhatIfChange::Uncordon(nodes) => Edit::Uncordon { nodes: self.select_nodes(nodes)? },
-            WhatIfChange::Drain(_) => {
-                return Err(InvalidChange::DrainIsWhatIfOnly(line.into()).into());
-            }
-            WhatIfChange::Add(..) => return Err(InvalidChange::AddIsWhatIfOnly(line.into()).into()),
+            WhatIfChange::Drain(_) => return Err(DrainIsWhatIfOnly(line.into()).into()),
+            WhatIfChange::Add(..) => return Err(AddIsWhatIfOnly(line.into()).into()),
         };
         self.apply_edit(edit)
     }

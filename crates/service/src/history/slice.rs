@@ -36,6 +36,7 @@ impl ReadPlan {
         let key = label.as_ref().map_or("", |key| key.as_str());
         let scope = group_of(partition.as_ref());
         let [leaves, parents] = RecordKind::of_queues(partition.is_some());
+        let single = |kind, key| (vec![(kind, key)], None);
         let group = |kind, group: &str| {
             let parts = (kind, RecordKey::whole(group), RecordKey::end(group));
             (vec![(kind, RecordKey::whole(group))], Some(parts))
@@ -48,9 +49,7 @@ impl ReadPlan {
                 group(RecordKind::ValueQueues, &format!("{key}={value}"))
             }
             (Some(GroupBy::Queue), None, None) => group(leaves, scope),
-            (None, _, Some(value)) => {
-                (vec![(RecordKind::Values, RecordKey::named(key, value))], None)
-            }
+            (None, _, Some(value)) => single(RecordKind::Values, RecordKey::named(key, value)),
             (_, Some(queue), None) => {
                 let own = RecordKey::named(scope, queue.as_str());
                 // `/` follows `.` in ASCII, so this range covers all the queue's descendants.
@@ -58,9 +57,9 @@ impl ReadPlan {
                 (vec![(leaves, own.clone()), (parents, own)], by.map(|_| below))
             }
             (None, None, None) if partition.is_some() => {
-                (vec![(RecordKind::Partitions, RecordKey::named("", scope))], None)
+                single(RecordKind::Partitions, RecordKey::named("", scope))
             }
-            (None, None, None) => (vec![(RecordKind::Partitions, RecordKey::whole(""))], None),
+            (None, None, None) => single(RecordKind::Partitions, RecordKey::whole("")),
         };
         let presence_marker = label.as_ref().and(whole.first());
         let presence_marker = presence_marker.map(|&(kind, _)| (kind, RecordKey::whole(key)));

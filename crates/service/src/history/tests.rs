@@ -43,10 +43,8 @@ fn load(text: &str) -> Snapshot {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     let cluster = allot_sources::loader::load(&[file.path().into()], None).unwrap().cluster;
-    Snapshot::new(
-        cluster,
-        SourceStatus { name: "main".into(), live: true, ..SourceStatus::default() },
-    )
+    let source = SourceStatus { name: "main".into(), live: true, ..SourceStatus::default() };
+    Snapshot::new(cluster, source)
 }
 
 fn with_tasks(cluster: &str, tasks: &[Task]) -> Snapshot {
@@ -195,10 +193,8 @@ fn a_point_is_a_mean_over_time_with_its_peak_and_its_limits() {
 #[test]
 fn a_stale_source_and_a_stalled_process_leave_gaps() {
     let mut server = TestServer::new();
-    server
-        .writers
-        .snapshots()
-        .register_source(SourceStatus { name: "main".into(), ..SourceStatus::default() });
+    let source = SourceStatus { name: "main".into(), ..SourceStatus::default() };
+    server.writers.snapshots().register_source(source);
     server.pass(600);
     assert_eq!(server.usage("").period.observed_seconds, 0);
     server.run(&BUSY, 600);
@@ -250,8 +246,7 @@ fn what_a_source_hides_is_unknown() {
     let queue =
         ReportedQueue { path, partition, used: used(), borrowed, reserved, pending, pending_tasks };
     let node = ReportedNode { name: "t".into(), used: used(), ..ReportedNode::default() };
-    let figures =
-        ReportedUsage { nodes: vec![node], queues: vec![queue], ..ReportedUsage::default() };
+    let figures = ReportedUsage { nodes: vec![node], queues: vec![queue], ..Default::default() };
     snapshot.cluster =
         Cluster::build(ClusterSpec { figures, ..snapshot.cluster.describe() }).unwrap();
     let mut server = TestServer::new();

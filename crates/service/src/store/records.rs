@@ -168,8 +168,8 @@ impl<'a> ClusterRows<'a> {
         };
         let task = |row: &Row| {
             let task = RunningTask { node: row.get(3)?, name: row.get(4)? };
-            let (group, started, borrowed) =
-                (row.get(2)?, ClusterTime(unsigned(row, 5)?), row.get(6)?);
+            let (group, borrowed) = (row.get(2)?, row.get(6)?);
+            let started = ClusterTime(unsigned(row, 5)?);
             Ok(((row.get(0)?, row.get(1)?), Some(TaskRecord { group, task, started, borrowed })))
         };
         Ok(Delta {

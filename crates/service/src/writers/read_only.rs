@@ -26,10 +26,8 @@ impl AttachedSource {
     /// `description` is shown to users, so it must hold no credential.
     pub fn new(name: &str, description: &str, reader: Box<dyn LiveSource>) -> Self {
         let (name, description) = (name.into(), description.into());
-        Self {
-            source: SourceStatus { name, description, live: true, ..SourceStatus::default() },
-            reader,
-        }
+        let source = SourceStatus { name, description, live: true, ..SourceStatus::default() };
+        Self { source, reader }
     }
 
     /// The source, as it is shown before its first reading.

@@ -7,7 +7,8 @@ use allot_model::affinity::PodAffinity;
 use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
 use allot_model::{PartitionName, QueuePath};
 
-use super::{App, Cache, Gang, PendingGroup, Pod, PodAccounting, queues};
+use super::PodAccounting::{self, Absent, Failed, OnNode, Pending, Succeeded};
+use super::{App, Cache, Gang, PendingGroup, Pod, queues};
 use crate::{PodId, PodRequirements, SchedulingSpec};
 
 pub(super) struct AppWithPods {
@@ -44,14 +45,12 @@ impl Cache {
         let common = app.rejection.clone().or_else(|| gang.as_ref()?.shortfall());
         let (mut groups, mut waiting) = (Vec::<GroupSpec>::new(), Vec::<VecDeque<_>>::new());
         let (mut by_key, mut by_address, mut priority) = (HashMap::new(), HashMap::new(), None);
-        for &(id, pod, role) in pods.iter().filter(|entry| entry.2 != PodAccounting::Absent) {
+        for &(id, pod, role) in pods.iter().filter(|entry| entry.2 != Absent) {
             let (info, Some(wanted)) = (&pod.info, &pod.info.intent) else { continue };
             let own = info.requirements.blocker.as_deref().or(pod.backoff_reason.as_deref());
-            let gate_reason =
-                if role == PodAccounting::Pending { own.or(common.as_deref()) } else { None };
-            let non_preemptible = app.is_protected
-                && matches!(role, PodAccounting::OnNode(_))
-                && !info.is_terminating;
+            let gate_reason = if role == Pending { own.or(common.as_deref()) } else { None };
+            let non_preemptible =
+                app.is_protected && matches!(role, OnNode(_)) && !info.is_terminating;
             // Equivalent pods mostly share interned parts, whose addresses are cheaper to hash.
             let parts =
                 (Arc::as_ptr(&info.requirements), Arc::as_ptr(&info.labels), Arc::as_ptr(wanted));
@@ -76,16 +75,16 @@ impl Cache {
             });
             let group = &mut groups[index];
             match role {
-                PodAccounting::Pending => {
+                Pending => {
                     group.pending += 1;
                     waiting[index].push_back(id.clone());
                 }
-                PodAccounting::OnNode(node) => group.running.push(task(id, node)),
-                PodAccounting::Succeeded => group.finished += 1,
-                PodAccounting::Failed => group.failed += 1,
-                PodAccounting::Absent => {}
+                OnNode(node) => group.running.push(task(id, node)),
+                Succeeded => group.finished += 1,
+                Failed => group.failed += 1,
+                Absent => {}
             }
-            let is_live = matches!(role, PodAccounting::Pending | PodAccounting::OnNode(_));
+            let is_live = matches!(role, Pending | OnNode(_));
             priority = priority.max(Some((is_live, wanted.priority)));
         }
         let spec = AppSpec {

@@ -59,10 +59,7 @@ struct UpdateQueueState {
 impl UpdateQueue {
     pub fn new(wake: Box<dyn Fn() + Send + Sync>) -> Self {
         let watch_error = Some("Allot has not yet read the whole cluster".into());
-        Self {
-            state: Mutex::new(UpdateQueueState { watch_error, ..UpdateQueueState::default() }),
-            wake,
-        }
+        Self { state: Mutex::new(UpdateQueueState { watch_error, ..Default::default() }), wake }
     }
 
     pub fn take(&self) -> ClusterUpdate {

@@ -146,12 +146,8 @@ impl Demo {
 
     /// How pages and reports describe this cluster's source.
     pub fn source(&self) -> SourceStatus {
-        SourceStatus {
-            name: "demo".into(),
-            description: "demo".into(),
-            live: true,
-            ..SourceStatus::default()
-        }
+        let (name, description) = ("demo".into(), "demo".into());
+        SourceStatus { name, description, live: true, ..SourceStatus::default() }
     }
 
     /// Submits `count` backdated applications, so that they have believable ages and end at

@@ -1,5 +1,6 @@
 //! The demo's partitions and queues. They are the same at every size; only amounts scale.
 
+use allot_model::PerResource::Unset;
 use allot_model::policy::{
     NodeScoring, Ordering, PartitionPolicy, PlacementRule, QueuePolicy, UserLimitPolicy,
 };
@@ -92,9 +93,9 @@ impl ConfigBuilder {
             .on(A100, a100s(2), max_a100s(6))
             .on(T4, percent(60), NO_MAX),
             QueueSettings { policy: self.students(), ..queue("root.research.students") }
-                .cluster_wide(PerResource::Unset, gpus(Max::Amount(self.student_gpus())))
-                .on(General, PerResource::Unset, max_percent(10))
-                .on(A100, PerResource::Unset, max_percent(10)),
+                .cluster_wide(Unset, gpus(Max::Amount(self.student_gpus())))
+                .on(General, Unset, max_percent(10))
+                .on(A100, Unset, max_percent(10)),
             QueueSettings { access: Some(&[A100, T4]), ..queue("root.product") }
                 .cluster_wide(percent(40), NO_MAX)
                 .on(General, percent(40), NO_MAX)
@@ -132,9 +133,8 @@ impl ConfigBuilder {
                 NO_MAX,
             ),
             QueueSettings { access: Some(&[]), policy: sandbox(), ..queue(SANDBOX) }
-                .cluster_wide(PerResource::Unset, max_percent(10)),
-            queue("root.archive")
-                .cluster_wide(PerResource::Unset, PerResource::All(Max::Amount(0))),
+                .cluster_wide(Unset, max_percent(10)),
+            queue("root.archive").cluster_wide(Unset, PerResource::All(Max::Amount(0))),
         ]
     }
 
@@ -191,7 +191,7 @@ impl QueueSettings {
     }
 }
 
-const NO_MAX: PerResource<Max> = PerResource::Unset;
+const NO_MAX: PerResource<Max> = Unset;
 
 fn queue(path: &'static str) -> QueueSettings {
     QueueSettings { path, preemptible: true, ..QueueSettings::default() }
@@ -204,7 +204,7 @@ fn etl() -> QueuePolicy {
 }
 
 fn sandbox() -> QueuePolicy {
-    let quota = Quota { guaranteed: PerResource::Unset, max: max_percent(50) };
+    let quota = Quota { guaranteed: Unset, max: max_percent(50) };
     let template = QueueSpec { quota, ..QueueSpec::new(QueuePath::root()) };
     QueuePolicy { template: Some(Box::new(template)), ..QueuePolicy::default() }
 }

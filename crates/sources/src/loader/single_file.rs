@@ -51,14 +51,14 @@ pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<WhatIfInp
     if !defs.errors.is_empty() {
         return Err(defs.into_error());
     }
-    let problem =
-        if has_work || figures != ReportedUsage::default() || (whole_tree && !apps.is_empty()) {
-            "this tells of work, not of a change"
-        } else if proposal == (WhatIfInput { whole_tree, ..WhatIfInput::default() }) {
-            "it changes nothing"
-        } else {
-            return Ok(proposal);
-        };
+    let has_usage = figures != ReportedUsage::default();
+    let problem = if has_work || has_usage || (whole_tree && !apps.is_empty()) {
+        "this tells of work, not of a change"
+    } else if proposal == (WhatIfInput { whole_tree, ..WhatIfInput::default() }) {
+        "it changes nothing"
+    } else {
+        return Ok(proposal);
+    };
     let configs = Vec::from_iter(registry::config_files()).join(", a ");
     let message = format!(
         "{problem}; give an allot.yaml with `partitions`, `queues` or `nodes`, a {configs}, \

@@ -73,16 +73,12 @@ fn default_role(text: &str) -> Result<DefaultRole, UnknownRole> {
 }
 
 impl AccessFlags {
-    /// The policy of a server that listens at `address`.
-    pub fn policy(
-        self,
-        address: SocketAddr,
-        token: AdminToken,
-    ) -> Result<AccessPolicy, UsageError> {
+    /// The policy of a server that listens at `listen`.
+    pub fn policy(self, listen: SocketAddr, token: AdminToken) -> Result<AccessPolicy, UsageError> {
         let read_access = match self.read {
             Some(ReadFlag::SignedIn) => ReadAccess::SignedIn,
-            None if !address.ip().to_canonical().is_loopback() => {
-                return Err(UsageError::NoReadPolicy(address));
+            None if !listen.ip().to_canonical().is_loopback() => {
+                return Err(UsageError::NoReadPolicy(listen));
             }
             Some(ReadFlag::Anyone) | None => ReadAccess::Anyone,
         };

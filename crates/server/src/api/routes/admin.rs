@@ -4,7 +4,7 @@ use allot_model::admin::Batch;
 use allot_model::report::*;
 
 use super::Handler::Snapshot;
-use super::{ADMIN, BodySpec, Route};
+use super::{ADMIN, BodySpec, DELETE, GET, POST, PUT, Route};
 use crate::RequiredAccess::Read;
 use crate::api::parameter_sets::{FILE_NAME, LIST};
 use crate::api::{access, admin};
@@ -17,7 +17,7 @@ macro_rules! server {
 }
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::post("/admin/edits", "edit", ADMIN, scheduled!(admin::edit))
+    Route::new(POST, "/admin/edits", "edit", ADMIN, scheduled!(admin::edit))
         .summary("Change labels, partitions and queues: all of a batch's edits, or none")
         .parameters(&[admin::DRY_RUN])
         .accepts::<Batch>()
@@ -27,11 +27,11 @@ pub(super) const ROUTES: &[Route] = &[
             max_mebibytes: admin::MAX_MEBIBYTES,
         })
         .returns::<admin::EditOutcome>(),
-    Route::get("/admin/config", "config", ADMIN, scheduled!(admin::config))
+    Route::new(GET, "/admin/config", "config", ADMIN, scheduled!(admin::config))
         .summary("The configuration as an `allot.yaml`, with its version as the `ETag`")
         .parameters(&[admin::CONFIG])
         .returns::<Configuration>(),
-    Route::put("/admin/config", "putConfig", ADMIN, scheduled!(admin::put_config))
+    Route::new(PUT, "/admin/config", "putConfig", ADMIN, scheduled!(admin::put_config))
         .summary("Replace the configuration with a file's; 412 if `If-Match` is outdated")
         .parameters(&[admin::FILE, &[FILE_NAME], admin::DRY_RUN])
         .upload(BodySpec {
@@ -40,35 +40,35 @@ pub(super) const ROUTES: &[Route] = &[
             max_mebibytes: admin::MAX_MEBIBYTES,
         })
         .returns::<admin::EditOutcome>(),
-    Route::get("/admin/versions", "versions", ADMIN, scheduled!(admin::versions))
+    Route::new(GET, "/admin/versions", "versions", ADMIN, scheduled!(admin::versions))
         .summary("Who changed what and when, the newest first")
         .parameters(&[LIST])
         .returns::<VersionList>(),
-    Route::get("/admin/versions/{number}", "version", ADMIN, scheduled!(admin::version))
+    Route::new(GET, "/admin/versions/{number}", "version", ADMIN, scheduled!(admin::version))
         .summary("One version, and how it differs from the one before")
         .parameters(&[admin::NODES])
         .returns::<VersionDetail>(),
-    Route::get("/admin/overrides", "overrides", ADMIN, Snapshot(admin::overrides))
+    Route::new(GET, "/admin/overrides", "overrides", ADMIN, Snapshot(admin::overrides))
         .summary("What admins have set on nodes, registered or not")
         .parameters(&[LIST])
         .returns::<OverrideList>(),
-    Route::get("/admin/backup", "backup", ADMIN, server!(admin::backup))
+    Route::new(GET, "/admin/backup", "backup", ADMIN, server!(admin::backup))
         .summary("The whole store, of every cluster, as one SQLite file; 409 without `--data`"),
-    Route::get("/whoami", "whoAmI", Read, server!(access::who_am_i))
+    Route::new(GET, "/whoami", "whoAmI", Read, server!(access::who_am_i))
         .summary("Whom the server takes this request to be from; 401 if its token is not good")
         .returns::<WhoAmI>(),
-    Route::get("/admin/tokens", "tokens", ADMIN, server!(access::tokens))
+    Route::new(GET, "/admin/tokens", "tokens", ADMIN, server!(access::tokens))
         .summary("The tokens that have not been revoked, without their secrets; not paged")
         .returns::<TokenList>(),
-    Route::post("/admin/tokens", "createToken", ADMIN, server!(access::create_token))
+    Route::new(POST, "/admin/tokens", "createToken", ADMIN, server!(access::create_token))
         .summary("Make a token; its secret is in this answer and no other")
         .accepts::<TokenRequest>()
         .returns::<NewToken>()
         .statuses(&[201]),
-    Route::delete("/admin/tokens/{id}", "revokeToken", ADMIN, server!(access::revoke_token))
+    Route::new(DELETE, "/admin/tokens/{id}", "revokeToken", ADMIN, server!(access::revoke_token))
         .summary("End a token, and the sign-ins and streams that it began")
         .statuses(&[204]),
-    Route::get("/admin/audit", "audit", ADMIN, server!(access::audit))
+    Route::new(GET, "/admin/audit", "audit", ADMIN, server!(access::audit))
         .summary("The matching changes and refused changes, the newest first")
         .parameters(&[access::AUDIT_FILTER, LIST])
         .returns::<AuditList>(),

@@ -26,6 +26,11 @@ use super::snapshot_request::SnapshotRequest;
 use super::{BASE, HandlerResult, ReplyResult, ServerRequest, TrialRequest, WriterRequest};
 use crate::RequiredAccess;
 
+const GET: &Method = &Method::GET;
+const POST: &Method = &Method::POST;
+const PUT: &Method = &Method::PUT;
+const DELETE: &Method = &Method::DELETE;
+
 const SUBMITTER: RequiredAccess = RequiredAccess::Needs(Role::Submitter);
 const ADMIN: RequiredAccess = RequiredAccess::Needs(Role::Admin);
 
@@ -83,14 +88,15 @@ pub(super) struct BodySpec {
 }
 
 impl Route {
-    const fn get(
+    const fn new(
+        method: &'static Method,
         path: &'static str,
         id: &'static str,
         access: RequiredAccess,
         handler: Handler,
     ) -> Self {
         Self {
-            method: &Method::GET,
+            method,
             path,
             id,
             access,
@@ -102,33 +108,6 @@ impl Route {
             statuses: &[200],
             handler,
         }
-    }
-
-    const fn post(
-        path: &'static str,
-        id: &'static str,
-        access: RequiredAccess,
-        handler: Handler,
-    ) -> Self {
-        Self { method: &Method::POST, ..Self::get(path, id, access, handler) }
-    }
-
-    const fn put(
-        path: &'static str,
-        id: &'static str,
-        access: RequiredAccess,
-        handler: Handler,
-    ) -> Self {
-        Self { method: &Method::PUT, ..Self::get(path, id, access, handler) }
-    }
-
-    const fn delete(
-        path: &'static str,
-        id: &'static str,
-        access: RequiredAccess,
-        handler: Handler,
-    ) -> Self {
-        Self { method: &Method::DELETE, ..Self::get(path, id, access, handler) }
     }
 
     const fn summary(self, summary: &'static str) -> Self {

@@ -3,25 +3,26 @@
 use allot_model::report::{Bottlenecks, Explanation, WhatIf};
 
 use super::Handler::Trial;
+use super::{GET, POST};
 use crate::RequiredAccess::Read;
 use crate::api::parameter::text;
 use crate::api::parameter_sets::{CHANGE, FILE_NAME, FORMAT, LIST, WORK};
 use crate::api::{BodySpec, Route, trials};
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::get("/apps/{id}/why", "why", Read, Trial(trials::why))
+    Route::new(GET, "/apps/{id}/why", "why", Read, Trial(trials::why))
         .summary("Why an application's next task or gang waits, and what would start it")
         .parameters(&[&[FORMAT]])
         .returns::<Explanation>(),
-    Route::get("/bottlenecks", "bottlenecks", Read, Trial(trials::bottlenecks))
+    Route::new(GET, "/bottlenecks", "bottlenecks", Read, Trial(trials::bottlenecks))
         .summary("All waiting work by what binds it, the most tasks first")
         .parameters(&[LIST])
         .returns::<Bottlenecks>(),
-    Route::get("/fit", "fit", Read, Trial(trials::fit))
+    Route::new(GET, "/fit", "fit", Read, Trial(trials::fit))
         .summary("What would become of some tasks if they were submitted now")
         .parameters(&[WORK, &[CHANGE, FORMAT]])
         .returns::<Explanation>(),
-    Route::post("/fit", "fitFile", Read, Trial(trials::fit_file))
+    Route::new(POST, "/fit", "fitFile", Read, Trial(trials::fit_file))
         .summary("What would become of an application or a manifest; it changes nothing")
         .parameters(&[&[
             text("queue", "The leaf queue, in place of the body's own."),
@@ -36,11 +37,11 @@ pub(super) const ROUTES: &[Route] = &[
             max_mebibytes: 2,
         })
         .returns::<Explanation>(),
-    Route::get("/whatif", "whatIf", Read, Trial(trials::what_if))
+    Route::new(GET, "/whatif", "whatIf", Read, Trial(trials::what_if))
         .summary("What some changes would do to queues and to waiting and running work")
         .parameters(&[&[CHANGE.required()], LIST])
         .returns::<WhatIf>(),
-    Route::post("/whatif", "whatIfFile", Read, Trial(trials::what_if))
+    Route::new(POST, "/whatif", "whatIfFile", Read, Trial(trials::what_if))
         .summary("What a file, and then some changes, would do; it changes nothing")
         .parameters(&[&[FILE_NAME, CHANGE], LIST])
         .upload(BodySpec {

@@ -3,7 +3,7 @@
 use allot_model::body;
 use allot_model::report::{AppRow, CancelResponse, HeartbeatResponse, NodeRow};
 
-use super::{ADMIN, Route, SUBMITTER};
+use super::{ADMIN, DELETE, POST, PUT, Route, SUBMITTER};
 use crate::api::parameter::count;
 use crate::api::parameter_sets::{HEARTBEAT, OUTCOME};
 use crate::api::writes::{
@@ -11,39 +11,39 @@ use crate::api::writes::{
 };
 
 pub(super) const ROUTES: &[Route] = &[
-    Route::post("/apps", "submit", SUBMITTER, scheduled!(submit))
+    Route::new(POST, "/apps", "submit", SUBMITTER, scheduled!(submit))
         .summary("Submit an application: 201, or 200 if that very one is there already")
         .accepts::<body::Application>()
         .returns::<AppRow>()
         .statuses(&[201, 200]),
-    Route::delete("/apps/{id}", "removeApp", SUBMITTER, scheduled!(remove_app))
+    Route::new(DELETE, "/apps/{id}", "removeApp", SUBMITTER, scheduled!(remove_app))
         .summary("Free all that an application holds, and forget it")
         .statuses(&[204]),
-    Route::put("/apps/{id}/requests/{name}", "request", SUBMITTER, scheduled!(request))
+    Route::new(PUT, "/apps/{id}/requests/{name}", "request", SUBMITTER, scheduled!(request))
         .summary("Ask for more tasks under a name; the same request again adds nothing")
         .accepts::<body::TaskRequest>()
         .returns::<AppRow>(),
-    Route::post("/apps/{id}/requests/{name}/cancel", "cancel", SUBMITTER, scheduled!(cancel))
+    Route::new(POST, "/apps/{id}/requests/{name}/cancel", "cancel", SUBMITTER, scheduled!(cancel))
         .summary("Withdraw a request's waiting tasks")
         .parameters(&[&[count("count", "How many; all if unset.")]])
         .returns::<CancelResponse>(),
-    Route::post("/apps/{id}/heartbeat", "heartbeat", SUBMITTER, scheduled!(heartbeat))
+    Route::new(POST, "/apps/{id}/heartbeat", "heartbeat", SUBMITTER, scheduled!(heartbeat))
         .summary("Renew an application's lease, and get its tasks and its events since a cursor")
         .parameters(&[HEARTBEAT])
         .returns::<HeartbeatResponse>(),
-    Route::post("/apps/{id}/tasks/{task}/release", "release", SUBMITTER, scheduled!(release))
+    Route::new(POST, "/apps/{id}/tasks/{task}/release", "release", SUBMITTER, scheduled!(release))
         .summary("End one task, by its number; one that has ended already is no error")
         .parameters(&[OUTCOME])
         .statuses(&[204]),
-    Route::post("/apps/{id}/finish", "finish", SUBMITTER, scheduled!(finish))
+    Route::new(POST, "/apps/{id}/finish", "finish", SUBMITTER, scheduled!(finish))
         .summary("End an application: free all that it holds, and keep its record")
         .parameters(&[OUTCOME])
         .returns::<AppRow>(),
-    Route::put("/nodes/{name}", "putNode", ADMIN, scheduled!(put_node))
+    Route::new(PUT, "/nodes/{name}", "putNode", ADMIN, scheduled!(put_node))
         .summary("Add a node, or replace the one of that name")
         .accepts::<body::Node>()
         .returns::<NodeRow>(),
-    Route::delete("/nodes/{name}", "removeNode", ADMIN, scheduled!(remove_node))
+    Route::new(DELETE, "/nodes/{name}", "removeNode", ADMIN, scheduled!(remove_node))
         .summary("Remove a node; its tasks wait again")
         .statuses(&[204]),
 ];

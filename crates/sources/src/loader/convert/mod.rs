@@ -117,22 +117,9 @@ fn translate(loader: &mut Loader, report: &mut ConversionReport) -> Option<Confi
 
 /// Removes the settings that only the former scheduler acts on. The report already names them.
 fn strip_owner_rules(queue: &mut QueueSpec) {
-    let QueueSpec {
-        capacity_on: provisioned,
-        rules,
-        notes,
-        owner,
-        owner_by_partition: owner_on,
-        ..
-    } = QueueSpec::new(QueuePath::root());
-    *queue = QueueSpec {
-        capacity_on: provisioned,
-        rules,
-        notes,
-        owner,
-        owner_by_partition: owner_on,
-        ..queue.clone()
-    };
+    let blank = QueueSpec::new(QueuePath::root());
+    let QueueSpec { capacity_on, rules, notes, owner, owner_by_partition, .. } = blank;
+    *queue = QueueSpec { capacity_on, rules, notes, owner, owner_by_partition, ..queue.clone() };
 }
 
 /// Other schedulers let a child turn preemption back on; in Allot a parent's `false` binds its

@@ -21,14 +21,12 @@ const MINIMUM_ALLOCATION: Amount = 1 << 30;
 pub(crate) type AmShares = HashMap<(QueuePath, PartitionName), f64>;
 
 pub(crate) fn add(spec: &mut ClusterSpec, am_shares: &AmShares) {
+    let partitions = spec.figures.partitions.clone();
     let trial = ClusterSpec {
         config: Config { owner: SchedulerProfile::ALLOT, ..spec.config.clone() },
         nodes: spec.nodes.clone(),
         apps: Vec::new(),
-        figures: ReportedUsage {
-            partitions: spec.figures.partitions.clone(),
-            ..ReportedUsage::default()
-        },
+        figures: ReportedUsage { partitions, ..ReportedUsage::default() },
     };
     // If the trial does not build, the errors are reported when the real cluster is built.
     let Ok(trial) = Cluster::build(trial) else { return };

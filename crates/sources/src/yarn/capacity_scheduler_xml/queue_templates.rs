@@ -71,11 +71,8 @@ impl QueueReader<'_> {
             let label = if partition.is_default() { "" } else { &label };
             let quota = child.partitions.entry(partition.clone()).or_default();
             for prefix in &prefixes {
-                let given = self.quota(
-                    &format!("{prefix}{label}"),
-                    &partition,
-                    &mut ReportedFields::default(),
-                );
+                let prefix = format!("{prefix}{label}");
+                let given = self.quota(&prefix, &partition, &mut ReportedFields::default());
                 fill(&mut quota.guaranteed, given.guaranteed);
                 fill(&mut quota.max, given.max);
             }

@@ -107,11 +107,7 @@ impl YarnReplies {
     }
 
     /// What is reserved on each partition and, if no nodes are listed, its size and usage.
-    fn partition_totals(
-        &self,
-        usage: &[ReportedQueue],
-        lacks_nodes: bool,
-    ) -> Vec<ReportedPartition> {
+    fn partition_totals(&self, usage: &[ReportedQueue], no_nodes: bool) -> Vec<ReportedPartition> {
         let of_labels = self.labels.iter().flatten().filter_map(|label| {
             Some((&label.name, &label.partition_info.as_ref()?.resource_available.amounts))
         });
@@ -119,7 +115,7 @@ impl YarnReplies {
         let of_root = rows.filter_map(|row| Some((&row.partition_name, row.effective_max()?)));
 
         let mut all = BTreeMap::<_, ReportedPartition>::new();
-        if lacks_nodes {
+        if no_nodes {
             for (label, size) in of_labels.chain(of_root) {
                 all.entry(partition(label)).or_default().capacity = size.clone();
             }
