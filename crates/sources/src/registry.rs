@@ -14,8 +14,8 @@ use crate::{kubernetes, yarn, yunikorn};
 pub(crate) const ADAPTERS: [&SourceAdapter; 3] =
     [&yarn::ADAPTER, &yunikorn::ADAPTER, &kubernetes::ADAPTER];
 
-/// How the loader's messages name the objects that `FileReader::read_object` takes, and those of them
-/// that may propose a change.
+/// How the loader's messages name the objects that `FileReader::read_object` takes, and those of
+/// them that may propose a change.
 pub(crate) const OBJECT_NOUN: &str = "Kubernetes object";
 pub(crate) const PROPOSAL_OBJECTS: &str = "Node or ResourceQuota manifests";
 

@@ -1,4 +1,5 @@
-//! The headroom, fields and users that a cluster's own scheduler reported, as the export stores them.
+//! The headroom, fields and users that a cluster's own scheduler reported, as the export stores
+//! them.
 
 use std::collections::BTreeMap;
 

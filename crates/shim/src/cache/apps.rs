@@ -36,7 +36,8 @@ pub(crate) struct App {
     pub gang: Option<Gang>,
     /// Whether its pods are exempt from preemption for now, since one could not be evicted.
     pub is_protected: bool,
-    /// How often it has been protected. Each protection lasts twice as long as the last, up to a cap.
+    /// How often it has been protected. Each protection lasts twice as long as the last, up to a
+    /// cap.
     pub protections: u32,
     /// The message about a refused eviction that keeps it from preempting, and when that expires.
     pub preemption_blocker: Option<(ClusterTime, String)>,

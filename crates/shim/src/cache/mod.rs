@@ -115,7 +115,8 @@ impl Cache {
 
     pub fn update_pods(&mut self, mut changes: Vec<(PodId, Option<PodInfo>)>) {
         // Oldest first, since applications queue in the order in which they are created here.
-        // Among pods of one age, those that name a queue go first, so that the others can join them.
+        // Among pods of one age, those that name a queue go first, so that the others can join
+        // them.
         let sort_key = |info: &PodInfo| {
             (info.created, info.intent.as_ref().is_none_or(|spec| spec.queue.is_none()))
         };

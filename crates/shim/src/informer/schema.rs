@@ -1,6 +1,6 @@
 //! The fields that only the scheduler reads. They are parsed separately from
-//! [`allot_kube::Object`], so that the reader neither pays for them nor fails on them. Some types have
-//! namesakes in the reader's schema, which hold other fields of the same API type.
+//! [`allot_kube::Object`], so that the reader neither pays for them nor fails on them. Some types
+//! have namesakes in the reader's schema, which hold other fields of the same API type.
 
 use std::collections::BTreeMap;
 

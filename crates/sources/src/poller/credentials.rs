@@ -83,7 +83,8 @@ impl Credentials {
         format!("{PREFIX}_{}", name.to_ascii_uppercase().replace('-', "_"))
     }
 
-    /// The certificates, in PEM, that are trusted beside the system's, and the variable behind them.
+    /// The certificates, in PEM, that are trusted beside the system's, and the variable behind
+    /// them.
     pub(super) fn authority(&self) -> Result<Option<(String, String)>, SourceError> {
         let Some(secret) = &self.authority else { return Ok(None) };
         Ok(Some((secret.read()?, secret.variable.clone())))
