@@ -13,6 +13,7 @@
 //! 5. [`explain`]: what would happen, found by running rounds on a copy. Its answers embed reports.
 
 pub mod explain;
+mod prelude;
 pub mod query;
 mod quota;
 mod scheduler;
@@ -20,9 +21,7 @@ mod state;
 
 pub use explain::simulation::SimulationProgress;
 pub use scheduler::{Decisions, PreemptedTask, RoundResult, Scenario, StartedTask, WaitTime};
-pub use state::cluster::{
-    AppConflict, AppError, AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, Unsatisfiable,
+pub use state::{
+    AppConflict, AppError, AppRecord, Cluster, ClusterTime, Counters, Delta, IssueSubject,
+    Revision, SpecIssue, TaskRecord, TooManyResources, Unsatisfiable, join_messages, nearest,
 };
-pub use state::error::TooManyResources;
-pub use state::ids::ClusterTime;
-pub use state::spec_issue::{IssueSubject, SpecIssue, join_messages, nearest};

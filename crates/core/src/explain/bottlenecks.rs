@@ -1,17 +1,13 @@
 //! Groups all waiting work by the main cause of its wait.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
 
-use allot_model::format::resource_noun;
-use allot_model::query::Paging;
-use allot_model::report::{Bottleneck, Bottlenecks, ReasonCode, Verdict};
-use allot_model::spec::Constraints;
+use allot_model::report::{Bottleneck, Bottlenecks};
 
 use super::funnel::funnel;
 use super::trial::StartGoal;
 use super::verdict::Evaluator;
-use crate::state::{Amounts, App, AppId, BlockReason, Cluster, GroupId, PartitionId};
+use crate::prelude::*;
 
 const MAX_EXAMPLES: usize = 5;
 

@@ -3,16 +3,14 @@
 //! Reasons describe the state after the round, so they count the work that would start first. The
 //! funnel and the queue's row describe the cluster as shown, so they agree with its pages.
 
-use allot_model::report::{
-    Explanation, PendingRequest, Preemption, QueueRow, Reason, ReasonCode, Verdict,
-};
+use allot_model::report::{Explanation, PendingRequest, Preemption, QueueRow};
 
 use super::funnel::Funnel;
 use super::trial::StartGoal;
 use super::verdict::{Evaluation, Evaluator};
 use super::{forecast, limits, nodes, suggest};
-use crate::state::{App, AppId, BlockReason, GroupId, PartitionId, Scope};
-use crate::{Cluster, query};
+use crate::prelude::*;
+use crate::query;
 
 pub(super) struct Diagnosis<'a> {
     pub original: &'a Cluster,

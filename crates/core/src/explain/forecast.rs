@@ -2,16 +2,13 @@
 //! preempt.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
 
-use allot_model::format::{self, count, duration, integer};
-use allot_model::report::{
-    LostTasks, NodeStarts, PlannedStarts, Preemption, QueuePosition, Reason, ReasonCode,
-};
+use allot_model::format::duration;
+use allot_model::report::{LostTasks, NodeStarts, PlannedStarts, Preemption, QueuePosition};
 
 use super::funnel::listed;
+use crate::prelude::*;
 use crate::scheduler::{Eviction, GroupRank, can_preempt};
-use crate::state::{Amounts, App, AppId, Backlog, BlockReason, Cluster, GroupId, NodeId};
 
 const MAX_ROWS: usize = 50;
 

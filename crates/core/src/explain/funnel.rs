@@ -3,15 +3,12 @@
 //! Each step is a filter of the nodes query, and counts what that filter lists. So a step's link
 //! always shows the nodes that it counted. Only the last steps, on pod affinity, have no filter.
 
-use allot_model::format::{self, count, excerpt};
+use allot_model::Params;
 use allot_model::query::NodeFilter;
 use allot_model::report::{FunnelStep, StepKind};
 use allot_model::selector::{Operator, Requirement};
-use allot_model::spec::Constraints;
-use allot_model::{NodeState, Params, Resources};
-use roaring::RoaringBitmap;
 
-use crate::state::{App, Cluster, GroupId, PartitionId, TaskGroup, TaskShape, nearest};
+use crate::prelude::*;
 
 /// The most names that one label or note lists.
 const MAX_NAMED: usize = 3;

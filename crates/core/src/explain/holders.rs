@@ -1,15 +1,10 @@
 //! Finds the queues or applications that hold the resources which waiting work needs.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
-use allot_model::Amount;
-use allot_model::report::{AppState, ResourceHolder};
-use roaring::RoaringBitmap;
+use allot_model::report::ResourceHolder;
 
-use crate::state::{
-    Allocations, App, AppId, BlockReason, Cluster, QueueId, ResourceId, Scope, TaskGroup,
-};
+use crate::prelude::*;
 
 const MAX_HOLDERS: usize = 5;
 

@@ -2,13 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use allot_model::Amount;
-use allot_model::format::{self, integer, named_amount};
-use allot_model::report::Reason;
-
 use super::holders;
+use crate::prelude::*;
 use crate::quota::{TaskAsk, Violation};
-use crate::state::{Amounts, App, BlockReason, Cluster, GroupId, PartitionId, TaskShape};
 
 /// Work may have hundreds of partitions, so only the first few limits are reported.
 const MAX_REASONS: usize = 8;

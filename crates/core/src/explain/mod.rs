@@ -19,20 +19,14 @@ mod trial;
 mod verdict;
 mod what_if;
 
-use allot_model::format::integer;
-
-use allot_model::Selector;
-use allot_model::query::QueryError;
-use allot_model::report::{Explanation, PlannedStarts, Verdict};
+use allot_model::report::{Explanation, PlannedStarts};
 use allot_model::selector::Requirement;
-use allot_model::spec::AppSpec;
-use roaring::RoaringBitmap;
 
 pub use self::bottlenecks::bottlenecks;
 use self::diagnosis::Diagnosis;
 use self::trial::StartGoal;
 pub use self::what_if::{compare, what_if};
-use crate::state::{AppId, Cluster, PartitionId, SubmitError};
+use crate::prelude::*;
 
 impl Cluster {
     /// Whether any of `nodes` is in `partition`.

@@ -1,17 +1,14 @@
 //! Reasons that concern nodes: the funnel step that leaves none, or a gang that does not fit.
 
-use allot_model::Amount;
-use allot_model::format::{self, count, integer, named_amount};
-use allot_model::report::{FunnelStep, Reason, ReasonCode, StepKind, Verdict};
+use allot_model::report::{FunnelStep, StepKind};
 use allot_model::selector::{Operator, Requirement};
-use roaring::RoaringBitmap;
 
 use super::funnel::{Funnel, funnel, listed};
 use super::holders;
 use super::verdict::{Evaluation, fill_emptied};
+use crate::prelude::*;
 use crate::scheduler::{FeasibilityCache, NodeSearch, Placer, Plan, TierRequest, TierScope};
 use crate::state::ratio::share;
-use crate::state::{Amounts, App, BlockReason, Cluster, GroupId, NodeId, PartitionId, ResourceId};
 
 /// `open` lists the partitions on which no limit blocks the work. If there are any, free room
 /// elsewhere would not help, and is ignored.

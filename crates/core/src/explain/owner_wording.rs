@@ -1,13 +1,13 @@
 //! Words other schedulers' limits in their own terms, and qualifies verdicts on their clusters.
 
-use allot_model::format::{amount, count, excerpt, integer, named_amount};
-use allot_model::report::{Explanation, Reason, ReasonCode, Verdict};
+use allot_model::format::amount;
+use allot_model::report::Explanation;
 use allot_model::semantics::{DriverLimitMode, QuotaCharge, Terminology, UserLimitMode};
 use allot_model::spec::NodeTerm;
-use allot_model::{Amount, NodeState, Taint, TaintEffect};
+use allot_model::{Taint, TaintEffect};
 
+use crate::prelude::*;
 use crate::quota::Violation;
-use crate::state::{App, BlockReason, Cluster, Scope};
 
 /// Adds a caveat to `answer`, and softens a `Never`, if the owner has nodes that Allot did not try.
 pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {

@@ -1,10 +1,10 @@
 //! An explanation in one sentence: its verdict, and then its main reason.
 
-use allot_model::format::{count, duration, integer};
-use allot_model::report::{AppState, Explanation, PlannedStarts, ReasonCode, Verdict};
+use allot_model::format::duration;
+use allot_model::report::{Explanation, PlannedStarts};
 
 use super::trial::StartGoal;
-use crate::state::App;
+use crate::prelude::*;
 
 pub(super) fn summary(
     answer: &Explanation,

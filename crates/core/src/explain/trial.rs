@@ -1,10 +1,6 @@
 //! Makes a trial copy of a cluster ready for a round, and changes the waiting work on it.
 
-use std::sync::Arc;
-
-use allot_model::report::{AppState, Reason, ReasonCode};
-
-use crate::state::{App, AppId, AppMeta, Cluster, GroupId, Mode, TaskGroup, TaskShape};
+use crate::prelude::*;
 
 /// How much of an application's waiting work must start for the verdict to be `starts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

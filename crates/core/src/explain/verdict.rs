@@ -1,14 +1,12 @@
 //! Decides whether an application starts, waits or can never start, and finds the main cause.
 
 use allot_model::policy::NodeScoring;
-use allot_model::report::Verdict;
-use roaring::RoaringBitmap;
 
 use super::trial::StartGoal;
+use crate::prelude::*;
 use crate::scheduler::{
     Blockers, FeasibilityCache, NodeSearch, Placer, Plan, TierRequest, TierScope,
 };
-use crate::state::{Amounts, App, AppId, BlockReason, Cluster, GroupId, NodeId, UsageTable};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Evaluation {

@@ -1,18 +1,15 @@
 //! A cluster before and after some changes.
 
-use std::collections::{BTreeMap, HashMap};
-
 use allot_model::change::{WhatIfChange, WhatIfInput};
-use allot_model::format::count;
-use allot_model::query::{Paging, QueryError, QueueFilter};
-use allot_model::report::{LostTasks, QueueChange, QueueRow, Verdict, VerdictChange, WhatIf};
+use allot_model::query::QueueFilter;
+use allot_model::report::{LostTasks, QueueChange, QueueRow, VerdictChange, WhatIf};
 
 use super::bottlenecks::BottleneckKeys;
 use super::forecast::losses;
 use super::trial::StartGoal;
 use super::verdict::Evaluator;
+use crate::prelude::*;
 use crate::query;
-use crate::state::{App, AppId, Cluster, GroupId, QueryResult};
 
 /// The most single changes that can be tried at once.
 const MAX_CHANGES: usize = 50;

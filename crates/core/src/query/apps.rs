@@ -1,17 +1,13 @@
 //! Lists of applications, and one application.
 
-use allot_model::query::{AppFilter, Paging};
+use allot_model::query::AppFilter;
 use allot_model::report::{
-    AppCounts, AppDetail, AppList, AppRow, AppState, Event, GroupRow, NodeMatch, TaskList, TaskRow,
+    AppCounts, AppDetail, AppList, AppRow, GroupRow, NodeMatch, TaskList, TaskRow,
 };
-use allot_model::spec::Constraints;
-use roaring::RoaringBitmap;
 
 use super::events::aged;
 use super::policy::{preferred, reservations};
-use crate::state::{
-    Amounts, App, AppId, Cluster, ClusterTime, GroupId, QueryResult, TaskGroup, TaskId,
-};
+use crate::prelude::*;
 
 const MAX_GROUPS: usize = 50;
 

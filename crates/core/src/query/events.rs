@@ -1,10 +1,9 @@
 //! Filters and pages the event log.
 
-use allot_model::query::{EventFilter, Paging};
-use allot_model::report::{Event, EventList};
-use allot_model::{PartitionName, QueuePath};
+use allot_model::query::EventFilter;
+use allot_model::report::EventList;
 
-use crate::state::{Cluster, ClusterTime, EventBody, LogEntry, QueryResult};
+use crate::prelude::*;
 
 /// The events that pass `filter`: newest first, or with `after` oldest first.
 ///

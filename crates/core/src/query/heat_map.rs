@@ -2,14 +2,12 @@
 
 use std::cmp::Reverse;
 
-use allot_model::query::{NodeFilter, Paging};
+use allot_model::query::NodeFilter;
 use allot_model::report::{HeatCell, HeatMap};
-use allot_model::{LabelKey, ResourceName};
-use roaring::RoaringBitmap;
 
 use super::labels::split;
+use crate::prelude::*;
 use crate::state::ratio::percent;
-use crate::state::{Cluster, NodeId, QueryResult, ResourceId};
 
 /// The most cells in a map, not counting one partly filled cell for each row.
 const MAX_CELLS: u64 = 400;

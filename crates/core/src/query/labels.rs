@@ -1,14 +1,11 @@
 //! Label keys, and nodes grouped by the values of one.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
-use allot_model::query::{NodeFilter, Paging};
+use allot_model::query::NodeFilter;
 use allot_model::report::{LabelGroup, LabelGroups, LabelList, LabelRow, ValueCount};
-use allot_model::{LabelKey, NodeState};
-use roaring::RoaringBitmap;
 
-use crate::state::{Allocations, Cluster, KeyIndex, QueryResult, TotalsByState};
+use crate::prelude::*;
 
 const MAX_EXAMPLES: usize = 8;
 

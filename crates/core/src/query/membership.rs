@@ -1,8 +1,6 @@
 //! Which partition each node is in, without the cost of its whole row.
 
-use allot_model::{NodeState, PartitionName};
-
-use crate::state::{Cluster, Node};
+use crate::prelude::*;
 
 /// A node, as a member of its partition.
 #[derive(Clone, Copy, Debug)]

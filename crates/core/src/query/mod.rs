@@ -23,11 +23,10 @@ mod warnings;
 
 use std::cmp::Reverse;
 
-use allot_model::Selector;
 use allot_model::predicates::NodePredicates;
-use allot_model::query::{NodeFilter, QueryError};
+use allot_model::query::NodeFilter;
 use allot_model::report::{NotReady, QueueUse};
-use roaring::{MultiOps, RoaringBitmap};
+use roaring::MultiOps;
 
 pub use self::apps::{app, apps};
 pub use self::completion::complete;
@@ -47,10 +46,8 @@ pub use self::usage::{
     label_key_coverage, label_value_usage, usage_sample,
 };
 
+use crate::prelude::*;
 use crate::state::ratio::millionths;
-use crate::state::{
-    Allocations, Amounts, Cluster, NodeId, QueryResult, Scope, Sign, TotalsByState,
-};
 
 /// The most queues listed as the users of some nodes.
 const MAX_QUEUES: usize = 20;

@@ -5,10 +5,8 @@
 use std::collections::BinaryHeap;
 
 use allot_model::query::{NodeOrder, NodeSortKey};
-use allot_model::{NodeState, ResourceName};
-use roaring::RoaringBitmap;
 
-use crate::state::{Cluster, NodeId, QueryResult, ResourceUse};
+use crate::prelude::*;
 
 /// The first `count` nodes of `set` in `order`.
 pub(super) fn first_in_order(

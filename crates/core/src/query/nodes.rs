@@ -1,15 +1,13 @@
 //! Lists of nodes, and one node.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
 
 use allot_model::admin::host_of;
-use allot_model::query::{NodeFilter, NodeOrder, Paging};
+use allot_model::query::{NodeFilter, NodeOrder};
 use allot_model::report::{NodeDetail, NodeList, NodeRow, OverrideList, OverrideRow, TaskList};
-use allot_model::{Resources, Selector};
 
 use super::node_order::first_in_order;
-use crate::state::{Amounts, Cluster, Node, QueryResult, TotalsByState};
+use crate::prelude::*;
 
 /// The nodes that pass `filter`, with totals for all of them.
 pub fn nodes(

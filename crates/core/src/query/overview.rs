@@ -2,12 +2,10 @@
 
 use std::cmp::Reverse;
 
-use allot_model::format::{self, count, named_amount, resource_noun};
-use allot_model::report::{Alert, AlertSubject, AppState, Overview, Severity};
-use allot_model::{Amount, NodeState, ResourceName};
+use allot_model::report::{Alert, AlertSubject, Overview, Severity};
 
+use crate::prelude::*;
 use crate::state::ratio::millionths;
-use crate::state::{AppId, Cluster, OwnMax, PartitionId, QueueId, ResourceId, Scope, Usage};
 
 /// A concern, with the number of nodes, tasks or applications that it affects.
 type RankedAlert = (u64, Alert);

@@ -1,10 +1,8 @@
 //! The size, use and waiting demand of partitions.
 
-use allot_model::PartitionName;
-use allot_model::query::Paging;
 use allot_model::report::{PartitionList, PartitionRow};
 
-use crate::state::{Cluster, QueryResult, QueueId, Scope};
+use crate::prelude::*;
 
 /// The partitions, and the cluster as a whole.
 pub fn partitions(cluster: &Cluster, window: Paging) -> PartitionList {

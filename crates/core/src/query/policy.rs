@@ -2,16 +2,15 @@
 
 use std::cmp::Reverse;
 
+use allot_model::Limit;
 use allot_model::owner::UserUsage;
 use allot_model::policy::UserLimitPolicy;
 use allot_model::report::{
     GuaranteeUsage, PlacementSettings, PreferredTerm, ReservationRow, SharingLimits,
 };
-use allot_model::spec::Constraints;
-use allot_model::{Factor, Limit};
 
+use crate::prelude::*;
 use crate::state::ratio::{millionths, percentage};
-use crate::state::{AppId, Cluster, NodeId, PartitionId, QueueId, Scope};
 
 const MAX_RESERVATIONS: usize = 50;
 

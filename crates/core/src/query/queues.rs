@@ -1,20 +1,16 @@
 //! A queue's figures at a scope, and the limits that explain them.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use allot_model::owner::ReportedStats;
-use allot_model::query::{Paging, QueueFilter};
+use allot_model::query::QueueFilter;
 use allot_model::report::{AncestorMax, QueueDetail, QueueList, QueueRow, QueueSettings};
-use allot_model::{Amount, Limit, Limits, PartitionName, QueuePath, ResourceName, Selector};
+use allot_model::{Limit, Limits};
 
 use super::policy;
 use super::subset_usage::SubsetUsage;
+use crate::prelude::*;
 use crate::state::ratio::percentage;
-use crate::state::{
-    Cluster, OwnMax, PartitionId, QueryResult, QueueId, ResourceId, Scope, ScopedLimits,
-    TotalsByScope,
-};
 
 const MAX_USERS: usize = 100;
 

@@ -4,15 +4,8 @@
 //! not when it happened. Nodes and applications that the snapshots share in memory are skipped by
 //! comparing pointers, so a large cluster that is updated incrementally is cheap to compare.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-
-use allot_model::PartitionName;
-use allot_model::format::{self, count};
-use allot_model::report::{AppState, Event, EventKind};
-
+use crate::prelude::*;
 use crate::state::events::{MAX_NOTABLE, event};
-use crate::state::{App, Cluster, ClusterTime, EventText, Node, Task};
 
 /// A node or application in the old snapshot and in the new; `None` where it is absent.
 type BeforeAfter<'a, T> = (Option<&'a T>, Option<&'a T>);

@@ -1,12 +1,6 @@
 //! Each queue's usage on a subset of the nodes. A full [`Usage`] is built only on request.
 
-use std::collections::BTreeMap;
-
-use allot_model::NodeState;
-
-use crate::state::{
-    Allocations, ChargeKey, NodeAggregate, PartitionId, QueueId, QueueTree, Scope, Sign, Usage,
-};
+use crate::prelude::*;
 
 /// Keyed by partition, and by whether the nodes are ready.
 #[derive(Default)]

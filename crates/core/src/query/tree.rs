@@ -1,14 +1,12 @@
 //! The queue tree as the console shows it: folded, at one scope or on many partitions at once.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
-use allot_model::query::{Paging, QueryError, QueueFilter};
+use allot_model::query::QueueFilter;
 use allot_model::report::{MatrixCell, MatrixRow, QueueList, QueueMatrix, QueueTree, QueueTreeRow};
-use allot_model::{PartitionName, QueuePath, ResourceName};
 
 use super::queues::UsageView;
-use crate::state::{Cluster, QueryResult, QueueId, Scope};
+use crate::prelude::*;
 
 /// A tree opens to the deepest level at which it has no more rows than this.
 const MAX_ROWS_UNFOLDED: usize = 60;

@@ -3,13 +3,7 @@
 //! Usage counts work on nodes in any state, while capacity counts only ready nodes. Usage by user
 //! visits each running application; all else comes from running sums.
 
-use std::collections::BTreeMap;
-
-use allot_model::report::AppState;
-use allot_model::{LabelKey, NodeState, PartitionName, QueuePath, ResourceName, Resources};
-use roaring::RoaringBitmap;
-
-use crate::state::{Amounts, AppId, Cluster, QueueId, Scope, Sign};
+use crate::prelude::*;
 
 /// Beyond this many (queue, partition) pairs, those with neither work nor quota are left out.
 const MAX_IDLE_PAIRS: usize = 4_000;

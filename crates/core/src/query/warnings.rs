@@ -1,14 +1,10 @@
 //! Settings that are valid but unlikely to do what their author meant.
 
-use std::collections::HashSet;
-
-use allot_model::format::{self, named_amount};
-use allot_model::report::AppState;
 use allot_model::semantics::ExcessGuarantees;
-use allot_model::{Amount, Factor, Guarantee, Max, Quota, ResourceName, Selector};
+use allot_model::{Guarantee, Max, Quota};
 
+use crate::prelude::*;
 use crate::state::selector_overlap::overlap;
-use crate::state::{AppId, Cluster, IssueSubject, PartitionId, QueueId, Scope, SpecIssue};
 
 /// The most nodes, and the most applications, that get a warning each.
 const MAX_WARNINGS_PER_KIND: usize = 20;

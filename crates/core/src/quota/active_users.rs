@@ -5,14 +5,10 @@
 
 use std::ops::ControlFlow;
 
-use allot_model::{Amount, Factor, ResourceName};
-
+use crate::prelude::*;
 use crate::quota::limit_check::{TaskAsk, Violation, ViolationSearch};
 use crate::quota::user_limits::scaled;
 use crate::state::ratio::share;
-use crate::state::{
-    BlockReason, Cluster, PartitionId, QueueId, QueueUsage, ResourceId, Scope, Usage, UsageTable,
-};
 
 impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
     /// YARN's AM limits, of the queue and of each user. The first driver under either always

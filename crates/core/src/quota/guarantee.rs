@@ -1,9 +1,9 @@
 //! A queue's usage against its guarantee, which sets its scheduling order and its right to preempt.
 
-use allot_model::{Amount, PerResource};
+use allot_model::PerResource;
 
+use crate::prelude::*;
 use crate::state::ratio::share;
-use crate::state::{Amounts, Cluster, PartitionId, QueueId, ResourceId, Scope, Usage};
 
 /// A guarantee that is above zero in some resource.
 #[derive(Clone, Copy, Debug)]

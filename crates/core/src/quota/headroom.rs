@@ -2,11 +2,8 @@
 
 use allot_model::report::HeadroomBound::{self, ClusterMax, FreeRoom, PartitionMax};
 use allot_model::spec::QuotaAccounting;
-use allot_model::{Amount, QueuePath, Resources};
 
-use crate::state::{
-    Cluster, OwnMax, PartitionId, QueueId, ResourceId, Scope, ScopedLimits, TotalsByScope,
-};
+use crate::prelude::*;
 
 /// How much more of a resource a queue can get, and what stops it there.
 #[derive(Clone, Copy, Debug)]

@@ -2,13 +2,9 @@
 
 use std::ops::ControlFlow;
 
-use allot_model::report::AppState;
 use allot_model::semantics::{DriverLimitMode, QuotaCharge, UserLimitMode};
-use allot_model::{Amount, ResourceName};
 
-use crate::state::{
-    App, BlockReason, Cluster, OwnMax, PartitionId, QueueId, Scope, TaskShape, Usage, UsageTable,
-};
+use crate::prelude::*;
 
 /// One more task of an application, on one partition.
 #[derive(Clone, Copy)]

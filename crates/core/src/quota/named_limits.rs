@@ -5,13 +5,11 @@
 
 use std::ops::ControlFlow;
 
-use allot_model::Amount;
 use allot_model::external_rules::UserOrGroupLimit;
-use allot_model::report::AppState;
 use allot_model::semantics::UserLimitMode;
 
+use crate::prelude::*;
 use crate::quota::limit_check::{TaskAsk, Violation, ViolationSearch};
-use crate::state::{App, BlockReason, Cluster, QueueId, Scope};
 
 const ANY_GROUP: &str = "*";
 

@@ -2,10 +2,9 @@
 
 use allot_model::policy::UserLimitPolicy;
 use allot_model::semantics::DriverLimitMode;
-use allot_model::{Amount, Factor};
 
+use crate::prelude::*;
 use crate::state::ratio::millionths;
-use crate::state::{Amounts, Cluster, PartitionId, QueueId, ResourceId, Scope, Usage};
 
 /// The point past which a user gives way to the queue's other users who wait.
 #[derive(Clone, Debug)]

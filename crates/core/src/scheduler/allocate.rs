@@ -3,8 +3,6 @@
 //!
 //! Work that cannot start leaves the scheduling queue, so it never holds up work that can.
 
-use roaring::RoaringBitmap;
-
 use super::SchedulingRound;
 use super::batch_size::batch_size;
 use super::blockers::Blockers;
@@ -12,8 +10,8 @@ use super::feasibility::{NodeTier, TierScope};
 use super::placement::{Placer, has_spread, no_nodes_reason};
 use super::plan::Plan;
 use super::scheduling_queue::{Candidate, CandidateRef, SchedulingQueue};
+use crate::prelude::*;
 use crate::quota::TaskAsk;
-use crate::state::{AppId, BlockReason, GroupId, NewTask};
 
 /// What came of trying one candidate on its current tier.
 #[derive(PartialEq, Eq)]

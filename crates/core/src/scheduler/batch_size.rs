@@ -5,12 +5,11 @@
 //! goes first. So a batch takes a small fraction of that share, and shrinks to one task as room
 //! runs short.
 
-use allot_model::Amount;
 use allot_model::policy::Ordering;
 
+use crate::prelude::*;
 use crate::quota::TaskAsk;
 use crate::state::ratio::share;
-use crate::state::{Cluster, NodeId, Scope, TaskShape};
 
 const MAX_BATCH: f64 = 32.0;
 /// The fraction of its computed bound that a batch takes. That bound comes from the first node

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::state::{BlockReason, GroupId, WakeOn};
+use crate::prelude::*;
 
 /// What stopped an application's tasks.
 #[derive(Clone, Debug, Default)]

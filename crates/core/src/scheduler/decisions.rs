@@ -1,11 +1,6 @@
 //! The starts and stops that a round hands to the system that runs the tasks.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
-use allot_model::report::Event;
-
-use crate::state::{AppId, Cluster, TaskId};
+use crate::prelude::*;
 
 /// What a round decided, task by task. Each list is in the applications' order of submission.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

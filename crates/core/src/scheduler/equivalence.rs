@@ -1,18 +1,15 @@
 //! Equivalence classes of waiting work. Two applications in one class must fare alike, so a failure
 //! to reserve or to preempt is worked out once for a whole backlog of them.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use allot_model::LabelKey;
 use allot_model::affinity::PodAffinity;
-use allot_model::report::AppState;
 use smallvec::SmallVec;
 
 use super::SchedulingRound;
 use super::feasibility::TierScope;
 use super::node_search::SizeClass;
-use crate::state::{AppId, EffectivePolicy, GroupId, QueueId};
+use crate::prelude::*;
 
 /// Everything that decides whether waiting work can reserve or preempt. Valid for one round.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -1,15 +1,12 @@
 //! Filters and scores nodes for a task, giving tiers of equally good nodes, best first. Free room
 //! plays no part here, so the result is cached for the round.
 
-use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use allot_model::TaintEffect;
-use allot_model::spec::Constraints;
-use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
-use crate::state::{App, Cluster, GroupId, PartitionId, ResourceId, TaskShape};
+use crate::prelude::*;
 
 /// A node's penalty for each unit of weight of a preference that it misses. It outweighs a
 /// `PreferNoSchedule` taint, which outweighs an accelerator that the task would leave idle.

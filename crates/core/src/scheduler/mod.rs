@@ -22,11 +22,6 @@ mod scenario;
 mod scheduling_queue;
 mod user_fairness;
 
-use std::collections::{BTreeMap, HashSet};
-
-use allot_model::QueuePath;
-use roaring::RoaringBitmap;
-
 pub(crate) use self::blockers::Blockers;
 use self::decisions::DecisionRecorder;
 pub use self::decisions::{Decisions, PreemptedTask, StartedTask};
@@ -38,7 +33,7 @@ pub(crate) use self::plan::Plan;
 pub(crate) use self::preemption::can_preempt;
 pub use self::scenario::Scenario;
 pub(crate) use self::scheduling_queue::GroupRank;
-use crate::state::{AppId, Cluster, ClusterTime, GroupId, NewTask};
+use crate::prelude::*;
 
 /// A round ends after this many starts, so that its results can be published. The next continues.
 const MAX_STARTS: u64 = 250_000;

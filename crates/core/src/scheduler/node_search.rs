@@ -4,14 +4,11 @@
 //! size of task is not checked again for that size. A round therefore costs its nodes plus its
 //! tasks, not their product.
 
-use std::collections::HashMap;
-
 use allot_model::policy::NodeScoring;
-use roaring::RoaringBitmap;
 use roaring::bitmap::IntoIter;
 
 use super::feasibility::NodeTier;
-use crate::state::{Amounts, Cluster, Exclusions, LoadIndex, NodeId};
+use crate::prelude::*;
 
 /// The index of a resource request among those that one [`NodeSearch`] has seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,19 +9,15 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use allot_model::LabelKey;
 use allot_model::policy::NodeScoring;
-use roaring::RoaringBitmap;
 
 use super::blockers::Blockers;
 use super::feasibility::{FeasibilityCache, NodeTier, TierScope};
 use super::node_search::{NodeCursor, NodeSearch};
 use super::plan::Plan;
+use crate::prelude::*;
 use crate::quota::TaskAsk;
 use crate::state::ratio::millionths;
-use crate::state::{
-    Amounts, App, BlockReason, Cluster, GroupId, NodeId, Placement, Scope, TaskShape,
-};
 
 /// How many plans of non-zero cost are compared, when a gang has a choice of topology domains.
 const MAX_COMPARED: usize = 32;

@@ -1,20 +1,13 @@
 //! Placements and evictions tried on top of a cluster, without changing it. Dropping a plan takes
 //! them all back.
 
-use std::collections::BTreeMap;
-
-use allot_model::Amount;
 use allot_model::spec::RunningTask;
 use imbl::OrdMap;
-use roaring::RoaringBitmap;
 
 use super::feasibility::{FeasibilityCache, NodeTier, TierScope};
 use super::preemption::Victim;
+use crate::prelude::*;
 use crate::quota::TaskAsk;
-use crate::state::{
-    AffinityIndex, Amounts, App, AppId, BlockReason, ChargeKey, Cluster, GroupId, NewTask, NodeId,
-    Placement, ResourceId, Sign, TaskId, TaskNames, TaskShape, UsageTable,
-};
 
 /// The placements of one application, and the victims that they need, not yet carried out.
 #[derive(Clone)]

@@ -4,10 +4,8 @@
 //! task end before a timeout expires if other work could use its room. Each expiry doubles the
 //! holder's timeout, so it eventually outlasts any task that does end.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
-
-use roaring::RoaringBitmap;
 
 use super::SchedulingRound;
 use super::allocate::BlockedGroup;
@@ -16,10 +14,7 @@ use super::feasibility::TierScope;
 use super::node_search::NodeSearch;
 use super::placement::{Placer, TierRequest, has_spread};
 use super::plan::Plan;
-use crate::state::{
-    Amounts, App, AppId, BlockReason, Cluster, ClusterTime, GroupId, LoadIndex, NodeId,
-    Reservation, Sign, Task, TaskShape,
-};
+use crate::prelude::*;
 
 /// How many applications of one leaf may hold a reservation at once.
 const MAX_RESERVATIONS_PER_QUEUE: u64 = 4;

@@ -1,12 +1,11 @@
 //! A cluster with a clock, and the applications that arrive on it at their own times.
 
 use std::mem;
-use std::sync::Arc;
 
-use allot_model::report::AppState;
-use allot_model::spec::{AppSpec, ClusterSpec};
+use allot_model::spec::ClusterSpec;
 
-use crate::{Cluster, ClusterTime, RoundResult, SpecIssue};
+use crate::RoundResult;
+use crate::prelude::*;
 
 /// A cluster with a clock, and the applications that are still to arrive on it.
 #[derive(Clone, Debug)]

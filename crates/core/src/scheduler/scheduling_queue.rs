@@ -6,9 +6,8 @@
 //! reaches the top of its heap.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use allot_model::policy::Ordering;
 use smallvec::SmallVec;
@@ -16,9 +15,9 @@ use smallvec::SmallVec;
 use super::blockers::Blockers;
 use super::feasibility::NodeTier;
 use super::node_search::SharedCursor;
+use crate::prelude::*;
 use crate::quota::ScopedGuarantee;
 use crate::state::ratio::dominant;
-use crate::state::{Amounts, App, AppId, Cluster, GroupId, PartitionId, QueueId, Scope};
 
 /// A group's waiting tasks, or a whole gang, trying their node tiers in order.
 pub(super) struct Candidate {

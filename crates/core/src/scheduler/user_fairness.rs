@@ -1,10 +1,8 @@
 //! Fairness between the users of a queue. A user who is over a fair share yields only to users who
 //! can use the room, so that fairness never leaves room idle.
 
-use roaring::RoaringBitmap;
-
 use super::SchedulingRound;
-use crate::state::{CompetingUsers, WakeOn};
+use crate::prelude::*;
 
 impl SchedulingRound<'_> {
     /// Allocates for the applications that are due. An application over its user's fair share

@@ -3,16 +3,12 @@
 //! Invariant: an application with waiting tasks is due, or nothing that blocked it has changed
 //! since it was tried. So a backlog that cannot run costs the scheduler nothing.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
-use allot_model::Selector;
 use allot_model::affinity::PodAffinity;
 use imbl::OrdSet;
-use roaring::RoaringBitmap;
 
-use crate::state::{AppId, ClusterTime, InvertedIndex, PartitionId, QueueId, Sign};
+use crate::prelude::*;
 
 /// Any start or stop can make a victim eligible, so work for which preemption has failed is tried
 /// again after each. A busy cluster does so no more often than this.

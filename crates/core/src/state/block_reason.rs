@@ -1,12 +1,7 @@
 //! Why a task could not start. The code that decides gives this value; reports word it.
 
-use allot_model::format::{self, named_amount};
-use allot_model::report::ReasonCode;
-
 use super::backlog::WakeOn::{self, Queue, Room, UserShareChanged};
-use crate::state::{
-    AffinityRule, App, AppId, Cluster, GroupId, PartitionId, QueueId, ResourceId, Scope,
-};
+use crate::prelude::*;
 
 /// Ordered from most to least informative, for a task that tried several partitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

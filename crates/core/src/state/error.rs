@@ -3,10 +3,7 @@
 //! Each message is a predicate. [`Subject::finding`](super::spec_issue::Subject::finding) puts the
 //! name of the queue, node or application before it.
 
-use allot_model::format::{excerpt, integer};
-use allot_model::{PartitionName, QueuePath};
-
-use super::resources::ResourceCatalog;
+use crate::prelude::*;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("takes the cluster past {} kinds of resource", ResourceCatalog::MAX_LEN)]

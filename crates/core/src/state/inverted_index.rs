@@ -1,11 +1,8 @@
 //! Sets of ids by key: the building block of every index. No set in it is ever empty.
 
-use std::sync::Arc;
-
 use imbl::OrdMap;
-use roaring::RoaringBitmap;
 
-use crate::state::Sign;
+use crate::prelude::*;
 
 /// Copying one is O(1); a change after a copy duplicates only the set that it touches.
 #[derive(Clone, Debug)]

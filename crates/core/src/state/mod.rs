@@ -2,25 +2,25 @@
 //!
 //! Nothing here decides what starts or explains why not. [`Cluster`] holds all the rest.
 
-pub(crate) mod affinity;
-pub(crate) mod apps;
-pub(crate) mod backlog;
-pub(crate) mod block_reason;
-pub(crate) mod cluster;
-pub(crate) mod error;
+mod affinity;
+mod apps;
+mod backlog;
+mod block_reason;
+mod cluster;
+mod error;
 pub(crate) mod events;
-pub(crate) mod ids;
-pub(crate) mod inverted_index;
-pub(crate) mod limits;
-pub(crate) mod nodes;
-pub(crate) mod partitions;
-pub(crate) mod queues;
+mod ids;
+mod inverted_index;
+mod limits;
+mod nodes;
+mod partitions;
+mod queues;
 pub(crate) mod ratio;
-pub(crate) mod resources;
+mod resources;
 pub(crate) mod selector_overlap;
-pub(crate) mod spec_issue;
-pub(crate) mod text_index;
-pub(crate) mod usage;
+mod spec_issue;
+mod text_index;
+mod usage;
 
 use imbl::ordmap::DiffItem;
 
@@ -31,13 +31,16 @@ pub(crate) use self::apps::{
 };
 pub(crate) use self::backlog::{Backlog, CompetingUsers, WakeOn};
 pub(crate) use self::block_reason::BlockReason;
-pub(crate) use self::cluster::{Cluster, Mode, NewTask, QueryResult, Revision, StopReason};
-pub(crate) use self::error::{
-    FiguresError, InvalidName, PartitionError, QueueError, SubmitError, TooManyResources,
+pub use self::cluster::{
+    AppConflict, AppError, AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, Unsatisfiable,
 };
+pub(crate) use self::cluster::{Mode, NewTask, QueryResult, StopReason};
+pub use self::error::TooManyResources;
+pub(crate) use self::error::{FiguresError, InvalidName, PartitionError, QueueError, SubmitError};
 pub(crate) use self::events::{EventBody, EventLog, EventText, LogEntry, TaskAction, TaskEvent};
+pub use self::ids::ClusterTime;
 pub(crate) use self::ids::{
-    AppId, ClusterTime, GroupId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId,
+    AppId, GroupId, NodeId, PartitionId, QueueId, ResourceId, Scope, TaskId,
 };
 pub(crate) use self::inverted_index::InvertedIndex;
 pub(crate) use self::limits::{OwnMax, ResolvedLimits, ScopedLimits};
@@ -48,7 +51,8 @@ pub(crate) use self::nodes::{
 pub(crate) use self::partitions::{EffectivePolicy, PartitionMatch, Partitions};
 pub(crate) use self::queues::{Queue, QueueTree};
 pub(crate) use self::resources::{Amounts, ResourceCatalog, Sign};
-pub(crate) use self::spec_issue::{IssueSubject, SpecIssue, hint, join_messages, nearest};
+pub(crate) use self::spec_issue::hint;
+pub use self::spec_issue::{IssueSubject, SpecIssue, join_messages, nearest};
 pub(crate) use self::text_index::TextIndex;
 pub(crate) use self::usage::{ChargeKey, QueueUsage, Usage, UsageTable};
 

@@ -2,17 +2,15 @@
 //!
 //! Invariant: `default` has id 0, names are unique, and an id never changes its meaning.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
+use allot_model::natural_order;
 use allot_model::policy::{NodeScoring, PartitionPolicy};
 use allot_model::selector::Requirement;
-use allot_model::spec::{Config, Constraints, NodeSpec};
-use allot_model::{LabelKey, PartitionName, Selector, natural_order};
 
 use self::PartitionMatch::{FirstAssigned, Known, NewValue};
+use crate::prelude::*;
 use crate::state::selector_overlap::requires;
-use crate::state::{IssueSubject, PartitionError, PartitionId, SpecIssue, hint};
 
 /// The most partitions that the values of one label may make.
 const MAX_BY_LABEL: usize = 500;

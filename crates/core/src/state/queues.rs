@@ -3,16 +3,13 @@
 //! Invariant: the root has id 0, a parent's id is below its children's, and a queue's access
 //! lies within its parent's.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
-
 use allot_model::external_rules::ExternalRules;
 use allot_model::owner::SchedulerProfile;
 use allot_model::policy::{Ordering, PlacementRule, UserLimitPolicy};
-use allot_model::spec::{Config, Constraints, QueueSpec, QuotaAccounting};
-use allot_model::{Factor, Max, PartitionName, PerResource, QueuePath, Quota, ResourceName};
+use allot_model::spec::QuotaAccounting;
+use allot_model::{Max, PerResource, Quota};
 
-use crate::state::{IssueSubject, PartitionId, Partitions, QueueError, QueueId, Scope, SpecIssue};
+use crate::prelude::*;
 
 /// Is called with each fault in a queue's settings.
 pub(crate) type ErrorSink<'a> = &'a mut dyn FnMut(QueueError);

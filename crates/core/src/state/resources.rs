@@ -1,12 +1,8 @@
 //! Amounts by resource id, and the catalog that gives those ids their names.
 
-use std::collections::HashMap;
-
-use allot_model::{Amount, ResourceName, Resources};
-use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
-use crate::state::ResourceId;
+use crate::prelude::*;
 
 /// Whether usage is charged or released. One function does both, so the two cannot drift apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

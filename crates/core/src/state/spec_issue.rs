@@ -1,7 +1,6 @@
 //! What is wrong or doubtful in a cluster's description, and what it is about.
 
-use allot_model::format::excerpt;
-use allot_model::{PartitionName, QueuePath};
+use crate::prelude::*;
 
 /// A fault or a warning. The subject lets a source add the place where it was defined.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

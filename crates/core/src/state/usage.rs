@@ -2,16 +2,9 @@
 //!
 //! Invariant: a queue's figures include those of every queue below it. Limits are kept elsewhere.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use allot_model::Amount;
-use allot_model::report::AppState;
 use imbl::OrdMap;
 
-use crate::state::{
-    Amounts, AppMeta, PartitionId, QueueId, QueueTree, ResourceId, Scope, Sign, TaskShape,
-};
+use crate::prelude::*;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {

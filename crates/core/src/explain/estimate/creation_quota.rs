@@ -2,7 +2,7 @@
 
 use allot_model::spec::QuotaAccounting;
 
-use crate::state::{Amounts, App, AppId, Cluster, Scope, Sign};
+use crate::prelude::*;
 
 impl Cluster {
     /// Charges what each namespace's quota has counted: its own figure, else the pods that exist.

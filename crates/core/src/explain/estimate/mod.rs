@@ -4,15 +4,9 @@
 mod creation_quota;
 mod reservations;
 
-use std::sync::Arc;
-
-use allot_model::Selector;
-use allot_model::format::{count, excerpt};
-use allot_model::report::{Reason, ReasonCode};
 use allot_model::semantics::{QuotaCharge, ReportedReservations};
-use allot_model::spec::{AppSpec, QueueSpec};
 
-use crate::state::{App, AppId, Cluster, GroupId, QueueUsage};
+use crate::prelude::*;
 
 /// The tag that marks submitted work as a pod, and names its namespace.
 const NAMESPACE: &str = "namespace";

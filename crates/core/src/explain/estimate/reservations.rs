@@ -6,10 +6,9 @@
 
 use allot_model::semantics::ReportedReservations;
 use allot_model::spec::Reservation;
-use roaring::RoaringBitmap;
 
+use crate::prelude::*;
 use crate::state::ratio::share;
-use crate::state::{Amounts, App, AppId, Cluster, GroupId, NodeId, Placement, Sign, TaskGroup};
 
 impl Cluster {
     pub(super) fn adopt_reservations(&mut self) {

@@ -2,15 +2,12 @@
 //!
 //! Memory grows with the number of distinct wait times, never with the number of tasks.
 
-use std::collections::BTreeMap;
-
-use allot_model::QueuePath;
-use allot_model::query::{AppFilter, Paging, QueueFilter};
+use allot_model::query::{AppFilter, QueueFilter};
 use allot_model::report::{AppRow, QueueWaits, Simulation, Utilisation};
 
+use crate::prelude::*;
 use crate::state::ratio::share;
-use crate::state::{PartitionId, QueueId, ResourceId, Scope};
-use crate::{Cluster, ClusterTime, RoundResult, query};
+use crate::{RoundResult, query};
 
 pub(super) struct Statistics {
     start: ClusterTime,

@@ -3,18 +3,17 @@
 //! Work that is ahead in the queue uses any new headroom first. So a trial removes the limits
 //! altogether, and each is then set to the usage at the moment when this work has started.
 
-use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
+use allot_model::Max;
 use allot_model::change::{QueueSetting, WhatIfChange};
-use allot_model::format::{amount, integer, named_amount, resource_noun};
+use allot_model::format::amount;
 use allot_model::report::SuggestionCode;
-use allot_model::{Amount, Factor, Max};
 
 use super::{Suggester, apply, changing};
 use crate::explain::limits::violations;
+use crate::prelude::*;
 use crate::quota::{TaskAsk, Violation};
-use crate::state::{BlockReason, Cluster, PartitionId};
 
 const MAX_PARTITIONS: usize = 2;
 /// Removing limits may reveal others behind them; this many layers are tried.

@@ -12,8 +12,8 @@ use allot_model::report::{Suggestion, SuggestionCode};
 use super::diagnosis::Diagnosis;
 use super::funnel::{Funnel, funnel};
 use super::trial::StartGoal;
+use crate::prelude::*;
 use crate::scheduler::RoundDetail;
-use crate::state::{App, Cluster, PartitionId};
 
 const MAX_SUGGESTIONS: usize = 4;
 const MAX_TRIALS: u32 = 16;

@@ -1,13 +1,11 @@
 //! Changes to the nodes, which are offered when no limit is in the way.
 
-use allot_model::NodeState;
 use allot_model::change::{MAX_ADDED, NodeSet, WhatIfChange};
-use allot_model::format::count;
 use allot_model::report::{StepKind, SuggestionCode};
 
 use super::{Suggester, apply, changing};
 use crate::explain::limits::violations;
-use crate::state::{NodeId, PartitionId};
+use crate::prelude::*;
 
 /// A new node wakes all waiting work, so past this many applications a trial costs too much.
 const MAX_WAITING: u64 = 3000;

@@ -1,17 +1,16 @@
 //! Changes to what the work asks for.
 
-use allot_model::format::{self, count, integer};
 use allot_model::report::{StepKind, Suggestion, SuggestionCode};
 use allot_model::selector::Requirement;
-use allot_model::{Amount, Resources, Selector, Toleration, Unit};
+use allot_model::{Toleration, Unit};
 
 use super::Suggester;
 use crate::explain::funnel::{corrected_term, listed};
 use crate::explain::limits::violations;
 use crate::explain::nodes::{closest_fit, max_placed};
 use crate::explain::trial::StartGoal;
+use crate::prelude::*;
 use crate::scheduler::{NodeSearch, TierRequest};
-use crate::state::{Amounts, PartitionId, TaskShape};
 
 const MAX_PARTITIONS: usize = 3;
 const MAX_TAINTS: usize = 4;

@@ -6,12 +6,9 @@
 //! external runtime, a task may also preempt lower priorities in its own leaf, which cannot flap
 //! either.
 
-use allot_model::Amount;
 use smallvec::SmallVec;
 
-use crate::state::{
-    Amounts, App, ChargeKey, Cluster, GroupId, PartitionId, QueueId, Scope, UsageTable,
-};
+use crate::prelude::*;
 
 /// What one task's eviction takes from its queue.
 #[derive(Clone, Copy)]

@@ -10,11 +10,7 @@ mod eligibility;
 mod victim_search;
 mod victims;
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
-
-use allot_model::report::{self, Event, EventKind, PreemptionReason};
-use roaring::RoaringBitmap;
+use allot_model::report::{self, PreemptionReason};
 
 pub(crate) use self::eligibility::Preemptor;
 use self::victim_search::{CandidateNodes, PreemptionScope, VictimSearch};
@@ -27,10 +23,7 @@ use super::placement::{Placer, TierRequest};
 use super::plan::Plan;
 use super::scheduling_queue::{Candidate, SchedulingQueue};
 use super::{Eviction, SchedulingRound};
-use crate::state::{
-    App, AppId, BlockReason, Cluster, ClusterTime, EventText, GroupId, PartitionId, Sign,
-    StopReason, TaskAction, TaskGroup, TaskId,
-};
+use crate::prelude::*;
 
 /// How many of its latest preemption events an application keeps.
 const MAX_PREEMPTION_EVENTS: usize = 20;

@@ -1,15 +1,15 @@
 //! Chooses the victims that make room for a task.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 
-use roaring::{MultiOps, RoaringBitmap};
+use roaring::MultiOps;
 
 use super::eligibility::{EvictedUsage, Preemptor};
 use super::victims::{Victim, VictimClass, VictimOnNode, VictimsByNode};
+use crate::prelude::*;
 use crate::scheduler::placement::TierRequest;
 use crate::scheduler::plan::Plan;
-use crate::state::{Amounts, BlockReason, NodeId, Sign};
 
 /// The cheapest victims may use up what their queue can spare before they have freed enough room.
 /// The search then retries without the first, then the first two, and so on up to this many.

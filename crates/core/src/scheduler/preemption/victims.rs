@@ -2,13 +2,10 @@
 //! newest, and drivers last.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::rc::Rc;
 
+use crate::prelude::*;
 use crate::scheduler::plan::Plan;
-use crate::state::{
-    Amounts, App, AppId, Cluster, ClusterTime, NodeId, QueueId, Sign, TaskId, TaskShape,
-};
 
 /// What is evicted as a whole: a reservation, a task or a gang.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

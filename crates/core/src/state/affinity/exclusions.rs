@@ -1,13 +1,11 @@
 //! The nodes from which affinity rules and host ports exclude a task. Every way of starting a task
 //! asks here.
 
-use allot_model::LabelKey;
 use allot_model::affinity::{AffinityTerm, PodAffinity, Spread};
-use allot_model::spec::Constraints;
-use roaring::{MultiOps, RoaringBitmap};
+use roaring::MultiOps;
 
-use super::{AffinityIndex, AffinityRule, TaskClass};
-use crate::state::{Nodes, TaskShape};
+use super::TaskClass;
+use crate::prelude::*;
 
 /// Each rule that bears on one more task, with the nodes on which the task would break it.
 #[derive(Default)]

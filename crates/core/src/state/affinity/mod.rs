@@ -8,16 +8,13 @@
 mod exclusions;
 mod rule;
 
-use std::sync::Arc;
-
-use allot_model::Selector;
 use allot_model::affinity::{AffinityTerm, PodAffinity};
 use imbl::{OrdMap, OrdSet};
-use roaring::{MultiOps, RoaringBitmap};
+use roaring::MultiOps;
 
 pub(crate) use self::exclusions::Exclusions;
 pub(crate) use self::rule::AffinityRule;
-use crate::state::{InvertedIndex, LabelIndex, LabelValue, NodeId, Sign};
+use crate::prelude::*;
 
 /// The running tasks that have one `PodAffinity`, and their nodes.
 #[derive(Clone, Debug, Default)]

@@ -1,11 +1,9 @@
 //! Names one affinity rule of a task, and words it for an explanation.
 
-use allot_model::Selector;
 use allot_model::affinity::{AffinityTerm, HostPort, PodAffinity};
-use allot_model::format::excerpt;
-use allot_model::report::{ReasonCode, StepKind};
+use allot_model::report::StepKind;
 
-use crate::state::TaskShape;
+use crate::prelude::*;
 
 /// A variant's number is an index into the task's own anti-affinity terms or spread constraints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

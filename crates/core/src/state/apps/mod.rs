@@ -5,24 +5,15 @@
 
 mod tasks;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::affinity::PodAffinity;
-use allot_model::format::excerpt;
-use allot_model::report::{AppState, Event};
-use allot_model::spec::{AppSpec, AppTotals, Constraints, ReportedStatus};
-use allot_model::{LabelKey, PartitionName, QueuePath};
+use allot_model::spec::{AppTotals, ReportedStatus};
 use imbl::{OrdMap, OrdSet};
-use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
 pub(crate) use self::tasks::{Task, TaskNames, Tasks};
-use crate::state::{
-    Amounts, AppId, BlockReason, ClusterTime, GroupId, InvertedIndex, NodeId, PartitionId, QueueId,
-    Sign, TaskId, TextIndex,
-};
+use crate::prelude::*;
 
 /// The part of an application that is fixed at submission.
 #[derive(Clone, Debug)]

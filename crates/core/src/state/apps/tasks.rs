@@ -3,13 +3,11 @@
 //! Invariant: the first task is kept beside the map, and its number is below all that are in it.
 //! Many applications are a single pod, and even the smallest map has room for 16.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 use allot_model::spec::RunningTask;
 use imbl::OrdMap;
 
-use crate::state::{ClusterTime, GroupId, NodeId, diff_sides};
+use crate::prelude::*;
+use crate::state::diff_sides;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Task {

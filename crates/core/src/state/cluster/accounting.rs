@@ -2,18 +2,10 @@
 //!
 //! Each kind of charge has one function, which takes a [`Sign`] and so also undoes it.
 
-use std::sync::Arc;
-
-use allot_model::NodeState;
 use allot_model::affinity::PodAffinity;
-use allot_model::report::AppState;
 use smallvec::SmallVec;
 
-use super::Cluster;
-use crate::state::{
-    App, AppId, AppMeta, ChargeKey, ClusterTime, EventBody, GroupId, NodeId, PartitionId, QueueId,
-    Sign, Task, TaskAction, TaskEvent, TaskId, TaskNames, TaskShape, Usage, WakeOn,
-};
+use crate::prelude::*;
 
 pub(crate) struct NewTask {
     /// `None` if the cluster does not list the node.

@@ -1,14 +1,8 @@
 //! Which partitions a task may use, and which applications can be refused at once.
 
-use std::collections::BTreeMap;
-
-use allot_model::PartitionName;
-use allot_model::format::{excerpt, named_amount};
-use allot_model::report::Reason;
 use allot_model::report::ReasonCode::{GangOverMax, NoAccess, UnknownPartition};
 
-use super::Cluster;
-use crate::state::{Amounts, PartitionId, QueueId, Scope, TaskShape};
+use crate::prelude::*;
 
 impl Cluster {
     /// A task's partitions, best first: those asked for, else its queue's default, else those

@@ -1,16 +1,7 @@
 //! What an application's master may do after submission. Each call is safe to repeat, but for
 //! cancelling a count.
 
-use std::sync::Arc;
-
-use allot_model::QueuePath;
-use allot_model::format::{count, excerpt, integer};
-use allot_model::query::QueryError;
-use allot_model::report::{AppState, EventKind, Reason};
-use allot_model::spec::GroupSpec;
-
-use super::{Cluster, StopReason};
-use crate::state::{App, AppId, EventText, GroupId, TaskId, TooManyResources};
+use crate::prelude::*;
 
 /// The most requests that one application may make.
 const MAX_REQUESTS: usize = 10_000;

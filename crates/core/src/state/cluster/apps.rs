@@ -1,17 +1,9 @@
 //! Applications arrive, their tasks end with time, and they are forgotten.
 
-use std::sync::Arc;
-
-use allot_model::PartitionName;
-use allot_model::report::AppState;
-use allot_model::spec::{AppSpec, Constraints, GroupSpec};
 use roaring::MultiOps;
 
-use super::{Cluster, NewTask, StopReason, check_name};
-use crate::state::{
-    App, AppId, AppMeta, AppOptions, ClusterTime, GroupId, IssueSubject, QueueId, Sign, SpecIssue,
-    SubmitError, TaskGroup, TaskNames, TaskShape,
-};
+use super::check_name;
+use crate::prelude::*;
 
 impl Cluster {
     /// Takes in an application now, whatever its `at`. One that can never start is kept as

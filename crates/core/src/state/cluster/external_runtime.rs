@@ -1,9 +1,6 @@
 //! Changes for a caller whose tasks another system runs, as it carries out a round's decisions.
 
-use std::sync::Arc;
-
-use super::{Cluster, StopReason};
-use crate::state::{App, TaskId, TaskNames};
+use crate::prelude::*;
 
 impl Cluster {
     /// Names a task that a round has started.

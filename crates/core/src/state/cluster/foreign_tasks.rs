@@ -1,13 +1,9 @@
 //! The tasks that other schedulers have placed. They fill their nodes and no queue.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use allot_model::affinity::{ForeignTask, PodAffinity};
 use allot_model::spec::ReportedNode;
 
-use super::Cluster;
-use crate::state::{Amounts, IssueSubject, NodeId, Sign, SpecIssue, WakeOn};
+use crate::prelude::*;
 
 /// The sums of one node's foreign tasks.
 #[derive(Debug, Default, PartialEq)]

@@ -1,14 +1,7 @@
 //! Turns the names that users give into ids, with a suggestion for a near miss, and scopes into
 //! names.
 
-use allot_model::format::excerpt;
-use allot_model::query::QueryError;
-use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName};
-
-use super::Cluster;
-use crate::state::{
-    App, AppId, KeyIndex, Node, NodeId, PartitionId, QueueId, ResourceId, Scope, nearest,
-};
+use crate::prelude::*;
 
 pub(crate) type QueryResult<T> = Result<T, QueryError>;
 

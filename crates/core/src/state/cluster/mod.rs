@@ -25,10 +25,7 @@ mod reservations;
 mod to_spec;
 mod update_app;
 
-use std::sync::Arc;
-
-use allot_model::ResourceName;
-use allot_model::spec::{ClusterSpec, Config, ReportedUsage};
+use allot_model::spec::{ClusterSpec, ReportedUsage};
 
 pub(crate) use self::accounting::{NewTask, StopReason};
 pub use self::app_master::{AppConflict, AppError, Unsatisfiable};
@@ -37,10 +34,7 @@ pub(crate) use self::lookup::QueryResult;
 pub(crate) use self::mode::Mode;
 use self::overrides::NodeOverrides;
 pub use self::records::{AppRecord, Counters, Delta, TaskRecord};
-use crate::state::{
-    AffinityIndex, Apps, Backlog, EventLog, InvalidName, NodeId, Nodes, Partitions, QueueTree,
-    ResolvedLimits, ResourceCatalog, SpecIssue, TooManyResources, UsageTable,
-};
+use crate::prelude::*;
 
 /// Nodes, queues and work, with the indexes and sums that let queries avoid scans.
 #[derive(Clone, Debug)]

@@ -1,12 +1,6 @@
 //! How much some nodes have changed, so that a new label wakes only the work that asks about it.
 
-use std::collections::BTreeSet;
-
-use allot_model::LabelKey;
-use allot_model::spec::NodeSpec;
-
-use super::Cluster;
-use crate::state::{App, AppId, Node, PartitionId, WakeOn};
+use crate::prelude::*;
 
 pub(super) enum NodeChanges {
     /// Nothing differs but the values of these keys.

@@ -1,18 +1,8 @@
 //! Nodes join, change and leave. Usage follows its node, and percentages follow the capacity.
 
-use std::collections::{BTreeSet, HashSet};
-use std::sync::Arc;
-
-use allot_model::NodeState;
-use allot_model::report::EventKind;
-use allot_model::spec::NodeSpec;
-
+use super::check_name;
 use super::node_changes::NodeChanges;
-use super::{Cluster, Mode, StopReason, check_name};
-use crate::state::{
-    EventText, IssueSubject, NodeId, PartitionId, PartitionMatch, Sign, SpecIssue, TaskId,
-    TaskNames,
-};
+use crate::prelude::*;
 
 impl Cluster {
     /// Adds nodes, or replaces those of the same names, which keep their tasks even if they have

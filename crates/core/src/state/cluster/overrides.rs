@@ -3,17 +3,13 @@
 //! Invariant: a registered node is its last report with the overrides of its host, and then its
 //! own, in force. What those hide is kept, so that taking them away brings the report back.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
 use allot_model::admin::{Overrides, host_of};
 use allot_model::report::OverriddenFields;
-use allot_model::spec::NodeSpec;
-use allot_model::{LabelKey, NodeState, PartitionName, Selector};
 use imbl::OrdMap;
 
-use super::{Cluster, check_name};
-use crate::state::{IssueSubject, SpecIssue, diff_sides};
+use super::check_name;
+use crate::prelude::*;
+use crate::state::diff_sides;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeOverrides {

@@ -2,11 +2,9 @@
 //!
 //! Invariant: a reported amount stands until what it was worked out from is changed.
 
-use std::sync::Arc;
+use allot_model::Quota;
 
-use allot_model::{PartitionName, Quota};
-
-use crate::state::{Cluster, QueueId, Scope, TotalsByScope};
+use crate::prelude::*;
 
 impl Cluster {
     /// Recomputes quotas from their percentages on each partition whose capacity differs from

@@ -1,20 +1,14 @@
 //! Applies a [`Proposal`]: whole, or not at all.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use allot_model::change::QueueSetting::{
     Applications, DriverShare, Max, UserApplications, UserFactor, UserMax,
 };
 use allot_model::change::{NodeSet, QueueSetting, WhatIfChange, WhatIfInput};
-use allot_model::format::{amount, count, excerpt, integer, resource_noun};
+use allot_model::format::amount;
 use allot_model::policy::QueuePolicy;
-use allot_model::query::QueryError;
-use allot_model::spec::{NodeSpec, QueueSpec};
-use allot_model::{Guarantee, NodeState, PartitionName, PerResource, QueuePath, ResourceName};
+use allot_model::{Guarantee, PerResource};
 
-use super::Cluster;
-use crate::state::{NodeId, SpecIssue, join_messages};
+use crate::prelude::*;
 
 /// The most nodes that one proposal may add.
 const MAX_NEW_NODES: u64 = 50_000;

@@ -1,15 +1,11 @@
 //! Which queue an application goes in, and the queues that are made for it on demand.
 
-use allot_model::QueuePath;
 use allot_model::access::{Acl, is_listed};
 
 use allot_model::owner::QueueState;
 use allot_model::policy::PlacementRule;
-use allot_model::report::{Reason, ReasonCode};
-use allot_model::spec::{AppSpec, QueueSpec};
 
-use super::Cluster;
-use crate::state::{QueueId, SubmitError, hint};
+use crate::prelude::*;
 
 /// The most children that one queue's template may make.
 const MAX_ON_DEMAND: usize = 1000;

@@ -3,13 +3,7 @@
 //! Invariant: after each change, the usage is that of a cluster built afresh from the changed
 //! specs.
 
-use std::sync::Arc;
-
-use allot_model::QueuePath;
-use allot_model::spec::QueueSpec;
-
-use super::Cluster;
-use crate::state::{IssueSubject, QueueError, QueueId, SpecIssue};
+use crate::prelude::*;
 
 impl Cluster {
     /// Adds leaf queues, or replaces those of the same paths, which keep their work. All or none.

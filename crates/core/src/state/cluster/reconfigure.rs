@@ -3,18 +3,12 @@
 //! Invariant: applications keep their ids, and tasks their nodes, numbers and ages. The usage is
 //! that of a cluster that had the new configuration all along. Reservations are made afresh.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use allot_model::change::WhatIfInput;
 use allot_model::owner::QueueState;
-use allot_model::spec::{Config, NodeSpec, QueueSpec, QuotaAccounting, ReportedUsage};
-use allot_model::{PerResource, QueuePath, Quota};
+use allot_model::spec::{QuotaAccounting, ReportedUsage};
+use allot_model::{PerResource, Quota};
 
-use super::{Cluster, NewTask};
-use crate::state::{
-    App, AppId, AppMeta, GroupId, IssueSubject, NodeId, Queue, Scope, Sign, SpecIssue, TaskGroup,
-};
+use crate::prelude::*;
 
 impl Cluster {
     /// Replaces the partitions and the queues. This costs as much as building the cluster did.

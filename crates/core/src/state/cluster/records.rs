@@ -4,18 +4,11 @@
 //! [`Cluster::restore`] makes the same cluster, but for its reservations and its log. Finding a
 //! delta of work costs in proportion to the change.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
 use allot_model::admin::Overrides;
-use allot_model::report::AppState;
-use allot_model::spec::{AppSpec, Config, GroupSpec, NodeSpec, ReportedUsage, RunningTask};
+use allot_model::spec::{ReportedUsage, RunningTask};
 
-use super::Cluster;
-use crate::state::{
-    App, AppId, AppMeta, ClusterTime, GroupId, IssueSubject, Node, NodeId, QueueId, SpecIssue,
-    Task, TaskGroup, TaskNames, Tasks, diff_sides,
-};
+use crate::prelude::*;
+use crate::state::diff_sides;
 
 /// The records that differ between two states. `None` beside a key removes its record.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,14 +1,10 @@
 //! Usage from a source that gives sums for nodes and for queues, but not the tasks behind them.
 
-use std::sync::Arc;
-
-use allot_model::Resources;
 use allot_model::spec::{
     ReportedNode, ReportedPartition, ReportedQueue, ReportedUsage, ReportedUser,
 };
 
-use super::Cluster;
-use crate::state::{Amounts, FiguresError, IssueSubject, NodeTotals, QueueId, SpecIssue};
+use crate::prelude::*;
 
 impl Cluster {
     /// Adds usage that has no tasks. If any queue's usage comes this way, which queue uses which

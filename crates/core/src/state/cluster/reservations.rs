@@ -3,13 +3,7 @@
 //! Invariant: a node holds room for one application at most, and a gang holds all its room or none.
 //! So no two reservations wait for each other.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use allot_model::report::EventKind;
-
-use super::Cluster;
-use crate::state::{Amounts, AppId, ClusterTime, NodeId, Placement, Reservation, Sign};
+use crate::prelude::*;
 
 impl Cluster {
     /// Holds `placements` for an application that has no reservation. They should be free by

@@ -4,15 +4,9 @@
 //! exception is a cluster that has: it loses its tasks' ages and order, its reservations and its
 //! log.
 
-use std::collections::BTreeSet;
+use allot_model::spec::{ClusterSpec, PartitionSpec, ReportedStatus, ReportedUsage, RunningTask};
 
-use allot_model::spec::{
-    AppSpec, ClusterSpec, Config, GroupSpec, NodeSpec, PartitionSpec, ReportedStatus,
-    ReportedUsage, RunningTask,
-};
-
-use super::Cluster;
-use crate::state::{App, AppOptions, GroupId, Node, Task};
+use crate::prelude::*;
 
 impl Cluster {
     pub fn describe(&self) -> ClusterSpec {

@@ -3,16 +3,7 @@
 //! Invariant: what has not changed is not touched. Waiting tasks keep their age and their
 //! reservation, and running tasks keep their numbers, so a large application is cheap to update.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use allot_model::spec::{AppSpec, GroupSpec};
-
-use super::{Cluster, NewTask, StopReason};
-use crate::state::{
-    App, AppId, AppMeta, AppOptions, GroupId, IssueSubject, QueueId, SpecIssue, Task, TaskGroup,
-    TaskId, TaskShape,
-};
+use crate::prelude::*;
 
 impl Cluster {
     /// Makes an application match `spec`, submitting it if it is new. Running tasks are matched by

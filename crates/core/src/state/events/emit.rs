@@ -1,15 +1,9 @@
 //! Words and logs the events of a cluster. A read-only cluster has no clock, and logs nothing.
 
-use std::sync::Arc;
-
-use allot_model::PartitionName;
-use allot_model::format::{self, count, excerpt};
 use allot_model::report::EventKind::{self, Label, Lost, Rejected, Submitted};
-use allot_model::report::{AppState, Event};
-use allot_model::spec::NodeSpec;
 
-use super::{EventBody, EventText, event};
-use crate::state::{AppId, AppMeta, Cluster, PartitionId, TaskId, TaskShape};
+use super::event;
+use crate::prelude::*;
 
 type NodeChange = (EventKind, EventText);
 

@@ -5,12 +5,10 @@
 
 mod emit;
 
-use std::sync::Arc;
-
-use allot_model::report::{Event, EventKind, MessageParts};
+use allot_model::report::MessageParts;
 
 pub(crate) use self::emit::{TaskAction, TaskEvent};
-use crate::state::{Cluster, ClusterTime};
+use crate::prelude::*;
 
 const MAX_ROUTINE: usize = 20_000;
 pub(crate) const MAX_NOTABLE: usize = 10_000;

@@ -4,16 +4,11 @@
 
 mod resolve;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use allot_model::semantics::ClusterGuarantee;
 
 use self::resolve::ScopeLimits;
 pub(crate) use self::resolve::{OwnMax, QueueLimits};
-use crate::state::{
-    Amounts, Cluster, QueueId, QueueTree, ResourceCatalog, ResourceId, Scope, TotalsByScope,
-};
+use crate::prelude::*;
 
 /// The worked-out limits at every scope where a queue has a quota.
 #[derive(Clone, Debug, Default)]

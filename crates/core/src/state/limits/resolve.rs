@@ -2,17 +2,13 @@
 //!
 //! Shares are carried down the tree as exact fractions, and each is rounded down once, at the end.
 
-use std::collections::BTreeMap;
-
 use allot_model::semantics::ExcessGuarantees;
-use allot_model::{Amount, Factor, Guarantee, Max, ResourceName};
+use allot_model::{Guarantee, Max};
 use num_bigint::BigUint;
 use num_rational::Ratio;
 use num_traits::{ToPrimitive, Zero};
 
-use crate::state::{
-    Amounts, QueueId, QueueTree, ResourceCatalog, ResourceId, Scope, TotalsByScope,
-};
+use crate::prelude::*;
 
 type BigRatio = Ratio<BigUint>;
 type ResourceRef<'a> = (ResourceId, &'a ResourceName);

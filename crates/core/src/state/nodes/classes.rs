@@ -4,14 +4,8 @@
 //! with few values). A selector on such labels takes each class whole or not at all, and any
 //! cluster has few classes. Placing a task updates one class; sums by label would need dozens.
 
-use std::sync::Arc;
-
-use allot_model::{LabelKey, NodeState};
-use roaring::RoaringBitmap;
-
 use super::column::NodeColumn;
-use super::{LabelIndex, LabelValue, Node, NodeAggregate};
-use crate::state::{NodeId, PartitionId, Sign};
+use crate::prelude::*;
 
 type ClassKey = (PartitionId, NodeState, Vec<(LabelKey, LabelValue)>);
 

@@ -4,12 +4,11 @@
 //! that needs it builds it, and any change drops it, so the writer never pays for it.
 
 use std::cmp::Ordering;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use allot_model::natural_order;
-use roaring::RoaringBitmap;
 
-use crate::state::{InvertedIndex, NodeId, Sign, TextIndex};
+use crate::prelude::*;
 
 /// A key with more values than this tells nodes apart more than it groups them.
 const MAX_COARSE_VALUES: usize = 64;

@@ -1,14 +1,10 @@
 //! The label index: for each key and value, the set of nodes that have it.
 
-use std::sync::Arc;
-
 use allot_model::selector::{Operator, Requirement};
-use allot_model::{LabelKey, Selector};
 use imbl::OrdMap;
-use roaring::{MultiOps, RoaringBitmap};
+use roaring::MultiOps;
 
-use super::label_values::{KeyIndex, LabelValue};
-use crate::state::{NodeId, Sign};
+use crate::prelude::*;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LabelIndex(OrdMap<LabelKey, Arc<KeyIndex>>);

@@ -2,12 +2,8 @@
 //!
 //! Invariant: each node is in exactly one level. Level 0 is the nodes with nothing on them.
 
-use std::sync::Arc;
-
-use roaring::RoaringBitmap;
-
 use super::column::NodeColumn;
-use crate::state::NodeId;
+use crate::prelude::*;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LoadIndex {

@@ -12,12 +12,10 @@ mod name_order;
 mod totals;
 mod utilization;
 
-use std::sync::Arc;
-
-use allot_model::spec::{Constraints, NodeSpec, NodeTerm};
-use allot_model::{LabelKey, NodeState, Resources, Selector, Taint, Toleration};
+use allot_model::spec::NodeTerm;
+use allot_model::{Taint, Toleration};
 use imbl::OrdMap;
-use roaring::{MultiOps, RoaringBitmap};
+use roaring::MultiOps;
 
 use self::classes::NodeClasses;
 pub(crate) use self::label_values::{KeyIndex, LabelValue};
@@ -29,10 +27,7 @@ pub(crate) use self::totals::{
 };
 pub(crate) use self::utilization::ResourceUse;
 use self::utilization::Utilization;
-use crate::state::{
-    Amounts, AppId, InvertedIndex, NodeId, PartitionId, QueueId, ResourceId, Revision, Scope, Sign,
-    TaskId,
-};
+use crate::prelude::*;
 
 /// What a node says of itself. It does not change as work comes and goes.
 #[derive(Debug)]

@@ -1,10 +1,6 @@
 //! Sums over nodes. One node and a set of nodes have the same shape, so they add up alike.
 
-use std::sync::Arc;
-
-use allot_model::NodeState;
-
-use crate::state::{Amounts, PartitionId, QueueId, Scope, Sign};
+use crate::prelude::*;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeTotals {

@@ -3,14 +3,9 @@
 //! Invariant: each is what its node's record gives. A query that must weigh every node reads them
 //! here, many times faster than it could follow a pointer to each record.
 
-use std::sync::Arc;
-
-use allot_model::{Amount, NodeState};
-
-use super::Node;
 use super::column::NodeColumn;
+use crate::prelude::*;
 use crate::state::ratio::{percent, share};
-use crate::state::{Amounts, NodeId, ResourceId};
 
 /// How full one node is of one resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
