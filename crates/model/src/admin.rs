@@ -138,9 +138,8 @@ pub enum Edit {
 
 /// The nodes that an edit applies to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Nodes))]
 #[serde(rename_all = "camelCase")]
-#[cfg_attr(feature = "openapi", schema(as = Nodes))]
 pub enum NodeSelection {
     /// Nodes by name, whether or not they have registered. `HOST` also covers each node
     /// `HOST:PORT`.

@@ -57,8 +57,7 @@ pub struct Application {
 
 /// A request for identical tasks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "openapi", schema(as = Tasks))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Tasks))]
 pub struct TaskRequest {
     /// The request's name, by which it can be cancelled.
     #[serde(skip_serializing_if = "is_unset")]

@@ -235,11 +235,9 @@ impl QueueSetting {
             Self::Guarantee(resource, value) => {
                 (guarantee, resource.as_ref(), value.map(|guarantee| share(resource, guarantee)))
             }
-            Self::Applications(cap) => (apps, None, cap.map(|cap| cap.to_string())),
-            Self::UserApplications(cap) => (user_apps, None, cap.map(|cap| cap.to_string())),
-            Self::UserMax(resource, cap) => {
-                (user_max, Some(resource), cap.map(|cap| resource.spell(cap)))
-            }
+            Self::Applications(value) => (apps, None, value.map(|max| max.to_string())),
+            Self::UserApplications(value) => (user_apps, None, value.map(|max| max.to_string())),
+            Self::UserMax(name, max) => (user_max, Some(name), max.map(|max| name.spell(max))),
             Self::UserFactor(value) => (factor, None, value.map(|factor| factor.to_string())),
             Self::DriverShare(value) => (drivers, None, value.map(|percent| format!("{percent}%"))),
         }

@@ -11,9 +11,8 @@ use crate::{Limits, ResourceName, Resources, format};
 
 /// The scheduler that runs a cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Owner))]
 #[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "openapi", schema(as = Owner))]
 pub enum SchedulerKind {
     /// Allot's own scheduler.
     #[default]
@@ -73,8 +72,7 @@ choices!(QueueState { Open: "open", Draining: "draining", Stopped: "stopped" });
 
 /// A figure or setting, as the cluster's own scheduler reports it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[cfg_attr(feature = "openapi", schema(as = Fact))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Fact))]
 pub struct ReportedField {
     /// A stable name for programs, such as `absoluteCapacity`.
     pub key: String,
@@ -92,9 +90,8 @@ impl ReportedField {
 
 /// The value of a [`ReportedField`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = FactValue))]
 #[serde(rename_all = "camelCase")]
-#[cfg_attr(feature = "openapi", schema(as = FactValue))]
 pub enum FieldValue {
     /// Free text.
     Text(String),

@@ -41,9 +41,8 @@ impl PartitionPolicy {
 
 /// How a node is chosen among those where a task fits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Packing))]
 #[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "openapi", schema(as = Packing))]
 pub enum NodeScoring {
     /// The least allocated node.
     #[default]

@@ -246,12 +246,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_window_is_always_bounded() {
-        let window = |query| Paging::from_params(&Params::parse(query));
-        assert_eq!(window(""), Ok(Paging::first(50)));
-        assert_eq!(window("limit=999999&offset=3"), Ok(Paging { offset: 3, limit: 10_000 }));
+    fn a_page_is_always_bounded() {
+        let paging = |query| Paging::from_params(&Params::parse(query));
+        assert_eq!(paging(""), Ok(Paging::first(50)));
+        assert_eq!(paging("limit=999999&offset=3"), Ok(Paging { offset: 3, limit: 10_000 }));
         assert_eq!(
-            window("limit=-1").unwrap_err().to_string(),
+            paging("limit=-1").unwrap_err().to_string(),
             "limit: `-1` is not a whole number from 0 up"
         );
     }

@@ -106,6 +106,10 @@ impl Resources {
         self.0.iter().map(|(resource, &amount)| (resource, amount))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &ResourceName> {
+        self.0.keys()
+    }
+
     /// The resources with an amount above 0, most prominent first.
     pub fn present(&self) -> Vec<ResourceName> {
         let mut names: Vec<_> =

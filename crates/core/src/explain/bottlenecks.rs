@@ -24,14 +24,14 @@ pub fn bottlenecks(cluster: &Cluster, window: Paging) -> Bottlenecks {
     let before = cluster.for_trial();
     let mut after = before.clone();
     after.run_round(None);
-    let (mut evaluator, mut totals_by_key) =
-        (Evaluator::new(&before), BTreeMap::<_, BottleneckTotals>::new());
-    let mut causes = BottleneckKeys::default();
+    let mut evaluator = Evaluator::new(&before);
+    let mut totals_by_key = BTreeMap::<_, BottleneckTotals>::new();
+    let mut keys = BottleneckKeys::default();
     for id in after.apps.pending.iter().map(AppId) {
         let Some(app) = after.apps.get(id) else { continue };
         let evaluation = evaluator.evaluate(&after, id, StartGoal::Rest);
         let Some((group, blocked)) = evaluation.cause else { continue };
-        let key = (causes.of(&after, app, group, blocked), evaluation.verdict);
+        let key = (keys.of(&after, app, group, blocked), evaluation.verdict);
         let totals = totals_by_key.entry(key).or_default();
         totals.apps += 1;
         totals.tasks += app.pending;
@@ -101,6 +101,7 @@ impl BottleneckKey {
         let place = cluster.scope_phrase(blocked.scope());
         let noun =
             blocked.resource().map_or("", |resource| resource_noun(cluster.catalog.name(resource)));
+        let driver_share = cluster.enforced_rules().terminology.driver_share;
         match code {
             ReasonCode::QueueMax => format!("The {noun} max of {queue} {place}"),
             ReasonCode::ApplicationCap => format!("The cap on applications of {queue}"),
@@ -109,12 +110,7 @@ impl BottleneckKey {
             }
             ReasonCode::UserLimit => format!("The user limit on {noun} of {queue} {place}"),
             ReasonCode::UserTurn => format!("Other users' turn in {queue} {place}"),
-            ReasonCode::DriverShare => {
-                format!(
-                    "The {} of {queue} {place}",
-                    cluster.enforced_rules().terminology.driver_share
-                )
-            }
+            ReasonCode::DriverShare => format!("The {driver_share} of {queue} {place}"),
             ReasonCode::QueueClosed => format!("{queue} is closed {place}"),
             ReasonCode::NoCapacity => format!("No capacity set {place}"),
             ReasonCode::TooLarge => format!("Tasks larger than any node {place}"),
@@ -135,10 +131,10 @@ impl BottleneckKey {
 }
 
 fn row(cluster: &Cluster, key: (BottleneckKey, Verdict), totals: BottleneckTotals) -> Bottleneck {
-    let (cause @ BottleneckKey(blocked, code), verdict) = key;
+    let (key @ BottleneckKey(blocked, code), verdict) = key;
     Bottleneck {
         code,
-        title: cause.title(cluster),
+        title: key.title(cluster),
         verdict,
         queue: blocked.limiter().map(|queue| cluster.tree.path(queue).clone()),
         partition: blocked.partition().map(|id| cluster.partition_name(id)),

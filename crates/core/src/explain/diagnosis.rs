@@ -148,15 +148,15 @@ impl<'a> Diagnosis<'a> {
         if let Some(preemption) = &self.preemption {
             ranked.push((ReasonOrder::Preempting, forecast::preempting(preemption)));
         }
-        let line = if waits { answer.line.as_ref() } else { None };
-        let behind = line.and_then(|line| forecast::behind(line, app, self.others));
+        let position = if waits { answer.line.as_ref() } else { None };
+        let behind = position.and_then(|position| forecast::behind(position, app, self.others));
         ranked.extend(behind.map(|reason| (ReasonOrder::QueuePosition, reason)));
         ranked.sort_by_key(|&(rank, _)| rank);
         ranked.into_iter().map(|(_, reason)| reason).collect()
     }
 
     fn queue_row(&self, app: &App, partition: Option<PartitionId>) -> Option<QueueRow> {
-        let name = partition.and_then(|id| self.before.scope_name(Scope::Partition(id)));
+        let name = partition.map(|id| self.before.partition_name(id));
         // A queue that would be made on demand is not yet in the cluster that is shown.
         let mut clusters = [self.original, self.before].into_iter();
         clusters.find_map(|cluster| query::queue_row(cluster, &app.meta.path, name.as_ref()).ok())

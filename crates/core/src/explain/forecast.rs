@@ -15,9 +15,8 @@ const MAX_ROWS: usize = 50;
 /// The tasks that an application has in `after` and did not have in its earlier state `before`.
 pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> PlannedStarts {
     let mut counts = BTreeMap::<(u32, NodeId), (u64, bool)>::new();
-    for (_, task) in
-        after.apps.get(id).into_iter().flat_map(|app| app.tasks.since(before.next_task))
-    {
+    let started = after.apps.get(id).into_iter().flat_map(|app| app.tasks.since(before.next_task));
+    for (_, task) in started {
         if let Some(node) = task.node {
             let entry = counts.entry((after.nodes.order.place(node), node)).or_default();
             *entry = (entry.0 + 1, task.borrowed);
@@ -29,18 +28,13 @@ pub(super) fn starts(before: &App, after: &Cluster, id: AppId) -> PlannedStarts 
         Some(NodeStarts { node: node.info.name.to_string(), partition, tasks, borrowed })
     });
     let tasks = counts.values().map(|&(tasks, _)| tasks).sum();
-    PlannedStarts {
-        tasks,
-        of: before.pending,
-        node_count: counts.len() as u64,
-        nodes: nodes.collect(),
-    }
+    let node_count = counts.len() as u64;
+    PlannedStarts { tasks, of: before.pending, node_count, nodes: nodes.collect() }
 }
 
 pub(super) fn queue_position(cluster: &Cluster, id: AppId, app: &App) -> QueuePosition {
     let place = |id, app| GroupRank::of(cluster, id, app, GroupId::default());
-    let siblings = cluster.apps.by_queue.get(&app.meta.queue);
-    let waiting = siblings.map(|apps| apps & &*cluster.apps.pending).unwrap_or_default();
+    let waiting = cluster.apps.pending_in(app.meta.queue);
     let others = waiting.iter().map(AppId).filter_map(|id| Some((id, cluster.apps.get(id)?)));
     let (own, mut demand, mut tasks_ahead, mut position) =
         (place(id, app), Amounts::default(), 0, 1);
@@ -54,15 +48,13 @@ pub(super) fn queue_position(cluster: &Cluster, id: AppId, app: &App) -> QueuePo
 
 /// The reason that other work is ahead, if any is. `others` counts the tasks of other applications
 /// that the trial round started.
-pub(super) fn behind(line: &QueuePosition, app: &App, others: u64) -> Option<Reason> {
-    let QueuePosition { position, of, tasks_ahead, demand_ahead } = line;
+pub(super) fn behind(place: &QueuePosition, app: &App, others: u64) -> Option<Reason> {
+    let QueuePosition { position, of, tasks_ahead, demand_ahead } = place;
     let place = (*position > 1).then(|| {
         let (tasks, demand) = (count(*tasks_ahead, "task"), format::resources(demand_ahead));
         let (position, of) = (integer((*position).into()), integer((*of).into()));
-        format!(
-            "It is number {position} of {of} waiting in {}, behind {tasks} ({demand})",
-            app.meta.path
-        )
+        let path = &app.meta.path;
+        format!("It is number {position} of {of} waiting in {path}, behind {tasks} ({demand})")
     });
     let first = (others > 0).then(|| {
         format!("These figures count {} of other work that can start now", count(others, "task"))
@@ -91,10 +83,8 @@ pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Optio
 pub(super) fn unmodelled(app: &App) -> Option<Reason> {
     let all = app.startable().flat_map(|(_, group)| &group.shape.constraints.unmodelled);
     let all: BTreeSet<_> = all.collect();
-    let message = format!(
-        "Allot cannot tell whether it starts, since it cannot check {}",
-        listed(all.iter(), "or")
-    );
+    let names = listed(all.iter(), "or");
+    let message = format!("Allot cannot tell whether it starts, since it cannot check {names}");
     (!all.is_empty()).then(|| Reason::new(ReasonCode::NotModelled, message))
 }
 

@@ -131,7 +131,7 @@ impl<'a> Funnel<'a> {
     fn affinity(&mut self, shape: &TaskShape) {
         for (rule, excluded) in self.cluster.affinity.exclusions(&self.cluster.nodes, shape).0 {
             let left = self.sets.last().map(|nodes| nodes - excluded).unwrap_or_default();
-            self.add(rule.step(), format!("Each {}", rule.predicate(shape)), left);
+            self.add(rule.step(), format!("Each {}", rule.requirement(shape)), left);
         }
     }
 

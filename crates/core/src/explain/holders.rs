@@ -53,9 +53,12 @@ pub(super) fn of_nodes(
     nodes: &RoaringBitmap,
     resource: ResourceId,
 ) -> Vec<ResourceHolder> {
+    if !cluster.lists_tasks {
+        return Vec::new();
+    }
     let (mut allocations, mut held) = (Allocations::default(), BTreeMap::<QueueId, Amount>::new());
     cluster.nodes.visit(nodes, |sign, sums| allocations.apply_all(sign, &sums.queues));
-    for allocation in allocations.iter().filter(|_| cluster.lists_tasks) {
+    for allocation in allocations.iter() {
         *held.entry(allocation.queue).or_default() += allocation.used.get(resource);
     }
     queues(cluster, held.into_iter())
@@ -87,12 +90,12 @@ fn allocation(
     let each = |group: &TaskGroup| {
         if drivers_only && !group.shape.driver { 0 } else { group.shape.demand.get(resource) }
     };
-    match scope.partition().filter(|_| app.presence.len() > 1) {
-        None => app.groups.iter().map(|group| each(group) * Amount::from(group.running)).sum(),
-        Some(partition) => {
+    match scope {
+        Scope::Partition(partition) if app.presence.len() > 1 => {
             let there =
                 app.tasks.values().filter(|task| cluster.charge_key(task).partition == partition);
             there.map(|task| each(app.group(task.group))).sum()
         }
+        _ => app.groups.iter().map(|group| each(group) * Amount::from(group.running)).sum(),
     }
 }

@@ -116,7 +116,7 @@ fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) 
     let place = cluster.scope_phrase(blocked.scope());
     let user = app.meta.user_phrase();
     let Some(name) = blocked.resource().map(|id| cluster.catalog.name(id)) else {
-        let apps = format!("{} of {}", integer(held), format::count(limit as u64, "application"));
+        let apps = format!("{} of {}", integer(held), count(limit as u64, "application"));
         return match blocked {
             BlockReason::ApplicationCap { .. } if limit == 0 => {
                 Some(format!("{path} may run no applications"))
@@ -136,11 +136,10 @@ fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) 
         _ => "task",
     };
     let (most, needs) = (named_amount(name, limit), format::amount(name, needed));
+    let amount = |amount| format::amount(name, amount);
     let holds = match held > limit {
-        true => {
-            format!("{}, more than the {}", named_amount(name, held), format::amount(name, limit))
-        }
-        false => format!("{} of the {most}", format::amount(name, held)),
+        true => format!("{}, more than the {}", named_amount(name, held), amount(limit)),
+        false => format!("{} of the {most}", amount(held)),
     };
     let state = match blocked {
         BlockReason::Max { .. } | BlockReason::UserMax { .. } if needed > limit => {

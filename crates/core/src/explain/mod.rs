@@ -19,7 +19,7 @@ mod trial;
 mod verdict;
 mod what_if;
 
-use allot_model::report::{Explanation, PlannedStarts};
+use allot_model::report::Explanation;
 use allot_model::selector::Requirement;
 
 pub use self::bottlenecks::bottlenecks;
@@ -80,26 +80,12 @@ pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> 
 
 /// `original` is the cluster that the user sees, and `trial` a copy of it that has the application.
 fn explain(original: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> Explanation {
-    let owner = trial.tree.owner.name;
-    let mut answer = Explanation {
-        verdict: Verdict::None,
-        summary: String::new(),
-        reasons: Vec::new(),
-        estimate: !trial.tree.owner.semantics.is_native,
-        owner,
-        owner_message: None,
-        request: None,
-        funnel: Vec::new(),
-        line: None,
-        queue: None,
-        starts: PlannedStarts::default(),
-        preemption: None,
-        suggestions: Vec::new(),
-    };
+    let (owner, estimate) = (trial.tree.owner.name, !trial.tree.owner.semantics.is_native);
+    let mut answer = Explanation { owner, estimate, ..Explanation::default() };
     let Some(app) = trial.apps.get(id).cloned() else { return answer };
-    let shows_message = answer.estimate && app.is_open();
-    answer.owner_message =
-        if shows_message { app.message.as_deref().map(Into::into) } else { None };
+    if estimate && app.is_open() {
+        answer.owner_message = app.message.as_deref().map(Into::into);
+    }
     let refusal = trial.requeue_rejected(id);
     let is_refused = refusal.is_some();
     if let Some(diagnosis) = Diagnosis::new(original, &trial, id, goal, is_refused) {

@@ -36,7 +36,10 @@ pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
 
 /// A caveat for saved API replies that give a partition's capacity but not its nodes.
 fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
-    let (_, group) = app.startable().next().filter(|_| cluster.nodes.all().is_empty())?;
+    if !cluster.nodes.all().is_empty() {
+        return None;
+    }
+    let (_, group) = app.startable().next()?;
     let has_size = |&id| !cluster.nodes.capacity(Scope::Partition(id)).is_zero();
     let message = "Allot cannot tell whether a node has room for it, since no file lists the nodes";
     group.partitions.iter().any(has_size).then(|| Reason::new(ReasonCode::NotModelled, message))
@@ -85,12 +88,11 @@ pub(super) fn sentence(
     let path = cluster.tree.path(blocked.queue()?);
     let place = cluster.scope_phrase(blocked.scope());
     let user = excerpt(&app.meta.user);
-    let group = || excerpt(cluster.charged_group(app).unwrap_or_default());
+    let group = excerpt(cluster.charged_group(app).unwrap_or_default());
     if let BlockReason::GroupApplicationCap { .. } = blocked {
         let (running, most) = (integer(held), count(limit as u64, "application"));
         return Some(format!(
-            "Group {} already runs {running} of {most} in {path}, the most that it may",
-            group()
+            "Group {group} already runs {running} of {most} in {path}, the most that it may"
         ));
     }
     let name = cluster.catalog.name(blocked.resource()?);
@@ -132,8 +134,7 @@ pub(super) fn sentence(
             )
         }
         BlockReason::GroupMax { .. } => format!(
-            "Group {} holds {has} of the {most} that it may have in {path}, and the task needs {needs}",
-            group()
+            "Group {group} holds {has} of the {most} that it may have in {path}, and the task needs {needs}"
         ),
         _ => return None,
     })

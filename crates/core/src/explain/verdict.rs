@@ -45,8 +45,8 @@ impl<'a> Evaluator<'a> {
         let groups = app.waiting().map(|(group, _)| group);
         let mut groups =
             groups.filter(|&group| group == first || (goal == StartGoal::All && !app.meta.gang));
-        if let Some(held) = app.held(first) {
-            return Evaluation { verdict: Verdict::Waits, cause: Some((held, BlockReason::Held)) };
+        if let Some(gated) = app.gated_group(first) {
+            return Evaluation { verdict: Verdict::Waits, cause: Some((gated, BlockReason::Held)) };
         }
         if let Some(blockers) = groups.find_map(|group| self.on_empty(app, group).err()) {
             return Evaluation { verdict: Verdict::Never, cause: blockers.reason };
@@ -60,7 +60,7 @@ impl<'a> Evaluator<'a> {
                     work.in_free_room(&mut self.search, &Plan::ignoring_unmodelled(after)).err();
                 plainer.and_then(|blockers| blockers.reason).or(app.blocked)
             }
-            blocked => blocked,
+            other => other,
         };
         Evaluation { verdict: Verdict::Waits, cause }
     }

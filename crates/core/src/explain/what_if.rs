@@ -20,13 +20,9 @@ pub fn what_if(cluster: &Cluster, proposal: WhatIfInput, window: Paging) -> Quer
         let cause = format!("at most {MAX_CHANGES} changes can be tried at once");
         return Err(QueryError::bad("change", cause));
     }
-    let moves_work = !proposal.nodes.is_empty()
-        || proposal.changes.iter().any(|change| {
-            matches!(
-                change,
-                WhatIfChange::Move(..) | WhatIfChange::Label(..) | WhatIfChange::Drain(_)
-            )
-        });
+    use WhatIfChange::{Drain, Label, Move};
+    let is_move = |change: &WhatIfChange| matches!(change, Move(..) | Label(..) | Drain(_));
+    let moves_work = !proposal.nodes.is_empty() || proposal.changes.iter().any(is_move);
     let mut changed = cluster.clone();
     let changes = changed.apply(proposal)?;
     Ok(WhatIf { changes, ..compare(cluster, &changed, moves_work, window)? })
@@ -94,21 +90,24 @@ impl Forecast {
 }
 
 fn verdict_changes(before: &Forecast, after: &Forecast) -> Vec<VerdictChange> {
-    let (mut old, mut new, mut causes) =
-        (Evaluator::new(&before.start), Evaluator::new(&after.start), BottleneckKeys::default());
+    let (mut old, mut new) = (Evaluator::new(&before.start), Evaluator::new(&after.start));
+    let mut keys = BottleneckKeys::default();
     let waiting = &*before.start.apps.pending | &*after.start.apps.pending;
     let rows = waiting.into_iter().map(AppId).filter_map(|id| {
         let was = old.evaluate(&before.next, id, StartGoal::Next).verdict;
         let evaluation = new.evaluate(&after.next, id, StartGoal::Next);
-        let app = after.next.apps.get(id).filter(|_| was != evaluation.verdict)?;
-        let cause =
-            evaluation.cause.map(|(group, blocked)| causes.of(&after.next, app, group, blocked));
+        if was == evaluation.verdict {
+            return None;
+        }
+        let app = after.next.apps.get(id)?;
+        let key =
+            evaluation.cause.map(|(group, blocked)| keys.of(&after.next, app, group, blocked));
         Some(VerdictChange {
             id: app.meta.id.to_string(),
             queue: app.meta.path.clone(),
             before: was,
             after: evaluation.verdict,
-            reason: cause.map(|cause| cause.title(&after.next)),
+            reason: key.map(|key| key.title(&after.next)),
         })
     });
     let mut rows: Vec<_> = rows.collect();
@@ -128,7 +127,7 @@ fn queue_changes(before: &Cluster, after: &Cluster) -> QueryResult<Vec<QueueChan
     for row in rows(after)? {
         let before = places.get(&key(&row)).and_then(|&place| old[place].take());
         if before.as_ref().is_none_or(|before| !is_alike(before, &row)) {
-            // The owner's own figures describe the unchanged cluster, so leave them out.
+            // The owner's own values describe the unchanged cluster, so leave them out.
             let after = QueueRow { owner_headroom: None, owner_facts: Vec::new(), ..row };
             changes.push(QueueChange { before, after: Some(after) });
         }
@@ -140,13 +139,13 @@ fn queue_changes(before: &Cluster, after: &Cluster) -> QueryResult<Vec<QueueChan
 
 /// Whether two rows agree. A resource that only one lists counts as 0, or unlimited, in the other.
 fn is_alike(a: &QueueRow, b: &QueueRow) -> bool {
-    let figures = |row: &QueueRow, name| {
+    let amounts_of = |row: &QueueRow, name| {
         let amounts = [&row.guaranteed, &row.headroom, &row.used].map(|amounts| amounts.get(name));
         (amounts, row.max.get(name), row.resolved_max.get(name))
     };
     let mut names = a.capacity.iter().chain(b.capacity.iter());
     (a.state, a.access, &a.closed_by) == (b.state, b.access, &b.closed_by)
-        && names.all(|(name, _)| figures(a, name) == figures(b, name))
+        && names.all(|(name, _)| amounts_of(a, name) == amounts_of(b, name))
 }
 
 fn displaced(before: &Cluster, after: &Cluster) -> Vec<LostTasks> {

@@ -60,17 +60,15 @@ pub fn app(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<AppDetai
         owner_facts: app.meta.observed().map(|observed| observed.facts.clone()).unwrap_or_default(),
         reservations: reservations(cluster, [id], |_| true),
         preemptions: preemptions.map(|event| aged(cluster, Event::clone(event))).collect(),
-        lease_seconds: app
-            .expires
-            .map(|expires| expires.since(cluster.now_or_zero()).div_ceil(1000)),
+        lease_seconds: app.expires.map(|at| at.since(cluster.now_or_zero()).div_ceil(1000)),
     })
 }
 
 fn row(cluster: &Cluster, app: &App) -> AppRow {
     let (mut used, mut wanted, mut reserved) = (app.used(), Amounts::default(), Amounts::default());
-    app.reserved()
-        .iter()
-        .for_each(|placement| reserved.add(&app.group(placement.group).shape.demand));
+    for placement in app.reserved() {
+        reserved.add(&app.group(placement.group).shape.demand);
+    }
     let (mut running, mut pending) = (app.tasks.len() as u64, 0);
     for (index, group) in app.groups.iter().enumerate() {
         let waiting = app.shown_pending(GroupId::at(index));
@@ -81,7 +79,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
     if let Some(totals) = meta.totals() {
         (running, used) = (totals.running, cluster.catalog.vector(&totals.used));
     }
-    let blocked = app.blocked.map(|(group, blocked)| blocked.describe(cluster, app, group));
+    let message = app.blocked.map(|(group, blocked)| blocked.describe(cluster, app, group));
     AppRow {
         id: meta.id.to_string(),
         name: observed.and_then(|observed| observed.name.clone()),
@@ -96,7 +94,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
         used: cluster.catalog.dense(&used),
         wanted: cluster.catalog.dense(&wanted),
         reserved: cluster.catalog.dense(&reserved),
-        message: blocked.or_else(|| app.message.as_deref().map(Into::into)).unwrap_or_default(),
+        message: message.or_else(|| app.message.as_deref().map(Into::into)).unwrap_or_default(),
         age_seconds: observed
             .map_or_else(|| age(cluster, meta.submitted?), |observed| observed.age_seconds),
     }
@@ -145,21 +143,19 @@ fn matches(cluster: &Cluster, constraints: &Constraints) -> Vec<NodeMatch> {
 }
 
 pub(super) fn task_row(cluster: &Cluster, id: TaskId) -> Option<TaskRow> {
-    let app = cluster.apps.get(id.app)?;
-    let task = app.tasks.get(id.number)?;
-    let (group, node) = (app.group(task.group), task.node.and_then(|node| cluster.nodes.get(node)));
-
-    let stem = if group.shape.name.is_empty() { "task" } else { &group.shape.name };
+    let (app, task, shape) = cluster.apps.task(id)?;
+    let partition = task.node.and_then(|node| cluster.nodes.partition_of(node));
+    let stem = if shape.name.is_empty() { "task" } else { &shape.name };
     Some(TaskRow {
         name: task.name().map_or_else(|| format!("{stem}-{}", id.number), Into::into),
         number: id.number,
-        group: group.name(task.group),
+        group: app.group(task.group).name(task.group),
         borrowed: task.borrowed,
         app: app.meta.id.to_string(),
         queue: cluster.tree.path(app.meta.queue).clone(),
-        node: cluster.describe_task(task).node,
-        partition: node.map(|node| cluster.partition_name(node.sums.partition)),
-        resources: cluster.catalog.sparse(&group.shape.demand),
+        node: cluster.node_name_of(task).unwrap_or_default().into(),
+        partition: partition.map(|id| cluster.partition_name(id)),
+        resources: cluster.catalog.sparse(&shape.demand),
         age_seconds: age(cluster, task.started),
     })
 }

@@ -60,7 +60,7 @@ fn histogram(fills: impl Iterator<Item = (NodeId, u8)>) -> Histogram {
 fn named(cluster: &Cluster, fills: impl Iterator<Item = (NodeId, u8)>) -> Vec<HeatCell> {
     let mut fills: Vec<_> = fills.collect();
     fills.sort_by_key(|&(node, percent)| (Reverse(percent), cluster.nodes.order.place(node)));
-    let name = |node| cluster.nodes.get(node).map(|node| node.info.name.to_string());
+    let name = |node| cluster.nodes.name(node).map(Into::into);
     let cell = |(node, percent)| HeatCell { name: name(node), nodes: 1, percent };
     fills.into_iter().map(cell).collect()
 }

@@ -2,54 +2,55 @@
 
 use std::cmp::Reverse;
 
+use allot_model::report::wording::is_main;
 use allot_model::report::{Alert, AlertSubject, Overview, Severity};
 
 use crate::prelude::*;
 use crate::state::ratio::millionths;
 
-/// A concern, with the number of nodes, tasks or applications that it affects.
+/// An alert, with the number of nodes, tasks or applications that it affects.
 type RankedAlert = (u64, Alert);
 
-/// The cluster at a glance, with at most `most` concerns.
+/// The cluster at a glance, with at most `most` alerts.
 pub fn overview(cluster: &Cluster, most: usize) -> Overview {
-    let mut concerns: Vec<RankedAlert> = Vec::new();
-    concerns.extend(nodes_in(cluster, NodeState::Down));
-    concerns.extend(nodes_in(cluster, NodeState::Cordoned));
-    concerns.extend(rejections(cluster));
+    let mut alerts: Vec<RankedAlert> = Vec::new();
+    alerts.extend(nodes_in(cluster, NodeState::Down));
+    alerts.extend(nodes_in(cluster, NodeState::Cordoned));
+    alerts.extend(rejections(cluster));
     for &partition in cluster.partitions.in_order() {
-        concerns.extend(short_of_room(cluster, partition));
+        alerts.extend(short_of_room(cluster, partition));
     }
     for (queue, _) in cluster.tree.iter() {
         for (scope, usage) in cluster.usages.account(queue).scopes() {
-            concerns.extend(QueueAtScope { cluster, queue, scope, usage }.concern());
+            alerts.extend(QueueAtScope { cluster, queue, scope, usage }.alert());
         }
     }
-    concerns.sort_by_key(|(affected, concern)| (concern.severity, Reverse(*affected)));
+    alerts.sort_by_key(|(affected, alert)| (alert.severity, Reverse(*affected)));
     let leaves = cluster.tree.iter().filter(|(_, queue)| queue.children.is_empty());
     Overview {
         apps: super::apps::count_states(|state| cluster.apps.by_state.count(&state)),
         leaf_queues: leaves.count() as u64,
-        total: concerns.len() as u64,
-        attention: concerns.into_iter().take(most).map(|(_, concern)| concern).collect(),
+        total: alerts.len() as u64,
+        attention: alerts.into_iter().take(most).map(|(_, alert)| alert).collect(),
     }
 }
 
 fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedAlert> {
-    let pool = cluster.nodes.pools().get(Scope::Cluster);
+    let by_state = cluster.nodes.totals_at(Scope::Cluster);
     let (totals, severity) = match state {
-        NodeState::Down => (&pool.down, Severity::Critical),
-        _ => (&pool.cordoned, Severity::Note),
+        NodeState::Down => (&by_state.down, Severity::Critical),
+        _ => (&by_state.cordoned, Severity::Note),
     };
     let named = |(resource, amount)| (cluster.catalog.name(resource).clone(), amount);
-    let main = totals.capacity.iter().map(named).filter(|(name, _)| name.prominence() < 4);
+    let main = totals.capacity.iter().map(named).filter(|(name, _)| is_main(name));
     let main = format::resources(&main.collect());
-    let concern = Alert {
+    let alert = Alert {
         severity,
         title: format!("{} {}", count(totals.nodes, "node"), state.as_str()),
         detail: format!("Left out of every capacity and percentage: {main}."),
         subject: AlertSubject::Nodes(state),
     };
-    (totals.nodes > 0).then_some((totals.nodes, concern))
+    (totals.nodes > 0).then_some((totals.nodes, alert))
 }
 
 fn rejections(cluster: &Cluster) -> Option<RankedAlert> {
@@ -57,19 +58,19 @@ fn rejections(cluster: &Cluster) -> Option<RankedAlert> {
     let latest = cluster.apps.get(AppId(rejected.max()?))?;
     let reason = latest.message.as_deref()?;
     let stop = if reason.ends_with('?') { "" } else { "." };
-    let concern = Alert {
+    let alert = Alert {
         severity: Severity::Warning,
         title: format!("{} rejected", count(rejected.len(), "application")),
         detail: format!("{}: {reason}{stop}", latest.meta.id),
         subject: AlertSubject::Apps(AppState::Rejected),
     };
-    Some((rejected.len(), concern))
+    Some((rejected.len(), alert))
 }
 
 /// A partition with less free room than its waiting work asks for.
 fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedAlert> {
     let scope = Scope::Partition(partition);
-    let ready = &cluster.nodes.pools().get(scope).ready;
+    let ready = &cluster.nodes.totals_at(scope).ready;
     let usage = cluster.usages.usage(QueueId::ROOT, scope);
     let is_short = |&(resource, pending): &(ResourceId, Amount)| {
         pending > ready.free.get(resource)
@@ -83,14 +84,14 @@ fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedAler
 
     let (name, kind) = (&cluster.partitions.get(partition).name, cluster.catalog.name(resource));
     let (free, capacity) = (ready.free.get(resource), ready.capacity.get(resource));
-    let (state, finding) = shortage(kind, free, capacity);
-    let concern = Alert {
+    let (state, ending) = shortage(kind, free, capacity);
+    let alert = Alert {
         severity: if capacity == 0 { Severity::Critical } else { Severity::Warning },
         title: format!("{name} {state}"),
-        detail: format!("Waiting work asks for {}{finding}.", named_amount(kind, pending)),
+        detail: format!("Waiting work asks for {}{ending}.", named_amount(kind, pending)),
         subject: AlertSubject::Partition { name: name.clone(), resource: Some(kind.clone()) },
     };
-    Some((usage.pending_tasks, concern))
+    Some((usage.pending_tasks, alert))
 }
 
 /// Whether it matters that a partition has none of `resource`: only if waiting work that needs it
@@ -102,7 +103,7 @@ fn is_needed(cluster: &Cluster, usage: &Usage, resource: ResourceId) -> bool {
     usage.preferred.get(resource) > 0 && !(unchosen && elsewhere)
 }
 
-/// The endings of the title and of the detail of a concern about a shortage.
+/// The endings of the title and of the detail of an alert about a shortage.
 fn shortage(resource: &ResourceName, free: Amount, capacity: Amount) -> (String, String) {
     let (noun, all) = (resource_noun(resource), named_amount(resource, capacity));
     match (capacity, free) {
@@ -124,17 +125,17 @@ struct QueueAtScope<'a> {
 }
 
 impl QueueAtScope<'_> {
-    /// A concern if the queue is closed, is over a max, or has work that a max holds back. Of
+    /// An alert if the queue is closed, is over a max, or has work that a max holds back. Of
     /// several resources, it is about the one with the smallest share left.
-    fn concern(&self) -> Option<RankedAlert> {
+    fn alert(&self) -> Option<RankedAlert> {
         let limits = self.cluster.limits.of(self.queue, self.scope)?;
-        let concern = if limits.closed {
+        let alert = if limits.closed {
             self.closed()?
         } else {
-            let max_concern = limits.caps.iter().filter_map(|&(id, cap)| self.max_concern(id, cap));
-            max_concern.min_by_key(|&(left, _)| left)?.1
+            let alerts = limits.caps.iter().filter_map(|&(id, cap)| self.max_alert(id, cap));
+            alerts.min_by_key(|&(left, _)| left)?.1
         };
-        Some((self.usage.pending_tasks, concern))
+        Some((self.usage.pending_tasks, alert))
     }
 
     fn closed(&self) -> Option<Alert> {
@@ -149,8 +150,8 @@ impl QueueAtScope<'_> {
         Some(self.warning("is closed", detail, None))
     }
 
-    /// The share of one max that is left, in millionths, and the concern about it if there is one.
-    fn max_concern(&self, resource: ResourceId, cap: OwnMax) -> Option<(Amount, Alert)> {
+    /// The share of one max that is left, in millionths, and the alert about it if there is one.
+    fn max_alert(&self, resource: ResourceId, cap: OwnMax) -> Option<(Amount, Alert)> {
         let Self { cluster, queue, scope, usage } = *self;
         let held = cluster.held(queue, scope, resource, cap.absolute);
         let (left, pending) = (cap.amount.saturating_sub(held), usage.pending.get(resource));
@@ -163,16 +164,16 @@ impl QueueAtScope<'_> {
             return None;
         }
         let name = cluster.catalog.name(resource);
-        let (part, max) = (format::amount(name, held), named_amount(name, cap.amount));
-        let holds = format!("It holds {part} of its {max} {}", cluster.scope_phrase(scope));
-        let concern = if held > cap.amount {
+        let (part, limit) = (format::amount(name, held), named_amount(name, cap.amount));
+        let holds = format!("It holds {part} of its {limit} {}", cluster.scope_phrase(scope));
+        let alert = if held > cap.amount {
             self.warning("is over its max", format!("{holds}."), Some(name))
         } else {
             let more = named_amount(name, pending);
             let detail = format!("{holds}, and waiting work asks for {more} more.");
             self.warning("wants more than its max", detail, Some(name))
         };
-        Some((millionths(left, cap.amount), concern))
+        Some((millionths(left, cap.amount), alert))
     }
 
     fn warning(&self, state: &str, detail: String, resource: Option<&ResourceName>) -> Alert {

@@ -17,7 +17,7 @@ pub fn partition(cluster: &Cluster, name: Option<&PartitionName>) -> QueryResult
 }
 
 fn row(cluster: &Cluster, scope: Scope) -> PartitionRow {
-    let pool = cluster.nodes.pools().get(scope);
+    let pool = cluster.nodes.totals_at(scope);
     let usage = cluster.usages.usage(QueueId::ROOT, scope);
     let named = |vector| cluster.catalog.dense(vector);
     PartitionRow {

@@ -18,12 +18,12 @@ pub(super) fn placement_settings(
     cluster: &Cluster,
     partition: PartitionId,
 ) -> Option<PlacementSettings> {
-    let rules = cluster.partitions.policy_of(partition);
+    let policy = cluster.partitions.policy_of(partition);
     cluster.tree.owner.semantics.is_native.then(|| PlacementSettings {
-        packing: rules.packing,
-        spare_accelerators: rules.spare_accelerators,
-        reserve_after_seconds: rules.reserve_after.map(|delay| delay.as_secs()),
-        preempt_after_seconds: rules.preempt_after.map(|delay| delay.as_secs()),
+        packing: policy.packing,
+        spare_accelerators: policy.spare_accelerators,
+        reserve_after_seconds: policy.reserve_after.map(|delay| delay.as_secs()),
+        preempt_after_seconds: policy.preempt_after.map(|delay| delay.as_secs()),
     })
 }
 
@@ -46,7 +46,7 @@ pub(super) fn reservations(
         Some(ReservationRow {
             app: app.meta.id.to_string(),
             queue: app.meta.path.clone(),
-            node: cluster.nodes.get(node)?.info.name.to_string(),
+            node: cluster.nodes.name(node)?.into(),
             resources: cluster.catalog.sparse(&amounts),
             age_seconds: cluster.now_or_zero().since(app.reservation.as_ref()?.made) / 1000,
         })
@@ -98,11 +98,11 @@ pub(super) fn sharing(cluster: &Cluster, queue: QueueId, scope: Scope) -> Sharin
     let binds_here = |&(at, _): &(Scope, Factor)| at == scope && is_binding(cluster, queue, scope);
     let user_max = |resource| {
         let own = cluster.tree.get(queue).sharing(scope);
-        let cap = own.and_then(|sharing| sharing.user_max.listed(cluster.catalog.name(resource)));
+        let fixed = own.and_then(|sharing| sharing.user_max.listed(cluster.catalog.name(resource)));
         let limit = factor.filter(binds_here).into_iter();
         let by_factor = limit.flat_map(|limit| cluster.factor_max(queue, limit));
         let by_factor = by_factor.filter(|&(id, _)| id == resource).map(|(_, most)| most);
-        cap.into_iter().chain(by_factor).min()
+        fixed.into_iter().chain(by_factor).min()
     };
     let driver_max = |id| Some(cluster.driver_max(queue, share.filter(binds_here)?, id));
     SharingLimits {

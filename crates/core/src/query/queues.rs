@@ -1,4 +1,4 @@
-//! A queue's figures at a scope, and the limits that explain them.
+//! A queue's usage at a scope, and the limits that explain them.
 
 use std::borrow::Cow;
 
@@ -54,12 +54,12 @@ pub fn queue(
     let (id, scope) = (cluster.find_queue(path)?, cluster.find_scope(partition)?);
     let view = UsageView::whole(cluster);
     let steps = cluster.tree.lineage(id).flat_map(|queue| {
-        let capped =
+        let has_max =
             cluster.limits.of(queue, Scope::Cluster).is_some_and(|limits| !limits.caps.is_empty());
-        let across = (scope != Scope::Cluster && capped).then_some((queue, Scope::Cluster));
+        let across = (scope != Scope::Cluster && has_max).then_some((queue, Scope::Cluster));
         [Some((queue, scope)), across]
     });
-    let reported = cluster.owner_figures(id, scope).map(|figures| figures.users.as_slice());
+    let reported = cluster.reported_stats(id, scope).map(|stats| stats.users.as_slice());
     let (user_count, users) = match reported.filter(|users| !users.is_empty()) {
         Some(users) => (users.len(), users.iter().take(MAX_USERS).cloned().collect()),
         None => policy::users(cluster, id, scope, MAX_USERS),
@@ -68,7 +68,7 @@ pub fn queue(
         row: view.row(id, scope),
         cluster: view.row(id, Scope::Cluster),
         limits: steps.flatten().map(|(queue, scope)| limit_step(cluster, queue, scope)).collect(),
-        free: cluster.catalog.dense(&cluster.nodes.pools().get(scope).ready.free),
+        free: cluster.catalog.dense(&cluster.nodes.totals_at(scope).ready.free),
         settings: settings(cluster, id),
         owner: cluster.tree.owner.name,
         standing: policy::guarantee_usage(cluster, id, scope),
@@ -87,9 +87,10 @@ impl Cluster {
         })
     }
 
-    fn owner_figures(&self, queue: QueueId, scope: Scope) -> Option<&ReportedStats> {
+    fn reported_stats(&self, queue: QueueId, scope: Scope) -> Option<&ReportedStats> {
         let spec = &self.tree.get(queue).spec;
-        self.scope_name(scope).map_or(Some(&spec.owner), |name| spec.owner_by_partition.get(&name))
+        let partition = self.scope_partition(scope);
+        partition.map_or(Some(&spec.owner), |name| spec.owner_by_partition.get(name))
     }
 
     /// Collects `value` for each resource of the cluster that has one.
@@ -164,7 +165,7 @@ impl<'a> UsageView<'a> {
             resources().map(|of| cluster.headroom(id, scope, of, &self.pools)).collect();
         let named = |vector| cluster.catalog.dense(vector);
         let path = |queue| cluster.tree.path(queue).clone();
-        let owner = cluster.owner_figures(id, scope);
+        let owner = cluster.reported_stats(id, scope);
         let is_forbidden =
             |id: ResourceId| resolved[id.index()].is_some_and(|(_, cap)| cap.forbids);
         let forbidden = cluster.catalog.iter().filter(|&(id, _)| is_forbidden(id));
@@ -194,8 +195,8 @@ impl<'a> UsageView<'a> {
             headroom: cluster.by_resource(|resource, _| Some(headroom[resource.index()].amount)),
             headroom_from: cluster.by_resource(|id, _| Some(headroom[id.index()].from.map(path))),
             headroom_bound: cluster.by_resource(|id, _| Some(headroom[id.index()].bound)),
-            owner_headroom: owner.and_then(|figures| figures.headroom.clone()),
-            owner_facts: owner.map(|figures| figures.facts.clone()).unwrap_or_default(),
+            owner_headroom: owner.and_then(|stats| stats.headroom.clone()),
+            owner_facts: owner.map(|stats| stats.facts.clone()).unwrap_or_default(),
             over: cluster.by_resource(|resource, _| cluster.over(id, scope, resource)),
             used_of_guarantee: cluster
                 .by_resource(|id, _| Some(percentage(placed.own(id), guaranteed.get(id)))),
@@ -206,16 +207,16 @@ impl<'a> UsageView<'a> {
 }
 
 fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> AncestorMax {
-    let cap = |resource| cluster.own_cap(queue, scope, resource);
-    let absolute = |resource| cap(resource).is_some_and(|(_, cap)| cap.absolute);
+    let own = |resource| cluster.own_cap(queue, scope, resource);
+    let absolute = |resource| own(resource).is_some_and(|(_, cap)| cap.absolute);
     let held = |resource| cluster.held(queue, scope, resource, absolute(resource));
     AncestorMax {
         queue: cluster.tree.path(queue).clone(),
         partition: cluster.scope_name(scope),
         held: cluster.by_resource(|resource, _| Some(held(resource))),
-        max: cluster.limits_by(|resource| Some(cap(resource)?.1.amount)),
+        max: cluster.limits_by(|resource| Some(own(resource)?.1.amount)),
         configured: cluster.configured_max(queue, scope),
-        left: cluster.limits_by(|id| cap(id).map(|(step, cap)| cluster.left(step, id, cap))),
+        left: cluster.limits_by(|id| own(id).map(|(step, cap)| cluster.left(step, id, cap))),
     }
 }
 

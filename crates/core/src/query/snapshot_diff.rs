@@ -17,12 +17,8 @@ impl Cluster {
         let snapshots = SnapshotPair { old: previous, new: self };
         let nodes =
             changed_pairs(nodes(previous), nodes(self), is_same_node, |node| &node.info.name);
-        let apps = changed_pairs(
-            apps(previous),
-            apps(self),
-            |a, b| std::ptr::eq(a, b),
-            |app| &app.meta.id,
-        );
+        // Applications are equal only if they have the same address.
+        let apps = changed_pairs(apps(previous), apps(self), App::eq, |app| &app.meta.id);
         let events = nodes.flat_map(|change| snapshots.node_events(change));
         let events = events.chain(apps.flat_map(|change| snapshots.app_events(change)));
         events.take(MAX_NOTABLE).map(|event| Event { at: now.0, ..event }).collect()
@@ -75,9 +71,9 @@ fn changed_pairs<'a, T: 'a>(
 /// How every message starts.
 const PREFIX: &str = "Since the last reading,";
 
-fn diff_event(kind: EventKind, subject: &str, predicate: &str) -> Event {
-    let mut predicate = EventText::plain(predicate.into());
-    predicate.parts.action = format!("{PREFIX} {}", predicate.text);
+fn diff_event(kind: EventKind, subject: &str, action: &str) -> Event {
+    let mut predicate = EventText::plain(action.into());
+    predicate.parts.action = format!("{PREFIX} {action}");
     event(kind, &format!("{PREFIX} {subject}"), predicate)
 }
 
@@ -106,9 +102,9 @@ impl SnapshotPair<'_> {
                 let mut actions: Vec<_> =
                     changes.into_iter().map(|(kind, predicate)| (kind, predicate.text)).collect();
                 let (from, to) = (partition_of(self.old, old), partition_of(self.new, new));
-                actions.extend(
-                    (from != to).then(|| (EventKind::Label, format!("moved from {from} to {to}"))),
-                );
+                if from != to {
+                    actions.push((EventKind::Label, format!("moved from {from} to {to}")));
+                }
                 (new, to, actions)
             }
         };
@@ -135,8 +131,8 @@ impl SnapshotPair<'_> {
             app.and_then(|app| app.meta.observed()).map_or(0, |observed| observed.preempted)
         };
         if let more @ 1.. = preempted(new).saturating_sub(preempted(old)) {
-            events
-                .push(own(EventKind::Preempted, &format!("had {} preempted", count(more, "task"))));
+            let tasks = count(more, "task");
+            events.push(own(EventKind::Preempted, &format!("had {tasks} preempted")));
         }
         // If the source reports totals instead of tasks, only the net change is known.
         let summed = |app: Option<&App>| {
@@ -145,13 +141,11 @@ impl SnapshotPair<'_> {
         if summed(old) != summed(new) {
             let kind =
                 if summed(new) > summed(old) { EventKind::Placed } else { EventKind::Released };
-            let tasks = count(summed(new), "running task");
-            events.push(own(
-                kind,
-                &format!("went from {} to {tasks}", format::integer(summed(old).into())),
-            ));
+            let (from, to) = (integer(summed(old).into()), count(summed(new), "running task"));
+            events.push(own(kind, &format!("went from {from} to {to}")));
         }
-        let (before, after) = (RunningTasks::of(self.old, old), RunningTasks::of(self.new, new));
+        let before = RunningTasks { cluster: self.old, app: old };
+        let after = RunningTasks { cluster: self.new, app: new };
         events.extend(before.missing_from(&after, EventKind::Released, "ended"));
         events.extend(after.missing_from(&before, EventKind::Placed, "started"));
 
@@ -182,15 +176,10 @@ struct RunningTasks<'a> {
 }
 
 impl<'a> RunningTasks<'a> {
-    fn of(cluster: &'a Cluster, app: Option<&'a App>) -> Self {
-        Self { cluster, app }
-    }
-
     /// The task's name, if any, and its node's. Unlike its number, these are stable across
     /// snapshots.
     fn identity(&self, task: &'a Task) -> (Option<&'a str>, Option<&'a str>) {
-        let node = task.node.and_then(|id| self.cluster.nodes.get(id));
-        (task.name(), node.map(|node| &*node.info.name).or_else(|| task.unlisted_node()))
+        (task.name(), self.cluster.node_name_of(task))
     }
 
     /// An event for each task that `other` lacks. Tasks of equal identity are matched one for one.

@@ -3,6 +3,8 @@
 //! Usage counts work on nodes in any state, while capacity counts only ready nodes. Usage by user
 //! visits each running application; all else comes from running sums.
 
+use allot_model::spec::ReportedUser;
+
 use crate::prelude::*;
 
 /// Beyond this many (queue, partition) pairs, those with neither work nor quota are left out.
@@ -66,7 +68,7 @@ pub struct LabelKeyCoverage<'a> {
 pub fn usage_sample(cluster: &Cluster) -> UsageSample<'_> {
     let partitions = cluster.partitions.in_order();
     let scopes = cluster.every_scope();
-    let pools: Vec<_> = scopes.iter().map(|&scope| pool(cluster, scope)).collect();
+    let pools: Vec<_> = scopes.iter().map(|&scope| partition_usage(cluster, scope)).collect();
     let mut present = Resources::default();
     let whole = &pools[0];
     for amounts in [&whole.capacity, &whole.used, &whole.queued] {
@@ -110,10 +112,6 @@ pub fn label_value_usage<'a>(cluster: &'a Cluster, key: &LabelKey) -> Vec<LabelV
     usages
 }
 
-fn partition_name(cluster: &Cluster, scope: Scope) -> Option<&PartitionName> {
-    scope.partition().map(|partition| &cluster.partitions.get(partition).name)
-}
-
 fn held(cluster: &Cluster, queue: QueueId, scope: Scope) -> Resources {
     let usage = cluster.usages.usage(queue, scope);
     let mut used = usage.used.clone();
@@ -121,13 +119,13 @@ fn held(cluster: &Cluster, queue: QueueId, scope: Scope) -> Resources {
     cluster.catalog.sparse(&used)
 }
 
-fn pool(cluster: &Cluster, scope: Scope) -> PartitionUsage<'_> {
-    let pool = cluster.nodes.pools().get(scope);
+fn partition_usage(cluster: &Cluster, scope: Scope) -> PartitionUsage<'_> {
+    let pool = cluster.nodes.totals_at(scope);
     let mut whole = pool.ready.clone();
     whole.apply(Sign::Add, &pool.cordoned);
     whole.apply(Sign::Add, &pool.down);
     PartitionUsage {
-        partition: partition_name(cluster, scope),
+        partition: cluster.scope_partition(scope),
         used: cluster.catalog.sparse(&whole.used),
         queued: held(cluster, QueueId::ROOT, scope),
         foreign: cluster.catalog.sparse(&whole.foreign),
@@ -138,7 +136,7 @@ fn pool(cluster: &Cluster, scope: Scope) -> PartitionUsage<'_> {
 fn queue_usage(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueUsageSample<'_> {
     QueueUsageSample {
         path: cluster.tree.path(id),
-        partition: partition_name(cluster, scope),
+        partition: cluster.scope_partition(scope),
         is_leaf: cluster.tree.get(id).is_leaf(),
         used: held(cluster, id, scope),
         guaranteed: cluster.catalog.sparse(&cluster.guaranteed(id, scope)),
@@ -149,11 +147,10 @@ fn queue_usage(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueUsageSample
 /// Prefers the source's own totals by user, which are complete even if its application list is not.
 fn users(cluster: &Cluster) -> Vec<(&str, Resources)> {
     let mut sums: BTreeMap<&str, Amounts> = BTreeMap::new();
-    let has_figures = !cluster.lists_tasks && !cluster.figures.users.is_empty();
-    if has_figures {
-        for figures in &cluster.figures.users {
-            let used = cluster.catalog.vector(&figures.used);
-            sums.entry(figures.user.as_str()).or_default().add(&used);
+    let is_reported = !cluster.lists_tasks && !cluster.figures.users.is_empty();
+    if is_reported {
+        for ReportedUser { user, used, .. } in &cluster.figures.users {
+            sums.entry(user).or_default().add(&cluster.catalog.vector(used));
         }
     }
     // Another scheduler may call an application waiting while some of its tasks hold room.
@@ -161,7 +158,7 @@ fn users(cluster: &Cluster) -> Vec<(&str, Resources)> {
     let live = states.iter().filter_map(|state| cluster.apps.by_state.get(state)).flatten();
     for app in live.filter_map(|id| cluster.apps.get(AppId(id))) {
         let used = match app.meta.totals() {
-            Some(totals) if !has_figures => cluster.catalog.vector(&totals.used),
+            Some(totals) if !is_reported => cluster.catalog.vector(&totals.used),
             None if !app.tasks.is_empty() => app.used(),
             _ => continue,
         };

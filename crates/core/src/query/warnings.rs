@@ -84,10 +84,8 @@ impl Cluster {
         }
         let mut seen = HashSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
-        warnings
-            .into_iter()
-            .map(|warning| self.tree.get(queue).subject().finding(warning))
-            .collect()
+        let subject = || self.tree.get(queue).subject();
+        warnings.into_iter().map(|warning| subject().finding(warning)).collect()
     }
 
     fn overfull_nodes(&self) -> impl Iterator<Item = SpecIssue> {
@@ -200,11 +198,11 @@ impl QuotaCheck<'_> {
                 && self.cluster.tree.get(step.queue).spec.policy.closed;
             cap.amount < amount && (cap.absolute || self.has_nodes(step.scope)) && !is_closing
         });
-        caps.map(|(step, cap)| (step.queue, step.scope, cap.amount)).min_by_key(|max| max.2)
+        caps.map(|(step, cap)| (step.queue, step.scope, cap.amount)).min_by_key(|found| found.2)
     }
 
     fn has_nodes(&self, scope: Scope) -> bool {
-        self.cluster.nodes.pools().get(scope).ready.nodes > 0
+        self.cluster.nodes.totals_at(scope).ready.nodes > 0
     }
 
     fn children(&self) -> impl Iterator<Item = QueueId> {

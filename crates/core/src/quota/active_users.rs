@@ -1,6 +1,6 @@
 //! Limits that a leaf divides among its active users: on their tasks, and on their drivers.
 //!
-//! They bind under `UserLimits::SharedAmongActiveUsers` and `DriverLimits::PerQueueAndUser`. All
+//! They bind under `UserLimitMode::SharedAmongActiveUsers` and `DriverLimitMode::PerQueueAndUser`. All
 //! are worked out from the queue's present guarantee and max, so they follow a change of either.
 
 use std::ops::ControlFlow;
@@ -21,16 +21,21 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             return ControlFlow::Continue(());
         };
         let all = &usages.usage(queue, scope).drivers;
-        for (resource, needed) in shape.demand.iter().filter(|_| !all.is_zero()) {
-            let limit = cluster.driver_limit(queue, (scope, percent), resource);
-            let blocked = BlockReason::DriverShare { queue, scope, resource };
-            self.check(blocked, needed, all.get(resource), limit)?;
+        if !all.is_zero() {
+            for (resource, needed) in shape.demand.iter() {
+                let limit = cluster.driver_limit(queue, (scope, percent), resource);
+                let blocked = BlockReason::DriverShare { queue, scope, resource };
+                self.check(blocked, needed, all.get(resource), limit)?;
+            }
         }
         let own = &usages.user(queue, &app.meta.user, scope).drivers;
+        if own.is_zero() {
+            return ControlFlow::Continue(());
+        }
         let (least, Some(factor)) = cluster.user_settings(queue, partition) else {
             return ControlFlow::Continue(());
         };
-        for (resource, needed) in shape.demand.iter().filter(|_| !own.is_zero()) {
+        for (resource, needed) in shape.demand.iter() {
             let drivers_max =
                 scaled(cluster.guaranteed_amount(queue, scope, resource), percent, 100);
             let even = drivers_max / active_users(usages.account(queue)).count().max(1) as Amount;
@@ -84,7 +89,7 @@ impl Cluster {
         }
         let name = self.catalog.name(resource);
         let limits = &self.tree.get(queue).spec.rules.driver_limits;
-        let reported = self.scope_name(scope).and_then(|partition| limits.get(&partition));
+        let reported = self.scope_partition(scope).and_then(|partition| limits.get(partition));
         match reported.filter(|limit| limit.share == percent && limit.base.get(name) == base) {
             Some(reported) => reported.amount.get(name),
             None => {

@@ -119,6 +119,7 @@ impl Cluster {
         sum
     }
 
+    /// Whether the `capacity_on` of `queue` lets its work start on `partition`.
     pub(super) fn is_provisioned(&self, queue: QueueId, partition: PartitionId) -> bool {
         let name = &self.partitions.get(partition).name;
         let only = &self.tree.get(queue).spec.capacity_on;

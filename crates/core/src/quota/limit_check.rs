@@ -73,10 +73,8 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             self.application_violations()?;
         }
         let rules = cluster.enforced_rules();
-        if rules.driver_limits == DriverLimitMode::PerQueueAndUser
-            && ask.shape.driver
-            && !is_admitted
-        {
+        let divides_drivers = rules.driver_limits == DriverLimitMode::PerQueueAndUser;
+        if divides_drivers && ask.shape.driver && !is_admitted {
             self.driver_violations()?;
         }
         // What counts against a max; `None` if that max does not bind this task. Pending work is
@@ -107,7 +105,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         }
         let tree = &cluster.tree;
         for queue in tree.lineage(leaf).filter(|&queue| tree.get(queue).limits_users) {
-            self.user_cap_violations(queue)?;
+            self.user_max_violations(queue)?;
             self.group_violations(queue)?;
             match rules.user_limits {
                 _ if ask.borrowed => {}
@@ -144,7 +142,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         ControlFlow::Continue(())
     }
 
-    fn user_cap_violations(&mut self, queue: QueueId) -> ControlFlow<T> {
+    fn user_max_violations(&mut self, queue: QueueId) -> ControlFlow<T> {
         let Self { cluster, usages, ask, .. } = *self;
         let user = &ask.app.meta.user;
         let own = (!ask.borrowed).then_some(Scope::Partition(ask.partition));
@@ -202,12 +200,8 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             for (resource, needed) in shape.demand.iter() {
                 let held = usages.usage(queue, scope).drivers.get(resource);
                 let most = cluster.driver_max(queue, limit, resource);
-                self.check(
-                    BlockReason::DriverShare { queue, scope, resource },
-                    needed,
-                    held,
-                    most,
-                )?;
+                let blocked = BlockReason::DriverShare { queue, scope, resource };
+                self.check(blocked, needed, held, most)?;
             }
         }
         ControlFlow::Continue(())

@@ -1,4 +1,4 @@
-//! Limits on named users and on groups, which bind under `UserLimits::NamedUsersAndGroups`.
+//! Limits on named users and on groups, which bind under `UserLimitMode::NamedUsersAndGroups`.
 //!
 //! A user's own limit in a queue takes the place of the one for every user there. A group's comes
 //! on top, and an application is charged to one group only.

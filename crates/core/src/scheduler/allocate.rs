@@ -131,10 +131,9 @@ impl SchedulingRound<'_> {
         scope: TierScope,
     ) {
         let Some(app) = self.cluster.apps.get(id) else { return };
-        if let Some(held) = app.held(group) {
-            let blockers =
-                Blockers { reason: Some((held, BlockReason::Held)), ..Blockers::default() };
-            return self.block(id, group, blockers);
+        if let Some(gated) = app.gated_group(group) {
+            let reason = Some((gated, BlockReason::Held));
+            return self.block(id, group, Blockers { reason, ..Blockers::default() });
         }
         let tiers = self.feasibility.tiers(self.cluster, app, group, scope);
         if let Some(candidate) = queue.push(self.cluster, Candidate::new(id, group, tiers)) {
@@ -257,8 +256,8 @@ impl SchedulingRound<'_> {
             self.block(id, group, blockers);
             return None;
         }
-        blockers
-            .add_reason_and_wake(group, no_nodes_reason(self.cluster, self.cluster.apps.get(id)?));
+        let no_nodes = no_nodes_reason(self.cluster, self.cluster.apps.get(id)?);
+        blockers.add_reason_and_wake(group, no_nodes);
         let may_borrow = self.set_wake_timers(id, group, &blockers);
         if blockers.awaits_room()
             && !self.out_of_turn.contains(id.0)
@@ -288,18 +287,21 @@ impl SchedulingRound<'_> {
             may_borrow &= !cluster.lenders(app.meta.queue, &group.shape).is_empty();
             // Work that only a change of nodes can unblock gains nothing by reserving or
             // preempting.
-            for &partition in group.partitions.iter().filter(|_| !blockers.waits.is_empty()) {
-                let rules = cluster.partitions.policy_of(partition);
+            if blockers.waits.is_empty() {
+                continue;
+            }
+            for &partition in group.partitions.iter() {
+                let policy = cluster.partitions.policy_of(partition);
                 let deadline = |delay: Option<_>| delay.map(|delay| group.since().after(delay));
                 if blockers.awaits_room()
-                    && let Some(at) = deadline(rules.reserve_after)
+                    && let Some(at) = deadline(policy.reserve_after)
                 {
                     let at = at.max(app.backoff.retry_at);
                     if at > now {
                         cluster.backlog.wake_at(id, at);
                     }
                 }
-                match deadline(rules.preempt_after) {
+                match deadline(policy.preempt_after) {
                     Some(at) if at > now => cluster.backlog.wake_at(id, at),
                     Some(_) => cluster.backlog.mark_overdue(id),
                     None => {}

@@ -14,7 +14,7 @@ pub(crate) struct Blockers {
 }
 
 impl Blockers {
-    /// Records a cause, both as a reason (see [`Blockers::blame`]) and as changes to wait for.
+    /// Records a cause, both as a reason (see [`Blockers::add_reason`]) and as changes to wait for.
     pub fn add_reason_and_wake(&mut self, group: GroupId, blocked: BlockReason) {
         self.add_reason(group, blocked);
         blocked.waits().into_iter().flatten().for_each(|wait| self.wait_for(wait));

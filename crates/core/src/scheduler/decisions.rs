@@ -53,8 +53,8 @@ impl DecisionRecorder {
 
     /// Records a task that is about to be stopped, given the `event` of its preemption.
     pub fn record_stop(&mut self, cluster: &Cluster, id: TaskId, event: Option<&Event>) {
-        let stop = cluster.apps.get(id.app).and_then(|app| {
-            let name = app.tasks.get(id.number)?.name()?.into();
+        let stop = cluster.apps.task(id).and_then(|(app, task, _)| {
+            let name = task.name()?.into();
             let by = event.and_then(|event| Some(event.preemptor.as_ref()?.app.clone()));
             Some(PreemptedTask { app: app.meta.id.clone(), name, by })
         });
@@ -62,12 +62,11 @@ impl DecisionRecorder {
     }
 
     pub fn finish(self, cluster: &Cluster) -> Decisions {
-        let starts = self.starts.into_iter().filter_map(|TaskId { app, number }| {
-            let app = cluster.apps.get(app)?;
-            let task = app.tasks.get(number)?;
+        let starts = self.starts.into_iter().filter_map(|id| {
+            let (app, task, _) = cluster.apps.task(id)?;
             let node = cluster.nodes.get(task.node?)?.info.name.clone();
             let (app, group) = (app.meta.id.clone(), task.group.0);
-            Some(StartedTask { app, group, number, node, borrowed: task.borrowed })
+            Some(StartedTask { app, group, number: id.number, node, borrowed: task.borrowed })
         });
         let apps: BTreeSet<_> = self.stops.keys().map(|task| task.app).collect();
         let apps = apps.into_iter().filter_map(|id| cluster.apps.get(id));

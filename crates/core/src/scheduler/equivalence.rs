@@ -55,10 +55,7 @@ impl SchedulingRound<'_> {
         let groups = app.groups_starting_with(group).map(|(id, group)| {
             let overdue_on = |delay: fn(EffectivePolicy) -> Option<Duration>| {
                 let policies = group.partitions.iter().map(|&id| cluster.partitions.policy_of(id));
-                policies
-                    .filter_map(delay)
-                    .filter(|&delay| group.since().after(delay) <= now)
-                    .count()
+                policies.filter(|&policy| group.has_waited(delay(policy), now)).count()
             };
             let tiers = self.feasibility.tiers(cluster, app, id, TierScope::Own);
             GroupKey {

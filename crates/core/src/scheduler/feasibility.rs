@@ -65,6 +65,7 @@ impl FeasibilityCache {
         let (queue, group) = (app.meta.queue, app.group(group));
         let TaskShape { demand, constraints, asked, .. } = &*group.shape;
         let requested = demand.iter().map(|(resource, _)| resource);
+        let accelerators = requested.filter(|&id| cluster.catalog.name(id).is_accelerator());
         let key = TierKey {
             scope,
             partitions: match scope {
@@ -73,9 +74,7 @@ impl FeasibilityCache {
             },
             ranked: scope != TierScope::Borrowed
                 && !(asked.is_empty() && cluster.tree.get(queue).default_partitions.is_empty()),
-            accelerators: requested
-                .filter(|&id| cluster.catalog.name(id).is_accelerator())
-                .collect(),
+            accelerators: accelerators.collect(),
         };
         if let Some(tiers) = self.known.get(constraints).and_then(|known| known.get(&key)) {
             return tiers.clone();
@@ -148,9 +147,8 @@ impl NodesByPenalty {
 
     fn demote(&mut self, nodes: &RoaringBitmap, by: u64) {
         for (penalty, equals) in std::mem::take(&mut self.0) {
-            for (penalty, part) in
-                [(penalty.saturating_add(by), &equals & nodes), (penalty, equals - nodes)]
-            {
+            let demoted = (penalty.saturating_add(by), &equals & nodes);
+            for (penalty, part) in [demoted, (penalty, equals - nodes)] {
                 if !part.is_empty() {
                     *self.0.entry(penalty).or_default() |= part;
                 }

@@ -94,11 +94,11 @@ impl Cluster {
         self.changed();
         self.clear_down_nodes();
         let recorder = self.mode.has_external_runtime().then(DecisionRecorder::default);
-        SchedulingRound { recorder, ..self.scheduler(None, MAX_STARTS) }.run(may_preempt).round
+        SchedulingRound { recorder, ..SchedulingRound::new(self) }.run(may_preempt).round
     }
 
-    /// Runs one round without moving the clock. With `stop_after`, the round ends once the given number
-    /// of that application's tasks have started.
+    /// Runs one round without moving the clock. With `stop_after`, the round ends once the given
+    /// number of that application's tasks have started.
     pub(crate) fn run_round(&mut self, stop_after: Option<(AppId, u64)>) -> RoundDetail {
         self.run_short_round(stop_after, MAX_STARTS)
     }
@@ -109,27 +109,7 @@ impl Cluster {
         stop_after: Option<(AppId, u64)>,
         max_starts: u64,
     ) -> RoundDetail {
-        self.scheduler(stop_after, max_starts).run(true)
-    }
-
-    fn scheduler(
-        &mut self,
-        stop_after: Option<(AppId, u64)>,
-        max_starts: u64,
-    ) -> SchedulingRound<'_> {
-        SchedulingRound {
-            cluster: self,
-            feasibility: FeasibilityCache::default(),
-            search: NodeSearch::default(),
-            detail: RoundDetail::default(),
-            recorder: None,
-            stop_after,
-            max_starts,
-            blocked_apps: BTreeMap::new(),
-            borrowers: RoaringBitmap::new(),
-            out_of_turn: RoaringBitmap::new(),
-            unreservable: HashSet::new(),
-        }
+        SchedulingRound { stop_after, max_starts, ..SchedulingRound::new(self) }.run(true)
     }
 
     /// The next moment at which a round could do anything, if nothing changes from outside.
@@ -161,7 +141,23 @@ struct SchedulingRound<'a> {
     unreservable: HashSet<EquivalenceClass>,
 }
 
-impl SchedulingRound<'_> {
+impl<'a> SchedulingRound<'a> {
+    fn new(cluster: &'a mut Cluster) -> Self {
+        Self {
+            cluster,
+            feasibility: FeasibilityCache::default(),
+            search: NodeSearch::default(),
+            detail: RoundDetail::default(),
+            recorder: None,
+            stop_after: None,
+            max_starts: MAX_STARTS,
+            blocked_apps: BTreeMap::new(),
+            borrowers: RoaringBitmap::new(),
+            out_of_turn: RoaringBitmap::new(),
+            unreservable: HashSet::new(),
+        }
+    }
+
     fn run(mut self, may_preempt: bool) -> RoundDetail {
         let now = self.cluster.now_or_zero();
         self.cluster.backlog.fire_timers(now);
@@ -192,7 +188,7 @@ impl SchedulingRound<'_> {
             || self.stop_after.is_some_and(|(_, left)| left == 0)
     }
 
-    /// Counts started tasks. Their group's `pending` is stale until [`SchedulingRound::dequeue_started`].
+    /// Counts started tasks. Their group's `pending` is stale until [`Self::dequeue_started`].
     fn count_starts(&mut self, id: AppId, count: u32) {
         self.detail.round.started += u64::from(count);
         if let Some(recorder) = &mut self.recorder {
@@ -205,7 +201,10 @@ impl SchedulingRound<'_> {
 
     /// Takes `count` tasks that have started off their group's waiting list.
     fn dequeue_started(&mut self, id: AppId, group: GroupId, count: u32) {
-        let Some(app) = self.cluster.apps.get(id).filter(|_| count > 0) else { return };
+        if count == 0 {
+            return;
+        }
+        let Some(app) = self.cluster.apps.get(id) else { return };
         let (queue, has_message, now) =
             (app.meta.path.clone(), app.message.is_some(), self.cluster.now_or_zero());
         // A reservation is released when its last waiting task starts, which frees its nodes.

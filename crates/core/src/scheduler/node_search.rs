@@ -1,6 +1,6 @@
 //! Finds the emptiest or the fullest node with room for a task.
 //!
-//! Free room only shrinks until [`NodeSearch::reopen`] is called, so a node found too full for one
+//! Free room only shrinks until [`NodeSearch::invalidate`] is called, so a node found too full for one
 //! size of task is not checked again for that size. A round therefore costs its nodes plus its
 //! tasks, not their product.
 

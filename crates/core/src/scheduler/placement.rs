@@ -81,11 +81,8 @@ impl<'a> Placer<'a> {
                 shape.affinity_rules().is_some_and(|rules| !rules.affinity.is_empty());
             let size =
                 demand.map(|(resource, needed)| millionths(needed, capacity.get(resource))).max();
-            (
-                needs_target,
-                part.tiers.iter().map(|tier| tier.nodes.len()).sum::<u64>(),
-                Reverse(size),
-            )
+            let feasible: u64 = part.tiers.iter().map(|tier| tier.nodes.len()).sum();
+            (needs_target, feasible, Reverse(size))
         });
         Self { cluster, app, parts }
     }
@@ -110,7 +107,7 @@ impl<'a> Placer<'a> {
                         best = best.filter(|best| best.cost <= plan.cost).or(Some(plan));
                         compared += 1;
                     }
-                    Err(cause) => blockers.merge(cause),
+                    Err(found) => blockers.merge(found),
                 }
                 if compared == MAX_COMPARED {
                     break;
@@ -140,9 +137,8 @@ impl<'a> Placer<'a> {
             let order = || self.parts[first..].iter().chain(&self.parts[..first]);
             for packing in [None, Some(NodeScoring::Pack)] {
                 let (mut plan, walk) = (base.clone(), (domain, depth, packing));
-                match order()
-                    .position(|part| !self.place(&mut plan, part, walk, fill, &mut blockers))
-                {
+                let fails = |part| !self.place(&mut plan, part, walk, fill, &mut blockers);
+                match order().position(fails) {
                     None => return Ok(plan),
                     // A group that fails when placed first fails in any order, unless it lacks an
                     // affinity target that another group supplies.
@@ -226,9 +222,8 @@ impl<'a> Placer<'a> {
 
 /// The reason to report for work that has no feasible node.
 pub(super) fn no_nodes_reason(cluster: &Cluster, app: &App) -> BlockReason {
-    let closer = cluster.closed_by(app.meta.queue, Scope::Cluster);
-    closer
-        .map_or(BlockReason::NoNodes, |queue| BlockReason::Closed { queue, scope: Scope::Cluster })
+    let closed = |queue| BlockReason::Closed { queue, scope: Scope::Cluster };
+    cluster.closed_by(app.meta.queue, Scope::Cluster).map_or(BlockReason::NoNodes, closed)
 }
 
 /// Whether a task has a topology spread constraint.

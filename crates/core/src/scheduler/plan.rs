@@ -137,9 +137,7 @@ impl Plan {
 
     /// Frees a running task's resources in the plan; [`Sign::Remove`] undoes that.
     pub fn free_task(&mut self, sign: Sign, cluster: &Cluster, id: TaskId) {
-        let Some(app) = cluster.apps.get(id.app) else { return };
-        let Some(task) = app.tasks.get(id.number) else { return };
-        let shape = &app.group(task.group).shape;
+        let Some((app, task, shape)) = cluster.apps.task(id) else { return };
         let key = cluster.charge_key(task);
         self.usages.charge(sign.opposite(), &cluster.tree, (&app.meta, shape), key, 1);
         if let Some(node) = task.node {
@@ -166,12 +164,11 @@ impl Cluster {
         let (group, node) = (GroupId(group), self.nodes.id(&task.node));
         let Some(((id, found), node)) = self.apps.named(app).zip(node) else { return false };
         let waits = found.groups.get(group.index()).is_some_and(|group| group.pending > 0);
-        if !waits || !self.may_start(found, group, node, borrowed) {
+        if !waits || !self.may_start(id, group, node, borrowed) {
             return false;
         }
         let names = TaskNames::of(task, Some(node));
-        let mut start = Some(NewTask { names, ..NewTask::on(node, borrowed) });
-        self.start_tasks(id, group, |_| start.take());
+        self.start_task(id, group, NewTask { names, ..NewTask::on(node, borrowed) });
         self.take_pending(id, group, 1);
         self.backlog.wake(id);
         self.changed();
@@ -179,17 +176,17 @@ impl Cluster {
     }
 
     /// Whether one waiting task of `group` could start on `node` now.
-    fn may_start(&self, app: &App, group: GroupId, node: NodeId, borrowed: bool) -> bool {
+    fn may_start(&self, id: AppId, group: GroupId, node: NodeId, borrowed: bool) -> bool {
+        let Some(app) = self.apps.get(id) else { return false };
         let (shape, mut plan) = (&app.group(group).shape, Plan::over(self));
-        let has_reservation = app.reserved().iter().any(|placement| placement.group == group);
-        if let Some(id) = self.apps.id(&app.meta.id).filter(|_| has_reservation) {
+        if app.has_reservation_for(group) {
             plan.free_reservation(Sign::Add, self, id);
         }
         let scope = if borrowed { TierScope::Borrowed } else { TierScope::OwnUnscored };
         let tiers = FeasibilityCache::default().tiers(self, app, group, scope);
         let tier = tiers.iter().find(|tier| tier.nodes.contains(node.0));
         tier.is_some_and(|&NodeTier { partition, .. }| {
-            app.held(group).is_none()
+            app.gated_group(group).is_none()
                 && plan.has_room(self, node, &shape.demand)
                 && self.admits(&plan.usages, TaskAsk { app, shape, partition, borrowed }).is_ok()
                 && !plan.excluded(self, shape).contains(node.0)

@@ -134,7 +134,9 @@ impl SchedulingRound<'_> {
             || !app.groups.iter().any(|group| group.shape.driver && group.running > 0);
         let Some(plan) = found.ok().filter(|plan| is_worthwhile(cluster, app, &reserved, plan))
         else {
-            self.unreservable.extend(class.filter(|_| is_typical));
+            if is_typical {
+                self.unreservable.extend(class);
+            }
             return false;
         };
         let ends = plan.nodes().map(|node| drained_at(cluster, &plan, node, &Amounts::ZERO));
@@ -164,10 +166,8 @@ impl SchedulingRound<'_> {
                     holders
                 });
             if let Some(&by) = holders.first() {
-                self.blocked_apps
-                    .entry(id)
-                    .or_default()
-                    .add_reason_and_wake(group, BlockReason::Reserved { by });
+                let blockers = self.blocked_apps.entry(id).or_default();
+                blockers.add_reason_and_wake(group, BlockReason::Reserved { by });
             }
             if self.expire_if_stalled(id, &holders) {
                 (base, known) = (None, HashMap::new());
@@ -258,8 +258,7 @@ fn fill(
 ) -> Result<(), BlockReason> {
     let (cluster, demand) = (request.cluster, &request.shape().demand);
     let delay = cluster.partitions.policy_of(request.tier.partition).reserve_after;
-    let since = request.app.group(request.group).since();
-    if delay.is_none_or(|delay| since.after(delay) > cluster.now_or_zero()) {
+    if !request.app.group(request.group).has_waited(delay, cluster.now_or_zero()) {
         return Err(request.no_room());
     }
     let goal = plan.placements.len() + request.count as usize;
@@ -340,7 +339,7 @@ fn is_worthwhile(cluster: &Cluster, app: &App, reserved: &RoaringBitmap, plan: &
         }),
         _ => true,
     };
-    let wanted: RoaringBitmap = plan.placements.iter().map(|placement| placement.node.0).collect();
+    let wanted: RoaringBitmap = plan.nodes().map(|node| node.0).collect();
     is_large
         && cluster.nodes.by_partition.iter().all(|(_, members)| {
             let held = members.intersection_len(reserved);
@@ -350,9 +349,6 @@ fn is_worthwhile(cluster: &Cluster, app: &App, reserved: &RoaringBitmap, plan: &
 }
 
 fn tasks_on(cluster: &Cluster, node: NodeId) -> impl Iterator<Item = (&App, &Task, &TaskShape)> {
-    cluster.nodes.get(node).into_iter().flat_map(|node| &node.tasks).filter_map(|id| {
-        let app = cluster.apps.get(id.app)?;
-        let task = app.tasks.get(id.number)?;
-        Some((app, task, &*app.group(task.group).shape))
-    })
+    let ids = cluster.nodes.get(node).into_iter().flat_map(|node| &node.tasks);
+    ids.filter_map(|&id| cluster.apps.task(id)).map(|(app, task, shape)| (app, task, &**shape))
 }

@@ -21,7 +21,7 @@ impl Scenario {
     /// The cluster at `start`, with the applications that have no `at`. Nothing is scheduled yet.
     ///
     /// Applications that another scheduler runs are handed to Allot's, if their tasks are listed.
-    /// The error has the findings of every application, however late it would arrive.
+    /// The error has the issues of every application, however late it would arrive.
     pub fn new(mut spec: ClusterSpec, start: ClusterTime) -> Result<Self, Vec<SpecIssue>> {
         let mut apps = mem::take(&mut spec.apps);
         apps.sort_by_key(|app| app.at);

@@ -24,9 +24,9 @@ pub(crate) enum BlockReason {
     UserFactor { queue: QueueId, scope: Scope, resource: ResourceId },
     /// The limit on all the drivers of a queue: YARN's AM limit.
     DriverShare { queue: QueueId, scope: Scope, resource: ResourceId },
-    /// The limit on the drivers of one user, under `DriverLimits::PerQueueAndUser`.
+    /// The limit on the drivers of one user, under `DriverLimitMode::PerQueueAndUser`.
     UserDriverShare { queue: QueueId, scope: Scope, resource: ResourceId },
-    /// The max that a group of users shares, under `UserLimits::NamedUsersAndGroups`.
+    /// The max that a group of users shares, under `UserLimitMode::NamedUsersAndGroups`.
     GroupMax { queue: QueueId, resource: ResourceId },
     /// Such a group already runs as many applications as it may.
     GroupApplicationCap { queue: QueueId },
@@ -38,7 +38,7 @@ pub(crate) enum BlockReason {
     NoRoom { partition: PartitionId },
     /// The queue's max of every resource is 0.
     Closed { queue: QueueId, scope: Scope },
-    /// The queue has access to the partition, but is not `provisioned` there.
+    /// The queue has access to the partition, but its `capacity_on` leaves it out.
     NoCapacity { partition: PartitionId },
     /// No node would hold the task even if emptied. The scheduler itself says only `NoRoom`.
     TooLarge { partition: PartitionId },
@@ -163,21 +163,20 @@ impl BlockReason {
     pub fn describe(self, cluster: &Cluster, app: &App, group: GroupId) -> String {
         let (shape, place) = (&app.group(group).shape, cluster.scope_phrase(self.scope()));
         let path = |queue| cluster.tree.path(queue);
-        let noun = |resource| format::resource_noun(cluster.catalog.name(resource));
+        let noun = |resource| resource_noun(cluster.catalog.name(resource));
         let work = if app.meta.gang { "the whole gang" } else { "its next task" };
         let user = app.meta.user_phrase();
-        let applications =
-            |most: Option<u32>| format::count(most.unwrap_or(0).into(), "application");
+        let applications = |most: Option<u32>| count(most.unwrap_or(0).into(), "application");
         match self {
-            Self::Held => shape.held.clone().unwrap_or_default(),
+            Self::Held => shape.gate_reason.clone().unwrap_or_default(),
             Self::Affinity { rule, .. } => {
-                let asked = rule.predicate(shape);
+                let asked = rule.requirement(shape);
                 format!("No matching node {place} with room for {work} {asked}")
             }
             Self::Reserving => {
                 let nodes =
                     cluster.apps.id(&app.meta.id).map(|id| cluster.reserved_by_node(id).len());
-                let nodes = format::count(nodes.unwrap_or(0) as u64, "node");
+                let nodes = count(nodes.unwrap_or(0) as u64, "node");
                 format!("Room is reserved for {work} on {nodes}, and comes free as work there ends")
             }
             Self::Reserved { by } => {
@@ -195,12 +194,10 @@ impl BlockReason {
             }
             Self::Max { queue, scope, resource } => {
                 let cap = cluster.limits.of(queue, scope).and_then(|limits| limits.cap(resource));
-                let (queue, name) = (path(queue), cluster.catalog.name(resource));
+                let (queue, name, noun) =
+                    (path(queue), cluster.catalog.name(resource), noun(resource));
                 let Some(cap) = cap.filter(|cap| !cap.forbids) else {
-                    return format!(
-                        "{queue} is closed to {} {place}: its max is 0",
-                        noun(resource)
-                    );
+                    return format!("{queue} is closed to {noun} {place}: its max is 0");
                 };
                 let max = named_amount(name, cap.amount);
                 format!("{queue} has too little left of its max of {max} {place} for {work}")

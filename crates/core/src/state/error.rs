@@ -1,7 +1,7 @@
 //! Why a change to the state is refused.
 //!
-//! Each message is a predicate. [`Subject::finding`](super::spec_issue::Subject::finding) puts the
-//! name of the queue, node or application before it.
+//! Each message lacks its subject: `IssueSubject::issue` puts the name of the queue, node or
+//! application before it.
 
 use crate::prelude::*;
 
@@ -74,7 +74,7 @@ pub(crate) enum SubmitError {
     )]
     TooManyQueues { path: QueuePath, parent: QueuePath, max: usize },
     #[error("needs a queue that cannot be made: {}", .0.first().map_or("", |first| &first.message))]
-    InvalidTemplate(Vec<super::spec_issue::SpecIssue>),
+    InvalidTemplate(Vec<SpecIssue>),
 }
 
 #[derive(Debug, thiserror::Error)]

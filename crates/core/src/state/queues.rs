@@ -77,11 +77,10 @@ impl Queue {
     pub fn resources(&self) -> impl Iterator<Item = &ResourceName> {
         let reported = match &self.spec.accounting {
             QuotaAccounting::Placed => None,
-            QuotaAccounting::Admitted { reported } => Some(reported.iter().map(|(name, _)| name)),
+            QuotaAccounting::Admitted { reported } => Some(reported.names()),
         };
         let limited = self.quotas().flat_map(|q| q.guaranteed.resources().chain(q.max.resources()));
-        let capped =
-            sharings(&self.spec).flat_map(|sharing| sharing.user_max.iter().map(|(name, _)| name));
+        let capped = sharings(&self.spec).flat_map(|sharing| sharing.user_max.names());
         limited.chain(reported.into_iter().flatten()).chain(capped)
     }
 

@@ -22,14 +22,14 @@ pub enum IssueSubject {
 }
 
 impl IssueSubject {
-    /// A finding whose message is the subject's name followed by `predicate`.
-    pub(crate) fn finding(self, predicate: impl std::fmt::Display) -> SpecIssue {
+    /// An issue whose message is the subject's name followed by `text`.
+    pub(crate) fn finding(self, text: impl std::fmt::Display) -> SpecIssue {
         let message = match &self {
-            Self::Cluster => format!("the cluster {predicate}"),
-            Self::Partition(name) => format!("partition `{}` {predicate}", excerpt(name.as_str())),
-            Self::Queue(path) => format!("queue `{path}` {predicate}"),
-            Self::Node(name) => format!("node `{}` {predicate}", excerpt(name)),
-            Self::App(id) => format!("application `{}` {predicate}", excerpt(id)),
+            Self::Cluster => format!("the cluster {text}"),
+            Self::Partition(name) => format!("partition `{}` {text}", excerpt(name.as_str())),
+            Self::Queue(path) => format!("queue `{path}` {text}"),
+            Self::Node(name) => format!("node `{}` {text}", excerpt(name)),
+            Self::App(id) => format!("application `{}` {text}", excerpt(id)),
         };
         SpecIssue { subject: self, message }
     }

@@ -7,7 +7,7 @@ use crate::{PartitionName, QueuePath, ResourceName, Resources, Selector};
 
 reports! {
     /// What will become of an application's next waiting task or gang.
-    #[derive(Copy, Eq, PartialOrd, Ord)]
+    #[derive(Copy, Default, Eq, PartialOrd, Ord)]
     pub enum Verdict {
         /// It starts now.
         Starts,
@@ -16,10 +16,12 @@ reports! {
         /// It is rejected, or could not start even on an empty cluster with today's nodes and limits.
         Never,
         /// No task is waiting.
+        #[default]
         None,
     }
 
     /// The answer to why an application waits, or to whether one would fit.
+    #[derive(Default)]
     pub struct Explanation {
         /// The answer in a word.
         pub verdict: Verdict,

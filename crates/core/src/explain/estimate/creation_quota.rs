@@ -5,7 +5,7 @@ use allot_model::spec::QuotaAccounting;
 use crate::prelude::*;
 
 impl Cluster {
-    /// Charges what each namespace's quota has counted: its own figure, else the pods that exist.
+    /// Charges what each namespace's quota has counted: the count that it reports, else the pods that exist.
     pub(super) fn charge_created(&mut self) {
         let tree = self.tree.clone();
         let leaves = tree.iter().filter(|(_, queue)| queue.children.is_empty());
@@ -15,10 +15,10 @@ impl Cluster {
             for amounts in [&usage.used, &usage.not_ready, &usage.pending] {
                 created.add(amounts);
             }
-            let waiting = self.apps.by_queue.get(&id).map(|apps| apps & &*self.apps.pending);
-            let apps = waiting.into_iter().flatten().filter_map(|id| self.apps.get(AppId(id)));
-            for (_, group) in apps.flat_map(App::waiting).filter(|(_, group)| group.shape.uncreated)
-            {
+            let waiting = self.apps.pending_in(id);
+            let apps = waiting.iter().filter_map(|id| self.apps.get(AppId(id)));
+            let groups = apps.flat_map(App::waiting).map(|(_, group)| group);
+            for group in groups.filter(|group| group.shape.uncreated) {
                 created.apply(Sign::Remove, &group.shape.demand.times(group.pending.into()));
             }
             if let QuotaAccounting::Admitted { reported } = &queue.spec.accounting {

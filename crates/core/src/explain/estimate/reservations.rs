@@ -25,9 +25,12 @@ impl Cluster {
                     None => self.guess_reserved_node(entry, &taken),
                 };
                 self.release_reported(&app, node, entry);
-                let Some(node) = node.filter(|_| placed < entry.pending as usize) else { continue };
-                taken.insert(node.0);
-                placements.push(Placement { group, node, borrowed: false });
+                if let Some(node) = node
+                    && placed < entry.pending as usize
+                {
+                    taken.insert(node.0);
+                    placements.push(Placement { group, node, borrowed: false });
+                }
             }
             if !placements.is_empty() {
                 self.reserve(id, placements, self.now_or_zero());
@@ -55,7 +58,7 @@ impl Cluster {
         scored.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| id)
     }
 
-    /// Takes a reservation out of the source's figures, which already count it.
+    /// Takes a reservation out of the reported usage, which already counts it.
     fn release_reported(&mut self, app: &App, node: Option<NodeId>, group: &TaskGroup) {
         match (self.enforced_rules().reported_reservations, node, group.partitions.first()) {
             (ReportedReservations::OnNode, Some(node), _) => {

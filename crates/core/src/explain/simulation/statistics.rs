@@ -66,8 +66,8 @@ impl Statistics {
         let span = (end.0 - self.summed_to.0) as f64;
         self.summed_to = end;
         for &partition in cluster.partitions.in_order() {
-            let ready = &cluster.nodes.pools().get(Scope::Partition(partition)).ready;
-            for (resource, capacity) in ready.capacity.iter().filter(|&(_, amount)| amount > 0) {
+            let ready = &cluster.nodes.totals_at(Scope::Partition(partition)).ready;
+            for (resource, capacity) in ready.capacity.iter() {
                 let used = self.utilization.entry((partition, resource)).or_default();
                 used.last = share(ready.used.get(resource), capacity);
                 used.peak = used.peak.max(used.last);
@@ -102,10 +102,10 @@ impl Statistics {
     fn utilisation(&self, cluster: &Cluster, partition: PartitionId) -> Utilisation {
         let utilization =
             self.utilization.range((partition, ResourceId(0))..=(partition, ResourceId(u32::MAX)));
-        let percentages = |figure: &dyn Fn(&PartitionUse) -> f64| {
+        let percentages = |measure: &dyn Fn(&PartitionUse) -> f64| {
             let named =
                 utilization.clone().map(|(&(_, id), used)| (cluster.catalog.name(id), used));
-            named.map(|(name, used)| (name.clone(), (figure(used) * 1e6).round() / 1e4)).collect()
+            named.map(|(name, used)| (name.clone(), (measure(used) * 1e6).round() / 1e4)).collect()
         };
         Utilisation {
             partition: cluster.partition_name(partition),

@@ -132,12 +132,13 @@ impl Suggester<'_> {
     }
 
     pub(super) fn ask_fewer(&mut self) {
-        let (cluster, group, mut search) =
-            (&self.diagnosis.after, self.diagnosis.group, NodeSearch::default());
-        let Some(app) = cluster.apps.get(self.diagnosis.id).filter(|_| self.wanted() > 1) else {
+        if self.wanted() <= 1 {
             return;
-        };
+        }
+        let (cluster, group) = (&self.diagnosis.after, self.diagnosis.group);
+        let Some(app) = cluster.apps.get(self.diagnosis.id) else { return };
         let unplaced = if app.meta.gang {
+            let mut search = NodeSearch::default();
             let fill = &mut |plan: &mut _, request: &TierRequest<'_>| {
                 request.fill(&mut search, plan, |_| true)
             };

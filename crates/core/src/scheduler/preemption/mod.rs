@@ -91,7 +91,7 @@ impl SchedulingRound<'_> {
                 && can_preempt(self.cluster, app, group, now)
         };
         let Some(app) = self.cluster.apps.get(id).filter(is_ready) else { return false };
-        let has_reservation = app.reserved().iter().any(|placement| placement.group == group);
+        let has_reservation = app.has_reservation_for(group);
         let class = if has_reservation { None } else { self.equivalence_class(id, group) };
         if class.as_ref().is_some_and(|class| cache.failed_classes.contains(class)) {
             return false;
@@ -133,10 +133,9 @@ impl SchedulingRound<'_> {
         let found = work.plan_all(base, &mut |plan, request| {
             let partition = request.tier.partition;
             let preemptor = Preemptor::of(cluster, app, request.group, partition);
+            let delay = cluster.partitions.policy_of(partition).preempt_after;
             let preemptor = match &preemptor {
-                Some(preemptor) if is_overdue(cluster, app, request.group, partition, now) => {
-                    preemptor
-                }
+                Some(preemptor) if app.group(request.group).has_waited(delay, now) => preemptor,
                 _ => return request.fill(search, plan, |_| true),
             };
             let PreemptionCache { victims_by_node, scopes, candidates, examined, .. } = cache;
@@ -179,12 +178,9 @@ impl SchedulingRound<'_> {
             }
             // A gang loses its reservation when a task of it waits again, which frees those nodes.
             self.search.invalidate(self.cluster.reserved_by_node(task.app).into_keys());
-            let group = self.cluster.apps.get(task.app).and_then(|app| app.tasks.get(task.number));
-            self.detail.evictions.extend(group.map(|running| Eviction {
-                app: task.app,
-                group: running.group,
-                by: preemptor,
-            }));
+            if let Some((_, &Task { group, .. }, _)) = self.cluster.apps.task(task) {
+                self.detail.evictions.push(Eviction { app: task.app, group, by: preemptor });
+            }
             let has_external_runtime = self.cluster.mode.has_external_runtime();
             let reason =
                 if has_external_runtime { StopReason::Evicted } else { StopReason::WaitsAgain };
@@ -196,25 +192,14 @@ impl SchedulingRound<'_> {
     }
 }
 
-/// Whether `group` has waited for the partition's `preempt_after`.
-fn is_overdue(
-    cluster: &Cluster,
-    app: &App,
-    group: GroupId,
-    partition: PartitionId,
-    now: ClusterTime,
-) -> bool {
-    let delay = cluster.partitions.policy_of(partition).preempt_after;
-    delay.is_some_and(|delay| app.group(group).since().after(delay) <= now)
-}
-
 /// Whether the waiting tasks of `group` have the right to preempt anywhere at `now`.
 pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: ClusterTime) -> bool {
-    let cannot_preempt =
-        |(_, member): (_, &TaskGroup)| member.shape.never_preempts || member.shape.held.is_some();
+    let cannot_preempt = |(_, member): (_, &TaskGroup)| {
+        member.shape.never_preempts || member.shape.gate_reason.is_some()
+    };
     !app.groups_starting_with(group).any(cannot_preempt)
         && app.group(group).partitions.iter().any(|&partition| {
-            is_overdue(cluster, app, group, partition, now)
+            app.group(group).has_waited(cluster.partitions.policy_of(partition).preempt_after, now)
                 && Preemptor::of(cluster, app, group, partition).is_some()
         })
 }
@@ -276,8 +261,8 @@ fn preemption_event(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<E
     let task = cluster.task_event(id, TaskAction::Failed)?;
     let preemptor = &cluster.apps.get(preemptor)?.meta;
     let (app, queue) = (preemptor.id.to_string(), preemptor.path.clone());
-    let victim = cluster.apps.get(id.app)?;
-    let (reason, why) = if victim.tasks.get(id.number)?.borrowed {
+    let (victim, running, _) = cluster.apps.task(id)?;
+    let (reason, why) = if running.borrowed {
         let partition = &task.partition;
         (PreemptionReason::Reclaim, format!("it had borrowed room on {partition}"))
     } else if victim.meta.queue == preemptor.queue {

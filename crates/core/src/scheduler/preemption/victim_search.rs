@@ -35,7 +35,7 @@ pub(super) struct PreemptionScope {
 }
 
 impl PreemptionScope {
-    pub fn of(cluster: &crate::Cluster, preemptor: &Preemptor) -> Self {
+    pub fn of(cluster: &Cluster, preemptor: &Preemptor) -> Self {
         let by_queue = cluster.nodes.by_queue.iter();
         let open = by_queue.filter(|&(&queue, _)| preemptor.may_preempt_in(cluster, queue));
         let (queues, nodes): (_, Vec<_>) = open.map(|(queue, nodes)| (queue.0, nodes)).unzip();
@@ -191,7 +191,7 @@ impl<'a> VictimSearch<'a> {
     /// The possible victims on `node` that the plan has not evicted yet, cheapest first.
     fn possible_victims(&mut self, plan: &Plan, node: NodeId) -> Vec<VictimOnNode> {
         let cluster = self.request.cluster;
-        let victims_by_node = self.victims_by_node.on(self.request.cluster, node);
+        let victims_by_node = self.victims_by_node.on(cluster, node);
         *self.examined += 1;
         let own = self.request.app;
         let is_other = |id| cluster.apps.get(id).is_some_and(|app| !std::ptr::eq(app, own));

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use crate::prelude::*;
+use crate::quota::ScopedGuarantee;
 use crate::scheduler::plan::Plan;
 
 /// What is evicted as a whole: a reservation, a task or a gang.
@@ -117,9 +118,8 @@ fn has_running(app: &App, test: impl Fn(&TaskShape) -> bool) -> bool {
 fn preemptible_on(cluster: &Cluster, node: NodeId) -> Vec<VictimOnNode> {
     let Some(record) = cluster.nodes.get(node) else { return Vec::new() };
     let victims = record.tasks.iter().filter_map(|&id| {
-        let app = cluster.apps.get(id.app)?;
-        let (task, queue) = (app.tasks.get(id.number)?, app.meta.queue);
-        let shape = &app.group(task.group).shape;
+        let (app, task, shape) = cluster.apps.task(id)?;
+        let queue = app.meta.queue;
         if shape.non_preemptible
             || (app.meta.gang && has_running(app, |shape| shape.non_preemptible))
         {
@@ -128,12 +128,12 @@ fn preemptible_on(cluster: &Cluster, node: NodeId) -> Vec<VictimOnNode> {
         // A guarantee protects neither a borrower, nor a task that a higher priority in its own
         // queue could preempt, as it can under an external runtime.
         let is_shielded = !task.borrowed && !cluster.mode.has_external_runtime();
-        let guarantee = cluster.guarantee(queue, record.sums.partition).filter(|_| is_shielded);
-        let is_needed = guarantee.is_some_and(|guarantee| {
+        let is_unmet_without = |guarantee: ScopedGuarantee<'_>| {
             let usage = cluster.usages.usage(queue, guarantee.scope);
-            guarantee
-                .is_unmet(|resource| usage.own(resource).saturating_sub(shape.demand.get(resource)))
-        });
+            guarantee.is_unmet(|id| usage.own(id).saturating_sub(shape.demand.get(id)))
+        };
+        let is_needed = is_shielded
+            && cluster.guarantee(queue, record.sums.partition).is_some_and(is_unmet_without);
         let has_driver = shape.driver || (app.meta.gang && has_running(app, |shape| shape.driver));
         let class = match (task.borrowed, has_driver) {
             (_, true) => VictimClass::Driver,

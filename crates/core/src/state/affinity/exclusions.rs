@@ -35,9 +35,8 @@ impl AffinityIndex {
     }
 
     pub fn exclusions(&self, nodes: &Nodes, shape: &TaskShape) -> Exclusions {
-        let (true, Some(own)) = (self.restricts(shape), shape.affinity.as_deref()) else {
-            return Exclusions::default();
-        };
+        let own = if self.restricts(shape) { shape.affinity.as_deref() } else { None };
+        let Some(own) = own else { return Exclusions::default() };
         let near = |key, classes: &RoaringBitmap| in_domains_of(nodes, key, &self.hosts(classes));
         let mut exclusions = Vec::new();
         if !own.ports.is_empty() {
@@ -107,8 +106,8 @@ impl AffinityIndex {
             counted &= nodes.selected(constraints);
         }
         if !spread.among.is_empty() {
-            counted &= nodes
-                .selected(&Constraints { any_of: spread.among.clone(), ..Constraints::default() });
+            let matching = |term| nodes.matching_term(&Selector::default(), term);
+            counted &= spread.among.iter().map(matching).union();
         }
         if spread.honours_taints {
             nodes.keep_tolerated(&mut counted, &constraints.tolerations);

@@ -45,7 +45,7 @@ impl AffinityRule {
     }
 
     /// What the rule requires of a node, worded to follow "a node that".
-    pub fn predicate(self, shape: &TaskShape) -> String {
+    pub fn requirement(self, shape: &TaskShape) -> String {
         let own = shape.affinity.as_deref();
         own.and_then(|own| self.describe(own)).unwrap_or_else(|| "suits its neighbours".into())
     }

@@ -129,7 +129,7 @@ pub(crate) struct TaskShape {
     pub affinity: Option<Arc<PodAffinity>>,
     pub non_preemptible: bool,
     pub never_preempts: bool,
-    pub held: Option<String>,
+    pub gate_reason: Option<String>,
     /// The partitions named by the group, else by its application.
     pub asked: Vec<PartitionName>,
     pub driver: bool,
@@ -175,6 +175,11 @@ impl TaskGroup {
     /// When the oldest pending task began to wait.
     pub fn since(&self) -> ClusterTime {
         self.arrivals.first().map(|&(at, _)| at).unwrap_or_default()
+    }
+
+    /// Whether its oldest pending task has waited for `delay` by `now`. `None` is never.
+    pub fn has_waited(&self, delay: Option<Duration>, now: ClusterTime) -> bool {
+        delay.is_some_and(|delay| self.since().after(delay) <= now)
     }
 
     /// How many tasks were ever asked for.
@@ -319,10 +324,10 @@ impl App {
         (first as u32..).map(GroupId).zip(groups).filter(|(_, group)| group.pending > 0)
     }
 
-    /// The first group with a hold on it, of those that must start together with `group`.
-    pub fn held(&self, group: GroupId) -> Option<GroupId> {
+    /// The first group that has a gate reason, of those that must start together with `group`.
+    pub fn gated_group(&self, group: GroupId) -> Option<GroupId> {
         self.groups_starting_with(group)
-            .find_map(|(id, member)| member.shape.held.is_some().then_some(id))
+            .find_map(|(id, member)| member.shape.gate_reason.is_some().then_some(id))
     }
 
     /// Its queue and its priority, while it has running tasks.
@@ -356,14 +361,18 @@ impl App {
 
     fn total_demand(&self, count: impl Fn(&TaskGroup) -> u32) -> Amounts {
         let mut sum = Amounts::default();
-        self.groups
-            .iter()
-            .for_each(|group| sum.add(&group.shape.demand.times(count(group).into())));
+        for group in &self.groups {
+            sum.add(&group.shape.demand.times(count(group).into()));
+        }
         sum
     }
 
     pub fn reserved(&self) -> &[Placement] {
         self.reservation.as_ref().map_or(&[], |reservation| &reservation.placements)
+    }
+
+    pub fn has_reservation_for(&self, group: GroupId) -> bool {
+        self.reserved().iter().any(|placement| placement.group == group)
     }
 
     pub fn reserved_group(&self) -> Option<GroupId> {
@@ -422,6 +431,18 @@ impl Apps {
     /// Unlike `find_app`, this spends nothing on suggesting a name after a miss.
     pub fn named(&self, name: &str) -> Option<(AppId, &App)> {
         self.id(name).and_then(|id| Some((id, self.get(id)?)))
+    }
+
+    /// A running task, with its application and its shape.
+    pub fn task(&self, id: TaskId) -> Option<(&App, &Task, &Arc<TaskShape>)> {
+        let app = self.get(id.app)?;
+        let task = app.tasks.get(id.number)?;
+        Some((app, task, &app.group(task.group).shape))
+    }
+
+    /// The applications that have waiting tasks in `queue` or below it.
+    pub fn pending_in(&self, queue: QueueId) -> RoaringBitmap {
+        self.by_queue.get(&queue).map(|apps| apps & &*self.pending).unwrap_or_default()
     }
 
     /// Adds a record. Consecutive applications are often alike, as a Job's or a user's are, so it

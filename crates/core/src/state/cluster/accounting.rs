@@ -100,9 +100,7 @@ impl Cluster {
         if count == 0 {
             return taken;
         }
-        if app.meta.gang
-            || (count == waiting && app.reserved().iter().any(|placement| placement.group == group))
-        {
+        if app.meta.gang || (count == waiting && app.has_reservation_for(group)) {
             self.unreserve(id, "it no longer waits for it");
         }
         self.charge_pending(Sign::Remove, id, group, count, |arrivals| {
@@ -229,6 +227,11 @@ impl Cluster {
         count
     }
 
+    pub(crate) fn start_task(&mut self, id: AppId, group: GroupId, task: NewTask) {
+        let mut task = Some(task);
+        self.start_tasks(id, group, |_| task.take());
+    }
+
     pub(crate) fn task_ids(&self, app: AppId) -> Vec<TaskId> {
         let numbers = self.apps.get(app).into_iter().flat_map(|app| app.tasks.numbers());
         numbers.map(|number| TaskId { app, number }).collect()
@@ -237,9 +240,8 @@ impl Cluster {
     /// Releases a running task, and wakes whatever waited for its room. If it is to
     /// wait again, the caller logs why.
     pub(crate) fn stop_task(&mut self, id: TaskId, stop_reason: StopReason) {
-        let Some(app) = self.apps.get(id.app) else { return };
-        let Some(task) = app.tasks.get(id.number).cloned() else { return };
-        let (queue, shape) = (app.meta.queue, app.group(task.group).shape.clone());
+        let Some((app, task, shape)) = self.apps.task(id) else { return };
+        let (queue, task, shape) = (app.meta.queue, task.clone(), shape.clone());
         // The rest of a gang may have been tied to where this task ran.
         if app.meta.gang && app.pending > 0 {
             self.backlog.wake(id.app);
@@ -304,9 +306,8 @@ impl Cluster {
 
     /// Wakes the work that is blocked by a fair share among users, in `queue` or above it.
     pub(super) fn wake_competing_users(&mut self, queue: QueueId) {
-        for queue in
-            self.tree.lineage(queue).filter(|&queue| self.tree.get(queue).has_min_user_percent)
-        {
+        let is_shared = |&queue: &QueueId| self.tree.get(queue).has_min_user_percent;
+        for queue in self.tree.lineage(queue).filter(is_shared) {
             self.backlog.release(WakeOn::UserShareChanged(queue));
         }
     }
@@ -319,9 +320,8 @@ impl Cluster {
 
     /// `None` unless the task runs on a listed node.
     pub(crate) fn task_event(&self, id: TaskId, action: TaskAction) -> Option<TaskEvent> {
-        let app = self.apps.get(id.app)?;
-        let task = app.tasks.get(id.number)?;
-        self.event_on(task.node?, (&app.meta, &app.group(task.group).shape), id.number, action)
+        let (app, task, shape) = self.apps.task(id)?;
+        self.event_on(task.node?, (&app.meta, shape), id.number, action)
     }
 
     fn event_on(
@@ -344,10 +344,8 @@ impl Cluster {
 
     /// Charges a running task to its queue, on the partition where its node is now.
     pub(super) fn charge_running(&mut self, sign: Sign, id: TaskId) {
-        let Some(app) = self.apps.get(id.app) else { return };
-        let Some(task) = app.tasks.get(id.number) else { return };
+        let Some((app, task, shape)) = self.apps.task(id) else { return };
         let charge_key = self.charge_key(task);
-        let shape = &app.group(task.group).shape;
         self.usages.charge(sign, &self.tree, (&app.meta, shape), charge_key, 1);
         self.index_presence(sign, id.app, charge_key.partition, 1);
     }

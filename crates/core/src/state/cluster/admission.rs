@@ -88,10 +88,10 @@ impl Cluster {
                 .filter(|(_, cap)| cap.absolute && cap.amount < needed)
                 .min_by_key(|(_, cap)| (cap.amount, !cap.forbids))?;
             let name = self.catalog.name(resource);
-            let (whole, max) = (named_amount(name, needed), named_amount(name, cap.amount));
+            let (whole, limit) = (named_amount(name, needed), named_amount(name, cap.amount));
             let (queue, place) = (self.tree.path(step.queue), self.scope_phrase(step.scope));
             let message = format!(
-                "The gang needs {whole} at once, but the {name} max of {queue} {place} is {max}"
+                "The gang needs {whole} at once, but the {name} max of {queue} {place} is {limit}"
             );
             Some(Reason {
                 queue: Some(queue.clone()),

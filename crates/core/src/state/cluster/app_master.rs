@@ -55,8 +55,7 @@ impl Cluster {
     pub fn add_request(&mut self, app: &str, spec: GroupSpec) -> Result<(), AppError> {
         let (id, _) = self.open_app(app)?;
         let mut next = self.clone();
-        next.register_resources(spec.resources.iter().map(|(name, _)| name))
-            .map_err(Unsatisfiable::Resources)?;
+        next.register_resources(spec.resources.names()).map_err(Unsatisfiable::Resources)?;
         let (_, found) = next.open_app(app)?;
         let (meta, name) = (&found.meta, excerpt(&spec.name));
         let group = next.group(&spec, meta.queue, meta.options.as_deref());

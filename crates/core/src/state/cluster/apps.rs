@@ -9,9 +9,8 @@ impl Cluster {
     /// Takes in an application now, whatever its `at`. One that can never start is kept as
     /// rejected, with the reason; the error is for one that cannot be recorded at all.
     pub fn submit(&mut self, spec: AppSpec) -> Result<(), SpecIssue> {
-        let ids = self
-            .register(&spec)
-            .map_err(|fault| IssueSubject::App(spec.id.clone()).finding(fault))?;
+        let subject = || IssueSubject::App(spec.id.clone());
+        let ids = self.register(&spec).map_err(|fault| subject().finding(fault))?;
         self.insert_app(ids, spec);
         Ok(())
     }
@@ -81,7 +80,7 @@ impl Cluster {
         let totals = spec.observed.iter().filter_map(|observed| observed.totals.as_ref());
         let amounts = spec.groups.iter().map(|group| &group.resources);
         let amounts = amounts.chain(totals.map(|totals| &totals.used));
-        let names = amounts.flat_map(|amounts| amounts.iter().map(|(name, _)| name));
+        let names = amounts.flat_map(Resources::names);
         let names: Vec<_> = names.filter(|name| self.catalog.id(name).is_none()).collect();
         // Creating a queue and registering a resource can each fail; if one does, undo the other.
         let before = (!names.is_empty()).then(|| self.clone());
@@ -126,7 +125,7 @@ impl Cluster {
             affinity: group.affinity.clone(),
             non_preemptible: group.non_preemptible,
             never_preempts: group.never_preempts,
-            held: group.gate_reason.clone(),
+            gate_reason: group.gate_reason.clone(),
             asked,
             driver: group.driver,
             uncreated: group.uncreated,

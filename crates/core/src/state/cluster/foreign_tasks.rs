@@ -17,7 +17,7 @@ impl Cluster {
     /// that is not listed nothing happens.
     pub fn set_foreign(&mut self, node: &str, tasks: Vec<ForeignTask>) -> Result<(), SpecIssue> {
         let Some(id) = self.nodes.id(node) else { return Ok(()) };
-        let names = tasks.iter().flat_map(|task| task.resources.iter().map(|(name, _)| name));
+        let names = tasks.iter().flat_map(|task| task.resources.names());
         self.register_resources(names)
             .map_err(|fault| IssueSubject::Node(node.into()).finding(fault))?;
         let mut foreign = ForeignTasks::default();
@@ -62,7 +62,7 @@ impl Cluster {
     /// What foreign tasks hold on each node, as a source would report it.
     pub(super) fn describe_foreign(&self) -> impl Iterator<Item = ReportedNode> {
         self.foreign.iter().filter_map(|(&node, foreign)| {
-            let name = self.nodes.get(node)?.info.name.to_string();
+            let name = self.nodes.name(node)?.into();
             let foreign = self.catalog.sparse(&foreign.held);
             Some(ReportedNode { name, foreign, ..Default::default() })
         })

@@ -1,6 +1,8 @@
 //! Turns the names that users give into ids, with a suggestion for a near miss, and scopes into
 //! names.
 
+use allot_model::report::wording::scope_phrase;
+
 use crate::prelude::*;
 
 pub(crate) type QueryResult<T> = Result<T, QueryError>;
@@ -55,15 +57,16 @@ impl Cluster {
         self.partitions.get(partition).name.clone()
     }
 
+    pub(crate) fn scope_partition(&self, scope: Scope) -> Option<&PartitionName> {
+        scope.partition().map(|partition| &self.partitions.get(partition).name)
+    }
+
     pub(crate) fn scope_name(&self, scope: Scope) -> Option<PartitionName> {
-        scope.partition().map(|partition| self.partition_name(partition))
+        self.scope_partition(scope).cloned()
     }
 
     /// `across the cluster` or `on gpu`.
     pub(crate) fn scope_phrase(&self, scope: Scope) -> String {
-        match scope {
-            Scope::Cluster => "across the cluster".into(),
-            Scope::Partition(partition) => format!("on {}", self.partitions.get(partition).name),
-        }
+        scope_phrase(self.scope_partition(scope))
     }
 }

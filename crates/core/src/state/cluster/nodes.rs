@@ -44,9 +44,8 @@ impl Cluster {
     }
 
     fn detach_task(&mut self, id: TaskId, node: NodeId, name: &str) {
-        let Some(app) = self.apps.get(id.app) else { return };
-        let Some(mut task) = app.tasks.get(id.number).cloned() else { return };
-        let (queue, shape) = (app.meta.queue, app.group(task.group).shape.clone());
+        let Some((app, task, shape)) = self.apps.task(id) else { return };
+        let (queue, mut task, shape) = (app.meta.queue, task.clone(), shape.clone());
         self.charge_running(Sign::Remove, id);
         self.take_off_node(id, node, (queue, task.borrowed), &shape);
         let own = task.names.and_then(|names| names.own.clone());
@@ -62,8 +61,7 @@ impl Cluster {
 
     /// Whether the node exists and takes new tasks.
     pub fn is_ready(&self, node: &str) -> bool {
-        let node = self.nodes.named(node);
-        node.is_some_and(|node| node.sums.state == NodeState::Ready)
+        self.nodes.named(node).is_some_and(|node| node.sums.state == NodeState::Ready)
     }
 
     /// Makes the tasks on nodes that are down wait again. In a cluster that is only read, which
@@ -132,18 +130,13 @@ impl Cluster {
         }
     }
 
-    fn add_node(
-        &mut self,
-        node: NodeSpec,
-        node_changes: &mut NodeChanges,
-    ) -> Result<(), SpecIssue> {
+    fn add_node(&mut self, node: NodeSpec, changed: &mut NodeChanges) -> Result<(), SpecIssue> {
         let subject = || IssueSubject::Node(node.name.clone());
         check_name(&node.name).map_err(|fault| subject().finding(fault))?;
         let partition = self.partition_for(&node)?;
-        self.add_to_catalog(node.resources.iter().map(|(name, _)| name))
-            .map_err(|fault| subject().finding(fault))?;
+        self.add_to_catalog(node.resources.names()).map_err(|fault| subject().finding(fault))?;
 
-        node_changes.add(self.nodes.named(&node.name), &node, partition);
+        changed.add(self.nodes.named(&node.name), &node, partition);
         let changes =
             if self.now().is_some() { self.node_changes(&node, partition) } else { Vec::new() };
         let has_changed = !changes.is_empty();
@@ -166,10 +159,11 @@ impl Cluster {
     /// ordinary task there. The reverse never happens: relabelling a node must not get a task
     /// evicted.
     fn recheck_borrowing(&mut self, id: TaskId, partition: PartitionId) {
-        let Some(app) = self.apps.get(id.app) else { return };
-        let Some(task) = app.tasks.get(id.number).filter(|task| task.borrowed) else { return };
-        let (queue, shape) = (app.meta.queue, app.group(task.group).shape.clone());
-        let Some(node) = task.node else { return };
+        let Some((app, &Task { node: Some(node), borrowed: true, .. }, shape)) = self.apps.task(id)
+        else {
+            return;
+        };
+        let (queue, shape) = (app.meta.queue, shape.clone());
         if !self.lenders_if_running(queue, &shape).contains(&partition) {
             self.nodes.charge(Sign::Remove, node, id, (queue, true), &shape.demand);
             self.nodes.charge(Sign::Add, node, id, (queue, false), &shape.demand);

@@ -1,4 +1,4 @@
-//! Applies a [`Proposal`]: whole, or not at all.
+//! Applies a [`WhatIfInput`]: whole, or not at all.
 
 use allot_model::change::QueueSetting::{
     Applications, DriverShare, Max, UserApplications, UserFactor, UserMax,
@@ -41,16 +41,13 @@ impl Cluster {
             next.rescale_quotas(self.nodes.pools());
         }
         for change in &changes {
-            let cause = match next.apply_change(change) {
-                Ok(sentence) => {
-                    done.push(sentence);
-                    continue;
-                }
-                Err(QueryError::BadParameter { cause, .. }) => cause,
-                Err(unknown) => unknown.to_string(),
-            };
-            let change = excerpt(&change.to_string());
-            return Err(QueryError::bad("change", format!("`{change}`: {cause}")));
+            done.push(next.apply_change(change).map_err(|error| {
+                let cause = match error {
+                    QueryError::BadParameter { cause, .. } => cause,
+                    unknown => unknown.to_string(),
+                };
+                QueryError::bad("change", format!("`{}`: {cause}", excerpt(&change.to_string())))
+            })?);
         }
         *self = next;
         Ok(done)
@@ -61,7 +58,7 @@ impl Cluster {
         let before = self.nodes.pools().clone();
         let done = match change {
             WhatIfChange::Queue { queue, partition, setting } => {
-                self.set(queue, partition.as_ref(), setting)?;
+                self.set_queue(queue, partition.as_ref(), setting)?;
                 let place = self.scope_phrase(self.find_scope(partition.as_ref())?);
                 described(setting, queue, &place)
             }
@@ -104,7 +101,7 @@ impl Cluster {
         Ok(done)
     }
 
-    fn set(
+    fn set_queue(
         &mut self,
         path: &QueuePath,
         partition: Option<&PartitionName>,
@@ -132,9 +129,8 @@ impl Cluster {
         let partitions = Arc::make_mut(&mut self.partitions);
         tree.amend(id, spec, partitions, &mut |cause| fault = Some(cause));
         let tree = self.tree.clone();
-        if let Some(cause) =
-            fault.or_else(|| Some(self.add_to_catalog(tree.get(id).resources()).err()?.into()))
-        {
+        let register = || Some(self.add_to_catalog(tree.get(id).resources()).err()?.into());
+        if let Some(cause) = fault.or_else(register) {
             return Err(bad_parameter("change", &[tree.get(id).subject().finding(cause)]));
         }
         if tree.get(id).limits_users && !had_accounts {
@@ -171,10 +167,9 @@ impl Cluster {
             nodes.iter().filter_map(|&id| self.nodes.get(id)).map(|node| self.describe_node(node));
         let mut specs: Vec<_> = specs.collect();
         specs.iter_mut().for_each(change);
-        let words = if let [only] = &specs[..] {
-            only.name.clone()
-        } else {
-            count(nodes.len() as u64, "node")
+        let words = match &specs[..] {
+            [only] => only.name.clone(),
+            _ => count(nodes.len() as u64, "node"),
         };
         self.put_nodes(specs).map_err(|faults| bad_parameter("change", &faults))?;
         Ok((nodes, words))
@@ -187,10 +182,9 @@ impl Cluster {
         let nodes = names.filter(|name| !self.has_node(name)).take(copies as usize).map(|name| {
             // A label that repeats the node's name, as its host name does, follows the name.
             let mut labels = spec.labels.clone();
-            labels
-                .values_mut()
-                .filter(|value| *value == model)
-                .for_each(|value| value.clone_from(&name));
+            for value in labels.values_mut().filter(|value| *value == model) {
+                value.clone_from(&name);
+            }
             NodeSpec { name, labels, ..spec.clone() }
         });
         self.put_nodes(nodes.collect()).map_err(|faults| bad_parameter("change", &faults))
@@ -229,8 +223,7 @@ fn amend(
     setting: &QueueSetting,
     known: &[ResourceName],
 ) {
-    let QueueSpec { quota, partitions, policy, max_applications, capacity_on: provisioned, .. } =
-        spec;
+    let QueueSpec { quota, partitions, policy, max_applications, capacity_on, .. } = spec;
     let quota = || partition.map_or(quota, |name| partitions.entry(name.clone()).or_default());
     let QueuePolicy { sharing, sharing_on, max_applications_per_user, .. } = policy;
     let sharing = || partition.map_or(sharing, |name| sharing_on.entry(name.clone()).or_default());
@@ -238,9 +231,9 @@ fn amend(
         Max(resource, max) => set_one(&mut quota().max, resource.as_ref(), *max, known),
         QueueSetting::Guarantee(resource, share) => {
             set_one(&mut quota().guaranteed, resource.as_ref(), *share, known);
-            provisioned.iter_mut().for_each(|only| {
-                only.extend(partition.filter(|name| !only.contains(name)).cloned())
-            });
+            if let Some(only) = capacity_on {
+                only.extend(partition.filter(|name| !only.contains(name)).cloned());
+            }
         }
         Applications(max) => *max_applications = *max,
         UserApplications(max) => *max_applications_per_user = *max,

@@ -19,7 +19,7 @@ impl Cluster {
             let nodes = self.nodes.each(self.nodes.all()).map(|(_, node)| self.describe_node(node));
             next.take_over_nodes(nodes.collect(), &mut faults);
             let counterpart =
-                |next: &Self, id: Option<NodeId>| next.nodes.id(&self.nodes.get(id?)?.info.name);
+                |next: &Self, id: Option<NodeId>| next.nodes.id(self.nodes.name(id?)?);
             let apps = self.apps.records.iter();
             faults.extend(apps.filter_map(|(&id, app)| next.adopt(id, app, counterpart).err()));
             for (&node, foreign) in &self.foreign {
@@ -141,9 +141,8 @@ impl Cluster {
                 self.lenders_if_running(queue, &app.group(task.group).shape).contains(&partition)
             };
             let borrowed = task.borrowed && partition.is_some_and(may_borrow);
-            let resumed = Some((number, task.started));
-            let mut start = Some(NewTask { node, borrowed, names: task.names.clone(), resumed });
-            self.start_tasks(id, task.group, |_| start.take());
+            let (names, resumed) = (task.names.clone(), Some((number, task.started)));
+            self.start_task(id, task.group, NewTask { node, borrowed, names, resumed });
         }
         self.change_app(id, |adopted| adopted.changed = app.changed);
         Ok(())
@@ -192,8 +191,8 @@ impl Cluster {
             let account = self.usages.account(id);
             account.running_apps + account.waiting_apps > 0
                 || !self.usages.usage(id, Scope::Cluster).is_idle()
-                || self.figures.queues.iter().any(|figures| path.contains(&figures.path))
-                || self.figures.users.iter().any(|figures| path.contains(&figures.path))
+                || self.figures.queues.iter().any(|queue| path.contains(&queue.path))
+                || self.figures.users.iter().any(|user| path.contains(&user.path))
         })
     }
 }
@@ -203,13 +202,8 @@ fn replacing(old: QueueSpec, new: QueueSpec) -> QueueSpec {
     let accounting =
         if new.accounting == QuotaAccounting::Placed { old.accounting } else { new.accounting };
     let rules = new.rules.replacing(old.rules);
-    QueueSpec {
-        accounting,
-        rules,
-        owner: old.owner,
-        owner_by_partition: old.owner_by_partition,
-        ..new
-    }
+    let (owner, owner_by_partition) = (old.owner, old.owner_by_partition);
+    QueueSpec { accounting, rules, owner, owner_by_partition, ..new }
 }
 
 /// What remains of a queue that the new tree leaves out. A configured one drains, and keeps only

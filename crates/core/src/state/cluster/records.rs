@@ -81,14 +81,13 @@ impl Cluster {
         let is_same_tree =
             Arc::ptr_eq(&self.tree, &old.tree) && Arc::ptr_eq(&self.partitions, &old.partitions);
         let config = (!is_same_tree).then(|| self.describe_config());
-        let is_same_figures =
-            Arc::ptr_eq(&self.figures, &old.figures) || self.figures == old.figures;
+        let is_same_usage = Arc::ptr_eq(&self.figures, &old.figures) || self.figures == old.figures;
         let overrides = self.overrides_since(old).into_iter();
         let overrides = overrides.map(|(name, _, set)| (name, (!set.is_empty()).then_some(set)));
         let mut delta = Delta {
             counters: self.counters(),
             config: config.filter(|config| earlier.is_none() || *config != old.describe_config()),
-            figures: (!is_same_figures).then(|| ReportedUsage::clone(&self.figures)),
+            figures: (!is_same_usage).then(|| ReportedUsage::clone(&self.figures)),
             nodes: self.reports_since(old),
             overrides: overrides.collect(),
             ..Delta::default()
@@ -109,7 +108,7 @@ impl Cluster {
         if self.nodes.revision == old.nodes.revision {
             return BTreeMap::new();
         }
-        // `Nodes::put` always makes a new `NodeAttributes`, so an equal address means an unchanged node.
+        // `Nodes::put` always makes new attributes, so an equal address means an unchanged node.
         let replaced = |of: &'_ Self, other: &'_ Self| -> Vec<Arc<str>> {
             let is_kept = |id: NodeId, node: &Node| {
                 other.nodes.get(id).is_some_and(|same| Arc::ptr_eq(&same.info, &node.info))
@@ -127,9 +126,8 @@ impl Cluster {
         let none = Tasks::default();
         // After a rebuild, a node's id may mean another node.
         let is_rebuilt = self.nodes.numbering != old.nodes.numbering;
-        for (&AppId(app_number), was, is) in
-            old.apps.records.diff(&self.apps.records).map(diff_sides)
-        {
+        let differences = old.apps.records.diff(&self.apps.records).map(diff_sides);
+        for (&AppId(app_number), was, is) in differences {
             let record = is.map(|app| self.app_record(app));
             if record != was.map(|app| old.app_record(app)) {
                 delta.apps.insert(app_number, record);
@@ -180,9 +178,8 @@ impl Cluster {
         let nodes = nodes.into_values().flatten().map(|report| cluster.overrides.apply_to(report));
         let nodes = nodes.collect();
         cluster.take_over_nodes(nodes, &mut faults);
-        for (app_number, record) in
-            apps.into_iter().filter_map(|(app_number, record)| Some((app_number, record?)))
-        {
+        for (app_number, record) in apps {
+            let Some(record) = record else { continue };
             let own = std::iter::from_fn(|| {
                 let first = tasks.first_entry().filter(|first| first.key().0 == app_number)?;
                 Some((first.key().1, first.remove()))
@@ -213,8 +210,7 @@ impl Cluster {
     ) -> Result<App, SpecIssue> {
         let AppRecord { spec, submitted, changed, ended, cancelled, arrivals, .. } = record;
         let subject = IssueSubject::App(spec.id.clone());
-        let names =
-            spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
+        let names = spec.groups.iter().flat_map(|group| group.resources.names());
         self.add_to_catalog(names).map_err(|fault| subject.clone().finding(fault))?;
         let is_summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
         let group = |(spec, (cancelled, arrivals)): (&GroupSpec, (u32, Vec<_>))| {

@@ -9,51 +9,48 @@ use crate::prelude::*;
 impl Cluster {
     /// Adds usage that has no tasks. If any queue's usage comes this way, which queue uses which
     /// node is unknown, and reports say so.
-    pub(super) fn charge_figures(&mut self, figures: ReportedUsage, faults: &mut Vec<SpecIssue>) {
-        for node in &figures.nodes {
-            let fault = self.add_node_figures(node).err();
-            faults.extend(fault.map(|fault| IssueSubject::Node(node.name.clone()).finding(fault)));
+    pub(super) fn charge_figures(&mut self, reported: ReportedUsage, faults: &mut Vec<SpecIssue>) {
+        for node in &reported.nodes {
+            let subject = || IssueSubject::Node(node.name.clone());
+            faults.extend(self.charge_node(node).err().map(|fault| subject().finding(fault)));
         }
-        for sums in &figures.partitions {
-            let fault = self.add_partition_figures(sums).err();
-            faults.extend(
-                fault.map(|fault| IssueSubject::Partition(sums.name.clone()).finding(fault)),
-            );
+        for sums in &reported.partitions {
+            let subject = || IssueSubject::Partition(sums.name.clone());
+            faults.extend(self.charge_partition(sums).err().map(|fault| subject().finding(fault)));
         }
-        for queue in &figures.queues {
-            let fault = self.add_queue_figures(queue).err();
-            faults
-                .extend(fault.map(|fault| IssueSubject::Queue(queue.path.clone()).finding(fault)));
+        for queue in &reported.queues {
+            let subject = || IssueSubject::Queue(queue.path.clone());
+            faults.extend(self.charge_queue(queue).err().map(|fault| subject().finding(fault)));
         }
-        for user in &figures.users {
-            let fault = self.add_user_figures(user).err();
-            faults.extend(fault.map(|fault| IssueSubject::Queue(user.path.clone()).finding(fault)));
+        for user in &reported.users {
+            let subject = || IssueSubject::Queue(user.path.clone());
+            faults.extend(self.charge_user(user).err().map(|fault| subject().finding(fault)));
         }
         let kept = Arc::make_mut(&mut self.figures);
-        kept.nodes.extend(figures.nodes);
-        kept.partitions.extend(figures.partitions);
-        kept.queues.extend(figures.queues);
-        kept.users.extend(figures.users);
-        kept.groups.extend(figures.groups);
+        kept.nodes.extend(reported.nodes);
+        kept.partitions.extend(reported.partitions);
+        kept.queues.extend(reported.queues);
+        kept.users.extend(reported.users);
+        kept.groups.extend(reported.groups);
         self.refresh_limits();
     }
 
-    fn add_partition_figures(&mut self, figures: &ReportedPartition) -> Result<(), FiguresError> {
-        let partition = self.partitions.id(&figures.name).ok_or(FiguresError::UnknownSubject)?;
+    fn charge_partition(&mut self, sums: &ReportedPartition) -> Result<(), FiguresError> {
+        let partition = self.partitions.id(&sums.name).ok_or(FiguresError::UnknownSubject)?;
         let [capacity, used, reserved] =
-            self.vectors([&figures.capacity, &figures.used, &figures.reserved])?;
+            self.vectors([&sums.capacity, &sums.used, &sums.reserved])?;
         self.lists_tasks = false;
         let totals = NodeTotals { capacity, used, reserved, ..NodeTotals::default() };
         self.nodes.add_unlisted(partition, totals);
         Ok(())
     }
 
-    fn add_node_figures(&mut self, figures: &ReportedNode) -> Result<(), FiguresError> {
-        let node = self.nodes.id(&figures.name).ok_or(FiguresError::UnknownSubject)?;
+    fn charge_node(&mut self, sums: &ReportedNode) -> Result<(), FiguresError> {
+        let node = self.nodes.id(&sums.name).ok_or(FiguresError::UnknownSubject)?;
         let [used, foreign, reserved] =
-            self.vectors([&figures.used, &figures.foreign, &figures.reserved])?;
+            self.vectors([&sums.used, &sums.foreign, &sums.reserved])?;
         self.lists_tasks &= used.is_zero();
-        self.nodes.count_unlisted_tasks(node, figures.tasks);
+        self.nodes.count_unlisted_tasks(node, sums.tasks);
         self.nodes.change_load(node, |totals| {
             totals.used.add(&used);
             totals.used.add(&foreign);
@@ -63,11 +60,11 @@ impl Cluster {
         Ok(())
     }
 
-    fn add_queue_figures(&mut self, figures: &ReportedQueue) -> Result<(), FiguresError> {
-        let queue = self.tree.id(&figures.path).ok_or(FiguresError::UnknownSubject)?;
-        let partition = self.partitions.find(&figures.partition)?;
+    fn charge_queue(&mut self, sums: &ReportedQueue) -> Result<(), FiguresError> {
+        let queue = self.tree.id(&sums.path).ok_or(FiguresError::UnknownSubject)?;
+        let partition = self.partitions.find(&sums.partition)?;
         let [used, borrowed, reserved, pending] =
-            self.vectors([&figures.used, &figures.borrowed, &figures.reserved, &figures.pending])?;
+            self.vectors([&sums.used, &sums.borrowed, &sums.reserved, &sums.pending])?;
         if borrowed.iter().any(|(resource, amount)| amount > used.get(resource)) {
             return Err(FiguresError::BorrowedExceedsUsed);
         }
@@ -77,19 +74,19 @@ impl Cluster {
             usage.borrowed.add(&borrowed);
             usage.reserved.add(&reserved);
             usage.pending.add(&pending);
-            usage.pending_tasks = usage.pending_tasks.saturating_add(figures.pending_tasks);
+            usage.pending_tasks = usage.pending_tasks.saturating_add(sums.pending_tasks);
         });
-        self.usages
-            .update(&self.tree, QueueId::ROOT, &[partition], |usage| usage.preferred.add(&pending));
+        let prefer = |usage: &mut Usage| usage.preferred.add(&pending);
+        self.usages.update(&self.tree, QueueId::ROOT, &[partition], prefer);
         Ok(())
     }
 
-    fn add_user_figures(&mut self, figures: &ReportedUser) -> Result<(), FiguresError> {
-        let queue = self.tree.id(&figures.path).ok_or(FiguresError::UnknownSubject)?;
-        let partition = self.partitions.find(&figures.partition)?;
-        let [used, drivers] = self.vectors([&figures.used, &figures.drivers])?;
+    fn charge_user(&mut self, sums: &ReportedUser) -> Result<(), FiguresError> {
+        let queue = self.tree.id(&sums.path).ok_or(FiguresError::UnknownSubject)?;
+        let partition = self.partitions.find(&sums.partition)?;
+        let [used, drivers] = self.vectors([&sums.used, &sums.drivers])?;
         self.usages.update(&self.tree, queue, &[partition], |usage| usage.drivers.add(&drivers));
-        self.usages.update_user(&self.tree, (queue, &figures.user), partition, |usage| {
+        self.usages.update_user(&self.tree, (queue, &sums.user), partition, |usage| {
             usage.used.add(&used);
             usage.drivers.add(&drivers);
         });
@@ -100,7 +97,7 @@ impl Cluster {
         &mut self,
         all: [&Resources; N],
     ) -> Result<[Amounts; N], FiguresError> {
-        self.add_to_catalog(all.iter().flat_map(|sums| sums.iter().map(|(name, _)| name)))?;
+        self.add_to_catalog(all.iter().flat_map(|amounts| amounts.names()))?;
         Ok(all.map(|resources| self.catalog.vector(resources)))
     }
 }

@@ -62,9 +62,9 @@ impl Cluster {
         for task in app.tasks.values() {
             spec.groups[task.group.index()].running.push(self.describe_task(task));
         }
-        let blocked = app.blocked.map(|(group, blocked)| blocked.describe(self, app, group));
+        let message = app.blocked.map(|(group, blocked)| blocked.describe(self, app, group));
         let observed = spec.observed.or_else(|| self.own_observation(app));
-        AppSpec { message: blocked.or(spec.message), observed, ..spec }
+        AppSpec { message: message.or(spec.message), observed, ..spec }
     }
 
     /// An application without its running tasks, and with nothing that the time alone changes.
@@ -94,11 +94,8 @@ impl Cluster {
         let times = self.now().zip(app.meta.submitted);
         let age_seconds = times.map(|(now, submitted)| now.since(submitted) / 1000);
         let has_history = !app.is_open() || app.preempted > 0;
-        let observed = ReportedStatus {
-            age_seconds,
-            preempted: app.preempted,
-            ..ReportedStatus::new(app.state())
-        };
+        let bare = ReportedStatus::new(app.state());
+        let observed = ReportedStatus { age_seconds, preempted: app.preempted, ..bare };
         (has_history || age_seconds.is_some()).then_some(observed)
     }
 
@@ -110,7 +107,7 @@ impl Cluster {
             affinity: group.shape.affinity.clone(),
             non_preemptible: group.shape.non_preemptible,
             never_preempts: group.shape.never_preempts,
-            gate_reason: group.shape.held.clone(),
+            gate_reason: group.shape.gate_reason.clone(),
             partitions: group.shape.asked.clone(),
             driver: group.shape.driver,
             uncreated: group.shape.uncreated,
@@ -123,12 +120,14 @@ impl Cluster {
         groups.collect()
     }
 
-    pub(crate) fn describe_task(&self, task: &Task) -> RunningTask {
-        let node = task.node.and_then(|id| self.nodes.get(id)).map(|node| &*node.info.name);
-        RunningTask {
-            node: node.or_else(|| task.unlisted_node()).unwrap_or_default().into(),
-            name: task.name().map(Into::into),
-        }
+    pub(super) fn describe_task(&self, task: &Task) -> RunningTask {
+        let node = self.node_name_of(task).unwrap_or_default().into();
+        RunningTask { node, name: task.name().map(Into::into) }
+    }
+
+    /// The name of a task's node, whether or not the cluster lists that node.
+    pub(crate) fn node_name_of<'a>(&'a self, task: &'a Task) -> Option<&'a str> {
+        task.node.and_then(|id| self.nodes.name(id)).or_else(|| task.unlisted_node())
     }
 
     /// Reports list every resource that the cluster has ever seen. A request for zero of each
@@ -136,8 +135,7 @@ impl Cluster {
     fn keep_idle_resources(&self, spec: &mut ClusterSpec) {
         let groups = spec.apps.iter().flat_map(|app| &app.groups).map(|group| &group.resources);
         let amounts = spec.nodes.iter().map(|node| &node.resources).chain(groups);
-        let named: BTreeSet<_> =
-            amounts.flat_map(|amounts| amounts.iter().map(|(name, _)| name)).collect();
+        let named: BTreeSet<_> = amounts.flat_map(Resources::names).collect();
         let idle = self.catalog.iter().map(|(_, name)| name).filter(|name| !named.contains(name));
         let idle: Vec<_> = idle.cloned().collect();
         if let Some(group) = spec.apps.iter_mut().flat_map(|app| &mut app.groups).next() {

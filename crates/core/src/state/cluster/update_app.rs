@@ -16,8 +16,7 @@ impl Cluster {
         let Some((id, meta)) = known.map(|(id, app)| (id, app.meta.clone())) else {
             return self.replace_app(spec);
         };
-        let names =
-            spec.groups.iter().flat_map(|group| group.resources.iter().map(|(name, _)| name));
+        let names = spec.groups.iter().flat_map(|group| group.resources.names());
         self.register_resources(names)
             .map_err(|fault| IssueSubject::App(spec.id.clone()).finding(fault))?;
         let options = AppOptions::of(&spec);
@@ -191,10 +190,8 @@ impl Cluster {
         let (log, changed) = (self.log.clone(), self.apps.get(id.app).map(|app| app.changed));
         self.stop_task(id, StopReason::Finished);
         let Task { node, borrowed, started, .. } = *task;
-        let names = task.names.clone();
-        let mut start =
-            Some(NewTask { node, borrowed, names, resumed: Some((id.number, started)) });
-        self.start_tasks(id.app, group, |_| start.take());
+        let (names, resumed) = (task.names.clone(), Some((id.number, started)));
+        self.start_task(id.app, group, NewTask { node, borrowed, names, resumed });
         self.change_app(id.app, |app| app.changed = changed.unwrap_or(app.changed));
         self.log = log;
     }

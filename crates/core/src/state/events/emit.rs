@@ -88,11 +88,10 @@ impl Cluster {
 
     pub(crate) fn record_arrival(&mut self, id: AppId, tasks: u64) {
         let (Some(_), Some(app)) = (self.now(), self.apps.get(id)) else { return };
+        let (path, tasks) = (&app.meta.path, count(tasks, "task"));
         let (kind, action) = match &app.message {
             Some(reason) if app.meta.rejected => (Rejected, format!("rejected: {reason}")),
-            _ => {
-                (Submitted, format!("submitted to {} with {}", app.meta.path, count(tasks, "task")))
-            }
+            _ => (Submitted, format!("submitted to {path} with {tasks}")),
         };
         self.record_app(id, kind, EventText::passive(action));
     }

@@ -34,7 +34,7 @@ pub(crate) struct QueueLimits {
 
 impl QueueLimits {
     pub fn cap(&self, resource: ResourceId) -> Option<OwnMax> {
-        self.caps.iter().find(|(capped, _)| *capped == resource).map(|&(_, cap)| cap)
+        self.caps.iter().find(|(id, _)| *id == resource).map(|&(_, cap)| cap)
     }
 }
 
@@ -58,7 +58,7 @@ impl ScopeLimits {
         for (resource, name) in catalog.iter() {
             let whole = exact(capacity.get(resource));
             resolver.share_out(QueueId::ROOT, (resource, name), &whole);
-            resolver.cap(QueueId::ROOT, (resource, name), &whole, false);
+            resolver.resolve_max(QueueId::ROOT, (resource, name), &whole, false);
         }
         for (id, queue) in tree.iter() {
             if queue.quota(scope).is_some_and(|quota| quota.is_closed()) {
@@ -102,8 +102,8 @@ impl Resolver<'_> {
         }
         let claims: Vec<_> =
             settings.iter().map(|setting| setting.unwrap_or(Guarantee::Amount(0))).collect();
-        for ((&child, setting), share) in children.iter().zip(settings).zip(shares(whole, &claims))
-        {
+        let shares = shares(whole, &claims);
+        for ((&child, setting), share) in children.iter().zip(settings).zip(shares) {
             let share = match setting {
                 Some(Guarantee::Amount(amount)) if as_written => exact(amount),
                 _ => share,
@@ -117,7 +117,13 @@ impl Resolver<'_> {
     }
 
     /// Works out the max of `queue` and those below it. `base` is the nearest max above it.
-    fn cap(&mut self, queue: QueueId, resource: ResourceRef, base: &BigRatio, absolute: bool) {
+    fn resolve_max(
+        &mut self,
+        queue: QueueId,
+        resource: ResourceRef,
+        base: &BigRatio,
+        absolute: bool,
+    ) {
         let max =
             self.tree.get(queue).quota(self.scope).and_then(|quota| quota.max.get(resource.1));
         let own = max.map(|max| {
@@ -125,18 +131,15 @@ impl Resolver<'_> {
                 Max::Amount(amount) => (exact(amount), true),
                 Max::Percent(percent) => (base * fraction(percent), absolute || max.forbids()),
             };
-            let cap = OwnMax {
-                amount: self.rounded(resource.1, &amount),
-                absolute,
-                forbids: max.forbids(),
-            };
-            self.queues.entry(queue).or_default().caps.push((resource.0, cap));
+            let rounded = self.rounded(resource.1, &amount);
+            let own = OwnMax { amount: rounded, absolute, forbids: max.forbids() };
+            self.queues.entry(queue).or_default().caps.push((resource.0, own));
             (amount, absolute)
         });
         let (base, absolute) =
             own.as_ref().map_or((base, absolute), |(amount, absolute)| (amount, *absolute));
         for &child in &self.tree.get(queue).children {
-            self.cap(child, resource, base, absolute);
+            self.resolve_max(child, resource, base, absolute);
         }
     }
 }

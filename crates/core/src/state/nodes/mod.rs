@@ -102,6 +102,10 @@ impl Nodes {
         self.get(self.id(name)?)
     }
 
+    pub fn name(&self, id: NodeId) -> Option<&str> {
+        Some(&self.get(id)?.info.name)
+    }
+
     pub fn partition_of(&self, id: NodeId) -> Option<PartitionId> {
         self.get(id).map(|node| node.sums.partition)
     }
@@ -129,6 +133,10 @@ impl Nodes {
 
     pub fn pools(&self) -> &TotalsByScope {
         &self.pools
+    }
+
+    pub fn totals_at(&self, scope: Scope) -> &TotalsByState {
+        self.pools.get(scope)
     }
 
     /// The capacity of the ready nodes in `scope`.
@@ -235,7 +243,7 @@ impl Nodes {
     pub fn sort(&mut self) {
         let added = std::mem::take(&mut self.unsorted);
         if !added.is_empty() {
-            let name = |id| self.get(id).map_or("", |node| &*node.info.name);
+            let name = |id| self.name(id).unwrap_or_default();
             self.order = Arc::new(self.order.with(&added, name));
         }
     }
@@ -281,15 +289,15 @@ impl Nodes {
         // A reservation with no capacity of its own is on some listed node, and is not free there.
         if totals.capacity.iter().all(|(_, amount)| amount == 0) {
             let free = &self.pools.get(Scope::Partition(partition)).ready.free;
-            let mut held = NodeAggregate { partition, ..NodeAggregate::default() };
+            let mut held = Amounts::default();
             for (resource, amount) in totals.reserved.iter() {
-                held.totals.free.set(resource, amount.min(free.get(resource)));
+                held.set(resource, amount.min(free.get(resource)));
             }
-            self.pools.apply(Sign::Remove, &held);
+            self.pools
+                .change(partition, NodeState::Ready, |sums| sums.free.apply(Sign::Remove, &held));
         }
         totals.recompute_free();
-        self.pools
-            .apply(Sign::Add, &NodeAggregate { partition, totals, ..NodeAggregate::default() });
+        self.pools.change(partition, NodeState::Ready, |sums| sums.apply(Sign::Add, &totals));
     }
 
     /// The caller must then call `change_load`, which copies the count to `utilization`.
