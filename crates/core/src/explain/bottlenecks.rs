@@ -20,7 +20,7 @@ struct BottleneckTotals {
 }
 
 /// Costs a round and an evaluation of each waiting application, so callers should cache it.
-pub fn bottlenecks(cluster: &Cluster, window: Paging) -> Bottlenecks {
+pub fn bottlenecks(cluster: &Cluster, paging: Paging) -> Bottlenecks {
     let before = cluster.for_trial();
     let mut after = before.clone();
     after.run_round(None);
@@ -30,8 +30,8 @@ pub fn bottlenecks(cluster: &Cluster, window: Paging) -> Bottlenecks {
     for id in after.apps.pending.iter().map(AppId) {
         let Some(app) = after.apps.get(id) else { continue };
         let evaluation = evaluator.evaluate(&after, id, StartGoal::Rest);
-        let Some((group, blocked)) = evaluation.cause else { continue };
-        let key = (keys.of(&after, app, group, blocked), evaluation.verdict);
+        let Some((group, cause)) = evaluation.cause else { continue };
+        let key = (keys.of(&after, app, group, cause), evaluation.verdict);
         let totals = totals_by_key.entry(key).or_default();
         totals.apps += 1;
         totals.tasks += app.pending;
@@ -46,7 +46,7 @@ pub fn bottlenecks(cluster: &Cluster, window: Paging) -> Bottlenecks {
         total: totals_by_key.len() as u64,
         estimate: !cluster.tree.owner.semantics.is_native,
         about_to_start: before.apps.pending.difference_len(&after.apps.pending),
-        items: window.cut(totals_by_key).map(|(key, totals)| row(&after, key, totals)).collect(),
+        items: paging.cut(totals_by_key).map(|(key, totals)| row(&after, key, totals)).collect(),
     }
 }
 
@@ -64,11 +64,11 @@ impl BottleneckKeys {
         cluster: &Cluster,
         app: &App,
         id: GroupId,
-        blocked: BlockReason,
+        cause: BlockReason,
     ) -> BottleneckKey {
         let group = app.group(id);
         let home = |node| cluster.nodes.partition_of(node);
-        let blocked = match blocked {
+        let cause = match cause {
             BlockReason::Reserved { .. } => BlockReason::Reserved { by: AppId(0) },
             BlockReason::Affinity { partition, rule } => {
                 BlockReason::Affinity { partition, rule: rule.typical() }
@@ -76,31 +76,30 @@ impl BottleneckKeys {
             // A reservation is a remedy; the cause is the lack of room.
             BlockReason::Reserving => {
                 let partition = app.reserved().first().and_then(|placement| home(placement.node));
-                partition.map_or(blocked, |partition| BlockReason::NoRoom { partition })
+                partition.map_or(cause, |partition| BlockReason::NoRoom { partition })
             }
             BlockReason::NoNodes => {
                 let kind = (group.shape.constraints.clone(), group.partitions.to_vec());
                 let code = *self.0.entry(kind).or_insert_with(|| {
                     let funnel = funnel(cluster, app, id);
-                    funnel.dead_end().map_or(blocked.code(), |index| {
-                        super::nodes::code(funnel.steps[index].kind)
-                    })
+                    let last_step = funnel.dead_end().map(|index| funnel.steps[index].kind);
+                    last_step.map_or(cause.code(), super::nodes::code)
                 });
-                return BottleneckKey(blocked, code);
+                return BottleneckKey(cause, code);
             }
             other => other,
         };
-        BottleneckKey(blocked, blocked.code())
+        BottleneckKey(cause, cause.code())
     }
 }
 
 impl BottleneckKey {
     pub fn title(self, cluster: &Cluster) -> String {
-        let Self(blocked, code) = self;
-        let queue = blocked.limiter().map_or("", |queue| cluster.tree.path(queue).as_str());
-        let place = cluster.scope_phrase(blocked.scope());
+        let Self(cause, code) = self;
+        let queue = cause.limiter().map_or("", |queue| cluster.tree.path(queue).as_str());
+        let place = cluster.scope_phrase(cause.scope());
         let noun =
-            blocked.resource().map_or("", |resource| resource_noun(cluster.catalog.name(resource)));
+            cause.resource().map_or("", |resource| resource_noun(cluster.catalog.name(resource)));
         let driver_share = cluster.enforced_rules().terminology.driver_share;
         match code {
             ReasonCode::QueueMax => format!("The {noun} max of {queue} {place}"),
@@ -131,14 +130,14 @@ impl BottleneckKey {
 }
 
 fn row(cluster: &Cluster, key: (BottleneckKey, Verdict), totals: BottleneckTotals) -> Bottleneck {
-    let (key @ BottleneckKey(blocked, code), verdict) = key;
+    let (key @ BottleneckKey(cause, code), verdict) = key;
     Bottleneck {
         code,
         title: key.title(cluster),
         verdict,
-        queue: blocked.limiter().map(|queue| cluster.tree.path(queue).clone()),
-        partition: blocked.partition().map(|id| cluster.partition_name(id)),
-        resource: blocked.resource().map(|id| cluster.catalog.name(id).clone()),
+        queue: cause.limiter().map(|queue| cluster.tree.path(queue).clone()),
+        partition: cause.partition().map(|id| cluster.partition_name(id)),
+        resource: cause.resource().map(|id| cluster.catalog.name(id).clone()),
         apps: totals.apps,
         tasks: totals.tasks,
         demand: cluster.catalog.sparse(&totals.demand),

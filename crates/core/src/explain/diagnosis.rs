@@ -81,7 +81,7 @@ impl<'a> Diagnosis<'a> {
 
     pub fn fill_answer(self, answer: &mut Explanation) {
         let Some(app) = self.before.apps.get(self.id) else { return };
-        let partition = self.evaluation.cause.and_then(|(_, blocked)| blocked.partition());
+        let partition = self.evaluation.cause.and_then(|(_, cause)| cause.partition());
         let partition = partition.or(app.group(self.group).partitions.first().copied());
         answer.verdict = self.evaluation.verdict;
         answer.request = Some(request(self.before, app, self.group));
@@ -107,11 +107,11 @@ impl<'a> Diagnosis<'a> {
         let waits = answer.verdict == Verdict::Waits;
         let limits = limits::check(&self.after, app, self.group);
         let mut ranked = Vec::new();
-        for (blocked, reason) in limits.reasons {
+        for (cause, reason) in limits.reasons {
             // Work that only waits can start somewhere, so a limit that it can never meet must be
             // on another partition.
-            let is_elsewhere = waits && (reason.needed > reason.limit || blocked.queue().is_none());
-            let rank = match Some(blocked) == binding {
+            let is_elsewhere = waits && (reason.needed > reason.limit || cause.queue().is_none());
+            let rank = match Some(cause) == binding {
                 _ if is_elsewhere => ReasonOrder::Lesser,
                 true => ReasonOrder::Binding,
                 false => ReasonOrder::Limit,
@@ -135,15 +135,15 @@ impl<'a> Diagnosis<'a> {
         ranked.extend(forecast::unmodelled(app).map(|reason| (unsure, reason)));
         // Add the scheduler's own reason if none above covers it: several limits and partitions may
         // block a gang together, and nothing above reports a hold or affinity within a gang.
-        let is_missing = |blocked: &BlockReason| match blocked {
+        let is_missing = |cause: &BlockReason| match cause {
             BlockReason::Held | BlockReason::Affinity { .. } => {
-                ranked.iter().all(|(_, reason)| reason.code != blocked.code())
+                ranked.iter().all(|(_, reason)| reason.code != cause.code())
             }
             _ => ranked.iter().all(|entry| entry.0 > ReasonOrder::Reserving),
         };
-        if let Some(blocked) = binding.filter(is_missing) {
-            let message = blocked.describe(&self.after, app, self.group);
-            ranked.push((ReasonOrder::Binding, Reason::new(blocked.code(), message)));
+        if let Some(cause) = binding.filter(is_missing) {
+            let message = cause.describe(&self.after, app, self.group);
+            ranked.push((ReasonOrder::Binding, Reason::new(cause.code(), message)));
         }
         if let Some(preemption) = &self.preemption {
             ranked.push((ReasonOrder::Preempting, forecast::preempting(preemption)));

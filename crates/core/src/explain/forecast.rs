@@ -71,13 +71,13 @@ pub(super) fn behind(place: &QueuePosition, app: &App, others: u64) -> Option<Re
 /// The reservation that an application holds, or the one that is in its way.
 pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Option<Reason> {
     let app = cluster.apps.get(id)?;
-    let (_, blocked) = app.blocked?;
-    let holders = match blocked {
+    let (_, cause) = app.blocked?;
+    let holders = match cause {
         BlockReason::Reserving => Vec::new(),
         BlockReason::Reserved { by } => vec![super::holders::of_app(cluster.apps.get(by)?, 1)],
         _ => return None,
     };
-    Some(Reason { holders, ..Reason::new(blocked.code(), blocked.describe(cluster, app, group)) })
+    Some(Reason { holders, ..Reason::new(cause.code(), cause.describe(cluster, app, group)) })
 }
 
 pub(super) fn unmodelled(app: &App) -> Option<Reason> {

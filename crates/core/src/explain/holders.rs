@@ -8,15 +8,11 @@ use crate::prelude::*;
 
 const MAX_HOLDERS: usize = 5;
 
-/// The largest users of the limit in `blocked`: leaf queues for a parent's max, else applications.
-pub(super) fn of_limit(
-    cluster: &Cluster,
-    asker: &App,
-    blocked: BlockReason,
-) -> Vec<ResourceHolder> {
-    let Some(queue) = blocked.queue() else { return Vec::new() };
-    let scope = blocked.scope();
-    if let BlockReason::Max { resource, .. } = blocked
+/// The largest users of the limit in `cause`: leaf queues for a parent's max, else applications.
+pub(super) fn of_limit(cluster: &Cluster, asker: &App, cause: BlockReason) -> Vec<ResourceHolder> {
+    let Some(queue) = cause.queue() else { return Vec::new() };
+    let scope = cause.scope();
+    if let BlockReason::Max { resource, .. } = cause
         && !cluster.tree.get(queue).is_leaf()
     {
         let leaves =
@@ -31,15 +27,15 @@ pub(super) fn of_limit(
         cluster.apps.by_partition.narrow(&mut apps, &partition);
     }
     let apps = apps.iter().filter_map(|id| cluster.apps.get(AppId(id)));
-    let apps = apps.filter(|app| !blocked.binds_user() || app.meta.user == asker.meta.user);
+    let apps = apps.filter(|app| !cause.binds_user() || app.meta.user == asker.meta.user);
     let is_groups =
-        matches!(blocked, BlockReason::GroupMax { .. } | BlockReason::GroupApplicationCap { .. });
+        matches!(cause, BlockReason::GroupMax { .. } | BlockReason::GroupApplicationCap { .. });
     let apps =
         apps.filter(|app| !is_groups || cluster.charged_group(app) == cluster.charged_group(asker));
     let drivers_only =
-        matches!(blocked, BlockReason::DriverShare { .. } | BlockReason::UserDriverShare { .. });
+        matches!(cause, BlockReason::DriverShare { .. } | BlockReason::UserDriverShare { .. });
     let held = |app, resource| allocation(cluster, app, scope, resource, drivers_only);
-    let top = greatest(apps.map(|app| (app, blocked.resource().map_or(1, |id| held(app, id)))));
+    let top = greatest(apps.map(|app| (app, cause.resource().map_or(1, |id| held(app, id)))));
     top.map(|(app, amount)| of_app(app, amount)).collect()
 }
 

@@ -23,10 +23,10 @@ pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> LimitCheck 
             limits.open.push(partition);
         }
         for (violation, needed) in found {
-            let is_new = limits.reasons.iter().all(|known| known.0 != violation.blocked);
+            let is_new = limits.reasons.iter().all(|known| known.0 != violation.cause);
             if is_new && limits.reasons.len() < MAX_REASONS {
                 let reason = reason(cluster, app, group, violation, needed);
-                limits.reasons.push((violation.blocked, reason));
+                limits.reasons.push((violation.cause, reason));
             }
         }
     }
@@ -54,10 +54,10 @@ pub(super) fn violations(
     for shape in asked_shapes(app, group, partition) {
         let ask = TaskAsk { app, shape: &shape, partition, borrowed: false };
         let _: ControlFlow<()> = cluster.violations(&cluster.usages, ask, |violation| {
-            let blocked = violation.blocked;
-            let is_new = found.iter().all(|(known, _)| known.blocked != blocked);
-            if is_new && blocked != BlockReason::NotModelled {
-                found.push((violation, blocked.resource().map_or(1, |id| shape.demand.get(id))));
+            let cause = violation.cause;
+            let is_new = found.iter().all(|(known, _)| known.cause != cause);
+            if is_new && cause != BlockReason::NotModelled {
+                found.push((violation, cause.resource().map_or(1, |id| shape.demand.get(id))));
             }
             ControlFlow::Continue(())
         });
@@ -89,35 +89,34 @@ fn reason(
     violation: Violation,
     needed: Amount,
 ) -> Reason {
-    let Violation { blocked, limit, held } = violation;
-    let scope = blocked.scope();
-    let path = cluster.tree.path(blocked.limiter().unwrap_or(app.meta.queue));
-    let resource = blocked.resource().map(|id| cluster.catalog.name(id));
+    let Violation { cause, limit, held } = violation;
+    let scope = cause.scope();
+    let path = cluster.tree.path(cause.limiter().unwrap_or(app.meta.queue));
+    let resource = cause.resource().map(|id| cluster.catalog.name(id));
     let message = super::owner_wording::sentence(cluster, app, violation, needed)
         .or_else(|| sentence(cluster, app, violation, needed))
-        .unwrap_or_else(|| blocked.describe(cluster, app, group));
+        .unwrap_or_else(|| cause.describe(cluster, app, group));
     let reason = Reason {
         queue: Some(path.clone()),
         partition: cluster.scope_name(scope),
-        user: blocked.binds_user().then(|| app.meta.user.to_string()),
+        user: cause.binds_user().then(|| app.meta.user.to_string()),
         resource: resource.cloned(),
-        holders: holders::of_limit(cluster, app, blocked),
-        ..Reason::new(blocked.code(), message)
+        holders: holders::of_limit(cluster, app, cause),
+        ..Reason::new(cause.code(), message)
     };
-    let has_numbers =
-        blocked.queue().is_some() && !matches!(blocked, BlockReason::OthersTurn { .. });
+    let has_numbers = cause.queue().is_some() && !matches!(cause, BlockReason::OthersTurn { .. });
     if has_numbers { reason.against(limit, held, needed) } else { reason }
 }
 
 /// Words a violation with its amounts. `None` for a limit that has none.
 fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) -> Option<String> {
-    let Violation { blocked, limit, held } = violation;
-    let path = cluster.tree.path(blocked.queue()?);
-    let place = cluster.scope_phrase(blocked.scope());
+    let Violation { cause, limit, held } = violation;
+    let path = cluster.tree.path(cause.queue()?);
+    let place = cluster.scope_phrase(cause.scope());
     let user = app.meta.user_phrase();
-    let Some(name) = blocked.resource().map(|id| cluster.catalog.name(id)) else {
+    let Some(name) = cause.resource().map(|id| cluster.catalog.name(id)) else {
         let apps = format!("{} of {}", integer(held), count(limit as u64, "application"));
-        return match blocked {
+        return match cause {
             BlockReason::ApplicationCap { .. } if limit == 0 => {
                 Some(format!("{path} may run no applications"))
             }
@@ -130,7 +129,7 @@ fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) 
             _ => None,
         };
     };
-    let work = match blocked {
+    let work = match cause {
         BlockReason::DriverShare { .. } => "driver",
         _ if app.meta.gang => "gang",
         _ => "task",
@@ -141,9 +140,9 @@ fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) 
         true => format!("{}, more than the {}", named_amount(name, held), amount(limit)),
         false => format!("{} of the {most}", amount(held)),
     };
-    let state = match blocked {
+    let state = match cause {
         BlockReason::Max { .. } | BlockReason::UserMax { .. } if needed > limit => {
-            let kind = if blocked.binds_user() { "user limit" } else { "max" };
+            let kind = if cause.binds_user() { "user limit" } else { "max" };
             let needs = named_amount(name, needed);
             return Some(format!(
                 "The {work} needs {needs}, but the {kind} of {path} {place} is {most}"

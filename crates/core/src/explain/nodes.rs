@@ -305,8 +305,8 @@ pub(super) fn max_placed(
     fill: &mut dyn FnMut(&mut Plan, &TierRequest<'_>) -> Result<(), BlockReason>,
 ) -> Option<u64> {
     let (base, mut most) = (Plan::ignoring_unmodelled(cluster), 0);
-    let work = Placer::new(cluster, &mut FeasibilityCache::default(), app, group, TierScope::Own);
-    let outcome = work.plan_all(&base, &mut |plan, request| {
+    let placer = Placer::new(cluster, &mut FeasibilityCache::default(), app, group, TierScope::Own);
+    let outcome = placer.plan_all(&base, &mut |plan, request| {
         let outcome = fill(plan, request);
         most = most.max(plan.placements.len() as u64);
         outcome

@@ -84,22 +84,22 @@ pub(super) fn sentence(
     violation: Violation,
     needed: Amount,
 ) -> Option<String> {
-    let Violation { blocked, limit, held } = violation;
-    let path = cluster.tree.path(blocked.queue()?);
-    let place = cluster.scope_phrase(blocked.scope());
+    let Violation { cause, limit, held } = violation;
+    let path = cluster.tree.path(cause.queue()?);
+    let place = cluster.scope_phrase(cause.scope());
     let user = excerpt(&app.meta.user);
     let group = excerpt(cluster.charged_group(app).unwrap_or_default());
-    if let BlockReason::GroupApplicationCap { .. } = blocked {
+    if let BlockReason::GroupApplicationCap { .. } = cause {
         let (running, most) = (integer(held), count(limit as u64, "application"));
         return Some(format!(
             "Group {group} already runs {running} of {most} in {path}, the most that it may"
         ));
     }
-    let name = cluster.catalog.name(blocked.resource()?);
+    let name = cluster.catalog.name(cause.resource()?);
     let (has, most, needs) = (amount(name, held), named_amount(name, limit), amount(name, needed));
     let (rules, owner) = (cluster.enforced_rules(), cluster.tree.owner.name.title());
     let Terminology { driver_limit, drivers, .. } = rules.terminology;
-    Some(match blocked {
+    Some(match cause {
         BlockReason::Max { scope: Scope::Cluster, .. }
             if rules.quota_charge == QuotaCharge::AtCreation =>
         {

@@ -54,10 +54,10 @@ impl<'a> Evaluator<'a> {
         let cause = match app.blocked {
             // The scheduler stopped at the unmodelled constraint; look for a definite cause too.
             Some((group, BlockReason::NotModelled)) => {
-                let work =
+                let placer =
                     Placer::new(after, &mut self.feasibility, app, group, TierScope::OwnUnscored);
                 let plainer =
-                    work.in_free_room(&mut self.search, &Plan::ignoring_unmodelled(after)).err();
+                    placer.in_free_room(&mut self.search, &Plan::ignoring_unmodelled(after)).err();
                 plainer.and_then(|blockers| blockers.reason).or(app.blocked)
             }
             other => other,
@@ -79,7 +79,7 @@ impl<'a> Evaluator<'a> {
         let scope = if app.meta.gang { TierScope::Own } else { TierScope::OwnUnscored };
         let Err(own) = attempt(scope) else { return Ok(()) };
         // If the work has no nodes of its own, report why it could not borrow.
-        let has_nodes = own.reason.is_some_and(|(_, blocked)| blocked != BlockReason::NoNodes);
+        let has_nodes = own.reason.is_some_and(|(_, cause)| cause != BlockReason::NoNodes);
         attempt(TierScope::Borrowed).map_err(|lent| if has_nodes { own } else { lent })
     }
 }

@@ -1,6 +1,7 @@
 //! A cluster before and after some changes.
 
-use allot_model::change::{WhatIfChange, WhatIfInput};
+use allot_model::change::WhatIfChange::{self, Drain, Label, Move};
+use allot_model::change::WhatIfInput;
 use allot_model::query::QueueFilter;
 use allot_model::report::{LostTasks, QueueChange, QueueRow, VerdictChange, WhatIf};
 
@@ -14,18 +15,17 @@ use crate::query;
 /// The most single changes that can be tried at once.
 const MAX_CHANGES: usize = 50;
 
-/// What `proposal` would do. Each list is cut to `window`.
-pub fn what_if(cluster: &Cluster, proposal: WhatIfInput, window: Paging) -> QueryResult<WhatIf> {
+/// What `proposal` would do. Each list is cut to `paging`.
+pub fn what_if(cluster: &Cluster, proposal: WhatIfInput, paging: Paging) -> QueryResult<WhatIf> {
     if proposal.changes.len() > MAX_CHANGES {
         let cause = format!("at most {MAX_CHANGES} changes can be tried at once");
         return Err(QueryError::bad("change", cause));
     }
-    use WhatIfChange::{Drain, Label, Move};
     let is_move = |change: &WhatIfChange| matches!(change, Move(..) | Label(..) | Drain(_));
     let moves_work = !proposal.nodes.is_empty() || proposal.changes.iter().any(is_move);
     let mut changed = cluster.clone();
     let changes = changed.apply(proposal)?;
-    Ok(WhatIf { changes, ..compare(cluster, &changed, moves_work, window)? })
+    Ok(WhatIf { changes, ..compare(cluster, &changed, moves_work, paging)? })
 }
 
 /// What would follow if `cluster` became `changed`. `moves_work` says whether loaded nodes may have
@@ -34,7 +34,7 @@ pub fn compare(
     cluster: &Cluster,
     changed: &Cluster,
     moves_work: bool,
-    window: Paging,
+    paging: Paging,
 ) -> QueryResult<WhatIf> {
     let queues = queue_changes(cluster, changed)?;
     let (before, after) = (Forecast::of(cluster), Forecast::of(changed));
@@ -50,13 +50,13 @@ pub fn compare(
         changes: Vec::new(),
         notes: notes(&after.start, moves_work),
         queue_count: queues.len() as u64,
-        queues: window.cut(queues).collect(),
+        queues: paging.cut(queues).collect(),
         app_count: apps.len() as u64,
-        apps: window.cut(apps).collect(),
+        apps: paging.cut(apps).collect(),
         preempted_count: preempted.len() as u64,
-        preempted: window.cut(preempted).collect(),
+        preempted: paging.cut(preempted).collect(),
         displaced_count: displaced.len() as u64,
-        displaced: window.cut(displaced).collect(),
+        displaced: paging.cut(displaced).collect(),
     })
 }
 
@@ -100,8 +100,7 @@ fn verdict_changes(before: &Forecast, after: &Forecast) -> Vec<VerdictChange> {
             return None;
         }
         let app = after.next.apps.get(id)?;
-        let key =
-            evaluation.cause.map(|(group, blocked)| keys.of(&after.next, app, group, blocked));
+        let key = evaluation.cause.map(|(group, cause)| keys.of(&after.next, app, group, cause));
         Some(VerdictChange {
             id: app.meta.id.to_string(),
             queue: app.meta.path.clone(),

@@ -12,7 +12,7 @@ use crate::prelude::*;
 const MAX_GROUPS: usize = 50;
 
 /// The applications that pass `filter`.
-pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Paging) -> QueryResult<AppList> {
+pub fn apps(cluster: &Cluster, filter: &AppFilter, paging: Paging) -> QueryResult<AppList> {
     let index = &cluster.apps;
     let queue = cluster.find_top(filter.queue.as_ref())?;
     let mut set = index.by_queue.get(&queue).cloned().unwrap_or_default();
@@ -29,7 +29,7 @@ pub fn apps(cluster: &Cluster, filter: &AppFilter, window: Paging) -> QueryResul
     let wanted = AppState::ALL.into_iter().filter(is_wanted);
     let parts: Vec<_> =
         wanted.filter_map(|state| Some(index.by_state.get(&state)? & &set)).collect();
-    let page = window.cut(parts.iter().flatten()).filter_map(|id| index.get(AppId(id)));
+    let page = paging.cut(parts.iter().flatten()).filter_map(|id| index.get(AppId(id)));
     Ok(AppList {
         total: parts.iter().map(RoaringBitmap::len).sum(),
         states: count_states(|state| {
@@ -79,7 +79,7 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
     if let Some(totals) = meta.totals() {
         (running, used) = (totals.running, cluster.catalog.vector(&totals.used));
     }
-    let message = app.blocked.map(|(group, blocked)| blocked.describe(cluster, app, group));
+    let message = app.blocked.map(|(group, cause)| cause.describe(cluster, app, group));
     AppRow {
         id: meta.id.to_string(),
         name: observed.and_then(|observed| observed.name.clone()),

@@ -9,7 +9,7 @@ use crate::prelude::*;
 ///
 /// An `after` above the latest event id must date from before a restart, so every event is returned
 /// and `missed` is set.
-pub fn events(cluster: &Cluster, filter: &EventFilter, window: Paging) -> QueryResult<EventList> {
+pub fn events(cluster: &Cluster, filter: &EventFilter, paging: Paging) -> QueryResult<EventList> {
     let log = &cluster.log;
     let after = filter.after.filter(|&after| after <= log.latest).unwrap_or(0);
     let mut found: Vec<_> =
@@ -23,7 +23,7 @@ pub fn events(cluster: &Cluster, filter: &EventFilter, window: Paging) -> QueryR
         total: found.len() as u64,
         latest: log.latest,
         missed: filter.after.is_some_and(|after| after < log.dropped || after > log.latest),
-        items: window.cut(found).map(|entry| to_event(cluster, entry)).collect(),
+        items: paging.cut(found).map(|entry| to_event(cluster, entry)).collect(),
     })
 }
 

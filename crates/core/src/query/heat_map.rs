@@ -22,11 +22,11 @@ pub fn heat_map(
     key: &LabelKey,
     filter: &NodeFilter,
     resource: &ResourceName,
-    window: Paging,
+    paging: Paging,
 ) -> QueryResult<HeatMap> {
     let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
     let resource = cluster.catalog.id(resource);
-    let groups: Vec<_> = split(index, &set, window).map(|(_, nodes)| nodes).collect();
+    let groups: Vec<_> = split(index, &set, paging).map(|(_, nodes)| nodes).collect();
     let histograms: Vec<_> =
         groups.iter().map(|group| histogram(fills(cluster, group, resource))).collect();
     let nodes_per_cell = histograms.iter().flatten().sum::<u64>().div_ceil(MAX_CELLS).max(1);

@@ -10,11 +10,11 @@ use crate::prelude::*;
 const MAX_EXAMPLES: usize = 8;
 
 /// The label keys of the nodes that pass `filter`.
-pub fn labels(cluster: &Cluster, filter: &NodeFilter, window: Paging) -> QueryResult<LabelList> {
+pub fn labels(cluster: &Cluster, filter: &NodeFilter, paging: Paging) -> QueryResult<LabelList> {
     let set = cluster.select(filter)?;
     let keys: Vec<_> =
         cluster.nodes.labels.keys().filter(|(_, index)| !index.nodes.is_disjoint(&set)).collect();
-    let items = window.cut(&keys).map(|(key, index)| row(key, index, &set)).collect();
+    let items = paging.cut(&keys).map(|(key, index)| row(key, index, &set)).collect();
     Ok(LabelList { total: keys.len() as u64, nodes: set.len(), items })
 }
 
@@ -51,12 +51,12 @@ pub fn label_groups(
     cluster: &Cluster,
     key: &LabelKey,
     filter: &NodeFilter,
-    window: Paging,
+    paging: Paging,
 ) -> QueryResult<LabelGroups> {
     let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
     let total = index.occurrences(&set).count() + usize::from(!set.is_subset(&index.nodes));
     let groups =
-        split(index, &set, window).map(|(value, nodes)| group(cluster, value, &nodes)).collect();
+        split(index, &set, paging).map(|(value, nodes)| group(cluster, value, &nodes)).collect();
     Ok(LabelGroups { key: key.clone(), total: total as u64, groups })
 }
 
@@ -64,20 +64,20 @@ pub fn label_groups(
 pub(super) fn split<'a>(
     index: &'a KeyIndex,
     set: &'a RoaringBitmap,
-    window: Paging,
+    paging: Paging,
 ) -> impl Iterator<Item = (Option<&'a str>, RoaringBitmap)> {
     let present = index.occurrences(set).map(Some);
     let absent = (!set.is_subset(&index.nodes)).then_some(None);
-    window.cut(present.chain(absent)).map(move |part| match part {
+    paging.cut(present.chain(absent)).map(move |part| match part {
         Some(occurrence) => (Some(occurrence.value), occurrence.nodes & set),
         None => (None, set - &index.nodes),
     })
 }
 
 fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> LabelGroup {
-    let (mut pool, mut allocations) = (TotalsByState::default(), Allocations::default());
+    let (mut totals, mut allocations) = (TotalsByState::default(), Allocations::default());
     cluster.nodes.visit(nodes, |sign, sums| {
-        pool.apply(sign, sums.state, &sums.totals);
+        totals.apply(sign, sums.state, &sums.totals);
         if sums.state == NodeState::Ready {
             allocations.apply_all(sign, &sums.queues);
         }
@@ -85,11 +85,11 @@ fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> Label
     LabelGroup {
         value: value.map(Into::into),
         nodes: nodes.len(),
-        capacity: cluster.catalog.dense(&pool.ready.capacity),
-        used: cluster.catalog.dense(&pool.ready.used),
-        free: cluster.catalog.dense(&pool.ready.free),
-        not_ready: cluster.not_ready(&pool),
-        queues: cluster.top_queues(&allocations, &pool.ready.capacity),
+        capacity: cluster.catalog.dense(&totals.ready.capacity),
+        used: cluster.catalog.dense(&totals.ready.used),
+        free: cluster.catalog.dense(&totals.ready.free),
+        not_ready: cluster.not_ready(&totals),
+        queues: cluster.top_queues(&allocations, &totals.ready.capacity),
     }
 }
 

@@ -124,11 +124,11 @@ impl Cluster {
         if self.lists_tasks { Ok(()) } else { Err(unknown()) }
     }
 
-    fn not_ready(&self, pool: &TotalsByState) -> NotReady {
-        let mut both = pool.cordoned.clone();
-        both.apply(Sign::Add, &pool.down);
+    fn not_ready(&self, totals: &TotalsByState) -> NotReady {
+        let mut both = totals.cordoned.clone();
+        both.apply(Sign::Add, &totals.down);
         let (capacity, used) = (self.catalog.dense(&both.capacity), self.catalog.dense(&both.used));
-        NotReady { cordoned: pool.cordoned.nodes, down: pool.down.nodes, capacity, used }
+        NotReady { cordoned: totals.cordoned.nodes, down: totals.down.nodes, capacity, used }
     }
 
     /// The queues with the greatest share of any resource of some nodes, greatest first.

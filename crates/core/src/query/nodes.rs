@@ -14,18 +14,18 @@ pub fn nodes(
     cluster: &Cluster,
     filter: &NodeFilter,
     order: &NodeOrder,
-    window: Paging,
+    paging: Paging,
 ) -> QueryResult<NodeList> {
     let set = cluster.select(filter)?;
-    let mut pool = TotalsByState::default();
-    cluster.nodes.visit(&set, |sign, sums| pool.apply(sign, sums.state, &sums.totals));
-    let ids = window.cut(first_in_order(cluster, &set, order, window.end())?);
+    let mut totals = TotalsByState::default();
+    cluster.nodes.visit(&set, |sign, sums| totals.apply(sign, sums.state, &sums.totals));
+    let ids = paging.cut(first_in_order(cluster, &set, order, paging.end())?);
     Ok(NodeList {
         total: set.len(),
-        capacity: cluster.catalog.dense(&pool.ready.capacity),
-        used: cluster.catalog.dense(&pool.ready.used),
-        free: cluster.catalog.dense(&pool.ready.free),
-        not_ready: cluster.not_ready(&pool),
+        capacity: cluster.catalog.dense(&totals.ready.capacity),
+        used: cluster.catalog.dense(&totals.ready.used),
+        free: cluster.catalog.dense(&totals.ready.free),
+        not_ready: cluster.not_ready(&totals),
         items: ids.filter_map(|id| cluster.nodes.get(id)).map(|node| row(cluster, node)).collect(),
     })
 }
@@ -55,13 +55,13 @@ pub fn node(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<NodeDet
 }
 
 /// What admins have set on nodes and hosts, whether or not those have registered.
-pub fn overrides(cluster: &Cluster, window: Paging) -> OverrideList {
+pub fn overrides(cluster: &Cluster, paging: Paging) -> OverrideList {
     let hosts = OnceCell::<HashSet<_>>::new();
     let is_host = |name| {
         let all = || cluster.node_names(&Selector::default()).filter_map(host_of).collect();
         hosts.get_or_init(all).contains(name)
     };
-    let rows = window.cut(cluster.overrides_from("")).map(|(name, set)| OverrideRow {
+    let rows = paging.cut(cluster.overrides_from("")).map(|(name, set)| OverrideRow {
         name: name.into(),
         registered: cluster.has_node(name) || is_host(name),
         set: set.clone(),

@@ -132,7 +132,7 @@ impl QueueAtScope<'_> {
         let alert = if limits.closed {
             self.closed()?
         } else {
-            let alerts = limits.caps.iter().filter_map(|&(id, cap)| self.max_alert(id, cap));
+            let alerts = limits.maxima.iter().filter_map(|&(id, max)| self.max_alert(id, max));
             alerts.min_by_key(|&(left, _)| left)?.1
         };
         Some((self.usage.pending_tasks, alert))
@@ -151,29 +151,29 @@ impl QueueAtScope<'_> {
     }
 
     /// The share of one max that is left, in millionths, and the alert about it if there is one.
-    fn max_alert(&self, resource: ResourceId, cap: OwnMax) -> Option<(Amount, Alert)> {
+    fn max_alert(&self, resource: ResourceId, max: OwnMax) -> Option<(Amount, Alert)> {
         let Self { cluster, queue, scope, usage } = *self;
-        let held = cluster.held(queue, scope, resource, cap.absolute);
-        let (left, pending) = (cap.amount.saturating_sub(held), usage.pending.get(resource));
+        let held = cluster.held(queue, scope, resource, max.absolute);
+        let (left, pending) = (max.amount.saturating_sub(held), usage.pending.get(resource));
         // A max that is a share of no nodes is reported for the partition instead. And where the
         // quota counts pending work, `held` already includes it.
         let holds_back = pending > left
-            && (cap.amount > 0 || cap.forbids)
+            && (max.amount > 0 || max.forbids)
             && !cluster.counts_pending(queue, scope);
-        if held <= cap.amount && !holds_back {
+        if held <= max.amount && !holds_back {
             return None;
         }
         let name = cluster.catalog.name(resource);
-        let (part, limit) = (format::amount(name, held), named_amount(name, cap.amount));
+        let (part, limit) = (format::amount(name, held), named_amount(name, max.amount));
         let holds = format!("It holds {part} of its {limit} {}", cluster.scope_phrase(scope));
-        let alert = if held > cap.amount {
+        let alert = if held > max.amount {
             self.warning("is over its max", format!("{holds}."), Some(name))
         } else {
             let more = named_amount(name, pending);
             let detail = format!("{holds}, and waiting work asks for {more} more.");
             self.warning("wants more than its max", detail, Some(name))
         };
-        Some((millionths(left, cap.amount), alert))
+        Some((millionths(left, max.amount), alert))
     }
 
     fn warning(&self, state: &str, detail: String, resource: Option<&ResourceName>) -> Alert {

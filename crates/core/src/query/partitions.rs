@@ -5,9 +5,9 @@ use allot_model::report::{PartitionList, PartitionRow};
 use crate::prelude::*;
 
 /// The partitions, and the cluster as a whole.
-pub fn partitions(cluster: &Cluster, window: Paging) -> PartitionList {
+pub fn partitions(cluster: &Cluster, paging: Paging) -> PartitionList {
     let all = cluster.partitions.in_order();
-    let items = window.cut(all).map(|&id| row(cluster, Scope::Partition(id))).collect();
+    let items = paging.cut(all).map(|&id| row(cluster, Scope::Partition(id))).collect();
     PartitionList { total: all.len() as u64, cluster: row(cluster, Scope::Cluster), items }
 }
 
@@ -17,7 +17,7 @@ pub fn partition(cluster: &Cluster, name: Option<&PartitionName>) -> QueryResult
 }
 
 fn row(cluster: &Cluster, scope: Scope) -> PartitionRow {
-    let pool = cluster.nodes.totals_at(scope);
+    let totals = cluster.nodes.totals_at(scope);
     let usage = cluster.usages.usage(QueueId::ROOT, scope);
     let named = |vector| cluster.catalog.dense(vector);
     PartitionRow {
@@ -25,13 +25,13 @@ fn row(cluster: &Cluster, scope: Scope) -> PartitionRow {
         selector: scope.partition().and_then(|id| cluster.partitions.defining_selector(id)),
         shared: scope.partition().is_some_and(|id| cluster.partitions.get(id).shared),
         placing: scope.partition().and_then(|id| super::policy::placement_settings(cluster, id)),
-        nodes: pool.nodes(),
-        capacity: named(&pool.ready.capacity),
-        used: named(&pool.ready.used),
-        foreign: named(&pool.ready.foreign),
-        reserved: named(&pool.ready.reserved),
-        free: named(&pool.ready.free),
-        not_ready: cluster.not_ready(pool),
+        nodes: totals.nodes(),
+        capacity: named(&totals.ready.capacity),
+        used: named(&totals.ready.used),
+        foreign: named(&totals.ready.foreign),
+        reserved: named(&totals.ready.reserved),
+        free: named(&totals.ready.free),
+        not_ready: cluster.not_ready(totals),
         pending: named(&usage.pending),
         pending_tasks: usage.pending_tasks,
     }

@@ -1,4 +1,4 @@
-//! A queue's usage at a scope, and the limits that explain them.
+//! A queue's usage at a scope, and the limits that explain it.
 
 use std::borrow::Cow;
 
@@ -16,7 +16,7 @@ const MAX_USERS: usize = 100;
 
 /// Rows of the queue tree. Without a partition, each queue has one across the cluster and one on
 /// each partition that it may use or has work on.
-pub fn queues(cluster: &Cluster, filter: &QueueFilter, window: Paging) -> QueryResult<QueueList> {
+pub fn queues(cluster: &Cluster, filter: &QueueFilter, paging: Paging) -> QueryResult<QueueList> {
     let view = UsageView::new(cluster, &filter.selector)?;
     let top = cluster.find_top(filter.queue.as_ref())?;
     let scopes = match cluster.find_scope(filter.partition.as_ref())? {
@@ -28,11 +28,11 @@ pub fn queues(cluster: &Cluster, filter: &QueueFilter, window: Paging) -> QueryR
     let rows = || {
         let tree = cluster.tree.walk(top, |_| true);
         let all = tree.flat_map(|queue| scopes.iter().map(move |&scope| (queue, scope)));
-        all.filter(|&(queue, scope)| cluster.concerns(queue, scope) || asked(queue))
+        all.filter(|&(queue, scope)| cluster.has_access_or_work(queue, scope) || asked(queue))
     };
     Ok(QueueList {
         total: rows().count() as u64,
-        items: window.cut(rows()).map(|(queue, scope)| view.row(queue, scope)).collect(),
+        items: paging.cut(rows()).map(|(queue, scope)| view.row(queue, scope)).collect(),
     })
 }
 
@@ -54,8 +54,8 @@ pub fn queue(
     let (id, scope) = (cluster.find_queue(path)?, cluster.find_scope(partition)?);
     let view = UsageView::whole(cluster);
     let steps = cluster.tree.lineage(id).flat_map(|queue| {
-        let has_max =
-            cluster.limits.of(queue, Scope::Cluster).is_some_and(|limits| !limits.caps.is_empty());
+        let limits = cluster.limits.of(queue, Scope::Cluster);
+        let has_max = limits.is_some_and(|limits| !limits.maxima.is_empty());
         let across = (scope != Scope::Cluster && has_max).then_some((queue, Scope::Cluster));
         [Some((queue, scope)), across]
     });
@@ -67,7 +67,7 @@ pub fn queue(
     Ok(QueueDetail {
         row: view.row(id, scope),
         cluster: view.row(id, Scope::Cluster),
-        limits: steps.flatten().map(|(queue, scope)| limit_step(cluster, queue, scope)).collect(),
+        limits: steps.flatten().map(|(queue, scope)| ancestor_max(cluster, queue, scope)).collect(),
         free: cluster.catalog.dense(&cluster.nodes.totals_at(scope).ready.free),
         settings: settings(cluster, id),
         owner: cluster.tree.owner.name,
@@ -81,7 +81,7 @@ pub fn queue(
 
 impl Cluster {
     /// Whether a queue may use a scope or has work there.
-    pub(super) fn concerns(&self, queue: QueueId, scope: Scope) -> bool {
+    pub(super) fn has_access_or_work(&self, queue: QueueId, scope: Scope) -> bool {
         scope.partition().is_none_or(|id| {
             self.tree.get(queue).may_use(id) || !self.usages.usage(queue, scope).is_idle()
         })
@@ -102,14 +102,14 @@ impl Cluster {
         self.catalog.iter().filter_map(entry).collect()
     }
 
-    fn own_cap(
+    fn own_max(
         &self,
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
     ) -> Option<(ScopedLimits<'_>, OwnMax)> {
         let limits = self.limits.of(queue, scope)?;
-        Some((ScopedLimits { queue, scope, limits }, limits.cap(resource)?))
+        Some((ScopedLimits { queue, scope, limits }, limits.max(resource)?))
     }
 
     fn limits_by(&self, amount: impl Fn(ResourceId) -> Option<Amount>) -> Limits {
@@ -126,7 +126,7 @@ impl Cluster {
 /// Usage and free room on all or some nodes. Limits are always checked against all usage.
 pub(super) struct UsageView<'a> {
     cluster: &'a Cluster,
-    pools: Cow<'a, TotalsByScope>,
+    totals: Cow<'a, TotalsByScope>,
     /// Usage on the selected nodes. `None` if all are selected, when the cluster's own table
     /// serves.
     placed: Option<SubsetUsage>,
@@ -134,7 +134,7 @@ pub(super) struct UsageView<'a> {
 
 impl<'a> UsageView<'a> {
     pub fn whole(cluster: &'a Cluster) -> Self {
-        Self { cluster, pools: Cow::Borrowed(cluster.nodes.pools()), placed: None }
+        Self { cluster, totals: Cow::Borrowed(cluster.nodes.totals()), placed: None }
     }
 
     pub fn new(cluster: &'a Cluster, selector: &Selector) -> QueryResult<Self> {
@@ -142,13 +142,13 @@ impl<'a> UsageView<'a> {
             return Ok(Self::whole(cluster));
         }
         cluster.require_tasks("selector")?;
-        let (mut pools, mut placed) = (TotalsByScope::default(), SubsetUsage::default());
+        let (mut totals, mut placed) = (TotalsByScope::default(), SubsetUsage::default());
         cluster.nodes.visit(&cluster.nodes.matching(selector), |sign, sums| {
-            pools.apply(sign, sums);
+            totals.apply(sign, sums);
             placed.apply(sign, sums);
         });
         placed.sum_up(&cluster.tree);
-        Ok(Self { cluster, pools: Cow::Owned(pools), placed: Some(placed) })
+        Ok(Self { cluster, totals: Cow::Owned(totals), placed: Some(placed) })
     }
 
     pub fn row(&self, id: QueueId, scope: Scope) -> QueueRow {
@@ -157,17 +157,17 @@ impl<'a> UsageView<'a> {
         let usage = cluster.usages.usage(id, scope);
         let part = self.placed.as_ref().map(|placed| placed.usage(id, scope));
         let placed = part.as_ref().unwrap_or(usage);
-        let capacity = &self.pools.get(scope).ready.capacity;
+        let capacity = &self.totals.get(scope).ready.capacity;
         let guaranteed = cluster.guaranteed(id, scope);
         let resources = || cluster.catalog.iter().map(|(resource, _)| resource);
         let resolved: Vec<_> = resources().map(|of| cluster.resolved_max(id, scope, of)).collect();
         let headroom: Vec<_> =
-            resources().map(|of| cluster.headroom(id, scope, of, &self.pools)).collect();
+            resources().map(|of| cluster.headroom(id, scope, of, &self.totals)).collect();
         let named = |vector| cluster.catalog.dense(vector);
         let path = |queue| cluster.tree.path(queue).clone();
         let owner = cluster.reported_stats(id, scope);
         let is_forbidden =
-            |id: ResourceId| resolved[id.index()].is_some_and(|(_, cap)| cap.forbids);
+            |id: ResourceId| resolved[id.index()].is_some_and(|(_, max)| max.forbids);
         let forbidden = cluster.catalog.iter().filter(|&(id, _)| is_forbidden(id));
         QueueRow {
             path: path(id),
@@ -187,7 +187,7 @@ impl<'a> UsageView<'a> {
             configured_guarantee: cluster.by_resource(|_, name| {
                 Some(queue.quota(scope)?.guaranteed.get(name)?.describe(name))
             }),
-            max: cluster.limits_by(|resource| Some(cluster.own_cap(id, scope, resource)?.1.amount)),
+            max: cluster.limits_by(|resource| Some(cluster.own_max(id, scope, resource)?.1.amount)),
             configured_max: cluster.configured_max(id, scope),
             resolved_max: cluster.limits_by(|resource| Some(resolved[resource.index()]?.1.amount)),
             resolved_from: cluster.by_resource(|id, _| Some(path(resolved[id.index()]?.0.queue))),
@@ -206,9 +206,9 @@ impl<'a> UsageView<'a> {
     }
 }
 
-fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> AncestorMax {
-    let own = |resource| cluster.own_cap(queue, scope, resource);
-    let absolute = |resource| own(resource).is_some_and(|(_, cap)| cap.absolute);
+fn ancestor_max(cluster: &Cluster, queue: QueueId, scope: Scope) -> AncestorMax {
+    let own = |resource| cluster.own_max(queue, scope, resource);
+    let absolute = |resource| own(resource).is_some_and(|(_, max)| max.absolute);
     let held = |resource| cluster.held(queue, scope, resource, absolute(resource));
     AncestorMax {
         queue: cluster.tree.path(queue).clone(),
@@ -216,7 +216,7 @@ fn limit_step(cluster: &Cluster, queue: QueueId, scope: Scope) -> AncestorMax {
         held: cluster.by_resource(|resource, _| Some(held(resource))),
         max: cluster.limits_by(|resource| Some(own(resource)?.1.amount)),
         configured: cluster.configured_max(queue, scope),
-        left: cluster.limits_by(|id| own(id).map(|(step, cap)| cluster.left(step, id, cap))),
+        left: cluster.limits_by(|id| own(id).map(|(step, max)| cluster.left(step, id, max))),
     }
 }
 

@@ -72,9 +72,9 @@ fn changed_pairs<'a, T: 'a>(
 const PREFIX: &str = "Since the last reading,";
 
 fn diff_event(kind: EventKind, subject: &str, action: &str) -> Event {
-    let mut predicate = EventText::plain(action.into());
-    predicate.parts.action = format!("{PREFIX} {action}");
-    event(kind, &format!("{PREFIX} {subject}"), predicate)
+    let mut text = EventText::plain(action.into());
+    text.parts.action = format!("{PREFIX} {action}");
+    event(kind, &format!("{PREFIX} {subject}"), text)
 }
 
 struct SnapshotPair<'a> {
@@ -100,7 +100,7 @@ impl SnapshotPair<'_> {
                 let changes =
                     self.old.node_changes(&self.new.describe_node(new), old.sums.partition);
                 let mut actions: Vec<_> =
-                    changes.into_iter().map(|(kind, predicate)| (kind, predicate.text)).collect();
+                    changes.into_iter().map(|(kind, text)| (kind, text.full)).collect();
                 let (from, to) = (partition_of(self.old, old), partition_of(self.new, new));
                 if from != to {
                     actions.push((EventKind::Label, format!("moved from {from} to {to}")));
@@ -108,10 +108,10 @@ impl SnapshotPair<'_> {
                 (new, to, actions)
             }
         };
-        let events = actions.into_iter().map(|(kind, predicate)| Event {
+        let events = actions.into_iter().map(|(kind, action)| Event {
             node: Some(node.info.name.to_string()),
             partition: Some(partition.clone()),
-            ..diff_event(kind, &node.info.name, &predicate)
+            ..diff_event(kind, &node.info.name, &action)
         });
         events.collect()
     }
@@ -120,7 +120,7 @@ impl SnapshotPair<'_> {
         let Some(app) = new.or(old) else { return Vec::new() };
         let meta = &app.meta;
         let queue = meta.listed_queue();
-        let own = |kind, predicate: &str| diff_event(kind, &meta.id, predicate);
+        let own = |kind, action: &str| diff_event(kind, &meta.id, action);
         let (was, is) = (old.map(App::state), new.map(App::state));
         let mut events = Vec::new();
 
@@ -197,19 +197,19 @@ impl<'a> RunningTasks<'a> {
             let (name, node) = self.identity(task);
             let task_name = name.map_or("a task".into(), |name| format!("task {name}"));
             let subject = format!("{PREFIX} {task_name} of {}", app.meta.id);
-            let mut predicate = EventText::plain(verb.into());
+            let mut text = EventText::plain(verb.into());
             if let Some(node) = node {
-                predicate = EventText::on_node(verb, node, "");
-                predicate.parts.task = Some(format!("{PREFIX} {task_name}"));
+                text = EventText::on_node(verb, node, "");
+                text.parts.task = Some(format!("{PREFIX} {task_name}"));
             } else {
-                predicate.parts.action = format!("{subject} {verb}");
+                text.parts.action = format!("{subject} {verb}");
             }
             let listed = task.node.and_then(|id| self.cluster.nodes.get(id));
             Event {
                 node: node.map(Into::into),
                 partition: listed.map(|node| partition_of(self.cluster, node)),
                 resources: self.cluster.catalog.sparse(&app.group(task.group).shape.demand),
-                ..event(kind, &subject, predicate)
+                ..event(kind, &subject, text)
             }
         });
         events.collect()

@@ -35,20 +35,20 @@ pub fn queue_tree(
     filter: &QueueFilter,
     folds: &ToggledQueues,
     show_all: bool,
-    window: Paging,
+    paging: Paging,
 ) -> QueryResult<QueueTree> {
     let view = UsageView::new(cluster, &filter.selector)?;
     let scope = cluster.find_scope(filter.partition.as_ref())?;
     let top = cluster.find_top(filter.queue.as_ref())?;
     let is_open = folds.is_open(cluster);
-    let concerns = |queue| cluster.concerns(queue, scope);
+    let is_relevant = |queue| cluster.has_access_or_work(queue, scope);
     let unfolded = cluster.tree.walk(top, &is_open);
-    let visible: Vec<_> = unfolded.filter(|&queue| show_all || concerns(queue)).collect();
+    let visible: Vec<_> = unfolded.filter(|&queue| show_all || is_relevant(queue)).collect();
     let row = |queue| QueueTreeRow { row: view.row(queue, scope), expanded: is_open(queue) };
     Ok(QueueTree {
         total: visible.len() as u64,
-        no_access: cluster.tree.walk(top, |_| true).filter(|&id| !concerns(id)).count() as u64,
-        items: window.cut(visible).map(row).collect(),
+        no_access: cluster.tree.walk(top, |_| true).filter(|&id| !is_relevant(id)).count() as u64,
+        items: paging.cut(visible).map(row).collect(),
     })
 }
 
@@ -57,13 +57,13 @@ pub fn queue_matrix(
     cluster: &Cluster,
     columns: &[(PartitionName, ResourceName)],
     folds: &ToggledQueues,
-    window: Paging,
+    paging: Paging,
 ) -> QueryResult<QueueMatrix> {
     let resolved = columns.iter().map(|(name, shown)| Ok((cluster.find_scope(Some(name))?, shown)));
     let columns = resolved.collect::<Result<Vec<_>, QueryError>>()?;
     let (view, is_open) = (UsageView::whole(cluster), folds.is_open(cluster));
     let cell = |queue, scope: Scope, resource| {
-        let row = cluster.concerns(queue, scope).then(|| view.row(queue, scope))?;
+        let row = cluster.has_access_or_work(queue, scope).then(|| view.row(queue, scope))?;
         Some(MatrixCell { gauge: row.gauge(resource), headroom: row.headroom.get(resource) })
     };
     let row = |queue| MatrixRow {
@@ -72,7 +72,7 @@ pub fn queue_matrix(
         cells: columns.iter().map(|&(scope, resource)| cell(queue, scope, resource)).collect(),
     };
     let visible: Vec<_> = cluster.tree.walk(QueueId::ROOT, &is_open).collect();
-    Ok(QueueMatrix { total: visible.len() as u64, items: window.cut(visible).map(row).collect() })
+    Ok(QueueMatrix { total: visible.len() as u64, items: paging.cut(visible).map(row).collect() })
 }
 
 /// The children of `parent` that may use a scope or have work there, the greatest user of
@@ -82,11 +82,11 @@ pub fn queue_children(
     parent: &QueuePath,
     partition: Option<&PartitionName>,
     resource: &ResourceName,
-    window: Paging,
+    paging: Paging,
 ) -> QueryResult<QueueList> {
     let (parent, scope) = (cluster.find_queue(parent)?, cluster.find_scope(partition)?);
     let mut children = cluster.tree.get(parent).children.clone();
-    children.retain(|&child| cluster.concerns(child, scope));
+    children.retain(|&child| cluster.has_access_or_work(child, scope));
     if let Some(resource) = cluster.catalog.id(resource) {
         let used = |child| cluster.usages.usage(child, scope).used.get(resource);
         children.sort_by_cached_key(|&child| Reverse(used(child)));
@@ -94,6 +94,6 @@ pub fn queue_children(
     let view = UsageView::whole(cluster);
     Ok(QueueList {
         total: children.len() as u64,
-        items: window.cut(children).map(|child| view.row(child, scope)).collect(),
+        items: paging.cut(children).map(|child| view.row(child, scope)).collect(),
     })
 }

@@ -82,7 +82,7 @@ pub fn usage_sample(cluster: &Cluster) -> UsageSample<'_> {
         let busy = cluster.usages.account(id).scopes().filter(|(_, usage)| !usage.is_idle());
         wanted.extend(busy.map(|(scope, _)| scope));
         if includes_idle {
-            wanted.extend(scopes.iter().copied().filter(|&scope| cluster.concerns(id, scope)));
+            wanted.extend(scopes.iter().filter(|&&scope| cluster.has_access_or_work(id, scope)));
         }
         wanted.sort_unstable();
         wanted.dedup();
@@ -120,16 +120,16 @@ fn held(cluster: &Cluster, queue: QueueId, scope: Scope) -> Resources {
 }
 
 fn partition_usage(cluster: &Cluster, scope: Scope) -> PartitionUsage<'_> {
-    let pool = cluster.nodes.totals_at(scope);
-    let mut whole = pool.ready.clone();
-    whole.apply(Sign::Add, &pool.cordoned);
-    whole.apply(Sign::Add, &pool.down);
+    let totals = cluster.nodes.totals_at(scope);
+    let mut whole = totals.ready.clone();
+    whole.apply(Sign::Add, &totals.cordoned);
+    whole.apply(Sign::Add, &totals.down);
     PartitionUsage {
         partition: cluster.scope_partition(scope),
         used: cluster.catalog.sparse(&whole.used),
         queued: held(cluster, QueueId::ROOT, scope),
         foreign: cluster.catalog.sparse(&whole.foreign),
-        capacity: cluster.catalog.sparse(&pool.ready.capacity),
+        capacity: cluster.catalog.sparse(&totals.ready.capacity),
     }
 }
 
@@ -147,9 +147,9 @@ fn queue_usage(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueUsageSample
 /// Prefers the source's own totals by user, which are complete even if its application list is not.
 fn users(cluster: &Cluster) -> Vec<(&str, Resources)> {
     let mut sums: BTreeMap<&str, Amounts> = BTreeMap::new();
-    let is_reported = !cluster.lists_tasks && !cluster.figures.users.is_empty();
+    let is_reported = !cluster.lists_tasks && !cluster.reported_usage.users.is_empty();
     if is_reported {
-        for ReportedUser { user, used, .. } in &cluster.figures.users {
+        for ReportedUser { user, used, .. } in &cluster.reported_usage.users {
             sums.entry(user).or_default().add(&cluster.catalog.vector(used));
         }
     }

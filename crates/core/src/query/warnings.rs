@@ -30,7 +30,7 @@ impl Cluster {
         }
         let selector = self.partitions.defining_selector(id)?;
         let warning = format!("is named by a queue, but has no node with `{selector}`");
-        Some(IssueSubject::Partition(partition.name.clone()).finding(warning))
+        Some(IssueSubject::Partition(partition.name.clone()).issue(warning))
     }
 
     fn overlaps(&self) -> Vec<SpecIssue> {
@@ -44,7 +44,7 @@ impl Cluster {
                 if let Some(extent) = self.overlap_of(selector, first_selector) {
                     let warning =
                         format!("overlaps `{first}`{extent}; `{first}` comes first and wins");
-                    warnings.push(IssueSubject::Partition(name.clone()).finding(warning));
+                    warnings.push(IssueSubject::Partition(name.clone()).issue(warning));
                 }
             }
         }
@@ -85,7 +85,7 @@ impl Cluster {
         let mut seen = HashSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
         let subject = || self.tree.get(queue).subject();
-        warnings.into_iter().map(|warning| subject().finding(warning)).collect()
+        warnings.into_iter().map(|warning| subject().issue(warning)).collect()
     }
 
     fn overfull_nodes(&self) -> impl Iterator<Item = SpecIssue> {
@@ -95,7 +95,7 @@ impl Cluster {
             let amount = |amount| named_amount(self.catalog.name(resource), amount);
             let (used, capacity) = (amount(used), amount(capacity.get(resource)));
             let warning = format!("is overfull: its tasks request {used}, and it has {capacity}");
-            Some(IssueSubject::Node(node.info.name.to_string()).finding(warning))
+            Some(IssueSubject::Node(node.info.name.to_string()).issue(warning))
         })
     }
 
@@ -104,7 +104,7 @@ impl Cluster {
         rejected.filter_map(|id| {
             let app = self.apps.get(AppId(id))?;
             let warning = format!("is rejected. {}", app.message.as_ref()?);
-            Some(IssueSubject::App(app.meta.id.to_string()).finding(warning))
+            Some(IssueSubject::App(app.meta.id.to_string()).issue(warning))
         })
     }
 }
@@ -193,12 +193,12 @@ impl QuotaCheck<'_> {
     /// no ready nodes, and the max of 0 that stands for a closed queue.
     fn max_below(&self, amount: Amount) -> Option<(QueueId, Scope, Amount)> {
         let resource = self.cluster.catalog.id(self.resource)?;
-        let caps = self.cluster.caps(self.queue, self.scope, resource).filter(|(step, cap)| {
+        let maxima = self.cluster.maxima(self.queue, self.scope, resource).filter(|(step, max)| {
             let is_closing = step.scope == Scope::Cluster
                 && self.cluster.tree.get(step.queue).spec.policy.closed;
-            cap.amount < amount && (cap.absolute || self.has_nodes(step.scope)) && !is_closing
+            max.amount < amount && (max.absolute || self.has_nodes(step.scope)) && !is_closing
         });
-        caps.map(|(step, cap)| (step.queue, step.scope, cap.amount)).min_by_key(|found| found.2)
+        maxima.map(|(step, max)| (step.queue, step.scope, max.amount)).min_by_key(|found| found.2)
     }
 
     fn has_nodes(&self, scope: Scope) -> bool {

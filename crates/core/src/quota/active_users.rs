@@ -1,7 +1,7 @@
 //! Limits that a leaf divides among its active users: on their tasks, and on their drivers.
 //!
-//! They bind under `UserLimitMode::SharedAmongActiveUsers` and `DriverLimitMode::PerQueueAndUser`. All
-//! are worked out from the queue's present guarantee and max, so they follow a change of either.
+//! They bind under `UserLimitMode::SharedAmongActiveUsers` and `DriverLimitMode::PerQueueAndUser`.
+//! All are worked out from the queue's present guarantee and max, and follow a change of either.
 
 use std::ops::ControlFlow;
 
@@ -24,8 +24,8 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         if !all.is_zero() {
             for (resource, needed) in shape.demand.iter() {
                 let limit = cluster.driver_limit(queue, (scope, percent), resource);
-                let blocked = BlockReason::DriverShare { queue, scope, resource };
-                self.check(blocked, needed, all.get(resource), limit)?;
+                let cause = BlockReason::DriverShare { queue, scope, resource };
+                self.check(cause, needed, all.get(resource), limit)?;
             }
         }
         let own = &usages.user(queue, &app.meta.user, scope).drivers;
@@ -43,8 +43,8 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             let limit = cluster.rounded_up(resource, cluster.weighted(queue, &app.meta.user, part));
             // Report the user's limit only if it is lower than the queue's.
             if limit < cluster.driver_limit(queue, (scope, percent), resource) {
-                let blocked = BlockReason::UserDriverShare { queue, scope, resource };
-                self.check(blocked, needed, own.get(resource), limit)?;
+                let cause = BlockReason::UserDriverShare { queue, scope, resource };
+                self.check(cause, needed, own.get(resource), limit)?;
             }
         }
         ControlFlow::Continue(())
@@ -63,8 +63,8 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             let held = usage.placed(scope, resource, true);
             highest = highest.max(share(limit, all));
             if over.is_none_or(|(part, _)| share(held, all) > part) {
-                let blocked = BlockReason::UserFactor { queue, scope, resource };
-                over = Some((share(held, all), Violation { blocked, limit, held }));
+                let cause = BlockReason::UserFactor { queue, scope, resource };
+                over = Some((share(held, all), Violation { cause, limit, held }));
             }
         }
         match over {

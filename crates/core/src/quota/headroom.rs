@@ -39,9 +39,9 @@ impl Cluster {
         }
     }
 
-    /// What is left of `cap`. A shrunken partition can leave a queue over it, with nothing left.
-    pub(crate) fn left(&self, step: ScopedLimits<'_>, resource: ResourceId, cap: OwnMax) -> Amount {
-        cap.amount.saturating_sub(self.held(step.queue, step.scope, resource, cap.absolute))
+    /// What is left of `max`. A shrunken partition can leave a queue over it, with nothing left.
+    pub(crate) fn left(&self, step: ScopedLimits<'_>, resource: ResourceId, max: OwnMax) -> Amount {
+        max.amount.saturating_sub(self.held(step.queue, step.scope, resource, max.absolute))
     }
 
     /// How far `queue` is over its own max, if it is.
@@ -51,19 +51,19 @@ impl Cluster {
         scope: Scope,
         resource: ResourceId,
     ) -> Option<Amount> {
-        let cap = self.limits.of(queue, scope)?.cap(resource)?;
-        let held = self.held(queue, scope, resource, cap.absolute);
-        held.checked_sub(cap.amount).filter(|&over| over > 0)
+        let max = self.limits.of(queue, scope)?.max(resource)?;
+        let held = self.held(queue, scope, resource, max.absolute);
+        held.checked_sub(max.amount).filter(|&over| over > 0)
     }
 
-    /// The headroom of `queue` at `scope`, given the nodes' room in `pools`. A max wins a tie
+    /// The headroom of `queue` at `scope`, given the nodes' room in `totals`. A max wins a tie
     /// with the room.
     pub(crate) fn headroom(
         &self,
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
-        pools: &TotalsByScope,
+        totals: &TotalsByScope,
     ) -> Headroom {
         let room = match scope {
             Scope::Partition(partition) if !self.tree.get(queue).may_use(partition) => {
@@ -72,8 +72,8 @@ impl Cluster {
             Scope::Partition(partition) if !self.is_provisioned(queue, partition) => {
                 return Headroom { amount: 0, from: None, bound: HeadroomBound::NoCapacity };
             }
-            Scope::Partition(_) => free_room(pools, scope, resource),
-            Scope::Cluster => self.summed_headroom(queue, resource, pools),
+            Scope::Partition(_) => free_room(totals, scope, resource),
+            Scope::Cluster => self.summed_headroom(queue, resource, totals),
         };
         self.tightest(self.limits_on_path(queue, scope), resource)
             .filter(|max| max.amount <= room.amount)
@@ -85,8 +85,8 @@ impl Cluster {
         steps: impl Iterator<Item = ScopedLimits<'a>>,
         resource: ResourceId,
     ) -> Option<Headroom> {
-        let caps = steps.filter_map(|step| Some((step, step.limits.cap(resource)?)));
-        let left = caps.map(|(step, cap)| (self.left(step, resource, cap), !cap.forbids, step));
+        let maxima = steps.filter_map(|step| Some((step, step.limits.max(resource)?)));
+        let left = maxima.map(|(step, max)| (self.left(step, resource, max), !max.forbids, step));
         let (amount, _, step) = left.min_by_key(|&(amount, allowed, _)| (amount, allowed))?;
         let bound = if step.scope == Scope::Cluster { ClusterMax } else { PartitionMax };
         Some(Headroom { amount, from: Some(step.queue), bound })
@@ -98,14 +98,14 @@ impl Cluster {
         &self,
         queue: QueueId,
         resource: ResourceId,
-        pools: &TotalsByScope,
+        totals: &TotalsByScope,
     ) -> Headroom {
         let mut sum = Headroom { amount: 0, from: None, bound: FreeRoom };
         let mut most_withheld = None;
         let usable = self.open_partitions(queue).filter(|&id| self.is_provisioned(queue, id));
         for scope in usable.map(Scope::Partition) {
-            let free = free_room(pools, scope, resource).amount;
-            if pools.get(scope).ready.capacity.get(resource) == 0 {
+            let free = free_room(totals, scope, resource).amount;
+            if totals.get(scope).ready.capacity.get(resource) == 0 {
                 continue;
             }
             let steps = self.limits_on_path(queue, scope).filter(|step| step.scope == scope);
@@ -145,10 +145,10 @@ impl Cluster {
         let within = |&partition: &PartitionId| {
             let each = group.shape.demand.iter().filter(|&(_, needed)| needed > 0);
             let bounds = each.flat_map(|(resource, needed)| {
-                let caps = self.caps(app.meta.queue, Scope::Partition(partition), resource);
+                let maxima = self.maxima(app.meta.queue, Scope::Partition(partition), resource);
                 let ahead = ahead.get(resource);
-                caps.filter(|(_, cap)| cap.absolute).map(move |(step, cap)| {
-                    (self.left(step, resource, cap).saturating_sub(ahead) / needed, step.queue)
+                maxima.filter(|(_, max)| max.absolute).map(move |(step, max)| {
+                    (self.left(step, resource, max).saturating_sub(ahead) / needed, step.queue)
                 })
             });
             bounds.min()
@@ -161,6 +161,6 @@ impl Cluster {
     }
 }
 
-fn free_room(pools: &TotalsByScope, scope: Scope, resource: ResourceId) -> Headroom {
-    Headroom { amount: pools.get(scope).ready.free.get(resource), from: None, bound: FreeRoom }
+fn free_room(totals: &TotalsByScope, scope: Scope, resource: ResourceId) -> Headroom {
+    Headroom { amount: totals.get(scope).ready.free.get(resource), from: None, bound: FreeRoom }
 }

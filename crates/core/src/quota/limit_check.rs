@@ -18,7 +18,7 @@ pub(crate) struct TaskAsk<'a> {
 /// A limit that a task would exceed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Violation {
-    pub blocked: BlockReason,
+    pub cause: BlockReason,
     /// In the unit of its resource, in applications, or for `OthersTurn` in millionths.
     pub limit: Amount,
     /// What already counts against it.
@@ -28,7 +28,7 @@ pub(crate) struct Violation {
 impl Cluster {
     /// The nearest limit that stops `ask`, given the usage in `usages`.
     pub(crate) fn admits(&self, usages: &UsageTable, ask: TaskAsk<'_>) -> Result<(), BlockReason> {
-        let first = self.violations(usages, ask, |violation| ControlFlow::Break(violation.blocked));
+        let first = self.violations(usages, ask, |violation| ControlFlow::Break(violation.cause));
         first.break_value().map_or(Ok(()), Err)
     }
 
@@ -79,8 +79,8 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         }
         // What counts against a max; `None` if that max does not bind this task. Pending work is
         // left out even where the owner counts it, or the task would stand in its own way.
-        let counted = |usage: &Usage, scope, resource, cap: OwnMax| {
-            let placed = usage.placed(scope, resource, cap.absolute);
+        let counted = |usage: &Usage, scope, resource, max: OwnMax| {
+            let placed = usage.placed(scope, resource, max.absolute);
             if rules.quota_charge == QuotaCharge::AtCreation && scope == Scope::Cluster {
                 ask.shape.uncreated.then(|| usage.created.get(resource))
             } else if rules.charges_reservations {
@@ -97,10 +97,10 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
                 continue;
             }
             let usage = usages.usage(queue, scope);
-            for &(resource, cap) in &step.limits.caps {
-                let Some(held) = counted(usage, scope, resource, cap) else { continue };
-                let blocked = BlockReason::Max { queue, scope, resource };
-                self.check(blocked, ask.shape.demand.get(resource), held, cap.amount)?;
+            for &(resource, max) in &step.limits.maxima {
+                let Some(held) = counted(usage, scope, resource, max) else { continue };
+                let cause = BlockReason::Max { queue, scope, resource };
+                self.check(cause, ask.shape.demand.get(resource), held, max.amount)?;
             }
         }
         let tree = &cluster.tree;
@@ -127,16 +127,16 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         for queue in cluster.tree.lineage(app.meta.queue) {
             let (spec, account) = (&cluster.tree.get(queue).spec, cluster.usages.account(queue));
             if let Some(most) = spec.max_applications {
-                let blocked = BlockReason::ApplicationCap { queue };
-                self.check(blocked, 1, account.running_apps.into(), most.into())?;
+                let cause = BlockReason::ApplicationCap { queue };
+                self.check(cause, 1, account.running_apps.into(), most.into())?;
             }
             let named =
                 cluster.named_limit(queue, &app.meta.user).map(|limit| limit.max_applications);
             if let Some(most) = named.unwrap_or(spec.policy.max_applications_per_user) {
                 let running =
                     account.users.get(&app.meta.user).map_or(0, |account| account.running_apps);
-                let blocked = BlockReason::UserApplicationCap { queue };
-                self.check(blocked, 1, running.into(), most.into())?;
+                let cause = BlockReason::UserApplicationCap { queue };
+                self.check(cause, 1, running.into(), most.into())?;
             }
         }
         ControlFlow::Continue(())
@@ -178,8 +178,8 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
                 let held = usage.own(resource).saturating_add(usage.reserved.get(resource));
                 let needed = shape.demand.get(resource);
                 if needed > most.saturating_sub(held) && holds_any() {
-                    let blocked = BlockReason::UserFactor { queue, scope, resource };
-                    (self.found)(Violation { blocked, limit: most, held })?;
+                    let cause = BlockReason::UserFactor { queue, scope, resource };
+                    (self.found)(Violation { cause, limit: most, held })?;
                 }
             }
         }
@@ -187,9 +187,9 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             let scope = fair_share.scope;
             let usage = cluster.usages.user(queue, user, fair_share.scope);
             if fair_share.is_passed(usage) {
-                let blocked = BlockReason::OthersTurn { queue, scope };
+                let cause = BlockReason::OthersTurn { queue, scope };
                 let (limit, held) = (fair_share.threshold(), fair_share.part(usage));
-                (self.found)(Violation { blocked, limit, held })?;
+                (self.found)(Violation { cause, limit, held })?;
             }
         }
         if shape.driver
@@ -200,30 +200,30 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             for (resource, needed) in shape.demand.iter() {
                 let held = usages.usage(queue, scope).drivers.get(resource);
                 let most = cluster.driver_max(queue, limit, resource);
-                let blocked = BlockReason::DriverShare { queue, scope, resource };
-                self.check(blocked, needed, held, most)?;
+                let cause = BlockReason::DriverShare { queue, scope, resource };
+                self.check(cause, needed, held, most)?;
             }
         }
         ControlFlow::Continue(())
     }
 
-    /// Reports `blocked` if `needed` more would pass `limit`. A queue that is over a limit may
+    /// Reports `cause` if `needed` more would pass `limit`. A queue that is over a limit may
     /// still take work that asks for none of that resource.
     pub fn check(
         &mut self,
-        blocked: BlockReason,
+        cause: BlockReason,
         needed: Amount,
         held: Amount,
         limit: Amount,
     ) -> ControlFlow<T> {
         if needed > limit.saturating_sub(held) {
-            (self.found)(Violation { blocked, limit, held })?;
+            (self.found)(Violation { cause, limit, held })?;
         }
         ControlFlow::Continue(())
     }
 
     /// Reports a limit that has no amount.
-    fn refuse(&mut self, blocked: BlockReason) -> ControlFlow<T> {
-        (self.found)(Violation { blocked, limit: 0, held: 0 })
+    fn refuse(&mut self, cause: BlockReason) -> ControlFlow<T> {
+        (self.found)(Violation { cause, limit: 0, held: 0 })
     }
 }

@@ -55,7 +55,7 @@ impl Cluster {
 
     /// The first group of `user` that has a limit, from `leaf` upward.
     fn group_of(&self, leaf: QueueId, user: &str) -> Option<&str> {
-        let own = self.figures.groups.get(user).filter(|groups| !groups.is_empty())?;
+        let own = self.reported_usage.groups.get(user).filter(|groups| !groups.is_empty())?;
         let limits = self.tree.lineage(leaf).flat_map(|queue| self.named_limits(queue));
         let mut names = limits.filter(|limit| limit.group).map(|limit| &limit.name);
         names.find(|&name| name == ANY_GROUP || own.contains(name)).map(String::as_str)

@@ -117,7 +117,7 @@ impl Cluster {
     pub(super) fn ceiling(&self, queue: QueueId, scope: Scope, resource: ResourceId) -> Amount {
         let capacity = self.nodes.capacity(scope).get(resource);
         self.resolved_max(queue, scope, resource)
-            .map_or(capacity, |(_, cap)| cap.amount.min(capacity))
+            .map_or(capacity, |(_, max)| max.amount.min(capacity))
     }
 }
 

@@ -175,14 +175,14 @@ impl SchedulingRound<'_> {
         let (node, mut walk) = match found {
             Ok(found) => found,
             // The task is larger than every node of the tier, so freed room must not wake it.
-            Err(blocked @ BlockReason::NoRoom { .. })
+            Err(cause @ BlockReason::NoRoom { .. })
                 if self.search.large_enough(cluster, demand).is_disjoint(&tier.nodes) =>
             {
-                candidate.blockers.add_reason(candidate.group, blocked);
+                candidate.blockers.add_reason(candidate.group, cause);
                 return Attempt::Blocked;
             }
-            Err(blocked) => {
-                candidate.blockers.add_reason_and_wake(candidate.group, blocked);
+            Err(cause) => {
+                candidate.blockers.add_reason_and_wake(candidate.group, cause);
                 // Watch now: the tasks that its affinity rules select may change while the
                 // candidate tries its other tiers.
                 self.watch(candidate.app, candidate.group, &candidate.blockers);
@@ -250,7 +250,7 @@ impl SchedulingRound<'_> {
         if scope == TierScope::Borrowed {
             // Keep the reason from the application's own partitions, unless it is "no nodes".
             let reason = self.blocked_apps.get(&id).and_then(|blockers| blockers.reason);
-            if reason.is_some_and(|(_, blocked)| blocked != BlockReason::NoNodes) {
+            if reason.is_some_and(|(_, cause)| cause != BlockReason::NoNodes) {
                 blockers.reason = None;
             }
             self.block(id, group, blockers);
@@ -268,7 +268,7 @@ impl SchedulingRound<'_> {
         }
         let reason = blockers.reason;
         self.block(id, group, blockers);
-        reason.map(|(_, blocked)| (id, group, blocked))
+        reason.map(|(_, cause)| (id, group, cause))
     }
 
     /// Wakes blocked work when it will have waited long enough to reserve or to preempt. Returns

@@ -48,7 +48,7 @@ pub(super) fn batch_size(
     let scope = if borrowed { Scope::Cluster } else { Scope::Partition(partition) };
     for step in cluster.limits_on_path(leaf, scope).filter(|step| step.queue != leaf) {
         for (resource, needed) in shape.demand.iter() {
-            let left = step.limits.cap(resource).map(|cap| cluster.left(step, resource, cap));
+            let left = step.limits.max(resource).map(|max| cluster.left(step, resource, max));
             room = left.map_or(room, |left| room.min(tasks_in(left, needed)));
         }
     }

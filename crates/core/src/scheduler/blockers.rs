@@ -15,13 +15,13 @@ pub(crate) struct Blockers {
 
 impl Blockers {
     /// Records a cause, both as a reason (see [`Blockers::add_reason`]) and as changes to wait for.
-    pub fn add_reason_and_wake(&mut self, group: GroupId, blocked: BlockReason) {
-        self.add_reason(group, blocked);
-        blocked.waits().into_iter().flatten().for_each(|wait| self.wait_for(wait));
+    pub fn add_reason_and_wake(&mut self, group: GroupId, cause: BlockReason) {
+        self.add_reason(group, cause);
+        cause.waits().into_iter().flatten().for_each(|wait| self.wait_for(wait));
     }
 
     pub fn merge(&mut self, other: Self) {
-        other.reason.into_iter().for_each(|(group, blocked)| self.add_reason(group, blocked));
+        other.reason.into_iter().for_each(|(group, cause)| self.add_reason(group, cause));
         other.waits.into_iter().for_each(|wait| self.wait_for(wait));
     }
 
@@ -35,9 +35,8 @@ impl Blockers {
 
     /// Records a reason but nothing to wait for, as suits a cause that only a change of nodes can
     /// lift. The reason kept is the earliest group's, and then the least in [`BlockReason`]'s order.
-    pub fn add_reason(&mut self, group: GroupId, blocked: BlockReason) {
-        self.reason =
-            Some(self.reason.map_or((group, blocked), |known| known.min((group, blocked))));
+    pub fn add_reason(&mut self, group: GroupId, cause: BlockReason) {
+        self.reason = Some(self.reason.map_or((group, cause), |known| known.min((group, cause))));
     }
 
     fn wait_for(&mut self, wait: WakeOn) {

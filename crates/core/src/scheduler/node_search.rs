@@ -1,7 +1,7 @@
 //! Finds the emptiest or the fullest node with room for a task.
 //!
-//! Free room only shrinks until [`NodeSearch::invalidate`] is called, so a node found too full for one
-//! size of task is not checked again for that size. A round therefore costs its nodes plus its
+//! Free room only shrinks until [`NodeSearch::invalidate`] is called, so a node found too full for
+//! one size of task is not checked again for that size. A round therefore costs its nodes plus its
 //! tasks, not their product.
 
 use allot_model::policy::NodeScoring;
@@ -44,9 +44,9 @@ pub(crate) struct NodeSearch {
     sizes: HashMap<Amounts, SizeClass>,
     fit_cache: Vec<FitCache>,
     shared_cursors: HashMap<(usize, SizeClass), SharedCursor>,
-    /// Each cursor, with `reopenings` as of its last use. A cursor restarts if that has changed.
+    /// Each cursor, with `invalidations` as of its last use. A cursor restarts if that has changed.
     cursors: Vec<(u64, NodeCursor)>,
-    reopenings: u64,
+    invalidations: u64,
 }
 
 impl NodeSearch {
@@ -77,7 +77,7 @@ impl NodeSearch {
         let size = self.size(demand);
         *self.shared_cursors.entry((tier.id, size)).or_insert_with(|| {
             let packing = cluster.partitions.policy_of(tier.partition).packing;
-            self.cursors.push((self.reopenings, NodeCursor::new(packing)));
+            self.cursors.push((self.invalidations, NodeCursor::new(packing)));
             SharedCursor { size, cursor: self.cursors.len() - 1 }
         })
     }
@@ -116,7 +116,7 @@ impl NodeSearch {
             return cursor.next(cluster, nodes, &mut self.fit_cache[shared.size.0], |_| true);
         }
         let (seen, cursor) = &mut self.cursors[shared.cursor];
-        if std::mem::replace(seen, self.reopenings) != self.reopenings {
+        if std::mem::replace(seen, self.invalidations) != self.invalidations {
             *cursor = NodeCursor::new(cursor.packing);
         }
         cursor.next(cluster, &tier.nodes, &mut self.fit_cache[shared.size.0], |_| true)
@@ -133,7 +133,7 @@ impl NodeSearch {
     pub fn invalidate(&mut self, nodes: impl IntoIterator<Item = NodeId>) {
         let nodes: RoaringBitmap = nodes.into_iter().map(|node| node.0).collect();
         self.fit_cache.iter_mut().for_each(|fit_cache| fit_cache.full -= &nodes);
-        self.reopenings += 1;
+        self.invalidations += 1;
     }
 }
 

@@ -187,7 +187,7 @@ impl<'a> Placer<'a> {
                     blockers.merge(Blockers { reason: None, ..causes });
                     return true;
                 }
-                Err(blocked) => causes.add_reason_and_wake(group, blocked),
+                Err(cause) => causes.add_reason_and_wake(group, cause),
             }
         }
         causes.add_reason_and_wake(group, no_nodes_reason(cluster, app));

@@ -56,9 +56,9 @@ impl SchedulingRound<'_> {
             }
         }
         // A timed-out reservation may be blocked by others that have timed out too: expire those.
-        for (id, group, blocked) in stalled {
+        for (id, group, cause) in stalled {
             if let Some(reservation) = self.cluster.take_reservation(id) {
-                let holders = self.blocking_holders(id, group, blocked, &unreserved(self.cluster));
+                let holders = self.blocking_holders(id, group, cause, &unreserved(self.cluster));
                 self.cluster.restore_reservation(id, reservation);
                 self.expire_if_stalled(id, &holders);
             }
@@ -83,7 +83,7 @@ impl SchedulingRound<'_> {
         }
         // Work with constraints that Allot does not model holds a reservation only if the cluster's
         // own scheduler made it, having checked them.
-        if own.check_limits(cluster, app).is_err_and(|blocked| blocked != BlockReason::NotModelled)
+        if own.check_limits(cluster, app).is_err_and(|cause| cause != BlockReason::NotModelled)
             || !own.satisfies_affinity(cluster, app)
         {
             return Err(None);
@@ -124,8 +124,8 @@ impl SchedulingRound<'_> {
             return false;
         };
         let (reserved, search) = (cluster.nodes.reserved(), &mut self.search);
-        let work = Placer::new(cluster, &mut self.feasibility, app, group, TierScope::Own);
-        let found = work.plan_all(&Plan::over(cluster), &mut |plan, request| {
+        let placer = Placer::new(cluster, &mut self.feasibility, app, group, TierScope::Own);
+        let found = placer.plan_all(&Plan::over(cluster), &mut |plan, request| {
             fill(search, &reserved, plan, request)
         });
         // If the application's own driver may be what kept it off a node, the failure says nothing
@@ -152,7 +152,7 @@ impl SchedulingRound<'_> {
     /// expires those reservations if they have timed out.
     pub(super) fn expire_blocking_reservations(&mut self, stuck: Vec<BlockedGroup>) {
         let (mut base, mut known) = (None, HashMap::<_, Vec<AppId>>::new());
-        for (id, group, blocked) in stuck {
+        for (id, group, cause) in stuck {
             let reserving = &self.cluster.apps.reserving;
             if reserving.is_empty() || reserving.contains(id.0) {
                 continue;
@@ -161,7 +161,7 @@ impl SchedulingRound<'_> {
             let holders =
                 class.as_ref().and_then(|class| known.get(class)).cloned().unwrap_or_else(|| {
                     let base = base.get_or_insert_with(|| unreserved(self.cluster));
-                    let holders = self.blocking_holders(id, group, blocked, base);
+                    let holders = self.blocking_holders(id, group, cause, base);
                     known.extend(class.clone().map(|class| (class, holders.clone())));
                     holders
                 });
@@ -189,18 +189,19 @@ impl SchedulingRound<'_> {
         &mut self,
         id: AppId,
         group: GroupId,
-        blocked: BlockReason,
+        cause: BlockReason,
         base: &Plan,
     ) -> Vec<AppId> {
         let cluster = &*self.cluster;
         let Some(app) = cluster.apps.get(id).filter(|app| app.group(group).pending > 0) else {
             return Vec::new();
         };
-        let work = Placer::new(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
-        let Ok(plan) = work.in_free_room(&mut self.search, base) else { return Vec::new() };
+        let placer =
+            Placer::new(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
+        let Ok(plan) = placer.in_free_room(&mut self.search, base) else { return Vec::new() };
         let mut holders: RoaringBitmap =
             plan.nodes().filter_map(|node| Some(cluster.nodes.holders.get(&node)?.0)).collect();
-        if let Some(below) = blocked.queue().and_then(|queue| cluster.apps.by_queue.get(&queue)) {
+        if let Some(below) = cause.queue().and_then(|queue| cluster.apps.by_queue.get(&queue)) {
             holders |= below & &*cluster.apps.reserving;
         }
         holders.into_iter().map(AppId).collect()

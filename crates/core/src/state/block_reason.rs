@@ -193,13 +193,12 @@ impl BlockReason {
                 format!("{user} already runs the {most} that {} allows each user", path(queue))
             }
             Self::Max { queue, scope, resource } => {
-                let cap = cluster.limits.of(queue, scope).and_then(|limits| limits.cap(resource));
-                let (queue, name, noun) =
-                    (path(queue), cluster.catalog.name(resource), noun(resource));
-                let Some(cap) = cap.filter(|cap| !cap.forbids) else {
+                let own = cluster.limits.of(queue, scope).and_then(|limits| limits.max(resource));
+                let (queue, noun) = (path(queue), noun(resource));
+                let Some(own) = own.filter(|max| !max.forbids) else {
                     return format!("{queue} is closed to {noun} {place}: its max is 0");
                 };
-                let max = named_amount(name, cap.amount);
+                let max = named_amount(cluster.catalog.name(resource), own.amount);
                 format!("{queue} has too little left of its max of {max} {place} for {work}")
             }
             Self::UserMax { queue, resource, .. } | Self::UserFactor { queue, resource, .. } => {

@@ -72,13 +72,13 @@ impl Partitions {
             let subject = IssueSubject::Partition(spec.name.clone());
             if spec.name.is_default() {
                 if spec.selector.is_some() || !spec.exclusive {
-                    faults.push(subject.finding(
+                    faults.push(subject.issue(
                         "is the nodes that no other partition claims, and cannot have a selector or be shared",
                     ));
                 }
                 partitions.list[PartitionId::DEFAULT.index()].policy = spec.policy;
             } else if partitions.id(&spec.name).is_some() {
-                faults.push(subject.finding("is defined twice"));
+                faults.push(subject.issue("is defined twice"));
             } else {
                 let (selector, shared) = (spec.selector.clone(), !spec.exclusive);
                 let plain = plain(spec.name.clone());

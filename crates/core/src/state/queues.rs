@@ -80,8 +80,8 @@ impl Queue {
             QuotaAccounting::Admitted { reported } => Some(reported.names()),
         };
         let limited = self.quotas().flat_map(|q| q.guaranteed.resources().chain(q.max.resources()));
-        let capped = sharings(&self.spec).flat_map(|sharing| sharing.user_max.names());
-        limited.chain(reported.into_iter().flatten()).chain(capped)
+        let per_user = sharings(&self.spec).flat_map(|sharing| sharing.user_max.names());
+        limited.chain(reported.into_iter().flatten()).chain(per_user)
     }
 
     fn quotas(&self) -> impl Iterator<Item = &Quota> {
@@ -203,7 +203,7 @@ impl QueueTree {
         let mut tree = Self { owner, placement, ..Self::default() };
         for spec in std::iter::once(root).chain(specs) {
             let subject = IssueSubject::Queue(spec.path.clone());
-            tree.add(spec, partitions, &mut |fault| faults.push(subject.clone().finding(fault)));
+            tree.add(spec, partitions, &mut |fault| faults.push(subject.clone().issue(fault)));
         }
         tree
     }

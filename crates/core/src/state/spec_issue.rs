@@ -23,7 +23,7 @@ pub enum IssueSubject {
 
 impl IssueSubject {
     /// An issue whose message is the subject's name followed by `text`.
-    pub(crate) fn finding(self, text: impl std::fmt::Display) -> SpecIssue {
+    pub(crate) fn issue(self, text: impl std::fmt::Display) -> SpecIssue {
         let message = match &self {
             Self::Cluster => format!("the cluster {text}"),
             Self::Partition(name) => format!("partition `{}` {text}", excerpt(name.as_str())),
@@ -35,9 +35,9 @@ impl IssueSubject {
     }
 }
 
-/// The messages of `findings`, on one line.
-pub fn join_messages(findings: &[SpecIssue]) -> String {
-    findings.iter().map(|finding| finding.message.as_str()).collect::<Vec<_>>().join("; ")
+/// The messages of `issues`, on one line.
+pub fn join_messages(issues: &[SpecIssue]) -> String {
+    issues.iter().map(|issue| issue.message.as_str()).collect::<Vec<_>>().join("; ")
 }
 
 /// The known name most like `name`, if one is close enough for `name` to be a typo.

@@ -1,6 +1,6 @@
 //! What each queue holds and wants, across the cluster and on each partition.
 //!
-//! Invariant: a queue's figures include those of every queue below it. Limits are kept elsewhere.
+//! Invariant: a queue's usage includes that of every queue below it. Limits are kept elsewhere.
 
 use imbl::OrdMap;
 

@@ -5,7 +5,7 @@ use allot_model::spec::QuotaAccounting;
 use crate::prelude::*;
 
 impl Cluster {
-    /// Charges what each namespace's quota has counted: the count that it reports, else the pods that exist.
+    /// Charges what each namespace's quota has counted: as reported, else the pods that exist.
     pub(super) fn charge_created(&mut self) {
         let tree = self.tree.clone();
         let leaves = tree.iter().filter(|(_, queue)| queue.children.is_empty());

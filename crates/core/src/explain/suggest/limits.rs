@@ -40,10 +40,10 @@ impl Suggester<'_> {
             let known = lifted.len();
             let app = state.apps.get(diagnosis.id)?;
             for (violation, _) in violations(&state, app, diagnosis.group, partition) {
-                let blocked = violation.blocked;
+                let cause = violation.cause;
                 // A queue that would be created on demand cannot be changed yet.
-                diagnosis.original.tree.id(diagnosis.before.tree.path(blocked.limiter()?))?;
-                lifted.insert(blocked, raise(diagnosis.before, blocked, None)?.0);
+                diagnosis.original.tree.id(diagnosis.before.tree.path(cause.limiter()?))?;
+                lifted.insert(cause, raise(diagnosis.before, cause, None)?.0);
             }
             if lifted.len() == known {
                 return None;
@@ -54,8 +54,8 @@ impl Suggester<'_> {
                 // Restore the limits, so that `held` finds each as a violation, with its usage.
                 (state.tree, state.limits) =
                     (diagnosis.before.tree.clone(), diagnosis.before.limits.clone());
-                let held = |blocked| self.held(&state, blocked, partition);
-                let to_usage = |&blocked| raise(diagnosis.before, blocked, Some(held(blocked)?));
+                let held = |cause| self.held(&state, cause, partition);
+                let to_usage = |&cause| raise(diagnosis.before, cause, Some(held(cause)?));
                 return lifted.keys().map(to_usage).collect();
             }
             state.take_own_reservation(diagnosis.id, diagnosis.group);
@@ -63,15 +63,10 @@ impl Suggester<'_> {
         None
     }
 
-    /// What counts against the limit in `blocked`.
-    fn held(
-        &self,
-        state: &Cluster,
-        blocked: BlockReason,
-        partition: PartitionId,
-    ) -> Option<Amount> {
-        let account = state.usages.account(blocked.limiter()?);
-        match blocked {
+    /// What counts against the limit in `cause`.
+    fn held(&self, state: &Cluster, cause: BlockReason, partition: PartitionId) -> Option<Amount> {
+        let account = state.usages.account(cause.limiter()?);
+        match cause {
             BlockReason::ApplicationCap { .. } => Some(account.running_apps.into()),
             BlockReason::UserApplicationCap { .. } => {
                 Some(account.users.get(&self.app.meta.user)?.running_apps.into())
@@ -79,7 +74,7 @@ impl Suggester<'_> {
             BlockReason::Closed { .. } => Some(0),
             _ => {
                 let app = state.apps.get(self.diagnosis.id)?;
-                let find_held = |violation: Violation| match violation.blocked == blocked {
+                let find_held = |violation: Violation| match violation.cause == cause {
                     true => ControlFlow::Break(violation.held),
                     false => ControlFlow::Continue(()),
                 };
@@ -92,16 +87,16 @@ impl Suggester<'_> {
     }
 }
 
-/// The change that raises the limit in `blocked` to `to`, or removes it for `None`, and its
+/// The change that raises the limit in `cause` to `to`, or removes it for `None`, and its
 /// description.
 fn raise(
     cluster: &Cluster,
-    blocked: BlockReason,
+    cause: BlockReason,
     to: Option<Amount>,
 ) -> Option<(WhatIfChange, String)> {
-    let (queue, scope) = (blocked.limiter()?, blocked.scope());
+    let (queue, scope) = (cause.limiter()?, cause.scope());
     let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));
-    let name = blocked.resource().map(|id| cluster.catalog.name(id));
+    let name = cause.resource().map(|id| cluster.catalog.name(id));
     let (most, count) = (to.unwrap_or(0), to.map(|to| to.try_into().unwrap_or(u32::MAX)));
     // Rounds a factor or percentage up to two decimals, so that it is easy to type.
     let part = |whole: Amount, per: Amount| {
@@ -109,9 +104,9 @@ fn raise(
         let millionths = to.saturating_mul(per * 100).div_ceil(whole).saturating_mul(10_000);
         Some(Factor::from_millionths(millionths.try_into().unwrap_or(u64::MAX)))
     };
-    let (setting, words) = match (blocked, name) {
+    let (setting, words) = match (cause, name) {
         (BlockReason::Max { resource, .. }, Some(name)) => {
-            let was = cluster.limits.of(queue, scope)?.cap(resource)?.amount;
+            let was = cluster.limits.of(queue, scope)?.max(resource)?.amount;
             let (noun, was, most) = (resource_noun(name), amount(name, was), amount(name, most));
             let words = format!("the {noun} max of {path} {place} from {was} to {most}");
             (QueueSetting::Max(Some(name.clone()), to.map(Max::Amount)), words)

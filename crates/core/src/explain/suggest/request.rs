@@ -114,7 +114,7 @@ impl Suggester<'_> {
         }
         let app = whole.apps.get(diagnosis.id)?;
         for (violation, needed) in violations(&whole, app, group, partition) {
-            let resource = violation.blocked.resource()?;
+            let resource = violation.cause.resource()?;
             let (each, tasks) = (self.shape().demand.get(resource), Amount::from(self.wanted()));
             let others = needed.saturating_sub(each * tasks);
             let left = violation.limit.saturating_sub(violation.held).saturating_sub(others);

@@ -129,8 +129,9 @@ impl SchedulingRound<'_> {
     ) -> Option<Plan> {
         let (cluster, search) = (&*self.cluster, &mut self.search);
         let (app, now) = (cluster.apps.get(id)?, cluster.now_or_zero());
-        let work = Placer::new(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
-        let found = work.plan_all(base, &mut |plan, request| {
+        let placer =
+            Placer::new(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
+        let found = placer.plan_all(base, &mut |plan, request| {
             let partition = request.tier.partition;
             let preemptor = Preemptor::of(cluster, app, request.group, partition);
             let delay = cluster.partitions.policy_of(partition).preempt_after;
@@ -194,10 +195,8 @@ impl SchedulingRound<'_> {
 
 /// Whether the waiting tasks of `group` have the right to preempt anywhere at `now`.
 pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: ClusterTime) -> bool {
-    let cannot_preempt = |(_, member): (_, &TaskGroup)| {
-        member.shape.never_preempts || member.shape.gate_reason.is_some()
-    };
-    !app.groups_starting_with(group).any(cannot_preempt)
+    let mut shapes = app.groups_starting_with(group).map(|(_, member)| &member.shape);
+    shapes.all(|shape| !shape.never_preempts && shape.gate_reason.is_none())
         && app.group(group).partitions.iter().any(|&partition| {
             app.group(group).has_waited(cluster.partitions.policy_of(partition).preempt_after, now)
                 && Preemptor::of(cluster, app, group, partition).is_some()
@@ -225,9 +224,9 @@ fn place_with_victims(
         let free = finder.next(request, search, plan, |_| true);
         let node =
             free.or_else(|| victim_search.make_room(candidates, plan)).ok_or(request.no_room())?;
-        while let Err(blocked) = request.admitted(plan) {
-            if !victim_search.evict_under_max(candidates, plan, blocked) {
-                return Err(blocked);
+        while let Err(cause) = request.admitted(plan) {
+            if !victim_search.evict_under_max(candidates, plan, cause) {
+                return Err(cause);
             }
         }
         request.place(plan, node);
@@ -270,13 +269,13 @@ fn preemption_event(cluster: &Cluster, id: TaskId, preemptor: AppId) -> Option<E
     } else {
         (PreemptionReason::Guarantee, format!("{queue} is below its guarantee"))
     };
-    let predicate = EventText::on_node("was preempted", &task.node, &format!(" for {app}: {why}"));
-    let event = task.with(cluster, EventKind::Preempted, predicate);
+    let text = EventText::on_node("was preempted", &task.node, &format!(" for {app}: {why}"));
+    let event = task.with(cluster, EventKind::Preempted, text);
     Some(Event { preemptor: Some(report::Preemptor { app, queue, reason }), ..event })
 }
 
 /// Counts a preemption against `app`, and keeps its event. With an external runtime, the events of
-/// the latest instant are kept even beyond the cap: those evictions have yet to be carried out.
+/// the latest instant are kept even beyond the limit: those evictions have yet to be carried out.
 fn record_preemption(app: &mut App, event: Option<Arc<Event>>, has_external_runtime: bool) {
     app.preempted = app.preempted.saturating_add(1);
     app.preemptions.extend(event);

@@ -86,16 +86,16 @@ impl<'a> VictimSearch<'a> {
         found
     }
 
-    /// Evicts the cheapest victim that counts against the max in `blocked`. False if there is none.
+    /// Evicts the cheapest victim that counts against the max in `cause`. False if there is none.
     pub fn evict_under_max(
         &mut self,
         candidates: &mut CandidateNodes,
         plan: &mut Plan,
-        blocked: BlockReason,
+        cause: BlockReason,
     ) -> bool {
-        let BlockReason::Max { queue, scope, resource } = blocked else { return false };
+        let BlockReason::Max { queue, scope, resource } = cause else { return false };
         let tree = &self.request.cluster.tree;
-        let victims = candidates.under_max.entry(blocked).or_insert_with(|| {
+        let victims = candidates.under_max.entry(cause).or_insert_with(|| {
             let counts = |on_node: &VictimOnNode| {
                 on_node.held.get(resource) > 0
                     && (on_node.victim.class != VictimClass::Borrower

@@ -83,12 +83,12 @@ impl Cluster {
     /// Percentages of the capacity refuse nothing, since clusters grow.
     fn over_absolute_max(&self, queue: QueueId, scope: Scope, demand: &Amounts) -> Option<Reason> {
         demand.iter().find_map(|(resource, needed)| {
-            let caps = self.caps(queue, scope, resource);
-            let (step, cap) = caps
-                .filter(|(_, cap)| cap.absolute && cap.amount < needed)
-                .min_by_key(|(_, cap)| (cap.amount, !cap.forbids))?;
+            let maxima = self.maxima(queue, scope, resource);
+            let (step, max) = maxima
+                .filter(|(_, max)| max.absolute && max.amount < needed)
+                .min_by_key(|(_, max)| (max.amount, !max.forbids))?;
             let name = self.catalog.name(resource);
-            let (whole, limit) = (named_amount(name, needed), named_amount(name, cap.amount));
+            let (whole, limit) = (named_amount(name, needed), named_amount(name, max.amount));
             let (queue, place) = (self.tree.path(step.queue), self.scope_phrase(step.scope));
             let message = format!(
                 "The gang needs {whole} at once, but the {name} max of {queue} {place} is {limit}"
@@ -97,9 +97,9 @@ impl Cluster {
                 queue: Some(queue.clone()),
                 partition: self.scope_name(step.scope),
                 resource: Some(name.clone()),
-                limit: Some(cap.amount),
+                limit: Some(max.amount),
                 needed: Some(needed),
-                short_by: Some(needed - cap.amount),
+                short_by: Some(needed - max.amount),
                 ..Reason::new(GangOverMax, message)
             })
         })

@@ -86,8 +86,8 @@ impl Cluster {
         next.change_app(id, |app| app.groups.push(group));
         next.add_pending(id, index, spec.pending);
         let tasks = count(spec.pending.into(), "more task");
-        let predicate = EventText::plain(format!("asked for {tasks}, as `{name}`"));
-        next.record_app(id, EventKind::Submitted, predicate);
+        let text = EventText::plain(format!("asked for {tasks}, as `{name}`"));
+        next.record_app(id, EventKind::Submitted, text);
         next.changed();
         *self = next;
         Ok(())

@@ -10,7 +10,7 @@ impl Cluster {
     /// rejected, with the reason; the error is for one that cannot be recorded at all.
     pub fn submit(&mut self, spec: AppSpec) -> Result<(), SpecIssue> {
         let subject = || IssueSubject::App(spec.id.clone());
-        let ids = self.register(&spec).map_err(|fault| subject().finding(fault))?;
+        let ids = self.register(&spec).map_err(|fault| subject().issue(fault))?;
         self.insert_app(ids, spec);
         Ok(())
     }

@@ -19,7 +19,7 @@ impl Cluster {
         let Some(id) = self.nodes.id(node) else { return Ok(()) };
         let names = tasks.iter().flat_map(|task| task.resources.names());
         self.register_resources(names)
-            .map_err(|fault| IssueSubject::Node(node.into()).finding(fault))?;
+            .map_err(|fault| IssueSubject::Node(node.into()).issue(fault))?;
         let mut foreign = ForeignTasks::default();
         for task in tasks {
             foreign.held.add(&self.catalog.vector(&task.resources));

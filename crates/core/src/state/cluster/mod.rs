@@ -56,7 +56,7 @@ pub struct Cluster {
     /// unknown.
     pub(crate) lists_tasks: bool,
     /// All the usage that has come without tasks.
-    pub(crate) figures: Arc<ReportedUsage>,
+    pub(crate) reported_usage: Arc<ReportedUsage>,
     version: u64,
     revision: Revision,
 }
@@ -80,7 +80,7 @@ impl Cluster {
         let mut cluster = Self::configure(spec.config, Arc::default(), &mut faults);
         cluster.add_nodes(spec.nodes, &mut faults);
         faults.extend(spec.apps.into_iter().filter_map(|app| cluster.submit(app).err()));
-        cluster.charge_figures(spec.figures, &mut faults);
+        cluster.charge_reported(spec.figures, &mut faults);
         if faults.is_empty() { Ok(cluster) } else { Err(faults) }
     }
 
@@ -93,7 +93,7 @@ impl Cluster {
         let tree = Arc::new(QueueTree::new(config, &mut partitions, faults));
         let nodes = Nodes::default();
         let mut cluster = Self {
-            limits: ResolvedLimits::new(&tree, &catalog, nodes.pools()),
+            limits: ResolvedLimits::new(&tree, &catalog, nodes.totals()),
             usages: UsageTable::new(&tree),
             partitions: Arc::new(partitions),
             tree: tree.clone(),
@@ -107,13 +107,13 @@ impl Cluster {
             log: EventLog::default(),
             mode: Mode::ReadOnly,
             lists_tasks: true,
-            figures: Arc::default(),
+            reported_usage: Arc::default(),
             version: 0,
             revision: Revision::default(),
         };
         for (_, queue) in tree.iter() {
             if let Err(fault) = cluster.add_to_catalog(queue.resources()) {
-                faults.push(queue.subject().finding(fault));
+                faults.push(queue.subject().issue(fault));
             }
         }
         cluster
@@ -172,12 +172,12 @@ impl Cluster {
 
     /// Works out all limits again, after a change to the queues.
     fn resolve_limits(&mut self) {
-        self.limits = ResolvedLimits::new(&self.tree, &self.catalog, self.nodes.pools());
+        self.limits = ResolvedLimits::new(&self.tree, &self.catalog, self.nodes.totals());
     }
 
     /// Works out again the limits that rest on a capacity or a set of resources that has changed.
     fn refresh_limits(&mut self) {
-        self.limits.refresh(&self.tree, &self.catalog, self.nodes.pools());
+        self.limits.refresh(&self.tree, &self.catalog, self.nodes.totals());
     }
 
     /// Applies `change` to a copy, and keeps the copy only if it reports no fault.

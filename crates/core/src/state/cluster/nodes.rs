@@ -109,7 +109,7 @@ impl Cluster {
             let outcome = if seen.insert(node.name.clone()) {
                 self.add_node(node, &mut node_changes)
             } else {
-                Err(IssueSubject::Node(node.name).finding("is given twice"))
+                Err(IssueSubject::Node(node.name).issue("is given twice"))
             };
             let Err(fault) = outcome else { continue };
             // Report a cluster-wide fault once, though each further node would meet it too.
@@ -132,9 +132,9 @@ impl Cluster {
 
     fn add_node(&mut self, node: NodeSpec, changed: &mut NodeChanges) -> Result<(), SpecIssue> {
         let subject = || IssueSubject::Node(node.name.clone());
-        check_name(&node.name).map_err(|fault| subject().finding(fault))?;
+        check_name(&node.name).map_err(|fault| subject().issue(fault))?;
         let partition = self.partition_for(&node)?;
-        self.add_to_catalog(node.resources.names()).map_err(|fault| subject().finding(fault))?;
+        self.add_to_catalog(node.resources.names()).map_err(|fault| subject().issue(fault))?;
 
         changed.add(self.nodes.named(&node.name), &node, partition);
         let changes =
@@ -174,12 +174,12 @@ impl Cluster {
     }
 
     fn partition_for(&mut self, node: &NodeSpec) -> Result<PartitionId, SpecIssue> {
-        let at_node = |fault| IssueSubject::Node(node.name.clone()).finding(fault);
+        let at_node = |fault| IssueSubject::Node(node.name.clone()).issue(fault);
         match self.partitions.match_node(node).map_err(at_node)? {
             PartitionMatch::Known(id) => Ok(id),
             PartitionMatch::NewValue(value) => {
                 let added = Arc::make_mut(&mut self.partitions).add_value(value);
-                added.map_err(|fault| IssueSubject::Cluster.finding(fault))
+                added.map_err(|fault| IssueSubject::Cluster.issue(fault))
             }
             PartitionMatch::FirstAssigned(id) => {
                 Arc::make_mut(&mut self.partitions).set_mixed(id);

@@ -75,7 +75,7 @@ impl Cluster {
             let reports = touched.into_iter().filter_map(|name| cluster.report_of(name)).collect();
             for (name, overrides) in all {
                 if let Err(fault) = check_name(&name) {
-                    faults.push(IssueSubject::Node(name.clone()).finding(fault));
+                    faults.push(IssueSubject::Node(name.clone()).issue(fault));
                 }
                 match overrides.is_empty() {
                     true => cluster.overrides.set.remove(name.as_str()),

@@ -13,7 +13,7 @@ impl Cluster {
         for partition in self.partitions.in_order().to_vec() {
             let scope = Scope::Partition(partition);
             let [old, new] =
-                [before, self.nodes.pools()].map(|pools| &pools.get(scope).ready.capacity);
+                [before, self.nodes.totals()].map(|totals| &totals.get(scope).ready.capacity);
             if !old.iter().eq(new.iter()) {
                 let name = self.partition_name(partition);
                 self.apply_percent_quotas(QueueId::ROOT, &name, Quota::clone_from);

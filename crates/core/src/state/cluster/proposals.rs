@@ -38,7 +38,7 @@ impl Cluster {
         }
         if !nodes.is_empty() {
             next.register_nodes(nodes).map_err(|faults| bad_parameter("with", &faults))?;
-            next.rescale_quotas(self.nodes.pools());
+            next.rescale_quotas(self.nodes.totals());
         }
         for change in &changes {
             done.push(next.apply_change(change).map_err(|error| {
@@ -55,7 +55,7 @@ impl Cluster {
 
     /// On an error the cluster may be left half changed.
     pub(crate) fn apply_change(&mut self, change: &WhatIfChange) -> Result<String, QueryError> {
-        let before = self.nodes.pools().clone();
+        let before = self.nodes.totals().clone();
         let done = match change {
             WhatIfChange::Queue { queue, partition, setting } => {
                 self.set_queue(queue, partition.as_ref(), setting)?;
@@ -131,7 +131,7 @@ impl Cluster {
         let tree = self.tree.clone();
         let register = || Some(self.add_to_catalog(tree.get(id).resources()).err()?.into());
         if let Some(cause) = fault.or_else(register) {
-            return Err(bad_parameter("change", &[tree.get(id).subject().finding(cause)]));
+            return Err(bad_parameter("change", &[tree.get(id).subject().issue(cause)]));
         }
         if tree.get(id).limits_users && !had_accounts {
             let config = self.describe_config();

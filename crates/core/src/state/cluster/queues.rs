@@ -13,7 +13,7 @@ impl Cluster {
             let paths: Vec<_> = queues.iter().map(|queue| queue.path.clone()).collect();
             for spec in queues {
                 let subject = IssueSubject::Queue(spec.path.clone());
-                cluster.put_queue(spec, &mut |fault| faults.push(subject.clone().finding(fault)));
+                cluster.put_queue(spec, &mut |fault| faults.push(subject.clone().issue(fault)));
             }
             // Most changes are to an owner's count of usage, which moves no limit and no task.
             let settled = paths.iter().all(|path| {

@@ -27,7 +27,7 @@ impl Cluster {
                     next.charge_foreign(node, foreign.clone());
                 }
             }
-            next.charge_figures(ReportedUsage::clone(&self.figures), &mut faults);
+            next.charge_reported(ReportedUsage::clone(&self.reported_usage), &mut faults);
         }
         if !faults.is_empty() {
             return Err(faults);
@@ -107,7 +107,7 @@ impl Cluster {
         if is_misplaced && app.meta.observation.is_none() && !app.state().has_ended() {
             let cause =
                 format!("has live applications, such as `{}`, so it must stay a leaf", app.meta.id);
-            return Err(IssueSubject::Queue(named.clone()).finding(cause));
+            return Err(IssueSubject::Queue(named.clone()).issue(cause));
         }
         // One that has ended is still listed under the queue that it ran in.
         let path = if app.meta.observation.is_some() { path } else { named.clone() };
@@ -191,8 +191,8 @@ impl Cluster {
             let account = self.usages.account(id);
             account.running_apps + account.waiting_apps > 0
                 || !self.usages.usage(id, Scope::Cluster).is_idle()
-                || self.figures.queues.iter().any(|queue| path.contains(&queue.path))
-                || self.figures.users.iter().any(|user| path.contains(&user.path))
+                || self.reported_usage.queues.iter().any(|queue| path.contains(&queue.path))
+                || self.reported_usage.users.iter().any(|user| path.contains(&user.path))
         })
     }
 }

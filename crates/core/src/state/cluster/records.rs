@@ -81,13 +81,14 @@ impl Cluster {
         let is_same_tree =
             Arc::ptr_eq(&self.tree, &old.tree) && Arc::ptr_eq(&self.partitions, &old.partitions);
         let config = (!is_same_tree).then(|| self.describe_config());
-        let is_same_usage = Arc::ptr_eq(&self.figures, &old.figures) || self.figures == old.figures;
+        let is_same_usage = Arc::ptr_eq(&self.reported_usage, &old.reported_usage)
+            || self.reported_usage == old.reported_usage;
         let overrides = self.overrides_since(old).into_iter();
         let overrides = overrides.map(|(name, _, set)| (name, (!set.is_empty()).then_some(set)));
         let mut delta = Delta {
             counters: self.counters(),
             config: config.filter(|config| earlier.is_none() || *config != old.describe_config()),
-            figures: (!is_same_usage).then(|| ReportedUsage::clone(&self.figures)),
+            figures: (!is_same_usage).then(|| ReportedUsage::clone(&self.reported_usage)),
             nodes: self.reports_since(old),
             overrides: overrides.collect(),
             ..Delta::default()
@@ -191,9 +192,9 @@ impl Cluster {
             faults.extend(adopted.err());
         }
         if !tasks.is_empty() {
-            faults.push(IssueSubject::Cluster.finding("has tasks of no application"));
+            faults.push(IssueSubject::Cluster.issue("has tasks of no application"));
         }
-        cluster.charge_figures(figures.unwrap_or_default(), &mut faults);
+        cluster.charge_reported(figures.unwrap_or_default(), &mut faults);
         let past_last = cluster.apps.records.get_max().map_or(0, |(id, _)| id.0.saturating_add(1));
         cluster.apps.next_id = counters.next_app.max(past_last);
         (cluster.log.latest, cluster.log.dropped) = (counters.latest_event, counters.latest_event);
@@ -211,7 +212,7 @@ impl Cluster {
         let AppRecord { spec, submitted, changed, ended, cancelled, arrivals, .. } = record;
         let subject = IssueSubject::App(spec.id.clone());
         let names = spec.groups.iter().flat_map(|group| group.resources.names());
-        self.add_to_catalog(names).map_err(|fault| subject.clone().finding(fault))?;
+        self.add_to_catalog(names).map_err(|fault| subject.clone().issue(fault))?;
         let is_summed = spec.observed.as_ref().is_some_and(|observed| observed.totals.is_some());
         let group = |(spec, (cancelled, arrivals)): (&GroupSpec, (u32, Vec<_>))| {
             let pending = if is_summed { 0 } else { spec.pending };
@@ -230,7 +231,7 @@ impl Cluster {
         let tasks: Tasks = tasks.map(|(number, record)| (number, task(record))).collect();
         let is_whole = groups.len() == spec.groups.len() && !self.has_app(&spec.id);
         if !is_whole || tasks.values().any(|task| task.group.index() >= groups.len()) {
-            return Err(subject.finding("has records that do not agree"));
+            return Err(subject.issue("has records that do not agree"));
         }
         let (rejected, message) = (ended == Some(AppState::Rejected), spec.message.clone());
         // Without its lease, one that is between tasks would read as ended. The clock renews it.

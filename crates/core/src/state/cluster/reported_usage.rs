@@ -9,24 +9,24 @@ use crate::prelude::*;
 impl Cluster {
     /// Adds usage that has no tasks. If any queue's usage comes this way, which queue uses which
     /// node is unknown, and reports say so.
-    pub(super) fn charge_figures(&mut self, reported: ReportedUsage, faults: &mut Vec<SpecIssue>) {
+    pub(super) fn charge_reported(&mut self, reported: ReportedUsage, faults: &mut Vec<SpecIssue>) {
         for node in &reported.nodes {
             let subject = || IssueSubject::Node(node.name.clone());
-            faults.extend(self.charge_node(node).err().map(|fault| subject().finding(fault)));
+            faults.extend(self.charge_node(node).err().map(|fault| subject().issue(fault)));
         }
         for sums in &reported.partitions {
             let subject = || IssueSubject::Partition(sums.name.clone());
-            faults.extend(self.charge_partition(sums).err().map(|fault| subject().finding(fault)));
+            faults.extend(self.charge_partition(sums).err().map(|fault| subject().issue(fault)));
         }
         for queue in &reported.queues {
             let subject = || IssueSubject::Queue(queue.path.clone());
-            faults.extend(self.charge_queue(queue).err().map(|fault| subject().finding(fault)));
+            faults.extend(self.charge_queue(queue).err().map(|fault| subject().issue(fault)));
         }
         for user in &reported.users {
             let subject = || IssueSubject::Queue(user.path.clone());
-            faults.extend(self.charge_user(user).err().map(|fault| subject().finding(fault)));
+            faults.extend(self.charge_user(user).err().map(|fault| subject().issue(fault)));
         }
-        let kept = Arc::make_mut(&mut self.figures);
+        let kept = Arc::make_mut(&mut self.reported_usage);
         kept.nodes.extend(reported.nodes);
         kept.partitions.extend(reported.partitions);
         kept.queues.extend(reported.queues);

@@ -15,7 +15,7 @@ impl Cluster {
             config: self.describe_config(),
             nodes: nodes.map(|(_, node)| self.describe_node(node)).collect(),
             apps: self.apps.records.values().map(|app| self.describe_app(app)).collect(),
-            figures: ReportedUsage::clone(&self.figures),
+            figures: ReportedUsage::clone(&self.reported_usage),
         };
         spec.figures.nodes.extend(self.describe_foreign());
         self.keep_idle_resources(&mut spec);
@@ -62,7 +62,7 @@ impl Cluster {
         for task in app.tasks.values() {
             spec.groups[task.group.index()].running.push(self.describe_task(task));
         }
-        let message = app.blocked.map(|(group, blocked)| blocked.describe(self, app, group));
+        let message = app.blocked.map(|(group, cause)| cause.describe(self, app, group));
         let observed = spec.observed.or_else(|| self.own_observation(app));
         AppSpec { message: message.or(spec.message), observed, ..spec }
     }

@@ -18,7 +18,7 @@ impl Cluster {
         };
         let names = spec.groups.iter().flat_map(|group| group.resources.names());
         self.register_resources(names)
-            .map_err(|fault| IssueSubject::App(spec.id.clone()).finding(fault))?;
+            .map_err(|fault| IssueSubject::App(spec.id.clone()).issue(fault))?;
         let options = AppOptions::of(&spec);
         let shape = |group| self.group(group, meta.queue, options.as_deref());
         let groups: Vec<_> = spec.groups.iter().map(shape).collect();

@@ -47,17 +47,17 @@ impl TaskEvent {
         self.with(cluster, self.kind(), EventText::on_node(verb, &self.node, end))
     }
 
-    /// An event about the same task, whose message is its name followed by `predicate`.
-    pub fn with(&self, cluster: &Cluster, kind: EventKind, mut predicate: EventText) -> Event {
+    /// An event about the same task, whose message is its name followed by `text`.
+    pub fn with(&self, cluster: &Cluster, kind: EventKind, mut text: EventText) -> Event {
         let task = format!("Task {}", self.number);
         let subject = format!("{task} of {}", self.meta.id);
-        predicate.parts.task = Some(task);
+        text.parts.task = Some(task);
         Event {
             task: Some(self.number),
             node: Some(self.node.to_string()),
             partition: Some(self.partition.clone()),
             resources: cluster.catalog.sparse(&self.shape.demand),
-            ..about(&self.meta, event(kind, &subject, predicate))
+            ..about(&self.meta, event(kind, &subject, text))
         }
     }
 }
@@ -78,11 +78,11 @@ impl Cluster {
         Some(event)
     }
 
-    /// Logs an event whose message is the application's id followed by `predicate`.
-    pub(crate) fn record_app(&mut self, id: AppId, kind: EventKind, predicate: EventText) {
+    /// Logs an event whose message is the application's id followed by `text`.
+    pub(crate) fn record_app(&mut self, id: AppId, kind: EventKind, text: EventText) {
         self.record(|cluster| {
             let meta = &cluster.apps.get(id)?.meta;
-            Some(about(meta, event(kind, &meta.id, predicate)))
+            Some(about(meta, event(kind, &meta.id, text)))
         });
     }
 
@@ -108,10 +108,9 @@ impl Cluster {
     /// Logs that a running task is to wait again, because of `cause`.
     pub(crate) fn record_lost(&mut self, id: TaskId, cause: &str, plural_cause: Option<&str>) {
         self.record(|cluster| {
-            let mut predicate = EventText::plain(format!("waits again: {cause}"));
-            predicate.parts.plural_action =
-                plural_cause.map(|cause| format!("wait again: {cause}"));
-            Some(cluster.task_event(id, TaskAction::Failed)?.with(cluster, Lost, predicate))
+            let mut text = EventText::plain(format!("waits again: {cause}"));
+            text.parts.plural_action = plural_cause.map(|cause| format!("wait again: {cause}"));
+            Some(cluster.task_event(id, TaskAction::Failed)?.with(cluster, Lost, text))
         });
     }
 
@@ -120,12 +119,12 @@ impl Cluster {
         for (node, held) in self.reserved_by_node(id) {
             self.record(|cluster| {
                 let (meta, node) = (&cluster.apps.get(id)?.meta, cluster.nodes.get(node)?);
-                let predicate = EventText::on_node(verb, &node.info.name, end);
+                let text = EventText::on_node(verb, &node.info.name, end);
                 Some(Event {
                     node: Some(node.info.name.to_string()),
                     partition: Some(cluster.partition_name(node.sums.partition)),
                     resources: cluster.catalog.sparse(&held),
-                    ..about(meta, event(kind, &meta.id, predicate))
+                    ..about(meta, event(kind, &meta.id, text))
                 })
             });
         }
@@ -133,9 +132,9 @@ impl Cluster {
 
     pub(crate) fn record_node(&mut self, name: &str, partition: PartitionId, change: NodeChange) {
         self.record(|cluster| {
-            let (kind, predicate) = change;
+            let (kind, text) = change;
             let partition = Some(cluster.partition_name(partition));
-            Some(Event { node: Some(name.into()), partition, ..event(kind, name, predicate) })
+            Some(Event { node: Some(name.into()), partition, ..event(kind, name, text) })
         });
     }
 

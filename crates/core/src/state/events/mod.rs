@@ -69,13 +69,13 @@ impl EventLog {
 
 /// What an event's message says after its subject, in full and as [`MessageParts`].
 pub(crate) struct EventText {
-    pub text: String,
+    pub full: String,
     pub parts: MessageParts,
 }
 
 impl EventText {
-    fn new(text: String, action: String) -> Self {
-        Self { text, parts: MessageParts { action, ..MessageParts::default() } }
+    fn new(full: String, action: String) -> Self {
+        Self { full, parts: MessageParts { action, ..MessageParts::default() } }
     }
 
     pub fn plain(text: String) -> Self {
@@ -94,9 +94,9 @@ impl EventText {
 }
 
 /// An event with only a message. The caller adds what it is about, and the log its id and time.
-pub(crate) fn event(kind: EventKind, subject: &str, predicate: EventText) -> Event {
-    let message = format!("{subject} {}", predicate.text);
-    Event { kind, message, parts: predicate.parts, ..Event::default() }
+pub(crate) fn event(kind: EventKind, subject: &str, text: EventText) -> Event {
+    let message = format!("{subject} {}", text.full);
+    Event { kind, message, parts: text.parts, ..Event::default() }
 }
 
 impl Cluster {

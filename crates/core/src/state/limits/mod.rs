@@ -15,21 +15,21 @@ use crate::prelude::*;
 pub(crate) struct ResolvedLimits(Arc<BTreeMap<Scope, Arc<ScopeLimits>>>);
 
 impl ResolvedLimits {
-    pub fn new(tree: &QueueTree, catalog: &ResourceCatalog, pools: &TotalsByScope) -> Self {
+    pub fn new(tree: &QueueTree, catalog: &ResourceCatalog, totals: &TotalsByScope) -> Self {
         let partitions = tree.iter().flat_map(|(_, queue)| queue.partition_quotas.keys());
         let mut scopes = BTreeMap::new();
         for scope in partitions.map(|&id| Scope::Partition(id)).chain([Scope::Cluster]) {
-            let resolve = || Arc::new(ScopeLimits::new(tree, catalog, scope, pools));
+            let resolve = || Arc::new(ScopeLimits::new(tree, catalog, scope, totals));
             scopes.entry(scope).or_insert_with(resolve);
         }
         Self(Arc::new(scopes))
     }
 
     /// Works out again the scopes whose size or resources have changed.
-    pub fn refresh(&mut self, tree: &QueueTree, catalog: &ResourceCatalog, pools: &TotalsByScope) {
+    pub fn refresh(&mut self, tree: &QueueTree, catalog: &ResourceCatalog, totals: &TotalsByScope) {
         for (&scope, limits) in Arc::make_mut(&mut self.0) {
-            if !limits.is_current(catalog, &pools.get(scope).ready.capacity) {
-                *limits = Arc::new(ScopeLimits::new(tree, catalog, scope, pools));
+            if !limits.is_current(catalog, &totals.get(scope).ready.capacity) {
+                *limits = Arc::new(ScopeLimits::new(tree, catalog, scope, totals));
             }
         }
     }
@@ -85,14 +85,14 @@ impl Cluster {
     }
 
     /// Every max on `resource` that binds `queue` at `scope`, nearest first.
-    pub(crate) fn caps(
+    pub(crate) fn maxima(
         &self,
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
     ) -> impl Iterator<Item = (ScopedLimits<'_>, OwnMax)> {
         self.limits_on_path(queue, scope)
-            .filter_map(move |step| Some((step, step.limits.cap(resource)?)))
+            .filter_map(move |step| Some((step, step.limits.max(resource)?)))
     }
 
     /// The queue whose `max: 0` closes `queue` at `scope`.
@@ -108,6 +108,6 @@ impl Cluster {
         scope: Scope,
         resource: ResourceId,
     ) -> Option<(ScopedLimits<'_>, OwnMax)> {
-        self.caps(queue, scope, resource).min_by_key(|(_, cap)| (cap.amount, !cap.forbids))
+        self.maxima(queue, scope, resource).min_by_key(|(_, max)| (max.amount, !max.forbids))
     }
 }

@@ -28,13 +28,13 @@ pub(crate) struct OwnMax {
 pub(crate) struct QueueLimits {
     pub guaranteed: Amounts,
     /// In resource order; a resource that is not here is unlimited.
-    pub caps: Vec<(ResourceId, OwnMax)>,
+    pub maxima: Vec<(ResourceId, OwnMax)>,
     pub closed: bool,
 }
 
 impl QueueLimits {
-    pub fn cap(&self, resource: ResourceId) -> Option<OwnMax> {
-        self.caps.iter().find(|(id, _)| *id == resource).map(|&(_, cap)| cap)
+    pub fn max(&self, resource: ResourceId) -> Option<OwnMax> {
+        self.maxima.iter().find(|(id, _)| *id == resource).map(|&(_, max)| max)
     }
 }
 
@@ -51,14 +51,14 @@ impl ScopeLimits {
         tree: &QueueTree,
         catalog: &ResourceCatalog,
         scope: Scope,
-        pools: &TotalsByScope,
+        totals: &TotalsByScope,
     ) -> Self {
-        let capacity = &pools.get(scope).ready.capacity;
+        let capacity = &totals.get(scope).ready.capacity;
         let mut resolver = Resolver { tree, scope, queues: BTreeMap::new() };
         for (resource, name) in catalog.iter() {
             let whole = exact(capacity.get(resource));
             resolver.share_out(QueueId::ROOT, (resource, name), &whole);
-            resolver.resolve_max(QueueId::ROOT, (resource, name), &whole, false);
+            resolver.limit(QueueId::ROOT, (resource, name), &whole, false);
         }
         for (id, queue) in tree.iter() {
             if queue.quota(scope).is_some_and(|quota| quota.is_closed()) {
@@ -117,13 +117,7 @@ impl Resolver<'_> {
     }
 
     /// Works out the max of `queue` and those below it. `base` is the nearest max above it.
-    fn resolve_max(
-        &mut self,
-        queue: QueueId,
-        resource: ResourceRef,
-        base: &BigRatio,
-        absolute: bool,
-    ) {
+    fn limit(&mut self, queue: QueueId, resource: ResourceRef, base: &BigRatio, absolute: bool) {
         let max =
             self.tree.get(queue).quota(self.scope).and_then(|quota| quota.max.get(resource.1));
         let own = max.map(|max| {
@@ -133,13 +127,13 @@ impl Resolver<'_> {
             };
             let rounded = self.rounded(resource.1, &amount);
             let own = OwnMax { amount: rounded, absolute, forbids: max.forbids() };
-            self.queues.entry(queue).or_default().caps.push((resource.0, own));
+            self.queues.entry(queue).or_default().maxima.push((resource.0, own));
             (amount, absolute)
         });
         let (base, absolute) =
             own.as_ref().map_or((base, absolute), |(amount, absolute)| (amount, *absolute));
         for &child in &self.tree.get(queue).children {
-            self.resolve_max(child, resource, base, absolute);
+            self.limit(child, resource, base, absolute);
         }
     }
 }

@@ -82,7 +82,7 @@ pub(crate) struct Nodes {
     pub loads: LoadIndex,
     pub utilization: Utilization,
     classes: NodeClasses,
-    pools: TotalsByScope,
+    totals: TotalsByScope,
     /// Replaced whenever a node is put or removed.
     pub revision: Revision,
     /// Replaced when the cluster is rebuilt, which may renumber its nodes.
@@ -131,17 +131,17 @@ impl Nodes {
         &self.all
     }
 
-    pub fn pools(&self) -> &TotalsByScope {
-        &self.pools
+    pub fn totals(&self) -> &TotalsByScope {
+        &self.totals
     }
 
     pub fn totals_at(&self, scope: Scope) -> &TotalsByState {
-        self.pools.get(scope)
+        self.totals.get(scope)
     }
 
     /// The capacity of the ready nodes in `scope`.
     pub fn capacity(&self, scope: Scope) -> &Amounts {
-        &self.pools.get(scope).ready.capacity
+        &self.totals.get(scope).ready.capacity
     }
 
     /// The nodes on which room is held for waiting work.
@@ -280,7 +280,7 @@ impl Nodes {
         let class = self.classes.sums_mut(id);
         class.queues.apply(sign, holder, 1, demand);
         shift(&mut class.totals);
-        self.pools.change(*partition, *state, shift);
+        self.totals.change(*partition, *state, shift);
         self.loads.set(id, Some(self.utilization.update(id, node)));
     }
 
@@ -288,16 +288,16 @@ impl Nodes {
     pub fn add_unlisted(&mut self, partition: PartitionId, mut totals: NodeTotals) {
         // A reservation with no capacity of its own is on some listed node, and is not free there.
         if totals.capacity.iter().all(|(_, amount)| amount == 0) {
-            let free = &self.pools.get(Scope::Partition(partition)).ready.free;
+            let free = &self.totals.get(Scope::Partition(partition)).ready.free;
             let mut held = Amounts::default();
             for (resource, amount) in totals.reserved.iter() {
                 held.set(resource, amount.min(free.get(resource)));
             }
-            self.pools
-                .change(partition, NodeState::Ready, |sums| sums.free.apply(Sign::Remove, &held));
+            let take = |sums: &mut NodeTotals| sums.free.apply(Sign::Remove, &held);
+            self.totals.change(partition, NodeState::Ready, take);
         }
         totals.recompute_free();
-        self.pools.change(partition, NodeState::Ready, |sums| sums.apply(Sign::Add, &totals));
+        self.totals.change(partition, NodeState::Ready, |sums| sums.apply(Sign::Add, &totals));
     }
 
     /// The caller must then call `change_load`, which copies the count to `utilization`.
@@ -314,11 +314,11 @@ impl Nodes {
         let node = Arc::make_mut(node);
         let class = &mut self.classes.sums_mut(id).totals;
         class.apply(Sign::Remove, &node.sums.totals);
-        self.pools.apply(Sign::Remove, &node.sums);
+        self.totals.apply(Sign::Remove, &node.sums);
         change(&mut node.sums.totals);
         node.sums.totals.recompute_free();
         class.apply(Sign::Add, &node.sums.totals);
-        self.pools.apply(Sign::Add, &node.sums);
+        self.totals.apply(Sign::Add, &node.sums);
         self.loads.set(id, Some(self.utilization.update(id, node)));
     }
 
@@ -354,7 +354,7 @@ impl Nodes {
     /// True if one of the node's label keys became fine-grained, which makes the node classes
     /// stale.
     fn index(&mut self, sign: Sign, id: NodeId, node: &Node) -> bool {
-        self.pools.apply(sign, &node.sums);
+        self.totals.apply(sign, &node.sums);
         self.by_partition.apply(sign, &node.sums.partition, id.0);
         self.by_state.apply(sign, &node.sums.state, id.0);
         node.info.taints.iter().for_each(|taint| self.by_taint.apply(sign, taint, id.0));

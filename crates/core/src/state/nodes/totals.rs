@@ -88,8 +88,8 @@ impl TotalsByScope {
         while self.partitions.len() <= partition.index() {
             self.partitions.push_back(self.empty.clone());
         }
-        for pool in [&mut self.cluster, &mut self.partitions[partition.index()]] {
-            change(Arc::make_mut(pool).of(state));
+        for totals in [&mut self.cluster, &mut self.partitions[partition.index()]] {
+            change(Arc::make_mut(totals).of(state));
         }
     }
 }

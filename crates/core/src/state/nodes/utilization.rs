@@ -1,4 +1,4 @@
-//! The figures by which nodes are sorted and drawn, kept in columns beside the nodes' records.
+//! The values by which nodes are sorted and drawn, kept in columns beside the nodes' records.
 //!
 //! Invariant: each is what its node's record gives. A query that must weigh every node reads them
 //! here, many times faster than it could follow a pointer to each record.
@@ -43,7 +43,7 @@ impl Utilization {
         })
     }
 
-    /// Copies the figures of `node` into the columns, and returns its dominant share in use.
+    /// Copies the usage of `node` into the columns, and returns its dominant share in use.
     pub(super) fn update(&mut self, id: NodeId, node: &Node) -> f64 {
         let mut load: f64 = 0.0;
         let (totals, columns) = (&node.sums.totals, Arc::make_mut(&mut self.resources));
