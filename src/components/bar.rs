@@ -10,7 +10,7 @@ pub const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", 
 /// One part of a bar's fill: its CSS class and its amount.
 pub type BarSegment = (&'static str, Amount);
 
-/// A usage bar whose full width is the gauge's capacity.
+/// A usage bar whose full width is its capacity.
 pub fn bar(gauge: &UsageBar) -> AnyView {
     let own = gauge.used.saturating_sub(gauge.borrowed);
     let within = if gauge.guaranteed > 0 { own.min(gauge.guaranteed) } else { own };

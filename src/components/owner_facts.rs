@@ -1,4 +1,4 @@
-//! Facts that a cluster's owner (its own scheduler) reports, shown unchanged.
+//! Fields that a cluster's owner (its own scheduler) reports, shown unchanged.
 
 use allot_model::owner::ReportedField;
 
@@ -8,7 +8,7 @@ pub fn fact_lines(given: &[ReportedField]) -> impl Iterator<Item = (String, AnyV
     given.iter().map(|fact| (fact.title.clone(), text(fact.value.describe())))
 }
 
-/// A card of facts, if there are any.
+/// A card of reported fields, if there are any.
 pub fn fact_card(title: String, lines: Vec<(String, AnyView)>) -> AnyView {
     when(!lines.is_empty(), || card(title, nothing(), [facts(lines)]))
 }

@@ -1,7 +1,7 @@
 //! A typed, blocking client of Allot's REST API.
 //!
 //! It takes the same filters and gives the same reports as the server's own queries. A list is
-//! fetched page by page until its [`Window`](allot_model::query::Window) is full.
+//! fetched page by page until its [`Paging`](allot_model::query::Paging) is full.
 //!
 //! ```no_run
 //! use std::time::Duration;

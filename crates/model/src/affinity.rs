@@ -6,9 +6,9 @@ use crate::spec::NodeTerm;
 use crate::{LabelKey, Labels, Resources, Selector};
 
 /// A task's labels, and its rules about other tasks, including those of its own application and of
-/// other schedulers. A task without a `PodAffinity` is matched by no rule.
+/// other schedulers. A task without a `InterTaskRules` is matched by no rule.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct PodAffinity {
+pub struct InterTaskRules {
     /// The labels that other tasks' rules select on.
     pub labels: Labels,
     /// The task shares no node with a task whose host port clashes with one of these.
@@ -25,7 +25,7 @@ pub struct PodAffinity {
     pub leaving: bool,
 }
 
-impl PodAffinity {
+impl InterTaskRules {
     pub fn has_rules(&self) -> bool {
         !self.ports.is_empty() || self.selectors().next().is_some()
     }
@@ -61,7 +61,7 @@ impl HostPort {
 /// Kubernetes' `PodAffinityTerm`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AffinityTerm {
-    /// Selects tasks by their [`PodAffinity::labels`].
+    /// Selects tasks by their [`InterTaskRules::labels`].
     pub tasks: Selector,
     /// The node label that defines the domains: Kubernetes' `topologyKey`.
     pub domain: LabelKey,
@@ -89,5 +89,5 @@ pub struct Spread {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ForeignTask {
     pub resources: Resources,
-    pub affinity: Option<std::sync::Arc<PodAffinity>>,
+    pub affinity: Option<std::sync::Arc<InterTaskRules>>,
 }

@@ -101,7 +101,7 @@ pub enum FieldValue {
     Count(u64),
     /// A weight or a factor.
     Number(f64),
-    /// A percentage; 100 is all. The fact's title says of what.
+    /// A percentage; 100 is all. The field's title says of what.
     Percent(f64),
     /// Amounts.
     Resources(Resources),

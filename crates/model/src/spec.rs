@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::affinity::PodAffinity;
+use crate::affinity::InterTaskRules;
 use crate::external_rules::ExternalRules;
 use crate::owner::{QueueState, ReportedField, ReportedStats, SchedulerProfile};
 use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
@@ -246,7 +246,7 @@ pub struct GroupSpec {
     /// Per task.
     pub resources: Resources,
     pub constraints: Constraints,
-    pub affinity: Option<Arc<PodAffinity>>,
+    pub affinity: Option<Arc<InterTaskRules>>,
     /// Whether its tasks are never preempted, whatever their queue says.
     pub non_preemptible: bool,
     pub never_preempts: bool,

@@ -11,7 +11,7 @@ use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
 use allot_model::{Quantity, QueuePath, ResourceName, Selector, Toleration};
 use allot_sources::loader;
 
-/// The parameter that the core's errors name when a proposal's file is invalid.
+/// The parameter that the core's errors name when a what-if's file is invalid.
 const FILE: &str = "with";
 
 /// A file that comes with a fit or what-if request.

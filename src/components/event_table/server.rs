@@ -24,7 +24,7 @@ pub fn recent(cluster: &Cluster, filter: &Params) -> Result<EventPage, QueryErro
 }
 
 /// One page of runs. `params` are those of an [`EventFilter`], plus `before` (an event's id) and
-/// `each` (do not fold). The window's offset counts events, and its limit counts runs.
+/// `each` (do not fold). The paging offset counts events, and its limit counts runs.
 pub fn page(cluster: &Cluster, params: &Params, window: Paging) -> Result<EventPage, QueryError> {
     let filter = EventFilter { after: None, ..EventFilter::from_params(params)? };
     let newer = match params.read::<u64>("before")? {

@@ -39,7 +39,7 @@ pub struct KubeSchedulerFlags {
 }
 
 /// The Kubernetes cluster to schedule, before it has been contacted.
-pub struct KubeSchedulerSpec {
+pub struct ShimSpec {
     pub source: SourceStatus,
     files: Vec<PathBuf>,
     connection: ConnectionOptions,
@@ -48,7 +48,7 @@ pub struct KubeSchedulerSpec {
 
 impl KubeSchedulerFlags {
     /// Takes the Kubernetes cluster out of `sources`, if there is one, and with it any files.
-    pub fn take_spec(&self, sources: &mut Vec<SourceSpec>) -> Result<Option<KubeSchedulerSpec>> {
+    pub fn take_spec(&self, sources: &mut Vec<SourceSpec>) -> Result<Option<ShimSpec>> {
         let is_kube = |spec: &mut SourceSpec| matches!(spec.kind, SourceKind::Kubernetes(_));
         let mut clusters = Vec::from_iter(sources.extract_if(.., is_kube));
         if clusters.len() > 1 {
@@ -72,11 +72,11 @@ impl KubeSchedulerFlags {
             config_map: self.config_map.clone(),
             gang_timeout: self.gang_timeout.unwrap_or(DEFAULT_GANG_TIMEOUT),
         };
-        Ok(Some(KubeSchedulerSpec { source, files, connection, shim }))
+        Ok(Some(ShimSpec { source, files, connection, shim }))
     }
 }
 
-impl KubeSchedulerSpec {
+impl ShimSpec {
     /// Connects to the API server, and has `writers` schedule the cluster until the server stops.
     pub fn serve(self, options: &SourceOptions, writers: &Writers) -> Result<()> {
         let (name, files) = (self.source.name.clone(), options.files(&self.files));

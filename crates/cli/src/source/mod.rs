@@ -25,7 +25,7 @@ use clap::{ArgMatches, Command, FromArgMatches};
 pub use self::error::SourceFlagError;
 pub use self::files::FileSet;
 use self::flags::SourceFlags;
-pub use self::kube_scheduler::{KubeSchedulerFlags, KubeSchedulerSpec};
+pub use self::kube_scheduler::{KubeSchedulerFlags, ShimSpec};
 pub use self::open::{SourceOptions, warn_of_unknown_keys};
 pub use self::reader::ClusterReader;
 pub use self::spec::SourceSpec;

@@ -9,14 +9,14 @@ use crate::quota::{TaskAsk, Violation};
 /// Work may have hundreds of partitions, so only the first few limits are reported.
 const MAX_REASONS: usize = 8;
 
-pub(super) struct LimitCheck {
+pub(super) struct LimitReasons {
     pub reasons: Vec<(BlockReason, Reason)>,
     /// The partitions on which no limit blocks the work.
     pub open: Vec<PartitionId>,
 }
 
-pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> LimitCheck {
-    let mut limits = LimitCheck { reasons: Vec::new(), open: Vec::new() };
+pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> LimitReasons {
+    let mut limits = LimitReasons { reasons: Vec::new(), open: Vec::new() };
     for partition in suited_partitions(cluster, app, group) {
         let found = violations(cluster, app, group, partition);
         if found.is_empty() {

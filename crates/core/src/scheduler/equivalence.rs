@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use allot_model::affinity::PodAffinity;
+use allot_model::affinity::InterTaskRules;
 use smallvec::SmallVec;
 
 use super::SchedulingRound;
@@ -32,7 +32,7 @@ struct GroupKey {
     count: u32,
     driver: bool,
     /// `None` if no pod affinity rule affects any of the groups.
-    affinity: Option<Arc<PodAffinity>>,
+    affinity: Option<Arc<InterTaskRules>>,
     /// On how many partitions the group has waited long enough to reserve, and to preempt.
     overdue_on: (usize, usize),
 }

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use allot_model::affinity::PodAffinity;
+use allot_model::affinity::InterTaskRules;
 use imbl::OrdSet;
 
 use crate::prelude::*;
@@ -105,7 +105,12 @@ impl Backlog {
 
     /// Wakes the applications that the start or stop of `task` may unblock, and drops the selectors
     /// that no `pending` application watches.
-    pub fn wake_for_affinity(&mut self, sign: Sign, task: &PodAffinity, pending: &RoaringBitmap) {
+    pub fn wake_for_affinity(
+        &mut self,
+        sign: Sign,
+        task: &InterTaskRules,
+        pending: &RoaringBitmap,
+    ) {
         if sign == Sign::Remove && !(task.ports.is_empty() && task.anti_affinity.is_empty()) {
             self.release(WakeOn::Affinity);
         }

@@ -83,7 +83,7 @@ pub(crate) struct InvalidName;
 
 /// Why usage that a source reports as sums cannot be charged.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum FiguresError {
+pub(crate) enum ReportedUsageError {
     #[error(transparent)]
     Partition(#[from] PartitionError),
     #[error(transparent)]

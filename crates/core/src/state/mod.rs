@@ -34,9 +34,11 @@ pub(crate) use self::block_reason::BlockReason;
 pub use self::cluster::{
     AppConflict, AppError, AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, Unsatisfiable,
 };
-pub(crate) use self::cluster::{Mode, NewTask, QueryResult, StopReason};
+pub(crate) use self::cluster::{Mode, NewTask, QueryResult, StopOutcome};
 pub use self::error::TooManyResources;
-pub(crate) use self::error::{FiguresError, InvalidName, PartitionError, QueueError, SubmitError};
+pub(crate) use self::error::{
+    InvalidName, PartitionError, QueueError, ReportedUsageError, SubmitError,
+};
 pub(crate) use self::events::{EventBody, EventLog, EventText, LogEntry, TaskAction, TaskEvent};
 pub use self::ids::ClusterTime;
 pub(crate) use self::ids::{

@@ -1,4 +1,4 @@
-//! A cluster whose tasks another system runs, and tasks that are pinned, held or never preempt.
+//! A cluster whose tasks another system runs, and tasks that are non-preemptible, gated or never preempt.
 
 use allot_core::{Cluster, ClusterTime, explain};
 use allot_model::NodeState;

@@ -7,7 +7,7 @@ use allot_model::{LabelKey, Labels, affinity};
 use super::apps::NodeTerm;
 use super::values::{List, Selector, maybe, mirror};
 
-mirror!(PodAffinity of affinity::PodAffinity {;
+mirror!(InterTaskRules of affinity::InterTaskRules {;
     labels as "marks": Labels,
     ports: List<HostPort>,
     affinity as "with": List<AffinityTerm>,
@@ -15,16 +15,16 @@ mirror!(PodAffinity of affinity::PodAffinity {;
     spread: List<Spread>,
     leaving: bool,
 });
-maybe!(PodAffinity => Arc<affinity::PodAffinity>);
+maybe!(InterTaskRules => Arc<affinity::InterTaskRules>);
 
-impl From<Arc<affinity::PodAffinity>> for PodAffinity {
-    fn from(shared: Arc<affinity::PodAffinity>) -> Self {
+impl From<Arc<affinity::InterTaskRules>> for InterTaskRules {
+    fn from(shared: Arc<affinity::InterTaskRules>) -> Self {
         Arc::unwrap_or_clone(shared).into()
     }
 }
 
-impl From<PodAffinity> for Arc<affinity::PodAffinity> {
-    fn from(saved: PodAffinity) -> Self {
+impl From<InterTaskRules> for Arc<affinity::InterTaskRules> {
+    fn from(saved: InterTaskRules) -> Self {
         Self::new(saved.into())
     }
 }

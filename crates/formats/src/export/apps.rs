@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use allot_model::report::{AppState, Reason};
 use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
 
-use super::affinity::PodAffinity;
+use super::affinity::InterTaskRules;
 use super::owner::ReportedField;
 use super::values::{Amounts, List, Maybe, Milliseconds, Selector, maybe, mirror};
 
@@ -55,7 +55,7 @@ mirror!(Group of spec::GroupSpec {;
     name: String,
     resources: Amounts,
     constraints: Constraints,
-    affinity as "neighbours": Maybe<PodAffinity>,
+    affinity as "neighbours": Maybe<InterTaskRules>,
     non_preemptible as "pinned": bool,
     never_preempts: bool,
     gate_reason as "held": Option<String>,

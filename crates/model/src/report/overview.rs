@@ -123,7 +123,7 @@ reports! {
         pub subject: AlertSubject,
     }
 
-    /// How urgent a concern is.
+    /// How urgent an alert is.
     #[derive(Copy, Eq, PartialOrd, Ord)]
     pub enum Severity {
         /// Something is broken, or will not recover by itself.
@@ -134,7 +134,7 @@ reports! {
         Note,
     }
 
-    /// What a concern is about.
+    /// What an alert is about.
     #[cfg_attr(feature = "openapi", schema(as = Subject))]
     pub enum AlertSubject {
         /// The nodes in a state.

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use allot_model::LabelKey;
-use allot_model::affinity::PodAffinity;
+use allot_model::affinity::InterTaskRules;
 
 use crate::{PodId, PodInfo, namespace_label};
 
@@ -21,7 +21,7 @@ impl AffinityLabels {
     }
 
     /// Adds the keys that a pod's rules select on. Returns whether more labels now matter.
-    pub fn add_keys(&mut self, rules: &PodAffinity) -> bool {
+    pub fn add_keys(&mut self, rules: &InterTaskRules) -> bool {
         let mut is_new = false;
         for selector in rules.selectors() {
             is_new |= self.0.is_none();
@@ -34,7 +34,7 @@ impl AffinityLabels {
     }
 
     /// A pod's rules, host ports and relevant labels, for the core; `None` if none can matter.
-    pub fn of(&self, id: &PodId, info: &PodInfo) -> Option<Arc<PodAffinity>> {
+    pub fn of(&self, id: &PodId, info: &PodInfo) -> Option<Arc<InterTaskRules>> {
         let own = &info.requirements.affinity;
         let Some(keys) = &self.0 else {
             return (!own.ports.is_empty()).then(|| Arc::new(own.clone()));
@@ -42,6 +42,6 @@ impl AffinityLabels {
         let labels = info.labels.iter().filter(|(key, _)| keys.contains(*key));
         let labels = labels.map(|(key, value)| (key.clone(), value.clone()));
         let labels = labels.chain([(namespace_label(), id.namespace.to_string())]).collect();
-        Some(Arc::new(PodAffinity { labels, leaving: info.is_terminating, ..own.clone() }))
+        Some(Arc::new(InterTaskRules { labels, leaving: info.is_terminating, ..own.clone() }))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use allot_model::affinity::PodAffinity;
+use allot_model::affinity::InterTaskRules;
 use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
 use allot_model::{PartitionName, QueuePath};
 
@@ -22,7 +22,7 @@ pub(super) struct AppWithPods {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GroupKey<'a> {
     requirements: &'a PodRequirements,
-    affinity: Option<Arc<PodAffinity>>,
+    affinity: Option<Arc<InterTaskRules>>,
     partitions: &'a [String],
     is_driver: bool,
     never_preempts: bool,

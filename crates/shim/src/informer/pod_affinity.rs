@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use allot_kube::objects::{FieldErrors, label_selector};
-use allot_model::affinity::{AffinityTerm, HostPort, PodAffinity, Spread};
+use allot_model::affinity::{AffinityTerm, HostPort, InterTaskRules, Spread};
 use allot_model::selector::{Operator, Requirement};
 use allot_model::{Labels, Selector};
 
@@ -32,7 +32,7 @@ pub(crate) struct NamespaceSelectorTerm {
 }
 
 impl NamespaceSelectorTerm {
-    pub fn add_to(&self, affinity: &mut PodAffinity, namespaces: &NamespaceLabels) {
+    pub fn add_to(&self, affinity: &mut InterTaskRules, namespaces: &NamespaceLabels) {
         let selected = (namespaces.iter())
             .filter(|(_, labels)| self.selected.matches(|key| labels.get(key).map(String::as_str)));
         let names = selected.map(|(name, _)| &**name).chain(self.named.iter().map(String::as_str));
@@ -46,13 +46,13 @@ impl NamespaceSelectorTerm {
 pub(crate) fn read(
     pod: &Pod,
     errors: &mut FieldErrors,
-) -> (PodAffinity, Vec<NamespaceSelectorTerm>) {
+) -> (InterTaskRules, Vec<NamespaceSelectorTerm>) {
     let spreads = pod.spec.topology_spread_constraints.iter();
     let spreads = spreads.filter(|constraint| constraint.when_unsatisfiable != "ScheduleAnyway");
-    let mut affinity = PodAffinity {
+    let mut affinity = InterTaskRules {
         ports: ports(&pod.spec),
         spread: spreads.filter_map(|constraint| spread(constraint, pod, errors)).collect(),
-        ..PodAffinity::default()
+        ..InterTaskRules::default()
     };
     let mut namespace_terms = Vec::new();
     let with = pod.spec.affinity.pod_affinity.required.iter().map(|term| (term, false));
@@ -83,7 +83,7 @@ pub(crate) fn read(
     (affinity, namespace_terms)
 }
 
-fn rules(affinity: &mut PodAffinity, is_anti: bool) -> &mut Vec<AffinityTerm> {
+fn rules(affinity: &mut InterTaskRules, is_anti: bool) -> &mut Vec<AffinityTerm> {
     if is_anti { &mut affinity.anti_affinity } else { &mut affinity.affinity }
 }
 

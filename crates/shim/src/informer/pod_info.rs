@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use allot_model::affinity::PodAffinity;
+use allot_model::affinity::InterTaskRules;
 use allot_model::spec::Constraints;
 use allot_model::{LabelKey, Labels, Resources};
 
@@ -60,7 +60,7 @@ pub struct PodRequirements {
     pub constraints: Constraints,
     /// Host ports, pod affinity and topology spread. The pod's own labels are not in here yet: the
     /// cache adds those that some rule selects on.
-    pub affinity: PodAffinity,
+    pub affinity: InterTaskRules,
     /// Why the pod cannot be placed yet, in a sentence: a claim that is missing or unbound, say.
     pub blocker: Option<String>,
 }

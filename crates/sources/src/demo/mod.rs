@@ -29,7 +29,7 @@ pub const DEFAULT_NODES: usize = 200;
 pub const MAX_NODES: usize = 200_000;
 
 const SEED: u64 = 7;
-/// The default start of the clock, late enough for the oldest work to have begun after tick 0.
+/// The default start of the clock, late enough for the oldest work to have begun after time 0.
 const START: ClusterTime = ClusterTime(30 * 24 * 3_600_000);
 /// The most times that the scheduler runs while the past is replayed.
 const WARM_UP_ROUNDS: usize = 400;

@@ -101,7 +101,7 @@ impl Loader {
         self.defs.is_empty() && self.readers.iter().all(|reader| reader.is_empty())
     }
 
-    /// The reader of type `R`, as YuniKorn's reader needs the nodes and pods of Kubernetes'.
+    /// The reader of type `R`. YuniKorn's reader gets Kubernetes' nodes and pods this way.
     pub fn reader<R: FileReader>(&mut self) -> Option<&mut R> {
         self.readers.iter_mut().find_map(|reader| (&mut **reader as &mut dyn Any).downcast_mut())
     }

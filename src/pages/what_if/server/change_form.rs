@@ -1,4 +1,4 @@
-//! The form that makes one [`Change`] from a few fields, or takes a pasted file.
+//! The form that makes one `WhatIfChange` from a few fields, or takes a pasted file.
 //!
 //! It holds the fields of every kind of change. The style sheet shows those of the chosen kind.
 

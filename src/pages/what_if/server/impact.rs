@@ -11,7 +11,7 @@ fn first<T>(rows: &[T]) -> &[T] {
     &rows[..rows.len().min(MAX_ROWS)]
 }
 
-/// `answer` must not be cut to a window, because the totals are summed from its rows.
+/// `answer` must not be cut to a page, because the totals are summed from its rows.
 pub fn view(answer: &WhatIf) -> AnyView {
     all([totals(answer), details(answer)])
 }

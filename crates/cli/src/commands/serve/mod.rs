@@ -23,7 +23,7 @@ use self::history::HistoryFlags;
 use crate::ConsoleHooks;
 use crate::prelude::*;
 use crate::source::{
-    KubeSchedulerFlags, KubeSchedulerSpec, SourceFlagError, SourceSpec, warn_of_unknown_keys,
+    KubeSchedulerFlags, ShimSpec, SourceFlagError, SourceSpec, warn_of_unknown_keys,
 };
 
 /// How long the "Serving" line waits for the first reads of live sources. A script that sends a
@@ -82,7 +82,7 @@ impl ServeCommand {
     async fn serve(
         self,
         mut sources: Vec<SourceSpec>,
-        kube: Option<KubeSchedulerSpec>,
+        kube: Option<ShimSpec>,
         hooks: ConsoleHooks,
     ) -> Result<()> {
         let Self { listen: address, base_path, schedule, data, metrics_labels, .. } = self;

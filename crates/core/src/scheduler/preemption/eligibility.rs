@@ -20,7 +20,7 @@ pub(super) struct EvictedUsage<'a> {
 
 /// Everything that decides which tasks some waiting work may preempt on one partition.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Preemptor {
+pub(crate) struct PreemptionRights {
     partition: PartitionId,
     /// The preemptor's queue and its ancestors, each with whether it may preempt a victim whose
     /// queue has that one as their closest common ancestor.
@@ -29,7 +29,7 @@ pub(crate) struct Preemptor {
     rank: Option<(QueueId, i32)>,
 }
 
-impl Preemptor {
+impl PreemptionRights {
     /// `None` unless the work's queue is below its guarantee, some of the partition is lent to
     /// borrowers, or the work may preempt a lower priority in its leaf.
     pub fn of(

@@ -12,7 +12,7 @@ mod victims;
 
 use allot_model::report::{self, PreemptionReason};
 
-pub(crate) use self::eligibility::Preemptor;
+pub(crate) use self::eligibility::PreemptionRights;
 use self::victim_search::{CandidateNodes, PreemptionScope, VictimSearch};
 use self::victims::VictimsByNode;
 pub(crate) use self::victims::{Victim, VictimId};
@@ -34,9 +34,9 @@ const MAX_PREEMPTION_EVENTS: usize = 20;
 #[derive(Default)]
 struct PreemptionCache {
     victims_by_node: VictimsByNode,
-    scopes: HashMap<Preemptor, PreemptionScope>,
+    scopes: HashMap<PreemptionRights, PreemptionScope>,
     /// Candidate nodes for tasks outside gangs, by preemptor, tier id and task size.
-    candidates: HashMap<(Preemptor, usize, SizeClass), CandidateNodes>,
+    candidates: HashMap<(PreemptionRights, usize, SizeClass), CandidateNodes>,
     /// For each task size, the nodes that would lack room even with every victim evicted.
     unresolvable: HashMap<SizeClass, RoaringBitmap>,
     /// Equivalence classes for which preemption has failed, and is not tried again.
@@ -133,7 +133,7 @@ impl SchedulingRound<'_> {
             Placer::new(cluster, &mut self.feasibility, app, group, TierScope::OwnUnscored);
         let found = placer.plan_all(base, &mut |plan, request| {
             let partition = request.tier.partition;
-            let preemptor = Preemptor::of(cluster, app, request.group, partition);
+            let preemptor = PreemptionRights::of(cluster, app, request.group, partition);
             let delay = cluster.partitions.policy_of(partition).preempt_after;
             let preemptor = match &preemptor {
                 Some(preemptor) if app.group(request.group).has_waited(delay, now) => preemptor,
@@ -184,7 +184,7 @@ impl SchedulingRound<'_> {
             }
             let has_external_runtime = self.cluster.mode.has_external_runtime();
             let reason =
-                if has_external_runtime { StopReason::Evicted } else { StopReason::WaitsAgain };
+                if has_external_runtime { StopOutcome::Evicted } else { StopOutcome::WaitsAgain };
             self.cluster.stop_task(task, reason);
             self.cluster
                 .change_app(task.app, |app| record_preemption(app, event, has_external_runtime));
@@ -199,7 +199,7 @@ pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: Clu
     shapes.all(|shape| !shape.never_preempts && shape.gate_reason.is_none())
         && app.group(group).partitions.iter().any(|&partition| {
             app.group(group).has_waited(cluster.partitions.policy_of(partition).preempt_after, now)
-                && Preemptor::of(cluster, app, group, partition).is_some()
+                && PreemptionRights::of(cluster, app, group, partition).is_some()
         })
 }
 

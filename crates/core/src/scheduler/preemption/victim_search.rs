@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use roaring::MultiOps;
 
-use super::eligibility::{EvictedUsage, Preemptor};
+use super::eligibility::{EvictedUsage, PreemptionRights};
 use super::victims::{Victim, VictimClass, VictimOnNode, VictimsByNode};
 use crate::prelude::*;
 use crate::scheduler::placement::TierRequest;
@@ -35,7 +35,7 @@ pub(super) struct PreemptionScope {
 }
 
 impl PreemptionScope {
-    pub fn of(cluster: &Cluster, preemptor: &Preemptor) -> Self {
+    pub fn of(cluster: &Cluster, preemptor: &PreemptionRights) -> Self {
         let by_queue = cluster.nodes.by_queue.iter();
         let open = by_queue.filter(|&(&queue, _)| preemptor.may_preempt_in(cluster, queue));
         let (queues, nodes): (_, Vec<_>) = open.map(|(queue, nodes)| (queue.0, nodes)).unzip();
@@ -46,7 +46,7 @@ impl PreemptionScope {
 /// The search for victims for one request.
 pub(super) struct VictimSearch<'a> {
     pub request: &'a TierRequest<'a>,
-    pub preemptor: &'a Preemptor,
+    pub preemptor: &'a PreemptionRights,
     pub scope: &'a PreemptionScope,
     pub victims_by_node: &'a mut VictimsByNode,
     /// The nodes on which no preemptor could make room for a task of this size.

@@ -1,7 +1,7 @@
 //! The nodes from which affinity rules and host ports exclude a task. Every way of starting a task
 //! asks here.
 
-use allot_model::affinity::{AffinityTerm, PodAffinity, Spread};
+use allot_model::affinity::{AffinityTerm, InterTaskRules, Spread};
 use roaring::MultiOps;
 
 use super::TaskClass;
@@ -65,13 +65,13 @@ impl AffinityIndex {
     /// it.
     fn anti_affinity_against<'a>(
         &'a self,
-        own: &'a PodAffinity,
+        own: &'a InterTaskRules,
     ) -> impl Iterator<Item = (&'a AffinityTerm, &'a RoaringBitmap)> {
         let terms = self.by_anti_affinity.iter().map(|(rule, classes)| (rule, &**classes));
         terms.filter(|(rule, _)| own.matches(&rule.tasks))
     }
 
-    fn port_conflicts(&self, own: &PodAffinity) -> RoaringBitmap {
+    fn port_conflicts(&self, own: &InterTaskRules) -> RoaringBitmap {
         let classes = own.ports.iter().filter_map(|port| self.by_port.get(&port.number)).union();
         let clashes = |class: &&TaskClass| {
             class.affinity.ports.iter().any(|held| own.ports.iter().any(|port| port.clashes(held)))
@@ -80,7 +80,7 @@ impl AffinityIndex {
     }
 
     /// The nodes that lack the affinity targets which `own` needs.
-    fn without_affinity(&self, nodes: &Nodes, own: &PodAffinity) -> RoaringBitmap {
+    fn without_affinity(&self, nodes: &Nodes, own: &InterTaskRules) -> RoaringBitmap {
         let hosts = self.hosts(&self.matching(own.affinity.iter().map(|rule| &rule.tasks)));
         let near: Vec<_> =
             own.affinity.iter().map(|term| in_domains_of(nodes, &term.domain, &hosts)).collect();
@@ -96,7 +96,7 @@ impl AffinityIndex {
     fn over_skew(
         &self,
         nodes: &Nodes,
-        own: &PodAffinity,
+        own: &InterTaskRules,
         spread: &Spread,
         constraints: &Constraints,
     ) -> RoaringBitmap {

@@ -1,14 +1,14 @@
 //! An index of running tasks for pod affinity, anti-affinity, topology spread and host ports. It
 //! includes the tasks of other schedulers.
 //!
-//! Invariant: a task is counted here while it has a [`PodAffinity`] and runs on a listed node.
-//! Tasks whose `PodAffinity` is equal form one class, so a rule selects classes and never looks at
+//! Invariant: a task is counted here while it has a [`InterTaskRules`] and runs on a listed node.
+//! Tasks whose `InterTaskRules` is equal form one class, so a rule selects classes and never looks at
 //! a task.
 
 mod exclusions;
 mod rule;
 
-use allot_model::affinity::{AffinityTerm, PodAffinity};
+use allot_model::affinity::{AffinityTerm, InterTaskRules};
 use imbl::{OrdMap, OrdSet};
 use roaring::MultiOps;
 
@@ -16,10 +16,10 @@ pub(crate) use self::exclusions::Exclusions;
 pub(crate) use self::rule::AffinityRule;
 use crate::prelude::*;
 
-/// The running tasks that have one `PodAffinity`, and their nodes.
+/// The running tasks that have one `InterTaskRules`, and their nodes.
 #[derive(Clone, Debug, Default)]
 struct TaskClass {
-    affinity: Arc<PodAffinity>,
+    affinity: Arc<InterTaskRules>,
     nodes: RoaringBitmap,
     /// For each node with several such tasks, how many it has beyond the first.
     more: OrdMap<NodeId, u32>,
@@ -40,7 +40,7 @@ impl TaskClass {
 /// Copying one is O(1). Its bitmaps hold the numbers of task classes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AffinityIndex {
-    numbers: imbl::HashMap<Arc<PodAffinity>, u32>,
+    numbers: imbl::HashMap<Arc<InterTaskRules>, u32>,
     classes: OrdMap<u32, Arc<TaskClass>>,
     vacant: OrdSet<u32>,
     all: Arc<RoaringBitmap>,
@@ -55,7 +55,7 @@ impl AffinityIndex {
     pub fn apply(
         &mut self,
         sign: Sign,
-        affinity: &Arc<PodAffinity>,
+        affinity: &Arc<InterTaskRules>,
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
         let known = self.numbers.get(affinity).copied();
@@ -71,7 +71,7 @@ impl AffinityIndex {
     }
 
     /// Makes an empty class, and returns its number.
-    fn create(&mut self, affinity: &Arc<PodAffinity>) -> u32 {
+    fn create(&mut self, affinity: &Arc<InterTaskRules>) -> u32 {
         let number = self.vacant.remove_min().unwrap_or(self.classes.len() as u32);
         let class = TaskClass { affinity: affinity.clone(), ..TaskClass::default() };
         self.classes.insert(number, Arc::new(class));
@@ -80,7 +80,7 @@ impl AffinityIndex {
         number
     }
 
-    fn index(&mut self, sign: Sign, number: u32, affinity: &PodAffinity) {
+    fn index(&mut self, sign: Sign, number: u32, affinity: &InterTaskRules) {
         sign.apply_to_set(Arc::make_mut(&mut self.all), number);
         for (key, value) in &affinity.labels {
             self.labels.apply(sign, NodeId(number), key, &LabelValue(value.as_str().into()));

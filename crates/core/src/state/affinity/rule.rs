@@ -1,6 +1,6 @@
 //! Names one affinity rule of a task, and words it for an explanation.
 
-use allot_model::affinity::{AffinityTerm, HostPort, PodAffinity};
+use allot_model::affinity::{AffinityTerm, HostPort, InterTaskRules};
 use allot_model::report::StepKind;
 
 use crate::prelude::*;
@@ -50,7 +50,7 @@ impl AffinityRule {
         own.and_then(|own| self.describe(own)).unwrap_or_else(|| "suits its neighbours".into())
     }
 
-    fn describe(self, own: &PodAffinity) -> Option<String> {
+    fn describe(self, own: &InterTaskRules) -> Option<String> {
         Some(match self {
             Self::Ports => {
                 let ports: Vec<_> = own.ports.iter().map(port).collect();

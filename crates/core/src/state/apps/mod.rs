@@ -7,7 +7,7 @@ mod tasks;
 
 use std::time::Duration;
 
-use allot_model::affinity::PodAffinity;
+use allot_model::affinity::InterTaskRules;
 use allot_model::spec::{AppTotals, ReportedStatus};
 use imbl::{OrdMap, OrdSet};
 use smallvec::SmallVec;
@@ -126,7 +126,7 @@ pub(crate) struct TaskShape {
     pub name: String,
     pub demand: Amounts,
     pub constraints: Constraints,
-    pub affinity: Option<Arc<PodAffinity>>,
+    pub affinity: Option<Arc<InterTaskRules>>,
     pub non_preemptible: bool,
     pub never_preempts: bool,
     pub gate_reason: Option<String>,
@@ -138,7 +138,7 @@ pub(crate) struct TaskShape {
 }
 
 impl TaskShape {
-    pub fn affinity_rules(&self) -> Option<&PodAffinity> {
+    pub fn affinity_rules(&self) -> Option<&InterTaskRules> {
         self.affinity.as_deref().filter(|affinity| affinity.has_rules())
     }
 }

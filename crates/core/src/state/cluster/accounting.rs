@@ -2,7 +2,7 @@
 //!
 //! Each kind of charge has one function, which takes a [`Sign`] and so also undoes it.
 
-use allot_model::affinity::PodAffinity;
+use allot_model::affinity::InterTaskRules;
 use smallvec::SmallVec;
 
 use crate::prelude::*;
@@ -25,7 +25,7 @@ impl NewTask {
 
 /// What becomes of a task that stops.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum StopReason {
+pub(crate) enum StopOutcome {
     Finished,
     Failed,
     WaitsAgain,
@@ -239,7 +239,7 @@ impl Cluster {
 
     /// Releases a running task, and wakes whatever waited for its room. If it is to
     /// wait again, the caller logs why.
-    pub(crate) fn stop_task(&mut self, id: TaskId, stop_reason: StopReason) {
+    pub(crate) fn stop_task(&mut self, id: TaskId, stop_reason: StopOutcome) {
         let Some((app, task, shape)) = self.apps.task(id) else { return };
         let (queue, task, shape) = (app.meta.queue, task.clone(), shape.clone());
         // The rest of a gang may have been tied to where this task ran.
@@ -251,18 +251,18 @@ impl Cluster {
             self.apps.endings.remove(&(task.started.after(duration), id));
         }
         match stop_reason {
-            StopReason::Finished => self.record_task(id, TaskAction::Finished),
-            StopReason::Failed => self.record_task(id, TaskAction::Failed),
-            StopReason::WaitsAgain => self.add_pending(id.app, task.group, 1),
-            StopReason::Evicted => {}
+            StopOutcome::Finished => self.record_task(id, TaskAction::Finished),
+            StopOutcome::Failed => self.record_task(id, TaskAction::Failed),
+            StopOutcome::WaitsAgain => self.add_pending(id.app, task.group, 1),
+            StopOutcome::Evicted => {}
         }
         self.change_app(id.app, |app| {
             app.tasks.remove(id.number);
             let group = &mut app.groups[task.group.index()];
             group.running -= 1;
             group.finished =
-                group.finished.saturating_add((stop_reason == StopReason::Finished).into());
-            group.failed = group.failed.saturating_add((stop_reason == StopReason::Failed).into());
+                group.finished.saturating_add((stop_reason == StopOutcome::Finished).into());
+            group.failed = group.failed.saturating_add((stop_reason == StopOutcome::Failed).into());
         });
         if let Some(node) = task.node {
             self.take_off_node(id, node, (queue, task.borrowed), &shape);
@@ -289,7 +289,7 @@ impl Cluster {
     pub(super) fn index_affinity(
         &mut self,
         sign: Sign,
-        affinity: &Arc<PodAffinity>,
+        affinity: &Arc<InterTaskRules>,
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
         self.affinity.apply(sign, affinity, nodes);

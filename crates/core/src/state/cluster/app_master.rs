@@ -201,6 +201,6 @@ impl Cluster {
     }
 }
 
-fn stop_reason(failed: bool) -> StopReason {
-    if failed { StopReason::Failed } else { StopReason::Finished }
+fn stop_reason(failed: bool) -> StopOutcome {
+    if failed { StopOutcome::Failed } else { StopOutcome::Finished }
 }

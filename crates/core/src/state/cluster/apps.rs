@@ -205,7 +205,7 @@ impl Cluster {
         }
         while let Some(&(_, task)) = self.apps.endings.get_min().filter(|ending| ending.0 <= now) {
             self.apps.endings.remove_min();
-            self.stop_task(task, StopReason::Finished);
+            self.stop_task(task, StopOutcome::Finished);
             has_changed = true;
         }
         while let Some(&(_, app)) = self.apps.leases.get_min().filter(|lease| lease.0 <= now) {

@@ -19,7 +19,7 @@ impl Cluster {
         let Some(task) = task.map(|(number, _)| TaskId { app: id, number }) else { return };
         let plural_cause = cause.strip_prefix("its ").map(|rest| format!("their {rest}"));
         self.record_lost(task, cause, plural_cause.as_deref());
-        self.stop_task(task, StopReason::WaitsAgain);
+        self.stop_task(task, StopOutcome::WaitsAgain);
         self.changed();
     }
 

@@ -1,6 +1,6 @@
 //! The tasks that other schedulers have placed. They fill their nodes and no queue.
 
-use allot_model::affinity::{ForeignTask, PodAffinity};
+use allot_model::affinity::{ForeignTask, InterTaskRules};
 use allot_model::spec::ReportedNode;
 
 use crate::prelude::*;
@@ -9,7 +9,7 @@ use crate::prelude::*;
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct ForeignTasks {
     held: Amounts,
-    affinity: Vec<Arc<PodAffinity>>,
+    affinity: Vec<Arc<InterTaskRules>>,
 }
 
 impl Cluster {
@@ -71,9 +71,9 @@ impl Cluster {
 
 /// The multiset difference `these - those`.
 fn surplus<'a>(
-    these: &'a [Arc<PodAffinity>],
-    those: &'a [Arc<PodAffinity>],
-) -> impl Iterator<Item = &'a Arc<PodAffinity>> {
+    these: &'a [Arc<InterTaskRules>],
+    those: &'a [Arc<InterTaskRules>],
+) -> impl Iterator<Item = &'a Arc<InterTaskRules>> {
     let mut counts = HashMap::<_, usize>::new();
     those.iter().for_each(|affinity| *counts.entry(affinity).or_default() += 1);
     these.iter().filter(move |affinity| {

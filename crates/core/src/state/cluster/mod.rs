@@ -27,7 +27,7 @@ mod update_app;
 
 use allot_model::spec::{ClusterSpec, ReportedUsage};
 
-pub(crate) use self::accounting::{NewTask, StopReason};
+pub(crate) use self::accounting::{NewTask, StopOutcome};
 pub use self::app_master::{AppConflict, AppError, Unsatisfiable};
 use self::foreign_tasks::ForeignTasks;
 pub(crate) use self::lookup::QueryResult;

@@ -86,7 +86,7 @@ impl Cluster {
             let [its, their] = ["its", "their"].map(|whose| format!("{whose} {node} {cause}"));
             for task in if is_gang { self.task_ids(task.app) } else { vec![task] } {
                 self.record_lost(task, &its, Some(&their));
-                self.stop_task(task, StopReason::WaitsAgain);
+                self.stop_task(task, StopOutcome::WaitsAgain);
             }
         }
     }

@@ -10,7 +10,7 @@ use allot_model::{Guarantee, PerResource};
 
 use crate::prelude::*;
 
-/// The most nodes that one proposal may add.
+/// The most nodes that one what-if may add.
 const MAX_NEW_NODES: u64 = 50_000;
 
 impl Cluster {

@@ -35,8 +35,8 @@ impl Cluster {
         self.refresh_limits();
     }
 
-    fn charge_partition(&mut self, sums: &ReportedPartition) -> Result<(), FiguresError> {
-        let partition = self.partitions.id(&sums.name).ok_or(FiguresError::UnknownSubject)?;
+    fn charge_partition(&mut self, sums: &ReportedPartition) -> Result<(), ReportedUsageError> {
+        let partition = self.partitions.id(&sums.name).ok_or(ReportedUsageError::UnknownSubject)?;
         let [capacity, used, reserved] =
             self.vectors([&sums.capacity, &sums.used, &sums.reserved])?;
         self.lists_tasks = false;
@@ -45,8 +45,8 @@ impl Cluster {
         Ok(())
     }
 
-    fn charge_node(&mut self, sums: &ReportedNode) -> Result<(), FiguresError> {
-        let node = self.nodes.id(&sums.name).ok_or(FiguresError::UnknownSubject)?;
+    fn charge_node(&mut self, sums: &ReportedNode) -> Result<(), ReportedUsageError> {
+        let node = self.nodes.id(&sums.name).ok_or(ReportedUsageError::UnknownSubject)?;
         let [used, foreign, reserved] =
             self.vectors([&sums.used, &sums.foreign, &sums.reserved])?;
         self.lists_tasks &= used.is_zero();
@@ -60,13 +60,13 @@ impl Cluster {
         Ok(())
     }
 
-    fn charge_queue(&mut self, sums: &ReportedQueue) -> Result<(), FiguresError> {
-        let queue = self.tree.id(&sums.path).ok_or(FiguresError::UnknownSubject)?;
+    fn charge_queue(&mut self, sums: &ReportedQueue) -> Result<(), ReportedUsageError> {
+        let queue = self.tree.id(&sums.path).ok_or(ReportedUsageError::UnknownSubject)?;
         let partition = self.partitions.find(&sums.partition)?;
         let [used, borrowed, reserved, pending] =
             self.vectors([&sums.used, &sums.borrowed, &sums.reserved, &sums.pending])?;
         if borrowed.iter().any(|(resource, amount)| amount > used.get(resource)) {
-            return Err(FiguresError::BorrowedExceedsUsed);
+            return Err(ReportedUsageError::BorrowedExceedsUsed);
         }
         self.lists_tasks &= used.is_zero();
         self.usages.update(&self.tree, queue, &[partition], |usage| {
@@ -81,8 +81,8 @@ impl Cluster {
         Ok(())
     }
 
-    fn charge_user(&mut self, sums: &ReportedUser) -> Result<(), FiguresError> {
-        let queue = self.tree.id(&sums.path).ok_or(FiguresError::UnknownSubject)?;
+    fn charge_user(&mut self, sums: &ReportedUser) -> Result<(), ReportedUsageError> {
+        let queue = self.tree.id(&sums.path).ok_or(ReportedUsageError::UnknownSubject)?;
         let partition = self.partitions.find(&sums.partition)?;
         let [used, drivers] = self.vectors([&sums.used, &sums.drivers])?;
         self.usages.update(&self.tree, queue, &[partition], |usage| usage.drivers.add(&drivers));
@@ -96,7 +96,7 @@ impl Cluster {
     fn vectors<const N: usize>(
         &mut self,
         all: [&Resources; N],
-    ) -> Result<[Amounts; N], FiguresError> {
+    ) -> Result<[Amounts; N], ReportedUsageError> {
         self.add_to_catalog(all.iter().flat_map(|amounts| amounts.names()))?;
         Ok(all.map(|resources| self.catalog.vector(resources)))
     }

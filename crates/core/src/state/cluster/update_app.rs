@@ -165,7 +165,7 @@ impl Cluster {
         let failures = failed.saturating_sub(app.groups.iter().map(|group| group.failed).sum());
         for (place, number) in (0..).zip(gone) {
             let stop_reason =
-                if place < failures { StopReason::Failed } else { StopReason::Finished };
+                if place < failures { StopOutcome::Failed } else { StopOutcome::Finished };
             self.stop_task(TaskId { app: id, number }, stop_reason);
         }
         for (index, (group, &(pending, ..))) in app.groups.iter().zip(&counts).enumerate() {
@@ -188,7 +188,7 @@ impl Cluster {
     /// Moves a running task to another group. It has not stopped for that, so nothing is logged.
     fn regroup(&mut self, id: TaskId, task: &Task, group: GroupId) {
         let (log, changed) = (self.log.clone(), self.apps.get(id.app).map(|app| app.changed));
-        self.stop_task(id, StopReason::Finished);
+        self.stop_task(id, StopOutcome::Finished);
         let Task { node, borrowed, started, .. } = *task;
         let (names, resumed) = (task.names.clone(), Some((id.number, started)));
         self.start_task(id.app, group, NewTask { node, borrowed, names, resumed });

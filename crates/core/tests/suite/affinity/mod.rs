@@ -10,10 +10,13 @@ use allot_model::affinity::*;
 use crate::builders::*;
 
 #[derive(Clone)]
-pub struct AffinityBuilder(pub PodAffinity);
+pub struct AffinityBuilder(pub InterTaskRules);
 
 pub fn labelled(labels: &str) -> AffinityBuilder {
-    AffinityBuilder(PodAffinity { labels: node("", "", labels).labels, ..PodAffinity::default() })
+    AffinityBuilder(InterTaskRules {
+        labels: node("", "", labels).labels,
+        ..InterTaskRules::default()
+    })
 }
 
 fn nearby(tasks: &str, domain: &str) -> AffinityTerm {

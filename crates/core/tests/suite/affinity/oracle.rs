@@ -35,7 +35,7 @@ struct World {
 }
 
 impl World {
-    fn tasks(&self) -> Vec<(&NodeSpec, &PodAffinity, u128)> {
+    fn tasks(&self) -> Vec<(&NodeSpec, &InterTaskRules, u128)> {
         let own =
             self.running.values().map(|(node, group)| (node, &group.affinity, &group.resources));
         let foreign = self.foreign.iter().flat_map(|(node, tasks)| {
@@ -70,14 +70,14 @@ impl World {
             })
         });
         let is_apart = tasks.iter().all(|(at, other, _)| {
-            let repels = |a: &PodAffinity, b: &PodAffinity| {
+            let repels = |a: &InterTaskRules, b: &InterTaskRules| {
                 a.anti_affinity
                     .iter()
                     .any(|rule| passes(&rule.tasks, &b.labels) && is_near(at, rule))
             };
             !repels(own, other) && !repels(other, own)
         });
-        let is_company = |affinity: &PodAffinity| {
+        let is_company = |affinity: &InterTaskRules| {
             own.affinity.iter().all(|rule| passes(&rule.tasks, &affinity.labels))
         };
         let company = || tasks.iter().filter(|task| is_company(task.1)).map(|task| task.0);
