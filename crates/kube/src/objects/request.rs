@@ -25,6 +25,10 @@ pub(super) fn effective(spec: &Spec, status: &Status, errors: &mut FieldErrors) 
     rounded.chain([(ResourceName::pods(), 1)]).collect()
 }
 
+/// A pod's requests as desired in its spec, as allocated by the node, and as actuated. They differ
+/// during a resize, when the pod holds the largest of the three sums.
+type ResizeStages = [Resources; 3];
+
 struct RequestCalculator<'a> {
     /// Whether the node has refused a resize, so that the spec says more than the pod holds.
     infeasible: bool,
@@ -40,30 +44,39 @@ impl RequestCalculator<'_> {
         let status_of = |container: &Container| statuses.get(container.name.as_str()).copied();
 
         // Init containers run in order, each beside the sidecars that started before it.
-        let mut running = Resources::default();
+        let mut running = ResizeStages::default();
         let mut peak = Resources::default();
         for container in &spec.init_containers {
             if container.restart_policy == "Always" {
-                running.add(&self.container(container, status_of(container)));
+                self.add_container(&mut running, container, status_of(container));
             } else {
-                for (resource, amount) in self.container(container, None).iter() {
-                    let need = amount + running.get(resource);
-                    peak.set(resource.clone(), need.max(peak.get(resource)));
-                }
+                let mut beside_sidecars = running.clone();
+                self.add_container(&mut beside_sidecars, container, None);
+                peak = beside_sidecars.iter().fold(peak, largest);
             }
         }
         for container in &spec.containers {
-            running.add(&self.container(container, status_of(container)));
+            self.add_container(&mut running, container, status_of(container));
         }
-        largest(running, &peak)
+        running.iter().fold(peak, largest)
     }
 
-    fn container(&mut self, container: &Container, status: Option<&ContainerStatus>) -> Resources {
+    fn add_container(
+        &mut self,
+        [desired_sum, allocated_sum, actuated_sum]: &mut ResizeStages,
+        container: &Container,
+        status: Option<&ContainerStatus>,
+    ) {
         // A limit stands in for a request that is left out.
         let limits = self.thousandths(&container.resources.limits);
-        let requested = replaced(limits, &self.thousandths(&container.resources.requests));
-        let Some(status) = status else { return requested };
-        self.resized(requested, &status.allocated_resources, &status.resources.requests)
+        let desired = replaced(limits, &self.thousandths(&container.resources.requests));
+        let mut stated = |list| Some(self.thousandths(list)).filter(|amounts| !amounts.is_zero());
+        let allocated = status.and_then(|status| stated(&status.allocated_resources));
+        let actuated = status.and_then(|status| stated(&status.resources.requests));
+        let granted = allocated.as_ref().or(actuated.as_ref()).unwrap_or(&desired);
+        desired_sum.add(if self.infeasible { granted } else { &desired });
+        allocated_sum.add(granted);
+        actuated_sum.add(actuated.as_ref().unwrap_or(granted));
     }
 
     /// Replaces the sums of the `containers` with the pod-level resources, where the pod has any.
@@ -72,25 +85,17 @@ impl RequestCalculator<'_> {
         let limits = self.thousandths(&spec.resources.limits);
         let limits = only(&limits, |resource| containers.listed(resource).is_none());
         let requested = replaced(limits, &self.thousandths(&spec.resources.requests));
-        let (allocated, actuated) = (&status.allocated_resources, &status.resources.requests);
-        let granted = self.resized(requested.clone(), allocated, actuated);
+        let allocated = self.thousandths(&status.allocated_resources);
+        let mut granted = largest(allocated, &self.thousandths(&status.resources.requests));
+        if !self.infeasible || granted.is_zero() {
+            granted = largest(granted, &requested);
+        }
         let applies = |resource: &ResourceName| {
             let name = resource.as_str();
             requested.listed(resource).is_some()
                 && (matches!(name, "cpu" | "memory") || name.starts_with("hugepages-"))
         };
         replaced(containers, &only(&granted, applies))
-    }
-
-    /// The request during an in-place resize, while the spec and the node may disagree.
-    fn resized(
-        &mut self,
-        requested: Resources,
-        allocated: &ResourceList,
-        actuated: &ResourceList,
-    ) -> Resources {
-        let granted = largest(self.thousandths(allocated), &self.thousandths(actuated));
-        if self.infeasible && !granted.is_zero() { granted } else { largest(requested, &granted) }
     }
 
     fn thousandths(&mut self, list: &ResourceList) -> Resources {
@@ -174,6 +179,14 @@ mod tests {
             json!({}),
             "1 CPU, 2 GiB, 1 pod",
         );
+    }
+
+    #[test]
+    fn containers_that_swap_sizes_hold_the_largest_sum() {
+        let container = |name, cpu| json!({"name": name, "resources": {"requests": {"cpu": cpu}}});
+        let spec = json!({"containers": [container("a", 1), container("b", 3)]});
+        let status = json!({"containerStatuses": [container("a", 3), container("b", 1)]});
+        check(spec, status, "4 CPU, 1 pod");
     }
 
     #[test]
