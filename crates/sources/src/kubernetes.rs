@@ -3,10 +3,10 @@
 use allot_core::Cluster;
 use allot_formats::syntax::Fragment;
 use allot_formats::{Definitions, FileContext, FileId, PartialCluster};
-use allot_kube::files::KubernetesFiles;
+use allot_kube::files::{KubernetesFiles, refuse_kubectl_text};
 use allot_model::spec::QueueSpec;
 
-use crate::loader::{FileReader, Input, Loader, OnBytesRead};
+use crate::loader::{FileReader, Input, Loader, OnBytesRead, ReadResult};
 use crate::registry::{self, SourceAdapter};
 
 pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
@@ -32,6 +32,10 @@ impl FileReader for KubernetesFiles {
         let is_claimed = |json: &str| readers.iter().any(|reader| reader.claims_object(json));
         let Some(opened) = input.open() else { return false };
         self.add_kubectl_list(opened, advance, &is_claimed, &mut FileContext { file, defs })
+    }
+
+    fn read_text(&mut self, text: &str, _: FileId, _: &mut Loader) -> Option<ReadResult> {
+        refuse_kubectl_text(text).map(Err)
     }
 
     fn identifying_keys(&self) -> &'static [&'static str] {

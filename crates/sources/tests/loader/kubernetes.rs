@@ -231,3 +231,27 @@ fn pods_take_no_slot_on_an_inventory_that_has_none() {
     assert_eq!(format::resources(&queue(&loaded, "root.ns", None).used), "1 CPU");
     assert_eq!(loaded.warnings.len(), 0);
 }
+
+#[test]
+fn kubectls_text_is_named_with_the_command_that_works() {
+    let table = "a table that `kubectl get` prints";
+    let forms = [
+        (
+            "Name:         n1\nRoles:        <none>\nLabels:       a=b\n",
+            "the output of `kubectl describe`",
+        ),
+        ("Name:         web\r\nNamespace:    shop\r\n", "the output of `kubectl describe`"),
+        ("NAME   STATUS   ROLES    LABELS\nn1     Ready    <none>   a=b,c=d\n", table),
+        ("NAME   CPU   MEMORY\nn1     8     32386524Ki\n", table),
+        ("NAMESPACE   NAME   READY\nshop        web    1/1\n", table),
+        (
+            "{\"kind\": \"NodeList\", \"items\": []}\n==== START logs for container c of pod a/b ====\n",
+            "the output of `kubectl cluster-info dump`, which mixes objects with logs",
+        ),
+    ];
+    let command = "kubectl get nodes,pods,resourcequotas,events -A -o json";
+    for (text, form) in forms {
+        check(&[text], &format!("a: this is {form}; save `{command}` instead"));
+    }
+    check(&["NAME   ,CPU\nn1   ,8\n"], "node n1: 8 CPU");
+}
