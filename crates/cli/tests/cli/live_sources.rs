@@ -172,3 +172,17 @@ fn an_export_replaces_its_file_whole_or_not_at_all() {
     assert_eq!(std::fs::read_to_string(&file).unwrap(), run("export --file cluster.yaml").done());
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
 }
+
+#[apply(cli_test!)]
+fn a_missing_path_in_kubeconfig_is_skipped() {
+    let (api, folder) = (kubernetes(), tempfile::tempdir().unwrap());
+    let [missing, contexts, clusters] = ["missing", "a", "b"].map(|name| folder.path().join(name));
+    let context = json!({"name": "up", "context": {"cluster": "up"}});
+    let cluster = json!({"name": "up", "cluster": {"server": api.url}});
+    std::fs::write(&contexts, json!({"current-context": "up", "contexts": [context]}).to_string())
+        .unwrap();
+    std::fs::write(&clusters, json!({"clusters": [cluster]}).to_string()).unwrap();
+    let mut command = allot("nodes --kube -o json");
+    command.env("KUBECONFIG", std::env::join_paths([missing, contexts, clusters]).unwrap());
+    assert!(RunOutput::of(command, "").json()["total"].as_u64().unwrap() > 0);
+}

@@ -74,7 +74,7 @@ fn choices(contexts: &[String]) -> String {
 /// Loads the configuration, and pins its context in `options`, so that loading it again for new
 /// credentials never leads to another cluster.
 pub(super) async fn load(options: &mut KubeOptions) -> Result<Config, ConfigError> {
-    let file = options.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
+    let file = options.kubeconfig.as_ref().map_or_else(read_default, Kubeconfig::read_from);
     let mut config = match file {
         Ok(file) => in_context(file, options).await?,
         Err(error) if is_absent(&error) && *options == KubeOptions::default() => {
@@ -86,6 +86,16 @@ pub(super) async fn load(options: &mut KubeOptions) -> Result<Config, ConfigErro
     // Retries inside the kube client would hide a failure from the console.
     config.default_retry = false;
     Ok(config)
+}
+
+/// Merges the files that `KUBECONFIG` lists and that exist; without it, reads `~/.kube/config`.
+fn read_default() -> Result<Kubeconfig, KubeconfigError> {
+    let Some(list) = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) else {
+        return Kubeconfig::read();
+    };
+    let files = std::env::split_paths(&list).map(Kubeconfig::read_from);
+    let found = files.filter(|file| !file.as_ref().is_err_and(is_absent));
+    found.reduce(|first, next| first?.merge(next?)).unwrap_or(Err(KubeconfigError::FindPath))
 }
 
 fn is_absent(error: &KubeconfigError) -> bool {

@@ -39,6 +39,12 @@ impl ApiError {
         }
     }
 
+    /// Whether the server refuses the credentials, or none could be had.
+    pub(crate) fn is_of_credentials(&self) -> bool {
+        self.status() == Some(401)
+            || matches!(self, Self::Failed { failure: RequestFailure::Credentials(_), .. })
+    }
+
     /// Whether the API server's own reason for a refusal contains `text`.
     pub fn server_says(&self, text: &str) -> bool {
         matches!(self, Self::Refused { message, .. } if message.contains(text))

@@ -11,8 +11,10 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
-use http::header::{ACCEPT_ENCODING, HeaderValue};
+use futures_util::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, TryStreamExt};
+use http::StatusCode;
+use http::header::{ACCEPT_ENCODING, HeaderValue, RETRY_AFTER};
+use http_body_util::BodyExt;
 use k8s_openapi::jiff::Timestamp;
 use kube::Client;
 use kube::core::Request;
@@ -20,7 +22,7 @@ use kube::core::params::{ListParams, WatchParams};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 pub use self::config::{ConfigError, KubeOptions, check_name};
 pub(crate) use self::error::RBAC_MANIFEST;
@@ -136,13 +138,13 @@ impl ApiClient {
         struct Version {
             git_version: String,
         }
-        let request = Request::new("/version").list(&ListParams::default());
         let reply = async {
-            let body = self.client.request_stream(request.map_err(kube::Error::BuildRequest)?);
-            let body = read_whole(body.await?, MAX_OBJECT_BYTES).await?;
-            parse::<Version>(&body)
+            let request = Request::new("/version").list(&ListParams::default());
+            let request = request.map_err(kube::Error::BuildRequest)?;
+            let read = async |body| read_whole(body, MAX_OBJECT_BYTES).await;
+            parse::<Version>(&self.get(request, REQUEST_TIMEOUT, read).await?)
         };
-        match with_timeout(REQUEST_TIMEOUT, reply).await {
+        match reply.await {
             Ok(Version { git_version }) => Ok(Some(git_version.trim_start_matches('v').into())),
             Err(RequestFailure::Status(403 | 404)) => Ok(None),
             Err(cause) => Err(self.fail(Operation::Version, cause)),
@@ -186,9 +188,8 @@ impl ApiClient {
             ..ListParams::default()
         };
         let request = spec.collection().list(&params).map_err(kube::Error::BuildRequest)?;
-        let reply =
-            async { read_whole(self.client.request_stream(request).await?, MAX_PAGE_BYTES).await };
-        let body = with_timeout(PAGE_TIMEOUT, reply).await?;
+        let read = async |body| read_whole(body, MAX_PAGE_BYTES).await;
+        let body = self.get(request, PAGE_TIMEOUT, read).await?;
         let ListPage { metadata, items } = parse(&body)?;
         if metadata.resource_version.is_empty() {
             return Err(RequestFailure::NotKubernetes);
@@ -212,16 +213,49 @@ impl ApiClient {
         let mut request = request.map_err(kube::Error::BuildRequest)?;
         // Newer servers compress each event separately, and the client would decode only the first.
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        let body =
-            with_timeout(REQUEST_TIMEOUT, async { Ok(self.client.request_stream(request).await?) });
-        let body = Box::pin(body.await?);
+        let body = self.get(request, REQUEST_TIMEOUT, async |body| Ok(body)).await?;
         let deadline = Instant::now() + Duration::from_secs(WATCH_SECONDS.into()) + REQUEST_TIMEOUT;
         Ok(WatchStream { body, deadline })
     }
+
+    /// Sends `request` and has `read` take the reply's body, both within `limit`. A 429 is sent
+    /// again after its `Retry-After`, until those waits have themselves taken `limit`.
+    async fn get<T>(
+        &self,
+        request: http::Request<Vec<u8>>,
+        limit: Duration,
+        read: impl AsyncFnOnce(ReplyBody) -> Result<T, RequestFailure>,
+    ) -> Result<T, RequestFailure> {
+        let last_retry = Instant::now() + limit;
+        loop {
+            let sent = Instant::now();
+            let reply = async { Ok(self.client.send(request.clone().map(Into::into)).await?) };
+            let reply = with_timeout(limit, reply).await?;
+            let status = reply.status();
+            if !status.is_client_error() && !status.is_server_error() {
+                let body = reply.into_body().into_data_stream().map_err(std::io::Error::other);
+                let left = limit.saturating_sub(sent.elapsed());
+                return with_timeout(left, read(Box::pin(body.into_async_read()))).await;
+            }
+            if status != StatusCode::TOO_MANY_REQUESTS {
+                return Err(RequestFailure::Status(status.as_u16()));
+            }
+            let header = reply.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+            let seconds = header.and_then(|text| text.parse::<u32>().ok()).unwrap_or(1).max(1);
+            drop(reply);
+            let retry = Instant::now() + Duration::from_secs(seconds.into());
+            sleep_until(retry.min(last_retry)).await;
+            if retry > last_retry {
+                return Err(RequestFailure::Status(status.as_u16()));
+            }
+        }
+    }
 }
 
+type ReplyBody = Pin<Box<dyn AsyncBufRead>>;
+
 pub(crate) struct WatchStream {
-    body: Pin<Box<dyn AsyncBufRead>>,
+    body: ReplyBody,
     deadline: Instant,
 }
 

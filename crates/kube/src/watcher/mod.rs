@@ -1,8 +1,8 @@
 //! Lists and watches objects, and recovers when that fails, like client-go's Reflector.
 //!
-//! Invariant: each [`EventHandler`] holds the server's state at its watcher's resource version. A
-//! failure closes every watch, and they resume from those versions. Only expired history or an
-//! oversized event forces a relist.
+//! Invariant: each [`EventHandler`] holds the server's state at its watcher's resource version. A kind
+//! whose history has expired is listed again while the others keep watching. Any other failure
+//! closes every watch, and they resume from their versions.
 
 pub(crate) mod compact_pod;
 pub(crate) mod delta_queue;
@@ -10,12 +10,14 @@ pub(crate) mod informer;
 pub mod interner;
 pub mod store;
 
+use std::cell::Cell;
 use std::convert::Infallible;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
 pub(crate) use self::compact_pod::CompactPod;
@@ -32,6 +34,8 @@ const HEALTH_CHECK_INTERVAL: Duration = Duration::from_secs(3);
 const MIN_BACKOFF: Duration = Duration::from_millis(250);
 /// Low, since resuming a watch costs the server next to nothing.
 const MAX_BACKOFF: Duration = Duration::from_secs(3);
+/// Higher, since each attempt with new credentials may run a plugin that calls a login service.
+const MAX_CREDENTIALS_BACKOFF: Duration = Duration::from_secs(60);
 /// After a failed list the backoff grows by the time that the list took, up to this much.
 const MAX_RELIST_PENALTY: Duration = Duration::from_secs(30);
 /// The least time between two watches of one kind, in case a proxy ends each at once.
@@ -113,6 +117,7 @@ pub async fn run_watchers<M: WatchObserver>(
     observer: &M,
 ) {
     let (mut backoff, mut relist_reason) = (MIN_BACKOFF, WatchError::HistoryExpired);
+    let mut credentials_backoff = MIN_BACKOFF;
     loop {
         let (began, mut wasted) = (Instant::now(), Duration::ZERO);
         let mut error = tokio::select! {
@@ -129,6 +134,9 @@ pub async fn run_watchers<M: WatchObserver>(
         if observer.is_current() && began.elapsed() > MAX_BACKOFF {
             backoff = MIN_BACKOFF;
         }
+        if observer.is_current() || began.elapsed() > MAX_CREDENTIALS_BACKOFF {
+            credentials_backoff = MIN_BACKOFF;
+        }
         if error.status() == Some(401) || api.has_expired() {
             match ApiClient::new(&mut options, api.role).await {
                 Ok(renewed) => {
@@ -140,13 +148,18 @@ pub async fn run_watchers<M: WatchObserver>(
         }
         // History expires in normal operation. That is an error only if it keeps happening.
         let is_routine = error.status() == Some(GONE) && backoff < MAX_BACKOFF;
+        let mut pause = backoff;
+        if error.is_of_credentials() {
+            pause = credentials_backoff;
+            credentials_backoff = MAX_CREDENTIALS_BACKOFF.min(pause * 4);
+        }
         if !is_routine {
             observer.set_health(Err(error.into()));
         } else if !M::TOLERATES_RELIST {
             observer.set_health(Err(WatchError::HistoryExpired));
         }
         let penalty = if is_routine { Duration::ZERO } else { wasted.min(MAX_RELIST_PENALTY) };
-        sleep(backoff + penalty).await;
+        sleep(pause + penalty).await;
         backoff = MAX_BACKOFF.min(backoff * 2);
     }
 }
@@ -168,7 +181,8 @@ async fn attempt(
         observer.set_health(Ok(()));
         let each =
             watchers.iter_mut().zip(watches).filter_map(|(watcher, watch)| Some((watcher, watch?)));
-        try_join_all(each.map(|(watcher, watch)| watcher.watch(api, watch))).await?;
+        let relists = Relists { observer, pending: Cell::new(0), turn: Mutex::new(()) };
+        try_join_all(each.map(|(watcher, watch)| watcher.watch(api, watch, &relists))).await?;
         std::future::pending().await
     };
     tokio::select! {
@@ -210,6 +224,41 @@ async fn check_health(api: &ApiClient, observer: &impl WatchObserver) -> UntilFa
     loop {
         sleep(HEALTH_CHECK_INTERVAL).await;
         observer.set_version(api.version().await?);
+    }
+}
+
+/// Lists single kinds again, one at a time, while the others keep watching.
+struct Relists<'a, M> {
+    observer: &'a M,
+    /// How many kinds are being listed, or wait for their turn.
+    pending: Cell<usize>,
+    turn: Mutex<()>,
+}
+
+impl<M: WatchObserver> Relists<'_, M> {
+    async fn run(
+        &self,
+        api: &ApiClient,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<WatchStream, ApiError> {
+        if !M::TOLERATES_RELIST {
+            self.observer.set_health(Err(WatchError::HistoryExpired));
+        }
+        self.pending.update(|kinds| kinds + 1);
+        let relist = async {
+            let _turn = self.turn.lock().await;
+            watcher.list(api, &mut Duration::default()).await?;
+            watcher.open(api).await
+        };
+        let watch = tokio::select! {
+            watch = relist => watch?,
+            never = report_slow_relist(self.observer, &WatchError::HistoryExpired) => match never {},
+        };
+        self.pending.update(|kinds| kinds - 1);
+        if self.pending.get() == 0 {
+            self.observer.set_health(Ok(()));
+        }
+        Ok(watch)
     }
 }
 
@@ -271,13 +320,35 @@ impl<'a> Watcher<'a> {
         watch.map_err(|cause| self.fail(api, cause))
     }
 
-    async fn watch(&mut self, api: &ApiClient, mut watch: WatchStream) -> UntilFailure {
+    async fn watch(
+        &mut self,
+        api: &ApiClient,
+        mut watch: WatchStream,
+        relists: &Relists<'_, impl WatchObserver>,
+    ) -> UntilFailure {
+        let mut next_relist = Instant::now();
         loop {
-            let opened = Instant::now();
-            self.drain(watch).await.map_err(|cause| self.fail(api, cause))?;
-            sleep_until(opened + MIN_WATCH_INTERVAL).await;
-            watch = self.open(api).await?;
+            watch = match self.drain_and_reopen(api, watch).await {
+                // History that expires again at once is a failure, and is retried with backoff.
+                Err(error) if error.status() == Some(GONE) && Instant::now() >= next_relist => {
+                    let watch = relists.run(api, self).await?;
+                    next_relist = Instant::now() + MAX_BACKOFF;
+                    watch
+                }
+                reopened => reopened?,
+            };
         }
+    }
+
+    async fn drain_and_reopen(
+        &mut self,
+        api: &ApiClient,
+        watch: WatchStream,
+    ) -> Result<WatchStream, ApiError> {
+        let opened = Instant::now();
+        self.drain(watch).await.map_err(|cause| self.fail(api, cause))?;
+        sleep_until(opened + MIN_WATCH_INTERVAL).await;
+        self.open(api).await
     }
 
     async fn drain(&mut self, mut watch: WatchStream) -> Result<(), RequestFailure> {

@@ -116,3 +116,15 @@ fn a_credential_plugin_is_run_and_never_quoted() {
         &["credential plugin ends with exit status: 3"],
     );
 }
+
+#[test]
+fn refused_credentials_are_tried_ever_more_rarely() {
+    let mock = serving(&["n1"]);
+    let stale = mock.kubeconfig(&only(&mock), json!({"token": "expired"}));
+    let mut source = watch_cluster(stale, None).unwrap();
+    // A reading comes every 3 s, so these span about 12: the fifth attempt is due after 21.
+    for _ in 0..5 {
+        assert_eq!(next(&mut source).unwrap_err().status, Some(401));
+    }
+    assert!(mock.requests().len() <= 5, "{:?}", mock.requests());
+}

@@ -153,3 +153,41 @@ fn nodes_alone_need_no_other_permission() {
     let nodes = watch_nodes(mock.options()).unwrap().nodes().unwrap();
     assert_eq!(nodes.iter().map(|node| &node.name).collect::<Vec<_>>(), ["n1", "n2", "n3"]);
 }
+
+#[test]
+fn a_429_repeats_only_its_own_page() {
+    let mock = serving(&["n1", "n2", "n3"]);
+    mock.change(|state| state.set_behavior(Behavior::ThrottlesOnce("nodes next page")));
+    assert_eq!(names(&next(&mut attached(&mock)).unwrap().state, ""), ["n1", "n2", "n3"]);
+    assert_eq!((mock.count("GET list nodes"), mock.count("GET list nodes next page")), (1, 3));
+}
+
+#[test]
+fn a_server_that_keeps_answering_429_is_reported() {
+    let mock = serving(&["n1"]);
+    mock.change(|state| state.set_behavior(Behavior::Refuses("watch nodes", 429)));
+    let error = next(&mut attached(&mock)).unwrap_err();
+    assert!(error.message.ends_with("429 Too Many Requests when asked to watch nodes"), "{error}");
+}
+
+#[test]
+fn one_kinds_expired_watch_leaves_the_others_open() {
+    let mock = serving(&["n1"]);
+    let mut source = attached(&mock);
+    next(&mut source).unwrap();
+    mock.change(|state| {
+        state.set_behavior(Behavior::Holds("list events"));
+        state.record("events", "ERROR", json!({"kind": "Status", "code": 410}));
+    });
+    mock.until(|state| {
+        (state.requests.iter().filter(|made| *made == "GET list events").count() == 2).then_some(())
+    });
+    mock.change(|state| {
+        state.put("nodes", node("n2", "a"));
+        state.set_behavior(Behavior::Normal);
+    });
+    until(&mut source, |reading| {
+        mock.count("GET watch events") == 2 && names(&reading.state, "") == ["n1", "n2"]
+    });
+    assert_eq!((mock.count("GET watch nodes"), mock.count("GET watch pods")), (1, 1));
+}

@@ -40,6 +40,8 @@ pub enum Behavior {
     Answers(&'static str, Value),
     /// Leaves requests that contain this text unanswered while it lasts.
     Holds(&'static str),
+    /// Answers the next request that contains this text with a 429 and a `Retry-After` of 2 s.
+    ThrottlesOnce(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -248,6 +250,10 @@ impl Shared {
             Behavior::Refuses(text, code) if request.contains(text) => refuse(&mut stream, *code),
             Behavior::Answers(text, status) if request.contains(text) => {
                 reply(&mut stream, status["code"].as_u64().unwrap() as u16, status)
+            }
+            Behavior::ThrottlesOnce(text) if request.contains(text) => {
+                state.behavior = Behavior::Normal;
+                stream.write_all(b"HTTP/1.1 429 \r\nretry-after: 2\r\nconnection: close\r\n\r\n")
             }
             _ if !authorised => refuse(&mut stream, 401),
             _ if let Some(call) = call => {
