@@ -3,7 +3,6 @@
 use allot_model::format::amount;
 use allot_model::report::Explanation;
 use allot_model::semantics::{DriverLimitMode, QuotaCharge, Terminology, UserLimitMode};
-use allot_model::spec::NodeTerm;
 use allot_model::{Taint, TaintEffect};
 
 use crate::prelude::*;
@@ -54,17 +53,10 @@ fn cordoned_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     if cordon.repels(&constraints.tolerations) {
         return None;
     }
-    let mut nodes = cluster.nodes.matching(&constraints.selector);
+    let mut nodes = cluster.nodes.selected(constraints);
     nodes &= cluster.nodes.by_state.get(&NodeState::Cordoned)?;
     let suited = cluster.nodes.each(&nodes).filter(|&(_, node)| {
-        let spec = cluster.describe_node(node);
-        let is_named = |term: &NodeTerm| {
-            term.named.iter().all(|name| *name == spec.name)
-                && !term.not_named.contains(&spec.name)
-                && term.selector.matches(|key| spec.labels.get(key).map(String::as_str))
-        };
-        (constraints.any_of.is_empty() || constraints.any_of.iter().any(is_named))
-            && !spec.taints.iter().any(|taint| taint.repels(&constraints.tolerations))
+        !node.info.taints.iter().any(|taint| taint.repels(&constraints.tolerations))
             && node.sums.totals.capacity.covers(&group.shape.demand)
     });
     let suited = suited.count() as u64;

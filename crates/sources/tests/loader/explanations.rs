@@ -148,6 +148,10 @@ fn a_pod_that_tolerates_cordons_is_not_called_hopeless() {
         on_it("tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]"),
         "waits, NotModelled"
     );
+    // An empty term matches no node, cordoned or not.
+    let nowhere = "tolerations: [{operator: Exists}], affinity: {nodeAffinity: \
+        {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{}]}}}";
+    assert!(on_it(nowhere).starts_with("never, "), "{}", on_it(nowhere));
 }
 
 #[test]
