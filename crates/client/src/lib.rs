@@ -7,7 +7,7 @@
 //! use std::time::Duration;
 //!
 //! use allot_client::Client;
-//! use allot_model::body::{Application, Tasks};
+//! use allot_model::body::{Application, TaskRequest};
 //! use allot_model::ResourceName;
 //!
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -16,7 +16,7 @@
 //! client.submit(&Application { id: "job".into(), queue, lease, ..Default::default() })?;
 //! let resources = [(ResourceName::gpu(), "1".into())].into();
 //! let selector = "accelerator=a100".parse()?;
-//! client.request("job", &Tasks { name: "train".into(), resources, selector, ..Default::default() })?;
+//! client.request("job", &TaskRequest { name: "train".into(), resources, selector, ..Default::default() })?;
 //! for task in client.heartbeat("job", 0, Duration::from_secs(10))?.tasks.items {
 //!     println!("task {} is on {}", task.number, task.node);
 //! }
