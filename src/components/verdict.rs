@@ -7,6 +7,7 @@ pub fn tone(verdict: Verdict) -> &'static str {
         Verdict::Starts => "good",
         Verdict::Waits => "warn",
         Verdict::Never => "bad",
+        Verdict::Unknown => "warn",
         Verdict::None => "plain",
     }
 }

@@ -3,7 +3,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::admission::AdmissionRules;
 use crate::change::QueueSetting;
+use crate::disruption::DisruptionBudget;
 use crate::{Factor, PartitionName, Quota, Resources, Selector};
 
 /// The limits that a queue's owner enforces in addition to the queue's other settings.
@@ -31,14 +33,17 @@ pub struct ExternalRules {
     pub unmodelled: Vec<String>,
     /// The required anti-affinity terms of the queue's running pods.
     pub anti_affinity: Vec<AntiAffinityTerm>,
+    pub admission: AdmissionRules,
+    /// The disruption budgets of the queue's namespace.
+    pub budgets: Vec<DisruptionBudget>,
 }
 
 impl ExternalRules {
     /// Takes rules read from a file, and keeps from `old` those that only a running cluster
     /// reports.
     pub fn replacing(self, old: Self) -> Self {
-        let Self { user_weights, whole_units, unmodelled, anti_affinity, .. } = old;
-        Self { user_weights, whole_units, unmodelled, anti_affinity, ..self }
+        let Self { user_weights, whole_units, unmodelled, anti_affinity, budgets, .. } = old;
+        Self { user_weights, whole_units, unmodelled, anti_affinity, budgets, ..self }
     }
 
     /// Updates the rules that would otherwise override a changed `setting`. `place` is the

@@ -33,10 +33,12 @@ macro_rules! serde_as_text {
 
 pub mod access;
 pub mod admin;
+pub mod admission;
 pub mod affinity;
 pub mod body;
 pub mod change;
 mod choice;
+pub mod disruption;
 pub mod external_rules;
 pub mod format;
 mod name;
@@ -53,7 +55,9 @@ mod reported_usage;
 mod resource;
 pub mod selector;
 pub mod semantics;
+pub mod source_state;
 pub mod spec;
+pub mod workload;
 
 pub use choice::UnknownChoice;
 pub use name::{LabelKey, NameError, PartitionName, QueuePath, ResourceName, natural_order};

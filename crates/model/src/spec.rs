@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::admission::AdmissionRequest;
 use crate::affinity::InterTaskRules;
+use crate::disruption::OnDrain;
 use crate::external_rules::ExternalRules;
 use crate::owner::{QueueState, ReportedField, ReportedStats, SchedulerProfile};
 use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
@@ -12,6 +14,8 @@ use crate::report::{AppState, Reason};
 pub use crate::reported_usage::{
     ReportedNode, ReportedPartition, ReportedQueue, ReportedUsage, ReportedUser,
 };
+use crate::source_state::SourceState;
+use crate::workload::{Hold, WaitingTask, Workload};
 use crate::{
     LabelKey, Labels, NodeState, PartitionName, QueuePath, Quota, Resources, Selector, Taint,
     Toleration,
@@ -26,6 +30,7 @@ pub struct ClusterSpec {
     pub apps: Vec<AppSpec>,
     /// Usage that is known only as totals, in addition to that of `apps`.
     pub figures: ReportedUsage,
+    pub source: SourceState,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -161,6 +166,7 @@ pub struct AppSpec {
     /// Set if the application was read from another scheduler. Allot then never rejects it, and its
     /// queue may be a parent or may no longer exist.
     pub observed: Option<ReportedStatus>,
+    pub workload: Option<Arc<Workload>>,
 }
 
 /// An application as its own scheduler reports it.
@@ -235,6 +241,7 @@ impl AppSpec {
             message: None,
             groups: Vec::new(),
             observed: None,
+            workload: None,
         }
     }
 }
@@ -250,8 +257,12 @@ pub struct GroupSpec {
     /// Whether its tasks are never preempted, whatever their queue says.
     pub non_preemptible: bool,
     pub never_preempts: bool,
-    /// If set, none of its tasks starts, for the reason in this sentence.
-    pub gate_reason: Option<String>,
+    /// The priority of its tasks, where that is not their application's.
+    pub priority: Option<i32>,
+    pub on_drain: OnDrain,
+    /// If set, none of its tasks starts.
+    pub hold: Option<Hold>,
+    pub admission: Option<Arc<AdmissionRequest>>,
     /// The partitions that it asks for, in order of preference; empty means its application's.
     pub partitions: Vec<PartitionName>,
     pub driver: bool,
@@ -260,6 +271,8 @@ pub struct GroupSpec {
     /// How long a task runs; `None` is for ever.
     pub duration: Option<Duration>,
     pub pending: u32,
+    /// Those of the pending tasks that have names, oldest first.
+    pub waiting: Vec<WaitingTask>,
     /// Tasks that already run. They are placed even if they exceed limits.
     pub running: Vec<RunningTask>,
     pub finished: u32,
@@ -280,6 +293,8 @@ pub struct Constraints {
     pub selector: Selector,
     /// If not empty, the node must also match one of these: Kubernetes' required node affinity.
     pub any_of: Vec<NodeTerm>,
+    /// The node must also meet each of these.
+    pub required: Vec<NodeRequirement>,
     pub tolerations: Vec<Toleration>,
     /// Among the nodes where the task fits, it takes one with the highest sum of matching weights.
     pub preferred: Vec<Preference>,
@@ -303,6 +318,27 @@ impl Constraints {
         }
         self
     }
+}
+
+/// A condition on the node that comes from something which the task uses.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NodeRequirement {
+    pub origin: RequirementOrigin,
+    /// The name of the claim or of the class.
+    pub name: String,
+    /// The node must match one of these. With none, no node does.
+    pub any_of: Vec<NodeTerm>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RequirementOrigin {
+    /// The volume to which a claim is bound.
+    BoundVolume,
+    /// Where a volume could be found or made for a claim that waits for its first consumer.
+    UnboundClaim,
+    RuntimeClass,
+    /// The devices that a claim holds or asks for.
+    DeviceClaim,
 }
 
 /// A preferred node affinity term.

@@ -133,6 +133,7 @@ fn verdicts(apps: &[VerdictChange], out: &mut dyn Write) -> io::Result<()> {
     for app in apps {
         let title = match (app.before, app.after) {
             (_, Verdict::Never) => "Could never start",
+            (_, Verdict::Unknown) => "Allot could not tell",
             (Verdict::None, Verdict::Starts) => "Would start again",
             (_, Verdict::Starts) => "Would start",
             (_, Verdict::Waits) => "Would wait",

@@ -168,7 +168,7 @@ impl BlockReason {
         let user = app.meta.user_phrase();
         let applications = |most: Option<u32>| count(most.unwrap_or(0).into(), "application");
         match self {
-            Self::Held => shape.gate_reason.clone().unwrap_or_default(),
+            Self::Held => shape.hold.as_ref().map(|hold| hold.message.clone()).unwrap_or_default(),
             Self::Affinity { rule, .. } => {
                 let asked = rule.requirement(shape);
                 format!("No matching node {place} with room for {work} {asked}")

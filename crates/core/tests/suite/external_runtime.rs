@@ -4,6 +4,7 @@ use allot_core::{Cluster, ClusterTime, explain};
 use allot_model::NodeState;
 use allot_model::report::{AppState, EventKind, PreemptionReason, ReasonCode, Verdict};
 use allot_model::spec::{NodeSpec, RunningTask};
+use allot_model::workload::Hold;
 
 use crate::affinity::labelled;
 use crate::builders::*;
@@ -119,7 +120,12 @@ fn a_start_from_outside_passes_the_scheduler_s_own_checks() {
         (plain(), "unknown", false, false),
         (plain().selecting("absent"), "n", false, false),
         (plain().among(labelled("").port("", "TCP", 80)), "n", false, false),
-        (plain().with(|group| group.gate_reason = Some("It is held".into())), "n", false, false),
+        (
+            plain().with(|group| group.hold = Some(Hold::new(ReasonCode::Held, "It is held"))),
+            "n",
+            false,
+            false,
+        ),
         (app("x", "q").tasks(1, "cpu=4"), "n", false, false),
         (app("x", "small").tasks(1, "cpu=2"), "n", false, false),
     ] {
@@ -205,7 +211,7 @@ fn pinned_tasks_stay_and_work_that_never_preempts_or_is_held_takes_nothing() {
     assert_eq!(outcome(over().with(|group| group.non_preemptible = true).gang(), owed()), [4, 0]);
     assert_eq!(outcome(over(), owed().with(|group| group.never_preempts = true)), [4, 0]);
     assert_eq!(
-        outcome(over(), owed().with(|group| group.gate_reason = Some(String::new()))),
+        outcome(over(), owed().with(|group| group.hold = Some(Hold::new(ReasonCode::Held, "")))),
         [4, 0]
     );
 }
@@ -214,7 +220,7 @@ fn pinned_tasks_stay_and_work_that_never_preempts_or_is_held_takes_nothing() {
 fn a_held_group_holds_its_gang_and_says_why() {
     let held = || {
         let app = app("x", "q").tasks(1, "cpu=1").tasks(1, "cpu=9");
-        app.with(|group| group.gate_reason = Some("Its gang lacks 2 tasks".into()))
+        app.with(|group| group.hold = Some(Hold::new(ReasonCode::Held, "Its gang lacks 2 tasks")))
     };
     for (app, started) in [(held(), 1), (held().gang(), 0)] {
         let cluster = one_node().then([app]);

@@ -1,11 +1,9 @@
 //! Pod affinity, host ports and topology spread, as the export stores them.
 
-use std::sync::Arc;
-
 use allot_model::{LabelKey, Labels, affinity};
 
 use super::apps::NodeTerm;
-use super::values::{List, Selector, maybe, mirror};
+use super::values::{List, Selector, maybe_shared, mirror};
 
 mirror!(InterTaskRules of affinity::InterTaskRules {;
     labels as "marks": Labels,
@@ -15,19 +13,7 @@ mirror!(InterTaskRules of affinity::InterTaskRules {;
     spread: List<Spread>,
     leaving: bool,
 });
-maybe!(InterTaskRules => Arc<affinity::InterTaskRules>);
-
-impl From<Arc<affinity::InterTaskRules>> for InterTaskRules {
-    fn from(shared: Arc<affinity::InterTaskRules>) -> Self {
-        Arc::unwrap_or_clone(shared).into()
-    }
-}
-
-impl From<InterTaskRules> for Arc<affinity::InterTaskRules> {
-    fn from(saved: InterTaskRules) -> Self {
-        Self::new(saved.into())
-    }
-}
+maybe_shared!(InterTaskRules => affinity::InterTaskRules);
 
 mirror!(HostPort of affinity::HostPort {
     protocol: String,

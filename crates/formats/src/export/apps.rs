@@ -5,9 +5,12 @@ use std::collections::BTreeMap;
 use allot_model::report::{AppState, Reason};
 use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
 
+use super::admission::AdmissionRequest;
 use super::affinity::InterTaskRules;
+use super::disruption::OnDrain;
 use super::owner::ReportedField;
-use super::values::{Amounts, List, Maybe, Milliseconds, Selector, maybe, mirror};
+use super::values::{Amounts, List, Maybe, Milliseconds, Selector, maybe, mirror, mirror_enum};
+use super::workload::{Hold, WaitingTask, Workload};
 
 mirror!(App of spec::AppSpec {
     id: String,
@@ -23,6 +26,7 @@ mirror!(App of spec::AppSpec {
     at: Milliseconds,
     message: Option<String>,
     observed: Maybe<ReportedStatus>,
+    workload: Maybe<Workload>,
     groups: List<Group>,
 });
 
@@ -58,12 +62,16 @@ mirror!(Group of spec::GroupSpec {;
     affinity as "neighbours": Maybe<InterTaskRules>,
     non_preemptible as "pinned": bool,
     never_preempts: bool,
-    gate_reason as "held": Option<String>,
+    priority: Option<i32>,
+    on_drain: OnDrain,
+    hold as "held": Maybe<Hold>,
+    admission: Maybe<AdmissionRequest>,
     partitions: Vec<PartitionName>,
     driver: bool,
     uncreated: bool,
     duration: Maybe<Milliseconds>,
     pending: u32,
+    waiting: List<WaitingTask>,
     running: List<Task>,
     finished: u32,
     failed: u32,
@@ -77,9 +85,23 @@ mirror!(Task of spec::RunningTask {
 mirror!(Constraints of spec::Constraints {;
     selector: Selector,
     any_of: List<NodeTerm>,
+    required: List<NodeRequirement>,
     tolerations: List<Toleration>,
     preferred: List<Preference>,
     unmodelled: Vec<String>,
+});
+
+mirror!(NodeRequirement of spec::NodeRequirement {
+    origin: RequirementOrigin,
+    name: String;
+    any_of: List<NodeTerm>,
+});
+
+mirror_enum!(RequirementOrigin of spec::RequirementOrigin {
+    BoundVolume,
+    UnboundClaim,
+    RuntimeClass,
+    DeviceClaim,
 });
 
 mirror!(Preference of spec::Preference {

@@ -4,8 +4,10 @@
 //! to the model cannot alter a saved file's meaning unnoticed. A field may be added within a
 //! version, with a default; any other change needs a new version, and the old ones stay readable.
 
+mod admission;
 mod affinity;
 mod apps;
+mod disruption;
 mod nodes;
 mod owner;
 mod policy;
@@ -14,6 +16,7 @@ pub mod read;
 mod record;
 mod rules;
 mod values;
+mod workload;
 
 use std::io::{self, Write};
 
@@ -21,6 +24,7 @@ use allot_core::Cluster;
 use allot_model::LabelKey;
 use allot_model::owner::{SchedulerKind, SchedulerProfile};
 use allot_model::report::SourceStatus;
+use allot_model::source_state::SourceState;
 use allot_model::spec::{ClusterSpec, Config};
 use serde::{Deserialize, Serialize};
 
@@ -38,13 +42,14 @@ const VERSION: u64 = 1;
 
 /// Writes `cluster` as one line of JSON. The name and the liveness of `source` are not kept.
 pub fn write(cluster: &Cluster, source: &SourceStatus, out: &mut dyn Write) -> io::Result<()> {
-    let ClusterSpec { config, nodes, apps, figures } = cluster.describe();
+    let ClusterSpec { config, nodes, apps, figures, source: state } = cluster.describe();
     let Config { owner, partitions, partition_by, queues, policy, placement } = config;
     let SourceStatus { description, notes, version, read_at, .. } = source.clone();
     let export = Export {
         format: FORMAT.into(),
         version: VERSION,
         source: SourceInfo { description, version, read_at, notes },
+        time: state.time,
         owner: owner.name,
         partition_by,
         partitions: each(partitions),
@@ -64,6 +69,8 @@ pub fn write(cluster: &Cluster, source: &SourceStatus, out: &mut dyn Write) -> i
 struct Export {
     format: String,
     version: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    time: Option<u64>,
     source: SourceInfo,
     owner: SchedulerKind,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -103,6 +110,15 @@ impl Export {
         let (nodes, apps) = (each(self.nodes), each(self.applications));
         let SourceInfo { description, version, read_at, notes } = self.source;
         let source = SourceStatus { description, version, read_at, notes, ..Default::default() };
-        (ClusterSpec { config, nodes, apps, figures: self.figures.into() }, source)
+        (
+            ClusterSpec {
+                config,
+                nodes,
+                apps,
+                figures: self.figures.into(),
+                source: SourceState { time: self.time, objects: None },
+            },
+            source,
+        )
     }
 }

@@ -2,6 +2,8 @@
 
 use allot_model::{PartitionName, external_rules};
 
+use super::admission::AdmissionRules;
+use super::disruption::DisruptionBudget;
 use super::queues::Quota;
 use super::values::{Amounts, Factor, List, Map, Selector, mirror};
 
@@ -16,6 +18,8 @@ mirror!(ExternalRules of external_rules::ExternalRules {;
     whole_units: bool,
     unmodelled: Vec<String>,
     anti_affinity as "repels": List<AntiAffinityTerm>,
+    admission: AdmissionRules,
+    budgets: List<DisruptionBudget>,
 });
 
 mirror!(UserOrGroupLimit of external_rules::UserOrGroupLimit {

@@ -62,7 +62,7 @@ macro_rules! mirror_enum {
         $(#[$derive])?
         #[derive(PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "camelCase")]
-        enum $name {
+        pub(super) enum $name {
             $($(#[$attribute])? $variant $(($type))?,)*
         }
 
@@ -172,6 +172,26 @@ macro_rules! maybe {
     };
 }
 pub(super) use maybe;
+
+/// Like [`maybe!`], for a value that the model shares through an `Arc`.
+macro_rules! maybe_shared {
+    ($saved:ty => $model:ty) => {
+        $crate::export::values::maybe!($saved => std::sync::Arc<$model>);
+
+        impl From<std::sync::Arc<$model>> for $saved {
+            fn from(shared: std::sync::Arc<$model>) -> Self {
+                std::sync::Arc::unwrap_or_clone(shared).into()
+            }
+        }
+
+        impl From<$saved> for std::sync::Arc<$model> {
+            fn from(saved: $saved) -> Self {
+                Self::new(saved.into())
+            }
+        }
+    };
+}
+pub(super) use maybe_shared;
 
 impl<K: Ord, A: Into<B>, B> From<BTreeMap<K, A>> for Map<K, B> {
     fn from(items: BTreeMap<K, A>) -> Self {

@@ -38,7 +38,14 @@ pub(super) fn convert(spec: &Spec, errors: &mut FieldErrors) -> Constraints {
         })
         .collect();
     let preferred = preferred.iter().filter_map(preference).collect();
-    Constraints { selector, any_of, tolerations, preferred, unmodelled: Vec::new() }
+    Constraints {
+        required: Vec::new(),
+        selector,
+        any_of,
+        tolerations,
+        preferred,
+        unmodelled: Vec::new(),
+    }
 }
 
 fn preference(given: &schema::PreferredSchedulingTerm) -> Option<Preference> {

@@ -63,6 +63,7 @@ impl CompactPod {
             constraints: Constraints {
                 selector: template.selector.clone(),
                 any_of: self.any_of.to_vec(),
+                required: Vec::new(),
                 tolerations: template.tolerations.to_vec(),
                 preferred: template.preferred.clone(),
                 unmodelled: template.unmodelled.to_vec(),
@@ -90,7 +91,8 @@ impl PodInterner {
 
     /// `name` is the pod's name, passed in so that it shares memory with the store's key.
     pub fn compact(&mut self, name: Arc<str>, pod: Pod) -> CompactPod {
-        let Constraints { selector, any_of, tolerations, preferred, unmodelled } = pod.constraints;
+        let Constraints { selector, any_of, tolerations, preferred, unmodelled, .. } =
+            pod.constraints;
         let template = PodTemplate {
             owner_kind: pod.owner.kind,
             queue: pod.queue,

@@ -1,4 +1,4 @@
-//! Why work waits, whether it would fit, and what a change would do.
+//! Why work waits, and whether it would fit.
 
 use super::{PreferredTerm, QueueRow};
 use crate::choice::choices;
@@ -15,6 +15,9 @@ reports! {
         Waits,
         /// It is rejected, or could not start even on an empty cluster with today's nodes and limits.
         Never,
+        /// Allot cannot tell: nothing that it can check holds the work back, but something that it
+        /// cannot check might.
+        Unknown,
         /// No task is waiting.
         #[default]
         None,
@@ -185,6 +188,38 @@ reports! {
         Spread,
         /// The system that runs the task keeps it from being scheduled.
         Held,
+        /// The pod has a scheduling gate.
+        SchedulingGate,
+        /// The pod waits for the rest of its scheduling group.
+        SchedulingGroup,
+        /// The pod names another scheduler, and only that one can start it.
+        OtherScheduler,
+        /// The workload is suspended, and so has no pods.
+        Suspended,
+        /// The pod is being deleted.
+        Deleted,
+        /// The pod is bound to a node, but its image cannot be pulled.
+        ImagePull,
+        /// The pod is bound to a node, but its containers cannot be started for another reason.
+        NotStarted,
+        /// A volume claim that it needs is missing, unbound or in use.
+        VolumeClaim,
+        /// Its volume cannot be reached from any node that otherwise suits it.
+        VolumeNodes,
+        /// The nodes that suit it can attach no more volumes.
+        AttachLimit,
+        /// Its runtime class is missing, or on no node that otherwise suits it.
+        RuntimeClass,
+        /// A device claim that it needs is missing, or cannot be met.
+        DeviceClaim,
+        /// A term of a ResourceQuota, or of a cluster quota, refuses to let the pod be created.
+        QuotaTerm,
+        /// A LimitRange refuses the pod.
+        LimitRange,
+        /// The API server refuses the pod as it is written, for another reason.
+        AdmissionRefused,
+        /// It has preempted other work and is nominated to a node, where it waits for that to end.
+        Nominated,
     }
 
     /// An application or a queue that holds some of what other work needs.
@@ -392,55 +427,6 @@ reports! {
         /// The ids of the 5 of those applications that were submitted first.
         pub examples: Vec<String>,
     }
-
-    /// What some changes would do. Only what differs is listed.
-    pub struct WhatIf {
-        /// Whether another scheduler runs the cluster, so that this is Allot's estimate.
-        pub estimate: bool,
-        /// What was changed, a sentence each.
-        pub changes: Vec<String>,
-        /// What the comparison cannot take into account, a sentence each.
-        pub notes: Vec<String>,
-        /// How many rows of the queue tree differ in guarantee, max, headroom or usage.
-        pub queue_count: u64,
-        /// The requested page of those rows.
-        pub queues: Vec<QueueChange>,
-        /// How many applications differ in their verdict.
-        pub app_count: u64,
-        /// The requested page of the applications whose verdict differs.
-        pub apps: Vec<VerdictChange>,
-        /// How many applications would have tasks preempted that otherwise would not.
-        pub preempted_count: u64,
-        /// The requested page of the applications that would be preempted.
-        pub preempted: Vec<LostTasks>,
-        /// How many applications would have tasks stopped on drained nodes.
-        pub displaced_count: u64,
-        /// The requested page of the applications on drained nodes.
-        pub displaced: Vec<LostTasks>,
-    }
-
-    /// One queue at one scope, before and after, with no waiting work started in either.
-    pub struct QueueChange {
-        /// The row before the change; `null` if the change adds it.
-        pub before: Option<QueueRow>,
-        /// The row after the change; `null` if the change removes it.
-        pub after: Option<QueueRow>,
-    }
-
-    /// One application's verdict, before and after.
-    pub struct VerdictChange {
-        /// Its id.
-        pub id: String,
-        /// Its queue.
-        pub queue: QueuePath,
-        /// The verdict before the change.
-        pub before: Verdict,
-        /// The verdict after the change.
-        pub after: Verdict,
-        /// What would hold the application back after the change, in a few words; `null` if
-        /// nothing.
-        pub reason: Option<String>,
-    }
 }
 
 impl ReasonCode {
@@ -452,7 +438,13 @@ impl ReasonCode {
     }
 }
 
-choices!(Verdict { Starts: "starts", Waits: "waits", Never: "never", None: "none" });
+choices!(Verdict {
+    Starts: "starts",
+    Waits: "waits",
+    Never: "never",
+    Unknown: "unknown",
+    None: "none"
+});
 
 impl Reason {
     pub fn new(code: ReasonCode, message: impl Into<String>) -> Self {

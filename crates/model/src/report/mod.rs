@@ -25,6 +25,7 @@ mod overview;
 mod queues;
 mod simulation;
 mod usage_bar;
+mod what_if;
 pub mod wording;
 
 pub use access::*;
@@ -40,6 +41,7 @@ pub use overview::*;
 pub use queues::*;
 pub use simulation::*;
 pub use usage_bar::*;
+pub use what_if::*;
 
 #[cfg(all(test, feature = "openapi"))]
 mod tests {

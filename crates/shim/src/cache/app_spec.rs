@@ -4,7 +4,9 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use allot_model::affinity::InterTaskRules;
+use allot_model::report::ReasonCode;
 use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
+use allot_model::workload::Hold;
 use allot_model::{PartitionName, QueuePath};
 
 use super::PodAccounting::{self, Absent, Failed, OnNode, Pending, Succeeded};
@@ -110,7 +112,11 @@ impl GroupKey<'_> {
             affinity: self.affinity.clone(),
             non_preemptible: self.non_preemptible,
             never_preempts: self.never_preempts,
-            gate_reason: self.gate_reason.map(Into::into).or(misnamed),
+            hold: self
+                .gate_reason
+                .map(Into::into)
+                .or(misnamed)
+                .map(|message| Hold::new(ReasonCode::Held, message)),
             partitions: partitions.unwrap_or_default(),
             driver: self.is_driver,
             ..GroupSpec::default()

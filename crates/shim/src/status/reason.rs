@@ -79,7 +79,11 @@ fn reason_for(code: ReasonCode) -> Option<&'static str> {
         EmptyPartition | NoMatchingNode | NodesNotReady | UntoleratedTaint | TooLarge | NoRoom
         | Fragmentation | GangShort | Reserving | ReservedForOthers | PortTaken | TaskAffinity
         | TaskAntiAffinity | Spread => Some(UNSCHEDULABLE),
-        NotModelled | Held => Some(WAITING),
+        NotModelled | SchedulingGate | SchedulingGroup | OtherScheduler | Suspended | Deleted
+        | ImagePull | NotStarted | VolumeClaim | VolumeNodes | AttachLimit | RuntimeClass
+        | DeviceClaim | QuotaTerm | LimitRange | AdmissionRefused | Nominated | Held => {
+            Some(WAITING)
+        }
         // These only go with other reasons.
         Preempting | BehindOthers => None,
     }

@@ -41,7 +41,7 @@ pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<WhatIfInp
     loader.assemble(&mut partial);
 
     let Loader { mut defs, readers } = loader;
-    let ClusterSpec { config, nodes, apps, figures } = partial.spec;
+    let ClusterSpec { config, nodes, apps, figures, .. } = partial.spec;
     let whole_tree = registry::find(config.owner).is_some();
     let Config { partitions, mut queues, .. } = config;
     let from = &mut FileContext { file, defs: &mut defs };

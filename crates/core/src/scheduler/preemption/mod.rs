@@ -196,7 +196,7 @@ impl SchedulingRound<'_> {
 /// Whether the waiting tasks of `group` have the right to preempt anywhere at `now`.
 pub(crate) fn can_preempt(cluster: &Cluster, app: &App, group: GroupId, now: ClusterTime) -> bool {
     let mut shapes = app.groups_starting_with(group).map(|(_, member)| &member.shape);
-    shapes.all(|shape| !shape.never_preempts && shape.gate_reason.is_none())
+    shapes.all(|shape| !shape.never_preempts && shape.hold.is_none())
         && app.group(group).partitions.iter().any(|&partition| {
             app.group(group).has_waited(cluster.partitions.policy_of(partition).preempt_after, now)
                 && PreemptionRights::of(cluster, app, group, partition).is_some()

@@ -7,8 +7,11 @@ mod tasks;
 
 use std::time::Duration;
 
+use allot_model::admission::AdmissionRequest;
 use allot_model::affinity::InterTaskRules;
+use allot_model::disruption::OnDrain;
 use allot_model::spec::{AppTotals, ReportedStatus};
+use allot_model::workload::{Hold, WaitingTask, Workload};
 use imbl::{OrdMap, OrdSet};
 use smallvec::SmallVec;
 
@@ -33,6 +36,7 @@ pub(crate) struct AppMeta {
     pub submitted: Option<ClusterTime>,
     pub rejected: bool,
     pub observation: Option<Box<ReportedApp>>,
+    pub workload: Option<Arc<Workload>>,
 }
 
 /// The settings of an application that few have.
@@ -89,6 +93,7 @@ impl AppMeta {
             submitted,
             rejected,
             observation,
+            workload: spec.workload.clone(),
         }
     }
 
@@ -129,7 +134,10 @@ pub(crate) struct TaskShape {
     pub affinity: Option<Arc<InterTaskRules>>,
     pub non_preemptible: bool,
     pub never_preempts: bool,
-    pub gate_reason: Option<String>,
+    pub priority: Option<i32>,
+    pub on_drain: OnDrain,
+    pub hold: Option<Hold>,
+    pub admission: Option<Arc<AdmissionRequest>>,
     /// The partitions named by the group, else by its application.
     pub asked: Vec<PartitionName>,
     pub driver: bool,
@@ -149,6 +157,8 @@ pub(crate) struct TaskGroup {
     /// The partitions on which its waiting tasks are charged as pending, best first.
     pub partitions: Arc<[PartitionId]>,
     pub pending: u32,
+    /// The pending tasks that its source named, as of the last reading.
+    pub named: Option<Arc<[WaitingTask]>>,
     pub running: u32,
     pub finished: u32,
     pub failed: u32,
@@ -327,7 +337,7 @@ impl App {
     /// The first group that has a gate reason, of those that must start together with `group`.
     pub fn gated_group(&self, group: GroupId) -> Option<GroupId> {
         self.groups_starting_with(group)
-            .find_map(|(id, member)| member.shape.gate_reason.is_some().then_some(id))
+            .find_map(|(id, member)| member.shape.hold.is_some().then_some(id))
     }
 
     /// Its queue and its priority, while it has running tasks.

@@ -125,13 +125,17 @@ impl Cluster {
             affinity: group.affinity.clone(),
             non_preemptible: group.non_preemptible,
             never_preempts: group.never_preempts,
-            gate_reason: group.gate_reason.clone(),
+            priority: group.priority,
+            on_drain: group.on_drain,
+            hold: group.hold.clone(),
+            admission: group.admission.clone(),
             asked,
             driver: group.driver,
             uncreated: group.uncreated,
             duration: group.duration,
         };
-        TaskGroup { finished: group.finished, failed: group.failed, ..TaskGroup::of(shape) }
+        let named = (!group.waiting.is_empty()).then(|| group.waiting.as_slice().into());
+        TaskGroup { named, finished: group.finished, failed: group.failed, ..TaskGroup::of(shape) }
     }
 
     pub(super) fn index_app(&mut self, sign: Sign, id: AppId) {

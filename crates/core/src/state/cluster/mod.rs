@@ -25,6 +25,7 @@ mod reservations;
 mod to_spec;
 mod update_app;
 
+use allot_model::source_state::SourceState;
 use allot_model::spec::{ClusterSpec, ReportedUsage};
 
 pub(crate) use self::accounting::{NewTask, StopOutcome};
@@ -57,6 +58,7 @@ pub struct Cluster {
     pub(crate) lists_tasks: bool,
     /// All the usage that has come without tasks.
     pub(crate) reported_usage: Arc<ReportedUsage>,
+    source: SourceState,
     version: u64,
     revision: Revision,
 }
@@ -78,6 +80,7 @@ impl Cluster {
     pub fn build(spec: ClusterSpec) -> Result<Self, Vec<SpecIssue>> {
         let mut faults = Vec::new();
         let mut cluster = Self::configure(spec.config, Arc::default(), &mut faults);
+        cluster.source = spec.source;
         cluster.add_nodes(spec.nodes, &mut faults);
         faults.extend(spec.apps.into_iter().filter_map(|app| cluster.submit(app).err()));
         cluster.charge_reported(spec.figures, &mut faults);
@@ -108,6 +111,7 @@ impl Cluster {
             mode: Mode::ReadOnly,
             lists_tasks: true,
             reported_usage: Arc::default(),
+            source: SourceState::default(),
             version: 0,
             revision: Revision::default(),
         };
@@ -117,6 +121,14 @@ impl Cluster {
             }
         }
         cluster
+    }
+
+    pub fn source_state(&self) -> &SourceState {
+        &self.source
+    }
+
+    pub fn set_source_state(&mut self, source: SourceState) {
+        self.source = source;
     }
 
     /// A number that rises with every change.

@@ -15,6 +15,7 @@ impl Cluster {
     pub fn reconfigure(&mut self, config: Config) -> Result<(), Vec<SpecIssue>> {
         let mut faults = Vec::new();
         let mut next = Self::configure(config, self.catalog.clone(), &mut faults);
+        next.source = self.source.clone();
         if faults.is_empty() {
             let nodes = self.nodes.each(self.nodes.all()).map(|(_, node)| self.describe_node(node));
             next.take_over_nodes(nodes.collect(), &mut faults);

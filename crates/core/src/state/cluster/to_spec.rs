@@ -16,6 +16,7 @@ impl Cluster {
             nodes: nodes.map(|(_, node)| self.describe_node(node)).collect(),
             apps: self.apps.records.values().map(|app| self.describe_app(app)).collect(),
             figures: ReportedUsage::clone(&self.reported_usage),
+            source: self.source.clone(),
         };
         spec.figures.nodes.extend(self.describe_foreign());
         self.keep_idle_resources(&mut spec);
@@ -85,6 +86,7 @@ impl Cluster {
             message: app.message.as_deref().map(Into::into),
             groups: self.describe_groups(app),
             observed: meta.observed().cloned(),
+            workload: meta.workload.clone(),
             ..AppSpec::new(&*meta.id, queue.clone())
         }
     }
@@ -107,7 +109,11 @@ impl Cluster {
             affinity: group.shape.affinity.clone(),
             non_preemptible: group.shape.non_preemptible,
             never_preempts: group.shape.never_preempts,
-            gate_reason: group.shape.gate_reason.clone(),
+            priority: group.shape.priority,
+            on_drain: group.shape.on_drain,
+            hold: group.shape.hold.clone(),
+            admission: group.shape.admission.clone(),
+            waiting: group.named.as_deref().unwrap_or_default().to_vec(),
             partitions: group.shape.asked.clone(),
             driver: group.shape.driver,
             uncreated: group.shape.uncreated,

@@ -180,6 +180,10 @@ impl Nodes {
     /// The ready nodes on which a task with these constraints may run, given room.
     pub fn eligible(&self, constraints: &Constraints) -> RoaringBitmap {
         let mut nodes = self.selected(constraints);
+        for requirement in &constraints.required {
+            let matching = |term| self.matching_term(&Selector::default(), term);
+            nodes &= requirement.any_of.iter().map(matching).union();
+        }
         self.by_state.narrow(&mut nodes, &NodeState::Ready);
         self.keep_tolerated(&mut nodes, &constraints.tolerations);
         nodes

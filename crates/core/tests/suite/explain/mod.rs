@@ -1,10 +1,13 @@
 //! Why work waits, whether it would fit, and what a change would do.
 
 mod bottlenecks;
+mod drain;
 mod fit;
 mod limits;
 mod nodes;
 mod order;
+mod pod_rules;
+mod priority;
 mod rejections;
 mod suggestions;
 mod what_if;

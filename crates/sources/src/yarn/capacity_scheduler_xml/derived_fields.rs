@@ -27,6 +27,7 @@ pub(crate) fn add(spec: &mut ClusterSpec, am_shares: &AmShares) {
         nodes: spec.nodes.clone(),
         apps: Vec::new(),
         figures: ReportedUsage { partitions, ..ReportedUsage::default() },
+        ..ClusterSpec::default()
     };
     // If the trial does not build, the errors are reported when the real cluster is built.
     let Ok(trial) = Cluster::build(trial) else { return };

@@ -130,7 +130,7 @@ impl PartitionState {
         let placement = placement.unwrap_or_default();
         let config =
             Config { owner: ADAPTER.owner, queues, policy, placement, ..Config::default() };
-        ClusterSpec { config, nodes, apps, figures: usage }
+        ClusterSpec { config, nodes, apps, figures: usage, ..ClusterSpec::default() }
     }
 }
 

@@ -1,0 +1,1 @@
+//! What a drain would displace, and what would block it.

@@ -1,0 +1,1 @@
+//! Volumes, holds and the rules about other tasks, as explanations give them.

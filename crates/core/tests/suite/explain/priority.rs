@@ -1,0 +1,1 @@
+//! Preemption by priority, and the room that is kept for a nominee.

@@ -1,0 +1,1 @@
+//! Quota terms that are checked when a task is created.

@@ -1,0 +1,1 @@
+//! Finding workloads by their names, and where their pending demand counts.
