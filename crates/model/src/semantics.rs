@@ -7,7 +7,7 @@ use crate::Amount;
 
 /// How one scheduler reads its configuration and enforces its limits.
 ///
-/// The first four fields say what a configuration means, and always hold. The rest hold only when
+/// The fields before `order` say what a cluster's description means, and always hold. The rest hold only when
 /// Allot estimates what that scheduler would do: when Allot schedules, it enforces [`Self::ALLOT`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Semantics {
@@ -17,6 +17,12 @@ pub struct Semantics {
     pub cluster_guarantee: ClusterGuarantee,
     /// Whether a pod in a namespace that has no queue gets one, instead of being refused.
     pub creates_namespace_queues: bool,
+    /// The keys of the taints that keep a node for the cluster's own components. Such a node is no
+    /// queue's headroom.
+    pub reserved_node_taints: &'static [&'static str],
+    /// The keys of the taints that mark a node as faulty or on its way out.
+    pub fault_taints: &'static [&'static str],
+    pub order: SchedulingOrder,
     pub quota_charge: QuotaCharge,
     /// Whether room that is reserved for a waiting task counts against its queue's max.
     pub charges_reservations: bool,
@@ -46,6 +52,9 @@ impl Semantics {
         guarantees: ExcessGuarantees::ScaledToParent,
         cluster_guarantee: ClusterGuarantee::Configured,
         creates_namespace_queues: true,
+        reserved_node_taints: CONTROL_PLANE_TAINTS,
+        fault_taints: FAULT_TAINTS,
+        order: SchedulingOrder::QueueShares,
         quota_charge: QuotaCharge::AtPlacement,
         charges_reservations: true,
         reported_reservations: ReportedReservations::NotReported,
@@ -59,6 +68,46 @@ impl Semantics {
         stopped_queue_diagnostic: None,
         terminology: Terminology::ALLOT,
     };
+}
+
+/// Allot's nodes take their taints from Kubernetes, whoever schedules them.
+pub const CONTROL_PLANE_TAINTS: &[&str] =
+    &["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
+
+/// What Kubernetes, its autoscalers and the clouds' termination handlers put on a node that new work
+/// should avoid.
+pub const FAULT_TAINTS: &[&str] = &[
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/unschedulable",
+    "node.kubernetes.io/memory-pressure",
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/pid-pressure",
+    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/out-of-service",
+    "node.cloudprovider.kubernetes.io/uninitialized",
+    "node.cloudprovider.kubernetes.io/shutdown",
+    "node.cluster.x-k8s.io/uninitialized",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "karpenter.sh/disrupted",
+    "karpenter.sh/disruption",
+    "karpenter.sh/unregistered",
+    "aws-node-termination-handler/spot-itn",
+    "aws-node-termination-handler/rebalance-recommendation",
+    "aws-node-termination-handler/scheduled-maintenance",
+    "aws-node-termination-handler/asg-lifecycle-termination",
+    "cloud.google.com/impending-node-termination",
+];
+
+/// Whose turn is next, and who may preempt whom.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SchedulingOrder {
+    /// The queue with the lowest share goes first, and preempts to reach its guarantee.
+    QueueShares,
+    /// All tasks wait in one line, by priority and then by age. A task preempts any of lower
+    /// priority, and is then nominated to the node, whose room is kept from all but higher ones.
+    TaskPriority,
 }
 
 /// What becomes of guarantees, given as amounts, that add up to more than their parent's.
