@@ -5,6 +5,10 @@
 use crate::spec::NodeTerm;
 use crate::{LabelKey, Labels, Resources, Selector};
 
+/// The task label that holds a pod's namespace, so that a rule's namespaces are part of its
+/// selector. Sentences say "in namespace X" instead.
+pub const NAMESPACE_LABEL: &str = "allot/namespace";
+
 /// A task's labels, and its rules about other tasks, including those of its own application and of
 /// other schedulers. A task without a `InterTaskRules` is matched by no rule.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -23,11 +27,14 @@ pub struct InterTaskRules {
     pub spread: Vec<Spread>,
     /// Whether the task is terminating, and so counts toward no spread.
     pub leaving: bool,
+    /// Whether the task shares no node with one that has these same rules, as a new DaemonSet's
+    /// pods do.
+    pub one_per_node: bool,
 }
 
 impl InterTaskRules {
     pub fn has_rules(&self) -> bool {
-        !self.ports.is_empty() || self.selectors().next().is_some()
+        self.one_per_node || !self.ports.is_empty() || self.selectors().next().is_some()
     }
 
     /// The task selectors of all affinity, anti-affinity and spread rules.

@@ -12,6 +12,7 @@ mirror!(InterTaskRules of affinity::InterTaskRules {;
     anti_affinity as "without": List<AffinityTerm>,
     spread: List<Spread>,
     leaving: bool,
+    one_per_node: bool,
 });
 maybe_shared!(InterTaskRules => affinity::InterTaskRules);
 
