@@ -13,8 +13,62 @@ pub struct Workload {
     /// its tasks, and the tasks that have ended.
     pub aliases: Vec<String>,
     pub stalled: Vec<StalledTask>,
+    /// Tasks that run but are not ready, and so do not count as healthy for a disruption budget.
+    pub unready: Vec<String>,
     /// The latest that a node autoscaler has said about one of its waiting tasks.
     pub autoscaler_message: Option<String>,
+}
+
+impl Workload {
+    /// Whether `word` names its kind, as kubectl would read it: `deploy`, `deployments.apps`.
+    pub fn is_of_kind(&self, word: &str) -> bool {
+        !self.kind.is_empty() && names_kind(word, &self.kind.to_ascii_lowercase())
+    }
+}
+
+/// What the `KIND` of `KIND/NAME` can mean below an application's top owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NamedKind {
+    Task,
+    /// A kind that may stand between an application and its tasks.
+    Owner,
+}
+
+impl NamedKind {
+    pub fn of(word: &str) -> Option<Self> {
+        const OWNERS: [&str; 8] = [
+            "replicaset",
+            "replicationcontroller",
+            "job",
+            "jobset",
+            "deployment",
+            "statefulset",
+            "raycluster",
+            "sparkapplication",
+        ];
+        if names_kind(word, "pod") {
+            return Some(Self::Task);
+        }
+        OWNERS.iter().any(|kind| names_kind(word, kind)).then_some(Self::Owner)
+    }
+}
+
+/// Whether `word` is `kind`, its plural or its short name, with or without an API group. `kind` is
+/// in lower case.
+fn names_kind(word: &str, kind: &str) -> bool {
+    let word = word.split('.').next().unwrap_or(word).to_ascii_lowercase();
+    let word = match word.as_str() {
+        "po" => "pod",
+        "rs" => "replicaset",
+        "rc" => "replicationcontroller",
+        "deploy" => "deployment",
+        "sts" => "statefulset",
+        "ds" => "daemonset",
+        "cj" => "cronjob",
+        "sparkapp" => "sparkapplication",
+        word => word,
+    };
+    matches!(word.strip_prefix(kind), Some("" | "s" | "es"))
 }
 
 /// A task that holds room on its node but does not run, such as a pod whose image cannot be pulled.

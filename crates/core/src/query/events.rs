@@ -12,8 +12,10 @@ use crate::prelude::*;
 pub fn events(cluster: &Cluster, filter: &EventFilter, paging: Paging) -> QueryResult<EventList> {
     let log = &cluster.log;
     let after = filter.after.filter(|&after| after <= log.latest).unwrap_or(0);
+    let meant = filter.app.as_deref().map(|name| cluster.apps_called(name)).unwrap_or_default();
+    let meant = if let [found] = &meant[..] { Some(&*found.app.meta.id) } else { None };
     let mut found: Vec<_> =
-        log.after(after).filter(|entry| matches_filter(entry, filter)).collect();
+        log.after(after).filter(|entry| matches_filter(entry, filter, meant)).collect();
     // The log's two ring buffers are each in order already, so a stable sort only merges them.
     found.sort_by_key(|entry| entry.id);
     if filter.after.is_none() {
@@ -36,7 +38,9 @@ struct EventSubjects<'a> {
     partition: Option<&'a PartitionName>,
 }
 
-fn matches_filter(entry: &LogEntry, filter: &EventFilter) -> bool {
+/// `meant` is the id of the application that the filter's name now finds. The name itself still
+/// matches, since it may be the id of one that has gone.
+fn matches_filter(entry: &LogEntry, filter: &EventFilter, meant: Option<&str>) -> bool {
     let about = match &entry.body {
         EventBody::Task(task) => EventSubjects {
             apps: [Some(&task.meta.id), None],
@@ -51,8 +55,9 @@ fn matches_filter(entry: &LogEntry, filter: &EventFilter) -> bool {
             partition: event.partition.as_ref(),
         },
     };
+    let is_about = |app| about.apps.contains(&Some(app));
     filter.kind.is_none_or(|kind| kind == entry.body.kind())
-        && filter.app.as_deref().is_none_or(|app| about.apps.contains(&Some(app)))
+        && filter.app.as_deref().is_none_or(|app| is_about(app) || meant.is_some_and(is_about))
         && filter.node.as_deref().is_none_or(|node| about.node == Some(node))
         && filter.partition.as_ref().is_none_or(|name| about.partition == Some(name))
         && (filter.queue.as_ref())

@@ -34,7 +34,7 @@ pub(crate) use self::block_reason::BlockReason;
 pub use self::cluster::{
     AppConflict, AppError, AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, Unsatisfiable,
 };
-pub(crate) use self::cluster::{Mode, NewTask, QueryResult, StopOutcome};
+pub(crate) use self::cluster::{FoundApp, FoundTask, Mode, NewTask, QueryResult, StopOutcome};
 pub use self::error::TooManyResources;
 pub(crate) use self::error::{
     InvalidName, PartitionError, QueueError, ReportedUsageError, SubmitError,

@@ -11,6 +11,7 @@ mirror!(Workload of workload::Workload {;
     created: Option<u64>,
     aliases: Vec<String>,
     stalled: List<StalledTask>,
+    unready: Vec<String>,
     autoscaler_message: Option<String>,
 });
 maybe_shared!(Workload => workload::Workload);

@@ -11,7 +11,7 @@ use allot_model::admission::AdmissionRequest;
 use allot_model::affinity::InterTaskRules;
 use allot_model::disruption::OnDrain;
 use allot_model::spec::{AppTotals, ReportedStatus};
-use allot_model::workload::{Hold, WaitingTask, Workload};
+use allot_model::workload::{Hold, StalledTask, WaitingTask, Workload};
 use imbl::{OrdMap, OrdSet};
 use smallvec::SmallVec;
 
@@ -324,6 +324,27 @@ impl App {
         (0..).map(GroupId).zip(&self.groups).filter(|(_, group)| group.pending > 0)
     }
 
+    /// The waiting tasks that its source named, as of the last reading.
+    pub fn named_waiting(&self) -> impl Iterator<Item = (GroupId, &WaitingTask)> {
+        let groups = (0..).map(GroupId).zip(&self.groups);
+        let named = groups.filter_map(|(id, group)| Some((id, group.named.as_deref()?)));
+        named.flat_map(|(id, tasks)| tasks.iter().map(move |task| (id, task)))
+    }
+
+    pub fn stalled(&self) -> &[StalledTask] {
+        self.meta.workload.as_ref().map_or(&[], |workload| &workload.stalled)
+    }
+
+    pub fn aliases(&self) -> impl Iterator<Item = &str> {
+        self.meta.workload.iter().flat_map(|workload| &workload.aliases).map(String::as_str)
+    }
+
+    /// The names of its tasks and owners.
+    pub fn other_names(&self) -> impl Iterator<Item = &str> {
+        let waiting = self.named_waiting().map(|(_, task)| task.name.as_str());
+        self.tasks.values().filter_map(Task::name).chain(waiting).chain(self.aliases())
+    }
+
     /// The waiting groups that start with `group`: its whole gang, else itself.
     pub fn groups_starting_with(
         &self,
@@ -422,6 +443,10 @@ pub(crate) struct Apps {
     pub pending: Arc<RoaringBitmap>,
     /// Those whose source says that tasks wait, but gives no tasks to schedule.
     pub uncharged_pending: Arc<RoaringBitmap>,
+    /// Those with a stalled task.
+    pub stalled: Arc<RoaringBitmap>,
+    /// Those that have a workload, or have ever had a named task.
+    pub with_names: Arc<RoaringBitmap>,
     /// When the tasks that have a duration end.
     pub endings: OrdSet<(ClusterTime, TaskId)>,
     pub leases: OrdSet<(ClusterTime, AppId)>,
@@ -441,6 +466,48 @@ impl Apps {
     /// Unlike `find_app`, this spends nothing on suggesting a name after a miss.
     pub fn named(&self, name: &str) -> Option<(AppId, &App)> {
         self.id(name).and_then(|id| Some((id, self.get(id)?)))
+    }
+
+    /// The applications that a name other than their id may find.
+    pub fn with_other_names(&self) -> impl Iterator<Item = (AppId, &App)> {
+        // Walking the records beats a descent for each, unless few are wanted.
+        let is_sparse = self.with_names.len() < self.records.len() as u64 / 8;
+        let few = is_sparse.then(|| self.with_names.iter().map(AppId)).into_iter().flatten();
+        let many = (!is_sparse).then(|| self.records.iter()).into_iter().flatten();
+        let many = many.filter(|(id, _)| self.with_names.contains(id.0));
+        few.filter_map(|id| Some((id, self.get(id)?))).chain(many.map(|(&id, app)| (id, &**app)))
+    }
+
+    /// Lists an application among those with names of tasks or owners.
+    pub fn note_names(&mut self, id: AppId) {
+        set_member(&mut self.with_names, id, true);
+    }
+
+    /// Brings the indexes of an application's workload and waiting names up to date.
+    pub fn index_workload(&mut self, id: AppId) {
+        let Some(app) = self.get(id) else { return };
+        let has_names = app.meta.workload.is_some() || app.named_waiting().next().is_some();
+        let is_stalled = !app.stalled().is_empty();
+        set_member(&mut self.stalled, id, is_stalled);
+        if has_names {
+            self.note_names(id);
+        }
+    }
+
+    pub fn unindex_workload(&mut self, id: AppId) {
+        set_member(&mut self.stalled, id, false);
+        set_member(&mut self.with_names, id, false);
+    }
+
+    /// The applications that reports list as waiting: all with a waiting or a stalled task,
+    /// whether or not others run.
+    pub fn listed_as_waiting(&self) -> RoaringBitmap {
+        let mut apps = &*self.pending | &*self.uncharged_pending | &*self.stalled;
+        self.by_state.narrow(&mut apps, &AppState::Running);
+        if let Some(waiting) = self.by_state.get(&AppState::Waiting) {
+            apps |= waiting;
+        }
+        apps
     }
 
     /// A running task, with its application and its shape.
@@ -466,6 +533,14 @@ impl Apps {
             share(options, latest().filter_map(|app| app.meta.options.as_ref()));
         }
         self.records.insert(id, Arc::new(app));
+    }
+}
+
+/// Leaves a shared set uncopied if it is already right.
+fn set_member(set: &mut Arc<RoaringBitmap>, id: AppId, is_member: bool) {
+    if set.contains(id.0) != is_member {
+        let sign = if is_member { Sign::Add } else { Sign::Remove };
+        sign.apply_to_set(Arc::make_mut(set), id.0);
     }
 }
 

@@ -212,6 +212,9 @@ impl Cluster {
         }
         let count = tasks.len() as u32;
         if count > 0 {
+            if tasks.iter().any(|(_, _, task)| task.names.is_some()) {
+                self.apps.note_names(id);
+            }
             if let Some(affinity) = &shape.affinity {
                 let nodes = tasks.iter().filter_map(|(_, _, task)| task.node);
                 self.index_affinity(Sign::Add, affinity, nodes);

@@ -100,7 +100,7 @@ impl Cluster {
         name: &str,
         count: Option<u32>,
     ) -> Result<u32, AppError> {
-        let (id, app) = self.find_app(app)?;
+        let (id, app) = self.find_app_by_id(app)?;
         let index = app.groups.iter().position(|group| group.shape.name == name);
         let group = GroupId::at(index.ok_or_else(|| QueryError::unknown("request", name))?);
         let count = app.group(group).pending.min(count.unwrap_or(u32::MAX));
@@ -112,7 +112,7 @@ impl Cluster {
 
     /// Ends one task. One that has already ended, or been preempted, is left as it is.
     pub fn release(&mut self, app: &str, task: u32, failed: bool) -> Result<(), AppError> {
-        let (id, app) = self.find_app(app)?;
+        let (id, app) = self.find_app_by_id(app)?;
         if task >= app.next_task {
             return Err(QueryError::unknown("task", &task.to_string()).into());
         }
@@ -131,7 +131,7 @@ impl Cluster {
 
     /// Frees all that an application holds or waits for, and keeps its record.
     pub fn end_app(&mut self, app: &str, failed: bool) -> Result<(), AppError> {
-        let (id, _) = self.find_app(app)?;
+        let (id, _) = self.find_app_by_id(app)?;
         self.end(id, if failed { AppState::Failed } else { AppState::Finished }, None);
         self.changed();
         Ok(())
@@ -189,7 +189,7 @@ impl Cluster {
 
     /// An application that can still ask for tasks.
     fn open_app(&self, name: &str) -> Result<(AppId, &App), AppError> {
-        let (id, app) = self.find_app(name)?;
+        let (id, app) = self.find_app_by_id(name)?;
         if app.is_open() {
             return Ok((id, app));
         }

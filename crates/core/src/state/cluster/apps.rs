@@ -146,10 +146,12 @@ impl Cluster {
                 self.apps.by_name.insert(meta.id.clone(), id);
                 let name = meta.observed().and_then(|observed| observed.name.as_deref());
                 self.apps.texts.push(id.0, &[&meta.id, &meta.user, name.unwrap_or_default()]);
+                self.apps.index_workload(id);
             }
             Sign::Remove => {
                 self.apps.by_name.remove(&meta.id);
                 self.apps.texts.remove(id.0);
+                self.apps.unindex_workload(id);
             }
         }
         for queue in self.tree.lineage(meta.queue) {

@@ -9,6 +9,7 @@ impl Cluster {
         let name = |app: &mut App| app.tasks.get_mut(number).map(|task| task.names = Some(names));
         if let Some(id) = self.apps.id(app) {
             self.change_app(id, name);
+            self.apps.note_names(id);
         }
     }
 

@@ -18,11 +18,6 @@ impl Cluster {
         self.partitions.id(name).ok_or_else(|| not_found("partition", name.as_str(), known))
     }
 
-    pub(crate) fn find_app(&self, name: &str) -> QueryResult<(AppId, &App)> {
-        let known = self.apps.records.values().map(|app| &*app.meta.id);
-        self.apps.named(name).ok_or_else(|| not_found("application", name, known))
-    }
-
     pub(crate) fn find_node(&self, name: &str) -> QueryResult<(NodeId, &Node)> {
         let known = self.nodes.each(self.nodes.all()).map(|(_, node)| &*node.info.name);
         let found = self.nodes.id(name).and_then(|id| Some((id, self.nodes.get(id)?)));

@@ -8,6 +8,7 @@ mod admission;
 mod app_master;
 mod apps;
 mod external_runtime;
+mod find_app;
 mod foreign_tasks;
 mod lookup;
 mod mode;
@@ -30,6 +31,7 @@ use allot_model::spec::{ClusterSpec, ReportedUsage};
 
 pub(crate) use self::accounting::{NewTask, StopOutcome};
 pub use self::app_master::{AppConflict, AppError, Unsatisfiable};
+pub(crate) use self::find_app::{FoundApp, FoundTask};
 use self::foreign_tasks::ForeignTasks;
 pub(crate) use self::lookup::QueryResult;
 pub(crate) use self::mode::Mode;

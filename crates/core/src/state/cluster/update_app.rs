@@ -32,6 +32,7 @@ impl Cluster {
             self.renumber_groups(id, &mut places);
             self.change_app(id, |app| app.message = spec.message.map(Into::into));
         }
+        self.apps.index_workload(id);
         self.changed();
         Ok(places.into_iter().map(|place| place.0).collect())
     }
@@ -87,18 +88,22 @@ impl Cluster {
         options: Option<Arc<AppOptions>>,
     ) {
         let (priority, gang, within) = (spec.priority, spec.gang, spec.within.clone());
-        if (meta.priority, meta.gang, &meta.within, &meta.options)
-            != (priority, gang, &within, &options)
-        {
+        let affects_scheduling = (meta.priority, meta.gang, &meta.within, &meta.options)
+            != (priority, gang, &within, &options);
+        if affects_scheduling {
             self.unreserve(id, "its application has changed");
-            let meta = Arc::new(AppMeta { priority, gang, within, options, ..meta.clone() });
-            self.change_app(id, |app| app.meta = meta);
             self.backlog.wake(id);
             self.backlog.note_usage_change();
+        }
+        if affects_scheduling || meta.workload != spec.workload {
+            let workload = spec.workload.clone();
+            let meta = AppMeta { priority, gang, within, options, workload, ..meta.clone() };
+            self.change_app(id, |app| app.meta = Arc::new(meta));
         }
     }
 
     /// The id for each of `groups`: that of an equal group, else of an empty one, else a new one.
+    /// Each takes the names of its waiting tasks from `groups`.
     fn match_groups(&mut self, id: AppId, groups: Vec<TaskGroup>) -> Vec<GroupId> {
         let place_all = |app: &mut App| {
             let equals = equal_indexes(&app.groups, &groups);
@@ -106,16 +111,19 @@ impl Cluster {
                 app.groups.iter().map(|group| group.pending == 0 && group.running == 0).collect();
             equals.iter().flatten().for_each(|&place| is_empty[place] = false);
             let mut empty = (0..is_empty.len()).filter(|&place| is_empty[place]);
+            app.groups.iter_mut().for_each(|group| group.named = None);
             let places = groups.into_iter().zip(equals).map(|(new, equal)| {
-                equal.unwrap_or_else(|| {
-                    app.blocked = None;
-                    let place = empty.next().unwrap_or(app.groups.len());
-                    match app.groups.get_mut(place) {
-                        Some(old) => *old = new,
-                        None => app.groups.push(new),
-                    }
-                    place
-                })
+                if let Some(place) = equal {
+                    app.groups[place].named = new.named;
+                    return place;
+                }
+                app.blocked = None;
+                let place = empty.next().unwrap_or(app.groups.len());
+                match app.groups.get_mut(place) {
+                    Some(old) => *old = new,
+                    None => app.groups.push(new),
+                }
+                place
             });
             places.map(GroupId::at).collect()
         };
