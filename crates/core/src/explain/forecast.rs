@@ -8,7 +8,7 @@ use allot_model::report::{LostTasks, NodeStarts, PlannedStarts, Preemption, Queu
 
 use super::funnel::listed;
 use crate::prelude::*;
-use crate::scheduler::{Eviction, GroupRank, can_preempt};
+use crate::scheduler::{Eviction, GroupRank, can_preempt, priority_of};
 
 const MAX_ROWS: usize = 50;
 
@@ -71,6 +71,9 @@ pub(super) fn behind(place: &QueuePosition, app: &App, others: u64) -> Option<Re
 /// The reservation that an application holds, or the one that is in its way.
 pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Option<Reason> {
     let app = cluster.apps.get(id)?;
+    if cluster.orders_by_task_priority() {
+        return nomination(cluster, app, group);
+    }
     let (_, cause) = app.blocked?;
     let holders = match cause {
         BlockReason::Reserving => Vec::new(),
@@ -78,6 +81,46 @@ pub(super) fn reservation(cluster: &Cluster, id: AppId, group: GroupId) -> Optio
         _ => return None,
     };
     Some(Reason { holders, ..Reason::new(cause.code(), cause.describe(cluster, app, group)) })
+}
+
+/// The node to which the tasks of `group` are nominated, or the nominee that is in their way.
+fn nomination(cluster: &Cluster, app: &App, group: GroupId) -> Option<Reason> {
+    let node_names = |nodes: &BTreeSet<NodeId>| {
+        listed(nodes.iter().filter_map(|&node| cluster.nodes.name(node)).map(excerpt), "and")
+    };
+    let own = app.reserved().iter().filter(|nominee| nominee.group == group);
+    let nodes: BTreeSet<_> = own.map(|nominee| nominee.node).collect();
+    if nodes.is_empty() {
+        let (_, BlockReason::Reserved { by }) = app.blocked? else { return None };
+        let nominee = cluster.apps.get(by)?;
+        let nodes = node_names(&nominee.reserved().iter().map(|nominee| nominee.node).collect());
+        let message = format!(
+            "The room that it could take on {nodes} is kept for {}, which is nominated there and has at least its priority",
+            excerpt(&nominee.meta.id)
+        );
+        let holders = vec![super::holders::of_app(nominee, 1)];
+        return Some(Reason { holders, ..Reason::new(ReasonCode::ReservedForOthers, message) });
+    }
+    let priority = priority_of(app, &app.group(group).shape);
+    let victims = nodes.iter().flat_map(|&node| cluster.terminating_below(node, priority));
+    let victims: Vec<_> = victims
+        .map(|(app, task)| match (task.name(), app.meta.id.split_once('/')) {
+            (Some(name), Some((namespace, _))) => excerpt(&format!("{namespace}/{name}")),
+            _ => excerpt(&app.meta.id),
+        })
+        .collect();
+    let nodes = node_names(&nodes);
+    let message = match victims.len() {
+        0 => format!(
+            "It is nominated to {nodes}, but no pod that it preempted is left there, and it still does not fit"
+        ),
+        count => format!(
+            "It has preempted {} and is nominated to {nodes}, where it waits for {} to end",
+            listed(victims.iter(), "and"),
+            if count == 1 { "that pod" } else { "those pods" }
+        ),
+    };
+    Some(Reason::new(ReasonCode::Nominated, message))
 }
 
 pub(super) fn unmodelled(app: &App) -> Option<Reason> {
@@ -98,12 +141,15 @@ pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option
         .collect();
     deadlines.sort();
     deadlines.dedup();
-    let deadline = deadlines.into_iter().find(|&at| can_preempt(cluster, app, group, at))?;
+    let deadline = match cluster.orders_by_task_priority() {
+        true => cluster.now_or_zero(),
+        false => deadlines.into_iter().find(|&at| can_preempt(cluster, app, group, at))?,
+    };
     let mut later = cluster.clone();
-    (later.mode, later.backlog) = (later.mode.at(deadline), Backlog::default());
+    later.backlog = Backlog::default();
     later.backlog.wake(id);
     // End the round once the application has started: where its victims go next is irrelevant.
-    let mut evictions = later.run_round(Some((id, app.pending))).evictions;
+    let mut evictions = later.preempt_at(deadline, Some((id, app.pending)));
     evictions.retain(|eviction| eviction.by == id);
     let lost = evictions.iter().map(|&Eviction { app, group, .. }| (app, group, 1));
     (!evictions.is_empty()).then(|| Preemption {

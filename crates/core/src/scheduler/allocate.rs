@@ -3,13 +3,13 @@
 //!
 //! Work that cannot start leaves the scheduling queue, so it never holds up work that can.
 
-use super::SchedulingRound;
 use super::batch_size::batch_size;
 use super::blockers::Blockers;
 use super::feasibility::{NodeTier, TierScope};
 use super::placement::{Placer, has_spread, no_nodes_reason};
 use super::plan::Plan;
 use super::scheduling_queue::{Candidate, CandidateRef, SchedulingQueue};
+use super::{SchedulingRound, priority_of};
 use crate::prelude::*;
 use crate::quota::TaskAsk;
 
@@ -131,6 +131,9 @@ impl SchedulingRound<'_> {
         scope: TierScope,
     ) {
         let Some(app) = self.cluster.apps.get(id) else { return };
+        if self.min_priority.is_some_and(|min| priority_of(app, &app.group(group).shape) < min) {
+            return;
+        }
         if let Some(gated) = app.gated_group(group) {
             let reason = Some((gated, BlockReason::Held));
             return self.block(id, group, Blockers { reason, ..Blockers::default() });
@@ -260,6 +263,7 @@ impl SchedulingRound<'_> {
         blockers.add_reason_and_wake(group, no_nodes);
         let may_borrow = self.set_wake_timers(id, group, &blockers);
         if blockers.awaits_room()
+            && !self.cluster.orders_by_task_priority()
             && !self.out_of_turn.contains(id.0)
             && !(may_borrow && self.plan_in_free_room(id, group, TierScope::Borrowed).is_ok())
             && self.reserve(id, group)

@@ -5,7 +5,8 @@
 //! It charges the cluster's real usage as it goes, so a preview is the same round run on a copy.
 //!
 //! `scheduling_queue` orders the work, `feasibility` filters and scores nodes, `node_search` picks
-//! one, `allocate` starts the tasks, and `preemption` chooses victims.
+//! one, `allocate` starts the tasks, and `preemption` chooses victims. `task_priority` replaces the
+//! order and the preemption in estimates of a scheduler that has no queues.
 
 mod allocate;
 mod batch_size;
@@ -20,7 +21,10 @@ mod preemption;
 mod reservations;
 mod scenario;
 mod scheduling_queue;
+mod task_priority;
 mod user_fairness;
+
+use std::time::Duration;
 
 pub(crate) use self::blockers::Blockers;
 use self::decisions::DecisionRecorder;
@@ -33,6 +37,7 @@ pub(crate) use self::plan::Plan;
 pub(crate) use self::preemption::can_preempt;
 pub use self::scenario::Scenario;
 pub(crate) use self::scheduling_queue::GroupRank;
+pub(crate) use self::task_priority::priority_of;
 use crate::prelude::*;
 
 /// A round ends after this many starts, so that its results can be published. The next continues.
@@ -109,7 +114,30 @@ impl Cluster {
         stop_after: Option<(AppId, u64)>,
         max_starts: u64,
     ) -> RoundDetail {
-        SchedulingRound { stop_after, max_starts, ..SchedulingRound::new(self) }.run(true)
+        // A task that preempts by priority starts only once its victims have ended.
+        let may_preempt = !self.orders_by_task_priority();
+        SchedulingRound { stop_after, max_starts, ..SchedulingRound::new(self) }.run(may_preempt)
+    }
+
+    /// After [`Cluster::run_round`], runs the round in which all waiting work has waited long enough
+    /// to preempt, and its victims have ended.
+    pub(crate) fn run_preempting_round(&mut self) -> Vec<Eviction> {
+        let partitions = self.partitions.in_order().iter();
+        let delays = partitions.filter_map(|&id| self.partitions.policy_of(id).preempt_after);
+        let delay =
+            if self.orders_by_task_priority() { Some(Duration::ZERO) } else { delays.max() };
+        let Some(delay) = delay else { return Vec::new() };
+        self.preempt_at(self.now_or_zero().after(delay), None)
+    }
+
+    /// Moves the clock to `at`, ending no task, and runs a round that may preempt.
+    pub(crate) fn preempt_at(
+        &mut self,
+        at: ClusterTime,
+        stop_after: Option<(AppId, u64)>,
+    ) -> Vec<Eviction> {
+        self.mode = self.mode.at(at);
+        SchedulingRound { stop_after, ..SchedulingRound::new(self) }.run(true).evictions
     }
 
     /// The next moment at which a round could do anything, if nothing changes from outside.
@@ -139,6 +167,8 @@ struct SchedulingRound<'a> {
     out_of_turn: RoaringBitmap,
     /// Classes that have failed to reserve in the current pass over the scheduling queue.
     unreservable: HashSet<EquivalenceClass>,
+    /// In a round by task priority, the lowest priority whose turn has come.
+    min_priority: Option<i32>,
 }
 
 impl<'a> SchedulingRound<'a> {
@@ -155,16 +185,21 @@ impl<'a> SchedulingRound<'a> {
             borrowers: RoaringBitmap::new(),
             out_of_turn: RoaringBitmap::new(),
             unreservable: HashSet::new(),
+            min_priority: None,
         }
     }
 
     fn run(mut self, may_preempt: bool) -> RoundDetail {
         let now = self.cluster.now_or_zero();
         self.cluster.backlog.fire_timers(now);
-        self.allocate_fairly();
-        if may_preempt && !self.is_over_budget() {
-            self.preempt();
+        if self.cluster.orders_by_task_priority() {
+            self.allocate_by_priority(may_preempt);
+        } else {
             self.allocate_fairly();
+            if may_preempt && !self.is_over_budget() {
+                self.preempt();
+                self.allocate_fairly();
+            }
         }
         while !self.borrowers.is_empty() && !self.is_over_budget() {
             self.allocate_borrowed();

@@ -154,6 +154,9 @@ impl Plan {
             let partition = charge_key(cluster, placement).partition;
             self.usages.reserve(sign.opposite(), &cluster.tree, (&app.meta, shape), partition);
             self.freed.entry(placement.node).or_default().apply(sign, &shape.demand);
+            if cluster.orders_by_task_priority() {
+                count(&mut self.affinity, sign.opposite(), shape, placement.node);
+            }
         }
     }
 }
@@ -176,7 +179,13 @@ impl Cluster {
     }
 
     /// Whether one waiting task of `group` could start on `node` now.
-    fn may_start(&self, id: AppId, group: GroupId, node: NodeId, borrowed: bool) -> bool {
+    pub(super) fn may_start(
+        &self,
+        id: AppId,
+        group: GroupId,
+        node: NodeId,
+        borrowed: bool,
+    ) -> bool {
         let Some(app) = self.apps.get(id) else { return false };
         let (shape, mut plan) = (&app.group(group).shape, Plan::over(self));
         if app.has_reservation_for(group) {

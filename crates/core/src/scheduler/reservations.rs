@@ -83,12 +83,13 @@ impl SchedulingRound<'_> {
         }
         // Work with constraints that Allot does not model holds a reservation only if the cluster's
         // own scheduler made it, having checked them.
-        if own.check_limits(cluster, app).is_err_and(|cause| cause != BlockReason::NotModelled)
-            || !own.satisfies_affinity(cluster, app)
-        {
+        let is_allowed = own.satisfies_affinity(cluster, app)
+            && matches!(own.check_limits(cluster, app), Ok(()) | Err(BlockReason::NotModelled));
+        // A nominee's victims may hold its host port, say, until they end.
+        if !is_allowed && !cluster.orders_by_task_priority() {
             return Err(None);
         }
-        if own.fits(cluster) {
+        if is_allowed && own.fits(cluster) {
             return Ok(own);
         }
         Placer::new(cluster, &mut self.feasibility, app, group, TierScope::Own)

@@ -64,7 +64,9 @@ impl GroupRank {
             Ordering::Fifo => 0.0,
             Ordering::Fair => dominant(&app.used(), cluster.nodes.capacity(Scope::Cluster)),
         };
-        Self { priority: Reverse(app.meta.priority), share: share.to_bits(), app: id, group }
+        let shape = app.groups.get(group.index()).map(|group| &group.shape);
+        let priority = shape.and_then(|shape| shape.priority).unwrap_or(app.meta.priority);
+        Self { priority: Reverse(priority), share: share.to_bits(), app: id, group }
     }
 }
 
@@ -157,7 +159,10 @@ impl SchedulingQueue {
     pub fn push(&mut self, cluster: &Cluster, candidate: Candidate) -> Option<Candidate> {
         let Some(tier) = candidate.tiers.get(candidate.at) else { return Some(candidate) };
         let Some(app) = cluster.apps.get(candidate.app) else { return Some(candidate) };
-        let leaf = self.enqueue_path(cluster, app.meta.queue, tier);
+        // Where queues take no turns, all work waits in the root's own heap.
+        let queue =
+            if cluster.orders_by_task_priority() { QueueId::ROOT } else { app.meta.queue };
+        let leaf = self.enqueue_path(cluster, queue, tier);
         let user =
             cluster.tree.get(app.meta.queue).has_min_user_percent.then(|| app.meta.user.clone());
         let users = &mut self.entries[leaf].users;

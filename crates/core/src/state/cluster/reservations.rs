@@ -3,6 +3,8 @@
 //! Invariant: a node holds room for one application at most, and a gang holds all its room or none.
 //! So no two reservations wait for each other.
 
+use allot_model::semantics::SchedulingOrder;
+
 use crate::prelude::*;
 
 impl Cluster {
@@ -52,12 +54,17 @@ impl Cluster {
 
     fn charge_reservation(&mut self, sign: Sign, id: AppId) {
         let Some(app) = self.apps.get(id).filter(|app| app.reservation.is_some()) else { return };
+        let is_nominee = self.enforced_rules().order == SchedulingOrder::TaskPriority;
         for placement in app.reserved() {
             let Some(node) = self.nodes.get(placement.node) else { continue };
             let shape = &app.group(placement.group).shape;
             self.usages.reserve(sign, &self.tree, (&app.meta, shape), node.sums.partition);
             self.nodes
                 .change_load(placement.node, |totals| totals.reserved.apply(sign, &shape.demand));
+            // A nominee's host ports and anti-affinity bind others as if it ran already.
+            if is_nominee && let Some(rules) = &shape.affinity {
+                self.affinity.apply(sign, rules, [placement.node]);
+            }
             match sign {
                 Sign::Add => self.nodes.holders.insert(placement.node, id),
                 Sign::Remove => self.nodes.holders.remove(&placement.node),
