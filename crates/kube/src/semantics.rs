@@ -24,6 +24,6 @@ pub const OWNER: SchedulerProfile = SchedulerProfile {
         min_cpu: 0,
         cordon_taint: Some("node.kubernetes.io/unschedulable"),
         stopped_queue_diagnostic: None,
-        terminology: Terminology::ALLOT,
+        terminology: Terminology::PODS,
     },
 };

@@ -172,9 +172,16 @@ pub struct Terminology {
     /// The amount that this percentage comes to.
     pub driver_limit: &'static str,
     pub drivers: &'static str,
+    /// Whether its users know tasks as pods, which they change by editing a manifest.
+    pub has_pods: bool,
 }
 
 impl Terminology {
-    pub const ALLOT: Self =
-        Self { driver_share: "drivers' share", driver_limit: "driver limit", drivers: "drivers" };
+    pub const ALLOT: Self = Self {
+        driver_share: "drivers' share",
+        driver_limit: "driver limit",
+        drivers: "drivers",
+        has_pods: false,
+    };
+    pub const PODS: Self = Self { has_pods: true, ..Self::ALLOT };
 }

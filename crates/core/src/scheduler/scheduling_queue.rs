@@ -160,8 +160,7 @@ impl SchedulingQueue {
         let Some(tier) = candidate.tiers.get(candidate.at) else { return Some(candidate) };
         let Some(app) = cluster.apps.get(candidate.app) else { return Some(candidate) };
         // Where queues take no turns, all work waits in the root's own heap.
-        let queue =
-            if cluster.orders_by_task_priority() { QueueId::ROOT } else { app.meta.queue };
+        let queue = if cluster.orders_by_task_priority() { QueueId::ROOT } else { app.meta.queue };
         let leaf = self.enqueue_path(cluster, queue, tier);
         let user =
             cluster.tree.get(app.meta.queue).has_min_user_percent.then(|| app.meta.user.clone());

@@ -26,6 +26,7 @@ pub(super) const OWNER: SchedulerProfile = SchedulerProfile {
         cordon_taint: None,
         stopped_queue_diagnostic: Some("STOPPED"),
         terminology: Terminology {
+            has_pods: false,
             driver_share: "AM share",
             driver_limit: "AM limit",
             drivers: "masters",

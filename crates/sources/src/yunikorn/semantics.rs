@@ -24,6 +24,6 @@ pub(super) const OWNER: SchedulerProfile = SchedulerProfile {
         min_cpu: 0,
         cordon_taint: None,
         stopped_queue_diagnostic: None,
-        terminology: Terminology::ALLOT,
+        terminology: Terminology::PODS,
     },
 };

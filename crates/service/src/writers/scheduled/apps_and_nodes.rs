@@ -225,6 +225,7 @@ impl WriterState {
     }
 
     fn app(&self, id: &str) -> WriteResult<AppDetail> {
+        self.backend.cluster().require_app(id)?;
         Ok(query::app(self.backend.cluster(), id, Paging::first(0))?)
     }
 }
