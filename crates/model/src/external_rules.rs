@@ -36,14 +36,24 @@ pub struct ExternalRules {
     pub admission: AdmissionRules,
     /// The disruption budgets of the queue's namespace.
     pub budgets: Vec<DisruptionBudget>,
+    /// Root queue only: whether the source could not read disruption budgets.
+    pub budgets_unread: bool,
 }
 
 impl ExternalRules {
     /// Takes rules read from a file, and keeps from `old` those that only a running cluster
     /// reports.
     pub fn replacing(self, old: Self) -> Self {
-        let Self { user_weights, whole_units, unmodelled, anti_affinity, budgets, .. } = old;
-        Self { user_weights, whole_units, unmodelled, anti_affinity, budgets, ..self }
+        Self {
+            user_weights: old.user_weights,
+            whole_units: old.whole_units,
+            unmodelled: old.unmodelled,
+            anti_affinity: old.anti_affinity,
+            admission: self.admission.replacing(old.admission),
+            budgets: old.budgets,
+            budgets_unread: old.budgets_unread,
+            ..self
+        }
     }
 
     /// Updates the rules that would otherwise override a changed `setting`. `place` is the
@@ -53,6 +63,9 @@ impl ExternalRules {
         place: Option<(&PartitionName, Option<&Quota>)>,
         setting: &QueueSetting,
     ) {
+        if let (None, QueueSetting::Max(resource, max)) = (place, setting) {
+            self.admission.set_max(resource.as_ref(), *max);
+        }
         let share = place.and_then(|(name, quota)| self.percentages.get_mut(name).zip(quota));
         // Changing the queue's limit for every user also changes the limits of named users.
         let users = self.user_limits.iter_mut().filter(|limit| !limit.group && place.is_none());

@@ -20,6 +20,7 @@ mirror!(ExternalRules of external_rules::ExternalRules {;
     anti_affinity as "repels": List<AntiAffinityTerm>,
     admission: AdmissionRules,
     budgets: List<DisruptionBudget>,
+    budgets_unread: bool,
 });
 
 mirror!(UserOrGroupLimit of external_rules::UserOrGroupLimit {
