@@ -46,7 +46,7 @@ const MAX_OBJECT_BYTES: u64 = 16 << 20;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WatchSpec {
     /// The path of the API group and its version, such as `/api/v1`.
-    pub group: &'static str,
+    pub group: String,
     /// The resource's name in URLs and in RBAC rules, such as `pods`.
     pub resource: &'static str,
     pub namespace: Option<String>,
@@ -54,14 +54,16 @@ pub struct WatchSpec {
     pub fields: Option<String>,
     /// A label selector.
     pub labels: Option<String>,
-    /// Whether Allot carries on without these objects if the server answers 403 or 404.
-    pub is_optional: bool,
+    /// The time allowed for one page of a list, if that is less than the server allows.
+    pub page_timeout: Option<Duration>,
 }
 
 impl WatchSpec {
+    pub const CORE_GROUP: &str = "/api/v1";
+
     /// Every object of a resource of the core group, in all namespaces.
     pub fn all(resource: &'static str) -> Self {
-        Self { group: "/api/v1", resource, ..Self::default() }
+        Self { group: Self::CORE_GROUP.into(), resource, ..Self::default() }
     }
 
     fn collection(&self) -> Request {
@@ -151,6 +153,14 @@ impl ApiClient {
         }
     }
 
+    /// Whether the server is known not to have the API group and version at the path `group`.
+    /// Anyone may ask that, whereas a list is forbidden before the server looks for its kind.
+    pub(crate) async fn lacks_group(&self, group: &str) -> bool {
+        let Ok(request) = http::Request::get(group).body(Vec::new()) else { return false };
+        let read = async |body| read_whole(body, MAX_OBJECT_BYTES).await;
+        self.get(request, REQUEST_TIMEOUT, read).await == Err(RequestFailure::Status(404))
+    }
+
     /// Gives `visit` every object of `spec`, calls `after_page` after each page, and returns the
     /// resource version from which to watch.
     pub(crate) async fn list(
@@ -189,7 +199,7 @@ impl ApiClient {
         };
         let request = spec.collection().list(&params).map_err(kube::Error::BuildRequest)?;
         let read = async |body| read_whole(body, MAX_PAGE_BYTES).await;
-        let body = self.get(request, PAGE_TIMEOUT, read).await?;
+        let body = self.get(request, spec.page_timeout.unwrap_or(PAGE_TIMEOUT), read).await?;
         let ListPage { metadata, items } = parse(&body)?;
         if metadata.resource_version.is_empty() {
             return Err(RequestFailure::NotKubernetes);

@@ -6,7 +6,9 @@ use serde_json::value::RawValue;
 
 use super::delta_queue::DeltaQueue;
 use super::store::{Delta, ObjectKey, ObjectStore, StoredObject};
-use super::{EventHandler, StopGuard, Watcher, run_watchers};
+use super::{
+    EventHandler, OptionalWatcher, StopGuard, Unavailable, Watcher, Watchers, run_watchers,
+};
 use crate::client::{ClientRole, ClientThread, RBAC_MANIFEST, StartError, WatchSpec};
 use crate::{KubeOptions, ObjectKind};
 
@@ -25,13 +27,18 @@ impl Informer {
         let sink = queue.clone();
         let work = async move |api, options| {
             let _stop_guard = StopGuard(&*sink);
-            let watchers = kinds.into_iter().map(|(kind, fields)| {
-                let (is_optional, fields) = (fields.is_some(), fields.map(Into::into));
-                let spec = WatchSpec { fields, is_optional, ..WatchSpec::all(kind.resource()) };
-                let store = ObjectStore::new(kind);
-                Watcher::new(spec, StoreHandler { kind, store, queue: &sink })
-            });
-            run_watchers(api, options, watchers.collect(), &*sink).await;
+            let mut watchers = Watchers::default();
+            for (kind, fields) in kinds {
+                let fields = fields.map(Into::into);
+                let spec = WatchSpec { fields, ..WatchSpec::all(kind.resource()) };
+                let handler = StoreHandler { kind, store: ObjectStore::new(kind), queue: &sink };
+                if spec.fields.is_some() {
+                    watchers.optional.push(OptionalWatcher::new(spec, Vec::new(), handler));
+                } else {
+                    watchers.required.push(Watcher::new(spec, handler));
+                }
+            }
+            run_watchers(api, options, watchers, &*sink).await;
         };
         Ok(Self { queue, _thread: ClientThread::start(options, ClientRole::Reader, work)? })
     }
@@ -69,7 +76,7 @@ impl EventHandler for StoreHandler<'_> {
         self.queue.push(self.store.finish_relist());
     }
 
-    fn on_forbidden(&mut self) {
+    fn set_unavailable(&mut self, _: Unavailable) {
         let resource = self.kind.resource();
         let error =
             format!("{resource}, which Allot may not list and watch; {RBAC_MANIFEST} grants that");

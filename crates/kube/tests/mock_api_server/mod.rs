@@ -53,8 +53,10 @@ pub enum Expiry {
 
 #[derive(Default)]
 pub struct ServerState {
-    /// By resource and name.
-    objects: BTreeMap<(&'static str, String), Value>,
+    /// By resource, name and namespace.
+    objects: BTreeMap<(&'static str, String, String), Value>,
+    /// Paths that contain one of these texts are answered with its status, whatever the behavior.
+    pub refused_paths: Vec<(String, u16)>,
     /// Each event with its resource. Its version is its place here, counted from 1.
     history: Vec<(&'static str, Value)>,
     /// Watches from before this version are refused.
@@ -73,12 +75,19 @@ impl ServerState {
     pub fn put(&mut self, resource: &'static str, mut object: Value) {
         object["metadata"]["resourceVersion"] = json!((self.history.len() + 1).to_string());
         let name = object["metadata"]["name"].as_str().unwrap().to_owned();
-        let old = self.objects.insert((resource, name), object.clone());
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default().to_owned();
+        let old = self.objects.insert((resource, name, namespace), object.clone());
         self.record(resource, if old.is_some() { "MODIFIED" } else { "ADDED" }, object);
     }
 
     pub fn get(&self, resource: &'static str, name: &str) -> Option<Value> {
-        self.objects.get(&(resource, name.into())).cloned()
+        self.objects.get(&self.key(resource, name)?).cloned()
+    }
+
+    /// The key of the first object of this name, in any namespace.
+    fn key(&self, resource: &'static str, name: &str) -> Option<(&'static str, String, String)> {
+        let (key, _) = self.objects.range((resource, name.into(), String::new())..).next()?;
+        (key.0 == resource && key.1 == name).then(|| key.clone())
     }
 
     /// Changes an object, and no watch hears of it.
@@ -88,7 +97,7 @@ impl ServerState {
     }
 
     pub fn delete(&mut self, resource: &'static str, name: &str) {
-        let object = self.objects.remove(&(resource, name.into())).unwrap();
+        let object = self.objects.remove(&self.key(resource, name).unwrap()).unwrap();
         self.record(resource, "DELETED", object);
     }
 
@@ -244,6 +253,10 @@ impl Shared {
         let is_held = |it: &mut ServerState| matches!(it.behavior, Behavior::Holds(text) if request.contains(text));
         let mut state = self.changed.wait_while(state, is_held).unwrap();
         let authorised = head.iter().any(|line| line.ends_with(&format!("Bearer {TOKEN}")));
+        let refusal = state.refused_paths.iter().find(|(text, _)| path.contains(text));
+        if let Some(&(_, code)) = refusal {
+            return refuse(&mut stream, code);
+        }
         match &state.behavior {
             Behavior::Stopped => Ok(()),
             Behavior::Always(code, body) => reply(&mut stream, *code, body),
@@ -285,9 +298,10 @@ impl Shared {
         reply(&mut stream, 200, "")?;
         let watch_epoch = state.watch_epoch;
         while state.watch_epoch == watch_epoch && state.behavior != Behavior::Stopped {
-            let events = state.history[seen..].iter().filter(|it| it.0 == resource);
-            for (_, event) in events.filter(|it| is_selected(&it.1["object"], params)) {
-                stream.write_all(format!("{event}\n").as_bytes())?;
+            for (_, event) in state.history[seen..].iter().filter(|it| it.0 == resource) {
+                if event["type"] == "ERROR" || is_selected(&event["object"], params) {
+                    stream.write_all(format!("{event}\n").as_bytes())?;
+                }
             }
             seen = state.history.len();
             state = self.changed.wait(state).unwrap();
@@ -296,12 +310,18 @@ impl Shared {
     }
 }
 
-/// Of selectors, it knows a name and one label's value.
+/// Of label selectors, it knows one label's value.
 fn is_selected(object: &Value, params: &Params) -> bool {
-    let name = params.get("fieldSelector").and_then(|it| it.strip_prefix("metadata.name="));
+    let field = |path: &str| {
+        let path = if path == "source" { "source.component" } else { path };
+        path.split('.').fold(object, |value, key| &value[key]).as_str().unwrap_or_default()
+    };
+    let mut terms = params.get("fieldSelector").into_iter().flat_map(|terms| terms.split(','));
     let label = params.get("labelSelector").and_then(|it| it.split_once('='));
-    name.is_none_or(|name| object["metadata"]["name"] == name)
-        && label.is_none_or(|(key, value)| object["metadata"]["labels"][key] == value)
+    terms.all(|term| {
+        let (path, value) = term.split_once('=').unwrap();
+        (field(path.trim_end_matches('!')) == value) != path.ends_with('!')
+    }) && label.is_none_or(|(key, value)| object["metadata"]["labels"][key] == value)
 }
 
 fn status(code: u16) -> Value {

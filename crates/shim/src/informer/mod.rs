@@ -15,27 +15,26 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use allot_kube::client::WatchSpec;
-use allot_kube::watcher::{EventHandler, Watcher};
+use allot_kube::watcher::{EventHandler, OptionalWatcher, Unavailable, Watcher, Watchers};
 use serde_json::value::RawValue;
 
 use crate::config::config_map;
 use crate::connection::worker::Worker;
 use crate::informer::store::{ObjectKey, WatchedKind};
 
-pub(crate) fn watchers(worker: &Worker) -> Vec<Watcher<'_>> {
+pub(crate) fn watchers(worker: &Worker) -> Watchers<'_> {
     use WatchedKind::*;
 
+    let handler =
+        |kind| StoreHandler { worker, kind, unseen: HashSet::new(), list_began: Instant::now() };
     // Pods come last, so that the objects that they refer to are known by then.
-    let kinds = [Namespaces, Volumes, Claims, CsiNodes, Nodes, Pods];
-    let kinds = kinds.map(|kind| {
-        let mut spec = WatchSpec::all(kind.resource());
-        if kind == CsiNodes {
-            spec = WatchSpec { group: "/apis/storage.k8s.io/v1", is_optional: true, ..spec };
-        }
-        let (unseen, list_began) = (HashSet::new(), Instant::now());
-        Watcher::new(spec, StoreHandler { worker, kind, unseen, list_began })
-    });
-    config_map::watcher(worker).into_iter().chain(kinds).collect()
+    let kinds = [Namespaces, Volumes, Claims, Nodes, Pods];
+    let kinds = kinds.map(|kind| Watcher::new(WatchSpec::all(kind.resource()), handler(kind)));
+    let (spec, group) = (WatchSpec::all(CsiNodes.resource()), "/apis/storage.k8s.io/v1");
+    Watchers {
+        required: config_map::watcher(worker).into_iter().chain(kinds).collect(),
+        optional: vec![OptionalWatcher::new(spec, vec![group.into()], handler(CsiNodes))],
+    }
 }
 
 struct StoreHandler<'a> {
@@ -75,7 +74,7 @@ impl EventHandler for StoreHandler<'_> {
         }
     }
 
-    fn on_forbidden(&mut self) {
+    fn set_unavailable(&mut self, _: Unavailable) {
         self.worker.store.borrow_mut().set_limits_forbidden();
     }
 }
