@@ -65,7 +65,7 @@ pub struct Location {
 }
 
 /// A diagnostic from code that does not know which file it reads. The caller adds the file.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct FileError {
     pub line: Option<usize>,

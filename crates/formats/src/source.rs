@@ -3,7 +3,24 @@
 use std::collections::HashMap;
 
 use allot_core::Cluster;
+use allot_model::LabelKey;
 use allot_model::spec::{Constraints, NodeSpec};
+
+/// The operator's choices of how to read a cluster, whether it is live or in files.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// Each value of this node label makes a partition.
+    pub partition_by: Option<LabelKey>,
+    /// The label of a pod or its owner that names an application's user.
+    pub user_label: Option<LabelKey>,
+}
+
+/// Options that set only `partition_by`.
+impl From<Option<LabelKey>> for ReadOptions {
+    fn from(partition_by: Option<LabelKey>) -> Self {
+        Self { partition_by, user_label: None }
+    }
+}
 
 /// One whole state of one cluster: first as a spec, then built.
 #[derive(Clone, Debug)]

@@ -2,8 +2,8 @@
 
 use allot_core::Cluster;
 use allot_formats::syntax::Fragment;
-use allot_formats::{Definitions, FileContext, FileId, PartialCluster};
-use allot_kube::files::{KubernetesFiles, refuse_kubectl_text};
+use allot_formats::{Definitions, FileContext, FileError, FileId, PartialCluster, ReadError};
+use allot_kube::files::{KubernetesFiles, diagnose_broken_file, refuse_kubectl_text};
 use allot_model::spec::QueueSpec;
 
 use crate::loader::{FileReader, Input, Loader, OnBytesRead, ReadResult};
@@ -40,6 +40,10 @@ impl FileReader for KubernetesFiles {
 
     fn identifying_keys(&self) -> &'static [&'static str] {
         &["apiVersion", "resourceVersion", "allocatable"]
+    }
+
+    fn diagnose(&self, text: &str, fault: &FileError) -> Option<ReadError> {
+        diagnose_broken_file(text, fault)
     }
 
     fn read_object(&mut self, item: Fragment, list_kind: &str, into: &mut FileContext) -> bool {

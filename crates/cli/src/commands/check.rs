@@ -21,7 +21,7 @@ pub struct CheckCommand {
 
 impl CheckCommand {
     pub fn run(self) -> Result<()> {
-        let files = FileSet { paths: self.files, partition_by: self.partition_by };
+        let files = FileSet { paths: self.files, options: self.partition_by.into() };
         let LoadedCluster { cluster, source, warnings, .. } = files.load()?;
         let partitions = query::partitions(&cluster, Paging::first(0));
         let apps = query::apps(&cluster, &AppFilter::default(), Paging::first(0))?;

@@ -10,8 +10,8 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueHint, value_parser};
 
 /// The ids of the flags that apply only to a cluster which this process reads itself.
-const LOCAL_FLAGS: [&str; 7] =
-    ["yunikorn", "yarn", "kube", "files", "demo", "partition_by", "max_reply"];
+const LOCAL_FLAGS: [&str; 8] =
+    ["yunikorn", "yarn", "kube", "files", "demo", "partition_by", "user_label", "max_reply"];
 
 #[derive(Args)]
 #[command(next_help_heading = "Source")]
@@ -50,6 +50,9 @@ pub struct SourceFlags {
     /// Make a partition of each value of this label
     #[arg(long, value_name = "KEY")]
     pub partition_by: Option<LabelKey>,
+    /// On Kubernetes, take each workload's user from this label
+    #[arg(long, value_name = "KEY")]
+    pub user_label: Option<LabelKey>,
     /// How long one reply from YuniKorn, YARN or --server may take [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..=86_400))]
     pub timeout: Option<u32>,

@@ -109,7 +109,8 @@ impl SourceArgs {
         let timeout = flags.timeout.map_or(default.timeout, |sec| Duration::from_secs(sec.into()));
         let max_bytes = flags.max_reply.map_or(default.max_bytes, |mib| u64::from(mib) << 20);
         let reply_limits = ReplyLimits { timeout, max_bytes };
-        SourceOptions { partition_by: flags.partition_by.clone(), reply_limits }
+        let (partition_by, user_label) = (flags.partition_by.clone(), flags.user_label.clone());
+        SourceOptions { partition_by, user_label, reply_limits }
     }
 
     /// Every source, or with `--cluster` only the one that has that cluster. Never empty.

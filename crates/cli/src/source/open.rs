@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use allot_core::{Cluster, SpecIssue, query};
 use allot_formats::diagnostic::Diagnostic;
-use allot_formats::source::{LiveSource, SourceError};
+use allot_formats::source::{LiveSource, ReadOptions, SourceError};
 use allot_kube::{watch_cluster, watch_nodes};
 use allot_model::query::NodeFilter;
 use allot_service::{AttachedSource, Clock, LiveDemo, Snapshot, Snapshots, StartError, Writers};
@@ -22,12 +22,17 @@ use crate::prelude::*;
 #[derive(Clone)]
 pub struct SourceOptions {
     pub partition_by: Option<LabelKey>,
+    pub user_label: Option<LabelKey>,
     pub reply_limits: ReplyLimits,
 }
 
 impl SourceOptions {
     pub(super) fn files(&self, paths: &[PathBuf]) -> FileSet {
-        FileSet { paths: paths.into(), partition_by: self.partition_by.clone() }
+        FileSet { paths: paths.into(), options: self.read_options() }
+    }
+
+    fn read_options(&self) -> ReadOptions {
+        ReadOptions { partition_by: self.partition_by.clone(), user_label: self.user_label.clone() }
     }
 
     /// Turns the demo's issues into an error, and warns of a `--partition-by` that it lacks.
@@ -90,7 +95,9 @@ impl SourceSpec {
             SourceKind::Yarn(address) => {
                 Box::new(Poller::new(Yarn::default(), http(address)?, None))
             }
-            SourceKind::Kubernetes(kube) => watch_cluster(kube, partition_by).map_err(failed)?,
+            SourceKind::Kubernetes(kube) => {
+                watch_cluster(kube, options.read_options()).map_err(failed)?
+            }
         };
         Ok(OpenedSource::Live(Box::new(AttachedSource::new(&name, &description, live))))
     }

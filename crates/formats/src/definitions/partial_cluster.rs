@@ -15,6 +15,7 @@ use super::{Definitions, NodeEntry};
 use crate::allot_yaml::queue_placement::RuleChecker;
 use crate::diagnostic::{FileId, Location, suggestion};
 use crate::limits;
+use crate::source::ReadOptions;
 
 /// A cluster spec to which each reader adds its share before the core builds it.
 #[derive(Default)]
@@ -23,6 +24,8 @@ pub struct PartialCluster {
     /// Further clusters that the same files describe, by name.
     pub others: Vec<(String, ClusterSpec)>,
     pub locations: Locations,
+    /// The label that names an application's user.
+    pub user_label: Option<LabelKey>,
     pub source: SourceStatus,
     /// Whether a file brought the description and notes of `source`, so that none are made up.
     pub has_own_description: bool,
@@ -51,8 +54,9 @@ impl Locations {
 
 impl PartialCluster {
     /// Moves the partitions, queues, nodes and applications out of `defs`.
-    pub fn take_from(defs: &mut Definitions, partition_by: Option<LabelKey>) -> Self {
-        let mut partial = Self::default();
+    pub fn take_from(defs: &mut Definitions, options: ReadOptions) -> Self {
+        let ReadOptions { partition_by, user_label } = options;
+        let mut partial = Self { user_label, ..Self::default() };
         let Self { spec, locations, source, .. } = &mut partial;
         (spec.nodes, locations.nodes) = numbered_nodes(defs).split();
         (spec.apps, locations.apps) = defs.apps.take().split();

@@ -2,17 +2,18 @@
 
 use allot_formats::{FileError, ReadError};
 
-const COMMAND: &str = "kubectl get nodes,pods,resourcequotas,events -A -o json";
+/// Saves every kind that Allot reads and that every cluster has. kubectl would refuse the whole
+/// command for one kind that the server lacks, so those of DRA and OpenShift are not in it.
+pub const KUBECTL_GET: &str = "kubectl get nodes,pods,namespaces,resourcequotas,limitranges,pvc,pv,\
+    storageclasses,csinodes,priorityclasses,runtimeclasses,pdb,deployments,replicasets,\
+    statefulsets,daemonsets,jobs,cronjobs,events -A -o json";
 
-/// Why `text` cannot be read, if it is one of kubectl's forms of output that are not objects.
+/// Enough for the first line of a table with many columns, and the start of the second.
+const HEAD_BYTES: usize = 16 * 1024;
+
+/// Why `text` cannot be read, if it starts as one of kubectl's forms of output that are not objects.
 pub fn refuse_kubectl_text(text: &str) -> Option<ReadError> {
-    let error = |what| FileError::whole(format!("this is {what}; save `{COMMAND}` instead"));
-    // Such a dump has objects too, so a folder that holds one must not be read without it.
-    if text.contains("\n==== START logs for container ") {
-        let what = "the output of `kubectl cluster-info dump`, which mixes objects with logs";
-        return Some(ReadError::Invalid(error(what)));
-    }
-    let mut lines = text.trim_start().lines();
+    let mut lines = text[..text.floor_char_boundary(HEAD_BYTES)].trim_start().lines();
     let (first, second) = (lines.next()?, lines.next()?);
     let what = if is_description(first, second) {
         "the output of `kubectl describe`"
@@ -21,7 +22,11 @@ pub fn refuse_kubectl_text(text: &str) -> Option<ReadError> {
     } else {
         return None;
     };
-    Some(ReadError::Unrecognized(error(what)))
+    Some(ReadError::Unrecognized(wrong_form(what)))
+}
+
+pub(super) fn wrong_form(what: &str) -> FileError {
+    FileError::whole(format!("this is {what}; save `{KUBECTL_GET}` instead"))
 }
 
 fn is_description(first: &str, second: &str) -> bool {

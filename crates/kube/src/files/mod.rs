@@ -2,6 +2,7 @@
 //!
 //! They are converted by the code that reads a live cluster, so both give the same figures.
 
+mod broken_file;
 mod kubectl_list;
 mod kubectl_text;
 mod manifest;
@@ -19,7 +20,8 @@ use allot_model::ResourceName;
 use allot_model::format::count;
 use allot_model::spec::QueueSpec;
 
-pub use self::kubectl_text::refuse_kubectl_text;
+pub use self::broken_file::diagnose_broken_file;
+pub use self::kubectl_text::{KUBECTL_GET, refuse_kubectl_text};
 pub use self::manifest::{PodQueueRule, manifest};
 use self::object::ParsedObject;
 use crate::objects::workload::remove_pod_requests;

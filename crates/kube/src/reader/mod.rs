@@ -10,8 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use allot_formats::source::{ClusterReading, LiveSource, NodeSource, SourceError};
-use allot_model::LabelKey;
+use allot_formats::source::{ClusterReading, LiveSource, NodeSource, ReadOptions, SourceError};
 use allot_model::spec::{Constraints, NodeSpec};
 
 use self::cache::ClusterCache;
@@ -31,8 +30,9 @@ const MAX_READ_INTERVAL: Duration = Duration::from_secs(3);
 /// It fails only on bad local configuration. Errors from the server come in place of snapshots.
 pub fn watch_cluster(
     options: KubeOptions,
-    partition_by: Option<LabelKey>,
+    read: impl Into<ReadOptions>,
 ) -> Result<Box<dyn LiveSource>, SourceError> {
+    let ReadOptions { partition_by, .. } = read.into();
     // The cheapest lists go first, so that a missing permission costs the server little.
     let [quotas, nodes, pods] =
         [ObjectKind::ResourceQuota, ObjectKind::Node, ObjectKind::Pod].map(|kind| (kind, None));

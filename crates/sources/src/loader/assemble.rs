@@ -4,8 +4,8 @@
 use std::path::PathBuf;
 
 use allot_core::{Cluster, SpecIssue};
+use allot_formats::source::ReadOptions;
 use allot_formats::{FileId, LoadError, PartialCluster, limits};
-use allot_model::LabelKey;
 use allot_model::format::{count, printable};
 use allot_model::spec::ClusterSpec;
 
@@ -15,7 +15,7 @@ use super::{LoadedCluster, Loader, skipped};
 pub(super) fn cluster(
     mut loader: Loader,
     paths: &[PathBuf],
-    partition_by: Option<LabelKey>,
+    options: ReadOptions,
     preview: impl FnOnce(&ClusterSpec),
 ) -> Result<LoadedCluster, LoadError> {
     let (notes, is_empty) = (skipped::notes(&loader), loader.is_empty());
@@ -30,7 +30,7 @@ pub(super) fn cluster(
         defs.error_hiding_config(location.whole(), message);
     }
 
-    let mut partial = PartialCluster::take_from(defs, partition_by);
+    let mut partial = PartialCluster::take_from(defs, options);
     partial.source.notes = notes;
     partial.check_named_nodes(defs);
     loader.assemble(&mut partial);
@@ -38,7 +38,7 @@ pub(super) fn cluster(
     readers.into_iter().for_each(|mut reader| reader.add_work(&mut partial, &mut defs));
     partial.add_policies(&mut defs);
 
-    let PartialCluster { spec, others, locations, mut source, has_own_description } = partial;
+    let PartialCluster { spec, others, locations, mut source, has_own_description, .. } = partial;
     // Readers add another scheduler's nodes and queues directly, so the limits are checked again.
     let queues_below_root = spec.config.queues.len().saturating_sub(1);
     let within_limit = limits::NODES.check(spec.nodes.len());

@@ -1,7 +1,7 @@
 //! Detects a file's format from its content, never its name, and hands it to that format's reader.
 //!
 //! An unrecognised file in a folder is skipped. A broken file that shows any sign of being meant
-//! for Allot is an error instead.
+//! for Allot is an error instead, unless it is seen to hold only objects that no reader takes.
 
 use allot_formats::csv_inventory::CsvInventory;
 use allot_formats::syntax::{LineCounter, json, list_length, yaml};
@@ -38,7 +38,9 @@ pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> ReadResul
     if let Some(result) = offer(true) {
         return result;
     }
-    list_length::check(&text).map_err(ReadError::Invalid)?;
+    if let Err(fault) = list_length::check(&text) {
+        return Err(diagnose(&text, fault, loader));
+    }
     if let Some(result) = offer(false) {
         return result;
     }
@@ -64,20 +66,35 @@ pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> ReadResul
              save it as UTF-8",
             encoding.name()
         );
-        return Err(ReadError::Invalid(FileError::at(line, message)));
+        return Err(diagnose(&text, FileError::at(line, message), loader));
     }
     match (table, syntax) {
         (Some(table), _) => table.read(file, &mut loader.defs),
         (None, Some(syntax)) => match document::read(&text, syntax, file, loader) {
             Err(ReadError::Unrecognized(fault)) if is_for_allot && fault.line.is_some() => {
-                Err(ReadError::Invalid(fault))
+                Err(diagnose(&text, fault, loader))
             }
+            Err(ReadError::Invalid(fault)) => Err(diagnose(&text, fault, loader)),
             result => result,
         },
         (None, None) if has_our_keys => Err(ReadError::unrecognized(
             "it does not start as JSON or YAML does; a message or a code fence may be in the way",
         )),
         (None, None) => Err(unknown_format("")),
+    }
+}
+
+/// The error for a file that has `fault`, and shows some sign of being meant for Allot.
+fn diagnose(text: &str, fault: FileError, loader: &Loader) -> ReadError {
+    let starts_with_own_key = |line: &str| {
+        let key = line.trim_start_matches(['{', '"']).split(['"', ':']).next();
+        key.is_some_and(|key| allot_yaml::KEYS.contains(&key))
+    };
+    let is_claimed = loader.readers.iter().any(|reader| reader.claims_object(text))
+        || text.lines().any(starts_with_own_key);
+    match loader.readers.iter().find_map(|reader| reader.diagnose(text, &fault)) {
+        Some(ReadError::Unrecognized(_)) if is_claimed => ReadError::Invalid(fault),
+        diagnosis => diagnosis.unwrap_or(ReadError::Invalid(fault)),
     }
 }
 

@@ -18,8 +18,8 @@ mod skipped;
 use std::path::PathBuf;
 
 use allot_core::Cluster;
+use allot_formats::source::ReadOptions;
 use allot_formats::{Diagnostic, FileError, FileId, LoadError, ReadError};
-use allot_model::LabelKey;
 use allot_model::report::SourceStatus;
 use allot_model::spec::ClusterSpec;
 
@@ -50,30 +50,31 @@ pub struct LoadProgress {
 }
 
 /// Reads `paths` as one cluster. Each is a file, a folder, or `-` for standard input.
-///
-/// With `partition_by`, each value of that label makes a partition.
-pub fn load(paths: &[PathBuf], partition_by: Option<LabelKey>) -> Result<LoadedCluster, LoadError> {
-    load_watched(paths, partition_by, &|_| {})
+pub fn load(
+    paths: &[PathBuf],
+    options: impl Into<ReadOptions>,
+) -> Result<LoadedCluster, LoadError> {
+    load_watched(paths, options, &|_| {})
 }
 
 /// As [`load`], and reports progress to `watcher`.
 pub fn load_watched(
     paths: &[PathBuf],
-    partition_by: Option<LabelKey>,
+    options: impl Into<ReadOptions>,
     watcher: &dyn Fn(LoadProgress),
 ) -> Result<LoadedCluster, LoadError> {
-    assemble::cluster(read(paths, watcher), paths, partition_by, |_| {})
+    assemble::cluster(read(paths, watcher), paths, options.into(), |_| {})
 }
 
 /// As [`load_watched`], and also returns the spec of the main cluster, which still has each
 /// application's `at`, for [`allot_core::Scenario::new`].
 pub fn scenario(
     paths: &[PathBuf],
-    partition_by: Option<LabelKey>,
+    options: impl Into<ReadOptions>,
     watcher: &dyn Fn(LoadProgress),
 ) -> Result<(ClusterSpec, LoadedCluster), LoadError> {
     let (loader, mut spec) = (read(paths, watcher), ClusterSpec::default());
-    let loaded = assemble::cluster(loader, paths, partition_by, |whole| spec = whole.clone())?;
+    let loaded = assemble::cluster(loader, paths, options.into(), |whole| spec = whole.clone())?;
     Ok((spec, loaded))
 }
 

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use allot_core::Cluster;
 use allot_formats::syntax::Fragment;
-use allot_formats::{Definitions, FileContext, FileId, PartialCluster, ReadError};
+use allot_formats::{Definitions, FileContext, FileError, FileId, PartialCluster, ReadError};
 use allot_model::spec::{ClusterSpec, Config, QueueSpec};
 
 use super::export::ExportFile;
@@ -48,6 +48,12 @@ pub(crate) trait FileReader: Any {
     /// Keys that show a broken JSON or YAML file to be meant for this reader, and so an error.
     fn identifying_keys(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// What to report for a JSON or YAML file that cannot be read because of `fault`, if this
+    /// reader knows better.
+    fn diagnose(&self, _text: &str, _fault: &FileError) -> Option<ReadError> {
+        None
     }
 
     /// Reads a document, or an item of a list of the given kind, of a JSON or YAML file that no
@@ -130,7 +136,7 @@ impl Loader {
 
     /// The configuration and the nodes, without the readers' work and before the core's checks.
     pub(super) fn config_and_nodes(&mut self) -> ClusterSpec {
-        let mut partial = PartialCluster::take_from(&mut self.defs, None);
+        let mut partial = PartialCluster::take_from(&mut self.defs, Default::default());
         self.assemble(&mut partial);
         partial.add_policies(&mut self.defs);
         partial.spec

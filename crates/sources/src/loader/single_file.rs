@@ -37,7 +37,7 @@ pub fn work(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
 pub fn proposal(name: &str, bytes: &[u8], cluster: &Cluster) -> Result<WhatIfInput, LoadError> {
     let (mut loader, file) = read(name, bytes);
     let has_work = loader.readers.iter().any(|reader| reader.has_work());
-    let mut partial = PartialCluster::take_from(&mut loader.defs, None);
+    let mut partial = PartialCluster::take_from(&mut loader.defs, Default::default());
     loader.assemble(&mut partial);
 
     let Loader { mut defs, readers } = loader;

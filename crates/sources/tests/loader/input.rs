@@ -109,6 +109,23 @@ fn a_broken_file_in_a_folder_is_not_skipped() {
 }
 
 #[test]
+fn a_broken_file_of_other_kinds_is_skipped_only_in_a_folder() {
+    let redacted = |kind| format!("- apiVersion: v1\n  kind: {kind}\n  nodes: ***HIDDEN***\n");
+    let after_a_whole_one = "kind: Service\n---\nkind: Secret\ndata: [";
+    let cut_off = r#"{"apiVersion": "v1", "kind": "SecretList", "items": [{"#;
+    for text in [&*redacted("Endpoints"), after_a_whole_one, cut_off] {
+        let (folder, paths) = save(&[CSV, text]);
+        let notes = load(&[folder.path().into()], None).unwrap().source.notes;
+        assert!(notes[0].starts_with("Skipped ") && notes[0].contains("b: "), "{notes:?}");
+        assert!(load(&paths, None).is_err(), "{text}");
+    }
+    for text in [&*redacted("Pod"), "kind: Service\n---\nqueues: ["] {
+        let (folder, _) = save(&[CSV, text]);
+        assert!(load(&[folder.path().into()], None).is_err(), "{text}");
+    }
+}
+
+#[test]
 fn a_missing_file_and_an_empty_folder_are_errors() {
     let (folder, _) = save(&[""; 0]);
     let error = |path| load(&[path], None).err().unwrap().to_string();

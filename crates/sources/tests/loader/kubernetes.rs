@@ -1,6 +1,7 @@
 //! Kubernetes objects. Fixtures are JSON values, which are also saved as a YAML stream.
 
 use allot_core::query;
+use allot_kube::files::KUBECTL_GET;
 use allot_model::query::{AppFilter, NodeFilter, NodeOrder, Paging};
 use allot_model::{Limit, ResourceName, format};
 use serde_json::{Value, json};
@@ -249,9 +250,8 @@ fn kubectls_text_is_named_with_the_command_that_works() {
             "the output of `kubectl cluster-info dump`, which mixes objects with logs",
         ),
     ];
-    let command = "kubectl get nodes,pods,resourcequotas,events -A -o json";
     for (text, form) in forms {
-        check(&[text], &format!("a: this is {form}; save `{command}` instead"));
+        check(&[text], &format!("a: this is {form}; save `{KUBECTL_GET}` instead"));
     }
     check(&["NAME   ,CPU\nn1   ,8\n"], "node n1: 8 CPU");
 }
