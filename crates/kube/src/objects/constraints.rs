@@ -3,49 +3,66 @@
 //! A preferred term only affects scores, so one that Allot cannot express is left out without an
 //! error.
 
+use std::collections::BTreeMap;
+
 use allot_formats::taint::toleration;
-use allot_model::Selector;
 use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::{Constraints, NodeTerm, Preference};
+use allot_model::{Selector, Toleration};
 
 use super::schema::{
-    self, LabelSelector, NodeAffinity, NodeSelectorTerm, SelectorRequirement, Spec,
+    self, LabelSelector, NodeAffinity, NodeSelector, NodeSelectorTerm, SelectorRequirement,
 };
 use super::{FieldErrors, InvalidValue};
 
 const AFFINITY: &str = "node affinity";
 
-pub(super) fn convert(spec: &Spec, errors: &mut FieldErrors) -> Constraints {
-    let selector = (spec.node_selector.iter())
-        .filter_map(|(key, value)| {
-            Some(Requirement::exactly(errors.check("nodeSelector", key.parse())?, Some(value)))
-        })
-        .collect();
-
-    let NodeAffinity { required, preferred } = &spec.affinity.node_affinity;
-    let terms = required.iter().flat_map(|required| &required.node_selector_terms);
-    let any_of: Vec<_> = terms.map(|term| node_term(term, errors)).collect();
-    if required.is_some() && any_of.is_empty() {
+pub(super) fn convert(
+    labels: &BTreeMap<String, String>,
+    NodeAffinity { required, preferred }: &NodeAffinity,
+    tolerated: &[schema::Toleration],
+    errors: &mut FieldErrors,
+) -> Constraints {
+    let selector = node_selector(labels, errors);
+    let any_of = required.as_ref().map(|required| node_terms(required, errors));
+    if any_of.as_ref().is_some_and(Vec::is_empty) {
         errors.add(AFFINITY, InvalidValue::NoAffinityTerms);
     }
+    Constraints {
+        selector,
+        any_of: any_of.unwrap_or_default(),
+        tolerations: tolerations(tolerated, errors),
+        preferred: preferred.iter().filter_map(preference).collect(),
+        ..Constraints::default()
+    }
+}
 
-    let tolerations = (spec.tolerations.iter())
+pub(super) fn node_selector(
+    labels: &BTreeMap<String, String>,
+    errors: &mut FieldErrors,
+) -> Selector {
+    let each = labels.iter().filter_map(|(key, value)| {
+        Some(Requirement::exactly(errors.check("nodeSelector", key.parse())?, Some(value)))
+    });
+    each.collect()
+}
+
+pub(super) fn node_terms(given: &NodeSelector, errors: &mut FieldErrors) -> Vec<NodeTerm> {
+    given.node_selector_terms.iter().map(|term| node_term(term, errors)).collect()
+}
+
+pub(super) fn tolerations(
+    given: &[schema::Toleration],
+    errors: &mut FieldErrors,
+) -> Vec<Toleration> {
+    (given.iter())
         // These operators are behind a feature gate that is off, and so tolerate nothing.
         .filter(|given| !matches!(given.operator.as_str(), "Lt" | "Gt"))
         .filter_map(|given| {
             let read = toleration(&given.key, &given.operator, &given.value, &given.effect);
             errors.check("tolerations", read)
         })
-        .collect();
-    let preferred = preferred.iter().filter_map(preference).collect();
-    Constraints {
-        required: Vec::new(),
-        selector,
-        any_of,
-        tolerations,
-        preferred,
-        unmodelled: Vec::new(),
-    }
+        .collect()
 }
 
 fn preference(given: &schema::PreferredSchedulingTerm) -> Option<Preference> {

@@ -49,6 +49,8 @@ pub enum InvalidValue {
     NotPodCount(String),
     #[error("`{}` is neither true nor false", excerpt(.0))]
     NotBoolean(String),
+    #[error("give a number of pods, or a percentage up to 100%")]
+    NotCountOrPercent,
 }
 
 /// The errors in one object. Conversion goes on past an error, so that all are found.

@@ -4,16 +4,20 @@
 //! figures. Each object converts on its own; [`workload`] then groups them into queues and
 //! applications.
 
+pub mod budget;
 pub mod constraints;
 mod error;
 pub(crate) mod failed_create;
 pub mod keys;
+pub mod kind;
 pub mod node;
 pub mod pod;
+pub mod pods;
 pub mod queues;
 pub(crate) mod quota;
 mod request;
 pub mod schema;
+pub mod storage;
 pub mod unmodelled;
 pub(crate) mod workload;
 
@@ -67,7 +71,7 @@ pub fn convert(kind: ObjectKind, object: Object) -> Result<ConvertedObject, Vec<
 
 impl FieldErrors {
     /// Parses a resource list, leaving out the entries that are invalid.
-    fn resources(&mut self, list: &schema::ResourceList) -> Resources {
+    pub(crate) fn resources(&mut self, list: &schema::ResourceList) -> Resources {
         let amounts = list.iter().filter_map(|(name, quantity)| {
             let resource = self.check("resources", name.parse())?;
             let amount = self.check(name, quantity.amount(&resource))?;
@@ -77,7 +81,7 @@ impl FieldErrors {
     }
 
     /// Defaults an object's namespace, and checks that it can name a queue.
-    fn namespace(&mut self, stated: String) -> String {
+    pub(crate) fn namespace(&mut self, stated: String) -> String {
         let namespace = if stated.is_empty() { "default".into() } else { stated };
         self.check("namespace", QueuePath::root().child(&namespace));
         namespace

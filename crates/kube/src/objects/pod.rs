@@ -77,7 +77,12 @@ pub fn convert(object: Object, errors: &mut FieldErrors) -> Pod {
         errors.add("spec.containers", InvalidValue::NoContainers);
     }
     let request = request::effective(&spec, &status, errors);
-    let mut constraints = constraints::convert(&spec, errors);
+    let mut constraints = constraints::convert(
+        &spec.node_selector,
+        &spec.affinity.node_affinity,
+        &spec.tolerations,
+        errors,
+    );
     // Each pod of a DaemonSet has an affinity for its own node. Dropping that once the pod is bound
     // makes the DaemonSet one group of tasks, not one for each node.
     let own_node = NodeTerm { named: vec![spec.node_name.clone()], ..NodeTerm::default() };
