@@ -10,6 +10,7 @@
 //! The scheduler that binds pods is in `allot-shim`, which builds on `objects`, `client` and
 //! `watcher`.
 
+pub mod admission;
 pub mod client;
 pub mod files;
 pub mod launcher;
