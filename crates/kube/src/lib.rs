@@ -18,6 +18,7 @@ pub mod objects;
 mod reader;
 mod semantics;
 pub mod watcher;
+pub mod workloads;
 
 pub use client::KubeOptions;
 pub use objects::pod::{Pod, PodPhase};
