@@ -49,7 +49,7 @@ impl ExternalRules {
             whole_units: old.whole_units,
             unmodelled: old.unmodelled,
             anti_affinity: old.anti_affinity,
-            admission: self.admission.replacing(old.admission),
+            admission: old.admission,
             budgets: old.budgets,
             budgets_unread: old.budgets_unread,
             ..self

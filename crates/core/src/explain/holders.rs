@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use allot_model::report::ResourceHolder;
 
 use crate::prelude::*;
+use crate::quota::QueueTerm;
 
 const MAX_HOLDERS: usize = 5;
 
@@ -37,6 +38,11 @@ pub(super) fn of_limit(cluster: &Cluster, asker: &App, cause: BlockReason) -> Ve
     let held = |app, resource| allocation(cluster, app, scope, resource, drivers_only);
     let top = greatest(apps.map(|app| (app, cause.resource().map_or(1, |id| held(app, id)))));
     top.map(|(app, amount)| of_app(app, amount)).collect()
+}
+
+/// The applications that add the most to a quota's term.
+pub(super) fn of_term(cluster: &Cluster, term: QueueTerm<'_>) -> Vec<ResourceHolder> {
+    greatest(cluster.term_holders(term)).map(|(app, amount)| of_app(app, amount)).collect()
 }
 
 pub(super) fn of_app(app: &App, amount: Amount) -> ResourceHolder {

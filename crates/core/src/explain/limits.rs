@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::estimate::refusal;
 use super::holders;
 use crate::prelude::*;
 use crate::quota::{TaskAsk, Violation};
@@ -11,20 +12,39 @@ const MAX_REASONS: usize = 8;
 
 pub(super) struct LimitReasons {
     pub reasons: Vec<(BlockReason, Reason)>,
-    /// The partitions on which no limit blocks the work.
+    /// The partitions on which no limit would block the work, once it is created.
     pub open: Vec<PartitionId>,
+}
+
+impl LimitReasons {
+    fn has_room_for(&self, cause: BlockReason) -> bool {
+        self.reasons.len() < MAX_REASONS && self.reasons.iter().all(|known| known.0 != cause)
+    }
 }
 
 pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> LimitReasons {
     let mut limits = LimitReasons { reasons: Vec::new(), open: Vec::new() };
+    // What keeps tasks from being created comes first, that of `group` before the others'.
+    let others = app.waiting().map(|(other, _)| other).filter(|&other| other != group);
+    for refused in [group].into_iter().chain(others) {
+        for &found in cluster.refusals(app, refused).iter() {
+            let Refusal { cause, hard, used, needed } = found;
+            if limits.has_room_for(cause) {
+                let violation = Violation { cause, limit: hard, held: used };
+                let worded = refusal::reason(cluster, app, refused, found);
+                let worded =
+                    worded.unwrap_or_else(|| reason(cluster, app, refused, violation, needed));
+                limits.reasons.push((cause, worded));
+            }
+        }
+    }
     for partition in suited_partitions(cluster, app, group) {
         let found = violations(cluster, app, group, partition);
         if found.is_empty() {
             limits.open.push(partition);
         }
         for (violation, needed) in found {
-            let is_new = limits.reasons.iter().all(|known| known.0 != violation.cause);
-            if is_new && limits.reasons.len() < MAX_REASONS {
+            if limits.has_room_for(violation.cause) {
                 let reason = reason(cluster, app, group, violation, needed);
                 limits.reasons.push((violation.cause, reason));
             }
@@ -43,7 +63,7 @@ pub(super) fn suited_partitions(cluster: &Cluster, app: &App, group: GroupId) ->
 }
 
 /// Each limit that one task of `group`, or the whole gang, would exceed on `partition`, with the
-/// amount that it needs.
+/// amount that it needs. The limits on its creation are left out.
 pub(super) fn violations(
     cluster: &Cluster,
     app: &App,
@@ -68,7 +88,8 @@ pub(super) fn violations(
 /// The requests to check against limits: one task's or, for a gang, the sum of the members that may
 /// use `partition`, and then each driver's.
 fn asked_shapes(app: &App, group: GroupId, partition: PartitionId) -> Vec<TaskShape> {
-    let shape = TaskShape::clone(&app.group(group).shape);
+    let created = |shape: &TaskShape| TaskShape { uncreated: false, ..shape.clone() };
+    let shape = created(&app.group(group).shape);
     if !app.meta.gang {
         return vec![shape];
     }
@@ -76,7 +97,7 @@ fn asked_shapes(app: &App, group: GroupId, partition: PartitionId) -> Vec<TaskSh
     for (_, member) in app.waiting().filter(|(_, member)| member.partitions.contains(&partition)) {
         demand.add(&member.shape.demand.times(member.pending.into()));
         if member.shape.driver {
-            drivers.push(TaskShape::clone(&member.shape));
+            drivers.push(created(&member.shape));
         }
     }
     [TaskShape { demand, driver: false, ..shape }].into_iter().chain(drivers).collect()

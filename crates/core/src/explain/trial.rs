@@ -36,6 +36,7 @@ impl Cluster {
             trial.mode = Mode::Estimate { now: self.now_or_zero() };
         }
         trial.charge_reported_work();
+        trial.track_creations();
         trial
     }
 
@@ -112,7 +113,14 @@ impl Cluster {
     ) -> Option<GroupId> {
         let app = self.apps.get(id)?;
         let mut shape = TaskShape::clone(&app.group(group).shape);
+        let old_demand = shape.demand.clone();
         change(&mut shape);
+        for (resource, from) in old_demand.iter() {
+            let to = shape.demand.get(resource);
+            if let Some(request) = shape.admission.as_mut().filter(|_| to != from) {
+                Arc::make_mut(request).resize(self.catalog.name(resource), from, to);
+            }
+        }
         // Work that is left with no selector of its own gets its queue's.
         shape.constraints = shape.constraints.or(&self.tree.get(app.meta.queue).defaults);
         self.take_pending(id, group, u32::MAX);

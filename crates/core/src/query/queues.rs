@@ -1,15 +1,21 @@
 //! A queue's usage at a scope, and the limits that explain it.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::rc::Rc;
 
 use allot_model::owner::ReportedStats;
 use allot_model::query::QueueFilter;
-use allot_model::report::{AncestorMax, QueueDetail, QueueList, QueueRow, QueueSettings};
+use allot_model::report::{
+    AncestorMax, HeadroomBound, LimitRangeRow, QueueDetail, QueueList, QueueRow, QueueSettings,
+    QuotaTermUse,
+};
 use allot_model::{Limit, Limits};
 
 use super::policy;
 use super::subset_usage::SubsetUsage;
 use crate::prelude::*;
+use crate::quota::{Headroom, NodeRoom};
 use crate::state::ratio::percentage;
 
 const MAX_USERS: usize = 100;
@@ -69,6 +75,7 @@ pub fn queue(
         cluster: view.row(id, Scope::Cluster),
         limits: steps.flatten().map(|(queue, scope)| ancestor_max(cluster, queue, scope)).collect(),
         free: cluster.catalog.dense(&cluster.nodes.totals_at(scope).ready.free),
+        limit_ranges: limit_ranges(cluster, id),
         settings: settings(cluster, id),
         owner: cluster.tree.owner.name,
         standing: policy::guarantee_usage(cluster, id, scope),
@@ -130,11 +137,55 @@ pub(super) struct UsageView<'a> {
     /// Usage on the selected nodes. `None` if all are selected, when the cluster's own table
     /// serves.
     placed: Option<SubsetUsage>,
+    tainted: TaintedRoom,
+    /// The quota terms of the latest row's queue. Its rows follow each other, and a term that its
+    /// owner has not counted takes a walk over the queue's applications.
+    latest_terms: RefCell<Option<(QueueId, Rc<[QuotaTermUse]>)>>,
+}
+
+/// The free room on ready nodes that have a taint, by partition.
+struct TaintedRoom {
+    /// On those that are kept for the control plane.
+    reserved: BTreeMap<PartitionId, Amounts>,
+    /// On all of them.
+    all: BTreeMap<PartitionId, Amounts>,
+}
+
+impl TaintedRoom {
+    /// Counts only the `selected` nodes, if they are given.
+    fn of(cluster: &Cluster, selected: Option<&RoaringBitmap>) -> Self {
+        let reserved_keys = cluster.tree.owner.semantics.reserved_node_taints;
+        let (mut reserved, mut all) = (RoaringBitmap::new(), RoaringBitmap::new());
+        for (taint, nodes) in cluster.nodes.by_taint.iter().filter(|(taint, _)| taint.repels(&[])) {
+            all |= nodes;
+            if reserved_keys.contains(&taint.key.as_str()) {
+                reserved |= nodes;
+            }
+        }
+        let free_on = |mut nodes: RoaringBitmap| {
+            if let Some(selected) = selected {
+                nodes &= selected;
+            }
+            cluster.nodes.by_state.narrow(&mut nodes, &NodeState::Ready);
+            let mut free = BTreeMap::<_, Amounts>::new();
+            cluster.nodes.visit(&nodes, |sign, sums| {
+                free.entry(sums.partition).or_default().apply(sign, &sums.totals.free);
+            });
+            free
+        };
+        Self { reserved: free_on(reserved), all: free_on(all) }
+    }
 }
 
 impl<'a> UsageView<'a> {
     pub fn whole(cluster: &'a Cluster) -> Self {
-        Self { cluster, totals: Cow::Borrowed(cluster.nodes.totals()), placed: None }
+        Self {
+            cluster,
+            totals: Cow::Borrowed(cluster.nodes.totals()),
+            placed: None,
+            tainted: TaintedRoom::of(cluster, None),
+            latest_terms: RefCell::default(),
+        }
     }
 
     pub fn new(cluster: &'a Cluster, selector: &Selector) -> QueryResult<Self> {
@@ -143,12 +194,40 @@ impl<'a> UsageView<'a> {
         }
         cluster.require_tasks("selector")?;
         let (mut totals, mut placed) = (TotalsByScope::default(), SubsetUsage::default());
-        cluster.nodes.visit(&cluster.nodes.matching(selector), |sign, sums| {
+        let selected = cluster.nodes.matching(selector);
+        cluster.nodes.visit(&selected, |sign, sums| {
             totals.apply(sign, sums);
             placed.apply(sign, sums);
         });
         placed.sum_up(&cluster.tree);
-        Ok(Self { cluster, totals: Cow::Owned(totals), placed: Some(placed) })
+        Ok(Self {
+            cluster,
+            totals: Cow::Owned(totals),
+            placed: Some(placed),
+            tainted: TaintedRoom::of(cluster, Some(&selected)),
+            latest_terms: RefCell::default(),
+        })
+    }
+
+    fn quota_terms(&self, queue: QueueId) -> Rc<[QuotaTermUse]> {
+        let mut latest = self.latest_terms.borrow_mut();
+        latest.take_if(|(known, _)| *known != queue);
+        latest.get_or_insert_with(|| (queue, self.cluster.quota_terms(queue).into())).1.clone()
+    }
+
+    /// The part of `headroom` that is more than the nodes with no taint could give.
+    fn tainted_part(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+        resource: ResourceId,
+        headroom: Amount,
+    ) -> Amount {
+        if headroom == 0 || self.tainted.all.is_empty() {
+            return 0;
+        }
+        let untainted = NodeRoom { totals: &self.totals, without: &self.tainted.all };
+        headroom.saturating_sub(self.cluster.headroom(queue, scope, resource, untainted).amount)
     }
 
     pub fn row(&self, id: QueueId, scope: Scope) -> QueueRow {
@@ -161,8 +240,19 @@ impl<'a> UsageView<'a> {
         let guaranteed = cluster.guaranteed(id, scope);
         let resources = || cluster.catalog.iter().map(|(resource, _)| resource);
         let resolved: Vec<_> = resources().map(|of| cluster.resolved_max(id, scope, of)).collect();
-        let headroom: Vec<_> =
-            resources().map(|of| cluster.headroom(id, scope, of, &self.totals)).collect();
+        let nodes = NodeRoom { totals: &self.totals, without: &self.tainted.reserved };
+        let mut headroom: Vec<_> =
+            resources().map(|of| cluster.headroom(id, scope, of, nodes)).collect();
+        let (terms, mut headroom_term) = (self.quota_terms(id), BTreeMap::new());
+        for (resource, left, term) in cluster.terms_left(id, &terms) {
+            let known = &mut headroom[resource.index()];
+            if left < known.amount
+                || (left == known.amount && known.bound == HeadroomBound::FreeRoom)
+            {
+                *known = Headroom { amount: left, from: Some(id), bound: HeadroomBound::QuotaTerm };
+                headroom_term.insert(cluster.catalog.name(resource).clone(), term.term.clone());
+            }
+        }
         let named = |vector| cluster.catalog.dense(vector);
         let path = |queue| cluster.tree.path(queue).clone();
         let owner = cluster.reported_stats(id, scope);
@@ -193,6 +283,11 @@ impl<'a> UsageView<'a> {
             resolved_from: cluster.by_resource(|id, _| Some(path(resolved[id.index()]?.0.queue))),
             forbidden: forbidden.map(|(_, name)| name.clone()).collect(),
             headroom: cluster.by_resource(|resource, _| Some(headroom[resource.index()].amount)),
+            headroom_tainted: cluster.by_resource(|resource, _| {
+                Some(self.tainted_part(id, scope, resource, headroom[resource.index()].amount))
+            }),
+            headroom_term,
+            quota_terms: if scope == Scope::Cluster { terms.to_vec() } else { Vec::new() },
             headroom_from: cluster.by_resource(|id, _| Some(headroom[id.index()].from.map(path))),
             headroom_bound: cluster.by_resource(|id, _| Some(headroom[id.index()].bound)),
             owner_headroom: owner.and_then(|stats| stats.headroom.clone()),
@@ -218,6 +313,22 @@ fn ancestor_max(cluster: &Cluster, queue: QueueId, scope: Scope) -> AncestorMax 
         configured: cluster.configured_max(queue, scope),
         left: cluster.limits_by(|id| own(id).map(|(step, max)| cluster.left(step, id, max))),
     }
+}
+
+fn limit_ranges(cluster: &Cluster, queue: QueueId) -> Vec<LimitRangeRow> {
+    let mut bounds: Vec<_> = cluster.admission(queue).bounds.iter().collect();
+    bounds.sort_by_key(|bound| (&bound.name, bound.subject, bound.resource.prominence()));
+    let rows = bounds.into_iter().map(|bound| LimitRangeRow {
+        name: bound.name.clone(),
+        subject: bound.subject.noun().into(),
+        resource: bound.resource.clone(),
+        min: bound.min,
+        max: bound.max,
+        default_request: bound.default_request,
+        default_limit: bound.default_limit,
+        max_ratio: bound.max_ratio.map(|thousandths| thousandths as f64 / 1000.0),
+    });
+    rows.collect()
 }
 
 fn settings(cluster: &Cluster, id: QueueId) -> QueueSettings {

@@ -13,6 +13,21 @@ pub(crate) struct Headroom {
     pub bound: HeadroomBound,
 }
 
+/// The free room of some ready nodes, less that of some among them.
+#[derive(Clone, Copy)]
+pub(crate) struct NodeRoom<'a> {
+    pub totals: &'a TotalsByScope,
+    /// The free room of the nodes that are left out, by partition.
+    pub without: &'a BTreeMap<PartitionId, Amounts>,
+}
+
+impl NodeRoom<'_> {
+    fn free(self, partition: PartitionId, resource: ResourceId) -> Amount {
+        let all = self.totals.get(Scope::Partition(partition)).ready.free.get(resource);
+        all.saturating_sub(self.without.get(&partition).map_or(0, |free| free.get(resource)))
+    }
+}
+
 impl Cluster {
     /// Whether waiting work already counts against the max of `queue` at `scope`.
     pub(crate) fn counts_pending(&self, queue: QueueId, scope: Scope) -> bool {
@@ -31,9 +46,8 @@ impl Cluster {
         let placed = usage.placed(scope, resource, absolute);
         match (scope, &self.tree.get(queue).spec.accounting) {
             (Scope::Cluster, QuotaAccounting::Admitted { reported }) => {
-                let pending = usage.pending.get(resource);
                 let reported = reported.listed(self.catalog.name(resource));
-                reported.unwrap_or(placed.saturating_add(pending))
+                reported.unwrap_or_else(|| self.existing_demand(queue, resource))
             }
             _ => placed,
         }
@@ -56,14 +70,14 @@ impl Cluster {
         held.checked_sub(max.amount).filter(|&over| over > 0)
     }
 
-    /// The headroom of `queue` at `scope`, given the nodes' room in `totals`. A max wins a tie
+    /// The headroom of `queue` at `scope`, given the `nodes`' room. A max wins a tie
     /// with the room.
     pub(crate) fn headroom(
         &self,
         queue: QueueId,
         scope: Scope,
         resource: ResourceId,
-        totals: &TotalsByScope,
+        nodes: NodeRoom<'_>,
     ) -> Headroom {
         let room = match scope {
             Scope::Partition(partition) if !self.tree.get(queue).may_use(partition) => {
@@ -72,8 +86,10 @@ impl Cluster {
             Scope::Partition(partition) if !self.is_provisioned(queue, partition) => {
                 return Headroom { amount: 0, from: None, bound: HeadroomBound::NoCapacity };
             }
-            Scope::Partition(_) => free_room(totals, scope, resource),
-            Scope::Cluster => self.summed_headroom(queue, resource, totals),
+            Scope::Partition(partition) => {
+                Headroom { amount: nodes.free(partition, resource), from: None, bound: FreeRoom }
+            }
+            Scope::Cluster => self.summed_headroom(queue, resource, nodes),
         };
         self.tightest(self.limits_on_path(queue, scope), resource)
             .filter(|max| max.amount <= room.amount)
@@ -98,16 +114,17 @@ impl Cluster {
         &self,
         queue: QueueId,
         resource: ResourceId,
-        totals: &TotalsByScope,
+        nodes: NodeRoom<'_>,
     ) -> Headroom {
         let mut sum = Headroom { amount: 0, from: None, bound: FreeRoom };
         let mut most_withheld = None;
         let usable = self.open_partitions(queue).filter(|&id| self.is_provisioned(queue, id));
-        for scope in usable.map(Scope::Partition) {
-            let free = free_room(totals, scope, resource).amount;
-            if totals.get(scope).ready.capacity.get(resource) == 0 {
+        for partition in usable {
+            let scope = Scope::Partition(partition);
+            if nodes.totals.get(scope).ready.capacity.get(resource) == 0 {
                 continue;
             }
+            let free = nodes.free(partition, resource);
             let steps = self.limits_on_path(queue, scope).filter(|step| step.scope == scope);
             let max = self.tightest(steps, resource).filter(|max| max.amount <= free);
             sum.amount = sum.amount.saturating_add(max.map_or(free, |max| max.amount));
@@ -159,8 +176,4 @@ impl Cluster {
         let is_short = app.meta.gang && tasks < group.pending.into();
         Some((if is_short { 0 } else { tasks }, self.tree.path(queue).clone()))
     }
-}
-
-fn free_room(totals: &TotalsByScope, scope: Scope, resource: ResourceId) -> Headroom {
-    Headroom { amount: totals.get(scope).ready.free.get(resource), from: None, bound: FreeRoom }
 }

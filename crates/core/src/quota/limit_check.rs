@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use allot_model::semantics::{DriverLimitMode, QuotaCharge, UserLimitMode};
+use allot_model::semantics::{DriverLimitMode, UserLimitMode};
 
 use crate::prelude::*;
 
@@ -65,6 +65,9 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
     fn run(&mut self) -> ControlFlow<T> {
         let Self { cluster, usages, ask, .. } = *self;
         let (leaf, partition) = (ask.app.meta.queue, ask.partition);
+        if let Some(Refusal { cause, hard, used, .. }) = cluster.shape_refusal(ask.app, ask.shape) {
+            (self.found)(Violation { cause, limit: hard, held: used })?;
+        }
         if !ask.borrowed && !cluster.is_provisioned(leaf, partition) {
             self.refuse(BlockReason::NoCapacity { partition })?;
         }
@@ -81,8 +84,8 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         // left out even where the owner counts it, or the task would stand in its own way.
         let counted = |usage: &Usage, scope, resource, max: OwnMax| {
             let placed = usage.placed(scope, resource, max.absolute);
-            if rules.quota_charge == QuotaCharge::AtCreation && scope == Scope::Cluster {
-                ask.shape.uncreated.then(|| usage.created.get(resource))
+            if cluster.charges_at_creation() && scope == Scope::Cluster {
+                None
             } else if rules.charges_reservations {
                 Some(placed)
             } else {

@@ -114,6 +114,7 @@ impl Cluster {
         stop_after: Option<(AppId, u64)>,
         max_starts: u64,
     ) -> RoundDetail {
+        self.create_uncreated_tasks();
         // A task that preempts by priority starts only once its victims have ended.
         let may_preempt = !self.orders_by_task_priority();
         SchedulingRound { stop_after, max_starts, ..SchedulingRound::new(self) }.run(may_preempt)
@@ -137,6 +138,7 @@ impl Cluster {
         stop_after: Option<(AppId, u64)>,
     ) -> Vec<Eviction> {
         self.mode = self.mode.at(at);
+        self.create_uncreated_tasks();
         SchedulingRound { stop_after, ..SchedulingRound::new(self) }.run(true).evictions
     }
 

@@ -6,6 +6,11 @@ use crate::prelude::*;
 /// Ordered from most to least informative, for a task that tried several partitions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum BlockReason {
+    /// The task cannot be created as it is written: it breaks a size bound, say.
+    Inadmissible { queue: QueueId, code: ReasonCode },
+    /// The task cannot be created, since it would exceed the queue's term at this position.
+    /// `max_of` is set if the term is part of the queue's max.
+    QuotaTerm { queue: QueueId, term: u32, max_of: Option<ResourceId> },
     /// The system that runs the task holds it back, as a scheduling gate does.
     Held,
     /// The task has a reservation, whose room has yet to come free.
@@ -59,6 +64,7 @@ impl BlockReason {
         match self {
             Self::ApplicationCap { queue }
             | Self::UserApplicationCap { queue }
+            | Self::QuotaTerm { queue, .. }
             | Self::Max { queue, .. }
             | Self::UserMax { queue, .. }
             | Self::UserFactor { queue, .. }
@@ -73,7 +79,10 @@ impl BlockReason {
 
     /// The queue whose setting this is.
     pub fn limiter(self) -> Option<QueueId> {
-        if let Self::Closed { queue, .. } = self { Some(queue) } else { self.queue() }
+        match self {
+            Self::Closed { queue, .. } | Self::Inadmissible { queue, .. } => Some(queue),
+            _ => self.queue(),
+        }
     }
 
     /// Whether a queue's settings are the cause, and not the nodes.
@@ -122,12 +131,16 @@ impl BlockReason {
             | Self::DriverShare { resource, .. }
             | Self::UserDriverShare { resource, .. }
             | Self::GroupMax { resource, .. } => Some(resource),
+            Self::QuotaTerm { max_of, .. } => max_of,
             _ => None,
         }
     }
 
     pub fn code(self) -> ReasonCode {
         match self {
+            Self::Inadmissible { code, .. } => code,
+            Self::QuotaTerm { max_of: Some(_), .. } => ReasonCode::QueueMax,
+            Self::QuotaTerm { .. } => ReasonCode::QuotaTerm,
             Self::Held => ReasonCode::Held,
             Self::Affinity { rule, .. } => rule.code(),
             Self::Reserving => ReasonCode::Reserving,
@@ -160,6 +173,24 @@ impl BlockReason {
         }
     }
 
+    /// A few words for a cause that keeps tasks from being created; `None` for any other.
+    pub fn admission_title(self, cluster: &Cluster) -> Option<String> {
+        let namespace = cluster.tree.path(self.limiter()?).name();
+        let rule = match self {
+            Self::QuotaTerm { queue, term, .. } => {
+                let mut terms = cluster.tree.get(queue).spec.rules.admission.terms();
+                format!("The quota on {}", excerpt(&terms.nth(term as usize)?.1.name))
+            }
+            Self::Inadmissible { code: ReasonCode::LimitRange, .. } => "The LimitRange".into(),
+            Self::Inadmissible { code: ReasonCode::QuotaTerm, .. } => {
+                "The quota's demand for requests and limits".into()
+            }
+            Self::Inadmissible { .. } => "The validation of pods".into(),
+            _ => return None,
+        };
+        Some(format!("{rule} in namespace {namespace}"))
+    }
+
     pub fn describe(self, cluster: &Cluster, app: &App, group: GroupId) -> String {
         let (shape, place) = (&app.group(group).shape, cluster.scope_phrase(self.scope()));
         let path = |queue| cluster.tree.path(queue);
@@ -168,6 +199,9 @@ impl BlockReason {
         let user = app.meta.user_phrase();
         let applications = |most: Option<u32>| count(most.unwrap_or(0).into(), "application");
         match self {
+            Self::Inadmissible { .. } | Self::QuotaTerm { .. } => {
+                format!("{} refuses {work}", self.admission_title(cluster).unwrap_or_default())
+            }
             Self::Held => shape.hold.as_ref().map(|hold| hold.message.clone()).unwrap_or_default(),
             Self::Affinity { rule, .. } => {
                 let asked = rule.requirement(shape);

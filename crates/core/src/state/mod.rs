@@ -7,6 +7,7 @@ mod apps;
 mod backlog;
 mod block_reason;
 mod cluster;
+mod creations;
 mod error;
 pub(crate) mod events;
 mod ids;
@@ -35,6 +36,7 @@ pub use self::cluster::{
     AppConflict, AppError, AppRecord, Cluster, Counters, Delta, Revision, TaskRecord, Unsatisfiable,
 };
 pub(crate) use self::cluster::{FoundApp, FoundTask, Mode, NewTask, QueryResult, StopOutcome};
+pub(crate) use self::creations::{Creations, GroupCreation, QuotaCounter, Refusal};
 pub use self::error::TooManyResources;
 pub(crate) use self::error::{
     InvalidName, PartitionError, QueueError, ReportedUsageError, SubmitError,

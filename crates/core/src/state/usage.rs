@@ -17,8 +17,6 @@ pub(crate) struct Usage {
     pub reserved: Amounts,
     /// What drivers use or have reserved, on nodes in any state.
     pub drivers: Amounts,
-    /// What a quota has counted under `QuotaCharge::AtCreation`. It is kept only for an estimate.
-    pub created: Amounts,
     pub pending: Amounts,
     /// The part of `pending` that would take this partition before any other. Kept for the root.
     pub preferred: Amounts,
@@ -81,7 +79,6 @@ static IDLE: Usage = Usage {
     borrowed: Amounts::ZERO,
     reserved: Amounts::ZERO,
     drivers: Amounts::ZERO,
-    created: Amounts::ZERO,
     pending: Amounts::ZERO,
     preferred: Amounts::ZERO,
     tasks: 0,
@@ -115,13 +112,15 @@ impl QueueUsage {
 #[derive(Clone, Debug)]
 pub(crate) struct UsageTable {
     accounts: imbl::Vector<Arc<QueueUsage>>,
+    /// Only a trial copy has them.
+    pub creations: Option<Arc<Creations>>,
 }
 
 impl UsageTable {
     pub fn new(tree: &QueueTree) -> Self {
         let empty = Arc::<QueueUsage>::default();
         let last = tree.iter().map(|(id, _)| id.index()).max().unwrap_or(0);
-        Self { accounts: (0..=last).map(|_| empty.clone()).collect() }
+        Self { accounts: (0..=last).map(|_| empty.clone()).collect(), creations: None }
     }
 
     /// Makes sure that a queue which has just been added has an account.
@@ -201,9 +200,6 @@ impl UsageTable {
             usage.charge(sign, charge_key, tasks, &used);
             if shape.driver && !meta.is_admitted() {
                 usage.drivers.apply(sign, &used);
-            }
-            if shape.uncreated {
-                usage.created.apply(sign, &used);
             }
         });
     }

@@ -74,6 +74,21 @@ impl ObjectUse {
     }
 }
 
+impl AdmissionRequest {
+    /// Follows a change of the task's request for `resource`. Each limit and each container's
+    /// request keeps its proportion to that request.
+    pub fn resize(&mut self, resource: &ResourceName, from: Amount, to: Amount) {
+        let declared = self.declared.iter_mut();
+        let declared = declared.flat_map(|sizes| [&mut sizes.requests, &mut sizes.limits]);
+        for amounts in declared.chain([&mut self.limits]) {
+            let resized = |old: Amount| old.checked_mul(to)?.checked_div(from);
+            if let Some(new) = amounts.listed(resource).and_then(resized) {
+                amounts.set(resource.clone(), new);
+            }
+        }
+    }
+}
+
 impl AdmissionRules {
     pub fn is_empty(&self) -> bool {
         self.quotas.is_empty() && self.bounds.is_empty()
@@ -156,6 +171,25 @@ impl AdmissionRules {
         Self { quotas, bounds, default_priority_class: old.default_priority_class }
     }
 
+    /// The bound that gives a container its default limit of `resource`.
+    pub fn default_limit(&self, resource: &ResourceName) -> Option<&SizeBound> {
+        self.bounds
+            .iter()
+            .find(|bound| bound.resource == *resource && bound.default_limit.is_some())
+    }
+
+    /// Gives a container the default of each request and limit that it leaves out.
+    pub fn set_defaults(&self, requests: &mut Resources, limits: &mut Resources) {
+        for bound in &self.bounds {
+            let defaults = [bound.default_request, bound.default_limit];
+            for (amounts, default) in [&mut *requests, &mut *limits].into_iter().zip(defaults) {
+                if let (None, Some(default)) = (amounts.listed(&bound.resource), default) {
+                    amounts.set(bound.resource.clone(), default);
+                }
+            }
+        }
+    }
+
     /// The class of a task that has requests, and nothing else that a scope selects by.
     pub fn ordinary_class(&self) -> TaskClass {
         TaskClass { priority_class: self.default_priority_class.clone(), ..TaskClass::default() }
@@ -165,14 +199,7 @@ impl AdmissionRules {
     /// limits equal those requests, and which gets the defaults for the resources that they omit.
     pub fn assume(&self, requests: &mut Resources) -> AdmissionRequest {
         let mut limits = requests.clone();
-        for bound in self.bounds.iter().filter(|bound| bound.subject == Subject::Container) {
-            let defaults = [bound.default_request, bound.default_limit];
-            for (amounts, default) in [&mut *requests, &mut limits].into_iter().zip(defaults) {
-                if let (None, Some(default)) = (amounts.listed(&bound.resource), default) {
-                    amounts.set(bound.resource.clone(), default);
-                }
-            }
-        }
+        self.set_defaults(requests, &mut limits);
         let declare = |subject| Declared {
             subject,
             name: String::new(),

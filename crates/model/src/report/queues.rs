@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{PreferredTerm, ReservationRow, UsageBar};
+use super::{LimitRangeRow, PreferredTerm, QuotaTermUse, ReservationRow, UsageBar};
 use crate::owner::{QueueState, ReportedField, SchedulerKind, UserUsage};
 use crate::policy::Ordering;
 use crate::{Limit, Limits, PartitionName, QueuePath, ResourceName, Resources, Selector};
@@ -60,13 +60,22 @@ reports! {
         /// The resources whose resolved max is configured as zero, as opposed to a percentage that
         /// comes to zero.
         pub forbidden: Vec<ResourceName>,
-        /// How much more it can get.
+        /// How much more it can get. Room on tainted control-plane nodes is left out.
         pub headroom: Resources,
+        /// The part of `headroom` that only work which tolerates a taint can get.
+        #[serde(default)]
+        pub headroom_tainted: Resources,
         /// The queue whose max limits `headroom`; `null` if the nodes' free resources do.
         #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, Option<String>>))]
         pub headroom_from: BTreeMap<ResourceName, Option<QueuePath>>,
         /// What kind of limit binds `headroom`.
         pub headroom_bound: BTreeMap<ResourceName, HeadroomBound>,
+        /// The quota term that binds `headroom`, for the resources whose bound is `quotaTerm`.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        pub headroom_term: BTreeMap<ResourceName, String>,
+        /// Each term of its namespace's quotas. Only a row across the cluster has them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub quota_terms: Vec<QuotaTermUse>,
         /// The headroom that the cluster's own scheduler reports, by its own rules; it may be negative.
         pub owner_headroom: Option<BTreeMap<ResourceName, i128>>,
         /// The other figures that the cluster's own scheduler reports for it at this scope.
@@ -89,6 +98,8 @@ reports! {
         PartitionMax,
         /// Across the cluster: the sum of its headroom on each partition, some of it set by a max.
         PartitionSum,
+        /// A term of a quota that is no part of the max, such as `limits.cpu`.
+        QuotaTerm,
         /// The free room on the nodes that it may use.
         FreeRoom,
         /// It may not use the partition.
@@ -152,6 +163,9 @@ reports! {
         pub limits: Vec<AncestorMax>,
         /// The free room on the ready nodes of the scope.
         pub free: Resources,
+        /// The bounds and defaults of its namespace's LimitRanges.
+        #[serde(default)]
+        pub limit_ranges: Vec<LimitRangeRow>,
         /// Its settings that are common to all partitions.
         pub settings: QueueSettings,
         /// The scheduler that runs the cluster.
@@ -305,6 +319,9 @@ impl QueueRow {
         match self.headroom_bound.get(resource) {
             Some(HeadroomBound::NoAccess) => "no access".into(),
             Some(HeadroomBound::NoCapacity) => "no capacity set".into(),
+            Some(HeadroomBound::QuotaTerm) => {
+                format!("quota on {}", self.headroom_term.get(resource).map_or("", String::as_str))
+            }
             Some(HeadroomBound::FreeRoom) | None => "free on nodes".into(),
             Some(HeadroomBound::ClusterMax) if self.partition.is_some() => {
                 format!("{who}, cluster-wide")

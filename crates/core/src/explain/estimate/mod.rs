@@ -1,10 +1,10 @@
 //! Prepares a trial copy of a cluster that another scheduler owns, so that a round on it estimates
 //! what that owner would do.
 
-mod creation_quota;
+pub(super) mod refusal;
 mod reservations;
 
-use allot_model::semantics::{QuotaCharge, ReportedReservations};
+use allot_model::semantics::ReportedReservations;
 
 use crate::prelude::*;
 
@@ -12,8 +12,8 @@ use crate::prelude::*;
 const NAMESPACE: &str = "namespace";
 
 impl Cluster {
-    /// Charges, on a trial copy, what the source only reported: the tasks that wait, their
-    /// reservations, and what quotas have counted.
+    /// Charges, on a trial copy, what the source only reported: the tasks that wait, and their
+    /// reservations.
     pub(crate) fn charge_reported_work(&mut self) {
         for id in self.apps.uncharged_pending.clone().iter().map(AppId) {
             let observation = self.apps.get(id).and_then(|app| app.meta.observation.as_ref());
@@ -23,9 +23,6 @@ impl Cluster {
             for (index, count) in counts.into_iter().enumerate() {
                 self.add_pending(id, GroupId::at(index), count);
             }
-        }
-        if self.enforced_rules().quota_charge == QuotaCharge::AtCreation {
-            self.charge_created();
         }
         if self.enforced_rules().reported_reservations != ReportedReservations::NotReported {
             self.adopt_reservations();
@@ -44,6 +41,13 @@ impl Cluster {
             // If this fails, submission reports that the queue does not exist.
             let queue = QueueSpec { automatic: true, ..QueueSpec::new(spec.queue.clone()) };
             let _ = self.put_queues(vec![queue]);
+        }
+        let rules = self.tree.id(&spec.queue).map(|queue| self.admission(queue));
+        if let Some(rules) = rules.filter(|rules| !rules.is_empty()) {
+            for group in &mut spec.groups {
+                group.uncreated = true;
+                group.admission.get_or_insert_with(|| Arc::new(rules.assume(&mut group.resources)));
+            }
         }
         if self.enforced_rules().is_native {
             return spec;

@@ -3,6 +3,10 @@
 //! Invariant: after each change, the usage is that of a cluster built afresh from the changed
 //! specs.
 
+use allot_model::PerResource;
+use allot_model::admission::AdmissionRules;
+use allot_model::spec::QuotaAccounting;
+
 use crate::prelude::*;
 
 impl Cluster {
@@ -68,7 +72,73 @@ impl Cluster {
         removed
     }
 
+    /// The queues that have the shared quota called `name`.
+    pub(crate) fn queues_sharing(&self, name: &str) -> impl Iterator<Item = QueueId> {
+        let sharing = self.tree.iter().filter(move |(_, queue)| {
+            let mut quotas = queue.spec.rules.admission.quotas.iter();
+            quotas.any(|quota| quota.is_shared && quota.name == name)
+        });
+        sharing.map(|(id, _)| id)
+    }
+
+    /// Sets a term of a quota of `queue`, in every queue that shares the quota. `None` removes it.
+    pub(crate) fn set_quota_term(
+        &mut self,
+        queue: QueueId,
+        quota: &str,
+        term: &str,
+        hard: Option<Amount>,
+    ) -> Result<(), QueryError> {
+        let rules = &self.tree.get(queue).spec.rules.admission;
+        let is_named = |names: [&str; 2]| names == [quota, term];
+        let found = rules.terms().find(|(quota, term)| is_named([&quota.name, &term.name]));
+        let Some(is_shared) = found.map(|(quota, _)| quota.is_shared) else {
+            let (path, quota, term) = (self.tree.path(queue), excerpt(quota), excerpt(term));
+            let cause = format!("{path} has no quota `{quota}` with the term `{term}`");
+            return Err(QueryError::bad("change", cause));
+        };
+        let queues = if is_shared { self.queues_sharing(quota).collect() } else { vec![queue] };
+        let changed = queues.into_iter().map(|queue| {
+            let spec = self.tree.get(queue).spec.clone();
+            let mut rules = spec.rules.admission.clone();
+            for each in rules.quotas.iter_mut().filter(|each| each.is_shared == is_shared) {
+                let name = &each.name;
+                each.terms.retain_mut(|term| {
+                    !is_named([name, &term.name]) || hard.map(|hard| term.hard = hard).is_some()
+                });
+            }
+            with_admission(spec, rules)
+        });
+        let changed = changed.collect();
+        self.put_queues(changed).map_err(|faults| QueryError::bad("change", join_messages(&faults)))
+    }
+
     fn has_apps(&self, queue: QueueId) -> bool {
         self.apps.by_queue.get(&queue).is_some()
     }
+}
+
+/// `spec` with other admission rules, and the max that follows from them. A max for which the old
+/// rules had no term stays.
+pub(super) fn with_admission(mut spec: QueueSpec, rules: AdmissionRules) -> QueueSpec {
+    let (old, new) = (spec.rules.admission.max(), rules.max());
+    if old != new {
+        let kept = spec.quota.max.resources().filter(|name| old.get(name).is_none());
+        let each = kept
+            .chain(new.resources())
+            .filter_map(|name| Some((name.clone(), new.get(name).or(spec.quota.max.get(name))?)));
+        let each: BTreeMap<_, _> = each.collect();
+        spec.quota.max =
+            if each.is_empty() { PerResource::Unset } else { PerResource::ByResource(each) };
+    }
+    if new != PerResource::Unset {
+        let mut reported = match spec.accounting {
+            QuotaAccounting::Admitted { reported } => reported,
+            QuotaAccounting::Placed => Resources::default(),
+        };
+        rules.reported().iter().for_each(|(name, used)| reported.set(name.clone(), used));
+        spec.accounting = QuotaAccounting::Admitted { reported };
+    }
+    spec.rules.admission = rules;
+    spec
 }

@@ -3,11 +3,13 @@
 //! Invariant: applications keep their ids, and tasks their nodes, numbers and ages. The usage is
 //! that of a cluster that had the new configuration all along. Reservations are made afresh.
 
+use allot_model::admission::AdmissionRules;
 use allot_model::change::WhatIfInput;
 use allot_model::owner::QueueState;
 use allot_model::spec::{QuotaAccounting, ReportedUsage};
 use allot_model::{PerResource, Quota};
 
+use super::queues::with_admission;
 use crate::prelude::*;
 
 impl Cluster {
@@ -162,8 +164,9 @@ impl Cluster {
     }
 
     /// The configuration, with the partitions and queues of `proposal` in place of their namesakes.
-    pub(super) fn overlaid(&self, proposal: WhatIfInput) -> Config {
+    pub(super) fn overlaid(&self, mut proposal: WhatIfInput) -> Config {
         let mut config = self.describe_config();
+        replace_shared_quotas(&mut config, &mut proposal);
         for partition in proposal.partitions {
             match config.partitions.iter_mut().find(|known| known.name == partition.name) {
                 // A file of queues only names partitions, and knows nothing else of them.
@@ -198,8 +201,35 @@ impl Cluster {
     }
 }
 
-/// `new`, with the fields of `old` that only a live cluster can report.
-fn replacing(old: QueueSpec, new: QueueSpec) -> QueueSpec {
+/// Puts each shared quota of `proposal` in every queue that has its namesake. A file's cluster quota
+/// names no queue, so it comes on the root, and is taken from there.
+fn replace_shared_quotas(config: &mut Config, proposal: &mut WhatIfInput) {
+    let quotas = proposal.queues.iter().flat_map(|queue| &queue.rules.admission.quotas);
+    let shared: HashMap<_, _> =
+        quotas.filter(|quota| quota.is_shared).map(|quota| (&quota.name, quota)).collect();
+    for queue in &mut config.queues {
+        let rules = &mut queue.rules.admission;
+        let known = rules.quotas.iter().filter(|quota| quota.is_shared);
+        let quotas = known.filter_map(|quota| Some((*shared.get(&quota.name)?).clone())).collect();
+        *rules = AdmissionRules { quotas, ..Default::default() }.replacing(std::mem::take(rules));
+    }
+    let is_root = |queue: &QueueSpec| queue.path == QueuePath::root();
+    proposal.queues.retain(|queue| !is_root(queue) || queue.rules.admission.is_empty());
+}
+
+/// `new`, with the fields of `old` that only a live cluster can report. Quotas and LimitRanges
+/// replace only their namesakes, as they do when they are applied to a cluster.
+fn replacing(mut old: QueueSpec, new: QueueSpec) -> QueueSpec {
+    if !new.rules.admission.is_empty() {
+        let rules = new.rules.admission.replacing(old.rules.admission.clone());
+        return with_admission(old, rules);
+    }
+    for name in old.rules.admission.max().resources() {
+        let max = new.quota.max.get(name);
+        if max != old.quota.max.get(name) {
+            old.rules.admission.set_max(Some(name), max);
+        }
+    }
     let accounting =
         if new.accounting == QuotaAccounting::Placed { old.accounting } else { new.accounting };
     let rules = new.rules.replacing(old.rules);
