@@ -4,15 +4,13 @@ use allot_formats::taint::TaintError;
 use allot_model::format::excerpt;
 use allot_model::{NameError, QuantityError};
 
-use super::schema::ObjectKind;
-
 /// One reason why an object cannot be converted.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ConvertError {
     #[error("a {0} has no `metadata.name`")]
-    NoName(ObjectKind),
+    NoName(&'static str),
     #[error("{kind} `{name}`: {source}")]
-    Field { kind: ObjectKind, name: String, source: FieldError },
+    Field { kind: &'static str, name: String, source: FieldError },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]

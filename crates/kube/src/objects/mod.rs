@@ -5,7 +5,11 @@
 //! applications.
 
 pub mod budget;
+mod classes;
+pub mod cluster;
 pub mod constraints;
+pub mod convert;
+mod devices;
 mod error;
 pub(crate) mod failed_create;
 pub mod keys;
@@ -16,6 +20,7 @@ pub mod pods;
 pub mod queues;
 pub(crate) mod quota;
 mod request;
+pub mod resolve;
 pub mod schema;
 pub mod storage;
 pub mod unmodelled;
@@ -47,7 +52,7 @@ pub enum ConvertedObject {
 /// Converts an object, or returns everything that is wrong with it.
 pub fn convert(kind: ObjectKind, object: Object) -> Result<ConvertedObject, Vec<ConvertError>> {
     if object.metadata.name.is_empty() {
-        return Err(vec![ConvertError::NoName(kind)]);
+        return Err(vec![ConvertError::NoName(kind.name())]);
     }
     let name = excerpt(&object.metadata.name);
     let mut errors = FieldErrors::default();
@@ -64,7 +69,8 @@ pub fn convert(kind: ObjectKind, object: Object) -> Result<ConvertedObject, Vec<
     if errors.0.is_empty() {
         Ok(converted)
     } else {
-        let in_object = |source| ConvertError::Field { kind, name: name.clone(), source };
+        let in_object =
+            |source| ConvertError::Field { kind: kind.name(), name: name.clone(), source };
         Err(errors.0.into_iter().map(in_object).collect())
     }
 }

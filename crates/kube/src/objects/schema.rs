@@ -123,11 +123,14 @@ api_types! {
         used: ResourceList,
     }
 
+    #[derive(Clone, PartialEq)]
     struct Condition {
         r#type: String,
         status: String,
         reason: String,
         message: String,
+        last_heartbeat_time: String,
+        last_transition_time: String,
     }
 
     struct Taint {
@@ -266,7 +269,7 @@ impl ObjectKind {
         }
     }
 
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Node => "Node",
             Self::Pod => "Pod",

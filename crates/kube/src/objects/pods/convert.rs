@@ -129,6 +129,8 @@ fn convert_spec(
         scheduler_name: or(&given.scheduler_name, DEFAULT_SCHEDULER),
         service_account: or(&given.service_account_name, "default"),
         has_deadline: given.active_deadline_seconds.is_some(),
+        restarts_always: matches!(given.restart_policy.as_str(), "" | "Always"),
+        host_network: given.host_network,
         runtime_class: given.runtime_class_name.clone(),
         node_name: String::new(),
         constraints,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use allot_model::affinity::NAMESPACE_LABEL;
 use allot_model::{LabelKey, Labels};
 
 /// Stands for the hash that a controller will give the pods of a template that is not applied yet.
@@ -32,7 +33,7 @@ pub fn is_per_pod_label(key: &str) -> bool {
 /// A pseudo-label that holds a pod's namespace, for affinity terms to select on. It replaces any
 /// real label of the pod with that key.
 pub fn namespace_label() -> LabelKey {
-    known_key("allot/namespace")
+    known_key(NAMESPACE_LABEL)
 }
 
 #[allow(clippy::expect_used, reason = "no input reaches it")]

@@ -17,13 +17,14 @@ use std::sync::Arc;
 use allot_model::affinity::HostPort;
 use allot_model::spec::Constraints;
 use allot_model::workload::Hold;
-use allot_model::{Labels, Resources};
+use allot_model::{LabelKey, Labels, Resources};
 
 pub use self::affinity::{PodAffinityTerm, SpreadConstraint};
 pub use self::interner::{Interner, PodInterner};
 pub(crate) use self::labels::known_key;
 pub use self::labels::{NEW_REVISION, PodLabels, is_per_pod_label, labels, namespace_label};
 pub use self::resources::{ContainerResources, ContainerRole, PodResources};
+use super::devices::CLASS_RESOURCE_PREFIX;
 use super::storage::ClaimSpec;
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -98,6 +99,9 @@ pub struct PodSpec {
     pub service_account: String,
     /// Whether it has `activeDeadlineSeconds`.
     pub has_deadline: bool,
+    /// Whether its `restartPolicy` is `Always`, so that it never ends by itself.
+    pub restarts_always: bool,
+    pub host_network: bool,
     pub runtime_class: String,
     /// A template's `nodeName`. A pod has its node in its phase.
     pub node_name: String,
@@ -181,6 +185,17 @@ impl Pod {
 }
 
 impl PodSpec {
+    /// Whether it asks for devices by the extended resource that every DeviceClass has.
+    pub(crate) fn names_device_class(&self) -> bool {
+        self.request.names().any(|name| name.as_str().starts_with(CLASS_RESOURCE_PREFIX))
+    }
+
+    /// The keys of other pods' labels that its rules select on.
+    pub(crate) fn selected_keys(&self) -> impl Iterator<Item = &LabelKey> {
+        let spread = self.spread.iter().flat_map(SpreadConstraint::keys);
+        self.affinity.iter().flat_map(PodAffinityTerm::keys).chain(spread)
+    }
+
     /// Whether a required or preferred pod affinity term looks beyond the pod's own namespace.
     pub fn has_cross_namespace_affinity(&self) -> bool {
         self.has_cross_namespace_affinity

@@ -29,6 +29,7 @@ api_types! {
         priority: Option<i32>,
         priority_class_name: String,
         preemption_policy: String,
+        restart_policy: String,
         runtime_class_name: String,
         active_deadline_seconds: Option<i64>,
         containers: Vec<Container>,
@@ -133,7 +134,7 @@ api_types! {
 }
 
 impl PodStatus {
-    pub(super) fn condition(&self, name: &str) -> Option<&Condition> {
+    pub(crate) fn condition(&self, name: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.r#type == name)
     }
 }

@@ -31,6 +31,7 @@ pub(super) const HOSTNAME: &str = "kubernetes.io/hostname";
 pub struct ClaimSpec {
     /// `None` is the default class, and the empty name is no class.
     pub class: Option<String>,
+    pub attributes_class: Option<String>,
     /// In bytes.
     pub size: Amount,
     pub(super) access: AccessModes,
@@ -120,6 +121,7 @@ impl ClaimSpec {
         let class = metadata.annotations.get(CLASS_ANNOTATION).or(spec.storage_class_name.as_ref());
         Self {
             class: class.cloned(),
+            attributes_class: spec.volume_attributes_class_name.clone(),
             size: bytes(spec.resources.requests.get("storage"), errors),
             access: AccessModes::of(&spec.access_modes),
             is_block: spec.volume_mode == "Block",

@@ -19,6 +19,7 @@ api_types! {
     struct ClaimFields {
         volume_name: String,
         storage_class_name: Option<String>,
+        volume_attributes_class_name: Option<String>,
         access_modes: Vec<String>,
         volume_mode: String,
         resources: ResourceRequirements,
