@@ -2,7 +2,8 @@
 //!
 //! The types here are the format. They mirror the model's and share few with it, so that a change
 //! to the model cannot alter a saved file's meaning unnoticed. A field may be added within a
-//! version, with a default; any other change needs a new version, and the old ones stay readable.
+//! version, with a default, if an Allot that ignores it still answers rightly. Any other change
+//! needs a new version, and the old ones stay readable.
 
 mod admission;
 mod affinity;
@@ -37,8 +38,9 @@ pub type OwnerLookup = fn(SchedulerKind) -> SchedulerProfile;
 
 /// The value of `format`, by which such a file is known.
 const FORMAT: &str = "allot-export";
-/// The version that is written, and the newest that is read.
-const VERSION: u64 = 1;
+/// The version that is written, and the newest that is read. Version 2 only adds fields, but a reader
+/// of version 1 would drop the constraints among them and give wrong answers.
+const VERSION: u64 = 2;
 
 /// Writes `cluster` as one line of JSON. The name and the liveness of `source` are not kept.
 pub fn write(cluster: &Cluster, source: &SourceStatus, out: &mut dyn Write) -> io::Result<()> {

@@ -70,7 +70,9 @@ fn a_file_of_version_1_keeps_its_meaning() {
     // Written again it is the same document, so no field was passed over.
     let document = |text: &str| serde_json::from_str::<Value>(text).unwrap();
     let written = save(&cluster, &source);
-    assert_eq!(document(&written), document(VERSION_1));
+    let mut expected = document(VERSION_1);
+    expected["version"] = json!(2);
+    assert_eq!(document(&written), expected);
     assert!(written.contains("10.416666030883789"));
     assert_survives(&cluster, &source);
 }
@@ -138,10 +140,10 @@ fn an_export_can_be_divided_by_another_label_unless_it_is_of_yarn() {
 
 #[test]
 fn what_cannot_be_opened_says_why() {
-    let newer = r#"{"version": 2, "nodes": "changed", "format": "allot-export"}"#;
+    let newer = r#"{"version": 3, "nodes": "changed", "format": "allot-export"}"#;
     let huge = VERSION_1.replace("9007199254740993", &u128::MAX.to_string());
     for (texts, expected) in [
-        (&[newer][..], "is of version 2, and this Allot reads up to version 1"),
+        (&[newer][..], "is of version 3, and this Allot reads up to version 2"),
         (&[&VERSION_1[..500]], "the file is cut off"),
         (&[&huge], "is too large"),
         (&[&VERSION_1.replace("\"n2\",", "\"n1\",")], "node `n1` is given twice"),
