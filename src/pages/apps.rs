@@ -25,7 +25,7 @@ async fn read_apps(url: String) -> ServerFnResult<AppsData> {
 #[component]
 pub fn AppsPage() -> impl IntoView {
     live_page(read_apps, |data| {
-        let search = view! { <SearchBox label="Search by id or user" /> }.into_any();
+        let search = view! { <SearchBox label="Search by id or user, or by pod" /> }.into_any();
         all([heading("Applications"), search, data.render(body)])
     })
 }
@@ -51,8 +51,7 @@ fn state_switch(list: &AppList, page_url: &PageUrl) -> AnyView {
         let content = all([text(title), count_suffix(count)]);
         in_page_link("", page_url.with("state", value), value == current, content)
     };
-    let every =
-        choice("", "all", AppState::ALL.into_iter().map(|state| list.states.of(state)).sum());
+    let every = choice("", "all", list.states.total());
     let states = AppState::ALL.into_iter().filter(|&state| {
         list.states.of(state) > 0 || state <= AppState::Running || state.as_str() == current
     });

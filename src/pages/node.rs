@@ -7,6 +7,8 @@ use crate::prelude::*;
 pub struct NodeData {
     detail: NodeDetail,
     window: Paging,
+    /// The source's word for a task.
+    noun: String,
     timeline: EventPage,
     admin: Option<ServerHtml>,
 }
@@ -18,7 +20,8 @@ async fn read_node(url: String) -> ServerFnResult<NodeData> {
         let detail = query::node(request.cluster, &request.name, window)?;
         let admin =
             crate::pages::admin::server::controls::node_card(&url, request.cluster, &detail);
-        Ok(NodeData { detail, window, timeline: request.timeline()?, admin })
+        let noun = request.cluster.task_noun().into();
+        Ok(NodeData { detail, window, timeline: request.timeline()?, admin, noun })
     })
 }
 
@@ -27,7 +30,8 @@ pub fn NodePage() -> impl IntoView {
     titled_by_name(live_page(read_node, |data| data.render(body)))
 }
 
-fn body(NodeData { detail, window, timeline, admin }: &NodeData, page_url: &PageUrl) -> AnyView {
+fn body(data: &NodeData, page_url: &PageUrl) -> AnyView {
+    let NodeData { detail, window, timeline, admin, noun } = data;
     let node = &detail.node;
     let partition = all([
         text("in partition "),
@@ -43,7 +47,7 @@ fn body(NodeData { detail, window, timeline, admin }: &NodeData, page_url: &Page
     let main = stack([
         resources(node),
         labels(detail),
-        task_card(&detail.tasks, node.tasks, TaskParent::Node, *window, page_url),
+        task_card(&detail.tasks, node.tasks, (TaskParent::Node, noun), *window, page_url),
         timeline_card(timeline, &links::event_filter(page_url)),
     ]);
     let admin = optional_html(admin);

@@ -12,6 +12,8 @@ pub struct Workload {
     /// Other names that find the application, without their namespace: the owners between it and
     /// its tasks, and the tasks that have ended.
     pub aliases: Vec<String>,
+    /// Whether its tasks end by themselves, as a Job's do.
+    pub runs_to_completion: bool,
     pub stalled: Vec<StalledTask>,
     /// Tasks that run but are not ready, and so do not count as healthy for a disruption budget.
     pub unready: Vec<String>,

@@ -3,13 +3,17 @@
 #[cfg(feature = "ssr")]
 mod why;
 
+use crate::components::app_table::state_badge;
 use crate::components::event_table::{EventRun, run_table};
 use crate::components::owner_facts::{fact_card, fact_lines};
-use crate::components::task_table::{TaskParent, task_card};
+use crate::components::task_table::{TaskParent, task_card, waiting_card};
 use crate::prelude::*;
 
 /// The most partitions named for one group of tasks.
 const MAX_PARTITIONS: usize = 6;
+
+#[cfg(feature = "ssr")]
+const WAITING_ROWS: usize = 10;
 
 /// A column of task counts: its title, and its figure for a group.
 type TaskCountColumn = (&'static str, fn(&GroupRow) -> u64);
@@ -25,6 +29,9 @@ pub struct AppData {
     /// The explanation of why the application waits, if it does.
     why: Option<ServerHtml>,
     window: Paging,
+    waiting_window: Paging,
+    /// The source's word for a task.
+    noun: String,
     /// `detail.preemptions`, folded into runs.
     preemptions: Vec<EventRun>,
     timeline: EventPage,
@@ -33,15 +40,25 @@ pub struct AppData {
 #[server(prefix = "/fn", endpoint = "app", input = GetUrl)]
 async fn read_app(url: String) -> ServerFnResult<AppData> {
     use crate::components::event_table::server::fold;
+    use crate::components::task_table::WAITING_OFFSET;
     crate::ssr::query_cluster_async(&url, |request| {
         let window = request.window()?;
         let mut detail = query::app(request.cluster, &request.name, window)?;
+        let offset = request.params.read(WAITING_OFFSET)?.unwrap_or(0);
+        let waiting_window = Paging { offset, limit: WAITING_ROWS };
+        if detail.waiting.total > 0 {
+            detail.waiting = query::app(request.cluster, &detail.app.id, waiting_window)?.waiting;
+        }
+        let noun = request.cluster.task_noun().into();
         let preemptions = fold(&std::mem::take(&mut detail.preemptions));
         let timeline = request.timeline()?;
-        let (snapshot, page_url) = (request.snapshot.clone(), request.page_url.clone());
+        let (snapshot, mut page_url) = (request.snapshot.clone(), request.page_url.clone());
+        if detail.named_task.is_some() {
+            page_url.params = page_url.params.with("pod", &request.name);
+        }
         Ok(async move {
             let why = why::render(snapshot, &detail.app, &page_url).await;
-            AppData { detail, why, window, preemptions, timeline }
+            AppData { detail, why, window, waiting_window, noun, preemptions, timeline }
         })
     })
     .await
@@ -53,14 +70,21 @@ pub fn AppPage() -> impl IntoView {
 }
 
 fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
-    let AppData { detail, why, window, preemptions, timeline } = data;
+    let AppData { detail, why, window, waiting_window, noun, preemptions, timeline } = data;
     let app = &detail.app;
     let name = app.name.as_ref().map_or_else(nothing, muted);
-    let badges = all([name, app_badge(app.state), when(app.gang, || badge("plain", "gang"))]);
+    let kind = app.kind.as_ref().map_or_else(nothing, |kind| badge("plain", kind));
+    let badges = all([name, kind, state_badge(app), when(app.gang, || badge("plain", "gang"))]);
     let title = subject_heading(vec![link("/apps".into(), "Applications")], app.id.clone(), badges);
     let tone = if app.state == AppState::Rejected { "bad" } else { "warn" };
     let message = || when(!app.message.is_empty(), || notice(tone, &app.message));
     let top = why.as_ref().map_or_else(message, ServerHtml::view);
+    let named = detail.named_task.as_ref().map_or_else(nothing, |task| {
+        callout(
+            "info",
+            all([text(format!("{task} is a {noun} of ")), app_link(&app.id), text(".")]),
+        )
+    });
     let reported =
         fact_card("As its scheduler reports it".into(), fact_lines(&detail.owner_facts).collect());
     let filter = links::event_filter(page_url);
@@ -73,18 +97,20 @@ fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
     });
     let main = stack([
         groups(detail),
+        waiting_card(&detail.waiting, (&app.id, noun), *waiting_window, page_url),
         reservation_card(&detail.reservations, true),
         preempted,
         timeline_card(timeline, &filter),
-        task_card(&detail.tasks, app.running, TaskParent::App, *window, page_url),
+        task_card(&detail.tasks, app.running, (TaskParent::App, noun), *window, page_url),
     ]);
-    all([title, stack([top, block("with-side", [main, stack([summary(detail), reported])])])])
+    let side = stack([summary(detail, noun), reported]);
+    all([title, stack([named, top, block("with-side", [main, side])])])
 }
 
-fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView {
+fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail, noun: &str) -> AnyView {
     let tasks = |count: u64, amounts| {
         let total = when(count > 0, || note(format::resources(amounts)));
-        all([text(format::count(count, "task")), total])
+        all([text(format::count(count, noun)), total])
     };
     let mut list = vec![
         ("Queue", link(links::queue(&app.queue, None, None), app.queue.as_str())),
@@ -93,16 +119,21 @@ fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView 
         ("Running", tasks(app.running, &app.used)),
         ("Waiting", tasks(app.pending, &app.wanted)),
     ];
+    if app.stalled > 0 {
+        let stalled = text(format::count(app.stalled, noun));
+        list.push(("Stalled", all([stalled, note("on a node, but not started")])));
+    }
     if !app.reserved.is_zero() {
         list.push(("Reserved", text(format::resources(&app.reserved))));
     }
     if app.preempted > 0 {
-        list.push(("Preempted", text(format::count(app.preempted, "task"))));
+        list.push(("Preempted", text(format::count(app.preempted, noun))));
     }
     let within = within.as_ref().map(|key| link(links::label(key), key.as_str()));
     list.extend(within.map(|key| ("Kept on one value of", key)));
     let age = app.age_seconds.map(format::duration);
-    list.extend(age.map(|age| ("Submitted", text(format!("{age} ago")))));
+    let began = if app.kind.is_some() { "Created" } else { "Submitted" };
+    list.extend(age.map(|age| (began, text(format!("{age} ago")))));
     list.extend(lease_seconds.map(|left| {
         let ends = text(format!("ends in {}", format::duration(left)));
         ("Lease", all([ends, note("unless its client renews it")]))
@@ -134,6 +165,13 @@ fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[TaskCountColumn]) ->
     let tolerates = when(!group.tolerations.is_empty(), || {
         note(format!("tolerates {}", group.tolerations.join(", ")))
     });
+    let requires = when(group.requirement_count > 0, || {
+        let more = match group.requirement_count.saturating_sub(group.requirements.len() as u64) {
+            0 => String::new(),
+            more => format!(" and {} more", integer(more)),
+        };
+        note(format!("limited by {}{more}", group.requirements.join(", ")))
+    });
     let eligible = integer(group.eligible_nodes);
     let usable = note(format!("{eligible} of them ready, tolerated and in its partitions"));
     let term =
@@ -147,7 +185,10 @@ fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[TaskCountColumn]) ->
         count => Some(muted(format!("{} more", count - MAX_PARTITIONS))),
     };
     let mut cells = vec![
-        cell("wrap", all(matches.chain([usable, preferences(&group.preferred), tolerates]))),
+        cell(
+            "wrap",
+            all(matches.chain([requires, usable, preferences(&group.preferred), tolerates])),
+        ),
         cell("wrap", span("list", all(named.chain(others)))),
     ];
     cells.extend(counts.iter().map(|(_, count)| figure(number(count(group)), None)));
@@ -160,6 +201,7 @@ fn node_match(found: &NodeMatch) -> AnyView {
     let exceptions = found.not_named.iter().map(|name| muted(format!("except {name}")));
     let is_any = found.selector.is_empty() && found.not_named.is_empty() && found.nodes > 0;
     let count = match (found.named.is_empty(), is_any) {
+        _ if found.each_named => muted(format!("each on its own node, of {nodes}")),
         (true, true) => link("/nodes".into(), format!("any of {nodes}")),
         (true, false) => link(links::nodes_matching(&found.selector), nodes),
         (false, _) => muted(nodes),

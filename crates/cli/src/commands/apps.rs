@@ -13,13 +13,14 @@ pub struct AppsCommand {
     /// Only those that run on this partition, or wait for it
     #[arg(long, value_name = "NAME")]
     partition: Option<PartitionName>,
-    /// Only those that are waiting, running, rejected, failed or finished
+    /// Only those that are waiting, running, rejected, failed or finished. Waiting ones are all
+    /// that have a waiting or stalled task, even if others run
     #[arg(long)]
     state: Option<AppState>,
     /// Only those with tasks that wait, whether or not others run
     #[arg(long)]
     pending: bool,
-    /// Only those whose id, name or user contains this, in any letter case
+    /// Only those whose id, name, user or a pod's name contains this, in any letter case
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
     #[command(flatten)]
@@ -43,7 +44,11 @@ impl AppsCommand {
                 let columns = columns::apps(&chosen.unwrap_or_else(|| main_resources(&used)));
                 let in_state =
                     |of| if state.is_none_or(|only| only == of) { list.states.of(of) } else { 0 };
-                let summary = count_by_state(list.total, in_state);
+                let mut summary = count_by_state(list.total, in_state);
+                if state.is_none() && list.states.partly_running > 0 {
+                    let both = count(list.states.partly_running, "application");
+                    summary += &format!(" Both waiting and running: {both}.");
+                }
                 output.table(columns, (&list.items, list.total), &summary, out)
             },
         )

@@ -3,6 +3,7 @@
 //! No query scans tasks, and totals come from running sums. A name that the cluster does not
 //! have is an error, never an empty answer.
 
+mod app_groups;
 mod apps;
 mod completion;
 mod events;
@@ -15,6 +16,7 @@ mod overview;
 mod partitions;
 mod policy;
 mod queues;
+mod shortages;
 mod snapshot_diff;
 mod subset_usage;
 mod tree;

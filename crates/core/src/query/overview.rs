@@ -9,7 +9,7 @@ use crate::prelude::*;
 use crate::state::ratio::millionths;
 
 /// An alert, with the number of nodes, tasks or applications that it affects.
-type RankedAlert = (u64, Alert);
+pub(super) type RankedAlert = (u64, Alert);
 
 /// The cluster at a glance, with at most `most` alerts.
 pub fn overview(cluster: &Cluster, most: usize) -> Overview {
@@ -17,9 +17,7 @@ pub fn overview(cluster: &Cluster, most: usize) -> Overview {
     alerts.extend(nodes_in(cluster, NodeState::Down));
     alerts.extend(nodes_in(cluster, NodeState::Cordoned));
     alerts.extend(rejections(cluster));
-    for &partition in cluster.partitions.in_order() {
-        alerts.extend(short_of_room(cluster, partition));
-    }
+    alerts.extend(super::shortages::alerts(cluster));
     for (queue, _) in cluster.tree.iter() {
         for (scope, usage) in cluster.usages.account(queue).scopes() {
             alerts.extend(QueueAtScope { cluster, queue, scope, usage }.alert());
@@ -28,7 +26,7 @@ pub fn overview(cluster: &Cluster, most: usize) -> Overview {
     alerts.sort_by_key(|(affected, alert)| (alert.severity, Reverse(*affected)));
     let leaves = cluster.tree.iter().filter(|(_, queue)| queue.children.is_empty());
     Overview {
-        apps: super::apps::count_states(|state| cluster.apps.by_state.count(&state)),
+        apps: super::apps::count_states(cluster, &cluster.apps.listed_as_waiting(), None),
         leaf_queues: leaves.count() as u64,
         total: alerts.len() as u64,
         attention: alerts.into_iter().take(most).map(|(_, alert)| alert).collect(),
@@ -65,55 +63,6 @@ fn rejections(cluster: &Cluster) -> Option<RankedAlert> {
         subject: AlertSubject::Apps(AppState::Rejected),
     };
     Some((rejected.len(), alert))
-}
-
-/// A partition with less free room than its waiting work asks for.
-fn short_of_room(cluster: &Cluster, partition: PartitionId) -> Option<RankedAlert> {
-    let scope = Scope::Partition(partition);
-    let ready = &cluster.nodes.totals_at(scope).ready;
-    let usage = cluster.usages.usage(QueueId::ROOT, scope);
-    let is_short = |&(resource, pending): &(ResourceId, Amount)| {
-        pending > ready.free.get(resource)
-            && (ready.capacity.get(resource) > 0 || is_needed(cluster, usage, resource))
-    };
-    let (resource, pending) =
-        usage.pending.iter().filter(is_short).min_by_key(|&(resource, _)| {
-            let capacity = ready.capacity.get(resource);
-            (capacity > 0, millionths(ready.free.get(resource), capacity))
-        })?;
-
-    let (name, kind) = (&cluster.partitions.get(partition).name, cluster.catalog.name(resource));
-    let (free, capacity) = (ready.free.get(resource), ready.capacity.get(resource));
-    let (state, ending) = shortage(kind, free, capacity);
-    let alert = Alert {
-        severity: if capacity == 0 { Severity::Critical } else { Severity::Warning },
-        title: format!("{name} {state}"),
-        detail: format!("Waiting work asks for {}{ending}.", named_amount(kind, pending)),
-        subject: AlertSubject::Partition { name: name.clone(), resource: Some(kind.clone()) },
-    };
-    Some((usage.pending_tasks, alert))
-}
-
-/// Whether it matters that a partition has none of `resource`: only if waiting work that needs it
-/// has this partition as its first choice.
-fn is_needed(cluster: &Cluster, usage: &Usage, resource: ResourceId) -> bool {
-    let elsewhere = cluster.nodes.capacity(Scope::Cluster).get(resource) > 0;
-    // Partitions made from a label's values are in no chosen order, so being first means nothing.
-    let unchosen = cluster.partitions.by_label().is_some();
-    usage.preferred.get(resource) > 0 && !(unchosen && elsewhere)
-}
-
-/// The endings of the title and of the detail of an alert about a shortage.
-fn shortage(resource: &ResourceName, free: Amount, capacity: Amount) -> (String, String) {
-    let (noun, all) = (resource_noun(resource), named_amount(resource, capacity));
-    match (capacity, free) {
-        (0, _) => (format!("has no {noun}"), ", and no ready node there has any".into()),
-        (_, 0) => ("is full".into(), format!("; all {all} are taken")),
-        _ => {
-            let free = format::amount(resource, free);
-            (format!("is short of {noun}"), format!("; {free} of {all} are free"))
-        }
-    }
 }
 
 /// A queue's usage at one scope, to be set against its own max there.

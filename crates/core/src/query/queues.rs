@@ -338,7 +338,7 @@ fn settings(cluster: &Cluster, id: QueueId) -> QueueSettings {
         access: queue.access.as_ref().map(|_| cluster.open_partitions(id).map(name).collect()),
         default_partitions: queue.default_partitions.iter().copied().map(name).collect(),
         running_applications: account.running_apps,
-        waiting_applications: account.waiting_apps,
+        waiting_applications: cluster.apps.count_waiting_in(id),
         max_applications: queue.spec.max_applications,
         max_applications_per_user: queue.spec.policy.max_applications_per_user,
         ordering: queue.ordering,

@@ -8,6 +8,7 @@ mod backlog;
 mod block_reason;
 mod cluster;
 mod creations;
+mod demand;
 mod error;
 pub(crate) mod events;
 mod ids;
@@ -37,6 +38,7 @@ pub use self::cluster::{
 };
 pub(crate) use self::cluster::{FoundApp, FoundTask, Mode, NewTask, QueryResult, StopOutcome};
 pub(crate) use self::creations::{Creations, GroupCreation, QuotaCounter, Refusal};
+pub(crate) use self::demand::{DemandClass, DemandClasses, DemandId, NodeNeed, SuitedPartitions};
 pub use self::error::TooManyResources;
 pub(crate) use self::error::{
     InvalidName, PartitionError, QueueError, ReportedUsageError, SubmitError,
@@ -58,7 +60,7 @@ pub(crate) use self::resources::{Amounts, ResourceCatalog, Sign};
 pub(crate) use self::spec_issue::hint;
 pub use self::spec_issue::{IssueSubject, SpecIssue, join_messages, nearest};
 pub(crate) use self::text_index::TextIndex;
-pub(crate) use self::usage::{ChargeKey, QueueUsage, Usage, UsageTable};
+pub(crate) use self::usage::{ChargeKey, PendingPartitions, QueueUsage, Usage, UsageTable};
 
 /// The key of a difference between two maps, with its earlier and its later value.
 fn diff_sides<'a, K, V>(item: DiffItem<'a, 'a, K, V>) -> (&'a K, Option<&'a V>, Option<&'a V>) {

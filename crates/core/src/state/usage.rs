@@ -17,9 +17,8 @@ pub(crate) struct Usage {
     pub reserved: Amounts,
     /// What drivers use or have reserved, on nodes in any state.
     pub drivers: Amounts,
+    /// On a partition, see [`PendingPartitions`].
     pub pending: Amounts,
-    /// The part of `pending` that would take this partition before any other. Kept for the root.
-    pub preferred: Amounts,
     pub tasks: u64,
     pub pending_tasks: u64,
 }
@@ -31,6 +30,15 @@ pub(crate) struct ChargeKey {
     /// Whether the task's node is ready.
     pub ready: bool,
     pub borrowed: bool,
+}
+
+/// The partitions on which a waiting task is charged.
+#[derive(Clone, Copy)]
+pub(crate) struct PendingPartitions<'a> {
+    /// All that it may use. Its user is charged on these, and so competes for each one's share.
+    pub open: &'a [PartitionId],
+    /// Those where some node could take it. Its queues are charged on these.
+    pub suited: &'a [PartitionId],
 }
 
 impl Usage {
@@ -80,7 +88,6 @@ static IDLE: Usage = Usage {
     reserved: Amounts::ZERO,
     drivers: Amounts::ZERO,
     pending: Amounts::ZERO,
-    preferred: Amounts::ZERO,
     tasks: 0,
     pending_tasks: 0,
 };
@@ -204,6 +211,25 @@ impl UsageTable {
         });
     }
 
+    /// Charges or releases waiting tasks of one shape.
+    pub fn wait(
+        &mut self,
+        sign: Sign,
+        tree: &QueueTree,
+        (meta, shape): (&AppMeta, &TaskShape),
+        PendingPartitions { open, suited }: PendingPartitions<'_>,
+        tasks: u32,
+    ) {
+        let demand = shape.demand.times(tasks.into());
+        let change = |usage: &mut Usage| {
+            usage.pending.apply(sign, &demand);
+            sign.apply(&mut usage.pending_tasks, tasks.into());
+        };
+        let of_queue = |account: &mut QueueUsage| account.update(suited, &change);
+        let of_user = |account: &mut QueueUsage| account.update(open, &change);
+        self.enter_each(tree, meta.queue, Some(&meta.user), (of_queue, of_user));
+    }
+
     /// Charges or releases the room that is reserved for one task.
     pub fn reserve(
         &mut self,
@@ -234,15 +260,26 @@ impl UsageTable {
         user: Option<&Arc<str>>,
         change: impl Fn(&mut QueueUsage),
     ) {
+        self.enter_each(tree, queue, user, (&change, &change));
+    }
+
+    /// Changes the accounts of `queue` and its ancestors, and `user`'s part of those that have one.
+    fn enter_each(
+        &mut self,
+        tree: &QueueTree,
+        queue: QueueId,
+        user: Option<&Arc<str>>,
+        (of_queue, of_user): (impl Fn(&mut QueueUsage), impl Fn(&mut QueueUsage)),
+    ) {
         for queue in tree.lineage(queue) {
             let account = Arc::make_mut(&mut self.accounts[queue.index()]);
-            change(account);
+            of_queue(account);
             let (Some(user), true) = (user, tree.get(queue).limits_users) else { continue };
             let own = match account.users.get_mut(user) {
                 Some(own) => Arc::make_mut(own),
                 None => Arc::make_mut(account.users.entry(user.clone()).or_default()),
             };
-            change(own);
+            of_user(own);
             if own.running_apps + own.waiting_apps == 0 && own.cluster.is_idle() {
                 account.users.remove(user);
             }

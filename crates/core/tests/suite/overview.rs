@@ -58,7 +58,10 @@ fn a_lack_is_a_concern_only_of_the_partition_that_the_work_would_choose() {
         |a100s| given().node(node("n", "cpu=1", "")).pool("a100", a100s, "gpu=2").app(work());
     assert_eq!(
         concerns(with(1)),
-        ["a100 is short of GPU: Waiting work asks for 4 GPU; 2 of 2 GPU are free."]
+        [
+            "1 waiting task suits no node: Selectors, volumes, taints or size keep it off every ready \
+          node, even an empty one."
+        ]
     );
     assert_eq!(
         concerns(with(0)),
@@ -72,4 +75,57 @@ fn a_lack_in_all_of_a_labels_partitions_is_one_concern() {
         || given().partition_by("z").node(node("a", "cpu=1", "z=a")).node(node("b", "", "z=b"));
     assert_eq!(concerns(zones().app(app("x", "root").tasks(2, "cpu=1"))).len(), 1);
     assert_eq!(concerns(zones().app(app("x", "root").tasks(2, "gpu=1"))).len(), 1);
+}
+
+/// Two nodes of 4 CPU and 8 GPU in the pool `gpu`, and one of 8 CPU in `cpu`.
+fn pools() -> ClusterBuilder {
+    let gpus = given().partition_by("pool").nodes("g", 2, "cpu=4 gpu=8", "pool=gpu");
+    gpus.node(node("c", "cpu=8", "pool=cpu"))
+}
+
+/// The concerns of a cluster that is only read, where work that fits has yet to start.
+fn concerns_as_read(given: ClusterBuilder) -> Vec<String> {
+    let attention = query::overview(&given.build(), usize::MAX).attention;
+    attention.iter().map(|concern| format!("{}: {}", concern.title, concern.detail)).collect()
+}
+
+#[test]
+fn a_full_partition_is_no_concern_while_another_has_room_for_the_work() {
+    let with = |tasks| {
+        let full = pools().app(app("old", "root").running("c", "cpu=8"));
+        concerns_as_read(full.app(app("new", "root").tasks(tasks, "cpu=1")))
+    };
+    assert_eq!(with(8), [""; 0]);
+    assert_eq!(
+        with(9),
+        ["cpu and gpu are short of CPU: Waiting work asks for 9 CPU; 8 of 16 CPU are free."]
+    );
+}
+
+#[test]
+fn work_that_is_tied_to_one_partition_makes_no_other_short() {
+    let tied = app("tied", "root").tasks(100, "cpu=1").selecting("pool=cpu");
+    assert_eq!(
+        concerns_as_read(pools().app(tied).app(app("any", "root").tasks(2, "cpu=1"))),
+        ["cpu is short of CPU: Waiting work asks for 100 CPU; 8 of 8 CPU are free."]
+    );
+}
+
+#[test]
+fn room_that_is_free_but_on_no_one_node_is_fragmentation() {
+    let with = |first, second, asked| {
+        let old = app("old", "root").running("g0", first).running("g1", second);
+        concerns_as_read(pools().app(old).app(app("new", "root").tasks(1, asked)))
+    };
+    assert_eq!(with("gpu=2", "gpu=3", "gpu=6"), [""; 0]);
+    assert_eq!(
+        with("gpu=2", "gpu=3", "gpu=8"),
+        ["gpu is fragmented: A waiting task asks for 8 GPU. The 2 nodes that suit it have 11 GPU \
+          free, but at most 6 GPU on any one."]
+    );
+    assert_eq!(
+        with("gpu=8", "cpu=4", "cpu=1 gpu=1"),
+        ["gpu is fragmented: A waiting task asks for 1 CPU, 1 GPU. The 2 nodes that suit it have \
+          enough of each free, but no one node has it all."]
+    );
 }

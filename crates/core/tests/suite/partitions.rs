@@ -148,11 +148,12 @@ fn a_labels_partitions_are_open_to_all_tasks_whose_selector_allows_them() {
 }
 
 #[test]
-fn pending_demand_shows_on_each_partition_and_counts_once_across_the_cluster() {
+fn pending_demand_shows_where_it_could_run_and_counts_once_across_the_cluster() {
     let work = app("x", "root").tasks(3, "cpu=1");
-    let mut cluster = given().partition_by("z").node(node("m", "", "z=a")).app(work).build();
-    cluster.put_nodes(vec![node("n", "", "z=b")]).unwrap();
-    for place in ["root", "root@default", "root@a", "root@b"] {
+    let mut cluster = given().partition_by("z").node(node("m", "cpu=1", "z=a")).app(work).build();
+    cluster.put_nodes(vec![node("n", "cpu=1", "z=b")]).unwrap();
+    assert!(row(&cluster, "root@default").pending.is_zero(), "it has no node");
+    for place in ["root", "root@a", "root@b"] {
         assert_eq!(row(&cluster, place).pending, amounts("cpu=3"), "{place}");
     }
 }

@@ -10,6 +10,7 @@ mirror!(Workload of workload::Workload {;
     kind: String,
     created: Option<u64>,
     aliases: Vec<String>,
+    runs_to_completion: bool,
     stalled: List<StalledTask>,
     unready: Vec<String>,
     autoscaler_message: Option<String>,

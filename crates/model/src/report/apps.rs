@@ -21,7 +21,8 @@ reports! {
         Finished,
     }
 
-    /// Applications: waiting ones first, then running and ended ones, each in order of submission.
+    /// Applications: those that only wait first, then those that partly run, then running and ended
+    /// ones, each in order of submission.
     pub struct AppList {
         /// How many match.
         pub total: u64,
@@ -34,10 +35,13 @@ reports! {
     /// Applications by state.
     #[derive(Copy, Default)]
     pub struct AppCounts {
-        /// How many wait.
+        /// How many wait: all that have a waiting or a stalled task, whether or not others run.
         pub waiting: u64,
         /// How many run.
         pub running: u64,
+        /// How many are counted in both `waiting` and `running`.
+        #[serde(default)]
+        pub partly_running: u64,
         /// How many were rejected.
         pub rejected: u64,
         /// How many failed.
@@ -52,6 +56,10 @@ reports! {
         pub id: String,
         /// Its name, if its scheduler gives it one beside its id.
         pub name: Option<String>,
+        /// What its owners created, in the source's own word, such as `Deployment`; `null` if the
+        /// source has none.
+        #[serde(default)]
+        pub kind: Option<String>,
         /// Its queue.
         pub queue: QueuePath,
         /// Who submitted it; empty if unknown.
@@ -66,6 +74,10 @@ reports! {
         pub running: u64,
         /// How many wait.
         pub pending: u64,
+        /// How many of `running` hold room on a node but have not started, such as pods whose image
+        /// cannot be pulled.
+        #[serde(default)]
+        pub stalled: u64,
         /// How many have ever been preempted.
         pub preempted: u64,
         /// What its running tasks request, on nodes in any state.
@@ -77,7 +89,7 @@ reports! {
         pub reserved: Resources,
         /// Why it waits or was rejected; empty if nothing is known.
         pub message: String,
-        /// Seconds since it was submitted; `null` if the source has no clock.
+        /// Seconds since it was created or submitted; `null` if the source gives no time.
         pub age_seconds: Option<u64>,
     }
 
@@ -87,12 +99,20 @@ reports! {
         pub app: AppRow,
         /// For a gang, the node label whose value all its tasks' nodes must share.
         pub within: Option<LabelKey>,
-        /// How many groups of identical tasks it has.
+        /// The task whose name found the application; `null` if another name did.
+        #[serde(default)]
+        pub named_task: Option<String>,
+        /// How many groups of identical tasks it has. Replicas that differ only in their own
+        /// volumes, labels or node are one group.
         pub group_count: u64,
         /// The first 50 of them.
         pub groups: Vec<GroupRow>,
         /// Its running tasks, as far as the source lists them.
         pub tasks: TaskList,
+        /// Its stalled tasks and then its waiting ones, as far as the source names them. The page
+        /// is the same as that of `tasks`.
+        #[serde(default)]
+        pub waiting: WaitingTaskList,
         /// Other figures that the cluster's own scheduler reports for it.
         pub owner_facts: Vec<ReportedField>,
         /// Its reservations, on the first 50 nodes.
@@ -149,7 +169,15 @@ reports! {
         pub preferred: Vec<PreferredTerm>,
         /// The taints that it tolerates.
         pub tolerations: Vec<String>,
-        /// How many ready nodes in its partitions match, and have only taints that it tolerates.
+        /// The first 5 of the volume claims, device claims and runtime classes that further limit
+        /// its nodes.
+        #[serde(default)]
+        pub requirements: Vec<String>,
+        /// How many of those there are.
+        #[serde(default)]
+        pub requirement_count: u64,
+        /// How many ready nodes in its partitions could take one of its tasks, by their labels and
+        /// taints.
         pub eligible_nodes: u64,
     }
 
@@ -161,6 +189,9 @@ reports! {
         pub named: Vec<String>,
         /// The names that the node must not have.
         pub not_named: Vec<String>,
+        /// Whether each task of the group names a node of its own, as a DaemonSet's pods do.
+        #[serde(default)]
+        pub each_named: bool,
         /// How many nodes of the cluster match this alternative.
         pub nodes: u64,
     }
@@ -171,6 +202,29 @@ reports! {
         pub total: u64,
         /// The requested page of rows.
         pub items: Vec<TaskRow>,
+    }
+
+    /// Named tasks that have not started.
+    #[derive(Default)]
+    pub struct WaitingTaskList {
+        /// How many there are.
+        pub total: u64,
+        /// The requested page of rows.
+        pub items: Vec<WaitingTaskRow>,
+    }
+
+    /// One named task that has not started.
+    pub struct WaitingTaskRow {
+        /// Its name.
+        pub name: String,
+        /// What it asks for.
+        pub resources: Resources,
+        /// Whether it holds room on `node`, and so is also among the running tasks.
+        pub stalled: bool,
+        /// The node that it is stalled on, or nominated to.
+        pub node: Option<String>,
+        /// What holds it back, or what its scheduler says of it.
+        pub message: Option<String>,
     }
 
     /// One running task.
@@ -184,6 +238,9 @@ reports! {
         /// Whether it runs on capacity borrowed from a shared partition, whose own work may preempt
         /// it.
         pub borrowed: bool,
+        /// Why it has not started, though it holds its room; `null` if it has.
+        #[serde(default)]
+        pub stalled: Option<String>,
         /// Its application's id.
         pub app: String,
         /// The queue that it is charged to.
@@ -215,6 +272,18 @@ impl AppState {
 }
 
 impl AppCounts {
+    /// How many there are in all.
+    pub fn total(&self) -> u64 {
+        AppState::ALL.into_iter().map(|state| self.exactly(state)).sum()
+    }
+
+    /// How many have `state` as their own, so that each is counted once.
+    pub fn exactly(&self, state: AppState) -> u64 {
+        let also_running = if state == AppState::Waiting { self.partly_running } else { 0 };
+        self.of(state).saturating_sub(also_running)
+    }
+
+    /// How many the filter for `state` lists.
     pub fn of(&self, state: AppState) -> u64 {
         match state {
             AppState::Waiting => self.waiting,

@@ -79,7 +79,8 @@ reports! {
         pub free: Resources,
         /// Its nodes that are cordoned or down.
         pub not_ready: NotReady,
-        /// What the waiting tasks that may use it ask for.
+        /// What waiting tasks ask for. A partition counts those that one of its ready nodes could
+        /// take if it were empty, and none that is held or that a quota has refused.
         pub pending: Resources,
         /// How many such tasks there are.
         pub pending_tasks: u64,

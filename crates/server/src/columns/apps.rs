@@ -33,6 +33,8 @@ pub fn apps(resources: &[ResourceName]) -> Columns<AppRow> {
         .both("name", left(2, "Name").optional(), |app| or_empty(app.name.as_ref()))
         .csv_amounts("reserved_", |app, name| app.reserved.get(name))
         .table(left(12, "Reserved").optional(), move |app| words(&app.reserved))
+        .both("kind", left(2, "Kind").optional(), |app| or_empty(app.kind.as_ref()))
+        .count("stalled", right(7, "Stalled").optional(), |app| app.stalled)
 }
 
 pub fn events(resources: &[ResourceName]) -> Columns<Event> {

@@ -81,7 +81,7 @@ impl Collector for Scrape {
         out.families("allot_label", LABEL, |rows| &rows.labels, label_labels)?;
 
         let apps = self.clusters.iter().flat_map(|metrics| {
-            let apps = AppState::ALL.map(|state| (state.as_str(), metrics.apps.of(state)));
+            let apps = AppState::ALL.map(|state| (state.as_str(), metrics.apps.exactly(state)));
             counts(&cluster_label(&metrics.cluster), "state", apps)
         });
         out.gauge("allot_applications", "Applications by state", apps)?;

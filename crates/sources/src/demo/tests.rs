@@ -54,7 +54,10 @@ fn assert_on_show(demo: &Demo, size: usize) {
     assert!((1..=2).contains(&nodes(demo, Some(NodeState::Down)).total));
 
     let states = apps(demo).states;
-    assert_eq!((states.waiting + states.running, states.rejected), (size as u64, 1));
+    assert_eq!(
+        (states.exactly(AppState::Waiting) + states.running, states.rejected),
+        (size as u64, 1)
+    );
     assert!(states.finished <= MAX_ENDED_APPS as u64);
     assert!((18 * size..=22 * size).contains(&running_tasks(demo)), "{}", running_tasks(demo));
 }
@@ -99,7 +102,10 @@ fn work_from_outside_is_neither_replaced_nor_removed() {
     }
     (0..200).for_each(|_| drop(demo.step(60 * SECOND)));
     let list = apps(&demo);
-    assert_eq!((list.states.failed, list.states.waiting + list.states.running), (29, 30));
+    assert_eq!(
+        (list.states.failed, list.states.exactly(AppState::Waiting) + list.states.running),
+        (29, 30)
+    );
     let filter = EventFilter {
         app: Some(user_apps[0].clone()),
         kind: Some(EventKind::Submitted),

@@ -16,33 +16,60 @@ pub(crate) struct Task {
     pub node: Option<NodeId>,
     pub started: ClusterTime,
     pub borrowed: bool,
-    pub names: Option<Arc<TaskNames>>,
+    pub names: TaskNames,
 }
 
 impl Task {
     /// The name that its source gave it, such as a pod's.
     pub fn name(&self) -> Option<&str> {
-        self.names.as_ref()?.own.as_deref()
+        match &self.names {
+            TaskNames::Own(name) => Some(name),
+            TaskNames::Other(names) => names.as_ref()?.own.as_deref(),
+        }
     }
 
     /// The name of its node, if the cluster does not list that node.
     pub fn unlisted_node(&self) -> Option<&str> {
-        self.names.as_ref()?.unlisted_node.as_deref()
+        match &self.names {
+            TaskNames::Own(_) => None,
+            TaskNames::Other(names) => Some(&names.as_ref()?.node),
+        }
     }
 }
 
-/// The names that only a task read from a source can have.
+/// The names that only a task read from a source can have. It takes two words, and the usual case,
+/// a pod on a listed node, takes one allocation.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum TaskNames {
+    Own(Arc<str>),
+    /// `None` if there is no name to keep.
+    Other(Option<Arc<UnlistedTask>>),
+}
+
+/// The names of a task whose node the cluster does not list.
 #[derive(Debug, PartialEq)]
-pub(crate) struct TaskNames {
-    pub own: Option<String>,
-    pub unlisted_node: Option<String>,
+pub(crate) struct UnlistedTask {
+    own: Option<String>,
+    node: String,
 }
 
 impl TaskNames {
-    /// `listed` is the task's node, if the cluster lists it. `None` if there is no name to keep.
-    pub fn of(task: RunningTask, listed: Option<NodeId>) -> Option<Arc<Self>> {
-        let (own, unlisted_node) = (task.name, listed.is_none().then_some(task.node));
-        (own.is_some() || unlisted_node.is_some()).then(|| Arc::new(Self { own, unlisted_node }))
+    pub const NONE: Self = Self::Other(None);
+
+    pub fn new(own: Option<&str>, unlisted_node: Option<&str>) -> Self {
+        match (own, unlisted_node) {
+            (None, None) => Self::NONE,
+            (Some(own), None) => Self::Own(own.into()),
+            (own, Some(node)) => {
+                let names = UnlistedTask { own: own.map(Into::into), node: node.into() };
+                Self::Other(Some(Arc::new(names)))
+            }
+        }
+    }
+
+    /// `listed` is the task's node, if the cluster lists it.
+    pub fn of(task: RunningTask, listed: Option<NodeId>) -> Self {
+        Self::new(task.name.as_deref(), listed.is_none().then_some(&task.node))
     }
 }
 
@@ -141,7 +168,7 @@ mod tests {
             let (mut tasks, mut map) = (Tasks::default(), BTreeMap::new());
             for (number, started) in steps {
                 let before = tasks.clone();
-                let task = started.map(|at| Task { group: GroupId(0), node: None, started: ClusterTime(at), borrowed: false, names: None });
+                let task = started.map(|at| Task { group: GroupId(0), node: None, started: ClusterTime(at), borrowed: false, names: TaskNames::NONE });
                 let old = match task.clone() {
                     Some(task) => {
                         tasks.insert(number, task.clone());

@@ -11,7 +11,7 @@ pub(crate) struct NewTask {
     /// `None` if the cluster does not list the node.
     pub node: Option<NodeId>,
     pub borrowed: bool,
-    pub names: Option<Arc<TaskNames>>,
+    pub names: TaskNames,
     /// Its number and its start, if it has run before.
     pub resumed: Option<(u32, ClusterTime)>,
 }
@@ -19,7 +19,7 @@ pub(crate) struct NewTask {
 impl NewTask {
     /// A task that Allot itself starts.
     pub fn on(node: NodeId, borrowed: bool) -> Self {
-        Self { node: Some(node), borrowed, names: None, resumed: None }
+        Self { node: Some(node), borrowed, names: TaskNames::NONE, resumed: None }
     }
 }
 
@@ -128,26 +128,26 @@ impl Cluster {
         let (meta, entry) = (app.meta.clone(), app.group(group));
         let before = entry.pending;
         let after = if sign == Sign::Add { before + count } else { before - count };
-        let partitions = match before {
-            0 => self.partitions_for(meta.queue, &entry.shape).into(),
-            _ => entry.partitions.clone(),
+        let shape = entry.shape.clone();
+        let (open, class) = if before == 0 {
+            let open = self.partitions_for(meta.queue, &shape).into();
+            let class = self.demand_class(&shape, &open);
+            (open, class)
+        } else {
+            (entry.partitions.clone(), entry.demand_class)
         };
-        let demand = entry.shape.demand.times(count.into());
-        self.usages.update_for_app(&self.tree, &meta, &partitions, |usage| {
-            usage.pending.apply(sign, &demand);
-            sign.apply(&mut usage.pending_tasks, count.into());
-        });
-        if let Some(&first) = partitions.first() {
-            let prefer = |usage: &mut Usage| usage.preferred.apply(sign, &demand);
-            self.usages.update(&self.tree, QueueId::ROOT, &[first], prefer);
-        }
+        let suited = class.and_then(|class| self.demand.count(sign, class, count));
+        let suited = suited.as_deref().unwrap_or_default();
+        let partitions = PendingPartitions { open: &open, suited };
+        self.usages.wait(sign, &self.tree, (&meta, &shape), partitions, count);
         if before == 0 || after == 0 {
-            partitions.iter().for_each(|&partition| self.index_presence(sign, id, partition, 1));
+            suited.iter().for_each(|&partition| self.index_presence(sign, id, partition, 1));
             self.wake_competing_users(meta.queue);
         }
         self.change_app(id, |app| {
             let entry = &mut app.groups[group.index()];
-            (entry.pending, entry.partitions) = (after, partitions);
+            (entry.pending, entry.partitions) = (after, open);
+            entry.demand_class = if after > 0 { class } else { None };
             note(&mut entry.arrivals);
             sign.apply(&mut app.pending, count.into());
         });
@@ -212,7 +212,7 @@ impl Cluster {
         }
         let count = tasks.len() as u32;
         if count > 0 {
-            if tasks.iter().any(|(_, _, task)| task.names.is_some()) {
+            if tasks.iter().any(|(_, _, task)| task.name().is_some()) {
                 self.apps.note_names(id);
             }
             if let Some(affinity) = &shape.affinity {
@@ -363,7 +363,13 @@ impl Cluster {
         }
     }
 
-    fn index_presence(&mut self, sign: Sign, id: AppId, partition: PartitionId, count: u64) {
+    pub(super) fn index_presence(
+        &mut self,
+        sign: Sign,
+        id: AppId,
+        partition: PartitionId,
+        count: u64,
+    ) {
         let Some(app) = self.apps.records.get_mut(&id) else { return };
         if Arc::make_mut(app).count_presence(sign, partition, count) {
             self.apps.by_partition.apply(sign, &partition, id.0);

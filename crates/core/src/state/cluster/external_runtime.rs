@@ -5,8 +5,8 @@ use crate::prelude::*;
 impl Cluster {
     /// Names a task that a round has started.
     pub fn name_task(&mut self, app: &str, number: u32, name: String) {
-        let names = Arc::new(TaskNames { own: Some(name), unlisted_node: None });
-        let name = |app: &mut App| app.tasks.get_mut(number).map(|task| task.names = Some(names));
+        let names = TaskNames::new(Some(&name), None);
+        let name = |app: &mut App| app.tasks.get_mut(number).map(|task| task.names = names);
         if let Some(id) = self.apps.id(app) {
             self.change_app(id, name);
             self.apps.note_names(id);

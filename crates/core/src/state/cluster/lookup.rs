@@ -48,6 +48,11 @@ impl Cluster {
         self.nodes.labels.key(key).ok_or_else(|| not_found("label key", key.as_str(), known))
     }
 
+    /// What the cluster's users call a task.
+    pub fn task_noun(&self) -> &'static str {
+        if self.tree.owner.semantics.terminology.has_pods { "pod" } else { "task" }
+    }
+
     pub(crate) fn partition_name(&self, partition: PartitionId) -> PartitionName {
         self.partitions.get(partition).name.clone()
     }

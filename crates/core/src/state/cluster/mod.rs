@@ -15,6 +15,7 @@ mod mode;
 mod node_changes;
 mod nodes;
 mod overrides;
+mod pending_demand;
 mod percent_quotas;
 mod proposals;
 mod queue_placement;
@@ -53,6 +54,7 @@ pub struct Cluster {
     foreign: imbl::OrdMap<NodeId, Arc<ForeignTasks>>,
     pub(crate) affinity: AffinityIndex,
     pub(crate) backlog: Backlog,
+    pub(crate) demand: DemandClasses,
     pub(crate) log: EventLog,
     pub(crate) mode: Mode,
     /// False once usage has come as sums without tasks, so that its split by node and queue is
@@ -109,6 +111,7 @@ impl Cluster {
             foreign: imbl::OrdMap::new(),
             affinity: AffinityIndex::default(),
             backlog: Backlog::default(),
+            demand: DemandClasses::default(),
             log: EventLog::default(),
             mode: Mode::ReadOnly,
             lists_tasks: true,

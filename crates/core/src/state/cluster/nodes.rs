@@ -32,13 +32,16 @@ impl Cluster {
     /// Takes nodes off the list. Their tasks run on, as on nodes that are down, since only their
     /// own scheduler can end them. Unknown names are passed over.
     pub fn unlist_nodes<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        let mut gone = RoaringBitmap::new();
         for name in names {
             let Some(node) = self.nodes.id(name) else { continue };
+            gone.insert(node.0);
             self.tasks_on(name).into_iter().for_each(|task| self.detach_task(task, node, name));
             self.drop_reservation_on(node, &format!("{name} has gone"));
             self.charge_foreign(node, Arc::default());
             self.nodes.remove(node);
         }
+        self.recheck_demand(&gone);
         self.refresh_and_wake();
         self.changed();
     }
@@ -48,8 +51,7 @@ impl Cluster {
         let (queue, mut task, shape) = (app.meta.queue, task.clone(), shape.clone());
         self.charge_running(Sign::Remove, id);
         self.take_off_node(id, node, (queue, task.borrowed), &shape);
-        let own = task.names.and_then(|names| names.own.clone());
-        task.names = Some(Arc::new(TaskNames { own, unlisted_node: Some(name.into()) }));
+        task.names = TaskNames::new(task.name(), Some(name));
         (task.node, task.borrowed) = (None, false);
         self.change_app(id.app, |app| app.tasks.insert(id.number, task));
         self.charge_running(Sign::Add, id);
@@ -120,6 +122,10 @@ impl Cluster {
             }
         }
         self.nodes.sort();
+        if !matches!(&node_changes, NodeChanges::Labels(keys) if keys.is_empty()) {
+            let put = seen.iter().filter_map(|name| self.nodes.id(name));
+            self.recheck_demand(&put.map(|node| node.0).collect());
+        }
         if !Arc::ptr_eq(&partitions, &self.partitions) {
             self.recharge_pending();
             node_changes = NodeChanges::Any;

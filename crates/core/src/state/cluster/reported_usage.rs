@@ -26,12 +26,16 @@ impl Cluster {
             let subject = || IssueSubject::Queue(user.path.clone());
             faults.extend(self.charge_user(user).err().map(|fault| subject().issue(fault)));
         }
+        let has_unlisted_nodes = !reported.partitions.is_empty();
         let kept = Arc::make_mut(&mut self.reported_usage);
         kept.nodes.extend(reported.nodes);
         kept.partitions.extend(reported.partitions);
         kept.queues.extend(reported.queues);
         kept.users.extend(reported.users);
         kept.groups.extend(reported.groups);
+        if has_unlisted_nodes {
+            self.recheck_all_demand();
+        }
         self.refresh_limits();
     }
 
@@ -76,8 +80,6 @@ impl Cluster {
             usage.pending.add(&pending);
             usage.pending_tasks = usage.pending_tasks.saturating_add(sums.pending_tasks);
         });
-        let prefer = |usage: &mut Usage| usage.preferred.add(&pending);
-        self.usages.update(&self.tree, QueueId::ROOT, &[partition], prefer);
         Ok(())
     }
 

@@ -43,10 +43,6 @@ impl Task<'_> {
         self.partitions.iter().any(|name| name.as_str() == partition)
     }
 
-    pub fn waits_for(&self, partition: Option<&str>) -> bool {
-        self.run.is_none() && partition.is_none_or(|name| self.asks_for(name))
-    }
-
     /// Whether the node's state, labels and taints allow it.
     pub fn suits(&self, node: &NodeSpec) -> bool {
         let constraints = &self.group.constraints;
@@ -107,6 +103,18 @@ impl<'a> Recount<'a> {
         let guarantees =
             rows.into_iter().map(|row| ((row.path, row.partition), nonzero(&row.guaranteed)));
         Self { record, tasks, holds, guarantees: guarantees.collect() }
+    }
+
+    /// Whether a task's demand counts as pending on a partition; `None` is the whole cluster.
+    pub fn waits_for(&self, task: &Task, partition: Option<&str>) -> bool {
+        let could_take = |node: &NodeSpec| {
+            let mut demand = task.group.resources.iter();
+            self.record.is_in(node, partition)
+                && task.suits(node)
+                && demand.all(|(name, amount)| amount <= node.resources.get(name))
+        };
+        let is_suited = |name| task.asks_for(name) && self.record.nodes.values().any(could_take);
+        task.run.is_none() && partition.is_none_or(is_suited)
     }
 
     pub fn sum(&self, counts: impl Fn(&Task) -> bool) -> Resources {

@@ -46,7 +46,10 @@ impl Recount<'_> {
         let partitions = query::partitions(cluster, Paging::ALL);
         for row in partitions.items.into_iter().chain([partitions.cluster]) {
             assert_pool(row.capacity, row.used, &|node| record.is_in(node, text(&row.name)));
-            assert_eq!(nonzero(&row.pending), self.sum(|task| task.waits_for(text(&row.name))));
+            assert_eq!(
+                nonzero(&row.pending),
+                self.sum(|task| self.waits_for(task, text(&row.name)))
+            );
         }
         let zones = query::label_groups(cluster, &parse("zone"), &matching(""), Paging::ALL);
         for group in zones.into_iter().flat_map(|list| list.groups) {
@@ -70,7 +73,7 @@ impl Recount<'_> {
                 let there = running.iter().copied().filter(|task| task.is_on(here));
                 let (mut ready, others): (Vec<_>, _) = there.partition(|task| task.is_on(is_ready));
                 let mut waiting = waiting.clone();
-                waiting.retain(|task| task.waits_for(partition));
+                waiting.retain(|task| self.waits_for(task, partition));
 
                 let place = (queue, partition);
                 assert_eq!(nonzero(&row.used), sum(&ready), "{place:?}");
@@ -98,7 +101,11 @@ impl Recount<'_> {
                 count(AppFilter { queue: Some(queue.clone()), ..Default::default() }).states;
             assert_eq!((detail.settings.running_applications, states.running), (running, running));
             // One that holds a lease waits even with no tasks.
-            assert!(states.waiting >= self.apps(own).len() as u64 - running);
+            assert!(states.total() >= self.apps(own).len() as u64);
+            let waiting = self.apps(|task| own(task) && task.run.is_none());
+            let both = &waiting & &self.apps(|task| task.run.is_some());
+            assert!(states.waiting >= waiting.len() as u64);
+            assert_eq!(states.partly_running, both.len() as u64);
             assert_eq!(detail.settings.waiting_applications, states.waiting);
 
             let filter = NodeFilter { queue: Some(queue.clone()), ..Default::default() };
@@ -109,7 +116,8 @@ impl Recount<'_> {
         }
         for name in query::partitions(cluster, Paging::ALL).items.into_iter().map(|row| row.name) {
             let there = |task: &Task| {
-                task.waits_for(text(&name)) || task.is_on(|n| self.record.is_in(n, text(&name)))
+                self.waits_for(task, text(&name))
+                    || task.is_on(|n| self.record.is_in(n, text(&name)))
             };
             let listed = count(AppFilter { partition: name.clone(), ..Default::default() });
             assert_eq!(listed.total as usize, self.apps(there).len(), "on {name:?}");

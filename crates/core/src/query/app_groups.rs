@@ -1,0 +1,111 @@
+//! An application's task groups, as reports show them.
+
+use allot_model::report::{GroupRow, NodeMatch};
+use allot_model::spec::{NodeRequirement, NodeTerm, RequirementOrigin};
+use roaring::MultiOps;
+
+use super::policy::preferred;
+use crate::prelude::*;
+
+const MAX_GROUPS: usize = 50;
+const MAX_REQUIREMENTS: usize = 5;
+
+/// How many rows the groups of `app` make, and the first of those rows.
+pub(super) fn group_rows(cluster: &Cluster, app: &App) -> (u64, Vec<GroupRow>) {
+    let ids = (0..app.groups.len()).map(GroupId::at);
+    let (count, rows) = if app.meta.workload.is_some() {
+        let rows = fold_replicas(app, ids);
+        (rows.len(), rows)
+    } else {
+        (app.groups.len(), ids.take(MAX_GROUPS).map(|id| vec![id]).collect())
+    };
+    let rows = rows.iter().take(MAX_GROUPS).filter_map(|members| group_row(cluster, app, members));
+    (count as u64, rows.collect())
+}
+
+/// Puts together the groups that differ only in what each replica has of its own: a StatefulSet's
+/// claims and labels, or a DaemonSet's node.
+fn fold_replicas(app: &App, ids: impl Iterator<Item = GroupId>) -> Vec<Vec<GroupId>> {
+    let (mut rows, mut row_of) = (Vec::<Vec<_>>::new(), HashMap::new());
+    for id in ids {
+        let TaskShape { name, demand, constraints, asked, driver, .. } = &*app.group(id).shape;
+        let Constraints { selector, any_of, tolerations, preferred, .. } = constraints;
+        let terms: Vec<_> = any_of.iter().map(|term| (&term.selector, &term.not_named)).collect();
+        let key = (name, demand, asked, driver, selector, terms, tolerations, preferred);
+        let row = *row_of.entry(key).or_insert(rows.len());
+        match rows.get_mut(row) {
+            Some(members) => members.push(id),
+            None => rows.push(vec![id]),
+        }
+    }
+    rows
+}
+
+fn group_row(cluster: &Cluster, app: &App, members: &[GroupId]) -> Option<GroupRow> {
+    let &first = members.first()?;
+    let shape = &app.group(first).shape;
+    let groups = || members.iter().map(|&id| app.group(id));
+    let mut seen = HashSet::new();
+    let all = groups().map(|group| &group.shape.constraints);
+    let distinct: Vec<_> = all.filter(|&constraints| seen.insert(constraints)).collect();
+    let mut seen = HashSet::new();
+    let required = distinct.iter().flat_map(|constraints| &constraints.required);
+    let required: Vec<_> = required.filter(|each| seen.insert((each.origin, &each.name))).collect();
+
+    let partitions = cluster.partitions_for(app.meta.queue, shape);
+    let eligible = distinct.iter().map(|constraints| cluster.nodes.eligible(constraints)).union();
+    let nodes_of =
+        partitions.iter().filter_map(|partition| cluster.nodes.by_partition.get(partition));
+    Some(GroupRow {
+        name: app.group(first).name(first),
+        driver: shape.driver,
+        resources: cluster.catalog.sparse(&shape.demand),
+        running: groups().map(|group| u64::from(group.running)).sum(),
+        pending: members.iter().map(|&id| app.shown_pending(id)).sum(),
+        ended: groups().map(|group| u64::from(group.finished) + u64::from(group.failed)).sum(),
+        matches: matches(cluster, &shape.constraints, &distinct),
+        preferred: preferred(&shape.constraints),
+        tolerations: shape.constraints.tolerations.iter().map(ToString::to_string).collect(),
+        requirement_count: required.len() as u64,
+        requirements: required.into_iter().take(MAX_REQUIREMENTS).map(describe).collect(),
+        eligible_nodes: nodes_of.map(|nodes| nodes.intersection_len(&eligible)).sum(),
+        partitions: partitions.iter().map(|&id| cluster.partition_name(id)).collect(),
+    })
+}
+
+fn describe(requirement: &NodeRequirement) -> String {
+    let origin = match requirement.origin {
+        RequirementOrigin::BoundVolume | RequirementOrigin::UnboundClaim => "volume claim",
+        RequirementOrigin::RuntimeClass => "runtime class",
+        RequirementOrigin::DeviceClaim => "device claim",
+    };
+    format!("{origin} {}", requirement.name)
+}
+
+/// How many nodes each alternative of a task's node affinity matches, together with its selector.
+/// Where `replicas` name different nodes, the count is of all those and no name is given.
+fn matches(cluster: &Cluster, first: &Constraints, replicas: &[&Constraints]) -> Vec<NodeMatch> {
+    let Constraints { selector, any_of, .. } = first;
+    if any_of.is_empty() {
+        let nodes = cluster.nodes.matching(selector).len();
+        let (selector, named, not_named) = (selector.clone(), Vec::new(), Vec::new());
+        return vec![NodeMatch { selector, named, not_named, nodes, each_named: false }];
+    }
+    let alternative = |(index, term): (usize, &NodeTerm)| {
+        let terms = replicas.iter().filter_map(|constraints| constraints.any_of.get(index));
+        let terms: HashSet<_> = terms.collect();
+        let each_named = terms.len() > 1;
+        NodeMatch {
+            selector: selector.clone().and(term.selector.requirements().iter().cloned()),
+            named: if each_named { Vec::new() } else { term.named.clone() },
+            not_named: term.not_named.clone(),
+            each_named,
+            nodes: terms
+                .iter()
+                .map(|term| cluster.nodes.matching_term(selector, term))
+                .union()
+                .len(),
+        }
+    };
+    any_of.iter().enumerate().map(alternative).collect()
+}
