@@ -54,6 +54,7 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
     let owners = owners.filter(|&theirs| u128::try_from(theirs) != Ok(row.headroom.get(resource)));
     let owners = owners
         .map(|theirs| format!("its scheduler says {}", format::signed_amount(resource, theirs)));
+    let tainted = apart(row.headroom_tainted.get(resource), "{} of it on tainted nodes");
     let over = apart(row.over.get(resource), "over by {}");
     let pending = linked_amount(resource, gauge.pending, links::pending_apps(&row.path, partition));
     vec![
@@ -61,7 +62,7 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
         figure(used, used_notes.into_iter().flatten()),
         guaranteed,
         figure(max, row.max_source(resource).into_iter().chain(over)),
-        figure(headroom, [row.headroom_source(resource)].into_iter().chain(owners)),
+        figure(headroom, [row.headroom_source(resource)].into_iter().chain(tainted).chain(owners)),
         figure(pending, None),
     ]
 }
@@ -72,6 +73,9 @@ pub fn queue_badges(row: &QueueRow) -> AnyView {
         when(row.state != QueueState::Open, || badge("warn", row.state.as_str())),
         when(!row.access, || badge("plain", "no access")),
         when(!row.over.is_zero(), || badge("bad", "over max")),
+        when(row.over.is_zero() && row.quota_terms.iter().any(QuotaTermUse::is_exceeded), || {
+            badge("bad", "over quota")
+        }),
         when(row.leaf && row.pending_tasks > 0, || {
             badge("warn", format!("{} waiting", integer(row.pending_tasks)))
         }),

@@ -47,6 +47,9 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
     };
     let binding = detail.limits.iter().find(|step| binds(step, row, resource));
     let reason = match (binding, row.headroom_from.get(resource).and_then(Option::as_ref)) {
+        _ if let Some(term) = row.headroom_term.get(resource) => {
+            text(format!(" because that is what its quota on {term} has left."))
+        }
         (Some(step), _) => {
             let place = scope_phrase(step.partition.as_ref());
             let held = amount(step.held.get(resource));
@@ -69,7 +72,11 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
         }
     };
     let tone = if row.pending.get(resource) > headroom { "warn" } else { "info" };
-    callout(tone, all([lead(can), reason]))
+    let tainted = row.headroom_tainted.get(resource);
+    let tainted = when(tainted > 0, || {
+        text(format!(" Of that, {} is on tainted nodes, and needs a toleration.", amount(tainted)))
+    });
+    callout(tone, all([lead(can), reason, tainted]))
 }
 
 pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
@@ -104,8 +111,8 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
     let (capacity, free, headroom) =
         (queue.capacity.get(resource), detail.free.get(resource), queue.headroom.get(resource));
     let bound = queue.headroom_bound.get(resource).copied();
-    // A queue's headroom across the cluster may be below the free room because of its limits on
-    // each partition.
+    // A queue's headroom may be below the free room because of its limits on each partition, or
+    // because some of that room is the control plane's.
     let by_partitions = bound == Some(HeadroomBound::PartitionSum)
         || (bound == Some(HeadroomBound::FreeRoom) && headroom < free);
     let scope = links::partition_params(queue.partition.as_ref());
@@ -116,11 +123,23 @@ pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
     let nodes = table_row(is_room_binding, ready, None, room.into());
     let partitions = by_partitions.then(|| {
         let cells = vec![cell("", nothing()), cell("", nothing()), figure(amount(headroom), None)];
-        table_row(true, text("Its partitions"), Some("its headroom on each, summed"), cells)
+        match queue.partition {
+            None if bound == Some(HeadroomBound::PartitionSum)
+                || detail.settings.access.is_some() =>
+            {
+                table_row(true, text("Its partitions"), Some("its headroom on each, summed"), cells)
+            }
+            _ => table_row(true, text("Nodes open to it"), None, cells),
+        }
+    });
+    let term = queue.headroom_term.get(resource).map(|term| {
+        let cells = vec![cell("", nothing()), cell("", nothing()), figure(amount(headroom), None)];
+        table_row(true, text(term), Some("its quota"), cells)
     });
 
     let head = columns(&["Limit"], &["Held", "Max", "Left"]);
-    let rows = table("Limits", head, steps.chain([nodes]).chain(partitions));
+    let rows =
+        table("Limits", head, term.into_iter().chain(steps).chain([nodes]).chain(partitions));
     let title = format!("Limits up to the root, in {}", format::resource_noun(resource));
     card(title, nothing(), [rows])
 }

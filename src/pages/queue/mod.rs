@@ -1,5 +1,7 @@
 //! One queue on one partition, beside its totals and settings across all partitions.
 
+#[cfg(feature = "ssr")]
+mod admission;
 mod cluster_wide;
 mod limits;
 mod owner;
@@ -31,6 +33,7 @@ pub struct QueueData {
     /// Whether an admin has closed the queue or an ancestor, as opposed to a max of 0.
     is_closed_by_admin: bool,
     admin: Option<ServerHtml>,
+    admission: Option<ServerHtml>,
     history: Option<ServerHtml>,
 }
 
@@ -69,6 +72,7 @@ async fn read_queue(url: String) -> ServerFnResult<QueueData> {
             admitted: detail.standing.as_ref().map(|_| controls::describe_acl(cluster, &path)),
             is_closed_by_admin: closer.transpose()?.is_some_and(|closer| closer.settings.closed),
             admin: controls::queue_tools(request.page_url, &detail),
+            admission: admission::admission_cards(request.page_url, &detail),
             nodes: crate::ssr::count_nodes(cluster, &nodes).ok(),
             children: children(&path)?,
             apps: query::apps(cluster, &apps, LISTED)?,
@@ -108,6 +112,7 @@ fn body(data: &QueueData, page_url: &PageUrl) -> AnyView {
     });
     let main = stack([
         figures(data),
+        optional_html(&data.admission),
         optional_html(&data.history),
         scheduling::scheduling_card(&data.detail),
         children,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::slice;
 
 use allot_model::query::QueueFilter;
+use allot_model::report::{LimitRangeRow, QuotaTermUse};
 
 use crate::output::owner_fields;
 use crate::prelude::*;
@@ -39,7 +40,14 @@ impl QueuesCommand {
             |list, out| match cluster.queues(&filter, Paging::first(1))?.items.first() {
                 Some(top) => {
                     table(list, top, &output, out)?;
-                    filter.queue.as_ref().map_or(Ok(()), |_| details(&cluster, &filter, top, out))
+                    if filter.queue.is_some() {
+                        details(&cluster, &filter, top, out)?;
+                    }
+                    // The table has the terms that are a max, and `details` all those of `top`.
+                    let rows =
+                        list.items.iter().filter(|row| filter.queue.as_ref() != Some(&row.path));
+                    let is_news = |term: &QuotaTermUse| !term.in_max && term.used > Some(0);
+                    Ok(quota_terms("Other quota terms in use:", rows, is_news, out)?)
                 }
                 None => Ok(writeln!(out, "No queue may use that partition.")?),
             },
@@ -47,7 +55,8 @@ impl QueuesCommand {
     }
 }
 
-/// Prints what the cluster's own scheduler reports of the named queue: in all, then by partition.
+/// Prints the named queue's quotas and LimitRanges, and what the cluster's own scheduler reports of
+/// it: in all, then by partition.
 fn details(
     cluster: &ClusterReader,
     filter: &QueueFilter,
@@ -60,11 +69,54 @@ fn details(
     for note in &common.settings.notes {
         writeln!(out, "{}", format::printable(note))?;
     }
+    quota_terms("Quotas:", [&common.row], |_| true, out)?;
+    limit_ranges(&common.limit_ranges, out)?;
     owner_fields::write(&common, out)?;
     for partition in partitions {
         owner_fields::write(&cluster.queue(&top.path, Some(partition))?, out)?;
     }
     Ok(())
+}
+
+fn quota_terms<'a>(
+    title: &str,
+    rows: impl IntoIterator<Item = &'a QueueRow>,
+    is_shown: impl Fn(&QuotaTermUse) -> bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let terms =
+        rows.into_iter().flat_map(|row| row.quota_terms.iter().map(move |term| (row, term)));
+    let terms: Vec<_> = terms.filter(|(_, term)| is_shown(term)).collect();
+    if terms.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\n{title}")?;
+    Table::new(&terms)
+        .text("Queue", |(row, _)| row.path.as_str())
+        .text("Quota", |(_, term)| term.quota_text())
+        .text("Scope", |(_, term)| term.scope.as_deref().unwrap_or_default())
+        .if_any()
+        .text("Term", |(_, term)| &term.term)
+        .number("Used", |(_, term)| term.use_text())
+        .text("State", |(_, term)| if term.is_exceeded() { "over" } else { "" })
+        .if_any()
+        .write(out)
+}
+
+fn limit_ranges(ranges: &[LimitRangeRow], out: &mut dyn Write) -> io::Result<()> {
+    if ranges.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\nLimitRanges:")?;
+    let mut table = Table::new(ranges)
+        .text("Name", |range| &range.name)
+        .text("Of each", |range| &range.subject)
+        .text("Resource", |range| format::resource_title(&range.resource));
+    for (index, title) in LimitRangeRow::COLUMNS.into_iter().enumerate() {
+        table =
+            table.number(title, |range| range.cells()[index].take().unwrap_or_default()).if_any();
+    }
+    table.write(out)
 }
 
 /// `top` is the root of the listed subtree, so its figures include those of all other rows.

@@ -23,10 +23,13 @@ impl QueueTerm<'_> {
         BlockReason::QuotaTerm { queue: self.queue, term: self.index, max_of }
     }
 
-    /// `quota compute`, or `cluster quota team`.
-    pub fn quota_phrase(self) -> String {
-        let kind = if self.quota.is_shared { "cluster quota" } else { "quota" };
-        format!("{kind} {}", excerpt(&self.quota.name))
+    /// `quota compute of namespace shop`, or `cluster quota team`.
+    pub fn quota_phrase(self, cluster: &Cluster) -> String {
+        let name = excerpt(&self.quota.name);
+        match self.quota.is_shared {
+            true => format!("cluster quota {name}"),
+            false => format!("quota {name} of namespace {}", cluster.tree.path(self.queue).name()),
+        }
     }
 
     pub(super) fn counter(self) -> QuotaCounter {
@@ -105,6 +108,7 @@ impl Cluster {
             shared: each.quota.is_shared,
             scope: each.quota.scope_text(),
             term: each.term.name.clone(),
+            in_max: each.quota.max_resource(each.term).is_some(),
             unit: unit_of(&each.term.name),
             used: self.term_used(each),
             hard: each.term.hard,

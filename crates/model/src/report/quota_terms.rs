@@ -1,6 +1,5 @@
 //! Reports on the quotas and size bounds that are checked when a pod is created.
 
-use super::UsageBar;
 use crate::{ResourceName, format};
 
 reports! {
@@ -14,6 +13,8 @@ reports! {
         pub scope: Option<String>,
         /// The term, such as `limits.cpu`.
         pub term: String,
+        /// Whether the term is part of the queue's `max`: it is on requests, and has no scope.
+        pub in_max: bool,
         /// The resource in whose unit the amounts are.
         pub unit: ResourceName,
         /// What counts against it, waiting pods included; `null` if nothing has counted that.
@@ -59,12 +60,6 @@ impl QuotaTermUse {
     /// Whether more is used than it allows.
     pub fn is_exceeded(&self) -> bool {
         self.used.is_some_and(|used| used > self.hard)
-    }
-
-    /// Its use, on the scale of its own limit.
-    pub fn gauge(&self) -> UsageBar {
-        let of = |amount| [(self.unit.clone(), amount)].into_iter().collect();
-        UsageBar::of(&self.unit, &of(self.used.unwrap_or(0)), &of(self.hard))
     }
 }
 

@@ -44,17 +44,20 @@ pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
             or_empty(row.headroom_from.get(name).and_then(Option::as_ref))
         })
         .figure(left(13, "From"), |row, name| row.headroom_source(name))
-        .figure(right(15, "Over").optional(), |row, name| unless_zero(name, row.over.get(name)))
+        .figure(right(16, "Over").optional(), |row, name| unless_zero(name, row.over.get(name)))
         .csv("state", |row| row.state.as_str())
-        .table(left(16, "State").optional(), |row| match row.state {
+        .table(left(17, "State").optional(), |row| match row.state {
             QueueState::Open => "",
             state => state.as_str(),
         })
         .csv_amounts("owner_headroom_", |row, name| or_empty(owner_headroom(row, name)))
-        .figure(right(14, "Owner's headroom").optional(), |row, name| {
+        .figure(right(15, "Owner's headroom").optional(), |row, name| {
             or_empty(owner_headroom(row, name).map(|amount| format::signed_amount(name, amount)))
         })
         .amount("borrowed_", right(6, "Borrowed").optional(), unless_zero, |row| &row.borrowed)
+        .amount("headroom_tainted_", right(14, "On tainted nodes").optional(), unless_zero, |row| {
+            &row.headroom_tainted
+        })
 }
 
 fn owner_headroom(row: &QueueRow, resource: &ResourceName) -> Option<i128> {

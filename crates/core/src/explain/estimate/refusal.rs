@@ -51,10 +51,7 @@ fn exceeded(
 ) -> String {
     let (name, unit) = (excerpt(&term.term.name), unit_of(&term.term.name));
     let [most, taken, needs] = [hard, used, needed].map(|number| amount(&unit, number));
-    let mut quota = format!("The {}", term.quota_phrase());
-    if !term.quota.is_shared {
-        quota += &format!(" of namespace {}", cluster.tree.path(term.queue).name());
-    }
+    let mut quota = format!("The {}", term.quota_phrase(cluster));
     if let Some(scope) = term.quota.scope_text() {
         quota += &format!(" (for {})", excerpt(&scope));
     }

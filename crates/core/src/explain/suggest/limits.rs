@@ -6,6 +6,7 @@
 use std::ops::ControlFlow;
 
 use allot_model::Max;
+use allot_model::admission::unit_of;
 use allot_model::change::{QueueSetting, WhatIfChange};
 use allot_model::format::amount;
 use allot_model::report::SuggestionCode;
@@ -18,22 +19,62 @@ use crate::quota::{TaskAsk, Violation};
 const MAX_PARTITIONS: usize = 2;
 /// Removing limits may reveal others behind them; this many layers are tried.
 const MAX_LIFTS: usize = 3;
+/// The same for quota terms, which need no round.
+const MAX_QUOTA_LIFTS: usize = 10;
+/// A quota term that is lifted keeps its place among the terms, with the largest quantity.
+const LIFTED: Amount = i64::MAX as Amount;
+
+/// A change, and its description.
+type Raise = (WhatIfChange, String);
 
 impl Suggester<'_> {
     pub(super) fn raise_limits(&mut self) {
+        let Some(quotas) = self.quota_raises() else { return };
+        if !quotas.is_empty() && self.offer_raises(quotas.clone()) {
+            return;
+        }
         for partition in self.partitions.clone().into_iter().take(MAX_PARTITIONS) {
-            let Some(raises) = self.raises(partition) else { continue };
-            let (changes, phrases): (Vec<_>, Vec<_>) = raises.into_iter().unzip();
-            let message = format!("Raise {}", phrases.join(", and "));
-            let suggestion = changing(SuggestionCode::RaiseLimit, message, &changes);
-            if self.offer(suggestion, |copy| apply(copy, &changes)) {
+            let Some(raises) = self.raises(partition, &quotas) else { continue };
+            if self.offer_raises(quotas.iter().cloned().chain(raises).collect()) {
                 return;
             }
         }
     }
 
-    /// The changes that would start the work on `partition`, each with its description.
-    fn raises(&mut self, partition: PartitionId) -> Option<Vec<(WhatIfChange, String)>> {
+    fn offer_raises(&mut self, raises: Vec<Raise>) -> bool {
+        let (changes, phrases): (Vec<_>, Vec<_>) = raises.into_iter().unzip();
+        let message = format!("Raise {}", phrases.join(", and "));
+        let suggestion = changing(SuggestionCode::RaiseLimit, message, &changes);
+        self.offer(suggestion, |copy| apply(copy, &changes))
+    }
+
+    /// The changes after which every task of the work is created. `None` if no raise does that.
+    fn quota_raises(&self) -> Option<Vec<Raise>> {
+        let (before, id) = (self.diagnosis.before, self.diagnosis.id);
+        if !self.app.waiting().any(|(_, group)| group.shape.uncreated) {
+            return Some(Vec::new());
+        }
+        let (mut lifted, mut causes) = (before.clone(), BTreeSet::new());
+        for _ in 0..MAX_QUOTA_LIFTS {
+            let mut state = lifted.clone();
+            state.create_through(id);
+            let app = state.apps.get(id)?;
+            let refusals = app.waiting().flat_map(|(group, _)| state.refusals(app, group).to_vec());
+            let found: BTreeSet<_> = refusals.map(|refusal| refusal.cause).collect();
+            if found.is_empty() {
+                let to_usage = |&cause| raise(before, cause, Some(state.created_against(cause)?));
+                return causes.iter().map(to_usage).collect();
+            }
+            for cause in found {
+                lifted.apply_change(&raise(before, cause, Some(LIFTED))?.0).ok()?;
+                causes.insert(cause);
+            }
+        }
+        None
+    }
+
+    /// The changes that would start the work on `partition`, beside `quotas`.
+    fn raises(&mut self, partition: PartitionId, quotas: &[Raise]) -> Option<Vec<Raise>> {
         let (diagnosis, mut lifted) = (self.diagnosis, BTreeMap::new());
         let mut state = diagnosis.after.clone();
         for _ in 0..MAX_LIFTS {
@@ -49,7 +90,8 @@ impl Suggester<'_> {
                 return None;
             }
             let starts;
-            (state, starts) = self.trial(true, |copy| apply(copy, lifted.values()))?;
+            let changes = quotas.iter().map(|(change, _)| change).chain(lifted.values());
+            (state, starts) = self.trial(true, |copy| apply(copy, changes))?;
             if starts {
                 // Restore the limits, so that `held` finds each as a violation, with its usage.
                 (state.tree, state.limits) =
@@ -87,13 +129,8 @@ impl Suggester<'_> {
     }
 }
 
-/// The change that raises the limit in `cause` to `to`, or removes it for `None`, and its
-/// description.
-fn raise(
-    cluster: &Cluster,
-    cause: BlockReason,
-    to: Option<Amount>,
-) -> Option<(WhatIfChange, String)> {
+/// The change that raises the limit in `cause` to `to`, or removes it for `None`.
+fn raise(cluster: &Cluster, cause: BlockReason, to: Option<Amount>) -> Option<Raise> {
     let (queue, scope) = (cause.limiter()?, cause.scope());
     let (path, place) = (cluster.tree.path(queue), cluster.scope_phrase(scope));
     let name = cause.resource().map(|id| cluster.catalog.name(id));
@@ -105,6 +142,14 @@ fn raise(
         Some(Factor::from_millionths(millionths.try_into().unwrap_or(u64::MAX)))
     };
     let (setting, words) = match (cause, name) {
+        (BlockReason::QuotaTerm { .. }, _) => {
+            let found = cluster.term_of(cause)?;
+            let (quota, term) = (found.quota.name.clone(), found.term.name.clone());
+            let [was, most] = [found.term.hard, most].map(|hard| unit_of(&term).spell(hard));
+            let words =
+                format!("{term} in the {} from {was} to {most}", found.quota_phrase(cluster));
+            (QueueSetting::QuotaTerm { quota, term, hard: to }, words)
+        }
         (BlockReason::Max { resource, .. }, Some(name)) => {
             let was = cluster.limits.of(queue, scope)?.max(resource)?.amount;
             let (noun, was, most) = (resource_noun(name), amount(name, was), amount(name, most));
