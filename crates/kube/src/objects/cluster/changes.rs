@@ -68,10 +68,11 @@ impl ClusterObjects {
                 let claim = self.claim(&object.namespace, &object.name);
                 claim.is_some_and(|claim| claim.spec.access.is_once_pod())
             };
+            let is_first_attachment = !node.is_empty() && self.users.bound(object).nth(1).is_none();
             match object.kind {
                 // Thousands of pods may share a claim. The first on each node counts its attachment,
-                // and a waiting pod is resolved by whether it is the only user.
-                ObjectKind::PersistentVolumeClaim if !is_exclusive() => {
+                // and a waiting pod is resolved by whether there are other users, and bound ones.
+                ObjectKind::PersistentVolumeClaim if !is_first_attachment && !is_exclusive() => {
                     let others = self.users.on_node(object, node).take(1);
                     touched
                         .pods
@@ -139,11 +140,15 @@ impl ClusterObjects {
                 if let Some((namespace, name, _)) = &volume.claim {
                     touch_users(&ObjectId::new(ObjectKind::PersistentVolumeClaim, namespace, name));
                 }
-                if volume.is_available {
+                // A volume that any node can reach shows what its class's next one will be like.
+                let binds_at_once = self
+                    .storage_class(&volume.class)
+                    .is_some_and(|class| !class.waits_for_consumer);
+                if volume.is_available || (binds_at_once && volume.required.is_empty()) {
                     touch_users(&whole_kind(ObjectKind::PersistentVolume));
-                    // A node's hostname label need not be its name.
-                    touched.all_nodes |= volume.host().is_some();
                 }
+                // A node's hostname label need not be its name.
+                touched.all_nodes |= volume.is_available && volume.host().is_some();
             }
             Stored::Slice(slice) => {
                 touch_users(&whole_kind(ObjectKind::ResourceSlice));

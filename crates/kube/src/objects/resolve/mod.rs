@@ -7,6 +7,7 @@ mod devices;
 mod new_pod;
 #[cfg(test)]
 mod tests;
+mod unbound_claims;
 mod volumes;
 
 use std::sync::Arc;
