@@ -5,11 +5,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::admission::unit_of;
 use crate::format::excerpt;
 use crate::selector::quote_value;
 use crate::spec::{NodeSpec, PartitionSpec, QueueSpec};
 use crate::{
-    Factor, Guarantee, LabelKey, Max, NameError, PartitionName, QueuePath, QuotaError,
+    Amount, Factor, Guarantee, LabelKey, Max, NameError, PartitionName, QueuePath, QuotaError,
     ResourceName, Selector, SelectorError, UnknownChoice,
 };
 
@@ -57,6 +58,12 @@ pub enum QueueSetting {
     UserMax(ResourceName, Option<u128>),
     UserFactor(Option<Factor>),
     DriverShare(Option<Factor>),
+    /// `quota search compute limits.memory=136Gi`: one term of one of the queue's quota objects.
+    QuotaTerm {
+        quota: String,
+        term: String,
+        hard: Option<Amount>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,6 +82,8 @@ pub enum ChangeError {
     NodeSyntax(&'static str),
     #[error("write it as `{0} QUEUE VALUE`, or `{0} QUEUE@PARTITION VALUE`")]
     QueueSyntax(String),
+    #[error("write it as `quota QUEUE NAME TERM=AMOUNT`")]
+    QuotaSyntax,
     #[error("write the label as KEY=VALUE, or KEY- to remove it")]
     LabelSyntax,
     #[error("say which nodes: `node NAME`, a selector, or `COUNT of SELECTOR`")]
@@ -133,9 +142,26 @@ impl FromStr for WhatIfChange {
                     count.trim().parse().ok().filter(|count| (1..=MAX_ADDED).contains(count));
                 Self::Add(count.ok_or(ChangeError::NodeCount)?, node.trim().into())
             }
+            "quota" => quota_change(rest)?,
             _ => queue_change(verb, rest)?,
         })
     }
+}
+
+fn quota_change(rest: &str) -> Result<WhatIfChange, ChangeError> {
+    let [queue, quota, setting] = Vec::from_iter(rest.split_whitespace())[..] else {
+        return Err(ChangeError::QuotaSyntax);
+    };
+    let (term, text) = setting.split_once('=').ok_or(ChangeError::QuotaSyntax)?;
+    let hard = match text {
+        UNLIMITED | "none" => None,
+        _ => match Max::parse(text, Some(&unit_of(term)))? {
+            Max::Amount(amount) => Some(amount),
+            Max::Percent(_) => return Err(ChangeError::QuotaSyntax),
+        },
+    };
+    let setting = QueueSetting::QuotaTerm { quota: quota.into(), term: term.into(), hard };
+    Ok(WhatIfChange::Queue { queue: QueuePath::lenient(queue)?, partition: None, setting })
 }
 
 fn queue_change(verb: &str, rest: &str) -> Result<WhatIfChange, ChangeError> {
@@ -171,8 +197,9 @@ fn queue_change(verb: &str, rest: &str) -> Result<WhatIfChange, ChangeError> {
         })
     };
     if !QueueSetting::VERBS.contains(&verb) {
-        let verbs =
-            QueueSetting::VERBS.into_iter().chain(["move", "label", "drain", "uncordon", "add"]);
+        let verbs = QueueSetting::VERBS
+            .into_iter()
+            .chain(["quota", "move", "label", "drain", "uncordon", "add"]);
         return Err(UnknownChoice::new(verb, verbs).into());
     }
     if text.is_empty() {
@@ -240,6 +267,9 @@ impl QueueSetting {
             Self::UserMax(name, max) => (user_max, Some(name), max.map(|max| name.spell(max))),
             Self::UserFactor(value) => (factor, None, value.map(|factor| factor.to_string())),
             Self::DriverShare(value) => (drivers, None, value.map(|percent| format!("{percent}%"))),
+            Self::QuotaTerm { term, hard, .. } => {
+                ("quota", None, hard.map(|hard| unit_of(term).spell(hard)))
+            }
         }
     }
 }
@@ -255,6 +285,9 @@ impl fmt::Display for WhatIfChange {
                 let unset =
                     if matches!(setting, QueueSetting::Guarantee(..)) { "none" } else { UNLIMITED };
                 let value = value.as_deref().unwrap_or(unset);
+                if let QueueSetting::QuotaTerm { quota, term, .. } = setting {
+                    return write!(f, "{verb} {queue} {quota} {term}={value}");
+                }
                 write!(f, "{verb} {queue}{at}{partition} {resource}{value}")
             }
             Self::Move(nodes, partition) => write!(f, "move {nodes} to {partition}"),
@@ -297,6 +330,8 @@ mod tests {
             "user-max root.a cpu=1500m",
             "user-factor root.a@gpu 1.5",
             "driver-share root.a 20%",
+            "quota root.a compute limits.memory=136Gi",
+            "quota root.a objects count/jobs.batch=unlimited",
             "move 4 of zone in (a,b) to gpu",
             "label node n 1 with model=\"Tesla T4\"",
             "label zone=a with zone-",
@@ -321,6 +356,8 @@ mod tests {
             ("max a", "write it as `max QUEUE VALUE`"),
             ("max a 40", "does not say of which resource"),
             ("max-applications a@gpu 2", "not set by partition"),
+            ("quota a limits.cpu=4", "quota QUEUE NAME TERM=AMOUNT"),
+            ("quota a compute limits.cpu=4%", "quota QUEUE NAME TERM=AMOUNT"),
             ("drain", "say which nodes"),
             ("move zone=a", "move NODES to PARTITION"),
             ("add 0 like n1", "from 1 to 10000"),

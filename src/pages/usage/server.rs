@@ -230,11 +230,6 @@ impl UsageView {
     }
 }
 
-fn capitalised(word: &str) -> String {
-    let (first, rest) = word.split_at_checked(1).unwrap_or_default();
-    first.to_uppercase() + rest
-}
-
 /// The form that chooses a period between two days, such as a month that is to be billed.
 fn date_range_form(page_url: &PageUrl) -> AnyView {
     let kept = page_url.params.only(&[&SUBJECT_PARAMS[..], &["resource", "cluster"]].concat());

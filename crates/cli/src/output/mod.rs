@@ -28,6 +28,14 @@ pub struct OutputFlags {
     /// A table for people, or exact figures for programs
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
     pub format: OutputFormat,
+    #[command(flatten)]
+    rows: RowFlags,
+}
+
+/// Which rows and resources to print, in whatever format.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Output")]
+pub struct RowFlags {
     /// Print at most this many rows [default: all]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -70,7 +78,7 @@ pub fn csv_chunks(csv: Result<Csv, QueryError>) -> Result<CsvChunks> {
     Ok(Box::new(csv?.map(|chunk| Ok(chunk?))))
 }
 
-fn write_csv(mut chunks: CsvChunks, out: &mut dyn Write) -> Result<()> {
+pub fn write_csv(mut chunks: CsvChunks, out: &mut dyn Write) -> Result<()> {
     chunks.try_for_each(|chunk| Ok(out.write_all(chunk?.as_bytes())?))
 }
 
@@ -91,12 +99,26 @@ impl OutputFlags {
         csv: impl FnOnce(Paging) -> Result<CsvChunks>,
         table: impl FnOnce(&Report, &mut dyn Write) -> Result<()>,
     ) -> Result<()> {
-        let paging = Paging { offset: self.offset, limit: self.limit.unwrap_or(Paging::ALL.limit) };
+        let paging = self.paging();
         terminal::write_stdout(|out| match self.format {
             OutputFormat::Table => table(&query(paging)?, out),
             OutputFormat::Json => Ok(json(&query(paging)?, out)?),
             OutputFormat::Csv => write_csv(csv(paging)?, out),
         })
+    }
+}
+
+impl std::ops::Deref for OutputFlags {
+    type Target = RowFlags;
+
+    fn deref(&self) -> &RowFlags {
+        &self.rows
+    }
+}
+
+impl RowFlags {
+    pub fn paging(&self) -> Paging {
+        Paging { offset: self.offset, limit: self.limit.unwrap_or(Paging::ALL.limit) }
     }
 
     /// The resources that `--resource` names, if it is given, out of the cluster's `known` ones.

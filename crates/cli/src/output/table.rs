@@ -83,7 +83,8 @@ impl<'a, Row> Table<'a, Row> {
         lines.try_for_each(|line| writeln!(out, "{}", printable(line)))
     }
 
-    fn lines(&self) -> impl Iterator<Item = String> {
+    /// The titles, then a line for each row; with no rows, nothing.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
         let widths: Vec<_> = self.columns.iter().map(Column::width).collect();
         let count = if self.rows.is_empty() { 0 } else { self.rows.len() + 1 };
         (0..count).map(move |index| {

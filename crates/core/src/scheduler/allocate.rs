@@ -36,7 +36,10 @@ impl SchedulingRound<'_> {
         while !self.is_over_budget() {
             let mut due = RoaringBitmap::new();
             loop {
-                let woken = self.cluster.backlog.take_due(&self.cluster.apps.pending);
+                let mut woken = self.cluster.backlog.take_due(&self.cluster.apps.pending);
+                if let Some(among) = self.among {
+                    woken &= among;
+                }
                 if woken.is_empty() {
                     break;
                 }

@@ -131,6 +131,16 @@ impl Cluster {
         self.preempt_at(self.now_or_zero().after(delay), None)
     }
 
+    /// Runs a round, with preemption, in which only `apps` are tried. The next round tries all.
+    pub(crate) fn run_round_among(&mut self, apps: &RoaringBitmap) -> Vec<Eviction> {
+        self.create_uncreated_tasks();
+        self.backlog.wake_each(apps);
+        let round = SchedulingRound { among: Some(apps), ..SchedulingRound::new(self) };
+        let evictions = round.run(true).evictions;
+        self.backlog.wake_all(&self.apps.pending);
+        evictions
+    }
+
     /// Moves the clock to `at`, ending no task, and runs a round that may preempt.
     pub(crate) fn preempt_at(
         &mut self,
@@ -171,6 +181,8 @@ struct SchedulingRound<'a> {
     unreservable: HashSet<EquivalenceClass>,
     /// In a round by task priority, the lowest priority whose turn has come.
     min_priority: Option<i32>,
+    /// If set, no other application is tried.
+    among: Option<&'a RoaringBitmap>,
 }
 
 impl<'a> SchedulingRound<'a> {
@@ -188,6 +200,7 @@ impl<'a> SchedulingRound<'a> {
             out_of_turn: RoaringBitmap::new(),
             unreservable: HashSet::new(),
             min_priority: None,
+            among: None,
         }
     }
 
@@ -218,6 +231,12 @@ impl<'a> SchedulingRound<'a> {
             self.detail.round.decisions = recorder.finish(self.cluster);
         }
         self.detail
+    }
+
+    /// The waiting applications that this round may try.
+    fn waiting_apps(&self) -> Arc<RoaringBitmap> {
+        let pending = &self.cluster.apps.pending;
+        self.among.map_or_else(|| pending.clone(), |among| Arc::new(among & &**pending))
     }
 
     fn is_over_budget(&self) -> bool {

@@ -55,3 +55,8 @@ pub fn sentence(text: &str) -> String {
 pub fn or_empty(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
+
+pub fn capitalised(word: &str) -> String {
+    let (first, rest) = word.split_at_checked(1).unwrap_or(("", word));
+    first.to_uppercase() + rest
+}

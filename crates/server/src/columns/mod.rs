@@ -14,6 +14,7 @@ mod nodes;
 mod queues;
 mod resources;
 mod simulation;
+mod what_if;
 
 use allot_model::format::{self, integer};
 use allot_model::report::wording::or_empty;

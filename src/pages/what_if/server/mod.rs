@@ -5,6 +5,7 @@
 //! so it stays in the form, and is posted again with each further change.
 
 mod change_form;
+mod drain;
 pub mod impact;
 mod queues;
 

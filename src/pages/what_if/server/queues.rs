@@ -1,6 +1,6 @@
 //! The queues before and after a change, with a row for each resource whose figures differ.
 
-use super::impact::MAX_ROWS;
+use super::impact::{MAX_ROWS, folded_card};
 use crate::prelude::*;
 
 /// Reads one figure of a queue: its exact value, to compare, and its text.
@@ -19,7 +19,7 @@ fn amount(name: &ResourceName, amount: u128) -> (Limit, String) {
     (Limit::AtMost(amount), format::amount(name, amount))
 }
 
-pub fn queues_card(changes: &[QueueChange]) -> AnyView {
+pub fn queues_card(changes: &[QueueChange], is_folded: bool) -> AnyView {
     let (total, mut changes) = (changes.len() as u64, Vec::from_iter(changes));
     // Queues whose limits change come first: moving a node changes the headroom of nearly all.
     changes.sort_by_cached_key(|change| {
@@ -31,7 +31,8 @@ pub fn queues_card(changes: &[QueueChange]) -> AnyView {
         let rows = changes.iter().copied().flat_map(rows);
         let tools =
             all([truncation_note(changes.len(), total), muted("Before any waiting work starts")]);
-        card("Queues", tools, [table("Changed queues", head, rows)])
+        let table = table("Changed queues", head, rows);
+        if is_folded { folded_card("Queues", tools, table) } else { card("Queues", tools, [table]) }
     })
 }
 
@@ -43,7 +44,10 @@ fn rows(change: &QueueChange) -> Vec<AnyView> {
         let path = if change.before.is_some() { link(href, path) } else { text(path) };
         let scope = format!(" {}", scope_phrase(queue.partition.as_ref()));
         let (class, title) = match place {
-            0 => ("", all([path, muted(scope), change_badges(change)])),
+            0 => {
+                let terms = change.term_changes().into_iter().map(note);
+                ("", all([path, muted(scope), change_badges(change), all(terms)]))
+            }
             _ => ("continued", span("unseen", text(format!("{}{scope}", queue.path)))),
         };
         let differs = |figure| any_differs(change, &[figure], name);

@@ -70,7 +70,7 @@ fn write_preview(preview: &Preview, out: &mut dyn Write) -> io::Result<()> {
         return paragraph("", &format!("It would change nothing in version {base}."), out);
     }
     let output = OutputFlags::default();
-    whatif::write(outcome, None, &output, out)?;
+    whatif::write(outcome, out)?;
     diff::write(difference, &output, out)?;
     heading(&format!("Nothing has been changed. This was tried on version {base}."), out)
 }

@@ -5,7 +5,6 @@
 
 mod victims;
 
-use allot_model::disruption::OnDrain;
 use allot_model::semantics::SchedulingOrder;
 
 use self::victims::{LowerPriorityLoad, VictimSearch};
@@ -30,17 +29,15 @@ impl Cluster {
         let ids = self.nodes.get(node).into_iter().flat_map(|node| &node.tasks);
         let tasks = ids.filter_map(|&id| self.apps.task(id));
         tasks
-            .filter(move |(app, _, shape)| {
-                is_terminating(shape) && priority_of(app, shape) < priority
-            })
+            .filter(move |(app, _, shape)| shape.is_leaving() && priority_of(app, shape) < priority)
             .map(|(app, task, _)| (app, task))
     }
 
-    /// Takes every nomination off the cluster: those that the source reported, and those that an
+    /// Takes the nominations of `apps` off the cluster: those that the source reported, and those that an
     /// earlier round has turned into reservations.
-    fn take_nominations(&mut self) -> BTreeMap<AppId, Vec<Placement>> {
+    fn take_nominations(&mut self, apps: Arc<RoaringBitmap>) -> BTreeMap<AppId, Vec<Placement>> {
         let mut nominations = BTreeMap::<_, Vec<_>>::new();
-        for id in self.apps.pending.clone().iter().map(AppId) {
+        for id in apps.iter().map(AppId) {
             let Some(app) = self.apps.get(id) else { continue };
             let mut placements = app.reserved().to_vec();
             let reserved = placements.len();
@@ -67,12 +64,14 @@ impl Cluster {
         nominations
     }
 
-    /// The highest priority below `above` that has waiting tasks, and their applications.
-    fn next_priority(&self, above: Option<i32>) -> Option<(i32, RoaringBitmap)> {
+    /// The highest priority below `above` at which any of `apps` has waiting tasks, and those that do.
+    fn next_priority(
+        &self,
+        apps: Arc<RoaringBitmap>,
+        above: Option<i32>,
+    ) -> Option<(i32, RoaringBitmap)> {
         let mut next = None::<(i32, RoaringBitmap)>;
-        for (id, app) in
-            self.apps.pending.iter().filter_map(|id| Some((id, self.apps.get(AppId(id))?)))
-        {
+        for (id, app) in apps.iter().filter_map(|id| Some((id, self.apps.get(AppId(id))?))) {
             let priorities = app.waiting().map(|(_, group)| priority_of(app, &group.shape));
             let own = priorities.filter(|&own| above.is_none_or(|above| own < above)).max();
             match (own, &mut next) {
@@ -90,8 +89,11 @@ impl SchedulingRound<'_> {
     /// Starts what fits in free room and, if `may_preempt`, what can start by preemption. With
     /// `stop_after`, only that application preempts.
     pub(super) fn allocate_by_priority(&mut self, may_preempt: bool) {
-        let mut nominations = self.cluster.take_nominations();
-        while let Some((priority, apps)) = self.cluster.next_priority(self.min_priority) {
+        let waiting = self.waiting_apps();
+        let mut nominations = self.cluster.take_nominations(waiting);
+        while let Some((priority, apps)) =
+            self.cluster.next_priority(self.waiting_apps(), self.min_priority)
+        {
             self.min_priority = Some(priority);
             for id in apps.iter().map(AppId) {
                 if let Some(nominated) = nominations.get_mut(&id) {
@@ -203,7 +205,7 @@ impl SchedulingRound<'_> {
 
     fn evict_task(&mut self, victim: TaskId, by: AppId) {
         let Some((_, task, shape)) = self.cluster.apps.task(victim) else { return };
-        let is_made_again = shape.on_drain == OnDrain::Recreated && !is_terminating(shape);
+        let is_made_again = shape.is_recreated();
         self.detail.evictions.push(Eviction { app: victim.app, group: task.group, by });
         self.detail.round.preempted += 1;
         let outcome = if is_made_again { StopOutcome::WaitsAgain } else { StopOutcome::Evicted };
@@ -213,8 +215,4 @@ impl SchedulingRound<'_> {
 
 pub(crate) fn priority_of(app: &App, shape: &TaskShape) -> i32 {
     shape.priority.unwrap_or(app.meta.priority)
-}
-
-fn is_terminating(shape: &TaskShape) -> bool {
-    shape.affinity.as_ref().is_some_and(|rules| rules.leaving)
 }

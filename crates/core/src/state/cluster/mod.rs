@@ -7,6 +7,7 @@ mod accounting;
 mod admission;
 mod app_master;
 mod apps;
+mod drain;
 mod external_runtime;
 mod find_app;
 mod foreign_tasks;

@@ -46,7 +46,8 @@ fn selects_by_any(app: &App, keys: &BTreeSet<LabelKey>) -> bool {
     app.meta.within.as_ref().is_some_and(|key| keys.contains(key))
         || app.waiting().any(|(_, group)| {
             let constraints = &group.shape.constraints;
-            let selectors = constraints.any_of.iter().map(|term| &term.selector);
+            let required = constraints.required.iter().flat_map(|required| &required.any_of);
+            let selectors = constraints.any_of.iter().chain(required).map(|term| &term.selector);
             let selectors = selectors.chain([&constraints.selector]);
             let mut terms = selectors.flat_map(|selector| selector.requirements());
             group.shape.affinity.is_some() || terms.any(|term| keys.contains(&term.key))

@@ -78,7 +78,7 @@ impl Cluster {
         busy.into_iter().for_each(|node| self.clear_node(node, "is down"));
     }
 
-    pub(super) fn clear_node(&mut self, id: NodeId, state: &str) {
+    fn clear_node(&mut self, id: NodeId, state: &str) {
         let Some(node) = self.nodes.get(id) else { return };
         let (cause, tasks) = (format!("{} {state}", node.info.name), node.tasks.clone());
         self.drop_reservation_on(id, &cause);

@@ -1,7 +1,8 @@
 //! Applies a [`WhatIfInput`]: whole, or not at all.
 
+use allot_model::admission::unit_of;
 use allot_model::change::QueueSetting::{
-    Applications, DriverShare, Max, UserApplications, UserFactor, UserMax,
+    Applications, DriverShare, Max, QuotaTerm, UserApplications, UserFactor, UserMax,
 };
 use allot_model::change::{NodeSet, QueueSetting, WhatIfChange, WhatIfInput};
 use allot_model::format::amount;
@@ -15,8 +16,18 @@ const MAX_NEW_NODES: u64 = 50_000;
 
 impl Cluster {
     /// Makes the changes of `proposal`, and tells what each did. Running work is kept.
-    pub fn apply(&mut self, mut proposal: WhatIfInput) -> Result<Vec<String>, QueryError> {
-        let (mut next, mut done) = (self.clone(), Vec::new());
+    pub fn apply(&mut self, proposal: WhatIfInput) -> Result<Vec<String>, QueryError> {
+        let (done, drained) = self.apply_before_evictions(proposal)?;
+        self.evict_all(&drained);
+        Ok(done)
+    }
+
+    /// Like [`Cluster::apply`], but only cordons the nodes to drain, and returns their names too.
+    pub(crate) fn apply_before_evictions(
+        &mut self,
+        mut proposal: WhatIfInput,
+    ) -> Result<(Vec<String>, Vec<Arc<str>>), QueryError> {
+        let (mut next, mut done, mut drained) = (self.clone(), Vec::new(), Vec::new());
         let nodes = std::mem::take(&mut proposal.nodes);
         let changes = std::mem::take(&mut proposal.changes);
         let added = |change: &WhatIfChange| {
@@ -41,7 +52,7 @@ impl Cluster {
             next.rescale_quotas(self.nodes.totals());
         }
         for change in &changes {
-            done.push(next.apply_change(change).map_err(|error| {
+            done.push(next.apply_or_cordon(change, &mut drained).map_err(|error| {
                 let cause = match error {
                     QueryError::BadParameter { cause, .. } => cause,
                     unknown => unknown.to_string(),
@@ -50,11 +61,23 @@ impl Cluster {
             })?);
         }
         *self = next;
-        Ok(done)
+        Ok((done, drained))
     }
 
     /// On an error the cluster may be left half changed.
     pub(crate) fn apply_change(&mut self, change: &WhatIfChange) -> Result<String, QueryError> {
+        let mut drained = Vec::new();
+        let done = self.apply_or_cordon(change, &mut drained)?;
+        self.evict_all(&drained);
+        Ok(done)
+    }
+
+    /// A drain only adds its nodes to `drained`: by name, since a later change may renumber them.
+    fn apply_or_cordon(
+        &mut self,
+        change: &WhatIfChange,
+        drained: &mut Vec<Arc<str>>,
+    ) -> Result<String, QueryError> {
         let before = self.nodes.totals().clone();
         let done = match change {
             WhatIfChange::Queue { queue, partition, setting } => {
@@ -80,7 +103,10 @@ impl Cluster {
             WhatIfChange::Drain(set) => {
                 let cordon = |node: &mut NodeSpec| node.state = node.state.max(NodeState::Cordoned);
                 let (ids, nodes) = self.revise_nodes(set, cordon)?;
-                ids.into_iter().for_each(|node| self.clear_node(node, "was drained"));
+                for &id in &ids {
+                    self.drop_reservation_on(id, "its node is drained");
+                    drained.extend(self.nodes.get(id).map(|node| node.info.name.clone()));
+                }
                 format!("Drained {nodes}")
             }
             WhatIfChange::Uncordon(set) => {
@@ -109,6 +135,9 @@ impl Cluster {
     ) -> Result<(), QueryError> {
         let id = self.find_queue(path)?;
         self.find_scope(partition)?;
+        if let QuotaTerm { quota, term, hard } = setting {
+            return self.set_quota_term(id, quota, term, *hard);
+        }
         // A guarantee moves those of its siblings too. Any other limit binds only the work below.
         let is_guarantee = matches!(setting, QueueSetting::Guarantee(..));
         let top = if is_guarantee { self.tree.get(id).parent.unwrap_or(id) } else { id };
@@ -213,6 +242,10 @@ fn described(setting: &QueueSetting, queue: &QueuePath, place: &str) -> String {
         UserMax(name, max) => (of(Some(name), "user limit"), max.map(|max| amount(name, max))),
         UserFactor(by) => (of(None, "user limit factor"), by.map(|factor| factor.to_string())),
         DriverShare(part) => (of(None, "drivers' share"), part.map(|part| format!("{part}%"))),
+        QuotaTerm { quota, term, hard } => {
+            let subject = format!("{} of quota {} of {queue}", excerpt(term), excerpt(quota));
+            (subject, hard.map(|hard| amount(&unit_of(term), hard)))
+        }
     };
     value.map_or_else(|| format!("Removed {subject}"), |value| format!("Set {subject} to {value}"))
 }
@@ -241,6 +274,8 @@ fn amend(
         UserMax(resource, None) => sharing().user_max.remove(resource),
         UserFactor(factor) => sharing().user_factor = *factor,
         DriverShare(share) => sharing().driver_share = *share,
+        // A quota may be shared between queues, so `set_quota_term` changes it.
+        QuotaTerm { .. } => {}
     }
 }
 

@@ -78,6 +78,40 @@ fn a_max_starts_work_or_makes_it_impossible() {
 }
 
 #[test]
+fn a_lower_max_lists_whom_it_puts_over_newly_or_further() {
+    let over = |cluster: &Cluster, change| {
+        let rows = tried(cluster, &[change]).over_limit.into_iter();
+        Vec::from_iter(rows.map(|row| {
+            format!("{} {}: {} of {}", row.queue, row.title(), row.used_text(), row.limit_text())
+        }))
+    };
+    let cluster = teams().run();
+    assert_eq!(over(&cluster, "max a@gpu gpu=3"), ["root.a nvidia.com/gpu on gpu: 4 of 4 → 3"]);
+    assert_eq!(
+        over(&cluster, "max-applications b 0"),
+        ["root.b applications across the cluster: 1 of N/A → 0"]
+    );
+    let cut = applied(&cluster, &["max b cpu=6"]);
+    assert_eq!(over(&cut, "max b cpu=5"), ["root.b cpu across the cluster: 8 of 6 → 5"]);
+    assert!(over(&cut, "max b cpu=7").is_empty() && over(&cut, "max a cpu=1").is_empty());
+
+    let just = tried(&cluster, &["max b cpu=8"]);
+    assert_eq!(just.over_limit_count, 0);
+    assert!(just.summary.starts_with("The queue root.b would be at its limit on cpu"));
+}
+
+#[test]
+fn a_higher_max_lists_whom_it_unblocks_even_in_part() {
+    let given = given().node(node("n", "cpu=4", "")).queue(queue("q").max("cpu=2"));
+    let unblocked = |cluster: Cluster| {
+        let row = tried(&cluster, &["max q cpu=9"]).unblocked.remove(0);
+        (row.tasks, row.waiting, row.reason)
+    };
+    let no_room = Some("No room on default".to_owned());
+    assert_eq!(unblocked(given.app(app("x", "q").tasks(5, "cpu=1")).run()), (2, 1, no_room));
+}
+
+#[test]
 fn a_guarantee_shows_whom_it_would_preempt() {
     let cluster = teams().app(app("api", "a").tasks(1, "cpu=4")).run();
     let change = ["guarantee a@default cpu=4"];
@@ -156,7 +190,8 @@ fn a_drain_displaces_work_and_an_uncordon_takes_it_back() {
     let cluster = teams().run();
     let outcome = tried(&cluster, &["drain zone=a"]);
     assert_eq!(outcome.changes, ["Drained 2 nodes"]);
-    assert_eq!(lost(&outcome.displaced), [("web", 2)]);
+    let displaced = outcome.displaced.iter().map(|row| (&*row.app, row.tasks, row.stranded));
+    assert_eq!(Vec::from_iter(displaced), [("web", 2, 2)]);
     assert_eq!(verdicts(&outcome), ["web: none to never", "batch: waits to never"]);
 
     let back = tried(&applied(&cluster, &["drain zone=a"]), &["uncordon node n1"]);
