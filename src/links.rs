@@ -12,9 +12,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::page_url::{PageUrl, SelectedCluster};
 
 /// The parameters that filter nodes. `selector` is first, so `[1..]` is all the others.
-pub const NODE_FILTERS: [&str; 9] = {
-    let [within, any_of, tolerate, size, room] = NodePredicates::PARAMETERS;
-    ["selector", "partition", "state", "queue", within, any_of, tolerate, size, room]
+pub const NODE_FILTERS: [&str; 17] = {
+    let mut names = ["selector"; 17];
+    [names[1], names[2], names[3]] = ["partition", "state", "queue"];
+    names.split_at_mut(4).1.copy_from_slice(&NodePredicates::PARAMETERS);
+    names
 };
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');

@@ -79,6 +79,12 @@ pub fn active_filters(page_url: &PageUrl, names: &[&str]) -> AnyView {
             ("tolerate", "-") => "no taint that keeps work off".into(),
             ("tolerate", _) => format!("taint tolerated: {value}"),
             ("anyOf", _) => format!("any of: {value}"),
+            ("require", _) => format!("one of: {value}"),
+            ("port", _) => format!("host port free: {value}"),
+            ("antiAffinity", _) => format!("anti-affinity: {value}"),
+            ("taskLabels", _) => "clear of running tasks' anti-affinity".into(),
+            ("spreadKey", _) => format!("also spread by: {value}"),
+            ("among", _) => "left by a step of an explanation".into(),
             ("size" | "room", _) => format!("{name} for: {value}"),
             _ => format!("{name}: {value}"),
         };

@@ -1,23 +1,18 @@
 //! The node funnel: how many nodes each predicate rules out, and how many are feasible after it.
 
-use allot_model::report::StepKind::{Ports, Spread, TaskAffinity, TaskAntiAffinity};
-
 use crate::prelude::*;
 
-pub fn funnel_card(steps: &[FunnelStep]) -> AnyView {
+pub fn funnel_card(steps: &[FunnelStep], noun: &str) -> AnyView {
     let Some(first) = steps.first() else { return nothing() };
     let mut head = vec![column("", "Nodes"), column("share", "Share of all")];
     head.extend(columns(&[], &["Ruled out", "Left"]));
     let rows = steps.iter().map(|step| table_row(step, first.left));
-    card("Nodes for one task", nothing(), [table("Node funnel", head, rows)])
+    card(format!("Nodes for one {noun}"), nothing(), [table("Node funnel", head, rows)])
 }
 
 fn table_row(step: &FunnelStep, nodes: u64) -> AnyView {
     let href = Params::parse(&step.nodes).url("/nodes");
-    // `/nodes` cannot filter by host ports, pod affinity or spread, so those steps get no link.
-    let has_no_filter = matches!(step.kind, Ports | TaskAffinity | TaskAntiAffinity | Spread);
-    let label = if has_no_filter { text(&step.label) } else { link(href, &step.label) };
-    let name = all([label, step.note.clone().map_or_else(nothing, note)]);
+    let name = all([link(href, &step.label), step.note.clone().map_or_else(nothing, note)]);
     let fill = [("used", step.left.into()), ("past", step.removed.into())];
     let words = format!("{} of {} left", integer(step.left), format::count(nodes, "node"));
     let removed = match (step.kind, step.removed) {

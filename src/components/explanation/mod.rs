@@ -26,12 +26,15 @@ pub fn explanation(
 ) -> AnyView {
     let evidence = [
         reasons::reasons_card(&answer.reasons, cluster),
-        placements(&answer.starts),
+        placements(&answer.starts, answer.task_noun()),
         answer.preemption.as_ref().map_or_else(nothing, victims),
     ];
     all([
         verdict(answer),
-        block("evidence", [stack(evidence), funnel::funnel_card(&answer.funnel)]),
+        block(
+            "evidence",
+            [stack(evidence), funnel::funnel_card(&answer.funnel, answer.task_noun())],
+        ),
         suggestions::suggestions_card(&answer.suggestions, subject, form),
         limits(answer),
     ])
@@ -42,7 +45,15 @@ fn verdict(answer: &Explanation) -> AnyView {
     let sentence = view! { <p class="sentence">{answer.summary.clone()}</p> }.into_any();
     let badges = block("chips", [verdict_badge(answer.verdict), estimate_badge(answer.estimate)]);
     let mut list = Vec::new();
-    list.extend(answer.request.as_ref().map(|asked| ("About".into(), request(asked))));
+    list.extend(answer.task.as_ref().zip(answer.app.as_ref()).map(|(task, app)| {
+        (
+            "Asked about".into(),
+            all([text(format!("{} {task} of ", answer.task_noun())), app_link(app)]),
+        )
+    }));
+    list.extend(
+        answer.request.as_ref().map(|asked| ("About".into(), request(asked, answer.task_noun()))),
+    );
     list.extend(answer.line.as_ref().map(|line| {
         let [position, of] = [line.position, line.of].map(integer);
         let ahead = when(line.tasks_ahead > 0, || {
@@ -52,6 +63,9 @@ fn verdict(answer: &Explanation) -> AnyView {
         ("Place in line".into(), all([text(format!("{position} of {of} in its queue")), ahead]))
     }));
     list.extend(answer.owner_message.as_ref().map(|said| (format!("{owner} says"), text(said))));
+    let autoscaler = answer.autoscaler_message.as_ref();
+    list.extend(autoscaler.map(|said| ("The autoscaler says".into(), text(said))));
+    list.extend(answer.notes.iter().map(|note| ("Note".into(), muted(note))));
     list.extend(answer.estimate.then(|| {
         let words = format!("{owner} decides. This is what Allot makes of its rules and figures.");
         ("An estimate".into(), muted(words))
@@ -65,8 +79,8 @@ fn verdict(answer: &Explanation) -> AnyView {
     .into_any()
 }
 
-fn request(request: &PendingRequest) -> AnyView {
-    let (tasks, selector) = (format::count(request.tasks, "task"), &request.selector);
+fn request(request: &PendingRequest, noun: &str) -> AnyView {
+    let (tasks, selector) = (format::count(request.tasks, noun), &request.selector);
     let tasks = if request.gang { format!("A gang with {tasks}") } else { tasks };
     all([
         text(format!("{tasks} of {} in ", brief_resources(&request.resources))),
@@ -75,7 +89,7 @@ fn request(request: &PendingRequest) -> AnyView {
     ])
 }
 
-fn placements(starts: &PlannedStarts) -> AnyView {
+fn placements(starts: &PlannedStarts, noun: &str) -> AnyView {
     let table_row = |NodeStarts { node, partition, tasks, borrowed, .. }: &NodeStarts| {
         let name = all([node_link(node), when(*borrowed, || badge("plain", "borrowed"))]);
         row("", name, vec![cell("", partition_link(partition)), figure(number(*tasks), None)])
@@ -83,7 +97,7 @@ fn placements(starts: &PlannedStarts) -> AnyView {
     when(starts.tasks > 0, || {
         let head = columns(&["Node", "Partition"], &["Tasks"]);
         let rows: Vec<_> = starts.nodes.iter().take(MAX_PLACEMENTS).map(table_row).collect();
-        let (tasks, of) = (integer(starts.tasks), format::count(starts.of, "task"));
+        let (tasks, of) = (integer(starts.tasks), format::count(starts.of, noun));
         let cut = truncation_note(rows.len(), starts.node_count);
         card(format!("{tasks} of {of} would start now"), cut, [table("Landings", head, rows)])
     })

@@ -36,6 +36,12 @@ pub fn suggestions_card(
     form: &Params,
 ) -> AnyView {
     let item = |suggestion: &Suggestion| {
+        // The form cannot hold all that a manifest does, so it could not try the same change.
+        if let Some(fragment) = &suggestion.manifest {
+            let message = suggestion.message.clone();
+            return view! { <li><p>{message}</p> <pre class="fragment">{fragment.clone()}</pre></li> }
+                .into_any();
+        }
         let button = if suggestion.changes.is_empty() {
             let is_new = subject == ExplanationSubject::NewWork;
             let words = if is_new { "Try it" } else { "Try as new work" };

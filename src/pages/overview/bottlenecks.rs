@@ -53,7 +53,7 @@ fn table_row(item: &Bottleneck, all_tasks: u64) -> AnyView {
     let examples = examples.map(|id| app_link(id));
     let title = all([
         styled_link("quiet strong", subject_url(item), text(&item.title)),
-        when(item.verdict == Verdict::Never, || verdict_badge(item.verdict)),
+        when(item.verdict != Verdict::Waits, || verdict_badge(item.verdict)),
         span("note list", all(examples.chain([others]))),
     ]);
     let share =
@@ -74,7 +74,8 @@ fn subject_url(item: &Bottleneck) -> String {
         (Some(queue), _) => links::queue(queue, partition, resource),
         (None, ReasonCode::NoMatchingNode) => "/labels".into(),
         (None, ReasonCode::EmptyPartition) => "/queues?view=matrix".into(),
-        (None, ReasonCode::NotModelled) => links::pending_apps(&QueuePath::root(), partition),
-        (None, _) => links::partition_params(partition).url("/nodes"),
+        (None, ReasonCode::NodesNotReady | ReasonCode::UntoleratedTaint) => "/nodes".into(),
+        (None, _) if partition.is_some() => links::partition_params(partition).url("/nodes"),
+        (None, _) => links::pending_apps(&QueuePath::root(), None),
     }
 }

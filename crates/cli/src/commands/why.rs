@@ -14,7 +14,7 @@ const MAX_EXAMPLES: usize = 3;
 
 #[derive(Args)]
 pub struct WhyCommand {
-    /// The application's id [default: all waiting work, by what holds it back]
+    /// The application's id, or the name of one of its pods or owners [default: all waiting work, by what holds it back]
     #[arg(conflicts_with_all = ["limit", "offset", "resources"])]
     app: Option<String>,
     #[command(flatten)]
@@ -80,9 +80,13 @@ fn bottlenecks(
         writeln!(out, "\n{:>width$}  HELD BACK BY", "TASKS")?;
     }
     for row in &report.items {
-        let never = if row.verdict == Verdict::Never { " (never starts)" } else { "" };
+        let verdict = match row.verdict {
+            Verdict::Never => " (never starts)",
+            Verdict::Unknown => " (may start)",
+            _ => "",
+        };
         let tasks = format!("{:>width$}  ", integer(row.tasks.into()));
-        paragraph(&tasks, &format!("{}{never}", row.title), out)?;
+        paragraph(&tasks, &format!("{}{verdict}", row.title), out)?;
         let resources = chosen.clone().unwrap_or_else(|| main_resources(&row.demand));
         let mut apps: Vec<_> = row.examples.iter().take(MAX_EXAMPLES).cloned().collect();
         let rest = row.apps.saturating_sub(apps.len() as u64);

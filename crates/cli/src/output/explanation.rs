@@ -21,13 +21,14 @@ pub fn write(
 ) -> io::Result<()> {
     paragraph("", &answer.summary, out)?;
     answer.reasons.first().map_or(Ok(()), |first| main_reason(first, &answer.summary, out))?;
+    answer.notes.iter().try_for_each(|note| paragraph("  ", note, out))?;
     request_details(answer, out)?;
     further_reasons(answer.reasons.get(1..).unwrap_or_default(), out)?;
     funnel(&answer.funnel, out)?;
-    placements(&answer.starts, out)?;
+    placements(&answer.starts, answer.task_noun(), out)?;
     if let Some(preemption) = &answer.preemption {
         let shown = preemption.victims.get(..MAX_ROWS).unwrap_or(&preemption.victims);
-        heading(&format!("It would preempt {}", count(preemption.tasks, "task")), out)?;
+        heading(&format!("It would preempt {}", count(preemption.tasks, answer.task_noun())), out)?;
         losses(shown, out)?;
         let rest = preemption.tasks.saturating_sub(shown.iter().map(|loss| loss.tasks).sum());
         more(rest, "more task", out)?;
@@ -37,6 +38,11 @@ pub fn write(
     }
     for (index, suggestion) in answer.suggestions.iter().enumerate() {
         item(index, &suggestion.message, out)?;
+        if let Some(fragment) = &suggestion.manifest {
+            let mut lines = fragment.lines().map(format::printable);
+            lines.try_for_each(|line| writeln!(out, "{ITEM_INDENT}  {line}"))?;
+            continue;
+        }
         let parts = command_for(suggestion);
         if !parts.is_empty() {
             command(ITEM_INDENT, &parts, out)?;
@@ -60,10 +66,12 @@ fn request_details(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> 
     let is_estimate = answer.estimate && answer.verdict != Verdict::None;
     let estimate = || format!("{owner} decides; this is what Allot makes of its rules");
     let rows = [
-        ("Asks for".to_owned(), request.map(asks)),
+        ("Part of".to_owned(), answer.task.as_ref().and(answer.app.clone())),
+        ("Asks for".into(), request.map(|request| asks(request, answer.task_noun()))),
         ("Queue".into(), request.map(queue_and_partitions)),
         ("In line".into(), answer.line.as_ref().filter(|line| line.of > 1).map(queue_position)),
         (format!("{owner} says"), answer.owner_message.clone()),
+        ("The autoscaler says".into(), answer.autoscaler_message.clone()),
         ("An estimate".into(), is_estimate.then(estimate)),
     ];
     let rows = Vec::from_iter(rows.into_iter().filter_map(|(title, text)| Some((title, text?))));
@@ -72,10 +80,13 @@ fn request_details(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> 
     rows.iter().try_for_each(|(title, text)| paragraph(&format!("{title:width$}  "), text, out))
 }
 
-fn asks(PendingRequest { tasks, gang, resources, selector, .. }: &PendingRequest) -> String {
-    let (each, several) = (format::resources(resources), count(*tasks, "task"));
+fn asks(
+    PendingRequest { tasks, gang, resources, selector, .. }: &PendingRequest,
+    noun: &str,
+) -> String {
+    let (each, several) = (format::resources(resources), count(*tasks, noun));
     let asks = match (tasks, gang) {
-        (1, _) => format!("1 task of {each}"),
+        (1, _) => format!("1 {noun} of {each}"),
         (_, true) => format!("a gang of {several}, each of {each}"),
         (_, false) => format!("{several}, each of {each}"),
     };
@@ -182,13 +193,13 @@ fn funnel(steps: &[FunnelStep], out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn placements(starts: &PlannedStarts, out: &mut dyn Write) -> io::Result<()> {
+fn placements(starts: &PlannedStarts, noun: &str, out: &mut dyn Write) -> io::Result<()> {
     // The summary names the node of a single task.
     if starts.tasks == 0 || starts.of == 1 {
         return Ok(());
     }
     let shown = starts.nodes.get(..MAX_ROWS).unwrap_or(&starts.nodes);
-    heading(&format!("Where {} would start now", count(starts.tasks, "task")), out)?;
+    heading(&format!("Where {} would start now", count(starts.tasks, noun)), out)?;
     Table::new(shown)
         .text("Node", |row| &row.node)
         .text("Partition", |row| row.partition.as_str())

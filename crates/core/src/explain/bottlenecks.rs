@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use allot_model::report::{Bottleneck, Bottlenecks};
 
 use super::funnel::funnel;
+use super::owner_wording::unlisted_nodes;
 use super::trial::StartGoal;
-use super::verdict::Evaluator;
+use super::verdict::{Evaluation, Evaluator};
 use crate::prelude::*;
 
 const MAX_EXAMPLES: usize = 5;
@@ -17,11 +18,27 @@ struct BottleneckTotals {
     tasks: u64,
     demand: Amounts,
     examples: Vec<String>,
+    /// The application that was counted last, since several of its groups may share a cause.
+    last: Option<AppId>,
+}
+
+impl BottleneckTotals {
+    fn add(&mut self, (id, app): (AppId, &App), tasks: u64, demand: &Amounts) {
+        self.tasks += tasks;
+        self.demand.add(demand);
+        if self.last.replace(id) != Some(id) {
+            self.apps += 1;
+            if self.examples.len() < MAX_EXAMPLES {
+                self.examples.push(app.meta.id.to_string());
+            }
+        }
+    }
 }
 
 /// Costs a round and an evaluation of each waiting application, so callers should cache it.
 pub fn bottlenecks(cluster: &Cluster, paging: Paging) -> Bottlenecks {
-    let before = cluster.for_trial();
+    let waiting = cluster.apps.pending.iter().filter_map(|id| cluster.apps.get(AppId(id)));
+    let before = cluster.trial_for(waiting.flat_map(App::waiting_constraints));
     let mut after = before.clone();
     after.run_round(None);
     let mut evaluator = Evaluator::new(&before);
@@ -29,15 +46,34 @@ pub fn bottlenecks(cluster: &Cluster, paging: Paging) -> Bottlenecks {
     let mut keys = BottleneckKeys::default();
     for id in after.apps.pending.iter().map(AppId) {
         let Some(app) = after.apps.get(id) else { continue };
-        let evaluation = evaluator.evaluate(&after, id, StartGoal::Rest);
-        let Some((group, cause)) = evaluation.cause else { continue };
-        let key = (keys.of(&after, app, group, cause), evaluation.verdict);
-        let totals = totals_by_key.entry(key).or_default();
-        totals.apps += 1;
-        totals.tasks += app.pending;
-        totals.demand.add(&app.wanted());
-        if totals.examples.len() < MAX_EXAMPLES {
-            totals.examples.push(app.meta.id.to_string());
+        // Each group of a workload has its own cause. Any that has none counts with the worst.
+        let mut each = match after.has_pods(app) && !app.meta.gang {
+            true => evaluator.evaluate_each(&after, app, StartGoal::All),
+            false => Vec::new(),
+        };
+        let worst = each.first().map(|&(_, worst)| worst);
+        let worst = worst.unwrap_or_else(|| evaluator.evaluate(&after, id, StartGoal::Rest));
+        each.sort_by_key(|&(group, _)| group);
+        for (group, waiting) in app.waiting() {
+            let own = each.binary_search_by_key(&group, |&(group, _)| group).ok();
+            let Evaluation { verdict, cause } = own.map_or(worst, |index| each[index].1);
+            let Some((blocked, cause)) = cause else { continue };
+            let key = match cause {
+                BlockReason::NoNodes if unlisted_nodes(&after, app).is_some() => {
+                    (keys.of(&after, app, blocked, BlockReason::NotModelled), Verdict::Unknown)
+                }
+                _ => (keys.of(&after, app, blocked, cause), verdict),
+            };
+            let (tasks, totals) = (waiting.pending.into(), totals_by_key.entry(key).or_default());
+            totals.add((id, app), tasks, &waiting.shape.demand.times(tasks));
+        }
+    }
+    for (id, app) in
+        after.apps.stalled.iter().map(AppId).filter_map(|id| Some((id, after.apps.get(id)?)))
+    {
+        for task in app.stalled() {
+            let key = (BottleneckKey(BlockReason::Held, task.cause.code), Verdict::Waits);
+            totals_by_key.entry(key).or_default().add((id, app), 1, &Amounts::ZERO);
         }
     }
     let mut totals_by_key: Vec<_> = totals_by_key.into_iter().collect();
@@ -56,7 +92,7 @@ pub(super) struct BottleneckKey(BlockReason, ReasonCode);
 
 /// Makes keys. Caches why each kind of task has no feasible node, since that takes a funnel.
 #[derive(Default)]
-pub(super) struct BottleneckKeys(HashMap<(Constraints, Vec<PartitionId>), ReasonCode>);
+pub(super) struct BottleneckKeys(HashMap<(Constraints, Amounts, Vec<PartitionId>), ReasonCode>);
 
 impl BottleneckKeys {
     pub fn of(
@@ -69,6 +105,13 @@ impl BottleneckKeys {
         let group = app.group(id);
         let home = |node| cluster.nodes.partition_of(node);
         let cause = match cause {
+            BlockReason::Held => {
+                let code = group.shape.hold.as_ref().map_or(cause.code(), |hold| hold.code);
+                return BottleneckKey(cause, code);
+            }
+            _ if cluster.orders_by_task_priority() && app.has_reservation_for(id) => {
+                return BottleneckKey(BlockReason::Reserving, ReasonCode::Nominated);
+            }
             BlockReason::Reserved { .. } => BlockReason::Reserved { by: AppId(0) },
             BlockReason::Affinity { partition, rule } => {
                 BlockReason::Affinity { partition, rule: rule.typical() }
@@ -79,7 +122,8 @@ impl BottleneckKeys {
                 partition.map_or(cause, |partition| BlockReason::NoRoom { partition })
             }
             BlockReason::NoNodes => {
-                let kind = (group.shape.constraints.clone(), group.partitions.to_vec());
+                let TaskShape { constraints, demand, .. } = &*group.shape;
+                let kind = (constraints.clone(), demand.clone(), group.partitions.to_vec());
                 let code = *self.0.entry(kind).or_insert_with(|| {
                     let funnel = funnel(cluster, app, id);
                     let last_step = funnel.dead_end().map(|index| funnel.steps[index].kind);
@@ -96,6 +140,9 @@ impl BottleneckKeys {
 impl BottleneckKey {
     pub fn title(self, cluster: &Cluster) -> String {
         let Self(cause, code) = self;
+        if let Some(title) = cause.admission_title(cluster) {
+            return title;
+        }
         let queue = cause.limiter().map_or("", |queue| cluster.tree.path(queue).as_str());
         let place = cluster.scope_phrase(cause.scope());
         let noun =
@@ -124,6 +171,23 @@ impl BottleneckKey {
             ReasonCode::TaskAntiAffinity => format!("Anti-affinity to other tasks {place}"),
             ReasonCode::Spread => format!("Tasks that must spread evenly {place}"),
             ReasonCode::Held => "Work that is held back".into(),
+            ReasonCode::Rejected => "Work that its queue would reject".into(),
+            ReasonCode::SchedulingGate => "Scheduling gates".into(),
+            ReasonCode::SchedulingGroup => "Scheduling groups that lack members".into(),
+            ReasonCode::OtherScheduler => "Pods for another scheduler".into(),
+            ReasonCode::Suspended => "Suspended workloads".into(),
+            ReasonCode::Deleted => "Pods that are being deleted".into(),
+            ReasonCode::ImagePull => "Images that cannot be pulled".into(),
+            ReasonCode::NotStarted => "Containers that cannot be started".into(),
+            ReasonCode::VolumeClaim => "Volume claims that are missing, unbound or in use".into(),
+            ReasonCode::VolumeNodes => "Volumes that no matching node can reach".into(),
+            ReasonCode::AttachLimit => "Limits on attached volumes".into(),
+            ReasonCode::RuntimeClass => "Runtime classes that no matching node has".into(),
+            ReasonCode::DeviceClaim => "Device claims that cannot be met".into(),
+            ReasonCode::QuotaTerm => "Quotas that refuse new pods".into(),
+            ReasonCode::LimitRange => "Pods that a LimitRange refuses".into(),
+            ReasonCode::AdmissionRefused => "Pods that the API server refuses".into(),
+            ReasonCode::Nominated => "Preempted pods that have yet to end".into(),
             _ => format!("No room {place}"),
         }
     }

@@ -6,11 +6,36 @@
 use allot_model::report::{Explanation, PendingRequest, Preemption, QueueRow};
 
 use super::funnel::Funnel;
+use super::nodes::NodeReason;
+use super::summary::lowered;
 use super::trial::StartGoal;
 use super::verdict::{Evaluation, Evaluator};
-use super::{forecast, limits, nodes, suggest};
+use super::{Question, forecast, limits, nodes, suggest};
 use crate::prelude::*;
 use crate::query;
+
+/// The most further groups of one workload that get a reason of their own.
+const MAX_OTHER_GROUPS: usize = 3;
+
+/// What one round makes of a trial copy.
+pub(super) struct Round {
+    pub after: Cluster,
+    /// How many tasks it started.
+    started: u64,
+}
+
+impl Round {
+    pub fn of(before: &Cluster) -> Self {
+        let mut after = before.clone();
+        let started = after.run_round(None).round.started;
+        Self { after, started }
+    }
+
+    /// For a question whose answer no round could change.
+    pub fn skipped(before: &Cluster) -> Self {
+        Self { after: before.clone(), started: 0 }
+    }
+}
 
 pub(super) struct Diagnosis<'a> {
     pub original: &'a Cluster,
@@ -22,7 +47,11 @@ pub(super) struct Diagnosis<'a> {
     pub group: GroupId,
     pub goal: StartGoal,
     pub evaluation: Evaluation,
+    /// Whether the application is only being tried.
+    pub is_new: bool,
     pub is_refused: bool,
+    /// The workload's other groups that wait, the worst first.
+    other_groups: Vec<(GroupId, Evaluation)>,
     /// How many tasks of other applications the round starts.
     others: u64,
     reservation: Option<Reason>,
@@ -32,6 +61,9 @@ pub(super) struct Diagnosis<'a> {
 /// The order in which reasons are listed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum ReasonOrder {
+    /// Admission refuses the task before any scheduler sees it.
+    NotCreated,
+    Held,
     Binding,
     Nodes,
     Limit,
@@ -39,6 +71,7 @@ enum ReasonOrder {
     Lesser,
     Reserving,
     Preempting,
+    OtherGroup,
     NotModelled,
     QueuePosition,
 }
@@ -48,19 +81,37 @@ impl<'a> Diagnosis<'a> {
     pub fn new(
         original: &'a Cluster,
         before: &'a Cluster,
-        id: AppId,
-        goal: StartGoal,
+        Round { after, started }: &Round,
+        Question { id, goal, is_new, task }: Question,
         is_refused: bool,
     ) -> Option<Self> {
-        let (first, mut after) = (before.next_group(id)?, before.clone());
-        let started = after.run_round(None).round.started;
-        let own = after.apps.get(id)?.next_task.wrapping_sub(before.apps.get(id)?.next_task);
-        let evaluation = Evaluator::new(before).evaluate(&after, id, goal);
-        let group = evaluation.cause.map_or(first, |(group, _)| group);
+        let (first, app, was) = (before.next_group(id)?, after.apps.get(id)?, before.apps.get(id)?);
+        let own = app.next_task.wrapping_sub(was.next_task);
+        let (mut evaluator, mut other_groups) = (Evaluator::new(before), Vec::new());
+        let evaluation = match task {
+            // A group's oldest tasks start first.
+            Some((group, place)) if app.group(group).pending + place < was.group(group).pending => {
+                Evaluation { verdict: Verdict::Starts, cause: None }
+            }
+            Some((group, _)) if app.group(group).pending > 0 => {
+                evaluator.evaluate_group(after, app, group, StartGoal::Next)
+            }
+            _ if before.has_pods(app) && !app.meta.gang && app.pending > 0 => {
+                other_groups = evaluator.evaluate_each(after, app, goal);
+                let worst = (!other_groups.is_empty()).then(|| other_groups.remove(0).1);
+                worst.unwrap_or_else(|| evaluator.evaluate(after, id, goal))
+            }
+            _ => evaluator.evaluate(after, id, goal),
+        };
+        let asked = task.map_or(first, |(group, _)| group);
+        let group = evaluation.cause.map_or(asked, |(group, _)| group);
         // Refused work never joins a round, so it is explained by the state before one.
-        let (mut after, others) =
-            if is_refused { (before.clone(), 0) } else { (after, started - u64::from(own)) };
+        let (mut after, others) = match is_refused {
+            true => (before.clone(), 0),
+            false => (after.clone(), started.saturating_sub(own.into())),
+        };
         let waits = evaluation.verdict == Verdict::Waits && !is_refused;
+        let waits = waits && evaluation.hold(app).is_none();
         let preemption = waits.then(|| forecast::preemption(&after, id, group)).flatten();
         let reservation = waits.then(|| forecast::reservation(&after, id, group)).flatten();
         after.take_own_reservation(id, group);
@@ -72,7 +123,9 @@ impl<'a> Diagnosis<'a> {
             group,
             goal,
             evaluation,
+            is_new,
             is_refused,
+            other_groups,
             others,
             reservation,
             preemption,
@@ -90,69 +143,87 @@ impl<'a> Diagnosis<'a> {
         answer.starts = forecast::starts(app, &self.after, self.id);
         answer.line =
             (!self.is_refused).then(|| forecast::queue_position(self.before, self.id, app));
+        let mut named = app.group(self.group).named.iter().flat_map(|named| named.iter());
+        if let Some(message) = named.find_map(|task| task.message.clone()) {
+            answer.owner_message = answer.estimate.then_some(message);
+        }
         if answer.verdict != Verdict::Starts {
             answer.reasons = self.reasons(answer);
         }
+        if answer.verdict == Verdict::Unknown && self.goal == StartGoal::All && app.pending > 1 {
+            self.add_certain_shortfall(answer);
+        }
         let is_barred = self.is_refused && self.before.current_refusal(self.id).is_some();
-        let is_held = matches!(self.evaluation.cause, Some((_, BlockReason::Held)));
-        if (answer.verdict != Verdict::Starts && !is_held) || is_barred {
+        let is_changeable = matches!(self.evaluation.verdict, Verdict::Waits | Verdict::Never)
+            && self.evaluation.hold(app).is_none()
+            && answer.reasons.first().is_none_or(|first| first.code != ReasonCode::Nominated);
+        if is_changeable || is_barred {
             answer.suggestions = suggest::suggestions(&self);
         }
         answer.preemption = self.preemption;
     }
 
+    /// Replaces `Unknown` if some tasks would wait even though all that Allot cannot check held.
+    fn add_certain_shortfall(&self, answer: &mut Explanation) {
+        let mut best = self.before.clone();
+        best.change_app(self.id, |app| {
+            for group in &mut app.groups {
+                Arc::make_mut(&mut group.shape).constraints.unmodelled.clear();
+            }
+        });
+        best.backlog.wake(self.id);
+        let Round { after, .. } = Round::of(&best);
+        let evaluation = Evaluator::new(&best).evaluate(&after, self.id, self.goal);
+        let Some((reason, app)) =
+            main_reason(&after, self.id, evaluation).zip(after.apps.get(self.id))
+        else {
+            return;
+        };
+        answer.verdict = evaluation.verdict;
+        answer.reasons.insert(0, reason);
+        let (most, all) = (answer.starts.of.saturating_sub(app.pending), answer.starts.of);
+        let (most, all) = (integer(most.into()), count(all, after.noun_for(app)));
+        answer.notes.push(format!("At most {most} of its {all} would start, and perhaps fewer."));
+    }
+
     fn reasons(&self, answer: &Explanation) -> Vec<Reason> {
         let Some(app) = self.after.apps.get(self.id) else { return Vec::new() };
-        let binding = self.evaluation.cause.map(|cause| cause.1);
-        let waits = answer.verdict == Verdict::Waits;
-        let limits = limits::check(&self.after, app, self.group);
-        let mut ranked = Vec::new();
-        for (cause, reason) in limits.reasons {
-            // Work that only waits can start somewhere, so a limit that it can never meet must be
-            // on another partition.
-            let is_elsewhere = waits && (reason.needed > reason.limit || cause.queue().is_none());
-            let rank = match Some(cause) == binding {
-                _ if is_elsewhere => ReasonOrder::Lesser,
-                true => ReasonOrder::Binding,
-                false => ReasonOrder::Limit,
-            };
-            ranked.push((rank, reason));
-        }
-        for reason in nodes::reasons(&self.after, app, self.group, &limits.open, self.evaluation) {
-            let is_elsewhere = waits && !nodes::is_temporary(reason.code);
-            let is_later = binding.is_some_and(BlockReason::is_limit)
-                && ranked.iter().any(|&(rank, _)| rank == ReasonOrder::Binding);
-            let rank =
-                if is_elsewhere || is_later { ReasonOrder::Lesser } else { ReasonOrder::Nodes };
-            ranked.push((rank, reason));
-        }
-        ranked.extend(self.reservation.clone().map(|reason| match reason.code {
-            ReasonCode::Reserving => (ReasonOrder::Reserving, reason),
-            _ => (ReasonOrder::Binding, reason),
-        }));
-        let is_unsure = binding == Some(BlockReason::NotModelled);
-        let unsure = if is_unsure { ReasonOrder::Binding } else { ReasonOrder::NotModelled };
-        ranked.extend(forecast::unmodelled(app).map(|reason| (unsure, reason)));
-        // Add the scheduler's own reason if none above covers it: several limits and partitions may
-        // block a gang together, and nothing above reports a hold or affinity within a gang.
-        let is_missing = |cause: &BlockReason| match cause {
-            BlockReason::Held | BlockReason::Affinity { .. } => {
-                ranked.iter().all(|(_, reason)| reason.code != cause.code())
-            }
-            _ => ranked.iter().all(|entry| entry.0 > ReasonOrder::Reserving),
-        };
-        if let Some(cause) = binding.filter(is_missing) {
-            let message = cause.describe(&self.after, app, self.group);
-            ranked.push((ReasonOrder::Binding, Reason::new(cause.code(), message)));
-        }
+        let reservation = self.reservation.clone();
+        let mut ranked = obstacles(&self.after, app, self.group, self.evaluation, reservation);
         if let Some(preemption) = &self.preemption {
             ranked.push((ReasonOrder::Preempting, forecast::preempting(preemption)));
         }
-        let position = if waits { answer.line.as_ref() } else { None };
+        let position = answer.line.as_ref().filter(|_| answer.verdict == Verdict::Waits);
         let behind = position.and_then(|position| forecast::behind(position, app, self.others));
         ranked.extend(behind.map(|reason| (ReasonOrder::QueuePosition, reason)));
+        let others = self.other_groups(app).into_iter();
+        ranked.extend(others.map(|reason| (ReasonOrder::OtherGroup, reason)));
         ranked.sort_by_key(|&(rank, _)| rank);
         ranked.into_iter().map(|(_, reason)| reason).collect()
+    }
+
+    /// The main reason of each further kind of cause among the workload's other groups.
+    fn other_groups(&self, app: &App) -> Vec<Reason> {
+        let kind = |evaluation: &Evaluation| {
+            let code = evaluation.hold(app).or(evaluation.cause.map(|(_, cause)| cause.code()));
+            (evaluation.verdict, code)
+        };
+        let mut seen = BTreeSet::from([kind(&self.evaluation)]);
+        let new = self.other_groups.iter().filter(|(_, evaluation)| seen.insert(kind(evaluation)));
+        let reasons = new.take(MAX_OTHER_GROUPS).filter_map(|&(group, evaluation)| {
+            let reason = main_reason(&self.after, self.id, evaluation)?;
+            let alike =
+                self.other_groups.iter().filter(|(_, other)| kind(other) == kind(&evaluation));
+            let tasks = alike.map(|&(other, _)| u64::from(app.group(other).pending)).sum();
+            let tasks = count(tasks, &format!("other {}", self.after.noun_for(app)));
+            let name = match app.group(group).named.as_deref() {
+                Some([first, ..]) => first.name.clone(),
+                _ => app.group(group).name(group),
+            };
+            let message = format!("For {tasks} ({}): {}", excerpt(&name), lowered(&reason.message));
+            Some(Reason { message, ..reason })
+        });
+        reasons.collect()
     }
 
     fn queue_row(&self, app: &App, partition: Option<PartitionId>) -> Option<QueueRow> {
@@ -161,6 +232,79 @@ impl<'a> Diagnosis<'a> {
         let mut clusters = [self.original, self.before].into_iter();
         clusters.find_map(|cluster| query::queue_row(cluster, &app.meta.path, name.as_ref()).ok())
     }
+}
+
+/// The reason that [`why`](super::why) would put first. `after` has had its round.
+pub(super) fn main_reason(after: &Cluster, id: AppId, evaluation: Evaluation) -> Option<Reason> {
+    let ((group, _), app) = evaluation.cause.zip(after.apps.get(id))?;
+    let waits = evaluation.verdict == Verdict::Waits && evaluation.hold(app).is_none();
+    let reservation = waits.then(|| forecast::reservation(after, id, group)).flatten();
+    let ranked = obstacles(after, app, group, evaluation, reservation).into_iter();
+    ranked.min_by_key(|&(rank, _)| rank).map(|(_, reason)| reason)
+}
+
+/// All that is in the way of one group, each with its rank.
+fn obstacles(
+    cluster: &Cluster,
+    app: &App,
+    group: GroupId,
+    evaluation: Evaluation,
+    reservation: Option<Reason>,
+) -> Vec<(ReasonOrder, Reason)> {
+    let (binding, shape) = (evaluation.cause.map(|cause| cause.1), &app.group(group).shape);
+    let waits = evaluation.verdict != Verdict::Never;
+    let mut ranked = Vec::new();
+    if let Some(hold) = &shape.hold {
+        ranked.push((ReasonOrder::Held, Reason::new(hold.code, hold.message.clone())));
+    }
+    let limits = limits::check(cluster, app, group);
+    let refusal = cluster.creation_refusal(app, group).map(|refusal| refusal.cause);
+    let refusal = refusal.filter(|_| {
+        waits || binding.is_none_or(|cause| !cause.is_limit() && cause != BlockReason::Held)
+    });
+    for (cause, reason) in limits.reasons {
+        // Work that only waits can start somewhere, so a limit that it can never meet must be
+        // on another partition.
+        let is_elsewhere = waits && (reason.needed > reason.limit || cause.queue().is_none());
+        let rank = match Some(cause) == binding {
+            _ if Some(cause) == refusal => ReasonOrder::NotCreated,
+            true if !waits && shape.uncreated => ReasonOrder::NotCreated,
+            _ if is_elsewhere => ReasonOrder::Lesser,
+            true => ReasonOrder::Binding,
+            false => ReasonOrder::Limit,
+        };
+        ranked.push((rank, reason));
+    }
+    let is_later = binding.is_some_and(BlockReason::is_limit)
+        && ranked.iter().any(|&(rank, _)| rank <= ReasonOrder::Binding);
+    for NodeReason { reason, is_temporary } in
+        nodes::reasons(cluster, app, group, &limits.open, evaluation)
+    {
+        let is_elsewhere = waits && !is_temporary;
+        let rank = if is_elsewhere || is_later { ReasonOrder::Lesser } else { ReasonOrder::Nodes };
+        ranked.push((rank, reason));
+    }
+    ranked.extend(reservation.map(|reason| match reason.code {
+        ReasonCode::Nominated => (ReasonOrder::Held, reason),
+        ReasonCode::Reserving => (ReasonOrder::Reserving, reason),
+        _ => (ReasonOrder::Binding, reason),
+    }));
+    let is_unsure = binding == Some(BlockReason::NotModelled);
+    let unsure = if is_unsure { ReasonOrder::Binding } else { ReasonOrder::NotModelled };
+    ranked.extend(forecast::unmodelled(app).map(|reason| (unsure, reason)));
+    // Add the scheduler's own reason if none above covers it: several limits and partitions may
+    // block a gang together, and nothing above reports affinity among a gang's members.
+    let is_missing = |cause: &BlockReason| match cause {
+        BlockReason::Affinity { .. } if app.meta.gang => {
+            ranked.iter().all(|(_, reason)| reason.code != cause.code())
+        }
+        _ => ranked.iter().all(|entry| entry.0 > ReasonOrder::Reserving),
+    };
+    if let Some(cause) = binding.filter(is_missing) {
+        let message = cause.describe(cluster, app, group);
+        ranked.push((ReasonOrder::Binding, Reason::new(cause.code(), message)));
+    }
+    ranked
 }
 
 /// Whether `reason` only says again what `refusal` does.

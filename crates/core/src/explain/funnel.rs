@@ -1,17 +1,29 @@
 //! The funnel: how many nodes are left after each predicate, down to those with room for a task.
 //!
 //! Each step is a filter of the nodes query, and counts what that filter lists. So a step's link
-//! always shows the nodes that it counted. Only the last steps, on pod affinity, have no filter.
+//! always shows the nodes that it counted.
 
-use allot_model::Params;
+use std::cmp::Reverse;
+
+use allot_model::affinity::InterTaskRules;
+use allot_model::predicates::{NodePredicates, RulePredicates, spell};
 use allot_model::query::NodeFilter;
 use allot_model::report::{FunnelStep, StepKind};
-use allot_model::selector::{Operator, Requirement};
+use allot_model::spec::{NodeRequirement, RequirementOrigin};
+use allot_model::{Params, Toleration};
 
+use super::selector_hints::mismatch_note;
 use crate::prelude::*;
 
 /// The most names that one label or note lists.
 const MAX_NAMED: usize = 3;
+/// A step whose conditions make a longer query than this lists its nodes by number instead.
+const MAX_QUERY_BYTES: usize = 1500;
+/// The prefixes of the resources that count a node's volumes, each of which is a step of its own.
+const VOLUME_RESOURCES: [(&str, StepKind); 2] = [
+    ("attachable-volumes-csi-", StepKind::AttachLimit),
+    ("local-volumes-", StepKind::LocalVolumes),
+];
 
 pub(super) struct Funnel<'a> {
     cluster: &'a Cluster,
@@ -19,6 +31,9 @@ pub(super) struct Funnel<'a> {
     pub steps: Vec<FunnelStep>,
     /// The nodes that are left after each step.
     pub sets: Vec<RoaringBitmap>,
+    pub exclusions: Exclusions,
+    /// What the owner's users call a task.
+    pub noun: &'static str,
 }
 
 /// The funnel of a group on its own partitions and those from which it may borrow.
@@ -31,31 +46,47 @@ impl<'a> Funnel<'a> {
     /// `trial`.
     pub fn shown_on(cluster: &'a Cluster, trial: &Cluster, app: &App, group: GroupId) -> Self {
         let TaskGroup { shape, partitions, .. } = app.group(group);
-        let demand = trial.catalog.sparse(&shape.demand);
         let lenders = trial.lenders(app.meta.queue, shape);
-        Self::new(cluster, (shape, demand), partitions, &lenders)
+        Self::new((cluster, trial), (app, shape), partitions, &lenders)
     }
 
     pub fn new(
-        cluster: &'a Cluster,
-        (shape, demand): (&TaskShape, Resources),
+        (cluster, trial): (&'a Cluster, &Cluster),
+        (app, shape): (&App, &TaskShape),
         own: &[PartitionId],
         lenders: &[PartitionId],
     ) -> Self {
-        let mut funnel =
-            Self { cluster, filter: NodeFilter::default(), steps: Vec::new(), sets: Vec::new() };
+        let mut funnel = Self {
+            cluster,
+            filter: NodeFilter::default(),
+            steps: Vec::new(),
+            sets: Vec::new(),
+            exclusions: cluster.affinity.exclusions(&cluster.nodes, shape),
+            noun: trial.noun_for(app),
+        };
         funnel.step(StepKind::All, "All nodes".into(), |_| {});
+        // A misspelt value of the label that makes partitions implies none, and is the true cause.
+        let is_selector_first =
+            own.is_empty() && trial.partitions.implied_by(&shape.constraints).is_empty();
+        if is_selector_first {
+            funnel.selectors(&shape.constraints);
+        }
         funnel.partitions(own, lenders);
-        funnel.constraints(&shape.constraints);
-        let size = format::resources(&demand);
-        funnel.step(StepKind::LargeEnough, format!("Large enough for {size}"), |filter| {
-            filter.predicates.size = demand.clone()
-        });
-        funnel.step(StepKind::Room, "With room for it now".into(), |filter| {
-            (filter.predicates.size, filter.predicates.room) = (Default::default(), demand);
-        });
-        funnel.affinity(shape);
+        if !is_selector_first {
+            funnel.selectors(&shape.constraints);
+        }
+        funnel.one_per_node();
+        funnel.ready(trial);
+        funnel.tolerated(&shape.constraints.tolerations);
+        funnel.resources(trial.catalog.sparse(&shape.demand), &shape.constraints.required);
+        shape.affinity.iter().for_each(|own| funnel.task_rules(own));
         funnel
+    }
+
+    /// The nodes that are left before the first step of `kind`.
+    pub fn before(&self, kind: StepKind) -> &RoaringBitmap {
+        let index = self.steps.iter().position(|step| step.kind == kind);
+        &self.sets[index.unwrap_or(0).saturating_sub(1)]
     }
 
     /// The nodes that are left after the last step of `kind`.
@@ -86,7 +117,7 @@ impl<'a> Funnel<'a> {
         });
     }
 
-    fn constraints(&mut self, constraints: &Constraints) {
+    fn selectors(&mut self, constraints: &Constraints) {
         for term in constraints.selector.requirements() {
             self.step(StepKind::Selector, format!("Matching {term}"), |filter| {
                 filter.selector = std::mem::take(&mut filter.selector).and([term.clone()]);
@@ -95,7 +126,7 @@ impl<'a> Funnel<'a> {
             self.note(note);
         }
         if !constraints.any_of.is_empty() {
-            let terms = constraints.any_of.iter().map(allot_model::predicates::spell);
+            let terms = constraints.any_of.iter().map(spell);
             self.step(StepKind::Affinity, format!("Matching {}", listed(terms, "or")), |filter| {
                 if filter.predicates.any_of.is_empty() {
                     filter.predicates.any_of = constraints.any_of.clone();
@@ -108,31 +139,111 @@ impl<'a> Funnel<'a> {
             let note = self.is_dead_end().then(note).flatten();
             self.note(note);
         }
-        let matching = self.sets.last().cloned().unwrap_or_default();
-        self.step(StepKind::Ready, "Ready".into(), |filter| filter.state = Some(NodeState::Ready));
-        let states = [NodeState::Cordoned, NodeState::Down].into_iter().filter_map(|state| {
-            let nodes = self.cluster.nodes.by_state.get(&state)?.intersection_len(&matching);
-            (nodes > 0).then(|| format!("{} {}", format::integer(nodes.into()), state.as_str()))
-        });
-        let states: Vec<_> = states.collect();
-        self.note((!states.is_empty()).then(|| states.join(", ")));
-        self.step(StepKind::Tolerated, "With no taint that keeps it off".into(), |filter| {
-            filter.predicates.tolerations = Some(constraints.tolerations.clone());
-        });
-        let ready = self.after(StepKind::Ready);
-        let taints = self.cluster.nodes.by_taint.iter();
-        let taints = taints.filter(|(taint, nodes)| {
-            taint.repels(&constraints.tolerations) && !nodes.is_disjoint(ready)
-        });
-        let taints = listed(taints.map(|(taint, _)| taint), "and");
-        self.note((!taints.is_empty()).then(|| format!("tainted {taints}")));
     }
 
-    fn affinity(&mut self, shape: &TaskShape) {
-        for (rule, excluded) in self.cluster.affinity.exclusions(&self.cluster.nodes, shape).0 {
-            let left = self.sets.last().map(|nodes| nodes - excluded).unwrap_or_default();
-            self.add(rule.step(), format!("Each {}", rule.requirement(shape)), left);
+    fn one_per_node(&mut self) {
+        if let Some((AffinityRule::OnePerNode, taken)) = self.exclusions.0.first()
+            && !taken.is_empty()
+        {
+            let label = format!("Without one of its {}s yet", self.noun);
+            self.listed_step(StepKind::OnePerNode, label, self.left() - taken);
         }
+    }
+
+    fn ready(&mut self, trial: &Cluster) {
+        let matching = self.left().clone();
+        // The trial has made ready the cordoned nodes whose cordon the task tolerates.
+        let mut ready = matching.clone();
+        trial.nodes.by_state.narrow(&mut ready, &NodeState::Ready);
+        let by_state = &self.cluster.nodes.by_state;
+        if by_state.get(&NodeState::Cordoned).is_some_and(|nodes| !nodes.is_disjoint(&ready)) {
+            self.listed_step(
+                StepKind::Ready,
+                "Ready, or cordoned, which it tolerates".into(),
+                ready,
+            );
+        } else {
+            self.step(StepKind::Ready, "Ready".into(), |filter| {
+                filter.state = Some(NodeState::Ready)
+            });
+        }
+        self.note(states_of(self.cluster, &(matching - self.left())));
+    }
+
+    fn tolerated(&mut self, tolerations: &[Toleration]) {
+        let taints = taints_of(self.cluster, self.left(), tolerations);
+        self.step(StepKind::Tolerated, "With no taint that keeps it off".into(), |filter| {
+            filter.predicates.tolerations = Some(tolerations.to_vec());
+        });
+        self.note(taints.map(|taints| format!("tainted {taints}")));
+    }
+
+    /// The requirements follow the size, so that one of them leaves no node only if some node
+    /// suits the task in every other way.
+    fn resources(&mut self, mut demand: Resources, required: &[NodeRequirement]) {
+        let volumes = demand.iter().filter(|(name, _)| volume_resource(name).is_some());
+        let volumes: Vec<_> = volumes.map(|(name, amount)| (name.clone(), amount)).collect();
+        volumes.iter().for_each(|(name, _)| demand.remove(name));
+        let size = format::resources(&demand);
+        self.step(StepKind::LargeEnough, format!("Large enough for {size}"), |filter| {
+            filter.predicates.size = demand.clone()
+        });
+        required.iter().for_each(|requirement| self.requirement(requirement));
+        let with_room = |funnel: &Self, room: &Resources| {
+            let predicates = NodePredicates { room: room.clone(), ..NodePredicates::default() };
+            funnel.cluster.apply_predicates(funnel.left().clone(), &predicates).unwrap_or_default()
+        };
+        let left = with_room(self, &demand);
+        self.rule_step(StepKind::Room, "With room for it now".into(), left, |predicates| {
+            (predicates.size, predicates.room) = (Resources::default(), demand);
+        });
+        for (name, amount) in volumes {
+            let Some((kind, subject)) = volume_resource(&name) else { continue };
+            let label = match (kind, count(amount as u64, "volume")) {
+                (StepKind::AttachLimit, some) => format!("Able to attach {some} more of {subject}"),
+                (_, some) => format!("With {some} of the local class {subject} unbound"),
+            };
+            let left = with_room(self, &Resources::from_iter([(name.clone(), amount)]));
+            self.rule_step(kind, label, left, |predicates| predicates.room.set(name, amount));
+        }
+    }
+
+    fn requirement(&mut self, NodeRequirement { origin, name, any_of }: &NodeRequirement) {
+        let name = excerpt(name);
+        let (kind, label) = match origin {
+            RequirementOrigin::BoundVolume => {
+                (StepKind::Volume, format!("Within reach of the volume of claim {name}"))
+            }
+            RequirementOrigin::UnboundClaim => {
+                (StepKind::Volume, format!("Where claim {name} can get a volume"))
+            }
+            RequirementOrigin::RuntimeClass => {
+                (StepKind::RuntimeClass, format!("With runtime class {name}"))
+            }
+            RequirementOrigin::DeviceClaim => {
+                (StepKind::DeviceClaim, format!("With the devices of claim {name}"))
+            }
+        };
+        let left = self.left() & self.cluster.nodes.matching_any(any_of);
+        self.rule_step(kind, label, left, |predicates| predicates.required.push(any_of.clone()));
+    }
+
+    fn task_rules(&mut self, own: &InterTaskRules) {
+        let exclusions = std::mem::take(&mut self.exclusions);
+        for (rule, excluded) in &exclusions.0 {
+            let label = match rule {
+                AffinityRule::OnePerNode => continue,
+                AffinityRule::Ports => format!("With {} free", rule.title(own, self.noun)),
+                _ => format!("Satisfying {}", rule.title(own, self.noun)),
+            };
+            let left = self.left() - excluded;
+            self.rule_step(rule.step(), label, left, |all| add_rule(&mut all.rules, *rule, own));
+        }
+        self.exclusions = exclusions;
+    }
+
+    fn left(&self) -> &RoaringBitmap {
+        self.sets.last().unwrap_or(self.cluster.nodes.all())
     }
 
     fn step(&mut self, kind: StepKind, label: String, narrow: impl FnOnce(&mut NodeFilter)) {
@@ -140,16 +251,43 @@ impl<'a> Funnel<'a> {
         self.add(kind, label, self.cluster.select(&self.filter).unwrap_or_default());
     }
 
+    /// A step that leaves `nodes`, by the condition that `narrow` adds. If a URL cannot carry that
+    /// condition, or is too long with it, the step lists its nodes by number.
+    fn rule_step(
+        &mut self,
+        kind: StepKind,
+        label: String,
+        nodes: RoaringBitmap,
+        narrow: impl FnOnce(&mut NodePredicates),
+    ) {
+        narrow(&mut self.filter.predicates);
+        let NodePredicates { required, rules, among, .. } = &self.filter.predicates;
+        let (required, rules) = (required.clone(), rules.clone());
+        let own = NodePredicates { required, rules, ..NodePredicates::default() };
+        let params = own.add_to(Params::default());
+        let is_spelled = !own.has_task_rules()
+            || (among.is_none()
+                && params.to_string().len() <= MAX_QUERY_BYTES
+                && NodePredicates::from_params(&params).is_ok_and(|read| read == own));
+        if is_spelled { self.add(kind, label, nodes) } else { self.listed_step(kind, label, nodes) }
+    }
+
+    fn listed_step(&mut self, kind: StepKind, label: String, nodes: RoaringBitmap) {
+        let predicates = &mut self.filter.predicates;
+        (predicates.required, predicates.rules) = Default::default();
+        predicates.among = Some(self.cluster.subset_of(&nodes));
+        self.add(kind, label, nodes);
+    }
+
     fn add(&mut self, kind: StepKind, label: String, nodes: RoaringBitmap) {
-        let left = nodes.len();
-        let before = self.sets.last().map_or(nodes.len(), RoaringBitmap::len);
+        let (left, before) = (nodes.len(), self.left().len());
         let NodeFilter { selector, partition, state, predicates, .. } = &self.filter;
         let params = Params::default()
             .plus("selector", selector)
             .plus("partition", partition.as_ref().map_or("", |name| name.as_str()))
             .plus("state", state.map_or("", NodeState::as_str));
         let query = predicates.add_to(params).to_string().trim_start_matches('?').into();
-        let removed = before - left;
+        let removed = before.saturating_sub(left);
         self.steps.push(FunnelStep { kind, label, removed, left, nodes: query, note: None });
         self.sets.push(nodes);
     }
@@ -163,44 +301,50 @@ impl<'a> Funnel<'a> {
     }
 }
 
-/// A note on a term that leaves no node: where its matches are, or what was probably meant.
-fn mismatch_note(cluster: &Cluster, term: &Requirement) -> Option<String> {
-    let nodes = cluster.nodes_matching(term);
-    if !nodes.is_empty() {
-        let homes =
-            cluster.nodes.by_partition.iter().filter(|(_, members)| !members.is_disjoint(&nodes));
-        let homes = listed(homes.map(|(&id, _)| &cluster.partitions.get(id).name), "and");
-        return Some(format!("on its own that matches {}, in {homes}", count(nodes.len(), "node")));
+fn add_rule(rules: &mut RulePredicates, rule: AffinityRule, own: &InterTaskRules) {
+    match rule {
+        AffinityRule::OnePerNode => return,
+        AffinityRule::Ports => return rules.ports.clone_from(&own.ports),
+        AffinityRule::AntiAffinity(index) => {
+            return rules.anti_affinity.extend(own.anti_affinity.get(index as usize).cloned());
+        }
+        AffinityRule::ExistingAntiAffinity => {}
+        AffinityRule::Affinity => rules.affinity.clone_from(&own.affinity),
+        AffinityRule::Spread(index) => {
+            rules.spread.extend(own.spread.get(index as usize).cloned());
+            let further = own.spread.iter().skip(index as usize + 1);
+            rules.spread_keys = further.map(|spread| spread.of.domain.clone()).collect();
+        }
     }
-    if let Some(corrected_term) = corrected_term(cluster, term) {
-        return Some(format!("did you mean {corrected_term}?"));
-    }
-    let Some(index) = cluster.nodes.labels.key(&term.key) else {
-        return Some(format!("no node has the label {}", term.key));
-    };
-    let values = listed(index.values.iter().map(|(value, _)| excerpt(&value.0)), "and");
-    Some(format!("{} has the values {values}", term.key))
+    rules.labels = Some(own.labels.clone());
 }
 
-/// `term` with a misspelt key or values replaced by the nearest that some node has.
-pub(super) fn corrected_term(cluster: &Cluster, term: &Requirement) -> Option<Requirement> {
-    let labels = &cluster.nodes.labels;
-    let names = || labels.keys().map(|(key, _)| key.as_str());
-    // People leave out a key's prefix at least as often as they misspell it.
-    let stem = |key: &'_ str| key.rsplit('/').next().unwrap_or_default().to_lowercase();
-    let key = nearest(term.key.as_str(), names())
-        .or_else(|| names().find(|key| stem(key) == stem(term.key.as_str())))?;
-    let (key, index) = labels.keys().find(|(known, _)| known.as_str() == key)?;
-    let test = match &term.test {
-        Operator::In(values) => {
-            let known = || index.values.iter().map(|(value, _)| &*value.0);
-            let near: Vec<_> =
-                values.iter().filter_map(|value| nearest(value, known())).map(Into::into).collect();
-            if near.is_empty() { term.test.clone() } else { Operator::In(near) }
-        }
-        test => test.clone(),
-    };
-    Some(Requirement { key: key.clone(), test }).filter(|corrected_term| corrected_term != term)
+/// For a resource that counts a node's volumes: its kind of step, and its driver or class.
+pub(super) fn volume_resource(name: &ResourceName) -> Option<(StepKind, &str)> {
+    let mut all = VOLUME_RESOURCES.into_iter();
+    all.find_map(|(prefix, kind)| Some((kind, name.as_str().strip_prefix(prefix)?)))
+}
+
+/// `2 cordoned, 1 down`; `None` if all of `nodes` are ready.
+pub(super) fn states_of(cluster: &Cluster, nodes: &RoaringBitmap) -> Option<String> {
+    let states = [NodeState::Cordoned, NodeState::Down].into_iter().filter_map(|state| {
+        let nodes = cluster.nodes.by_state.get(&state)?.intersection_len(nodes);
+        (nodes > 0).then(|| format!("{} {}", integer(nodes.into()), state.as_str()))
+    });
+    Some(Vec::from_iter(states).join(", ")).filter(|states| !states.is_empty())
+}
+
+/// The taints of `nodes` that are not tolerated, the commonest first.
+pub(super) fn taints_of(
+    cluster: &Cluster,
+    nodes: &RoaringBitmap,
+    tolerations: &[Toleration],
+) -> Option<String> {
+    let taints = cluster.nodes.by_taint.iter().filter(|(taint, _)| taint.repels(tolerations));
+    let taints = taints.map(|(taint, tainted)| (taint, tainted.intersection_len(nodes)));
+    let mut taints: Vec<_> = taints.filter(|&(_, nodes)| nodes > 0).collect();
+    taints.sort_by_key(|&(_, nodes)| Reverse(nodes));
+    (!taints.is_empty()).then(|| listed(taints.iter().map(|(taint, _)| taint), "and"))
 }
 
 /// `a`, `a or b`, `a, b or c`, `a, b, c or 4 more`.

@@ -4,14 +4,19 @@
 //! reason from the checks with which the scheduler decides. The cluster itself is never changed.
 
 mod bottlenecks;
+mod cordons;
 mod diagnosis;
 mod estimate;
 mod forecast;
 mod funnel;
 mod holders;
+mod lasting;
 mod limits;
+mod new_work;
 mod nodes;
 mod owner_wording;
+mod placed_tasks;
+mod selector_hints;
 pub(crate) mod simulation;
 mod suggest;
 mod summary;
@@ -23,7 +28,8 @@ use allot_model::report::Explanation;
 use allot_model::selector::Requirement;
 
 pub use self::bottlenecks::bottlenecks;
-use self::diagnosis::Diagnosis;
+use self::diagnosis::{Diagnosis, Round};
+pub use self::new_work::{MAX_GROUPS, MAX_TASKS, fit, fit_together};
 use self::trial::StartGoal;
 pub use self::what_if::{compare, what_if};
 use crate::prelude::*;
@@ -37,66 +43,117 @@ impl Cluster {
     fn nodes_matching(&self, term: &Requirement) -> RoaringBitmap {
         self.nodes.matching(&Selector::default().and([term.clone()]))
     }
+
+    /// Whether the tasks of `app` are pods, which their owner changes by editing a manifest.
+    fn has_pods(&self, app: &App) -> bool {
+        app.meta.workload.is_some() || self.tree.owner.semantics.terminology.has_pods
+    }
+
+    fn noun_for(&self, app: &App) -> &'static str {
+        if self.has_pods(app) { "pod" } else { "task" }
+    }
+
+    /// What must start for `why` to say that `app` starts: all of a workload, else its next task.
+    fn goal_for(&self, app: &App) -> StartGoal {
+        if self.has_pods(app) { StartGoal::All } else { StartGoal::Next }
+    }
 }
 
-/// The most tasks that [`fit`] tries at once.
-pub const MAX_TASKS: u64 = 10_000;
-/// The most task groups that [`fit`] tries at once.
-pub const MAX_GROUPS: usize = 100;
+/// What an explanation is about.
+#[derive(Clone, Copy)]
+struct Question {
+    id: AppId,
+    goal: StartGoal,
+    /// Whether the application is only being tried.
+    is_new: bool,
+    /// One waiting task: its group, and its place among that group's waiting tasks, from 0.
+    task: Option<(GroupId, u32)>,
+}
 
-/// Why an application's next waiting task or gang waits, if it does.
+/// Why an application's waiting work waits, if it does. `name` may also be that of one of its owners,
+/// or of one task, which the answer is then about.
 pub fn why(cluster: &Cluster, name: &str) -> Result<Explanation, QueryError> {
-    let ((id, _), mut trial) = (cluster.find_app(name)?, cluster.for_trial());
+    let FoundApp { id, app, task } = cluster.find_named(name)?;
+    let noun = cluster.noun_for(app);
+    let mut answer = match task {
+        Some(FoundTask::Running { task, stalled }) => {
+            placed_tasks::explain(cluster, app, task, stalled)
+        }
+        Some(FoundTask::Waiting { group, task }) => {
+            let mut named = app.group(group).named.iter().flat_map(|named| named.iter());
+            let place = named.position(|other| other.name == task.name).unwrap_or(0) as u32;
+            let answer = why_waiting(cluster, (id, app), Some((group, place)));
+            Explanation { owner_message: task.message.clone(), ..answer }
+        }
+        None => {
+            let mut answer = why_waiting(cluster, (id, app), None);
+            placed_tasks::add_stalled(&mut answer, app.stalled(), noun);
+            let last = name.rsplit('/').next().unwrap_or(name);
+            if name != &*app.meta.id && app.aliases().any(|alias| alias == last) {
+                let (name, id) = (excerpt(last), excerpt(&app.meta.id));
+                answer.notes.push(format!(
+                    "{name} is not a {noun} that runs or waits: it has ended, or it owns {noun}s. This answer is about all of {id}."
+                ));
+            }
+            answer
+        }
+    };
+    answer.app = Some(app.meta.id.to_string());
+    answer.task = task.map(|task| task.name().into());
+    Ok(answer)
+}
+
+fn why_waiting(
+    cluster: &Cluster,
+    (id, app): (AppId, &App),
+    task: Option<(GroupId, u32)>,
+) -> Explanation {
+    let mut trial = cluster.trial_for(app.waiting_constraints());
     // A rejected application would have to be submitted again, so it goes to the back of the queue.
     let id = trial.renumber_rejected(id).unwrap_or(id);
-    Ok(explain(cluster, trial, id, StartGoal::Next))
+    let refusal = trial.requeue_rejected(id);
+    let question = Question { id, goal: cluster.goal_for(app), is_new: false, task };
+    let round =
+        if trial.next_group(id).is_some() { Round::of(&trial) } else { Round::skipped(&trial) };
+    explain(cluster, &trial, &round, question, refusal)
 }
 
-/// What would happen to `spec` if it were submitted now. Its id is ignored.
-pub fn fit(cluster: &Cluster, spec: AppSpec) -> Result<Explanation, QueryError> {
-    let tasks: u64 = spec.groups.iter().map(|group| u64::from(group.pending)).sum();
-    if !(1..=MAX_TASKS).contains(&tasks) || spec.groups.len() > MAX_GROUPS {
-        let most = integer(MAX_TASKS.into());
-        let cause =
-            format!("from 1 to {most} tasks, of up to {MAX_GROUPS} kinds, can be tried at once");
-        return Err(QueryError::bad("count", cause));
-    }
-    if spec.groups.iter().any(|group| !group.running.is_empty()) {
-        return Err(QueryError::bad("tasks", "a task that already runs cannot be tried"));
-    }
-    let mut trial = cluster.for_trial();
-    let mut names = (0..).map(|primes| format!("(new){}", "'".repeat(primes)));
-    let id = names.find(|name| trial.apps.id(name).is_none()).unwrap_or_default();
-    let spec = AppSpec { id, observed: None, message: None, lease: None, ..spec };
-    let spec = trial.as_submitted(spec);
-    let (id, queue) =
-        trial.register(&spec).map_err(|fault| match (&fault, cluster.find_queue(&spec.queue)) {
-            (SubmitError::UnknownQueue { .. }, Err(unknown)) => unknown,
-            _ => QueryError::bad("queue", format!("the work {fault}")),
-        })?;
-    trial.insert_app((id, queue), spec);
-    Ok(explain(cluster, trial, id, StartGoal::All))
+fn blank_answer(cluster: &Cluster) -> Explanation {
+    let (owner, estimate) = (cluster.tree.owner.name, !cluster.tree.owner.semantics.is_native);
+    Explanation { owner, estimate, ..Explanation::default() }
 }
 
-/// `original` is the cluster that the user sees, and `trial` a copy of it that has the application.
-fn explain(original: &Cluster, mut trial: Cluster, id: AppId, goal: StartGoal) -> Explanation {
-    let (owner, estimate) = (trial.tree.owner.name, !trial.tree.owner.semantics.is_native);
-    let mut answer = Explanation { owner, estimate, ..Explanation::default() };
-    let Some(app) = trial.apps.get(id).cloned() else { return answer };
-    if estimate && app.is_open() {
+/// `original` is the cluster that the user sees, `trial` a copy of it that has the application, and
+/// `round` what a round makes of that copy. `refusal` is why the application was refused, if it was.
+fn explain(
+    original: &Cluster,
+    trial: &Cluster,
+    round: &Round,
+    question: Question,
+    refusal: Option<Reason>,
+) -> Explanation {
+    let mut answer = blank_answer(trial);
+    let Some(app) = trial.apps.get(question.id) else { return answer };
+    let is_refused = refusal.is_some();
+    let is_own_refusal = is_refused && app.meta.observation.is_none();
+    if answer.estimate && app.is_open() && !is_own_refusal {
         answer.owner_message = app.message.as_deref().map(Into::into);
     }
-    let refusal = trial.requeue_rejected(id);
-    let is_refused = refusal.is_some();
-    if let Some(diagnosis) = Diagnosis::new(original, &trial, id, goal, is_refused) {
+    if let Some(diagnosis) = Diagnosis::new(original, trial, round, question, is_refused) {
         diagnosis.fill_answer(&mut answer);
     }
-    owner_wording::qualify(&trial, &app, &mut answer);
+    owner_wording::qualify(trial, app, &mut answer);
     if let Some(refusal) = refusal {
         answer.verdict = Verdict::Never;
         answer.reasons.retain(|reason| !diagnosis::repeats(&refusal, reason));
         answer.reasons.insert(0, refusal);
     }
-    answer.summary = summary::summary(&answer, &app, goal, is_refused);
+    answer.summary = summary::summary(&answer, (trial, app), question, is_refused);
+    answer.notes.extend(summary::autoscaler_note(&answer, trial.has_pods(app)));
+    if !matches!(answer.verdict, Verdict::Starts | Verdict::None) {
+        let workload = app.meta.workload.as_ref();
+        answer.autoscaler_message =
+            workload.and_then(|workload| workload.autoscaler_message.clone());
+    }
     answer
 }

@@ -3,7 +3,6 @@
 use allot_model::format::amount;
 use allot_model::report::Explanation;
 use allot_model::semantics::{DriverLimitMode, QuotaCharge, Terminology, UserLimitMode};
-use allot_model::{Taint, TaintEffect};
 
 use crate::prelude::*;
 use crate::quota::Violation;
@@ -13,9 +12,11 @@ pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
     if !matches!(answer.verdict, Verdict::Waits | Verdict::Never) {
         return;
     }
-    let Some(caveat) = unlisted_nodes(cluster, app).or_else(|| cordoned_nodes(cluster, app)) else {
-        return;
-    };
+    let Some(caveat) = unlisted_nodes(cluster, app) else { return };
+    let is_held = app.startable().any(|(_, group)| group.shape.hold.is_some());
+    if is_held {
+        return answer.reasons.retain(|reason| reason.code != ReasonCode::EmptyPartition);
+    }
     // More nodes would not lift a limit, so limits stay ahead of the caveat.
     let is_limit = |reason: &Reason| {
         reason.limit.is_some()
@@ -28,13 +29,13 @@ pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
         reason.limit.is_some()
             && (reason.needed <= reason.limit || reason.code == ReasonCode::DriverShare)
     }) {
-        answer.verdict = Verdict::Waits;
+        answer.verdict = if limits.is_empty() { Verdict::Unknown } else { Verdict::Waits };
     }
     answer.reasons = limits.into_iter().chain([caveat]).chain(rest).collect();
 }
 
 /// A caveat for saved API replies that give a partition's capacity but not its nodes.
-fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
+pub(super) fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     if !cluster.nodes.all().is_empty() {
         return None;
     }
@@ -42,31 +43,6 @@ fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
     let has_size = |&id| !cluster.nodes.capacity(Scope::Partition(id)).is_zero();
     let message = "Allot cannot tell whether a node has room for it, since no file lists the nodes";
     group.partitions.iter().any(has_size).then(|| Reason::new(ReasonCode::NotModelled, message))
-}
-
-/// A caveat for a pod that tolerates cordons, since Allot places nothing on cordoned nodes.
-fn cordoned_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
-    let key = cluster.enforced_rules().cordon_taint?;
-    let (_, group) = app.startable().next()?;
-    let constraints = &group.shape.constraints;
-    let cordon = Taint { key: key.into(), value: String::new(), effect: TaintEffect::NoSchedule };
-    if cordon.repels(&constraints.tolerations) {
-        return None;
-    }
-    let mut nodes = cluster.nodes.selected(constraints);
-    nodes &= cluster.nodes.by_state.get(&NodeState::Cordoned)?;
-    let suited = cluster.nodes.each(&nodes).filter(|&(_, node)| {
-        !node.info.taints.iter().any(|taint| taint.repels(&constraints.tolerations))
-            && node.sums.totals.capacity.covers(&group.shape.demand)
-    });
-    let suited = suited.count() as u64;
-    let message = format!(
-        "Allot cannot tell whether it starts: it tolerates cordons, so {} also tries \
-             {} that Allot leaves out",
-        cluster.tree.owner.name.title(),
-        count(suited, "cordoned node")
-    );
-    (suited > 0).then(|| Reason::new(ReasonCode::NotModelled, message))
 }
 
 /// Words a violation in the owner's terms. `None` if Allot's own wording applies.

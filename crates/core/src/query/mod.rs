@@ -25,7 +25,7 @@ mod warnings;
 
 use std::cmp::Reverse;
 
-use allot_model::predicates::NodePredicates;
+use allot_model::predicates::{NodePredicates, NodeSubset, RulePredicates};
 use allot_model::query::NodeFilter;
 use allot_model::report::{NotReady, QueueUse};
 use roaring::MultiOps;
@@ -69,24 +69,74 @@ impl Cluster {
             let below = self.tree.walk(self.find_queue(queue)?, |_| true);
             nodes &= below.filter_map(|queue| self.nodes.by_queue.get(&queue)).union();
         }
-        self.apply_predicates(nodes, &filter.predicates)
+        let nodes = self.apply_predicates(nodes, &filter.predicates)?;
+        Ok(nodes - self.excluded_by_rules(filter))
     }
 
-    fn apply_predicates(
+    /// The nodes on which one more task would break the rules of `filter`.
+    fn excluded_by_rules(&self, filter: &NodeFilter) -> RoaringBitmap {
+        let NodePredicates { any_of, tolerations, rules, .. } = &filter.predicates;
+        if *rules == RulePredicates::default() {
+            return RoaringBitmap::new();
+        }
+        let constraints = Constraints {
+            selector: filter.selector.clone(),
+            any_of: any_of.clone(),
+            tolerations: tolerations.clone().unwrap_or_default(),
+            ..Constraints::default()
+        };
+        let all = self.affinity.exclusions_of(&self.nodes, &rules.to_rules(), &constraints);
+        let is_asked = |rule| match rule {
+            AffinityRule::ExistingAntiAffinity => rules.labels.is_some(),
+            AffinityRule::Spread(index) => (index as usize) < rules.spread.len(),
+            _ => true,
+        };
+        all.0.into_iter().filter(|(rule, _)| is_asked(*rule)).map(|(_, nodes)| nodes).union()
+    }
+
+    /// `nodes` in the form that a URL can carry.
+    pub(crate) fn subset_of(&self, nodes: &RoaringBitmap) -> NodeSubset {
+        let names = self.nodes.each(nodes).map(|(_, node)| &*node.info.name);
+        NodeSubset { numbers: nodes.iter().collect(), checksum: NodeSubset::checksum_of(names) }
+    }
+
+    fn members_of(&self, subset: &NodeSubset) -> QueryResult<RoaringBitmap> {
+        let nodes = RoaringBitmap::from_iter(&subset.numbers) & self.nodes.all();
+        if self.subset_of(&nodes) == *subset {
+            return Ok(nodes);
+        }
+        let cause = "the cluster's nodes have changed since this link was made; ask why again";
+        Err(QueryError::bad("among", cause))
+    }
+
+    /// Those of `nodes` that pass all of `predicates` but its rules about other tasks.
+    pub(crate) fn apply_predicates(
         &self,
         mut nodes: RoaringBitmap,
         predicates: &NodePredicates,
     ) -> QueryResult<RoaringBitmap> {
-        let NodePredicates { partitions, any_of, tolerations, size, room } = predicates;
+        let NodePredicates {
+            partitions,
+            any_of,
+            tolerations,
+            size,
+            room,
+            required,
+            rules: _,
+            among,
+        } = predicates;
+        if let Some(subset) = among {
+            nodes &= self.members_of(subset)?;
+        }
         if !partitions.is_empty() {
             let ids = partitions.iter().map(|name| self.find_partition(name));
             let ids: Vec<_> = ids.collect::<Result<_, _>>()?;
             nodes &= ids.iter().filter_map(|id| self.nodes.by_partition.get(id)).union();
         }
         if !any_of.is_empty() {
-            let matching = |term| self.nodes.matching_term(&Selector::default(), term);
-            nodes &= any_of.iter().map(matching).union();
+            nodes &= self.nodes.matching_any(any_of);
         }
+        required.iter().for_each(|terms| nodes &= self.nodes.matching_any(terms));
         if let Some(tolerations) = tolerations {
             self.nodes.keep_tolerated(&mut nodes, tolerations);
         }

@@ -6,7 +6,8 @@ use crate::owner::SchedulerKind;
 use crate::{PartitionName, QueuePath, ResourceName, Resources, Selector};
 
 reports! {
-    /// What will become of an application's next waiting task or gang.
+    /// What will become of an application's next waiting task or gang, or of all the waiting pods
+    /// of a workload.
     #[derive(Copy, Default, Eq, PartialOrd, Ord)]
     pub enum Verdict {
         /// It starts now.
@@ -30,6 +31,13 @@ reports! {
         pub verdict: Verdict,
         /// The answer in a sentence.
         pub summary: String,
+        /// The id of the application that the answer is about. For new work it is `null`, unless one
+        /// of several workloads is explained.
+        #[serde(default)]
+        pub app: Option<String>,
+        /// The task that the answer is about, if the question named one.
+        #[serde(default)]
+        pub task: Option<String>,
         /// What holds the work back, the binding reason first. Empty for `starts` and `none`.
         pub reasons: Vec<Reason>,
         /// Whether another scheduler runs the cluster, so that this is Allot's estimate under its
@@ -39,6 +47,12 @@ reports! {
         pub owner: SchedulerKind,
         /// What that scheduler itself says of the application.
         pub owner_message: Option<String>,
+        /// The latest that a node autoscaler has said of its waiting tasks.
+        #[serde(default)]
+        pub autoscaler_message: Option<String>,
+        /// What the answer does and does not cover, a sentence each.
+        #[serde(default)]
+        pub notes: Vec<String>,
         /// The tasks that the answer is about; `null` for `none`.
         pub request: Option<PendingRequest>,
         /// The filters that narrow all nodes down to those where one of the tasks fits.
@@ -243,9 +257,7 @@ reports! {
         pub removed: u64,
         /// How many are left.
         pub left: u64,
-        /// The query string with which `/nodes` and the nodes route list the remaining nodes. Those
-        /// cannot filter by host ports, pod affinity or spread, so the steps after `room` repeat
-        /// its query.
+        /// The query string with which `/nodes` and the nodes route list the remaining nodes.
         pub nodes: String,
         /// What removed the nodes, or a likely correction of the selector.
         pub note: Option<String>,
@@ -262,14 +274,26 @@ reports! {
         Selector,
         /// The node matches a term of the node affinity.
         Affinity,
+        /// The node has no task of the group yet, which runs one on each node.
+        OnePerNode,
         /// The node is ready.
         Ready,
         /// The task tolerates the node's taints.
         Tolerated,
         /// The task would fit if the node were empty.
         LargeEnough,
+        /// The volume of one claim can be reached from the node, or made there.
+        Volume,
+        /// The node has the task's runtime class.
+        RuntimeClass,
+        /// The node has the devices of one claim.
+        DeviceClaim,
         /// The task fits in the node's free resources.
         Room,
+        /// The node can attach the task's volumes of one driver.
+        AttachLimit,
+        /// The node has enough unbound local volumes of one class.
+        LocalVolumes,
         /// The task's host ports are free on the node.
         Ports,
         /// The node satisfies the task's pod affinity.
@@ -369,6 +393,9 @@ reports! {
         /// The tolerations to add.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub tolerations: Vec<String>,
+        /// For a pod, the change as a fragment of its manifest, in YAML.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub manifest: Option<String>,
     }
 
     /// A kind of suggestion.
@@ -390,6 +417,12 @@ reports! {
         Uncordon,
         /// Add nodes.
         AddNodes,
+        /// Allow a greater skew, or make a topology spread a preference.
+        RelaxSpread,
+        /// Make a pod affinity or anti-affinity a preference, or narrow it to the node.
+        RelaxAffinity,
+        /// Use another host port.
+        ChangePort,
     }
 
     /// All waiting work, grouped by what holds it back.
@@ -410,7 +443,7 @@ reports! {
         pub code: ReasonCode,
         /// The bottleneck in a few words.
         pub title: String,
-        /// `waits` or `never`.
+        /// `waits`, `never` or `unknown`.
         pub verdict: Verdict,
         /// The queue that has the limit.
         pub queue: Option<QueuePath>,
@@ -426,6 +459,16 @@ reports! {
         pub demand: Resources,
         /// The ids of the 5 of those applications that were submitted first.
         pub examples: Vec<String>,
+    }
+}
+
+impl Explanation {
+    /// What the owner's users call a task.
+    pub fn task_noun(&self) -> &'static str {
+        match self.owner {
+            SchedulerKind::Kubernetes | SchedulerKind::YuniKorn => "pod",
+            SchedulerKind::Allot | SchedulerKind::Yarn => "task",
+        }
     }
 }
 
@@ -487,6 +530,7 @@ impl Suggestion {
             partition: None,
             selector: None,
             tolerations: Vec::new(),
+            manifest: None,
         }
     }
 }

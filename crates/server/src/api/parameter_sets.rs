@@ -38,6 +38,38 @@ pub(super) const NODE_FILTER: &[Parameter] = &[
     ),
     text("size", "Only nodes with at least these resources, such as `cpu=4,gpu=1`."),
     text("room", "Only nodes with at least this much free."),
+    texts(
+        "require",
+        "Only nodes that match, for each value, one of its selectors, with `|` between.",
+    ),
+    texts("port", "Only nodes with these host ports free: `NUMBER[/PROTOCOL][@ADDRESS]`."),
+    texts(
+        "antiAffinity",
+        "`KEY:SELECTOR`: only nodes that share their value of the label `KEY` with no task that \
+         matches. A pod's namespace is its label `allot/namespace`.",
+    ),
+    text(
+        "taskLabels",
+        "The labels of a new task, such as `app=web`; `-` is none. Only nodes from which no running \
+         task's anti-affinity would keep it. `affinity` and `spread` read them too.",
+    ),
+    texts(
+        "affinity",
+        "`KEY:SELECTOR`: only nodes that share their value of each `KEY` with a task that matches \
+         all the selectors.",
+    ),
+    texts(
+        "spread",
+        "`KEY[,OPTION]...:SELECTOR`: only nodes where a new task would keep the matching tasks \
+         spread over `KEY`. The options are `maxSkew=N`, `minDomains=N`, \
+         `nodeAffinityPolicy=Ignore` and `nodeTaintsPolicy=Honor`.",
+    ),
+    texts("spreadKey", "Labels that a node must also have to count toward a `spread`."),
+    text(
+        "among",
+        "A set of nodes, as a funnel's step gives one whose conditions are too long for a URL. It \
+         is refused once one of those nodes has gone.",
+    ),
 ];
 
 pub(super) const NODE_LAYOUT: &[Parameter] = &[

@@ -171,7 +171,7 @@ impl Supervisor {
 
     /// Prints why the application waits, unless the wait has ended meanwhile.
     fn explain(&self, answer: &Explanation) {
-        let waits = matches!(answer.verdict, Verdict::Waits | Verdict::Never);
+        let waits = matches!(answer.verdict, Verdict::Waits | Verdict::Never | Verdict::Unknown);
         if self.wait_reason.is_none() || !waits {
             return;
         }

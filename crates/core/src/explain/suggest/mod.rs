@@ -1,10 +1,14 @@
 //! Changes that would start waiting work.
 //!
-//! Invariant: a change is offered only if a round on a copy with that change starts the work.
+//! Invariant: a change is offered only if a round on a copy with that change starts the work:
+//! every waiting pod of a workload that no hold keeps back, else the next task or gang.
 
 mod limits;
+mod manifest;
 mod nodes;
 mod request;
+mod task_rules;
+mod tolerations;
 
 use allot_model::change::WhatIfChange;
 use allot_model::report::{Suggestion, SuggestionCode};
@@ -25,14 +29,25 @@ pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {
     let Some(app) = diagnosis.before.apps.get(diagnosis.id) else { return Vec::new() };
     let partitions = super::limits::suited_partitions(diagnosis.before, app, diagnosis.group);
     let funnel = funnel(&diagnosis.after, app, diagnosis.group);
-    let mut suggester =
-        Suggester { diagnosis, app, partitions, funnel, found: Vec::new(), trials: 0, effort: 0 };
+    let is_pod = diagnosis.before.has_pods(app);
+    let mut suggester = Suggester {
+        diagnosis,
+        app,
+        is_pod,
+        partitions,
+        funnel,
+        found: Vec::new(),
+        trials: 0,
+        effort: 0,
+    };
     // Work that a queue refused because of its state is helped only by reopening the queue.
     if diagnosis.is_refused && diagnosis.before.state_refusal(app.meta.queue).is_some() {
         return Vec::new();
     }
     suggester.correct_selector();
+    suggester.correct_node_affinity();
     suggester.raise_limits();
+    suggester.relax_rule();
     suggester.ask_less();
     suggester.ask_fewer();
     suggester.use_partition();
@@ -61,6 +76,7 @@ struct Suggester<'a> {
     diagnosis: &'a Diagnosis<'a>,
     /// The application before the round.
     app: &'a App,
+    is_pod: bool,
     /// The group's partitions that have feasible nodes.
     partitions: Vec<PartitionId>,
     /// The group's funnel after the round.
@@ -77,10 +93,25 @@ impl Suggester<'_> {
             || self.effort >= MAX_EFFORT
     }
 
-    /// How many tasks of the group must start.
+    /// The waiting groups to which a change of the blocked group's manifest applies. Pods of one
+    /// template differ in their names, claims and nodes, and so may be in several groups.
+    fn siblings(&self) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
+        let (own, shape) = (self.diagnosis.group, &self.app.group(self.diagnosis.group).shape);
+        self.app.waiting().filter(move |&(id, group)| {
+            let is_alike = group.shape.demand == shape.demand
+                && group.shape.constraints.selector == shape.constraints.selector;
+            id == own || (self.is_pod && is_alike && group.shape.hold.is_none())
+        })
+    }
+
+    /// How many tasks of the group and its siblings must start.
     fn wanted(&self) -> u32 {
         let all = self.diagnosis.goal == StartGoal::All || self.app.meta.gang;
-        if all { self.app.group(self.diagnosis.group).pending } else { 1 }
+        if all {
+            self.siblings().fold(0, |sum, (_, group)| group.pending.saturating_add(sum))
+        } else {
+            1
+        }
     }
 
     /// Applies `change` to a copy and runs a round, which with `stop_after` ends once the work has
@@ -98,13 +129,23 @@ impl Suggester<'_> {
         let mut copy = before.clone();
         change(&mut copy)?;
         let is_accepted = !is_refused || copy.current_refusal(id).is_none();
-        let tasks = if goal == StartGoal::All { self.app.pending } else { 1 };
+        let unheld = |cluster: &Cluster| -> u64 {
+            let groups = cluster.apps.get(id).into_iter().flat_map(App::waiting);
+            let groups = groups.filter(|(_, group)| group.shape.hold.is_none());
+            groups.map(|(_, group)| u64::from(group.pending)).sum()
+        };
+        let tasks = if goal == StartGoal::All { unheld(&copy).max(1) } else { 1 };
         let max_starts = MAX_EFFORT - self.effort + tasks;
         let RoundDetail { round, tried, .. } =
             copy.run_short_round(stop_after.then_some((id, tasks)), max_starts);
         self.trials += 1;
-        self.effort += tried + round.started.saturating_sub(tasks);
-        let starts = is_accepted && goal.is_met(before, &copy, id);
+        // Placing a pod costs as much as trying an application, once it has rules or its own group.
+        self.effort += tried + round.started.saturating_sub(if self.is_pod { 0 } else { tasks });
+        let starts = match goal {
+            StartGoal::All if self.is_pod => unheld(&copy) == 0,
+            _ => goal.is_met(before, &copy, id),
+        };
+        let starts = is_accepted && starts;
         Some((copy, starts))
     }
 

@@ -28,10 +28,10 @@ impl Suggester<'_> {
     pub(super) fn uncordon(&mut self) {
         let (cluster, shape) = (&self.diagnosis.after, &self.app.group(self.diagnosis.group).shape);
         let funnel = &self.funnel;
-        let Some(ready) = funnel.steps.iter().position(|step| step.kind == StepKind::Ready) else {
-            return;
-        };
-        let mut nodes = funnel.sets[ready - 1].clone();
+        let mut nodes = funnel.before(StepKind::Ready) - funnel.exclusions.nodes();
+        for requirement in &shape.constraints.required {
+            nodes &= cluster.nodes.matching_any(&requirement.any_of);
+        }
         cluster.nodes.by_state.narrow(&mut nodes, &NodeState::Cordoned);
         let tolerations = &shape.constraints.tolerations;
         let found = cluster.nodes.each(&nodes).find(|&(id, node)| {
@@ -48,10 +48,33 @@ impl Suggester<'_> {
         }
     }
 
+    /// Whether the cause is an anti-affinity for which each node is a domain of its own.
+    fn keeps_one_on_each_node(&self) -> bool {
+        let Some((_, BlockReason::Affinity { rule: AffinityRule::AntiAffinity(index), .. })) =
+            self.diagnosis.evaluation.cause
+        else {
+            return false;
+        };
+        let term =
+            self.shape().affinity.as_ref().and_then(|own| own.anti_affinity.get(index as usize));
+        let key = term.and_then(|term| self.diagnosis.after.nodes.labels.key(&term.domain));
+        key.is_some_and(KeyIndex::is_unique)
+    }
+
     pub(super) fn add_nodes(&mut self) {
         let cluster = &self.diagnosis.after;
         let demand = &self.app.group(self.diagnosis.group).shape.demand;
-        let mut nodes = self.funnel.after(StepKind::LargeEnough).clone();
+        // A new node would get the pods that belong to every node, and with them their ports.
+        let has_lasting_cause = self.diagnosis.evaluation.verdict == Verdict::Never
+            && matches!(self.diagnosis.evaluation.cause, Some((_, BlockReason::Affinity { .. })));
+        if self.belongs_to_node() || (has_lasting_cause && !self.keeps_one_on_each_node()) {
+            return;
+        }
+        let mut nodes = self.funnel.before(StepKind::Room).clone();
+        let allowed = &nodes - self.funnel.exclusions.nodes();
+        if !allowed.is_empty() {
+            nodes = allowed;
+        }
         let has_model = |id: &&PartitionId| cluster.has_any_in(**id, &nodes);
         let Some(partition) = self.open_partitions().iter().find(has_model).copied() else {
             return;
@@ -66,6 +89,9 @@ impl Suggester<'_> {
         };
         let each =
             demand.iter().map(|(id, needed)| model.sums.totals.capacity.get(id) / needed).min();
+        let is_alone = self.keeps_one_on_each_node()
+            || self.shape().affinity.as_ref().is_some_and(|own| !own.ports.is_empty());
+        let each = each.filter(|_| !is_alone);
         let enough = self.wanted().div_ceil(each.unwrap_or(1).clamp(1, u32::MAX.into()) as u32);
         let mut counts =
             (0..MAX_DOUBLINGS).map(|doubling| enough.saturating_mul(1 << doubling).min(MAX_ADDED));

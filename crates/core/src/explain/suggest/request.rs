@@ -1,55 +1,98 @@
 //! Changes to what the work asks for.
 
+use allot_model::Unit;
+use allot_model::disruption::OnDrain;
 use allot_model::report::{StepKind, Suggestion, SuggestionCode};
 use allot_model::selector::Requirement;
-use allot_model::{Toleration, Unit};
+use allot_model::spec::NodeTerm;
 
-use super::Suggester;
-use crate::explain::funnel::{corrected_term, listed};
+use super::{Suggester, manifest};
 use crate::explain::limits::violations;
 use crate::explain::nodes::{closest_fit, max_placed};
-use crate::explain::trial::StartGoal;
+use crate::explain::selector_hints::corrected_term;
 use crate::prelude::*;
 use crate::scheduler::{NodeSearch, TierRequest};
 
 const MAX_PARTITIONS: usize = 3;
-const MAX_TAINTS: usize = 4;
 const MAX_TERMS: usize = 4;
 
 impl Suggester<'_> {
-    fn shape(&self) -> &TaskShape {
+    pub(super) fn shape(&self) -> &TaskShape {
         &self.app.group(self.diagnosis.group).shape
     }
 
-    fn offer_shape(&mut self, suggestion: Suggestion, change: impl FnOnce(&mut TaskShape)) -> bool {
-        let (id, group) = (self.diagnosis.id, self.diagnosis.group);
-        let is_new = self.diagnosis.goal == StartGoal::All || self.diagnosis.is_refused;
-        let count = suggestion.count.unwrap_or(self.app.group(group).pending);
-        self.offer(suggestion, |copy| {
-            copy.reshape(id, (group, is_new), count, change)?;
+    /// Makes `change` to the blocked group and its siblings on `copy`.
+    pub(super) fn reshaper<F: Fn(&mut TaskShape)>(
+        &self,
+        count: Option<u32>,
+        change: F,
+    ) -> impl FnOnce(&mut Cluster) -> Option<()> + use<F> {
+        let (id, is_new) = (self.diagnosis.id, self.diagnosis.is_new || self.diagnosis.is_refused);
+        let groups =
+            self.siblings().map(|(group, waiting)| (group, count.unwrap_or(waiting.pending)));
+        let groups: Vec<_> = groups.collect();
+        move |copy| {
+            for (group, count) in groups {
+                copy.reshape(id, (group, is_new), count, &change)?;
+            }
             // Admission could refuse a gang even though it would start on borrowed room.
             copy.current_refusal(id).is_none().then_some(())
-        })
+        }
+    }
+
+    /// Offers `suggestion` if `change` starts the work. For a pod it gets the manifest's `fragment`.
+    pub(super) fn offer_shape(
+        &mut self,
+        suggestion: Suggestion,
+        fragment: String,
+        change: impl Fn(&mut TaskShape),
+    ) -> bool {
+        let change = self.reshaper(suggestion.count, change);
+        self.offer(Suggestion { manifest: self.is_pod.then_some(fragment), ..suggestion }, change)
     }
 
     fn offer_selector(&mut self, message: String, selector: Selector) -> bool {
+        let fragment = manifest::node_selector(&self.shape().constraints.selector, &selector);
         let suggestion = Suggestion {
             selector: Some(selector.clone()),
             ..Suggestion::new(SuggestionCode::ChangeSelector, message)
         };
-        self.offer_shape(suggestion, |shape| shape.constraints.selector = selector)
+        self.offer_shape(suggestion, fragment, |shape| {
+            shape.constraints.selector = selector.clone()
+        })
     }
 
-    pub(super) fn correct_selector(&mut self) {
-        let (cluster, given) = (self.diagnosis.before, &self.shape().constraints.selector);
+    fn corrected(&self, selector: &Selector) -> Selector {
+        let cluster = self.diagnosis.before;
         let correct = |term: &Requirement| match cluster.nodes_matching(term).is_empty() {
             true => corrected_term(cluster, term).unwrap_or_else(|| term.clone()),
             false => term.clone(),
         };
-        let selector: Selector = given.requirements().iter().map(correct).collect();
+        selector.requirements().iter().map(correct).collect()
+    }
+
+    pub(super) fn correct_selector(&mut self) {
+        let given = &self.shape().constraints.selector;
+        let selector = self.corrected(given);
         if selector != *given {
             self.offer_selector(format!("Correct the selector to {selector}"), selector);
         }
+    }
+
+    /// Only a manifest can state a node affinity, so only a pod's is corrected.
+    pub(super) fn correct_node_affinity(&mut self) {
+        let given = &self.shape().constraints.any_of;
+        if !self.is_pod || given.len() > MAX_TERMS {
+            return;
+        }
+        let correct =
+            |term: &NodeTerm| NodeTerm { selector: self.corrected(&term.selector), ..term.clone() };
+        let terms: Vec<_> = given.iter().map(correct).collect();
+        let Some((term, _)) = terms.iter().zip(given).find(|(new, old)| new != old) else { return };
+        let message = format!("Correct the node affinity to {}", term.selector);
+        let suggestion = Suggestion::new(SuggestionCode::ChangeSelector, message);
+        let fragment = manifest::node_affinity(&terms);
+        self.offer_shape(suggestion, fragment, |shape| shape.constraints.any_of.clone_from(&terms));
     }
 
     /// Tries dropping each term of the selector, the last first.
@@ -57,10 +100,15 @@ impl Suggester<'_> {
         let terms = self.shape().constraints.selector.requirements().to_vec();
         let is_corrected =
             self.found.iter().any(|found| found.code == SuggestionCode::ChangeSelector);
-        if is_corrected || self.funnel.dead_end().is_none() {
+        // A DaemonSet's selector decides how many pods there are, not where one of them goes.
+        if is_corrected || self.funnel.dead_end().is_none() || self.belongs_to_node() {
             return;
         }
-        for term in terms.iter().rev().take(MAX_TERMS) {
+        // An image that is built for one kind of machine does not run on another.
+        let is_optional = |term: &&Requirement| {
+            !["/arch", "/os"].iter().any(|end| term.key.as_str().ends_with(end))
+        };
+        for term in terms.iter().rev().filter(is_optional).take(MAX_TERMS) {
             let selector = terms.iter().filter(|&other| other != term).cloned().collect();
             if self.offer_selector(format!("Drop {term} from the selector"), selector) {
                 return;
@@ -68,11 +116,18 @@ impl Suggester<'_> {
         }
     }
 
+    pub(super) fn belongs_to_node(&self) -> bool {
+        self.shape().on_drain == OnDrain::Stays
+    }
+
     /// Tries a smaller request: what the limits and the emptiest node have left. If several tasks
     /// must start, it also tries a half and a quarter of that.
     pub(super) fn ask_less(&mut self) {
         let (cluster, demand) = (self.diagnosis.before, self.shape().demand.clone());
-        let Some(&partition) = self.partitions.first() else { return };
+        let capable = self.funnel.before(StepKind::Room);
+        let with_nodes =
+            self.partitions.iter().find(|&&id| self.is_pod && cluster.has_any_in(id, capable));
+        let Some(&partition) = with_nodes.or(self.partitions.first()) else { return };
         let Some(mut less) = self.affordable(partition) else { return };
         for _ in 0..if self.wanted() > 1 { 3 } else { 1 } {
             let changed =
@@ -82,17 +137,25 @@ impl Suggester<'_> {
             if changed.is_empty() || changed.iter().any(|&id| less.get(id) == 0) {
                 return;
             }
-            let named = |amounts: &Amounts| {
-                let entry = |&id| (cluster.catalog.name(id).clone(), amounts.get(id));
-                format::resources(&changed.iter().map(entry).collect::<Resources>())
+            let named = |amounts: &Amounts| -> Resources {
+                changed
+                    .iter()
+                    .map(|&id| (cluster.catalog.name(id).clone(), amounts.get(id)))
+                    .collect()
             };
-            let message =
-                format!("Ask for {} a task, in place of {}", named(&less), named(&demand));
+            let (new, old) = (named(&less), named(&demand));
+            if self.is_pod && !manifest::can_request(&new) {
+                return;
+            }
+            let [asked, was] = [&new, &old].map(format::resources);
+            let message = format!("Ask for {asked} a {}, in place of {was}", self.funnel.noun);
             let suggestion = Suggestion {
                 resources: Some(cluster.catalog.sparse(&less)),
                 ..Suggestion::new(SuggestionCode::AskLess, message)
             };
-            if self.offer_shape(suggestion, |shape| shape.demand = less.clone()) {
+            if self.offer_shape(suggestion, manifest::requests(&new), |shape| {
+                shape.demand = less.clone()
+            }) {
                 return;
             }
             changed.iter().for_each(|&id| {
@@ -120,19 +183,70 @@ impl Suggester<'_> {
             let left = violation.limit.saturating_sub(violation.held).saturating_sub(others);
             less.set(resource, less.get(resource).min(left / tasks));
         }
-        let nodes =
-            self.funnel.after(StepKind::Tolerated) & cluster.nodes.by_partition.get(&partition)?;
-        let (node, _) = closest_fit(cluster, &nodes, &less)?;
+        let mut nodes =
+            cluster.nodes.eligible(&self.shape().constraints) - self.funnel.exclusions.nodes();
+        cluster.nodes.by_partition.narrow(&mut nodes, &partition);
+        let mut chosen = vec![closest_fit(cluster, &nodes, &less)?.0];
+        if self.belongs_to_node() {
+            // Each of the pods has a node of its own, and must fit the fullest.
+            let each =
+                self.siblings().map(|(_, group)| cluster.nodes.eligible(&group.shape.constraints));
+            chosen = each.flatten().map(NodeId).collect();
+        }
         for (resource, needed) in self.shape().demand.iter() {
-            let free = cluster.nodes.utilization.free(node, resource).min(less.get(resource));
+            let free = chosen.iter().map(|&node| cluster.nodes.utilization.free(node, resource));
+            let free = free.fold(less.get(resource), Amount::min);
             let unit = cluster.catalog.name(resource).unit();
             less.set(resource, if free < needed { rounded(unit, free) } else { needed });
         }
         Some(less)
     }
 
+    /// Offers as many replicas as run or can start, if the workload has a field that says how many.
+    fn scale_down(&mut self, kind: &str) {
+        let (id, shape) = (self.diagnosis.id, self.shape());
+        let Some((field, after)) =
+            manifest::count_field(kind).zip(self.diagnosis.after.apps.get(id))
+        else {
+            return;
+        };
+        let is_staying =
+            |group: &&TaskGroup| !group.shape.affinity.as_ref().is_some_and(|rules| rules.leaving);
+        let running = || after.groups.iter().filter(|group| group.running > 0).filter(is_staying);
+        // During a rollout the waiting pod is a surplus one. Numbered pods go from the last down.
+        let last_running = after.groups.iter().rposition(|group| group.running > 0);
+        let first_waiting = after.waiting().next().map(|(group, _)| group.index());
+        let is_uniform = running().all(|group| group.shape.affinity == shape.affinity);
+        if !(is_uniform || (kind == "StatefulSet" && last_running <= first_waiting)) {
+            return;
+        }
+        let fewer = running().fold(0, |sum, group| group.running.saturating_add(sum));
+        let surplus: Vec<_> =
+            after.waiting().map(|(group, waiting)| (group, waiting.pending)).collect();
+        let all = integer((u64::from(fewer) + after.pending).into());
+        let suggestion = Suggestion {
+            count: self.diagnosis.is_new.then_some(fewer),
+            manifest: Some(manifest::count(field, fewer)),
+            ..Suggestion::new(
+                SuggestionCode::AskFewer,
+                format!("Run {}, in place of {all}", count(fewer.into(), "pod")),
+            )
+        };
+        if fewer > 0 {
+            self.offer(suggestion, |copy| {
+                surplus
+                    .into_iter()
+                    .for_each(|(group, tasks)| drop(copy.take_pending(id, group, tasks)));
+                Some(())
+            });
+        }
+    }
+
     pub(super) fn ask_fewer(&mut self) {
-        if self.wanted() <= 1 {
+        if let Some(workload) = self.app.meta.workload.as_ref().filter(|_| !self.app.meta.gang) {
+            return self.scale_down(&workload.kind);
+        }
+        if self.wanted() <= 1 || self.siblings().count() > 1 {
             return;
         }
         let (cluster, group) = (&self.diagnosis.after, self.diagnosis.group);
@@ -149,17 +263,21 @@ impl Suggester<'_> {
         let wanted = u64::from(self.wanted());
         if (1..wanted).contains(&unplaced) {
             let fewer = wanted - unplaced;
-            let (tasks, wanted) = (count(fewer, "task"), integer(wanted.into()));
+            let (tasks, wanted) = (count(fewer, self.funnel.noun), integer(wanted.into()));
             let message = format!("Ask for {tasks}, in place of {wanted}");
             let suggestion = Suggestion {
                 count: Some(fewer as u32),
                 ..Suggestion::new(SuggestionCode::AskFewer, message)
             };
-            self.offer_shape(suggestion, |_| {});
+            self.offer_shape(suggestion, manifest::count("replicas", fewer as u32), |_| {});
         }
     }
 
     pub(super) fn use_partition(&mut self) {
+        // Another scheduler's pod cannot name a partition: its selector decides.
+        if self.is_pod && !self.diagnosis.before.enforced_rules().is_native {
+            return;
+        }
         let (cluster, group) = (&self.diagnosis.after, self.app.group(self.diagnosis.group));
         let eligible = cluster.nodes.eligible(&group.shape.constraints);
         let has_room = |id: &PartitionId| {
@@ -174,31 +292,10 @@ impl Suggester<'_> {
                 partition: Some(name.clone()),
                 ..Suggestion::new(SuggestionCode::UsePartition, format!("Use partition {name}"))
             };
-            if self.offer_shape(suggestion, |shape| shape.asked = vec![name]) {
+            let fragment = manifest::partition(&name);
+            if self.offer_shape(suggestion, fragment, |shape| shape.asked = vec![name.clone()]) {
                 return;
             }
-        }
-    }
-
-    /// Tolerates the taints of the least tainted node that has room.
-    pub(super) fn tolerate(&mut self) {
-        let (cluster, shape) = (&self.diagnosis.after, &self.app.group(self.diagnosis.group).shape);
-        let funnel = &self.funnel;
-        let tainted = funnel.after(StepKind::Ready) - funnel.after(StepKind::Tolerated);
-        let tainted = cluster.nodes.each(&tainted);
-        let with_room =
-            tainted.filter(|&(id, _)| cluster.nodes.utilization.has_room(id, &shape.demand));
-        let taints = with_room.map(|(_, node)| {
-            node.info.taints.iter().filter(|taint| taint.repels(&shape.constraints.tolerations))
-        });
-        let Some(taints) = taints.min_by_key(|taints| taints.clone().count()) else { return };
-        let added: Vec<_> = taints.map(Toleration::of).collect();
-        if added.len() <= MAX_TAINTS {
-            let tolerations: Vec<_> = added.iter().map(ToString::to_string).collect();
-            let message = format!("Tolerate {}", listed(tolerations.iter(), "and"));
-            let suggestion =
-                Suggestion { tolerations, ..Suggestion::new(SuggestionCode::Tolerate, message) };
-            self.offer_shape(suggestion, |shape| shape.constraints.tolerations.extend(added));
         }
     }
 }

@@ -5,10 +5,12 @@
 //! Tasks whose `InterTaskRules` is equal form one class, so a rule selects classes and never looks at
 //! a task.
 
+mod anchors;
 mod exclusions;
 mod rule;
+mod spread;
 
-use allot_model::affinity::{AffinityTerm, InterTaskRules};
+use allot_model::affinity::InterTaskRules;
 use imbl::{OrdMap, OrdSet};
 use roaring::MultiOps;
 
@@ -47,7 +49,8 @@ pub(crate) struct AffinityIndex {
     /// Pod labels. This reuses the nodes' label index, with class numbers as node ids.
     labels: LabelIndex,
     by_port: InvertedIndex<u16>,
-    by_anti_affinity: imbl::HashMap<AffinityTerm, Arc<RoaringBitmap>>,
+    /// By the [`anchors`] of their anti-affinity terms.
+    by_anchor: InvertedIndex<u64>,
 }
 
 impl AffinityIndex {
@@ -70,6 +73,16 @@ impl AffinityIndex {
         }
     }
 
+    /// Adds all the tasks of `other` that have the rules `affinity`, in place of any that are here.
+    pub fn copy_class(&mut self, other: &Self, affinity: &Arc<InterTaskRules>) {
+        let class = other.numbers.get(affinity).and_then(|number| other.classes.get(number));
+        if let Some(class) = class {
+            let known = self.numbers.get(affinity).copied();
+            let number = known.unwrap_or_else(|| self.create(affinity));
+            self.classes.insert(number, class.clone());
+        }
+    }
+
     /// Makes an empty class, and returns its number.
     fn create(&mut self, affinity: &Arc<InterTaskRules>) -> u32 {
         let number = self.vacant.remove_min().unwrap_or(self.classes.len() as u32);
@@ -86,12 +99,9 @@ impl AffinityIndex {
             self.labels.apply(sign, NodeId(number), key, &LabelValue(value.as_str().into()));
         }
         affinity.ports.iter().for_each(|port| self.by_port.apply(sign, &port.number, number));
-        for rule in &affinity.anti_affinity {
-            let classes = Arc::make_mut(self.by_anti_affinity.entry(rule.clone()).or_default());
-            sign.apply_to_set(classes, number);
-            if classes.is_empty() {
-                self.by_anti_affinity.remove(rule);
-            }
+        let terms = affinity.anti_affinity.iter();
+        for anchor in terms.flat_map(|term| anchors::of_selector(&term.tasks)) {
+            self.by_anchor.apply(sign, &anchor, number);
         }
     }
 

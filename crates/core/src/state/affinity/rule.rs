@@ -1,13 +1,15 @@
 //! Names one affinity rule of a task, and words it for an explanation.
 
-use allot_model::affinity::{AffinityTerm, HostPort, InterTaskRules};
+use allot_model::affinity::{AffinityTerm, HostPort, InterTaskRules, NAMESPACE_LABEL};
 use allot_model::report::StepKind;
+use allot_model::selector::{Operator, Requirement};
 
 use crate::prelude::*;
 
 /// A variant's number is an index into the task's own anti-affinity terms or spread constraints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum AffinityRule {
+    OnePerNode,
     Ports,
     Affinity,
     AntiAffinity(u32),
@@ -19,6 +21,7 @@ pub(crate) enum AffinityRule {
 impl AffinityRule {
     pub fn code(self) -> ReasonCode {
         match self {
+            Self::OnePerNode => ReasonCode::NoRoom,
             Self::Ports => ReasonCode::PortTaken,
             Self::Affinity => ReasonCode::TaskAffinity,
             Self::AntiAffinity(_) | Self::ExistingAntiAffinity => ReasonCode::TaskAntiAffinity,
@@ -28,6 +31,7 @@ impl AffinityRule {
 
     pub fn step(self) -> StepKind {
         match self {
+            Self::OnePerNode => StepKind::OnePerNode,
             Self::Ports => StepKind::Ports,
             Self::Affinity => StepKind::TaskAffinity,
             Self::AntiAffinity(_) | Self::ExistingAntiAffinity => StepKind::TaskAntiAffinity,
@@ -46,47 +50,70 @@ impl AffinityRule {
 
     /// What the rule requires of a node, worded to follow "a node that".
     pub fn requirement(self, shape: &TaskShape) -> String {
-        let own = shape.affinity.as_deref();
-        own.and_then(|own| self.describe(own)).unwrap_or_else(|| "suits its neighbours".into())
+        let own = shape.affinity.clone().unwrap_or_default();
+        match self {
+            Self::Ports => format!("has {} free", self.title(&own, "task")),
+            _ => format!("satisfies {}", self.title(&own, "task")),
+        }
     }
 
-    fn describe(self, own: &InterTaskRules) -> Option<String> {
-        Some(match self {
-            Self::Ports => {
-                let ports: Vec<_> = own.ports.iter().map(port).collect();
-                let noun = if ports.len() == 1 { "port" } else { "ports" };
-                format!("has {noun} {} free", ports.join(", "))
-            }
+    /// The rule as a noun phrase. `noun` is `task`, or the owner's word for one.
+    pub fn title(self, own: &InterTaskRules, noun: &str) -> String {
+        let by = |AffinityTerm { tasks, domain }: &AffinityTerm| {
+            format!("{noun}s{} by {domain}", Self::selection(tasks.requirements()))
+        };
+        match self {
+            Self::OnePerNode => format!("its limit of one {noun} on each node"),
+            Self::Ports => Self::port_names(&own.ports),
             Self::Affinity => {
-                let domains: Vec<_> =
-                    own.affinity.iter().map(|term| term.domain.as_str()).collect();
-                let all = own.affinity.iter().flat_map(|term| term.tasks.requirements()).cloned();
-                let tasks = Selector::default().and(all);
-                format!("shares its {} with a task{}", domains.join(" and its "), matching(&tasks))
+                let terms: Vec<_> = own.affinity.iter().map(by).collect();
+                format!("its affinity to {}", terms.join(" and to "))
             }
             Self::AntiAffinity(index) => {
-                let AffinityTerm { tasks, domain } = own.anti_affinity.get(index as usize)?;
-                format!("is outside the {domain} of every task{}", matching(tasks))
+                let term = own.anti_affinity.get(index as usize).map(by).unwrap_or_default();
+                format!("its anti-affinity to {term}")
             }
-            Self::ExistingAntiAffinity => {
-                "is clear of the tasks whose anti-affinity keeps it away".into()
-            }
+            Self::ExistingAntiAffinity => format!("the anti-affinity of other {noun}s"),
             Self::Spread(index) => {
-                let spread = own.spread.get(index as usize)?;
-                let (tasks, domain) = (matching(&spread.of.tasks), &spread.of.domain);
-                let skew = spread.max_skew;
-                format!("keeps the tasks{tasks} spread over {domain} with a skew of at most {skew}")
+                let spread = own.spread.get(index as usize);
+                let terms = spread.map(|spread| (by(&spread.of), spread.max_skew));
+                let (term, skew) = terms.unwrap_or_default();
+                format!("its spread of {term} (max skew {skew})")
             }
-        })
+        }
     }
-}
 
-fn matching(tasks: &Selector) -> String {
-    if tasks.is_empty() { String::new() } else { format!(" matching {tasks}") }
-}
+    /// ` matching app=web in namespace shop`, to follow a noun. Empty if all tasks are selected.
+    pub fn selection<'a>(requirements: impl IntoIterator<Item = &'a Requirement>) -> String {
+        const MAX_NAMESPACES: usize = 3;
+        let (mut labels, mut place) = (Selector::default(), String::new());
+        for requirement in requirements {
+            match (requirement.key.as_str(), &requirement.test) {
+                (NAMESPACE_LABEL, Operator::In(names)) => {
+                    let names: Vec<_> = names.iter().filter(|name| !name.is_empty()).collect();
+                    let spelled = names.iter().map(|name| excerpt(name));
+                    let phrase = match names.len() {
+                        0 => " in no namespace".into(),
+                        1..=MAX_NAMESPACES => {
+                            format!(" in namespace {}", Vec::from_iter(spelled).join(" or "))
+                        }
+                        many => format!(" in {}", count(many as u64, "namespace")),
+                    };
+                    place = phrase;
+                }
+                _ => labels = labels.and([requirement.clone()]),
+            }
+        }
+        if labels.is_empty() { place } else { format!(" matching {labels}{place}") }
+    }
 
-fn port(HostPort { address, protocol, number }: &HostPort) -> String {
-    let address =
-        address.as_deref().map(|address| format!(" on {}", excerpt(address))).unwrap_or_default();
-    format!("{number}/{}{address}", excerpt(protocol))
+    /// `host port 80/TCP`, or `host ports 80/TCP, 53/UDP on 10.0.0.1`.
+    pub fn port_names<'a>(ports: impl IntoIterator<Item = &'a HostPort>) -> String {
+        let name = |HostPort { address, protocol, number }: &HostPort| {
+            let address = address.as_deref().map(|address| format!(" on {}", excerpt(address)));
+            format!("{number}/{}{}", excerpt(protocol), address.unwrap_or_default())
+        };
+        let names: Vec<_> = ports.into_iter().map(name).collect();
+        format!("host port{} {}", if names.len() == 1 { "" } else { "s" }, names.join(", "))
+    }
 }

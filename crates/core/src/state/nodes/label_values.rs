@@ -45,8 +45,8 @@ type ValueRow = (LabelValue, Arc<RoaringBitmap>);
 struct ValueTable {
     /// In value order.
     rows: Vec<ValueRow>,
-    /// For a fine key, the row of each node that has it, by node id.
-    row_of: Vec<Option<u32>>,
+    /// The row of each node that has the key, by node id.
+    row_of: OnceLock<Vec<Option<u32>>>,
     texts: TextIndex,
 }
 
@@ -94,30 +94,55 @@ impl KeyIndex {
     /// For each value, how many nodes of `set` have it. A coarse key is counted by value and a fine
     /// one by node, which is the cheaper way for each.
     fn counts(&self, set: &RoaringBitmap) -> Vec<u32> {
-        let ValueTable { rows, row_of, .. } = self.table();
+        let rows = &self.table().rows;
         if !self.fine {
             return rows.iter().map(|(_, nodes)| nodes.intersection_len(set) as u32).collect();
         }
-        let mut counts = vec![0; rows.len()];
+        let (mut counts, row_of) = (vec![0; rows.len()], self.domain_numbers());
         let present = set.iter().filter_map(|node| *row_of.get(node as usize)?);
         present.for_each(|row| counts[row as usize] += 1);
         counts
     }
 
+    /// Whether each node has a value of its own, as with a host name.
+    pub fn is_unique(&self) -> bool {
+        self.values.len() as u64 == self.nodes.len()
+    }
+
+    /// How many values the nodes of `set` have.
+    pub fn count_domains(&self, set: &RoaringBitmap) -> u64 {
+        if self.is_unique() {
+            return self.nodes.intersection_len(set);
+        }
+        self.table().rows.iter().filter(|(_, nodes)| !nodes.is_disjoint(set)).count() as u64
+    }
+
+    /// The place of each node's value among the values in order, by node id.
+    pub fn domain_numbers(&self) -> &[Option<u32>] {
+        let ValueTable { rows, row_of, .. } = self.table();
+        row_of.get_or_init(|| {
+            let mut row_of = vec![None; self.nodes.max().map_or(0, |last| last as usize + 1)];
+            for ((_, nodes), row) in rows.iter().zip(0..) {
+                nodes.iter().for_each(|node| row_of[node as usize] = Some(row));
+            }
+            row_of
+        })
+    }
+
+    /// The value at a place that [`Self::domain_numbers`] gave, with its nodes.
+    pub fn domain(&self, number: u32) -> (&str, &RoaringBitmap) {
+        let (value, nodes) = &self.table().rows[number as usize];
+        (&value.0, nodes)
+    }
+
     fn table(&self) -> &ValueTable {
         self.table.get_or_init(|| {
             let rows: Vec<_> = self.values.shared().collect();
-            let (mut row_of, mut texts) = (Vec::new(), TextIndex::default());
-            if self.fine {
-                row_of.resize(self.nodes.max().map_or(0, |last| last as usize + 1), None);
-            }
-            for ((value, nodes), row) in rows.iter().zip(0..) {
+            let mut texts = TextIndex::default();
+            for ((value, _), row) in rows.iter().zip(0..) {
                 texts.push(row, &[&value.0]);
-                if self.fine {
-                    nodes.iter().for_each(|node| row_of[node as usize] = Some(row));
-                }
             }
-            Arc::new(ValueTable { rows, row_of, texts })
+            Arc::new(ValueTable { rows, row_of: OnceLock::new(), texts })
         })
     }
 }

@@ -8,14 +8,13 @@ mod column;
 mod label_values;
 mod labels;
 mod load_index;
+mod matching;
 mod name_order;
 mod totals;
 mod utilization;
 
-use allot_model::spec::NodeTerm;
-use allot_model::{Taint, Toleration};
+use allot_model::Taint;
 use imbl::OrdMap;
-use roaring::MultiOps;
 
 use self::classes::NodeClasses;
 pub(crate) use self::label_values::{KeyIndex, LabelValue};
@@ -147,58 +146,6 @@ impl Nodes {
     /// The nodes on which room is held for waiting work.
     pub fn reserved(&self) -> RoaringBitmap {
         self.holders.keys().map(|node| node.0).collect()
-    }
-
-    pub fn matching(&self, selector: &Selector) -> RoaringBitmap {
-        let mut nodes = self.all().clone();
-        self.labels.narrow(&mut nodes, selector);
-        nodes
-    }
-
-    /// The nodes that pass `selector` and one alternative of a node affinity.
-    pub fn matching_term(&self, selector: &Selector, term: &NodeTerm) -> RoaringBitmap {
-        if *term == NodeTerm::default() {
-            return RoaringBitmap::new();
-        }
-        let named =
-            |name: &String| self.id(name).map(|id| id.0).into_iter().collect::<RoaringBitmap>();
-        let mut nodes = self.matching(selector);
-        self.labels.narrow(&mut nodes, &term.selector);
-        term.named.iter().for_each(|name| nodes &= named(name));
-        term.not_named.iter().for_each(|name| nodes -= named(name));
-        nodes
-    }
-
-    /// The nodes that match the selector and the affinity of `constraints`.
-    pub fn selected(&self, Constraints { selector, any_of, .. }: &Constraints) -> RoaringBitmap {
-        if any_of.is_empty() {
-            return self.matching(selector);
-        }
-        any_of.iter().map(|term| self.matching_term(selector, term)).union()
-    }
-
-    /// The ready nodes on which a task with these constraints may run, given room.
-    pub fn eligible(&self, constraints: &Constraints) -> RoaringBitmap {
-        let mut nodes = self.selected(constraints);
-        for requirement in &constraints.required {
-            let matching = |term| self.matching_term(&Selector::default(), term);
-            nodes &= requirement.any_of.iter().map(matching).union();
-        }
-        self.by_state.narrow(&mut nodes, &NodeState::Ready);
-        self.keep_tolerated(&mut nodes, &constraints.tolerations);
-        nodes
-    }
-
-    /// Takes out of `nodes` those with a taint that keeps off work with these tolerations.
-    pub fn keep_tolerated(&self, nodes: &mut RoaringBitmap, tolerations: &[Toleration]) {
-        for (_, tainted) in self.by_taint.iter().filter(|(taint, _)| taint.repels(tolerations)) {
-            *nodes -= tainted;
-        }
-    }
-
-    /// The nodes that would hold `demand` if they were empty.
-    pub fn at_least(&self, demand: &Amounts) -> RoaringBitmap {
-        self.by_size.iter().filter(|(size, _)| size.covers(demand)).map(|(_, nodes)| nodes).union()
     }
 
     /// Calls `visit` with sums to add, and then sums to take away, that come to `set`. They

@@ -44,7 +44,8 @@ fn ports_clash_by_protocol_and_address_until_their_holder_goes() {
         port("all", "", "TCP"),
     ]);
     assert_eq!(running(&cluster, ["one", "two", "udp", "all"]), [1, 1, 1, 0]);
-    let summary = "It waits: no matching node in default with room for it has port 80/TCP free.";
+    let summary =
+        "It waits: the host port 80/TCP is held by tasks of one and two on the one matching node.";
     check_waits(&cluster, "all", ReasonCode::PortTaken, summary);
     let last = explain::why(&cluster, "all").unwrap().funnel.pop().unwrap();
     assert_eq!((last.kind, last.removed, last.left), (StepKind::Ports, 1, 0));
@@ -90,8 +91,8 @@ fn anti_affinity_binds_whichever_came_first() {
     let web = || some("web", 3, labelled("app=web"));
     let cluster = zoned("a1 a2 b1").then([shy(), web()]);
     assert_eq!([zones(&cluster, "shy"), zones(&cluster, "web")], ["a", "bbb"]);
-    let summary = "It waits: no matching node in default with room for it is outside the zone of \
-                   every task matching app=web.";
+    let summary = "It waits: its anti-affinity to tasks matching app=web by zone rules out all 3 \
+                   matching nodes: tasks of web already run in a and b.";
     let cluster = zoned("a1 a2 b1").then([web(), shy()]);
     check_waits(&cluster, "shy", ReasonCode::TaskAntiAffinity, summary);
 }
@@ -100,9 +101,12 @@ fn anti_affinity_binds_whichever_came_first() {
 fn the_members_of_a_gang_count_against_each_other() {
     let apart = |count| some("x", count, labelled("app=x").without("app=x", "host")).gang();
     assert_eq!(hosts(&zoned("a1 a2 b1").then([apart(3)]), "x"), ["a1", "a2", "b1"]);
-    let summary = "It waits: no matching node on default with room for the whole gang is outside \
-                   the host of every task matching app=x.";
-    check_waits(&zoned("a1 a2 b1").then([apart(4)]), "x", ReasonCode::TaskAntiAffinity, summary);
+    let answer = explain::why(&zoned("a1 a2 b1").then([apart(4)]), "x").unwrap();
+    assert_eq!(
+        answer.summary,
+        "It cannot start, even on an empty cluster: its anti-affinity allows one task for each value \
+         of host, and the matching nodes leave 3 for its 4 waiting tasks."
+    );
 }
 
 #[test]
@@ -133,8 +137,9 @@ fn a_task_that_is_leaving_counts_toward_no_spread() {
     let mut old = labelled("app=web");
     cluster.set_foreign("a1", vec![old.clone().foreign("")]).unwrap();
     arrive(&mut cluster, 1, [some("x", 1, even())]);
-    let summary = "It waits: no matching node in default with room for it keeps the tasks \
-                   matching app=web spread over zone with a skew of at most 1.";
+    let summary = "It waits: its spread of tasks matching app=web by zone (max skew 1) rules out the \
+                   one matching node: a has 1, while b has 0 tasks, and the one matching node there \
+                   is not ready (1 cordoned).";
     check_waits(&cluster, "x", ReasonCode::Spread, summary);
     old.0.leaving = true;
     cluster.set_foreign("a1", vec![old.foreign("")]).unwrap();

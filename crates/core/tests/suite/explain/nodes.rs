@@ -255,7 +255,7 @@ fn work_with_a_constraint_that_is_not_modelled_is_never_said_to_start() {
     let answer = fit(&cluster, unsure("cpu=1"));
     says(
         &answer,
-        Waits,
+        Verdict::Unknown,
         NotModelled,
         "Allot cannot tell whether it starts, since it cannot check pod anti-affinity.",
     );

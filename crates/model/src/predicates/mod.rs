@@ -1,5 +1,10 @@
 //! A task's node requirements other than its selector, as query parameters of the node list.
 
+mod node_subset;
+mod task_rules;
+
+pub use self::node_subset::NodeSubset;
+pub use self::task_rules::RulePredicates;
 use crate::query::QueryError;
 use crate::selector::{Operator, Requirement};
 use crate::spec::NodeTerm;
@@ -25,28 +30,50 @@ pub struct NodePredicates {
     pub size: Resources,
     /// The node has at least this much free.
     pub room: Resources,
+    /// The node matches a term of each of these lists, as a task's volumes require.
+    pub required: Vec<Vec<NodeTerm>>,
+    pub rules: RulePredicates,
+    /// The node is one of these.
+    pub among: Option<NodeSubset>,
 }
 
 impl NodePredicates {
-    pub const PARAMETERS: [&str; 5] = ["in", "anyOf", "tolerate", "size", "room"];
+    pub const PARAMETERS: [&str; 13] = [
+        "in",
+        "anyOf",
+        "tolerate",
+        "size",
+        "room",
+        "require",
+        "port",
+        "antiAffinity",
+        "taskLabels",
+        "affinity",
+        "spread",
+        "spreadKey",
+        "among",
+    ];
 
-    /// Reads `size` and `room`, and any number of `in`, `anyOf` and `tolerate`.
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
-        let tolerated = params.all("tolerate").filter(|&text| text != NO_TOLERATION);
-        let tolerations =
-            tolerated.map(|text| text.parse().map_err(|error| QueryError::bad("tolerate", error)));
-        let partitions =
-            params.all("in").map(|text| text.parse().map_err(|error| QueryError::bad("in", error)));
-        let any_of = params
-            .all("anyOf")
-            .map(|text| term(text).map_err(|error| QueryError::bad("anyOf", error)));
+        let toleration = |text: &str| (text != NO_TOLERATION).then(|| text.parse()).transpose();
+        let tolerations = each(params, "tolerate", toleration)?;
+        let is_given = !tolerations.is_empty();
         Ok(Self {
-            partitions: partitions.collect::<Result<_, _>>()?,
-            any_of: any_of.collect::<Result<_, _>>()?,
-            tolerations: params.get("tolerate").map(|_| tolerations.collect()).transpose()?,
+            partitions: each(params, "in", str::parse)?,
+            any_of: each(params, "anyOf", term)?,
+            tolerations: is_given.then(|| tolerations.into_iter().flatten().collect()),
             size: params.read("size")?.unwrap_or_default(),
             room: params.read("room")?.unwrap_or_default(),
+            required: each(params, "require", alternatives)?,
+            rules: RulePredicates::from_params(params)?,
+            among: params.read("among")?,
         })
+    }
+
+    /// Whether any condition comes from a task's volumes, devices or rules about other tasks, which
+    /// only a manifest can describe.
+    pub fn has_task_rules(&self) -> bool {
+        !self.required.is_empty() || self.rules != RulePredicates::default() || self.among.is_some()
     }
 
     /// Appends the parameters that [`Self::from_params`] reads.
@@ -63,8 +90,38 @@ impl NodePredicates {
         for toleration in self.tolerations.iter().flatten() {
             params = params.plus("tolerate", toleration);
         }
-        params.plus("size", self.size.spell()).plus("room", self.room.spell())
+        params = params.plus("size", self.size.spell()).plus("room", self.room.spell());
+        for terms in &self.required {
+            let terms: Vec<_> = terms.iter().map(spell).collect();
+            let text = if terms.is_empty() { NO_NODE.into() } else { terms.join("|") };
+            params = params.plus("require", text);
+        }
+        self.among.iter().fold(self.rules.add_to(params), |params, set| params.plus("among", set))
     }
+}
+
+/// Reads every value of the parameter `name`.
+fn each<T, E: ToString>(
+    params: &Params,
+    name: &str,
+    read: impl Fn(&str) -> Result<T, E>,
+) -> Result<Vec<T>, QueryError> {
+    params.all(name).map(|text| read(text).map_err(|error| QueryError::bad(name, error))).collect()
+}
+
+/// Reads terms with `|` between them, other than within a quoted value.
+fn alternatives(text: &str) -> Result<Vec<NodeTerm>, NodeTermError> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let is_separator = |character| {
+        match character {
+            _ if is_escaped => is_escaped = false,
+            '\\' => is_escaped = is_quoted,
+            '"' => is_quoted = !is_quoted,
+            _ => return character == '|' && !is_quoted,
+        }
+        false
+    };
+    text.split(is_separator).map(term).collect()
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -119,7 +176,15 @@ mod tests {
             ),
             size: "cpu=1500m,memory=1000001,gpu=2".parse().unwrap(),
             room: "memory=3Gi".parse().unwrap(),
+            required: vec![alternatives(r#"a="x|\"y"|metadata.name=n1"#).unwrap()],
+            rules: RulePredicates::from_params(&Params::parse(
+                "port=80&port=53/udp@::1&antiAffinity=zone:app%3Dweb&taskLabels=-&affinity=rack:\
+                 &spread=zone,maxSkew=2,minDomains=3,nodeTaintsPolicy=Honor:a&spreadKey=rack",
+            ))
+            .unwrap(),
+            among: Some(NodeSubset { numbers: vec![0, 5, 6, 4999], checksum: 7 }),
         };
+        assert_eq!((predicates.required[0].len(), predicates.rules.spread[0].max_skew), (2, 2));
         for predicates in [
             NodePredicates { tolerations: Some(Vec::new()), ..NodePredicates::default() },
             predicates,

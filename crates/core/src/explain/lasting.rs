@@ -1,0 +1,119 @@
+//! The rules about other tasks that would block a task even after all other work had ended.
+//!
+//! Two kinds of task never make way: those that belong to their node, as a DaemonSet's pods do, and
+//! the other replicas of a workload that runs until it is stopped.
+
+use allot_model::affinity::InterTaskRules;
+use allot_model::disruption::OnDrain;
+
+use crate::prelude::*;
+use crate::scheduler::priority_of;
+
+pub(super) struct LastingRule {
+    pub rule: AffinityRule,
+    /// How many of the group's waiting tasks the rule leaves a place for.
+    pub places: u64,
+}
+
+/// The rule that keeps a task of `group` off all of `capable` for good. With `must_all_start`, also
+/// one that has a place for only some of the group's waiting tasks.
+pub(super) fn rule(
+    cluster: &Cluster,
+    app: &App,
+    group: GroupId,
+    capable: &RoaringBitmap,
+    must_all_start: bool,
+) -> Option<LastingRule> {
+    let TaskGroup { shape, pending, .. } = app.group(group);
+    let own = shape.affinity.as_deref()?;
+    let now = cluster.affinity.exclusions(&cluster.nodes, shape);
+    let run_together = app.meta.gang || (must_all_start && app.runs_until_stopped());
+    let needed = if run_together { u64::from(*pending) } else { 1 };
+    let find = |exclusions: &Exclusions| {
+        let open = capable - exclusions.nodes();
+        if !open.is_empty() {
+            return places(cluster, own, &open).filter(|found| found.places < needed);
+        }
+        let alone = exclusions.0.iter().find(|(_, nodes)| capable.is_subset(nodes));
+        let rule = alone.map(|(rule, _)| *rule).or_else(|| exclusions.blame(capable));
+        Some(LastingRule { rule: rule.unwrap_or(AffinityRule::OnePerNode), places: 0 })
+    };
+    // Whatever lasts is also in the way now, and that is far cheaper to rule out.
+    find(&now).filter(|_| !capable.is_empty())?;
+    let lasting = lasting_tasks(cluster, app, shape, &now);
+    find(&cluster.affinity.lasting_exclusions(&lasting, &cluster.nodes, shape))
+}
+
+/// The rule of `own` by which its tasks exclude each other that has the fewest places on `open`.
+fn places(cluster: &Cluster, own: &InterTaskRules, open: &RoaringBitmap) -> Option<LastingRule> {
+    let terms = (0..).zip(&own.anti_affinity).filter(|(_, term)| own.matches(&term.tasks));
+    let terms = terms.filter_map(|(index, term)| {
+        // A node without the label is in no domain, and can take any number.
+        let key =
+            cluster.nodes.labels.key(&term.domain).filter(|key| open.is_subset(&key.nodes))?;
+        Some(LastingRule {
+            rule: AffinityRule::AntiAffinity(index),
+            places: key.count_domains(open),
+        })
+    });
+    let ports = LastingRule { rule: AffinityRule::Ports, places: open.len() };
+    terms.chain((!own.ports.is_empty()).then_some(ports)).min_by_key(|found| found.places)
+}
+
+/// An index of the tasks that `exclusions` are about and that never make way for one of `shape`.
+fn lasting_tasks(
+    cluster: &Cluster,
+    app: &App,
+    shape: &TaskShape,
+    exclusions: &Exclusions,
+) -> AffinityIndex {
+    let mut lasting = AffinityIndex::default();
+    let Some(own) = shape.affinity.as_deref() else { return lasting };
+    if app.runs_until_stopped() || own.one_per_node {
+        let mut nodes = BTreeMap::<_, Vec<_>>::new();
+        app.tasks.values().for_each(|task| nodes.entry(task.group).or_default().extend(task.node));
+        for (group, nodes) in nodes {
+            if let Some(rules) =
+                app.group(group).shape.affinity.as_ref().filter(|rules| !rules.leaving)
+            {
+                lasting.apply(Sign::Add, rules, nodes);
+            }
+        }
+    }
+    let can_preempt = |other: &App, theirs: &TaskShape| {
+        cluster.orders_by_task_priority()
+            && !shape.never_preempts
+            && priority_of(other, theirs) < priority_of(app, shape)
+    };
+    for (rule, _) in exclusions.0.iter().filter(|(rule, _)| *rule != AffinityRule::Affinity) {
+        for (rules, nodes) in cluster.affinity.tasks_under(*rule, own) {
+            let stays = |(other, theirs): (&App, &TaskShape)| {
+                theirs.on_drain == OnDrain::Stays && !can_preempt(other, theirs)
+            };
+            if !rules.leaving && cluster.task_with_rules(rules, nodes).is_some_and(stays) {
+                lasting.copy_class(&cluster.affinity, rules);
+            }
+        }
+    }
+    lasting
+}
+
+impl App {
+    fn runs_until_stopped(&self) -> bool {
+        self.meta.workload.as_ref().is_some_and(|workload| !workload.runs_to_completion)
+    }
+}
+
+impl Cluster {
+    /// A task with these `rules` on the first of `nodes`. `None` if it is another scheduler's.
+    pub(super) fn task_with_rules(
+        &self,
+        rules: &Arc<InterTaskRules>,
+        nodes: &RoaringBitmap,
+    ) -> Option<(&App, &TaskShape)> {
+        let ids = self.nodes.get(NodeId(nodes.min()?))?.tasks.iter();
+        let mut tasks =
+            ids.filter_map(|&id| self.apps.task(id)).map(|(app, _, shape)| (app, &**shape));
+        tasks.find(|(_, shape)| shape.affinity.as_ref() == Some(rules))
+    }
+}
