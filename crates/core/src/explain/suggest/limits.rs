@@ -6,6 +6,7 @@
 use std::ops::ControlFlow;
 
 use allot_model::Max;
+use allot_model::admission::unit_of;
 use allot_model::change::{QueueSetting, WhatIfChange};
 use allot_model::format::amount;
 use allot_model::report::SuggestionCode;
@@ -141,6 +142,14 @@ fn raise(cluster: &Cluster, cause: BlockReason, to: Option<Amount>) -> Option<Ra
         Some(Factor::from_millionths(millionths.try_into().unwrap_or(u64::MAX)))
     };
     let (setting, words) = match (cause, name) {
+        (BlockReason::QuotaTerm { .. }, _) => {
+            let found = cluster.term_of(cause)?;
+            let (quota, term) = (found.quota.name.clone(), found.term.name.clone());
+            let [was, most] = [found.term.hard, most].map(|hard| unit_of(&term).spell(hard));
+            let words =
+                format!("{term} in the {} from {was} to {most}", found.quota_phrase(cluster));
+            (QueueSetting::QuotaTerm { quota, term, hard: to }, words)
+        }
         (BlockReason::Max { resource, .. }, Some(name)) => {
             let was = cluster.limits.of(queue, scope)?.max(resource)?.amount;
             let (noun, was, most) = (resource_noun(name), amount(name, was), amount(name, most));
