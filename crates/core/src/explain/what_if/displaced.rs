@@ -7,6 +7,7 @@ use allot_model::report::{DisplacedApp, LostInQueue, VerdictChange};
 use super::Forecast;
 use super::drain::{Displacement, DrainOutcome};
 use crate::explain::bottlenecks::BottleneckKeys;
+use crate::explain::diagnosis::main_reason;
 use crate::explain::funnel::listed;
 use crate::explain::trial::StartGoal;
 use crate::explain::verdict::{Evaluation, Evaluator};
@@ -37,7 +38,7 @@ pub(super) fn rows(
         if evaluation.verdict == Verdict::Unknown {
             (row.unknown, row.stranded) = (row.unknown + row.pending(), row.lost);
         }
-        let was = old.evaluate(&before.next, id, StartGoal::Next).verdict;
+        let was = old.evaluate(&before.next, id, end.goal_for(app)).verdict;
         let verdict = match evaluation.verdict {
             verdict if row.pending() > 0 => verdict,
             _ if row.unknown > 0 => Verdict::Unknown,
@@ -166,9 +167,4 @@ pub(super) fn lost_by_queue(displaced: &[DisplacedApp]) -> Vec<LostInQueue> {
     let mut rows: Vec<_> = by_queue.into_values().collect();
     rows.sort_by_key(|row| Reverse(row.tasks));
     rows
-}
-
-fn main_reason(end: &Cluster, id: AppId, evaluation: Evaluation) -> Option<Reason> {
-    let (group, cause) = evaluation.cause?;
-    Some(Reason::new(cause.code(), cause.describe(end, end.apps.get(id)?, group)))
 }

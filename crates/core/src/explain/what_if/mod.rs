@@ -63,9 +63,10 @@ fn report(
         [] => (Forecast::of(changed, false), DrainOutcome::default()),
         nodes => drain::run(changed, nodes),
     };
-    let (mut apps, unblocked) = verdicts::compare(&before, &after, &drain);
+    let (others, unblocked) = verdicts::compare(&before, &after, &drain);
     let displaced = displaced::rows(&before, &after, &drain, paging);
-    apps.extend(displaced.verdicts);
+    let mut apps = displaced.verdicts;
+    apps.extend(others);
     // Work that becomes impossible goes first: a reviewer must not miss it.
     apps.sort_by_key(|row| (row.after != Verdict::Never, row.after));
     let with_verdict = |verdict| apps.iter().filter(|row| row.after == verdict).count() as u64;
@@ -159,6 +160,12 @@ fn notes(cluster: &Cluster, moves_work: bool, drain: &DrainOutcome) -> Vec<Strin
     }
     if cluster.tree.root_rules().budgets_unread && !drain.displaced.is_empty() {
         notes.push("No disruption budgets were read, so Allot cannot tell whether one would block the drain.".into());
+    }
+    if drain.returned > 0 {
+        notes.push(format!(
+            "{} would start on the drained nodes again, by tolerating the cordon.",
+            count(drain.returned, "pod")
+        ));
     }
     if drain.is_budget_uncertain {
         notes.push("A disruption budget may block the drain too, if work that Allot cannot judge does not start again.".into());

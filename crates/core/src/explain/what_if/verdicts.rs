@@ -31,9 +31,10 @@ pub(super) fn compare(
             let (group, cause) = evaluation.cause?;
             Some(keys.of(&after.next, app, group, cause).title(&after.next))
         };
-        let was = old.evaluate(&before.next, id, StartGoal::Next);
-        let mut is = new.evaluate(&after.next, id, StartGoal::Next);
-        if was.verdict == Verdict::None {
+        let goal = after.next.goal_for(app);
+        let was = old.evaluate(&before.next, id, goal);
+        let mut is = new.evaluate(&after.next, id, goal);
+        if was.verdict == Verdict::None && app.pending > 0 {
             // A victim of which only some tasks start again has not come back.
             is = new.evaluate(&after.next, id, StartGoal::Rest);
         }
@@ -53,7 +54,7 @@ pub(super) fn compare(
         let is_limited =
             |evaluation: Evaluation| evaluation.cause.is_some_and(|(_, cause)| cause.is_limit());
         let is_let_in = is_limited(was) && !is_limited(is) && is.verdict != Verdict::Never;
-        if is_let_in || (tasks > 0 && is.verdict == Verdict::Starts) {
+        if is_let_in || (tasks > 0 && StartGoal::Next.is_met(&after.start, &after.next, id)) {
             let reason = title(new.evaluate(&after.next, id, StartGoal::Rest));
             unblocked.push(UnblockedApp { app: name, queue, tasks, waiting: app.pending, reason });
         }

@@ -2,6 +2,7 @@
 
 use allot_model::disruption::OnDrain;
 use allot_model::semantics::SchedulingOrder;
+use allot_model::{Taint, TaintEffect};
 
 use crate::prelude::*;
 
@@ -18,6 +19,12 @@ impl TaskShape {
 }
 
 impl Cluster {
+    /// The taint that the owner keeps on a cordoned node. A spread that honours taints skips those.
+    pub(crate) fn cordon_taint(&self) -> Option<Taint> {
+        let key = self.tree.owner.semantics.cordon_taint?;
+        Some(Taint { key: key.into(), value: String::new(), effect: TaintEffect::NoSchedule })
+    }
+
     /// The tasks that draining the named nodes stops, by application and then oldest first.
     pub(crate) fn drained_tasks(&self, nodes: &[Arc<str>]) -> BTreeSet<TaskId> {
         let is_evicted = |id: &TaskId| {

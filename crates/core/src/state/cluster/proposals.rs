@@ -101,7 +101,11 @@ impl Cluster {
                 format!("Took the label {key} off {nodes}")
             }
             WhatIfChange::Drain(set) => {
-                let cordon = |node: &mut NodeSpec| node.state = node.state.max(NodeState::Cordoned);
+                let taint = self.cordon_taint();
+                let cordon = |node: &mut NodeSpec| {
+                    node.state = node.state.max(NodeState::Cordoned);
+                    node.taints.extend(taint.clone().filter(|taint| !node.taints.contains(taint)));
+                };
                 let (ids, nodes) = self.revise_nodes(set, cordon)?;
                 for &id in &ids {
                     self.drop_reservation_on(id, "its node is drained");
@@ -110,7 +114,9 @@ impl Cluster {
                 format!("Drained {nodes}")
             }
             WhatIfChange::Uncordon(set) => {
+                let cordon = self.cordon_taint();
                 let (_, nodes) = self.revise_nodes(set, |node| {
+                    node.taints.retain(|taint| Some(taint) != cordon.as_ref());
                     if node.state == NodeState::Cordoned {
                         node.state = NodeState::Ready;
                     }
@@ -205,8 +211,11 @@ impl Cluster {
     }
 
     fn add_copies(&mut self, copies: u32, model: &str) -> Result<(), QueryError> {
-        let spec =
+        let mut spec =
             NodeSpec { state: NodeState::Ready, ..self.describe_node(self.find_node(model)?.1) };
+        // The copies are healthy, whatever is wrong with their model.
+        let faults = self.tree.owner.semantics.fault_taints;
+        spec.taints.retain(|taint| !faults.contains(&&*taint.key));
         let names = (1_u64..).map(|number| format!("{model}-new-{number}"));
         let nodes = names.filter(|name| !self.has_node(name)).take(copies as usize).map(|name| {
             // A label that repeats the node's name, as its host name does, follows the name.

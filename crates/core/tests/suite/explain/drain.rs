@@ -14,6 +14,8 @@ use allot_model::workload::{Hold, StalledTask, Workload};
 use super::*;
 use crate::affinity::{AffinityBuilder, labelled};
 
+const CORDON: &str = "node.kubernetes.io/unschedulable";
+
 /// The nodes `a`, `b` and `c`, each a zone, and the queue `q`, under Kubernetes' rules.
 fn zones(queue: Queue) -> ClusterBuilder {
     let zone = |name| node(name, "cpu=8", &format!("zone={name}"));
@@ -21,6 +23,7 @@ fn zones(queue: Queue) -> ClusterBuilder {
     given.0.config.owner = owner_spec(SchedulerKind::Kubernetes);
     given.0.config.owner.semantics.order = SchedulingOrder::TaskPriority;
     given.0.config.owner.semantics.quota_charge = QuotaCharge::AtCreation;
+    given.0.config.owner.semantics.cordon_taint = Some(CORDON);
     given
 }
 
@@ -85,6 +88,34 @@ fn a_cordoned_zone_still_counts_for_a_spread() {
     assert_eq!(outcome.displaced[0].code, Some(ReasonCode::Spread));
     assert_eq!((outcome.stranded_count, &outcome.displaced[1].reason), (1, &None));
     assert_eq!(outcome.summary, "1 application would not come back whole; 1 would start again.");
+}
+
+#[test]
+fn a_spread_that_honours_taints_leaves_the_cordoned_zone_out() {
+    let honouring =
+        labelled("app=web").spread("app=web", "zone", |spread| spread.honours_taints = true);
+    let outcome = drained(guarded([]).app(on("web", "aabbcc").among(honouring)));
+    assert_eq!(fates(&outcome), [("web", [2, 0, 0, 0])]);
+}
+
+#[test]
+fn a_task_that_tolerates_the_cordon_returns_to_its_node() {
+    let pinned = |id| on(id, "c").selecting("zone=c");
+    let tolerant =
+        pinned("agent").with(|group| group.constraints.tolerations = vec![parse(CORDON)]);
+    let outcome = drained(guarded([]).app(tolerant).app(pinned("web")));
+    assert_eq!(fates(&outcome), [("web", [1, 1, 0, 0]), ("agent", [1, 0, 0, 0])]);
+    assert_eq!(outcome.displaced[0].code, Some(ReasonCode::NodesNotReady));
+    assert!(outcome.notes[0].starts_with("1 pod would start on the drained nodes again"));
+}
+
+#[test]
+fn an_uncordoned_node_and_a_copy_lose_the_cordon_s_taint() {
+    let pinned = app("web", "q").tasks(1, "cpu=1").selecting("zone notin (a,b)");
+    let cluster = applied(&guarded([]).app(pinned).build(), &["drain zone=c"]);
+    for change in ["uncordon node c", "add 1 like c"] {
+        assert_eq!(why(&applied(&cluster, &[change]), "web").verdict, Verdict::Starts, "{change}");
+    }
 }
 
 #[test]
