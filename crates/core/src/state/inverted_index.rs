@@ -23,7 +23,12 @@ impl<K: Ord + Clone> InvertedIndex<K> {
                     self.0.remove(key);
                 }
             }
-            (Sign::Add, None) => drop(self.0.insert(key.clone(), Arc::new([id].into()))),
+            (Sign::Add, None) => {
+                // Most label values have one member. A clone has no spare capacity, which halves
+                // the memory of such a set.
+                let set = RoaringBitmap::from([id]);
+                self.0.insert(key.clone(), Arc::new(RoaringBitmap::clone(&set)));
+            }
             (Sign::Remove, None) => {}
         }
     }

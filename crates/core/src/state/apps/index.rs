@@ -1,7 +1,10 @@
 //! All applications of a cluster, and their indexes.
 
+use allot_model::admission::AdmissionRequest;
+use allot_model::affinity::InterTaskRules;
 use imbl::{OrdMap, OrdSet};
 
+use super::sharing::SharedValues;
 use crate::prelude::*;
 
 #[derive(Clone, Debug, Default)]
@@ -30,6 +33,8 @@ pub(crate) struct Apps {
     pub leases: OrdSet<(ClusterTime, AppId)>,
     /// Those with a reservation.
     pub reserving: Arc<RoaringBitmap>,
+    admissions: SharedValues<AdmissionRequest>,
+    rules: SharedValues<InterTaskRules>,
 }
 
 impl Apps {
@@ -115,7 +120,15 @@ impl Apps {
         if let Some(options) = &mut Arc::make_mut(&mut app.meta).options {
             share(options, latest().filter_map(|app| app.meta.options.as_ref()));
         }
+        app.groups.iter_mut().for_each(|group| self.share_parts(group));
         self.records.insert(id, Arc::new(app));
+    }
+
+    /// Shares the large parts of a new group's shape with other groups that have equal ones.
+    pub fn share_parts(&mut self, group: &mut TaskGroup) {
+        let Some(shape) = Arc::get_mut(&mut group.shape) else { return };
+        shape.admission.iter_mut().for_each(|admission| self.admissions.share(admission));
+        shape.affinity.iter_mut().for_each(|rules| self.rules.share(rules));
     }
 }
 

@@ -4,6 +4,7 @@
 //! records.
 
 mod index;
+mod sharing;
 mod tasks;
 
 use std::time::Duration;

@@ -1,10 +1,11 @@
 //! The running tasks of one application, by number.
 //!
-//! Invariant: the first task is kept beside the map, and its number is below all that are in it.
-//! Many applications are a single pod, and even the smallest map has room for 16.
+//! Invariant: the first few tasks are kept beside the map, and their numbers are below all that are
+//! in it. Most applications have few tasks, and even the smallest map has room for 16.
 
 use allot_model::spec::RunningTask;
 use imbl::OrdMap;
+use smallvec::SmallVec;
 
 use crate::prelude::*;
 use crate::state::diff_sides;
@@ -75,47 +76,66 @@ impl TaskNames {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tasks {
-    first: Option<(u32, Task)>,
+    /// In order of their numbers.
+    first: SmallVec<[(u32, Task); 1]>,
     rest: OrdMap<u32, Task>,
 }
 
 impl Tasks {
+    const MAX_FIRST: usize = 12;
+    /// Doubling would leave more room unused.
+    const GROWTH: usize = 3;
+
     pub fn len(&self) -> usize {
-        usize::from(self.first.is_some()) + self.rest.len()
+        self.first.len() + self.rest.len()
     }
 
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
+    fn place(&self, number: u32) -> Result<usize, usize> {
+        self.first.binary_search_by_key(&number, |&(number, _)| number)
+    }
+
     pub fn get(&self, number: u32) -> Option<&Task> {
-        match &self.first {
-            Some((first, task)) if *first == number => Some(task),
-            _ => self.rest.get(&number),
+        match self.place(number) {
+            Ok(index) => Some(&self.first[index].1),
+            Err(_) => self.rest.get(&number),
         }
     }
 
     pub fn get_mut(&mut self, number: u32) -> Option<&mut Task> {
-        match &mut self.first {
-            Some((first, task)) if *first == number => Some(task),
-            _ => self.rest.get_mut(&number),
+        match self.place(number) {
+            Ok(index) => Some(&mut self.first[index].1),
+            Err(_) => self.rest.get_mut(&number),
         }
     }
 
     pub fn insert(&mut self, number: u32, task: Task) {
         let is_below_rest = || self.rest.get_min().is_none_or(|(least, _)| number < *least);
-        if !self.first.as_ref().map_or_else(is_below_rest, |(first, _)| number <= *first) {
-            self.rest.insert(number, task);
-        } else if let Some((first, task)) = self.first.replace((number, task))
-            && first != number
-        {
-            self.rest.insert(first, task);
+        match self.place(number) {
+            Ok(index) => self.first[index].1 = task,
+            Err(index) if index < Self::MAX_FIRST && is_below_rest() => {
+                if self.first.len() == Self::MAX_FIRST {
+                    self.rest.extend(self.first.pop());
+                } else if self.first.len() == self.first.capacity() {
+                    self.first.reserve_exact(Self::GROWTH);
+                }
+                self.first.insert(index, (number, task));
+            }
+            Err(_) => drop(self.rest.insert(number, task)),
         }
     }
 
     pub fn remove(&mut self, number: u32) {
-        if self.first.take_if(|(first, _)| *first == number).is_none() {
-            self.rest.remove(&number);
+        match self.place(number) {
+            Ok(index) => drop(self.first.remove(index)),
+            Err(_) => drop(self.rest.remove(&number)),
+        }
+        // An application that has ended is kept for long, and needs no room for tasks.
+        if self.first.is_empty() {
+            self.first.shrink_to_fit();
         }
     }
 
@@ -164,7 +184,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn they_behave_as_a_map(steps in prop::collection::vec((0..6_u32, prop::option::of(0..2_u64)), 0..40)) {
+        fn they_behave_as_a_map(steps in prop::collection::vec((0..30_u32, prop::option::weighted(0.7, 0..2_u64)), 0..80)) {
             let (mut tasks, mut map) = (Tasks::default(), BTreeMap::new());
             for (number, started) in steps {
                 let before = tasks.clone();

@@ -104,9 +104,13 @@ impl Cluster {
 
     /// The id for each of `groups`: that of an equal group, else of an empty one, else a new one.
     /// Each takes the names of its waiting tasks from `groups`.
-    fn match_groups(&mut self, id: AppId, groups: Vec<TaskGroup>) -> Vec<GroupId> {
+    fn match_groups(&mut self, id: AppId, mut groups: Vec<TaskGroup>) -> Vec<GroupId> {
+        let Some(app) = self.apps.get(id) else { return Vec::new() };
+        let equals = equal_indexes(&app.groups, &groups);
+        for (group, _) in groups.iter_mut().zip(&equals).filter(|(_, equal)| equal.is_none()) {
+            self.apps.share_parts(group);
+        }
         let place_all = |app: &mut App| {
-            let equals = equal_indexes(&app.groups, &groups);
             let mut is_empty: Vec<_> =
                 app.groups.iter().map(|group| group.pending == 0 && group.running == 0).collect();
             equals.iter().flatten().for_each(|&place| is_empty[place] = false);
