@@ -19,7 +19,7 @@ const MAX_TASKS: u32 = Paging::MAX_LIMIT as u32;
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Request")]
 pub struct RequestFlags {
-    /// The leaf queue; `root.` may be left out [default: by the placement rules]
+    /// The leaf queue; `root.` may be left out [default: by the placement rules; for `fit` without any, the whole cluster]
     #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
     pub queue: Option<QueuePath>,
     /// What each task needs, such as cpu=4,memory=8Gi,gpu=1
@@ -92,15 +92,16 @@ impl RequestFlags {
             NodePredicates::from_params(&Params::parse(&answer.funnel.last()?.nodes)).ok()?;
         let is_mixed = request.gang && request.tasks != answer.starts.of;
         let is_driver = answer.reasons.iter().any(|reason| reason.code == ReasonCode::DriverShare);
-        if is_mixed || is_driver || !predicates.any_of.is_empty() {
+        if is_mixed || is_driver || !predicates.any_of.is_empty() || predicates.has_task_rules() {
             return None;
         }
         let is_default_partition = request.partitions == [PartitionName::default()];
         Some(Self {
-            queue: Some(request.queue.clone()),
+            queue: Some(request.queue.clone()).filter(|queue| queue.depth() > 0),
             amounts: as_quantities(&request.resources),
-            // For a submitted application, the answer covers only its gang or its next task.
-            count: if app.is_some() && !request.gang {
+            // For a submitted application that is not made of pods, the answer covers only its gang
+            // or its next task.
+            count: if app.is_some_and(|detail| detail.app.kind.is_none()) && !request.gang {
                 1
             } else {
                 request.tasks.try_into().ok()?

@@ -1,7 +1,8 @@
 //! Reads Kubernetes objects as Allot's specs, from files or an API server, and launches pods.
 //!
 //! - [`objects`] converts nodes, pods and quotas, and does no I/O.
-//! - [`files`] reads them from `kubectl` output and from manifests.
+//! - [`files`] reads them from `kubectl` output.
+//! - [`workloads`] groups pods into applications, and [`manifest`] makes those of a manifest.
 //! - [`client`] sends requests to the API server.
 //! - [`watcher`] lists and watches objects, and stores them.
 //! - `reader` turns the watched objects into readings of a cluster. It never writes.
@@ -14,6 +15,7 @@ pub mod admission;
 pub mod client;
 pub mod files;
 pub mod launcher;
+pub mod manifest;
 pub mod objects;
 mod reader;
 mod semantics;

@@ -2,9 +2,10 @@
 //! functions, so their answers and errors are the same.
 
 use allot_core::{Cluster, explain};
-use allot_formats::diagnostic::LoadError;
+use allot_formats::diagnostic::{Diagnostic, LoadError};
 use allot_model::body::{Application, TaskRequest};
 use allot_model::change::{WhatIfChange, WhatIfInput};
+use allot_model::format::printable;
 use allot_model::query::{Paging, QueryError};
 use allot_model::report::{Explanation, PreferredTerm, WhatIf};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
@@ -13,6 +14,8 @@ use allot_sources::loader;
 
 /// The parameter that the core's errors name when a what-if's file is invalid.
 const FILE: &str = "with";
+/// Begins the line above each of several joined manifests. The file's name follows.
+const FILE_START: &str = "--- # allot file: ";
 
 /// A file that comes with a fit or what-if request.
 #[derive(Clone, Copy, Debug)]
@@ -40,12 +43,15 @@ pub fn fit(
     work: AppSpec,
     changes: Vec<WhatIfChange>,
 ) -> Result<Explanation, QueryError> {
-    if changes.is_empty() {
-        return explain::fit(cluster, work);
-    }
+    explain::fit(&changed(cluster, changes)?, work)
+}
+
+fn changed(cluster: &Cluster, changes: Vec<WhatIfChange>) -> Result<Cluster, QueryError> {
     let mut changed = cluster.clone();
-    changed.apply(WhatIfInput { changes, ..WhatIfInput::default() })?;
-    explain::fit(&changed, work)
+    if !changes.is_empty() {
+        changed.apply(WhatIfInput { changes, ..WhatIfInput::default() })?;
+    }
+    Ok(changed)
 }
 
 /// As [`fit`], for the typed body that a client would submit. Its id and lease play no part.
@@ -116,11 +122,39 @@ pub fn fit_file(
     queue: Option<QueuePath>,
     changes: Vec<WhatIfChange>,
 ) -> Result<Explanation, TrialInputError> {
-    let work = loader::work(file.bytes, cluster).map_err(|mut error| {
-        error.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.file = file.name.into());
+    // The changes come first, since they decide which queues exist and how many nodes a DaemonSet has.
+    let work = loader::work(file.bytes, &changed(cluster, changes)?, queue.as_ref());
+    let work = work.map_err(|mut error| {
+        error.diagnostics.iter_mut().for_each(|diagnostic| locate(diagnostic, file));
         TrialInputError::File(error)
     })?;
-    Ok(fit(cluster, AppSpec { queue: queue.unwrap_or(work.queue), ..work }, changes)?)
+    Ok(work.fit()?)
+}
+
+/// Several manifests as one YAML stream, in which [`fit_file`] still tells each one's own lines.
+pub fn join_manifests<'a>(files: impl Iterator<Item = Upload<'a>>) -> Vec<u8> {
+    let each = files.map(|Upload { name, bytes }| {
+        let start = format!("{FILE_START}{}\n", printable(name));
+        [start.as_bytes(), bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes), b"\n"]
+            .concat()
+    });
+    each.flatten().collect()
+}
+
+/// Gives a diagnostic the name of its file, and its line there if the upload joins several.
+fn locate(diagnostic: &mut Diagnostic, upload: Upload) {
+    let line = diagnostic.line.unwrap_or(0);
+    let above = (1..=line).zip(upload.bytes.split(|&byte| byte == b'\n'));
+    let starts =
+        above.filter_map(|(at, text)| Some((at, text.strip_prefix(FILE_START.as_bytes())?)));
+    // A file that is cut short fails on the line that starts the next.
+    match starts.filter(|&(at, _)| at < line).last() {
+        Some((start, name)) => {
+            diagnostic.file = String::from_utf8_lossy(name).into();
+            diagnostic.line = Some(line - start);
+        }
+        None => diagnostic.file = upload.name.into(),
+    }
 }
 
 /// What applying `file` and then `changes` would do to queues and work.

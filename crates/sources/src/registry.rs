@@ -3,9 +3,9 @@
 
 use allot_core::Cluster;
 use allot_formats::LoadError;
-use allot_kube::files::PodQueueRule;
+use allot_kube::manifest::{PodQueueRule, Work};
+use allot_model::QueuePath;
 use allot_model::owner::{SchedulerKind, SchedulerProfile};
-use allot_model::spec::AppSpec;
 
 use crate::loader::FileReader;
 use crate::{kubernetes, yarn, yunikorn};
@@ -48,8 +48,17 @@ pub(crate) fn find(owner: SchedulerProfile) -> Option<&'static SourceAdapter> {
 }
 
 /// The pods that a manifest would make, in the queue that the owner of `cluster` would give them.
-pub fn manifest(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
-    allot_kube::files::manifest(bytes, cluster, |label, config| {
+pub fn manifest(bytes: &[u8], cluster: &Cluster) -> Result<Work, LoadError> {
+    manifest_in(bytes, cluster, None)
+}
+
+/// As [`manifest`], but in `queue` if that is given.
+pub(crate) fn manifest_in(
+    bytes: &[u8],
+    cluster: &Cluster,
+    queue: Option<&QueuePath>,
+) -> Result<Work, LoadError> {
+    allot_kube::manifest::read(bytes, cluster, queue, |label, config| {
         let rule = find(config.owner).and_then(|adapter| adapter.pod_queue_rule);
         rule.map_or(Ok(None), |rule| rule(label, config))
     })

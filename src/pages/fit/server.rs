@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use allot_core::explain;
 use allot_model::predicates::NodePredicates;
-use allot_model::spec::AppSpec;
+use allot_model::spec::{AppSpec, Constraints};
 use allot_service::Snapshot;
 use allot_sources::loader;
 use axum::extract::{Request, State};
@@ -86,21 +86,31 @@ async fn evaluate(snapshot: Arc<Snapshot>, values: &Params) -> Result<FitResult,
 }
 
 fn from_manifest(cluster: &Cluster, manifest: &str) -> Result<FitResult, FieldError> {
-    let app = loader::manifest(manifest.as_bytes(), cluster);
-    let app = app.map_err(|error| field_error("manifest", error))?;
-    let (user, priority, is_submittable) = (app.user.clone(), app.priority, is_submittable(&app));
-    let answer = explain::fit(cluster, app).map_err(|error| field_error("manifest", error))?;
+    let work = loader::manifest(manifest.as_bytes(), cluster);
+    let work = work.map_err(|error| field_error("manifest", error))?;
+    let first = work.apps.first().map(|app| (app.user.clone(), app.priority));
+    let ((user, priority), is_submittable) =
+        (first.unwrap_or_default(), is_submittable(&work.apps));
+    let answer = work.fit().map_err(|error| field_error("manifest", error))?;
     Ok(FitResult { form: fit_params(&answer, &user, priority), answer, is_submittable })
 }
 
-fn is_submittable(app: &AppSpec) -> bool {
+fn is_submittable(apps: &[AppSpec]) -> bool {
+    let [app] = apps else { return false };
     let [group] = app.groups.as_slice() else { return false };
-    group.constraints.any_of.is_empty() && group.constraints.unmodelled.is_empty()
+    let Constraints { any_of, required, unmodelled, .. } = &group.constraints;
+    let has_rules = group.affinity.as_ref().is_some_and(|own| own.has_rules() || own.one_per_node);
+    any_of.is_empty()
+        && required.is_empty()
+        && unmodelled.is_empty()
+        && !has_rules
+        && group.hold.is_none()
 }
 
 fn empty_prompt() -> AnyView {
-    let advice = "Give a queue and what each task needs, or paste a manifest. Allot tries the work \
-                  on a copy of the cluster, and says whether it would start, where, or why not.";
+    let advice = "Say what each task needs, or paste a manifest. Allot tries the work on a copy of \
+                  the cluster, and says whether it would start, where, or why not. With no queue, \
+                  only the nodes count.";
     empty_card("Describe some work", text(advice))
 }
 
@@ -120,7 +130,8 @@ fn work_card(
         switch_link("/fit?from=manifest".into(), is_pasted, "Manifest"),
     ];
     let (method, fields) = if is_pasted {
-        let hint = "A Pod, Job, Deployment, StatefulSet, ReplicaSet or CronJob, as YAML or JSON.";
+        let hint = "YAML or JSON of one or more workloads: Kubernetes' own kinds, Spark, Kubeflow, \
+                    Ray or JobSet. Helm's output works.";
         let field = Field::text("manifest", "Manifest", "apiVersion: batch/v1\nkind: Job");
         ("post", text_area(form_state, field, hint))
     } else {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use allot_model::change::WhatIfChange;
 use allot_server::Csv;
+use allot_service::fit_and_what_if::{Upload, join_manifests};
 
 use crate::input::InputFile;
 use crate::output::text::flag;
@@ -25,15 +26,15 @@ const REQUEST_FLAGS: [&str; 10] = [
     "user",
 ];
 
-const USAGE: &str = "allot fit [OPTIONS] <--request <NAME=AMOUNT>|--manifest <FILE>>";
+const USAGE: &str = "allot fit [OPTIONS] <--request <NAME=AMOUNT>|--manifest <FILE>...>";
 
 #[derive(Args)]
 #[command(override_usage = USAGE)]
 #[command(mut_arg("amounts", |arg| arg.required(false).required_unless_present("manifest")))]
 pub struct FitCommand {
-    /// A Pod, Job, Deployment or the like, or an application of allot.yaml; `-` is standard input
-    #[arg(long, value_name = "FILE", conflicts_with_all = REQUEST_FLAGS, value_hint = ValueHint::FilePath)]
-    manifest: Option<PathBuf>,
+    /// Workloads to try together, such as Helm's output, or an application of allot.yaml; `-` is standard input
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = REQUEST_FLAGS, value_hint = ValueHint::FilePath)]
+    manifest: Vec<PathBuf>,
     /// Try it after this change to the cluster, as `allot whatif` takes it; may be repeated
     #[arg(long = "change", value_name = "TEXT")]
     changes: Vec<WhatIfChange>,
@@ -49,25 +50,33 @@ pub struct FitCommand {
 impl FitCommand {
     pub fn run(self) -> Result<()> {
         let Self { manifest, changes, format, request, source } = self;
-        let file = manifest.as_deref().map(|path| InputFile::read(path, &source)).transpose()?;
+        if manifest.iter().filter(|path| path.as_os_str() == "-").count() > 1 {
+            return Err(UsageError::StdinTwice.into());
+        }
+        let files = manifest.iter().map(|path| InputFile::read(path, &source));
+        let files: Vec<_> = files.collect::<Result<_>>()?;
         let (source_flags, cluster) = (source.flags(), source.reader("fit")?);
-        let answer = match &file {
-            Some(file) => cluster.fit_file(file.upload(), request.queue.as_ref(), &changes)?,
-            None => {
+        let answer = match files.as_slice() {
+            [] => {
                 cluster.fit(&request.application("fit".into(), &cluster.capacity()?)?, &changes)?
+            }
+            [file] => cluster.fit_file(file.upload(), request.queue.as_ref(), &changes)?,
+            several => {
+                let bytes = &join_manifests(several.iter().map(InputFile::upload));
+                let all = Upload { name: "the manifests", bytes };
+                cluster.fit_file(all, request.queue.as_ref(), &changes)?
             }
         };
         let command_for = |suggestion: &Suggestion| {
-            let work = match &manifest {
-                None => Some(request.with_suggestion(suggestion).flags()),
+            let work = match manifest.as_slice() {
+                [] => Some(request.with_suggestion(suggestion).flags()),
                 // The suggestion changes the work itself, so offer flags in place of the manifest.
-                Some(_) if suggestion.changes.is_empty() => {
-                    RequestFlags::from_explanation(&answer, None)
-                        .map(|request| request.with_suggestion(suggestion).flags())
-                }
-                Some(path) => {
+                _ if suggestion.changes.is_empty() => RequestFlags::from_explanation(&answer, None)
+                    .map(|request| request.with_suggestion(suggestion).flags()),
+                paths => {
+                    let manifests = paths.iter().map(|path| flag("--manifest", path.display()));
                     let queue = request.queue.iter().map(|queue| flag("--queue", queue));
-                    Some([flag("--manifest", path.display())].into_iter().chain(queue).collect())
+                    Some(manifests.chain(queue).collect())
                 }
             };
             let Some(work) = work else { return Vec::new() };

@@ -1,11 +1,10 @@
-//! Kubernetes objects in files: what `kubectl get -o json` or `-o yaml` saves, and manifests.
+//! Kubernetes objects in files: what `kubectl get -o json` or `-o yaml` saves.
 //!
 //! They are converted by the code that reads a live cluster, so both give the same figures.
 
 mod broken_file;
 mod kubectl_list;
 mod kubectl_text;
-mod manifest;
 mod object;
 
 use std::collections::HashMap;
@@ -22,7 +21,6 @@ use allot_model::spec::QueueSpec;
 
 pub use self::broken_file::diagnose_broken_file;
 pub use self::kubectl_text::{KUBECTL_GET, refuse_kubectl_text};
-pub use self::manifest::{PodQueueRule, manifest};
 use self::object::ParsedObject;
 use crate::objects::workload::remove_pod_requests;
 use crate::{ConvertedObject, Pod, PodPhase, Quota, group_pods};

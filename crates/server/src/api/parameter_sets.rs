@@ -120,7 +120,10 @@ pub(super) const HEARTBEAT: &[Parameter] = &[
 pub(super) const OUTCOME: &[Parameter] = &[flag("failed", "If true, it ended badly.")];
 
 pub(super) const WORK: &[Parameter] = &[
-    text("queue", "The leaf queue; if unset, the placement rules choose."),
+    text(
+        "queue",
+        "The leaf queue; if unset, the placement rules choose. With none, only the nodes count.",
+    ),
     text("request", "What each task needs, such as `cpu=4,memory=8Gi`.").required(),
     count("count", "How many tasks: 1 if unset, and 10,000 at most."),
     flag("gang", "If true, they start together or not at all."),

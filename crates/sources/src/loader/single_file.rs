@@ -6,11 +6,13 @@ use allot_core::Cluster;
 use allot_formats::allot_yaml::entry;
 use allot_formats::syntax::yaml::Documents;
 use allot_formats::{FileContext, FileError, FileId, LoadError, PartialCluster, ReadError};
+use allot_kube::manifest::Work;
+use allot_model::QueuePath;
 use allot_model::change::WhatIfInput;
 use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec, ReportedUsage};
 
 use super::{Loader, detect};
-use crate::registry::{self, PROPOSAL_OBJECTS, manifest};
+use crate::registry::{self, PROPOSAL_OBJECTS, manifest_in};
 
 /// The configuration and the nodes in the file called `name`, which is an `allot.yaml` or another
 /// scheduler's configuration. Its applications are ignored.
@@ -21,13 +23,19 @@ pub fn configuration(name: &str, bytes: &[u8]) -> Result<(Config, Vec<NodeSpec>)
     if defs.errors.is_empty() { Ok((spec.config, spec.nodes)) } else { Err(defs.into_error()) }
 }
 
-/// Work to try: a [`manifest`] if it has a `kind`, else an application, whose id is ignored.
-pub fn work(bytes: &[u8], cluster: &Cluster) -> Result<AppSpec, LoadError> {
+/// Work to try: a manifest if it has a `kind`, else an application, whose id is ignored. `queue`
+/// overrides the file's.
+pub fn work(bytes: &[u8], cluster: &Cluster, queue: Option<&QueuePath>) -> Result<Work, LoadError> {
     let has_kind = Documents::of_bytes(bytes).is_ok_and(|mut documents| {
         let mut all = std::iter::from_fn(|| documents.next_whole().ok().flatten());
         all.any(|document| document.get("kind").is_some())
     });
-    if has_kind { manifest(bytes, cluster) } else { entry::trial_application(bytes) }
+    if has_kind {
+        return manifest_in(bytes, cluster, queue);
+    }
+    let app = entry::trial_application(bytes)?;
+    let app = AppSpec { queue: queue.cloned().unwrap_or(app.queue), ..app };
+    Ok(Work { cluster: cluster.clone(), apps: vec![app] })
 }
 
 /// What the file called `name` would change. Another scheduler's configuration replaces the whole

@@ -48,7 +48,7 @@ spec:
 }
 
 fn tried(cluster: &Cluster, manifest: &str) -> allot_model::report::Explanation {
-    fit(cluster, loader::manifest(manifest.as_bytes(), cluster).unwrap())
+    loader::manifest(manifest.as_bytes(), cluster).unwrap().fit().unwrap()
 }
 
 fn event(job: &str, time: &str) -> String {
@@ -173,7 +173,7 @@ fn each_kind_of_workload_gives_its_pods() {
             1,
         ),
     ] {
-        let app = loader::manifest(text.as_bytes(), &with("")).unwrap();
+        let app = &loader::manifest(text.as_bytes(), &with("")).unwrap().apps[0];
         let found = (app.queue.as_str(), app.groups[0].pending, app.groups[0].resources.spell());
         assert_eq!(found, ("root.default", pods, "cpu=2,pods=1".into()), "{text}");
     }
@@ -186,7 +186,6 @@ fn a_bad_manifest_or_file_gets_a_located_error() {
         ("", "manifest: it is empty"),
         ("kind: Service", "manifest:1: its `kind` is `Service`; give a Pod, Job,"),
         ("kind: Job\nspec:\n  parallelism: 2", "manifest:3: `template` is missing"),
-        ("kind: Pod\n---\nkind: Pod", "manifest:3: a second workload"),
         (
             "kind: Pod\nspec: {containers: [{resources: {limits: {cpu: lots}}}]}",
             "manifest:1: Pod `new`: cpu:",

@@ -15,6 +15,7 @@ mod explanations;
 mod export;
 mod input;
 mod kubernetes;
+mod manifests;
 mod policies;
 mod real_clusters;
 mod support;

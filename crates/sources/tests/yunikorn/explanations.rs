@@ -145,7 +145,7 @@ fn a_manifest_goes_where_its_label_or_the_placement_rules_send_it() {
         let text = format!(
             "kind: Pod\nmetadata: {metadata}\nspec: {{containers: [{{resources: {{limits: {{cpu: 7}}}}}}]}}"
         );
-        gist(&fit(&cluster, loader::manifest(text.as_bytes(), &cluster).unwrap()))
+        gist(&loader::manifest(text.as_bytes(), &cluster).unwrap().fit().unwrap())
     };
     assert_eq!(
         placed("{namespace: new}"),

@@ -31,7 +31,7 @@ pub(super) const ROUTES: &[Route] = &[
             FORMAT,
         ]])
         .upload(BodySpec {
-            about: "An application as in `allot.yaml`, or a Kubernetes Pod or workload.",
+            about: "An application as in `allot.yaml`, or a Kubernetes manifest of one or more workloads.",
             media_types: &["application/json", "application/yaml"],
             // Kubernetes stores no object of over 1.5 MiB.
             max_mebibytes: 2,

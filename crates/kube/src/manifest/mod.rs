@@ -1,0 +1,306 @@
+//! A Kubernetes manifest as the pods that it would make.
+//!
+//! Invariant: they are converted, resolved and given their application and queue by the code that
+//! does so for pods which exist.
+
+mod builtin;
+mod documents;
+mod kinds;
+mod operators;
+mod order;
+mod pods;
+mod spark;
+mod value;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use allot_core::{Cluster, explain, query};
+use allot_formats::syntax::{Fragment, Value};
+use allot_formats::{FileError, LoadError};
+use allot_model::change::WhatIfInput;
+use allot_model::owner::SchedulerKind;
+use allot_model::query::QueryError;
+use allot_model::report::{Explanation, ReasonCode};
+use allot_model::semantics::QuotaCharge;
+use allot_model::spec::{AppSpec, Config};
+use allot_model::workload::{Hold, Workload};
+use allot_model::{NameError, QueuePath, ResourceName};
+
+use self::kinds::WorkloadManifest;
+pub use self::kinds::kinds_phrase;
+use self::pods::{Batch, BatchMaker};
+use self::value::text_at;
+use crate::admission::{self, Policy};
+use crate::objects::cluster::ClusterObjects;
+use crate::objects::convert::{Converted, ConvertedObject, convert};
+use crate::objects::kind::ObjectKind;
+use crate::objects::pods::{DEFAULT_SCHEDULER, Pod};
+use crate::workloads::application::{finish, runs_to_completion};
+use crate::workloads::gang::{SchedulingGroup, apply_gang_size};
+use crate::workloads::intent::{has_own_queue_key, named_queue};
+use crate::workloads::missing::suspension;
+use crate::workloads::{
+    Intent, QueueResolver, Rejection, Submission, service_account_user, top_owner,
+};
+
+const YUNIKORN_USER: &str = "yunikorn.apache.org/user.info";
+const YUNIKORN_GANG: &str = "yunikorn.apache.org/task-groups";
+
+/// The queue that a cluster's owner gives a new pod with this queue label; `None` leaves the choice
+/// to the label and the namespace, as for pods that exist.
+pub type PodQueueRule = fn(Option<&str>, &Config) -> Result<Option<QueuePath>, NameError>;
+
+/// Applications to try, and the cluster to try them on.
+#[derive(Debug)]
+pub struct Work {
+    /// A copy of the given cluster, with the queues that the applications' arrival would make.
+    pub cluster: Cluster,
+    pub apps: Vec<AppSpec>,
+}
+
+impl Work {
+    /// What would happen if all were submitted now, in order.
+    pub fn fit(self) -> Result<Explanation, QueryError> {
+        explain::fit_together(&self.cluster, self.apps)
+    }
+}
+
+/// The workloads in `bytes`, which are YAML or JSON. `queue` overrides the one that they would get.
+/// The claims, classes and the like beside them count as created first; other objects are passed over.
+pub fn read(
+    bytes: &[u8],
+    cluster: &Cluster,
+    queue: Option<&QueuePath>,
+    queue_rule: PodQueueRule,
+) -> Result<Work, LoadError> {
+    let reader = ManifestReader::new(cluster, queue, queue_rule);
+    reader.read(bytes).map_err(|error| LoadError::single("manifest", error))
+}
+
+struct ManifestReader<'a> {
+    cluster: Cluster,
+    config: Config,
+    objects: ClusterObjects,
+    queues: QueueResolver,
+    given_queue: Option<&'a QueuePath>,
+    queue_rule: PodQueueRule,
+    new_claims: BTreeSet<(String, String)>,
+}
+
+/// The batches that have one application: those of one workload, or of several that name the same.
+struct NewApp {
+    id: String,
+    kind: String,
+    line: usize,
+    batches: Vec<Batch>,
+}
+
+impl<'a> ManifestReader<'a> {
+    fn new(
+        cluster: &Cluster,
+        given_queue: Option<&'a QueuePath>,
+        queue_rule: PodQueueRule,
+    ) -> Self {
+        let config = cluster.describe_config();
+        let objects = cluster.source_state().objects.as_deref();
+        let objects = objects.and_then(|objects| objects.downcast_ref::<ClusterObjects>());
+        let mut objects = objects.cloned().unwrap_or_default();
+        let is_kubernetes = config.owner.name == SchedulerKind::Kubernetes;
+        objects.set_scheduler(is_kubernetes.then_some(DEFAULT_SCHEDULER));
+        let (cluster, queues) = (cluster.clone(), QueueResolver::new(&config));
+        Self {
+            cluster,
+            config,
+            objects,
+            queues,
+            given_queue,
+            queue_rule,
+            new_claims: BTreeSet::new(),
+        }
+    }
+
+    fn read(mut self, bytes: &[u8]) -> Result<Work, FileError> {
+        let contents = documents::read(bytes, self.default_namespace())?;
+        contents.others.iter().try_for_each(|object| self.add_object(object))?;
+        let mut new_apps = Vec::new();
+        contents
+            .workloads
+            .iter()
+            .try_for_each(|workload| self.add_workload(workload, &mut new_apps))?;
+        let mut apps = Vec::new();
+        for new in new_apps {
+            let (app, followers) = self.application(new)?;
+            apps.push(app);
+            order::hold_unreached(&self.cluster, &mut apps, &followers);
+        }
+        Ok(Work { cluster: self.cluster, apps })
+    }
+
+    /// A namespace's queue, if that is given, stands for the namespace, as `kubectl -n` would.
+    fn default_namespace(&self) -> &'a str {
+        let is_namespace = |path: &&QueuePath| {
+            self.config.queues.iter().any(|queue| queue.automatic && queue.path == **path)
+        };
+        self.given_queue.filter(is_namespace).map_or("default", QueuePath::name)
+    }
+
+    fn add_object(&mut self, object: &Value) -> Result<(), FileError> {
+        let text = |key| text_at(object, &[key]).unwrap_or_default();
+        let kind = ObjectKind::named(text("apiVersion"), text("kind"));
+        let is_needed = |kind: &ObjectKind| {
+            kind.is_optional()
+                && !matches!(kind, ObjectKind::Event | ObjectKind::PodDisruptionBudget)
+        };
+        let Some(kind) = kind.filter(is_needed) else { return Ok(()) };
+        let Converted { id, object: converted, errors, .. } =
+            convert(kind, Fragment::Yaml(object))?;
+        if !errors.is_empty() {
+            let causes: Vec<_> = errors.iter().map(ToString::to_string).collect();
+            return Err(FileError::at(object.line, causes.join("; ")));
+        }
+        if kind == ObjectKind::PersistentVolumeClaim
+            && self.objects.claim(&id.namespace, &id.name).is_none()
+        {
+            self.new_claims.insert((id.namespace.to_string(), id.name.to_string()));
+        }
+        let ConvertedObject::Stored(stored) = converted else { return Ok(()) };
+        if let Some(policy) = stored.policy() {
+            self.apply_policy(policy).map_err(|cause| FileError::at(object.line, cause))?;
+        }
+        self.objects.put_new(id, stored);
+        Ok(())
+    }
+
+    /// Puts a quota or a LimitRange on its namespace's queue, as a what-if would. The limits of a
+    /// configured queue are left alone, as they are for the cluster's own quotas.
+    fn apply_policy(&mut self, policy: &Policy) -> Result<(), QueryError> {
+        let is_enforced = self.config.owner.semantics.quota_charge == QuotaCharge::AtCreation;
+        let path = self.queues.of_namespace(policy.namespace()).ok().filter(|_| is_enforced);
+        let Some(mut queue) = path.and_then(|path| self.queues.automatic(&path)) else {
+            return Ok(());
+        };
+        admission::propose(&[policy], &mut queue);
+        self.cluster.apply(WhatIfInput { queues: vec![queue], ..WhatIfInput::default() }).map(drop)
+    }
+
+    fn add_workload(
+        &self,
+        workload: &WorkloadManifest,
+        apps: &mut Vec<NewApp>,
+    ) -> Result<(), FileError> {
+        let Self { cluster, objects, new_claims, .. } = self;
+        let mut batches = BatchMaker { workload, cluster, objects, new_claims }.batches()?;
+        let Some(first) = batches.first() else { return Ok(()) };
+        let top = top_owner(&first.pod, objects);
+        let id = format!("{}/{}", workload.namespace, top.name);
+        if workload.is_suspended {
+            let groups = batches.iter_mut().flat_map(|batch| &mut batch.groups);
+            groups.for_each(|group| group.hold = Some(suspension(workload.kind, &workload.name)));
+        }
+        let queue = batches.first().and_then(|batch| named_queue(&batch.pod));
+        let is_same = |app: &&mut NewApp| {
+            let own = app.batches.first().and_then(|batch| named_queue(&batch.pod));
+            top.is_labelled && app.id == id && (queue.is_none() || queue == own)
+        };
+        match apps.iter_mut().find(is_same) {
+            Some(app) => app.batches.append(&mut batches),
+            None => {
+                let (kind, line) = (workload.kind.into(), workload.document.line);
+                apps.push(NewApp { id, kind, line, batches });
+            }
+        }
+        Ok(())
+    }
+
+    /// The application, and the indexes of its groups that follow those before them.
+    fn application(&mut self, new: NewApp) -> Result<(AppSpec, Vec<usize>), FileError> {
+        let NewApp { id, kind, line, batches } = new;
+        let pods = || batches.iter().map(|batch| &batch.pod);
+        let first = pods().next().ok_or_else(|| FileError::at(line, "it makes no pod"))?;
+        let user = self.user(first);
+        let work = Submission {
+            namespace: &first.namespace,
+            user: &user,
+            named_queue: named_queue(first),
+        };
+        let queue = self.queue(&work, first).map_err(|error| FileError::at(line, error))?;
+        let rejection =
+            queue.as_ref().err().map(|cause| Hold::new(ReasonCode::Rejected, cause.to_string()));
+        let mut app =
+            work.app_spec(id, queue.unwrap_or_else(|_| self.queue_of_rejected(work.namespace)));
+        app.priority = pods().map(|pod| pod.spec.priority).max().unwrap_or_default();
+        let runs_to_completion = runs_to_completion(&kind, pods());
+        app.workload = Some(Arc::new(Workload { kind, runs_to_completion, ..Workload::default() }));
+
+        let count = |batch: &Batch| batch.groups.iter().map(|group| group.pending).sum::<u32>();
+        let mut followers = Vec::new();
+        for batch in &batches {
+            followers.extend(batch.follows.then_some(app.groups.len()));
+            let resolved = self.objects.resolve(&batch.pod);
+            let name = &*batch.pod.spec.scheduling_group;
+            let members = batches.iter().filter(|other| other.pod.spec.scheduling_group == name);
+            for mut group in batch.groups.iter().cloned() {
+                if let Some(min_count) = resolved.gang {
+                    let waiting = members.clone().map(count).sum();
+                    app.gang |= SchedulingGroup { name, min_count, bound: 0, waiting }
+                        .apply(&mut group, waiting);
+                }
+                let has_task_groups = batch.pod.annotations.contains_key(YUNIKORN_GANG);
+                group
+                    .constraints
+                    .unmodelled
+                    .extend(has_task_groups.then(|| "its task groups".into()));
+                group.hold = rejection.clone().or(group.hold);
+                app.groups.push(group);
+            }
+        }
+        apply_gang_size(
+            &mut app,
+            batches.iter().map(|batch| (Intent::of(&batch.pod), count(batch))),
+        );
+        let root = query::queue(&self.cluster, &QueuePath::root(), None);
+        finish(&mut app, root.is_ok_and(|root| root.row.capacity.get(&ResourceName::pods()) > 0));
+        Ok((app, followers))
+    }
+
+    /// YuniKorn takes the user from an annotation; Allot sees the service account.
+    fn user(&self, pod: &Pod) -> String {
+        if self.config.owner.name != SchedulerKind::YuniKorn {
+            return service_account_user(&pod.namespace, &pod.spec.service_account);
+        }
+        let named = |annotation: &String| {
+            let info: serde_json::Value = serde_json::from_str(annotation).ok()?;
+            info.get("user")?.as_str().map(Into::into)
+        };
+        pod.annotations.get(YUNIKORN_USER).and_then(named).unwrap_or_default()
+    }
+
+    /// A trial needs a leaf queue even for work that is rejected, and so starts nothing there.
+    fn queue_of_rejected(&mut self, namespace: &str) -> QueuePath {
+        let Ok(path) = self.queues.of_namespace(namespace) else { return QueuePath::root() };
+        let missing = self.queues.automatic(&path).filter(|_| !self.cluster.is_leaf(&path));
+        let made = missing.map_or(Ok(()), |queue| self.cluster.put_queues(vec![queue]));
+        made.map_or(QueuePath::root(), |()| path)
+    }
+
+    /// The inner error is what the scheduler would tell the pods.
+    fn queue(
+        &mut self,
+        work: &Submission,
+        pod: &Pod,
+    ) -> Result<Result<QueuePath, Rejection>, NameError> {
+        if let Some(queue) = self.given_queue {
+            return Ok(Ok(queue.clone()));
+        }
+        if let Some(queue) = (self.queue_rule)(work.named_queue, &self.config)? {
+            return Ok(Ok(queue));
+        }
+        // kube-scheduler ignores queue labels, but Allot's own key says that the pod is for Allot.
+        if !self.config.owner.semantics.is_native && !has_own_queue_key(pod) {
+            return self.queues.of_existing(work).map(Ok);
+        }
+        let queue = self.queues.place(&mut self.cluster, work);
+        Ok(queue.and_then(|queue| work.check_acl(&self.cluster, &queue).map(|()| queue)))
+    }
+}
