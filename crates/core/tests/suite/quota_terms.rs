@@ -267,7 +267,9 @@ fn a_bare_request_has_limits_equal_to_it_and_the_defaults_for_the_rest() {
         SizeBound { max: Some(6000), default_limit: Some(1000), ..cpu },
     ];
     let cluster = with_queue(queue).build();
-    assert_eq!(fit(&cluster, new(9, "cpu=1")).starts.tasks, 3);
+    let answer = fit(&cluster, new(9, "cpu=1"));
+    assert_eq!(answer.starts.tasks, 3);
+    assert!(answer.notes[0].contains("whose limits equal its requests"), "{:?}", answer.notes);
     let answer = fit(&cluster, new(9, "cpu=4"));
     assert_eq!(answer.starts.tasks, 2);
     assert!(answer.summary.contains("(taking limits to equal requests)"), "{}", answer.summary);

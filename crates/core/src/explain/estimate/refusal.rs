@@ -169,3 +169,18 @@ fn out_of_bounds(broken: BrokenBound<'_>, namespace: &str) -> Reason {
         _ => reason,
     }
 }
+
+/// Says how work that gave only its requests was read, if admission looks at more than those.
+pub(in crate::explain) fn assumption(cluster: &Cluster, app: &App) -> Option<String> {
+    let rules = cluster.admission(app.meta.queue);
+    let mut requests = app.groups.iter().filter_map(|group| group.shape.admission.as_ref());
+    let counts_limits = rules.terms().any(|(_, term)| matches!(term.measure, Measure::Limit(_)));
+    let defaults = match rules.bounds.is_empty() {
+        true => "",
+        false => ", and with the LimitRange's defaults for the resources that it leaves out",
+    };
+    let matters = counts_limits || !rules.bounds.is_empty();
+    (matters && requests.any(|request| request.is_assumed)).then(|| {
+        format!("Each pod was tried as one container whose limits equal its requests{defaults}.")
+    })
+}
