@@ -18,7 +18,7 @@ use crate::objects::{FieldErrors, InvalidValue, label_selector};
 /// A quota or a LimitRange.
 #[derive(Debug, PartialEq)]
 pub struct Policy {
-    namespace: String,
+    pub(super) namespace: String,
     pub(super) rule: Rule,
 }
 

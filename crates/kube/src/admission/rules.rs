@@ -9,7 +9,7 @@ use allot_model::spec::{QueueSpec, QuotaAccounting};
 use super::object_use::volume_claim;
 use super::policy::{NamespaceSelection, Policy, Rule};
 use crate::objects::cluster::{Availability, ClusterObjects};
-use crate::objects::kind::ObjectKind;
+use crate::objects::kind::{ObjectId, ObjectKind};
 
 /// Gives the queue of `namespace` its rules, and the max that follows from them.
 pub fn apply(namespace: &str, objects: &ClusterObjects, queue: &mut QueueSpec) {
@@ -19,6 +19,19 @@ pub fn apply(namespace: &str, objects: &ClusterObjects, queue: &mut QueueSpec) {
 /// Puts the policies of a what-if's file on a queue. The core merges them into the queue's own.
 pub fn propose(policies: &[&Policy], queue: &mut QueueSpec) {
     set_rules(gather(policies.iter().copied()), queue);
+}
+
+/// For a cluster that has lost its objects, as an export has: puts its queues' bounds back as
+/// LimitRanges, from which new pods take their defaults.
+pub fn restore_limit_ranges(queues: &[QueueSpec], objects: &mut ClusterObjects) {
+    for queue in queues {
+        let (namespace, bounds) = (queue.path.name(), &queue.rules.admission.bounds);
+        for own in bounds.chunk_by(|a, b| a.name == b.name) {
+            let policy = Policy { namespace: namespace.into(), rule: Rule::LimitRange(own.into()) };
+            let id = ObjectId::new(ObjectKind::LimitRange, namespace, &own[0].name);
+            objects.put_new(id, policy.into());
+        }
+    }
 }
 
 /// Makes the answers about new pods `unknown` if quotas might refuse them unseen.

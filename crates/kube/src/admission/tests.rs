@@ -318,3 +318,11 @@ fn unread_limit_ranges_leave_only_a_pod_that_takes_defaults_unknown() {
     let stated = new_pod(with(json!({"limits": {"cpu": 1, "memory": "1Gi"}})), &objects);
     assert_eq!(stated.spec.constraints.unmodelled, [""; 0]);
 }
+
+#[test]
+fn a_queue_s_bounds_give_the_defaults_once_the_objects_are_gone() {
+    let read = objects([limit_range(json!({"type": "Container", "default": {"cpu": 2}}))]);
+    let mut restored = ClusterObjects::default();
+    restore_limit_ranges(&[queue("shop", &read)], &mut restored);
+    assert_eq!(new_pod(with(json!({})), &restored).spec.request.spell(), "cpu=2,pods=1");
+}

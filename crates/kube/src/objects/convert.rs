@@ -48,6 +48,12 @@ pub enum ConvertedObject {
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredObject(pub(super) Stored);
 
+impl From<admission::Policy> for StoredObject {
+    fn from(policy: admission::Policy) -> Self {
+        Self(Stored::Policy(policy.into()))
+    }
+}
+
 impl StoredObject {
     pub fn policy(&self) -> Option<&Arc<admission::Policy>> {
         if let Stored::Policy(policy) = &self.0 { Some(policy) } else { None }
