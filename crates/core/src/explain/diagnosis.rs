@@ -7,6 +7,7 @@ use allot_model::report::{Explanation, PendingRequest, Preemption, QueueRow};
 
 use super::funnel::Funnel;
 use super::nodes::NodeReason;
+use super::rivals::Rivals;
 use super::summary::lowered;
 use super::trial::StartGoal;
 use super::verdict::{Evaluation, Evaluator};
@@ -50,6 +51,7 @@ pub(super) struct Diagnosis<'a> {
     /// Whether the application is only being tried.
     pub is_new: bool,
     pub is_refused: bool,
+    pub rivals: Rivals,
     /// The workload's other groups that wait, the worst first.
     other_groups: Vec<(GroupId, Evaluation)>,
     /// How many tasks of other applications the round starts.
@@ -105,6 +107,7 @@ impl<'a> Diagnosis<'a> {
         };
         let asked = task.map_or(first, |(group, _)| group);
         let group = evaluation.cause.map_or(asked, |(group, _)| group);
+        let rivals = Rivals::of(before, after, id);
         // Refused work never joins a round, so it is explained by the state before one.
         let (mut after, others) = match is_refused {
             true => (before.clone(), 0),
@@ -112,7 +115,8 @@ impl<'a> Diagnosis<'a> {
         };
         let waits = evaluation.verdict == Verdict::Waits && !is_refused;
         let waits = waits && evaluation.hold(app).is_none();
-        let preemption = waits.then(|| forecast::preemption(&after, id, group)).flatten();
+        let preemption =
+            waits.then(|| forecast::preemption(&rivals.copy_of(&after), id, group)).flatten();
         let reservation = waits.then(|| forecast::reservation(&after, id, group)).flatten();
         after.take_own_reservation(id, group);
         Some(Self {
@@ -125,6 +129,7 @@ impl<'a> Diagnosis<'a> {
             evaluation,
             is_new,
             is_refused,
+            rivals,
             other_groups,
             others,
             reservation,
@@ -165,7 +170,7 @@ impl<'a> Diagnosis<'a> {
 
     /// Replaces `Unknown` if some tasks would wait even though all that Allot cannot check held.
     fn add_certain_shortfall(&self, answer: &mut Explanation) {
-        let mut best = self.before.clone();
+        let mut best = self.rivals.copy_of(self.before);
         best.change_app(self.id, |app| {
             for group in &mut app.groups {
                 Arc::make_mut(&mut group.shape).constraints.unmodelled.clear();

@@ -16,6 +16,7 @@ mod new_work;
 mod nodes;
 mod owner_wording;
 mod placed_tasks;
+mod rivals;
 mod selector_hints;
 pub(crate) mod simulation;
 mod suggest;

@@ -26,7 +26,7 @@ mod usage;
 
 use imbl::ordmap::DiffItem;
 
-pub(crate) use self::affinity::{AffinityIndex, AffinityRule, Exclusions};
+pub(crate) use self::affinity::{AffinityIndex, AffinityRule, Exclusions, LastExclusions};
 pub(crate) use self::apps::{
     App, AppMeta, AppOptions, Apps, Placement, Reservation, Task, TaskGroup, TaskNames, TaskShape,
     Tasks,

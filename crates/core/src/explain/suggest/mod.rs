@@ -15,6 +15,7 @@ use allot_model::report::{Suggestion, SuggestionCode};
 
 use super::diagnosis::Diagnosis;
 use super::funnel::{Funnel, funnel};
+use super::rivals::Rivals;
 use super::trial::StartGoal;
 use crate::prelude::*;
 use crate::scheduler::RoundDetail;
@@ -24,6 +25,8 @@ const MAX_TRIALS: u32 = 16;
 /// The budget of all trials together, in applications tried plus other work's tasks started. So an
 /// answer costs no more on a large cluster, but work far back in a queue gets fewer suggestions.
 const MAX_EFFORT: u64 = 12_000;
+/// Trying a pod means working out its rules over all nodes, so it counts once more for this many.
+const NODES_PER_EFFORT: u64 = 250;
 
 pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {
     let Some(app) = diagnosis.before.apps.get(diagnosis.id) else { return Vec::new() };
@@ -36,6 +39,7 @@ pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {
         is_pod,
         partitions,
         funnel,
+        rivals: diagnosis.rivals.clone(),
         found: Vec::new(),
         trials: 0,
         effort: 0,
@@ -81,6 +85,7 @@ struct Suggester<'a> {
     partitions: Vec<PartitionId>,
     /// The group's funnel after the round.
     funnel: Funnel<'a>,
+    rivals: Rivals,
     found: Vec<Suggestion>,
     trials: u32,
     effort: u64,
@@ -126,7 +131,7 @@ impl Suggester<'_> {
         if self.is_done() {
             return None;
         }
-        let mut copy = before.clone();
+        let mut copy = self.rivals.copy_of(before);
         change(&mut copy)?;
         let is_accepted = !is_refused || copy.current_refusal(id).is_none();
         let unheld = |cluster: &Cluster| -> u64 {
@@ -139,8 +144,10 @@ impl Suggester<'_> {
         let RoundDetail { round, tried, .. } =
             copy.run_short_round(stop_after.then_some((id, tasks)), max_starts);
         self.trials += 1;
-        // Placing a pod costs as much as trying an application, once it has rules or its own group.
-        self.effort += tried + round.started.saturating_sub(if self.is_pod { 0 } else { tasks });
+        self.effort += match self.is_pod {
+            true => (tried + round.started) * (1 + before.nodes.all().len() / NODES_PER_EFFORT),
+            false => tried + round.started.saturating_sub(tasks),
+        };
         let starts = match goal {
             StartGoal::All if self.is_pod => unheld(&copy) == 0,
             _ => goal.is_met(before, &copy, id),

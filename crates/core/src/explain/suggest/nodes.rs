@@ -41,6 +41,7 @@ impl Suggester<'_> {
         if let Some((_, node)) = found
             && !self.open_partitions().is_empty()
         {
+            self.rivals.add_users_of(self.diagnosis.before, node, self.app);
             let changes = [WhatIfChange::Uncordon(NodeSet::Named(node.info.name.to_string()))];
             let message = format!("Uncordon {}", node.info.name);
             let suggestion = changing(SuggestionCode::Uncordon, message, &changes);
@@ -61,6 +62,11 @@ impl Suggester<'_> {
         key.is_some_and(KeyIndex::is_unique)
     }
 
+    fn needs_node_to_itself(&self) -> bool {
+        let has_port = self.shape().affinity.as_ref().is_some_and(|own| !own.ports.is_empty());
+        has_port || self.keeps_one_on_each_node()
+    }
+
     pub(super) fn add_nodes(&mut self) {
         let cluster = &self.diagnosis.after;
         let demand = &self.app.group(self.diagnosis.group).shape.demand;
@@ -74,6 +80,8 @@ impl Suggester<'_> {
         let allowed = &nodes - self.funnel.exclusions.nodes();
         if !allowed.is_empty() {
             nodes = allowed;
+        } else if !self.needs_node_to_itself() {
+            return;
         }
         let has_model = |id: &&PartitionId| cluster.has_any_in(**id, &nodes);
         let Some(partition) = self.open_partitions().iter().find(has_model).copied() else {
@@ -82,6 +90,7 @@ impl Suggester<'_> {
         cluster.nodes.by_partition.narrow(&mut nodes, &partition);
         let model = nodes.iter().map(NodeId).min_by_key(|&node| cluster.nodes.order.place(node));
         let Some(model) = model.and_then(|node| cluster.nodes.get(node)) else { return };
+        self.rivals.add_users_of(self.diagnosis.before, model, self.app);
         let add = |count| WhatIfChange::Add(count, model.info.name.to_string());
         let works = |suggester: &mut Self, count| {
             let trial = suggester.trial(false, |copy| apply(copy, &[add(count)]));
@@ -89,9 +98,7 @@ impl Suggester<'_> {
         };
         let each =
             demand.iter().map(|(id, needed)| model.sums.totals.capacity.get(id) / needed).min();
-        let is_alone = self.keeps_one_on_each_node()
-            || self.shape().affinity.as_ref().is_some_and(|own| !own.ports.is_empty());
-        let each = each.filter(|_| !is_alone);
+        let each = each.filter(|_| !self.needs_node_to_itself());
         let enough = self.wanted().div_ceil(each.unwrap_or(1).clamp(1, u32::MAX.into()) as u32);
         let mut counts =
             (0..MAX_DOUBLINGS).map(|doubling| enough.saturating_mul(1 << doubling).min(MAX_ADDED));

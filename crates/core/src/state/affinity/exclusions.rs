@@ -1,6 +1,8 @@
 //! The nodes from which affinity rules and host ports exclude a task. Every way of starting a task
 //! asks here.
 
+use std::rc::Rc;
+
 use allot_model::affinity::{AffinityTerm, InterTaskRules};
 use roaring::MultiOps;
 
@@ -23,17 +25,37 @@ impl Exclusions {
     /// The rule that excludes the last of `nodes` to remain, when the rules are applied in order.
     /// Never `OnePerNode`: such a task is kept off the nodes that are left by something else.
     pub fn blame(&self, nodes: impl IntoIterator<Item = u32>) -> Option<AffinityRule> {
-        if self.is_empty() {
-            return None;
-        }
-        let (mut left, mut last) = (RoaringBitmap::from_iter(nodes), None);
-        for (rule, excluded) in &self.0 {
-            if !left.is_disjoint(excluded) {
-                left -= excluded;
-                last = Some(*rule);
-            }
-        }
-        last.filter(|&rule| rule != AffinityRule::OnePerNode)
+        self.blame_among(&RoaringBitmap::from_iter(nodes), |_| true)
+    }
+
+    /// Like [`Self::blame`], for those of `nodes` that pass `counts`. It asks about few of them.
+    pub fn blame_among(
+        &self,
+        nodes: &RoaringBitmap,
+        mut counts: impl FnMut(NodeId) -> bool,
+    ) -> Option<AffinityRule> {
+        let mut last_first = self.0.iter().enumerate().rev();
+        let (_, (rule, _)) = last_first.find(|&(index, (_, excluded))| {
+            let earlier = self.0[..index].iter();
+            let own = earlier.fold(nodes & excluded, |left, (_, gone)| left - gone);
+            own.iter().any(|node| counts(NodeId(node)))
+        })?;
+        Some(*rule).filter(|&rule| rule != AffinityRule::OnePerNode)
+    }
+}
+
+/// The exclusions last worked out in a round, which hold for each of a task's tiers until a task
+/// with affinity rules starts or stops.
+#[derive(Default)]
+pub(crate) struct LastExclusions(Option<(Arc<TaskShape>, u64, Rc<Exclusions>)>);
+
+impl LastExclusions {
+    /// `cluster` must be the same in every call, and keep its nodes.
+    pub fn of(&mut self, cluster: &Cluster, shape: &Arc<TaskShape>) -> Rc<Exclusions> {
+        let changes = cluster.affinity.changes;
+        self.0.take_if(|(known, at, _)| !Arc::ptr_eq(known, shape) || *at != changes);
+        let work_out = || Rc::new(cluster.affinity.exclusions(&cluster.nodes, shape));
+        self.0.get_or_insert_with(|| (shape.clone(), changes, work_out())).2.clone()
     }
 }
 

@@ -14,7 +14,7 @@ use allot_model::affinity::InterTaskRules;
 use imbl::{OrdMap, OrdSet};
 use roaring::MultiOps;
 
-pub(crate) use self::exclusions::Exclusions;
+pub(crate) use self::exclusions::{Exclusions, LastExclusions};
 pub(crate) use self::rule::AffinityRule;
 use crate::prelude::*;
 
@@ -51,6 +51,8 @@ pub(crate) struct AffinityIndex {
     by_port: InvertedIndex<u16>,
     /// By the [`anchors`] of their anti-affinity terms.
     by_anchor: InvertedIndex<u64>,
+    /// How often tasks have been added or removed.
+    changes: u64,
 }
 
 impl AffinityIndex {
@@ -61,6 +63,7 @@ impl AffinityIndex {
         affinity: &Arc<InterTaskRules>,
         nodes: impl IntoIterator<Item = NodeId>,
     ) {
+        self.changes += 1;
         let known = self.numbers.get(affinity).copied();
         let number = known.unwrap_or_else(|| self.create(affinity));
         let Some(class) = self.classes.get_mut(&number).map(Arc::make_mut) else { return };
@@ -80,6 +83,7 @@ impl AffinityIndex {
             let known = self.numbers.get(affinity).copied();
             let number = known.unwrap_or_else(|| self.create(affinity));
             self.classes.insert(number, class.clone());
+            self.changes += 1;
         }
     }
 
