@@ -1,7 +1,9 @@
 //! Usage from a source that gives sums, but not the tasks behind them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use crate::affinity::InterTaskRules;
 use crate::{PartitionName, QueuePath, Resources};
 
 /// Usage totals, which are added to the usage of the cluster's known tasks.
@@ -36,6 +38,8 @@ pub struct ReportedNode {
     pub used: Resources,
     /// Used by other schedulers; not part of `used`.
     pub foreign: Resources,
+    /// The labels, ports and rules of other schedulers' tasks.
+    pub foreign_rules: Vec<Arc<InterTaskRules>>,
     /// Reserved for waiting work; not part of `used`.
     pub reserved: Resources,
     /// How many tasks make up `used`.

@@ -8,7 +8,7 @@ use crate::builders::*;
 
 fn load(name: &str, [used, foreign, reserved]: [&str; 3]) -> ReportedNode {
     let [used, foreign, reserved] = [used, foreign, reserved].map(amounts);
-    ReportedNode { name: name.into(), used, foreign, reserved, tasks: 0 }
+    ReportedNode { name: name.into(), used, foreign, reserved, ..ReportedNode::default() }
 }
 
 fn usage(queue: &str, figures: [&str; 4]) -> ReportedQueue {

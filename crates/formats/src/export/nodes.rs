@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use allot_model::{Labels, NodeState, PartitionName, QueuePath, Taint, spec};
 
+use super::affinity::InterTaskRules;
 use super::policy::PartitionPolicy;
 use super::values::{Amounts, List, Maybe, Selector, mirror};
 
@@ -35,6 +36,7 @@ mirror!(ReportedNode of spec::ReportedNode {
     name: String;
     used: Amounts,
     foreign: Amounts,
+    foreign_rules: List<InterTaskRules>,
     reserved: Amounts,
     tasks: u64,
 });

@@ -63,8 +63,9 @@ impl Cluster {
     pub(super) fn describe_foreign(&self) -> impl Iterator<Item = ReportedNode> {
         self.foreign.iter().filter_map(|(&node, foreign)| {
             let name = self.nodes.name(node)?.into();
+            let foreign_rules = foreign.affinity.clone();
             let foreign = self.catalog.sparse(&foreign.held);
-            Some(ReportedNode { name, foreign, ..Default::default() })
+            Some(ReportedNode { name, foreign, foreign_rules, ..Default::default() })
         })
     }
 }

@@ -55,6 +55,9 @@ impl Cluster {
             self.vectors([&sums.used, &sums.foreign, &sums.reserved])?;
         self.lists_tasks &= used.is_zero();
         self.nodes.count_unlisted_tasks(node, sums.tasks);
+        for rules in &sums.foreign_rules {
+            self.index_affinity(Sign::Add, rules, [node]);
+        }
         self.nodes.change_load(node, |totals| {
             totals.used.add(&used);
             totals.used.add(&foreign);
