@@ -1,6 +1,7 @@
-# All that `allot serve --kube` needs: list and watch on four resources, across the cluster.
-# It can do without `events`, of which it asks only for those that tell of refused pods.
-# With `--yunikorn URL --kube` it needs `nodes`, and uses `pods` if it may.
+# All that `allot serve --kube` reads: list and watch across the cluster, and no Secret or ConfigMap.
+# It needs only `nodes` and `pods`. Without another resource, the answers that depend on it are
+# unknown. A rule for a resource that the cluster lacks, such as OpenShift's, does no harm.
+# With `--yunikorn URL --kube` it needs only `nodes`.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -18,7 +19,40 @@ metadata:
   name: allot-read-only
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods, resourcequotas, events]
+    resources:
+      - nodes
+      - pods
+      - namespaces
+      - resourcequotas
+      - limitranges
+      - persistentvolumeclaims
+      - persistentvolumes
+      - replicationcontrollers
+      - events
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers, csistoragecapacities]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses, podgroups]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices, resourceclaims, resourceclaimtemplates, deviceclasses]
+    verbs: [list, watch]
+  - apiGroups: [quota.openshift.io]
+    resources: [clusterresourcequotas]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
