@@ -29,7 +29,7 @@ pub const PLACEMENT_RULES: InputLimit = at_most(10_000, "placement rules");
 pub const APPLICATIONS: InputLimit = at_most(200_000, "applications");
 pub const RUNNING_TASKS: InputLimit = at_most(5_000_000, "running tasks");
 pub const PODS: InputLimit = at_most(5_000_000, "pods");
-pub const QUOTAS: InputLimit = at_most(100_000, "resource quotas");
+pub const OBJECTS: InputLimit = at_most(5_000_000, "pods and other Kubernetes objects");
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("over the limit of {} {}", integer(.0.max as u128), .0.what)]

@@ -1,10 +1,14 @@
 //! The contract of every reader of a live cluster: whole readings, or an error.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use allot_core::Cluster;
 use allot_model::LabelKey;
+use allot_model::affinity::InterTaskRules;
+use allot_model::source_state::SourceState;
 use allot_model::spec::{Constraints, NodeSpec};
+use allot_model::workload::Hold;
 
 /// The operator's choices of how to read a cluster, whether it is live or in files.
 #[derive(Clone, Debug, Default)]
@@ -62,9 +66,30 @@ pub trait NodeSource: Send {
     /// The nodes as they are now. Only the first call may block.
     fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError>;
 
-    /// The node constraints of each waiting pod when [`Self::nodes`] was last called, by
-    /// `namespace/name`. It is empty if pods cannot be seen.
-    fn demands(&self) -> HashMap<String, Constraints> {
-        HashMap::new()
+    /// The pods as of the last call to [`Self::nodes`]; empty if they cannot be seen.
+    fn pods(&self) -> PodPlacements {
+        PodPlacements::new()
     }
+
+    /// The objects against which a manifest is resolved.
+    fn source_state(&self) -> SourceState {
+        SourceState::default()
+    }
+
+    /// Notes for the user, a sentence each.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// Each pod that has not ended, by `namespace/name`, with its node if it is bound.
+pub type PodPlacements = HashMap<String, (Option<Arc<str>>, Arc<PodPlacement>)>;
+
+/// What decides where a pod may run, apart from room.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodPlacement {
+    pub constraints: Constraints,
+    /// `None` if its labels, host ports and rules about other pods are not known.
+    pub affinity: Option<Arc<InterTaskRules>>,
+    pub hold: Option<Hold>,
 }

@@ -12,6 +12,7 @@
 //! `watcher`.
 
 pub mod admission;
+pub mod cache;
 pub mod client;
 pub mod files;
 pub mod launcher;

@@ -29,6 +29,6 @@ pub use self::connection::cluster_api::ClusterApi;
 pub use self::connection::messages::*;
 pub use self::connection::{ApiConnection, ConnectError};
 pub use self::informer::pod_info::*;
-pub use self::labels::{namespace_label, partition_label};
+pub use self::labels::partition_label;
 pub use self::scheduler::{Shim, ShimOptions, ShimStatus};
 use self::step_writes::StepWrites;

@@ -10,6 +10,7 @@ use std::{io, mem};
 use allot_core::{Cluster, ClusterTime, Decisions, RoundResult};
 use allot_model::format::{excerpt, printable};
 use allot_model::report::NodeDifference;
+use allot_model::source_state::SourceState;
 use allot_model::spec::Config;
 
 use crate::binding::Binder;
@@ -187,6 +188,8 @@ impl Shim {
         if let Some(file) = update.config {
             self.config_state.on_config_map(cache, file);
         }
+        let source = update.source.unwrap_or_else(|| cache.cluster.source_state().clone());
+        cache.cluster.set_source_state(SourceState { time: Some(step.now.0 / 1000), ..source });
         cache.update_nodes(update.nodes);
         cache.update_pods(update.pods);
         for (action, result) in update.results {

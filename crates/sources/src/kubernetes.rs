@@ -19,7 +19,7 @@ pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
 
 impl FileReader for KubernetesFiles {
     fn is_empty(&self) -> bool {
-        !self.has_pods() && !self.has_quotas()
+        KubernetesFiles::is_empty(self)
     }
 
     fn read_stream(
@@ -63,7 +63,7 @@ impl FileReader for KubernetesFiles {
     }
 
     fn has_work(&self) -> bool {
-        self.has_pods()
+        self.pod_count() > 0
     }
 
     fn proposed_queues(&self, cluster: &Cluster, from: &mut FileContext) -> Vec<QueueSpec> {

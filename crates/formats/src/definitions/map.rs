@@ -112,6 +112,11 @@ impl<K: Hash + Eq, T: PartialEq> DefinitionMap<K, T> {
         self.entries.values().map(|(value, _)| value)
     }
 
+    /// In the order of their definition.
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &T)> {
+        self.entries.iter().map(|(key, (value, _))| (key, value))
+    }
+
     /// The values in the order of their definition, and their locations by name.
     pub fn split(self) -> (Vec<T>, IndexMap<K, Location>) {
         self.entries.into_iter().map(|(key, (value, location))| (value, (key, location))).unzip()

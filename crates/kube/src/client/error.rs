@@ -13,8 +13,6 @@ use kube::client::AuthError;
 
 use super::{ConfigError, WatchSpec};
 
-pub(crate) const RBAC_MANIFEST: &str = "deploy/kubernetes/read-only.yaml";
-
 /// Why a request to the API server failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ApiError {
@@ -74,6 +72,17 @@ pub enum ClientRole {
     Reader,
     Scheduler,
     User,
+}
+
+impl ClientRole {
+    /// Where to get a missing permission, as the end of a sentence.
+    pub(crate) fn advice(self) -> &'static str {
+        match self {
+            Self::Reader => "; deploy/kubernetes/read-only.yaml grants all that Allot needs",
+            Self::Scheduler => "; the Helm chart grants all that Allot needs",
+            Self::User => "",
+        }
+    }
 }
 
 /// What was asked of the API server.
@@ -157,11 +166,7 @@ impl RequestFailure {
                     },
                     Operation::Version | Operation::Other(_) => String::new(),
                 };
-                let advice = match role {
-                    ClientRole::Reader => format!("; {RBAC_MANIFEST} grants all that Allot needs"),
-                    ClientRole::Scheduler => "; the Helm chart grants all that Allot needs".into(),
-                    ClientRole::User => String::new(),
-                };
+                let advice = role.advice();
                 format!("{server} denies permission to {operation}{place} (403){advice}")
             }
             Self::Status(code) => {

@@ -25,7 +25,6 @@ use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 pub use self::config::{ConfigError, KubeOptions, check_name};
-pub(crate) use self::error::RBAC_MANIFEST;
 pub use self::error::{ApiError, ClientRole, StartError};
 use self::error::{Operation, RequestFailure};
 pub use self::request::{ApiRequest, collection_path, object_path, sanitize_message};

@@ -7,7 +7,7 @@ use allot_formats::syntax::json::looks_like_json;
 use allot_formats::{FileError, ReadError};
 
 use super::kubectl_text::wrong_form;
-use crate::ObjectKind;
+use crate::objects::kind::ObjectKind;
 
 /// What to report in place of `fault`; `None` if the file may hold objects that Allot reads.
 pub fn diagnose_broken_file(text: &str, fault: &FileError) -> Option<ReadError> {

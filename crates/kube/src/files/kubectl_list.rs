@@ -7,12 +7,13 @@
 
 use std::io::Read;
 
-use allot_formats::limits::{FILE_BYTES, LimitCounter, NODES, PODS};
+use allot_formats::limits::{FILE_BYTES, LimitCounter, NODES, OBJECTS};
 use allot_formats::syntax::Fragment;
 use serde_json::value::RawValue;
 
 use super::object::{ParsedObject, item_kind};
-use crate::ConvertedObject;
+use crate::cache::CachedObject;
+use crate::objects::pods::PodInterner;
 
 /// How much is read at once. Objects are far smaller, so few of them span two chunks.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -25,6 +26,7 @@ pub(super) fn read(
     input: impl Read,
     advance: &mut dyn FnMut(usize),
     is_claimed: &dyn Fn(&str) -> bool,
+    interner: &mut PodInterner,
 ) -> Option<Vec<ParsedObject>> {
     let mut text = JsonStream::open(input.take(FILE_BYTES.max as u64 + 1), advance)?;
     let (mut kind, mut items, mut nodes) = (String::new(), None, LimitCounter::new(NODES));
@@ -34,7 +36,7 @@ pub(super) fn read(
         match key.as_str() {
             "apiVersion" | "metadata" => text.value(|_, _| Some(()))?,
             "items" if items.is_none() => {
-                read_items(text, &kind, items.insert(Vec::new()), &mut nodes, is_claimed)?
+                read_items(text, &kind, items.insert(Vec::new()), &mut nodes, is_claimed, interner)?
             }
             "kind" => {
                 let stated: String = text.value(|kind, _| serde_json::from_str(kind).ok())?;
@@ -57,13 +59,15 @@ fn read_items(
     items: &mut Vec<ParsedObject>,
     nodes: &mut LimitCounter,
     is_claimed: &dyn Fn(&str) -> bool,
+    interner: &mut PodInterner,
 ) -> Option<()> {
     text.sequence(b'[', b']', |text| {
-        PODS.check(items.len()).ok()?;
+        OBJECTS.check(items.len()).ok()?;
         text.value(|text, line| {
-            let item = ParsedObject::parse_item(Fragment::Json { text, line }, list)?;
+            let item = ParsedObject::parse_item(Fragment::Json { text, line }, list, interner)?;
             let is_node = match &item {
-                ParsedObject::Read { object, .. } => matches!(object, ConvertedObject::Node(_)),
+                ParsedObject::Read { object, .. } => matches!(object, CachedObject::Node(_)),
+                ParsedObject::Ignored => return Some(()),
                 ParsedObject::OtherKind(_) if !is_claimed(text) => false,
                 _ => return None,
             };
@@ -176,7 +180,12 @@ mod tests {
     use super::*;
 
     fn read(input: &[u8], advance: &mut dyn FnMut(usize)) -> Option<Vec<ParsedObject>> {
-        super::read(input, advance, &|object| object.contains("queues.yaml"))
+        super::read(
+            input,
+            advance,
+            &|object| object.contains("queues.yaml"),
+            &mut PodInterner::default(),
+        )
     }
 
     fn node(name: &str) -> String {

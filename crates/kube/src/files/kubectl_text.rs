@@ -5,8 +5,8 @@ use allot_formats::{FileError, ReadError};
 /// Saves every kind that Allot reads and that every cluster has. kubectl would refuse the whole
 /// command for one kind that the server lacks, so those of DRA and OpenShift are not in it.
 pub const KUBECTL_GET: &str = "kubectl get nodes,pods,namespaces,resourcequotas,limitranges,pvc,pv,\
-    storageclasses,csinodes,priorityclasses,runtimeclasses,pdb,deployments,replicasets,\
-    statefulsets,daemonsets,jobs,cronjobs,events -A -o json";
+    storageclasses,csinodes,csidrivers,csistoragecapacities,priorityclasses,runtimeclasses,pdb,\
+    deployments,replicasets,statefulsets,daemonsets,jobs,cronjobs,rc,events -A -o json";
 
 /// Enough for the first line of a table with many columns, and the start of the second.
 const HEAD_BYTES: usize = 16 * 1024;

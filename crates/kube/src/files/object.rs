@@ -3,44 +3,50 @@
 use allot_formats::FileError;
 use allot_formats::syntax::Fragment;
 
-use crate::{ConvertedObject, Object, ObjectKind, TypeMeta};
+use crate::cache::CachedObject;
+use crate::objects::convert::{Converted, convert};
+use crate::objects::kind::{ObjectId, ObjectKind};
+use crate::objects::pods::PodInterner;
+use crate::objects::schema::TypeMeta;
 
-#[allow(clippy::large_enum_variant, reason = "nearly every value is the large variant")]
 pub(super) enum ParsedObject {
-    Read { object: ConvertedObject, line: usize },
+    /// `time` is the latest that the object states, in seconds since 1970.
+    Read {
+        id: ObjectId,
+        object: CachedObject,
+        line: usize,
+        time: Option<u64>,
+    },
+    /// An object of a kind that Allot reads, which tells it nothing: most events, say.
+    Ignored,
     OtherKind(String),
     Invalid(Vec<FileError>),
 }
 
 impl ParsedObject {
     /// Reads an item of a list of kind `list`, which may be empty. `None` if it is not an object.
-    pub fn parse_item(fragment: Fragment, list: &str) -> Option<Self> {
-        let parsed = fragment.parse::<Object>();
-        // Other kinds may give the same fields other types, so a parse error is not yet an error.
-        let TypeMeta { api_version, kind } = match &parsed {
-            Ok(Object { api_version, kind, .. }) => {
-                TypeMeta { api_version: api_version.clone(), kind: kind.clone() }
-            }
-            Err(_) => fragment.parse().unwrap_or_default(),
-        };
+    pub fn parse_item(fragment: Fragment, list: &str, interner: &mut PodInterner) -> Option<Self> {
+        let TypeMeta { api_version, kind } = TypeMeta::peek(fragment);
         let stated = if kind.is_empty() { item_kind(list) } else { &kind };
-        let kind = match (stated, &parsed) {
-            ("", Ok(object)) if let Some(kind) = ObjectKind::by_shape(object) => Some(kind),
-            ("", Err(_)) if !api_version.is_empty() => None,
-            ("", _) => return None,
-            _ => ObjectKind::named(&api_version, stated),
+        let kind = match stated {
+            "" => ObjectKind::by_shape(fragment)?,
+            _ => match ObjectKind::named(&api_version, stated) {
+                Some(kind) => kind,
+                None => return Some(Self::OtherKind(stated.into())),
+            },
         };
         let line = fragment.line();
-        Some(match (kind, parsed) {
-            (Some(kind), Ok(object)) => match crate::convert(kind, object) {
-                Ok(ConvertedObject::Other) => Self::OtherKind(stated.into()),
-                Ok(object) => Self::Read { object, line },
-                Err(errors) => Self::Invalid(
-                    errors.into_iter().map(|error| FileError::at(line, error)).collect(),
-                ),
-            },
-            (_, Err(error)) if kind.is_some() || stated.is_empty() => Self::Invalid(vec![error]),
-            _ => Self::OtherKind(stated.into()),
+        Some(match convert(kind, fragment) {
+            Ok(Converted { errors, .. }) if !errors.is_empty() => {
+                Self::Invalid(errors.into_iter().map(|error| FileError::at(line, error)).collect())
+            }
+            Ok(Converted { mut id, object, time, .. }) => {
+                match CachedObject::new(&mut id, object, interner) {
+                    Some(object) => Self::Read { id, object, line, time },
+                    None => Self::Ignored,
+                }
+            }
+            Err(error) => Self::Invalid(vec![error]),
         })
     }
 }

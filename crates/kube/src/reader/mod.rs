@@ -1,52 +1,58 @@
 //! Reads a running cluster through its API server, with GET requests only.
 //!
 //! An [`Informer`] lists and watches on its own thread, and queues the changes. The caller's thread
-//! applies them to a [`ClusterCache`]. A snapshot is returned only while every kind has been listed
+//! applies them to a [`ClusterCache`]. A snapshot is returned only while every required kind has been listed
 //! completely and is being watched.
 
 mod cache;
+mod nodes;
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use allot_formats::source::{ClusterReading, LiveSource, NodeSource, ReadOptions, SourceError};
-use allot_model::spec::{Constraints, NodeSpec};
 
 use self::cache::ClusterCache;
+use self::nodes::NodeReader;
+pub(crate) use self::nodes::placements;
+use crate::KubeOptions;
 use crate::client::error::StartError;
-use crate::objects::failed_create;
-use crate::watcher::{DeltaBatch, Informer, StoredObject, WatchError};
-use crate::{KubeOptions, ObjectKind, PodPhase};
+use crate::objects::kind::ObjectKind;
+use crate::watcher::{Informer, WatchError};
 
 /// The least time between two snapshots, so that a busy cluster's changes are applied in batches.
 const MIN_READ_INTERVAL: Duration = Duration::from_millis(400);
 /// The most time between two snapshots, so that a quiet cluster is still seen to be current.
 const MAX_READ_INTERVAL: Duration = Duration::from_secs(3);
 
-/// Watches a cluster's nodes, pods, resource quotas and FailedCreate events until the result is
-/// dropped.
+/// Watches a cluster until the result is dropped. It needs nodes and pods, and does without any
+/// other kind that it cannot read.
 ///
 /// It fails only on bad local configuration. Errors from the server come in place of snapshots.
 pub fn watch_cluster(
     options: KubeOptions,
     read: impl Into<ReadOptions>,
 ) -> Result<Box<dyn LiveSource>, SourceError> {
-    let ReadOptions { partition_by, .. } = read.into();
-    // The cheapest lists go first, so that a missing permission costs the server little.
-    let [quotas, nodes, pods] =
-        [ObjectKind::ResourceQuota, ObjectKind::Node, ObjectKind::Pod].map(|kind| (kind, None));
-    let failed_creates = (ObjectKind::Event, Some(failed_create::EVENT_SELECTOR));
-    let informer = Informer::start(options, vec![quotas, nodes, pods, failed_creates])?;
-    Ok(Box::new(LiveReader { informer, cache: ClusterCache::new(partition_by), last: None }))
+    // The cheaper list goes first, so that a missing permission costs the server little.
+    let required = vec![ObjectKind::Node, ObjectKind::Pod];
+    let informer = Informer::start(options, required, optional_kinds().collect())?;
+    Ok(Box::new(LiveReader { informer, cache: ClusterCache::new(read.into()), last: None }))
 }
 
-/// Watches only nodes and pending pods, for a scheduler such as YuniKorn whose own API shows no
-/// labels or selectors. It fails only on bad local configuration.
+/// Watches nodes, and if it may the pods and what decides where those run, for a scheduler that
+/// reports queues and applications itself. It fails only on bad local configuration.
 pub fn watch_nodes(options: KubeOptions) -> Result<Box<dyn NodeSource>, SourceError> {
-    let waiting = (ObjectKind::Pod, Some("spec.nodeName="));
-    let informer = Informer::start(options, vec![(ObjectKind::Node, None), waiting])?;
-    Ok(Box::new(NodeReader { informer, nodes: BTreeMap::new(), pods: HashMap::new() }))
+    let is_about_work = |kind: &ObjectKind| {
+        kind.is_owner() || matches!(kind, ObjectKind::Event | ObjectKind::PodDisruptionBudget)
+    };
+    let others = optional_kinds().filter(|kind| !is_about_work(kind));
+    let optional = [ObjectKind::Pod].into_iter().chain(others).collect();
+    Ok(Box::new(NodeReader::new(Informer::start(options, vec![ObjectKind::Node], optional)?)))
+}
+
+fn optional_kinds() -> impl Iterator<Item = ObjectKind> {
+    // That is one namespace's view of a ClusterResourceQuota, and cannot be watched.
+    let view = ObjectKind::AppliedClusterResourceQuota;
+    ObjectKind::ALL.into_iter().filter(move |&kind| kind.is_optional() && kind != view)
 }
 
 impl From<StartError> for SourceError {
@@ -75,49 +81,13 @@ impl LiveSource for LiveReader {
             std::thread::sleep(MIN_READ_INTERVAL.saturating_sub(last.elapsed()));
         }
         let batch = self.informer.queue.take(MAX_READ_INTERVAL - MIN_READ_INTERVAL);
-        let reading =
-            batch.map_err(SourceError::from).and_then(|DeltaBatch { version, deltas }| {
-                let state = self.cache.apply(deltas)?;
-                Ok(vec![ClusterReading {
-                    subcluster: None,
-                    state,
-                    version,
-                    notes: self.cache.notes(),
-                }])
-            });
+        let reading = batch.map_err(SourceError::from).and_then(|batch| {
+            let now = SystemTime::UNIX_EPOCH.elapsed().ok().map(|elapsed| elapsed.as_secs());
+            let version = batch.version.clone();
+            let state = self.cache.apply(batch, now)?;
+            Ok(vec![ClusterReading { subcluster: None, state, version, notes: self.cache.notes() }])
+        });
         self.last = Some(Instant::now());
         reading
-    }
-}
-
-struct NodeReader {
-    informer: Informer,
-    nodes: BTreeMap<Arc<str>, Arc<NodeSpec>>,
-    pods: HashMap<String, Constraints>,
-}
-
-impl NodeSource for NodeReader {
-    fn nodes(&mut self) -> Result<Vec<NodeSpec>, SourceError> {
-        for (key, delta) in self.informer.queue.take(Duration::ZERO)?.deltas {
-            if key.kind == ObjectKind::Pod {
-                let name = format!("{}/{}", key.namespace, key.name);
-                self.pods.remove(&name);
-                if let Some(StoredObject::Pod(pod)) = delta.new {
-                    let pod = pod.expand(&key.namespace);
-                    let waits = matches!(pod.phase, PodPhase::Waiting { .. });
-                    self.pods.extend(waits.then_some((name, pod.constraints)));
-                }
-                continue;
-            }
-            match delta.new {
-                Some(StoredObject::Node(node)) => self.nodes.insert(key.name, node),
-                _ => self.nodes.remove(&key.name),
-            };
-        }
-        Ok(self.nodes.values().map(|node| NodeSpec::clone(node)).collect())
-    }
-
-    fn demands(&self) -> HashMap<String, Constraints> {
-        self.pods.clone()
     }
 }

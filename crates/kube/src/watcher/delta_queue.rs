@@ -3,6 +3,7 @@
 //! Changes to one object merge, so the backlog is bounded by the cluster's size however slow the
 //! reader is. Changes that are pushed together are taken together.
 
+use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -10,9 +11,12 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::{Delta, ObjectKey, WatchError, WatchObserver};
+use super::{DeltaSink, Unavailable, WatchError, WatchObserver};
+use crate::cache::Delta;
+use crate::objects::kind::{ObjectId, ObjectKind};
 
-pub(crate) type Deltas = IndexMap<ObjectKey, Delta>;
+type Deltas = IndexMap<ObjectId, Delta>;
+type Outcomes = BTreeMap<ObjectKind, Result<(), Unavailable>>;
 
 #[derive(Default)]
 pub(crate) struct DeltaQueue {
@@ -27,12 +31,15 @@ struct DeltaQueueState {
     health_changed: bool,
     version: Option<String>,
     deltas: Deltas,
+    watched: Outcomes,
 }
 
 /// What has changed since the last [`DeltaQueue::take`], and the API server's version.
 pub(crate) struct DeltaBatch {
     pub version: Option<String>,
     pub deltas: Deltas,
+    /// The kinds that have been listed, or found unavailable.
+    pub watched: Outcomes,
 }
 
 impl DeltaQueue {
@@ -42,32 +49,38 @@ impl DeltaQueue {
         let state = self.changed.wait_while(self.lock(), |state| state.health.is_none());
         let state = state.unwrap_or_else(PoisonError::into_inner);
         let waited = self.changed.wait_timeout_while(state, timeout, |state| {
-            !state.health_changed && (state.deltas.is_empty() || !state.is_current())
+            let is_unchanged = state.deltas.is_empty() && state.watched.is_empty();
+            !state.health_changed && (is_unchanged || !state.is_current())
         });
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         state.health_changed = false;
         state.health.clone().transpose()?;
-        Ok(DeltaBatch { version: state.version.clone(), deltas: mem::take(&mut state.deltas) })
-    }
-
-    pub fn push(&self, deltas: impl IntoIterator<Item = (ObjectKey, Delta)>) {
-        let mut state = self.lock();
-        for (key, delta) in deltas {
-            match state.deltas.entry(key) {
-                Entry::Occupied(earlier) if earlier.get().old == delta.new => {
-                    earlier.swap_remove();
-                }
-                Entry::Occupied(mut earlier) => earlier.get_mut().new = delta.new,
-                Entry::Vacant(first) => {
-                    first.insert(delta);
-                }
-            }
-        }
-        self.changed.notify_all();
+        let (deltas, watched) = (mem::take(&mut state.deltas), mem::take(&mut state.watched));
+        Ok(DeltaBatch { version: state.version.clone(), deltas, watched })
     }
 
     fn lock(&self) -> MutexGuard<'_, DeltaQueueState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl DeltaSink for DeltaQueue {
+    fn push(&self, id: ObjectId, delta: Delta) {
+        self.lock().merge(id, delta);
+        self.changed.notify_all();
+    }
+
+    fn push_list(
+        &self,
+        kind: ObjectKind,
+        outcome: Result<(), Unavailable>,
+        deltas: impl Iterator<Item = (ObjectId, Delta)>,
+    ) {
+        let mut state = self.lock();
+        state.deltas.reserve(deltas.size_hint().0);
+        deltas.for_each(|(id, delta)| state.merge(id, delta));
+        state.watched.insert(kind, outcome);
+        self.changed.notify_all();
     }
 }
 
@@ -91,6 +104,18 @@ impl WatchObserver for DeltaQueue {
 }
 
 impl DeltaQueueState {
+    fn merge(&mut self, id: ObjectId, delta: Delta) {
+        match self.deltas.entry(id) {
+            Entry::Occupied(earlier) if earlier.get().old == delta.new => {
+                earlier.swap_remove();
+            }
+            Entry::Occupied(mut earlier) => earlier.get_mut().new = delta.new,
+            Entry::Vacant(first) => {
+                first.insert(delta);
+            }
+        }
+    }
+
     fn is_current(&self) -> bool {
         matches!(self.health, Some(Ok(())))
     }

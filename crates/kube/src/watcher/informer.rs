@@ -1,65 +1,105 @@
-//! The reader's thread: it keeps a store of each kind, and pushes the changes to a [`DeltaQueue`].
+//! Keeps a store of each watched kind, and passes on the changes.
 
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
 use super::delta_queue::DeltaQueue;
-use super::store::{Delta, ObjectKey, ObjectStore, StoredObject};
+use super::store::ObjectStore;
 use super::{
     EventHandler, OptionalWatcher, StopGuard, Unavailable, Watcher, Watchers, run_watchers,
 };
-use crate::client::{ClientRole, ClientThread, RBAC_MANIFEST, StartError, WatchSpec};
-use crate::{KubeOptions, ObjectKind};
+use crate::KubeOptions;
+use crate::cache::Delta;
+use crate::client::{ClientRole, ClientThread, StartError, WatchSpec};
+use crate::objects::kind::{ObjectId, ObjectKind};
+use crate::workloads::EVENT_SELECTORS;
 
-type KindAndFields = (ObjectKind, Option<&'static str>);
+/// Receives the changes to watched objects.
+pub trait DeltaSink {
+    fn push(&self, id: ObjectId, delta: Delta);
 
+    /// Takes, as one change, what a list has found and whether its kind is now being watched.
+    fn push_list(
+        &self,
+        kind: ObjectKind,
+        outcome: Result<(), Unavailable>,
+        deltas: impl Iterator<Item = (ObjectId, Delta)>,
+    );
+}
+
+impl<'a> Watchers<'a> {
+    /// Adds a kind without which the objects do not count as current.
+    pub fn require(&mut self, kind: ObjectKind, sink: &'a impl DeltaSink) {
+        let group = groups(kind).next().unwrap_or_default();
+        let spec = WatchSpec { group, ..WatchSpec::all(kind.resource()) };
+        self.required
+            .push(Watcher::new(spec, StoreHandler { store: ObjectStore::new(kind), sink }));
+    }
+
+    pub fn add_optional(&mut self, kind: ObjectKind, sink: &'a impl DeltaSink) {
+        let selectors = match kind {
+            ObjectKind::Event => {
+                EVENT_SELECTORS.iter().map(|&fields| Some(fields.into())).collect()
+            }
+            _ => vec![None],
+        };
+        for fields in selectors {
+            let spec = WatchSpec { fields, ..WatchSpec::all(kind.resource()) };
+            let handler = StoreHandler { store: ObjectStore::new(kind), sink };
+            self.optional.push(OptionalWatcher::new(spec, groups(kind).collect(), handler));
+        }
+    }
+}
+
+/// The paths of the API versions that may serve `kind`, newest first.
+fn groups(kind: ObjectKind) -> impl Iterator<Item = String> {
+    kind.versions().iter().map(move |version| match kind.group() {
+        "" => format!("/api/{version}"),
+        group => format!("/apis/{group}/{version}"),
+    })
+}
+
+/// A thread that watches a cluster for a reader.
 pub(crate) struct Informer {
     pub queue: Arc<DeltaQueue>,
     _thread: ClientThread,
 }
 
 impl Informer {
-    /// Watches `kinds`, each with any field selector. A kind that has a selector only adds detail,
-    /// so it is skipped if it is forbidden.
-    pub fn start(options: KubeOptions, kinds: Vec<KindAndFields>) -> Result<Self, StartError> {
+    pub fn start(
+        options: KubeOptions,
+        required: Vec<ObjectKind>,
+        optional: Vec<ObjectKind>,
+    ) -> Result<Self, StartError> {
         let queue = Arc::<DeltaQueue>::default();
         let sink = queue.clone();
         let work = async move |api, options| {
             let _stop_guard = StopGuard(&*sink);
             let mut watchers = Watchers::default();
-            for (kind, fields) in kinds {
-                let fields = fields.map(Into::into);
-                let spec = WatchSpec { fields, ..WatchSpec::all(kind.resource()) };
-                let handler = StoreHandler { kind, store: ObjectStore::new(kind), queue: &sink };
-                if spec.fields.is_some() {
-                    watchers.optional.push(OptionalWatcher::new(spec, Vec::new(), handler));
-                } else {
-                    watchers.required.push(Watcher::new(spec, handler));
-                }
-            }
+            required.into_iter().for_each(|kind| watchers.require(kind, &*sink));
+            optional.into_iter().for_each(|kind| watchers.add_optional(kind, &*sink));
             run_watchers(api, options, watchers, &*sink).await;
         };
         Ok(Self { queue, _thread: ClientThread::start(options, ClientRole::Reader, work)? })
     }
 }
 
-struct StoreHandler<'a> {
-    kind: ObjectKind,
+struct StoreHandler<'a, S> {
     store: ObjectStore,
-    queue: &'a DeltaQueue,
+    sink: &'a S,
 }
 
-impl EventHandler for StoreHandler<'_> {
+impl<S: DeltaSink> EventHandler for StoreHandler<'_, S> {
     fn put(&mut self, object: &RawValue) {
-        if let Some(delta) = self.store.put(object) {
-            self.queue.push([delta]);
+        if let Some((id, delta)) = self.store.put(object) {
+            self.sink.push(id, delta);
         }
     }
 
     fn remove(&mut self, object: &RawValue) {
-        if let Some(delta) = self.store.remove(object) {
-            self.queue.push([delta]);
+        if let Some((id, delta)) = self.store.remove(object) {
+            self.sink.push(id, delta);
         }
     }
 
@@ -67,23 +107,18 @@ impl EventHandler for StoreHandler<'_> {
         self.store.begin_relist();
     }
 
-    /// Pushes nothing, so that the reader never sees half a list.
+    /// Pushes nothing, so that the sink never sees half a list.
     fn add_listed(&mut self, object: &RawValue) {
         self.store.add_listed(object);
     }
 
     fn finish_relist(&mut self) {
-        self.queue.push(self.store.finish_relist());
+        self.sink.push_list(self.store.kind(), Ok(()), self.store.finish_relist());
     }
 
-    fn set_unavailable(&mut self, _: Unavailable) {
-        let resource = self.kind.resource();
-        let error =
-            format!("{resource}, which Allot may not list and watch; {RBAC_MANIFEST} grants that");
-        let key = ObjectKey { kind: self.kind, namespace: "".into(), name: "".into() };
-        let note = Delta { old: None, new: Some(StoredObject::Invalid(error.into())) };
+    fn set_unavailable(&mut self, why: Unavailable) {
         // An empty list removes whatever was stored.
         self.store.begin_relist();
-        self.queue.push(self.store.finish_relist().chain([(key, note)]));
+        self.sink.push_list(self.store.kind(), Err(why), self.store.finish_relist());
     }
 }

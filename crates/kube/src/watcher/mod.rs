@@ -5,10 +5,8 @@
 //! of a required kind closes every watch, and they resume from their versions; a kind that has sent
 //! an oversized event is listed again instead. An optional kind fails and recovers on its own.
 
-pub(crate) mod compact_pod;
 pub(crate) mod delta_queue;
-pub(crate) mod informer;
-pub mod interner;
+mod informer;
 mod list_watch;
 mod optional;
 mod run;
@@ -16,14 +14,12 @@ pub mod store;
 
 use serde_json::value::RawValue;
 
-pub(crate) use self::compact_pod::CompactPod;
-pub(crate) use self::delta_queue::{DeltaBatch, Deltas};
+pub(crate) use self::delta_queue::DeltaBatch;
+pub use self::informer::DeltaSink;
 pub(crate) use self::informer::Informer;
 pub use self::list_watch::Watcher;
 pub use self::optional::{OptionalWatcher, Unavailable};
 pub use self::run::{Watchers, run_watchers};
-use self::store::Delta;
-pub(crate) use self::store::{ObjectKey, StoredObject};
 use crate::client::ApiClient;
 use crate::client::error::ApiError;
 

@@ -1,53 +1,32 @@
-//! Stores the objects of one kind, cut down to what Allot uses.
+//! Stores the objects of one watch, cut down to what Allot uses.
 //!
 //! Every change is returned as a [`Delta`]. An update to fields that Allot does not use gives none.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use allot_formats::syntax::Fragment;
 use allot_model::format::{excerpt, printable};
-use allot_model::spec::NodeSpec;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::compact_pod::{CompactPod, PodInterner};
+use crate::cache::{CachedObject, Delta};
 use crate::objects::InvalidValue;
-use crate::{ConvertedObject, Object, ObjectKind, Quota, convert};
+use crate::objects::convert::{Converted, convert};
+use crate::objects::kind::{ObjectId, ObjectKind};
+use crate::objects::pods::{Pod, PodInterner, PodKey};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ObjectKey {
-    pub kind: ObjectKind,
-    /// Empty for a node.
-    pub namespace: Arc<str>,
-    pub name: Arc<str>,
-}
+/// A namespace, which is empty for a kind that has none, and a name.
+type Key = (Arc<str>, Arc<str>);
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum StoredObject {
-    Node(Arc<NodeSpec>),
-    Pod(Arc<CompactPod>),
-    Quota(Arc<Quota>),
-    /// An Event that reports no refused pod.
-    Other,
-    /// An object that cannot be converted, with the first reason.
-    Invalid(Arc<String>),
-}
-
-/// An object before and after; `None` where it does not exist.
-#[derive(Debug)]
-pub(crate) struct Delta {
-    pub old: Option<StoredObject>,
-    pub new: Option<StoredObject>,
-}
-
-pub(crate) struct ObjectStore {
+pub struct ObjectStore {
     kind: ObjectKind,
     /// Each object, with the number of the last list that included it.
-    items: HashMap<ObjectKey, (StoredObject, u32)>,
+    items: HashMap<Key, (CachedObject, u32)>,
     lists: u32,
     /// The objects of the list in progress that differ from `items`. Holding only those keeps a
     /// relist of a large cluster small, and `items` unchanged if the list fails.
-    listed_changes: Vec<(ObjectKey, StoredObject)>,
+    listed_changes: Vec<(Key, CachedObject)>,
     interner: PodInterner,
 }
 
@@ -76,16 +55,40 @@ impl ObjectStore {
         Self { kind, items: HashMap::new(), lists: 0, listed_changes: Vec::new(), interner }
     }
 
-    pub fn put(&mut self, object: &RawValue) -> Option<(ObjectKey, Delta)> {
-        let (key, item) = self.read(object);
-        let same = self.items.get(&key).is_some_and(|(stored, _)| *stored == item);
-        (!same).then(|| self.replace(key, item))
+    pub fn kind(&self) -> ObjectKind {
+        self.kind
     }
 
-    pub fn remove(&mut self, object: &RawValue) -> Option<(ObjectKey, Delta)> {
-        let key = self.identify(object);
-        let (old, _) = self.items.remove(&key)?;
-        Some((key, Delta { old: Some(old), new: None }))
+    pub fn pod(&self, key: &PodKey) -> Option<&Arc<Pod>> {
+        self.items.get(key)?.0.as_pod()
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.items.values().filter_map(|(item, _)| item.as_pod())
+    }
+
+    pub fn interner(&mut self) -> &mut PodInterner {
+        &mut self.interner
+    }
+
+    pub fn put(&mut self, object: &RawValue) -> Option<(ObjectId, Delta)> {
+        let (id, item) = self.read(object);
+        self.set(id, item)
+    }
+
+    pub fn remove(&mut self, object: &RawValue) -> Option<(ObjectId, Delta)> {
+        let id = self.identify(object);
+        self.set(id, None)
+    }
+
+    /// Stores or removes an object at once. During a list, it counts as listed.
+    pub fn set(&mut self, id: ObjectId, item: Option<CachedObject>) -> Option<(ObjectId, Delta)> {
+        let key = (id.namespace, id.name);
+        let Some(item) = item else {
+            let (old, _) = self.items.remove(&key)?;
+            return Some((self.id(key), Delta { old: Some(old), new: None }));
+        };
+        (!self.confirm(&key, &item)).then(|| self.replace(key, item))
     }
 
     pub fn begin_relist(&mut self) {
@@ -94,63 +97,68 @@ impl ObjectStore {
     }
 
     pub fn add_listed(&mut self, object: &RawValue) {
-        let (key, item) = self.read(object);
-        if let Some((stored, list)) = self.items.get_mut(&key) {
-            *list = self.lists;
-            if *stored == item {
-                return;
-            }
+        let (id, Some(item)) = self.read(object) else { return };
+        let key = (id.namespace, id.name);
+        if !self.confirm(&key, &item) {
+            self.listed_changes.push((key, item));
         }
-        self.listed_changes.push((key, item));
     }
 
     /// Makes the store hold just what was listed.
-    pub fn finish_relist(&mut self) -> impl Iterator<Item = (ObjectKey, Delta)> {
-        let gone = self.items.extract_if(|_, (_, list)| *list != self.lists);
-        let gone: Vec<_> =
-            gone.map(|(key, (old, _))| (key, Delta { old: Some(old), new: None })).collect();
+    pub fn finish_relist(&mut self) -> impl Iterator<Item = (ObjectId, Delta)> {
+        let gone: Vec<_> = self.items.extract_if(|_, (_, list)| *list != self.lists).collect();
+        let gone =
+            gone.into_iter().map(|(key, (old, _))| (key, Delta { old: Some(old), new: None }));
+        let gone: Vec<_> = gone.map(|(key, delta)| (self.id(key), delta)).collect();
         let changed = std::mem::take(&mut self.listed_changes).into_iter();
         gone.into_iter().chain(changed.map(|(key, item)| self.replace(key, item)))
     }
 
-    fn replace(&mut self, key: ObjectKey, item: StoredObject) -> (ObjectKey, Delta) {
-        let old = self.items.insert(key.clone(), (item.clone(), self.lists));
-        (key, Delta { old: old.map(|(old, _)| old), new: Some(item) })
+    /// Marks any object at `key` as listed, and returns whether it equals `item`.
+    fn confirm(&mut self, key: &Key, item: &CachedObject) -> bool {
+        let Some((stored, list)) = self.items.get_mut(key) else { return false };
+        *list = self.lists;
+        stored == item
     }
 
-    fn read(&mut self, text: &RawValue) -> (ObjectKey, StoredObject) {
-        let invalid = |error: String| StoredObject::Invalid(Arc::new(printable(&error)));
-        let Ok(object) = serde_json::from_str::<Object>(text.get()) else {
-            // The JSON parser's message would quote the value, which may be secret.
-            let key = self.identify(text);
-            let error =
-                format!("{} `{}`: {}", key.kind, excerpt(&key.name), InvalidValue::WrongType);
-            return (key, invalid(error));
-        };
-        let key = self.key(&object.metadata.namespace, &object.metadata.name);
-        let item = match convert(self.kind, object) {
-            Ok(ConvertedObject::Node(node)) => StoredObject::Node(Arc::new(node)),
-            Ok(ConvertedObject::Pod(pod)) => {
-                // The pod made from an event has a prefixed name, so it cannot share the key's.
-                let name =
-                    if *key.name == pod.name { key.name.clone() } else { pod.name.as_str().into() };
-                StoredObject::Pod(self.interner.compact(name, pod).into())
+    fn replace(&mut self, key: Key, item: CachedObject) -> (ObjectId, Delta) {
+        // The old key goes too, since it would keep a second copy of the name.
+        let old = self.items.remove(&key).map(|(old, _)| old);
+        self.items.insert(key.clone(), (item.clone(), self.lists));
+        (self.id(key), Delta { old, new: Some(item) })
+    }
+
+    fn id(&self, (namespace, name): Key) -> ObjectId {
+        ObjectId { namespace, kind: self.kind, name }
+    }
+
+    fn read(&mut self, text: &RawValue) -> (ObjectId, Option<CachedObject>) {
+        let invalid = |error: String| Some(CachedObject::Invalid(Arc::new(printable(&error))));
+        match convert(self.kind, Fragment::Json { text: text.get(), line: 1 }) {
+            Ok(Converted { mut id, object, errors, .. }) => {
+                let item = match errors.first() {
+                    Some(first) => invalid(first.to_string()),
+                    None => CachedObject::new(&mut id, object, &mut self.interner),
+                };
+                (id, item)
             }
-            Ok(ConvertedObject::Quota(quota)) => StoredObject::Quota(Arc::new(quota)),
-            Ok(ConvertedObject::Other) => StoredObject::Other,
-            Err(errors) => invalid(errors.first().map(ToString::to_string).unwrap_or_default()),
-        };
-        (key, item)
+            // The JSON parser's message would quote the value, which may be secret.
+            Err(_) => {
+                let id = self.identify(text);
+                let error =
+                    format!("{} `{}`: {}", id.kind, excerpt(&id.name), InvalidValue::WrongType);
+                (id, invalid(error))
+            }
+        }
     }
 
-    fn identify(&mut self, object: &RawValue) -> ObjectKey {
+    fn identify(&self, object: &RawValue) -> ObjectId {
         let ObjectName { namespace, name } = ObjectName::of(object);
-        self.key(&namespace, &name)
-    }
-
-    fn key(&mut self, namespace: &str, name: &str) -> ObjectKey {
-        let unstated = namespace.is_empty() && self.kind != ObjectKind::Node;
-        let namespace = self.interner.text(if unstated { "default" } else { namespace });
-        ObjectKey { kind: self.kind, namespace, name: name.into() }
+        let namespace = match &*namespace {
+            _ if !self.kind.is_namespaced() => "",
+            "" => "default",
+            stated => stated,
+        };
+        ObjectId::new(self.kind, namespace, &name)
     }
 }

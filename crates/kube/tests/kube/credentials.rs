@@ -20,7 +20,7 @@ fn only(mock: &MockApiServer) -> [(&'static str, String); 1] {
 
 #[test]
 fn a_403_names_the_verb_the_resource_and_the_manifest() {
-    for missing in ["list pods", "watch nodes", "list resourcequotas"] {
+    for missing in ["list pods", "watch nodes"] {
         let mock = serving(&["n1"]);
         mock.change(|state| state.set_behavior(Behavior::Refuses(missing, 403)));
         let permission = format!("permission to {missing}");
@@ -127,4 +127,25 @@ fn refused_credentials_are_tried_ever_more_rarely() {
         assert_eq!(next(&mut source).unwrap_err().status, Some(401));
     }
     assert!(mock.requests().len() <= 5, "{:?}", mock.requests());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_401_on_every_kind_runs_the_credential_plugin_once_for_each_attempt() {
+    let mock = serving(&["n1"]);
+    // `/version` still answers, so that every watcher gets as far as its own 401.
+    mock.change(|state| state.refused_paths.push(("/api".into(), 401)));
+    let (runs, reply) = (mock.write("runs", ""), json!({"status": {"token": TOKEN}}));
+    let script = format!("echo run >> '{}'; echo '{reply}'", runs.display());
+    let version = "client.authentication.k8s.io/v1";
+    let exec = json!({"apiVersion": version, "command": "sh", "args": ["-c", script]});
+    let options = mock.kubeconfig(&only(&mock), json!({"exec": exec}));
+    let mut source = watch_cluster(options, None).unwrap();
+    for _ in 0..3 {
+        assert_eq!(next(&mut source).unwrap_err().status, Some(401));
+    }
+    let runs = std::fs::read_to_string(runs).unwrap().lines().count();
+    // The client library runs the plugin up to three times to make one client.
+    let clients = mock.count("GET list nodes") + 1;
+    assert!(clients <= 5 && runs <= 3 * clients, "{runs} runs for {clients} clients");
 }

@@ -176,18 +176,19 @@ fn one_kinds_expired_watch_leaves_the_others_open() {
     let mut source = attached(&mock);
     next(&mut source).unwrap();
     mock.change(|state| {
-        state.set_behavior(Behavior::Holds("list events"));
-        state.record("events", "ERROR", json!({"kind": "Status", "code": 410}));
+        state.set_behavior(Behavior::Holds("list limitranges"));
+        state.record("limitranges", "ERROR", json!({"kind": "Status", "code": 410}));
     });
     mock.until(|state| {
-        (state.requests.iter().filter(|made| *made == "GET list events").count() == 2).then_some(())
+        (state.requests.iter().filter(|made| *made == "GET list limitranges").count() == 2)
+            .then_some(())
     });
     mock.change(|state| {
         state.put("nodes", node("n2", "a"));
         state.set_behavior(Behavior::Normal);
     });
     until(&mut source, |reading| {
-        mock.count("GET watch events") == 2 && names(&reading.state, "") == ["n1", "n2"]
+        mock.count("GET watch limitranges") == 2 && names(&reading.state, "") == ["n1", "n2"]
     });
     assert_eq!((mock.count("GET watch nodes"), mock.count("GET watch pods")), (1, 1));
 }

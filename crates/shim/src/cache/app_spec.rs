@@ -1,17 +1,16 @@
 //! Builds the core's spec of an application, in which equivalent pods are one group of tasks.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use allot_model::affinity::InterTaskRules;
 use allot_model::report::ReasonCode;
 use allot_model::spec::{AppSpec, GroupSpec, RunningTask};
-use allot_model::workload::Hold;
+use allot_model::workload::{Hold, WaitingTask, Workload};
 use allot_model::{PartitionName, QueuePath};
 
 use super::PodAccounting::{self, Absent, Failed, OnNode, Pending, Succeeded};
-use super::{App, Cache, Gang, PendingGroup, Pod, queues};
-use crate::{PodId, PodRequirements, SchedulingSpec};
+use super::{App, Cache, Gang, PendingGroup, Pod};
+use crate::{PodId, PodInfo, PodRequirements, SchedulingSpec};
 
 pub(super) struct AppWithPods {
     pub spec: AppSpec,
@@ -24,14 +23,13 @@ pub(super) struct AppWithPods {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct GroupKey<'a> {
     requirements: &'a PodRequirements,
-    affinity: Option<Arc<InterTaskRules>>,
-    partitions: &'a [String],
+    partitions: &'a [PartitionName],
     is_driver: bool,
     never_preempts: bool,
     /// Whether the pods are exempt from preemption.
     non_preemptible: bool,
     /// Why the pods may not start yet.
-    gate_reason: Option<&'a str>,
+    hold: Option<(ReasonCode, &'a str)>,
 }
 
 impl Cache {
@@ -49,25 +47,24 @@ impl Cache {
         let (mut by_key, mut by_address, mut priority) = (HashMap::new(), HashMap::new(), None);
         for &(id, pod, role) in pods.iter().filter(|entry| entry.2 != Absent) {
             let (info, Some(wanted)) = (&pod.info, &pod.info.intent) else { continue };
-            let own = info.requirements.blocker.as_deref().or(pod.backoff_reason.as_deref());
-            let gate_reason = if role == Pending { own.or(common.as_deref()) } else { None };
+            let own = info.requirements.hold.as_ref().map(|hold| (hold.code, &*hold.message));
+            let other = pod.backoff_reason.as_deref().or(common.as_deref());
+            let other = other.map(|message| (ReasonCode::Held, message));
+            let hold = if role == Pending { own.or(other) } else { None };
             let non_preemptible =
                 app.is_protected && matches!(role, OnNode(_)) && !info.is_terminating;
             // Equivalent pods mostly share interned parts, whose addresses are cheaper to hash.
-            let parts =
-                (Arc::as_ptr(&info.requirements), Arc::as_ptr(&info.labels), Arc::as_ptr(wanted));
-            let address =
-                (parts, gate_reason.map(str::as_ptr), non_preemptible, info.is_terminating);
+            let parts = (Arc::as_ptr(&info.requirements), Arc::as_ptr(wanted));
+            let address = (parts, hold.map(|(_, message)| message.as_ptr()), non_preemptible);
             let index = *by_address.entry(address).or_insert_with(|| {
                 let &SchedulingSpec { ref partitions, is_driver, never_preempts, .. } = &**wanted;
                 let key = GroupKey {
                     requirements: &info.requirements,
-                    affinity: self.affinity_labels.of(id, info),
                     partitions,
                     is_driver,
                     never_preempts,
                     non_preemptible,
-                    gate_reason,
+                    hold,
                 };
                 *by_key.entry(key).or_insert_with_key(|key| {
                     groups.push(key.group());
@@ -79,6 +76,9 @@ impl Cache {
             match role {
                 Pending => {
                     group.pending += 1;
+                    group
+                        .waiting
+                        .push(WaitingTask { name: id.name.to_string(), ..Default::default() });
                     waiting[index].push_back(id.clone());
                 }
                 OnNode(node) => group.running.push(task(id, node)),
@@ -94,30 +94,37 @@ impl Cache {
             gang: gang.is_some(),
             within: gang.as_ref().and_then(|gang| gang.within.clone()),
             groups,
-            ..queues::empty_app_spec(app, queue)
+            workload: workload(pods.iter().map(|(_, pod, _)| &pod.info)).map(Arc::new),
+            ..app.submission().app_spec(&*app.id, queue)
         };
         AppWithPods { spec, waiting, gang }
     }
 }
 
+/// `pods` are one application's, oldest first.
+fn workload<'a>(pods: impl Iterator<Item = &'a PodInfo> + Clone) -> Option<Workload> {
+    let oldest = pods.clone().next()?;
+    let controllers = pods.filter_map(|pod| pod.intent.as_ref()?.controller.as_ref());
+    Some(Workload {
+        kind: oldest.intent.as_ref()?.owner.0.clone(),
+        created: (oldest.created > 0).then_some(oldest.created),
+        aliases: controllers.collect::<BTreeSet<_>>().into_iter().cloned().collect(),
+        ..Workload::default()
+    })
+}
+
 impl GroupKey<'_> {
     fn group(&self) -> GroupSpec {
-        let partitions: Result<Vec<PartitionName>, _> =
-            self.partitions.iter().map(|name| name.parse()).collect();
-        let misnamed = partitions.as_ref().err().map(|cause| format!("Its partition {cause}"));
         GroupSpec {
-            name: self.requirements.container.clone(),
+            name: self.requirements.group_name.clone(),
             resources: self.requirements.request.clone(),
             constraints: self.requirements.constraints.clone(),
-            affinity: self.affinity.clone(),
+            affinity: Some(self.requirements.affinity.clone()),
             non_preemptible: self.non_preemptible,
             never_preempts: self.never_preempts,
-            hold: self
-                .gate_reason
-                .map(Into::into)
-                .or(misnamed)
-                .map(|message| Hold::new(ReasonCode::Held, message)),
-            partitions: partitions.unwrap_or_default(),
+            on_drain: self.requirements.on_drain,
+            hold: self.hold.map(|(code, message)| Hold::new(code, message)),
+            partitions: self.partitions.to_vec(),
             driver: self.is_driver,
             ..GroupSpec::default()
         }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use allot_core::ClusterTime;
+use allot_kube::workloads::{Submission, service_account_user};
 use allot_model::QueuePath;
 
 use super::gang::Gang;
@@ -23,7 +24,7 @@ type AppKey = (Arc<str>, String, String);
 pub(crate) struct App {
     pub id: Arc<str>,
     key: Arc<AppKey>,
-    pub(super) user: String,
+    user: String,
     /// The queue that its pods name.
     pub(super) named_queue: Option<String>,
     /// The queue in which the core has it; `None` if it is rejected or not yet synced.
@@ -31,7 +32,7 @@ pub(crate) struct App {
     /// Why its pending pods may not start.
     pub rejection: Option<String>,
     /// Its pods with their creation times, oldest first.
-    pub pods: BTreeSet<(i64, PodId)>,
+    pub pods: BTreeSet<(u64, PodId)>,
     pub pending_groups: Vec<PendingGroup>,
     pub gang: Option<Gang>,
     /// Whether its pods are exempt from preemption for now, since one could not be evicted.
@@ -62,8 +63,9 @@ impl App {
         self.pending_pods().next().is_some()
     }
 
-    pub(super) fn namespace(&self) -> &str {
-        &self.key.0
+    pub(super) fn submission(&self) -> Submission<'_> {
+        let named_queue = self.named_queue.as_deref();
+        Submission { namespace: &self.key.0, user: &self.user, named_queue }
     }
 }
 
@@ -101,7 +103,7 @@ impl Apps {
         let app = App {
             id,
             key,
-            user: format!("system:serviceaccount:{namespace}:{}", spec.account),
+            user: service_account_user(namespace, &spec.account),
             named_queue: spec.queue.clone(),
             ..App::default()
         };

@@ -6,28 +6,24 @@
 //! cluster exactly once: as a task of its application, or else as a foreign task, which takes room
 //! on its node but counts against no queue.
 
-mod affinity_labels;
 mod app_spec;
 mod apps;
 mod gang;
 mod nodes;
 mod pod;
-mod queues;
 mod sync;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use allot_core::{Cluster, StartedTask};
-use allot_kube::objects::queues::QueueIndex;
+use allot_kube::workloads::QueueResolver;
 
-use self::affinity_labels::AffinityLabels;
 pub(crate) use self::apps::{App, AppNumber};
 use self::apps::{Apps, PendingGroup};
 pub(crate) use self::gang::Gang;
 pub(crate) use self::pod::{BindState, Placement, Pod};
 use self::pod::{PodAccounting, node_of};
-use self::queues::Rejection;
 use crate::{PodId, PodInfo};
 
 pub(crate) struct Cache {
@@ -41,8 +37,9 @@ pub(crate) struct Cache {
     pub generation: u64,
     pods: HashMap<PodId, Pod>,
     pods_by_node: HashMap<Arc<str>, HashSet<PodId>>,
-    affinity_labels: AffinityLabels,
-    queues: QueueIndex,
+    /// Whether any pod has had a pod affinity, an anti-affinity or a spread constraint.
+    has_rules_about_pods: bool,
+    queues: QueueResolver,
     /// What the next [`Cache::sync`] must update in the cluster.
     dirty_apps: BTreeSet<AppNumber>,
     dirty_nodes: HashSet<Arc<str>>,
@@ -57,7 +54,7 @@ impl Cache {
     pub fn new(mut cluster: Cluster) -> Self {
         cluster.use_external_runtime();
         Self {
-            queues: QueueIndex::new(&cluster.describe_config().queues),
+            queues: QueueResolver::new(&cluster.describe_config()),
             cluster,
             apps: Apps::default(),
             waiting: BTreeSet::new(),
@@ -65,7 +62,7 @@ impl Cache {
             generation: 0,
             pods: HashMap::new(),
             pods_by_node: HashMap::new(),
-            affinity_labels: AffinityLabels::default(),
+            has_rules_about_pods: false,
             dirty_apps: BTreeSet::new(),
             dirty_nodes: HashSet::new(),
             node_invalidated_at: HashMap::new(),
@@ -128,9 +125,7 @@ impl Cache {
 
     fn update_pod(&mut self, id: PodId, info: Option<PodInfo>) {
         let affinity = info.as_ref().map(|info| &info.requirements.affinity);
-        if affinity.is_some_and(|affinity| self.affinity_labels.add_keys(affinity)) {
-            self.invalidate_all();
-        }
+        self.has_rules_about_pods |= affinity.is_some_and(|own| own.selectors().next().is_some());
         let old = self.pods.remove(&id);
         let old_node = old.as_ref().and_then(Pod::node).cloned();
         let was_in = old.as_ref().and_then(membership);
@@ -207,7 +202,7 @@ impl Cache {
         });
         // Allot's own pods count against quotas, and pod affinity reaches across nodes, so either
         // may invalidate a placement anywhere. Any other pod affects only its node.
-        let affects_affinity = self.affinity_labels.are_used() && nodes.iter().any(Option::is_some);
+        let affects_affinity = self.has_rules_about_pods && nodes.iter().any(Option::is_some);
         match occupied {
             _ if affects_affinity => self.all_invalidated_at = self.generation,
             Some((_, true)) => self.all_invalidated_at = self.generation,
@@ -258,7 +253,7 @@ impl Cache {
         if self.change_pod(id, |pod| pod.placement.take()).flatten().is_some() {
             self.cluster.forget_start(&app, &id.name, cause);
             // Other placements may have relied on this pod for their affinity.
-            if self.affinity_labels.are_used() {
+            if self.has_rules_about_pods {
                 self.invalidate_placements();
             }
         }
@@ -282,7 +277,7 @@ impl Cache {
 }
 
 /// A pod's application, and the pod's creation time.
-type AppMembership = (AppNumber, i64);
+type AppMembership = (AppNumber, u64);
 
 fn membership(pod: &Pod) -> Option<AppMembership> {
     Some((pod.app?, pod.info.created))

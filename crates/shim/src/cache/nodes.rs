@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use allot_core::{Cluster, SpecIssue, join_messages, query};
-use allot_kube::objects::queues::QueueIndex;
+use allot_kube::workloads::QueueResolver;
 use allot_model::format::{count, excerpt};
 use allot_model::query::Paging;
 use allot_model::selector::{Operator, Requirement};
@@ -92,7 +92,7 @@ impl Cache {
 
     /// Installs the `cluster` that [`Cache::reconfigured`] has just returned for `config`.
     pub fn adopt(&mut self, cluster: Cluster, config: &Config) {
-        (self.cluster, self.queues) = (cluster, QueueIndex::new(&config.queues));
+        (self.cluster, self.queues) = (cluster, QueueResolver::new(config));
         let nodes = self.labelled().map(|node| (node.name.as_str().into(), Some(node))).collect();
         self.update_nodes(nodes);
         self.invalidate_all();

@@ -91,13 +91,14 @@ impl Pod {
     /// assumed pod turns up bound to the same node.
     pub fn update(&mut self, mut info: PodInfo) -> bool {
         let old = &self.info;
-        let is_alike = (old.labels == info.labels && old.intent == info.intent)
-            && old.is_terminating == info.is_terminating;
+        let is_alike = old.intent == info.intent && old.is_terminating == info.is_terminating;
         let is_same = match (self.actual(), &info.state) {
             // A bound pod's node constraints no longer matter; the old ones keep it in its group.
             (PodAccounting::OnNode(given), SchedulingState::Bound(node)) => {
                 let (old, new) = (&old.requirements, &info.requirements);
                 let is_kept = old.request == new.request
+                    && old.affinity.labels == new.affinity.labels
+                    && old.affinity.leaving == new.affinity.leaving
                     && old.affinity.ports == new.affinity.ports
                     && old.affinity.anti_affinity == new.affinity.anti_affinity;
                 given == node && is_kept

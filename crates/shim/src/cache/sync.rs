@@ -5,13 +5,14 @@ use std::mem;
 use std::sync::Arc;
 
 use allot_core::Cluster;
+use allot_kube::workloads::Rejection;
 use allot_model::QueuePath;
 use allot_model::affinity::ForeignTask;
 use allot_model::report::AppState;
 use allot_model::spec::{AppSpec, ReportedStatus};
 
 use super::app_spec::{AppWithPods, pending_groups, task};
-use super::{AppNumber, Cache, PendingGroup, Placement, Pod, PodAccounting, Rejection, queues};
+use super::{AppNumber, Cache, PendingGroup, Placement, Pod, PodAccounting};
 use crate::PodId;
 
 /// The cluster as it is now: victims still run, and the pods under validation are pending.
@@ -34,9 +35,9 @@ impl Cache {
         for node in mem::take(&mut self.dirty_nodes) {
             let is_queued = |id| self.app_of(id).is_some_and(|app| app.queue.is_some());
             let foreign = self.pods_on(&node).filter(|(id, _)| !is_queued(id));
-            let tasks = foreign.map(|(id, pod)| ForeignTask {
+            let tasks = foreign.map(|(_, pod)| ForeignTask {
                 resources: pod.info.requirements.request.clone(),
-                affinity: self.affinity_labels.of(id, &pod.info),
+                affinity: Some(pod.info.requirements.affinity.clone()),
             });
             if let Err(error) = self.cluster.set_foreign(&node, tasks.collect()) {
                 self.mark_unusable(&node, error.message);
@@ -84,9 +85,9 @@ impl Cache {
         let is_placed = pods.any(|pod| matches!(pod.actual(), PodAccounting::OnNode(_)));
         let queue = match &app.queue {
             Some(queue) if is_placed && self.cluster.is_leaf(queue) => queue.clone(),
-            _ => queues::resolve(&self.queues, &mut self.cluster, app)?,
+            _ => self.queues.place(&mut self.cluster, &app.submission())?,
         };
-        app.rejection = match queues::check_acl(&self.cluster, app, &queue) {
+        app.rejection = match app.submission().check_acl(&self.cluster, &queue) {
             Err(denial) if !is_placed => return Err(denial),
             checked => checked.err().map(|denial| denial.to_string()),
         };
@@ -109,7 +110,7 @@ impl Cache {
         let spec = AppSpec {
             observed: Some(ReportedStatus::new(AppState::Rejected)),
             message: Some(rejection.clone()),
-            ..queues::empty_app_spec(app, named_queue.unwrap_or_else(QueuePath::root))
+            ..app.submission().app_spec(&*app.id, named_queue.unwrap_or_else(QueuePath::root))
         };
         self.cluster.remove_app(&app.id);
         if let Err(error) = self.cluster.submit(spec) {

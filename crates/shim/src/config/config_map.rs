@@ -1,16 +1,26 @@
 //! Watches and writes the ConfigMap in which replicas share their configuration.
 
+use std::collections::BTreeMap;
+
+use allot_kube::api_types;
 use allot_kube::client::{ApiRequest, WatchSpec, object_path};
+use allot_kube::objects::schema::{ObjectMeta, empty_if_null};
 use allot_kube::watcher::{EventHandler, Watcher};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::connection::worker::Worker;
-use crate::informer::schema::ConfigMap;
 use crate::{ConfigMapError, WriteError};
 
 /// The keys under which a ConfigMap may hold the configuration; the first that it has counts.
 pub(super) const CONFIG_KEYS: [&str; 3] = ["allot.yaml", "queues.yaml", "capacity-scheduler.xml"];
+
+api_types! {
+    struct ConfigMap {
+        metadata: ObjectMeta,
+        data: BTreeMap<String, String>,
+    }
+}
 
 /// The entry of the ConfigMap that holds the configuration.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use allot_model::LabelKey;
+use allot_model::source_state::SourceState;
 use allot_model::spec::NodeSpec;
 
 use crate::{ConfigFile, ConfigMapError, PodId, PodInfo};
@@ -20,6 +21,8 @@ pub struct ClusterUpdate {
     /// A node's `partition` is the value of its `allot/partition` label, which may name none.
     pub nodes: Vec<(Arc<str>, Option<NodeSpec>)>,
     pub pods: Vec<(PodId, Option<PodInfo>)>,
+    /// The objects against which a manifest is resolved, if they have changed.
+    pub source: Option<SourceState>,
     /// The ConfigMap's content, if it has changed.
     pub config: Option<Result<ConfigFile, ConfigMapError>>,
     /// The actions that have finished, successfully or not.

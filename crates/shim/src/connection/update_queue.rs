@@ -6,6 +6,7 @@ use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use allot_model::source_state::SourceState;
 use allot_model::spec::NodeSpec;
 use indexmap::IndexMap;
 
@@ -45,6 +46,7 @@ struct UpdateQueueState {
     delivered_term: Option<u64>,
     nodes: IndexMap<Arc<str>, Option<NodeSpec>>,
     pods: IndexMap<PodId, Option<PodInfo>>,
+    source: Option<SourceState>,
     results: Vec<(PodAction, ActionResult)>,
     config: Option<ConfigMapContent>,
     config_version: Option<String>,
@@ -77,6 +79,7 @@ impl UpdateQueue {
                 .map_or_else(|| Leadership::Follower(state.leader.clone()), Leadership::Leader),
             nodes: mem::take(&mut state.nodes).into_iter().collect(),
             pods: mem::take(&mut state.pods).into_iter().collect(),
+            source: state.source.take(),
             config: is_config_new.then(|| state.config.clone()).flatten(),
             results: mem::take(&mut state.results),
             notes: are_notes_new.then(|| state.notes.values().flatten().cloned().collect()),
@@ -154,6 +157,11 @@ impl UpdateQueue {
     pub fn push_pod(&self, pod: PodId, info: Option<PodInfo>) {
         self.lock().pods.insert(pod, info);
         (self.wake)();
+    }
+
+    /// This wakes nobody, since no decision depends on it.
+    pub fn set_source(&self, source: SourceState) {
+        self.lock().source = Some(source);
     }
 
     pub fn push_result(&self, action: PodAction, result: ActionResult) {

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::{Arc, mpsc};
 
 use allot_kube::client::ApiClient;
+use allot_kube::objects::kind::ObjectKind;
 use allot_kube::watcher::{StopGuard, WatchError, WatchObserver, run_watchers};
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
@@ -13,7 +14,7 @@ use tokio::sync::{Notify, watch};
 
 use super::{UpdateQueue, dispatcher};
 use crate::config::{config_map, node_patch};
-use crate::informer::store::{ObjectStore, WatchedKind};
+use crate::informer::store::Store;
 use crate::status::writer::StatusWriter;
 use crate::{
     ConnectionOptions, NodePatch, PodAction, PodId, StatusUpdate, WriteError, informer,
@@ -40,7 +41,7 @@ pub(crate) struct Worker {
     /// The namespace of the Lease and the ConfigMap.
     pub namespace: String,
     pub updates: Arc<UpdateQueue>,
-    pub store: RefCell<ObjectStore>,
+    pub store: RefCell<Store>,
     /// How many actions are queued or in flight.
     pub open_actions: watch::Sender<usize>,
     pub term_started: Notify,
@@ -77,7 +78,7 @@ impl WatchObserver for Worker {
     /// A new leader relists the pods: a watch may lag, and miss the last leader's final binds.
     async fn relist_requested(&self) -> &'static str {
         self.term_started.notified().await;
-        WatchedKind::Pods.resource()
+        ObjectKind::Pod.resource()
     }
 }
 
@@ -89,7 +90,7 @@ pub(crate) async fn run(
 ) {
     let worker = &Worker {
         namespace: options.namespace.clone().unwrap_or_else(|| api.namespace().into()),
-        store: RefCell::new(ObjectStore::new(options.scheduler.clone(), updates.clone())),
+        store: RefCell::new(Store::new(options.scheduler.clone(), updates.clone())),
         options,
         updates,
         open_actions: watch::Sender::new(0),

@@ -78,12 +78,12 @@ fn reason_for(code: ReasonCode) -> Option<&'static str> {
         | UserTurn | DriverShare => Some(WAITING_FOR_QUOTA),
         EmptyPartition | NoMatchingNode | NodesNotReady | UntoleratedTaint | TooLarge | NoRoom
         | Fragmentation | GangShort | Reserving | ReservedForOthers | PortTaken | TaskAffinity
-        | TaskAntiAffinity | Spread => Some(UNSCHEDULABLE),
-        NotModelled | SchedulingGate | SchedulingGroup | OtherScheduler | Suspended | Deleted
-        | ImagePull | NotStarted | VolumeClaim | VolumeNodes | AttachLimit | RuntimeClass
-        | DeviceClaim | QuotaTerm | LimitRange | AdmissionRefused | Nominated | Held => {
-            Some(WAITING)
+        | TaskAntiAffinity | Spread | VolumeNodes | AttachLimit | RuntimeClass => {
+            Some(UNSCHEDULABLE)
         }
+        NotModelled | SchedulingGate | SchedulingGroup | OtherScheduler | Suspended | Deleted
+        | ImagePull | NotStarted | VolumeClaim | DeviceClaim | QuotaTerm | LimitRange
+        | AdmissionRefused | Nominated | Held => Some(WAITING),
         // These only go with other reasons.
         Preempting | BehindOthers => None,
     }

@@ -65,9 +65,10 @@ fn the_intent_comes_from_labels_and_then_annotations() {
     let own = SchedulingSpec {
         application: None,
         owner: ("Job".into(), "train".into()),
+        controller: None,
         queue: Some("a".into()),
         account: "bot".into(),
-        partitions: vec!["gpu".into(), "cpu".into()],
+        partitions: vec!["gpu".parse().unwrap(), "cpu".parse().unwrap()],
         gang_size: Some(4),
         within: Some("x.io/rack".parse().unwrap()),
         is_driver: false,
@@ -76,7 +77,7 @@ fn the_intent_comes_from_labels_and_then_annotations() {
     };
     let spark = SchedulingSpec {
         application: Some("spark-1".into()),
-        owner: ("Pod".into(), "spark".into()),
+        owner: ("Spark".into(), "spark-1".into()),
         queue: Some("root.y".into()),
         account: "default".into(),
         is_driver: true,
@@ -97,7 +98,8 @@ fn a_malformed_pod_waits_with_its_fault_or_still_counts_on_its_node() {
         allot_pod("bound", json!({"spec": {"nodeName": "n1", "volumes": 7}})),
     ]);
     for (name, fault) in [("size", "gang-size: `0`"), ("within", "`a b`"), ("type", "wrong type")] {
-        assert!(harness.pod(name).requirements.blocker.as_ref().unwrap().contains(fault), "{name}");
+        let hold = harness.pod(name).requirements.hold.as_ref().unwrap();
+        assert!(hold.message.contains(fault), "{name}: {hold:?}");
     }
     let bound = harness.pod("bound");
     assert_eq!(bound.state, SchedulingState::Bound("n1".into()));
@@ -234,7 +236,7 @@ fn a_node_has_the_partition_of_its_label_and_a_malformed_one_is_left_out() {
     });
     harness.until(|it| it.nodes.get("n1").is_some_and(|node| node.partition == "gpu".parse().ok()));
     assert_eq!(harness.nodes.len(), 1);
-    assert!(harness.notes[0].contains("`bad` is left out"), "{:?}", harness.notes);
+    assert!(harness.notes[0].contains("Left out Node `bad`"), "{:?}", harness.notes);
     mock.change(|state| state.delete("nodes", "bad"));
     harness.until(|it| it.notes.is_empty());
 }

@@ -1,6 +1,7 @@
 //! What claims, volumes and attach limits make of a pod.
 
 use allot_model::ResourceName;
+use allot_model::spec::NodeTerm;
 use serde_json::{Value, json};
 
 use crate::harness::{Harness, leading, options};
@@ -37,21 +38,21 @@ fn any_of(key: &str, values: &[&str]) -> Value {
     json!({"nodeSelectorTerms": values.iter().map(term).collect::<Vec<_>>()})
 }
 
-fn terms(harness: &Harness, pod: &str) -> Vec<String> {
-    harness
-        .pod(pod)
-        .requirements
-        .constraints
-        .any_of
-        .iter()
-        .map(|it| it.selector.to_string())
-        .collect()
+/// The alternatives that the pod's one volume allows.
+fn volume_terms<'a>(harness: &'a Harness, pod: &str) -> &'a [NodeTerm] {
+    let [only] = &harness.pod(pod).requirements.constraints.required[..] else { panic!("{pod}") };
+    &only.any_of
+}
+
+fn spelled(terms: &[NodeTerm]) -> Vec<String> {
+    terms.iter().map(|term| term.selector.to_string()).collect()
 }
 
 #[track_caller]
 fn until_blocked(harness: &mut Harness, text: &str) {
-    harness
-        .until(|it| it.pod("p").requirements.blocker.as_ref().is_some_and(|it| it.contains(text)));
+    harness.until(|it| {
+        it.pod("p").requirements.hold.as_ref().is_some_and(|it| it.message.contains(text))
+    });
 }
 
 #[test]
@@ -65,7 +66,7 @@ fn a_claim_blocks_its_pod_until_it_is_bound_to_a_volume() {
     put("persistentvolumeclaims", bound_claim("data"));
     until_blocked(&mut harness, "the volume `pv`, which does not exist");
     put("persistentvolumes", json!({"metadata": {"name": "pv"}}));
-    harness.until(|it| it.pod("p").requirements.blocker.is_none());
+    harness.until(|it| it.pod("p").requirements.hold.is_none());
     patch(json!({"spec": {"accessModes": ["ReadWriteOncePod"]}}));
     harness.until(|it| {
         it.pod("p").requirements.constraints.unmodelled == ["its ReadWriteOncePod claim"]
@@ -83,11 +84,11 @@ fn an_ephemeral_volume_needs_a_claim_that_was_made_for_its_pod() {
     until_blocked(&mut harness, "`p-tmp` was not made for this pod");
     let owned = json!({"metadata": {"ownerReferences": [{"uid": "uid-p", "controller": true}]}});
     mock.change(|state| state.patch("persistentvolumeclaims", "p-tmp", owned));
-    harness.until(|it| it.pod("p").requirements.blocker.is_none());
+    harness.until(|it| it.pod("p").requirements.hold.is_none());
 }
 
 #[test]
-fn a_volume_narrows_the_affinity_of_a_waiting_pod_and_not_its_spread() {
+fn a_volume_is_a_requirement_beside_the_affinity_of_its_pod() {
     let own =
         json!({"requiredDuringSchedulingIgnoredDuringExecution": any_of("pool", &["x", "y"])});
     let spread = json!([{"topologyKey": "rack", "maxSkew": 1}]);
@@ -104,15 +105,13 @@ fn a_volume_narrows_the_affinity_of_a_waiting_pod_and_not_its_spread() {
         pods,
     );
     let harness = Harness::leading(options(&mock));
-    let both = ["pool=x,rack=1", "pool=x,rack=2", "pool=y,rack=1", "pool=y,rack=2"];
-    assert_eq!(terms(&harness, "both"), both);
     let requirements = &harness.pod("both").requirements;
-    let among = requirements.affinity.spread[0].among.iter().map(|term| term.selector.to_string());
-    assert_eq!(among.collect::<Vec<_>>(), ["pool=x", "pool=y"]);
+    assert_eq!(spelled(&requirements.constraints.any_of), ["pool=x", "pool=y"]);
+    assert!(requirements.affinity.spread[0].honours_selector);
     assert!(requirements.constraints.unmodelled.is_empty());
-    assert_eq!(terms(&harness, "spread"), ["rack=1", "rack=2"]);
-    assert!(!harness.pod("spread").requirements.affinity.spread[0].honours_selector);
-    assert!(terms(&harness, "bound").is_empty());
+    for pod in ["both", "spread", "bound"] {
+        assert_eq!(spelled(volume_terms(&harness, pod)), ["rack=1", "rack=2"], "{pod}");
+    }
 }
 
 #[test]
@@ -122,7 +121,7 @@ fn a_zone_label_admits_its_zones_and_nodes_of_no_zone() {
         with_volume(json!({"metadata": {"labels": {old: "a__b"}}}), [mounting("p", json!({}))]);
     let harness = Harness::leading(options(&mock));
     let admits = |labels: Value| {
-        let mut terms = harness.pod("p").requirements.constraints.any_of.iter();
+        let mut terms = volume_terms(&harness, "p").iter();
         terms.any(|term| term.selector.matches(|key| labels[key.as_str()].as_str()))
     };
     assert_eq!([json!({old: "a"}), json!({new: "b"}), json!({})].map(admits), [true; 3]);

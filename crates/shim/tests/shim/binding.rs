@@ -98,14 +98,16 @@ fn a_rule_counts_labels_that_nobody_had_selected_on_before() {
     fixture.put_node("big", 64, &[("host", "big")]);
     fixture.put_node("small", 2, &[("host", "small")]);
     fixture.create("x/db", foreign(1, "big"));
-    fixture
-        .change("x/db", |it| it.labels = Arc::new([("app".parse().unwrap(), "db".into())].into()));
+    fixture.change("x/db", |it| {
+        let rules = Arc::make_mut(&mut Arc::make_mut(&mut it.requirements).affinity);
+        rules.labels = [("app".parse().unwrap(), "db".into())].into();
+    });
     fixture.create("a/filler", pod(1, |_| {}));
     fixture.change("a/filler", |it| it.state = SchedulingState::Bound("small".into()));
     fixture.settle();
     let mut shy = plain(1);
     let rule = AffinityTerm { tasks: "app=db".parse().unwrap(), domain: "host".parse().unwrap() };
-    Arc::make_mut(&mut shy.requirements).affinity.anti_affinity.push(rule);
+    Arc::make_mut(&mut Arc::make_mut(&mut shy.requirements).affinity).anti_affinity.push(rule);
     fixture.create("a/shy", shy);
     fixture.settle();
     assert_eq!(fixture.node_of("a/shy"), Some("small".into()));

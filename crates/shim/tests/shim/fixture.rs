@@ -83,7 +83,7 @@ pub struct Fixture {
     pub shim: Shim,
     wake: Receiver<()>,
     pub now: ClusterTime,
-    made: i64,
+    made: u64,
 }
 
 pub fn config(yaml: &str) -> Config {
@@ -103,7 +103,6 @@ pub fn pod(cpu: u128, intent: impl FnOnce(&mut SchedulingSpec)) -> PodInfo {
     PodInfo {
         created: 0,
         requirements: Arc::new(PodRequirements { request, ..PodRequirements::default() }),
-        labels: Arc::default(),
         intent: Some(Arc::new(wanted)),
         state: SchedulingState::Waiting { nominated: None },
         is_terminating: false,

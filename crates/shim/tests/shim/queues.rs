@@ -34,7 +34,7 @@ fn a_namespaces_own_queue_reaches_no_pool_and_goes_with_its_pods() {
     let mut fixture =
         Fixture::new("partitions: [{name: gpu, selector: gpu}]\nqueues: [{name: a}]", &[]);
     fixture.put_node("g", 8, &[("gpu", "yes")]);
-    fixture.create("new/p", pod(1, |it| it.partitions = vec!["gpu".into()]));
+    fixture.create("new/p", pod(1, |it| it.partitions = vec!["gpu".parse().unwrap()]));
     assert_eq!(fixture.condition("new/p").0, "Rejected");
     fixture.delete("new/p");
     fixture.settle();

@@ -1,5 +1,8 @@
 use std::sync::Arc;
 
+use allot_model::report::ReasonCode;
+use allot_model::workload::Hold;
+
 use crate::fixture::{Fixture, plain, pod};
 
 #[test]
@@ -33,7 +36,7 @@ partitions: [{name: gpu, selector: gpu}]
 queues: [{name: a, partitions: {gpu: {max: 50%}}}, {name: b, partitions: {gpu: {max: 0}}}]";
     let mut fixture = Fixture::new(yaml, &[4]);
     for name in ["a/p", "b/p"] {
-        fixture.create(name, pod(1, |it| it.partitions = vec!["gpu".into()]));
+        fixture.create(name, pod(1, |it| it.partitions = vec!["gpu".parse().unwrap()]));
     }
     assert_eq!(
         ["a/p", "b/p"].map(|it| fixture.condition(it).0),
@@ -47,7 +50,8 @@ fn a_constraint_that_is_not_implemented_is_named() {
     let (mut claims, mut unbound) = (plain(1), plain(1));
     Arc::make_mut(&mut claims.requirements).constraints.unmodelled =
         vec!["its resource claims".into()];
-    Arc::make_mut(&mut unbound.requirements).blocker = Some("Its claim `data` is not bound".into());
+    Arc::make_mut(&mut unbound.requirements).hold =
+        Some(Hold::new(ReasonCode::VolumeClaim, "Its claim `data` is not bound"));
     for (name, info, words) in [("a/p", claims, "its resource claims"), ("a/q", unbound, "`data`")]
     {
         fixture.create(name, info);

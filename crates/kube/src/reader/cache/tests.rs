@@ -1,27 +1,31 @@
-//! Random events, after each batch of which the cache must equal a cluster built from scratch.
+//! Random events, after each batch of which the cache must equal the same objects read as files.
 
 use allot_core::query;
+use allot_formats::syntax::Fragment;
+use allot_formats::{Definitions, FileContext, PartialCluster};
 use allot_model::query::{AppFilter, NodeFilter, Paging, QueueFilter};
+use allot_model::spec::GroupSpec;
 use fastrand::Rng;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use super::random_objects::{KINDS, RandomObjects};
 use super::*;
-use crate::watcher::WatchObserver;
+use crate::files::KubernetesFiles;
+use crate::objects::kind::ObjectKind::{Node, Pod, ResourceQuota};
 use crate::watcher::delta_queue::DeltaQueue;
 use crate::watcher::store::ObjectStore;
-use crate::{ConvertedObject, ObjectKind, convert, group_pods};
-
-const KINDS: [ObjectKind; 3] = [ObjectKind::Node, ObjectKind::Pod, ObjectKind::ResourceQuota];
+use crate::watcher::{DeltaSink, WatchObserver};
 
 /// The objects on an imagined server, and the stores and the cache that follow them.
 struct Fixture {
-    rng: Rng,
-    /// For each of [`KINDS`], by namespace and name.
-    objects: [BTreeMap<(String, String), Value>; 3],
-    stores: [ObjectStore; 3],
+    random: RandomObjects,
+    /// By kind, namespace and name.
+    objects: BTreeMap<(ObjectKind, String, String), Value>,
+    stores: BTreeMap<ObjectKind, ObjectStore>,
     queue: DeltaQueue,
     cache: ClusterCache,
+    options: ReadOptions,
 }
 
 fn raw(object: &Value) -> Box<RawValue> {
@@ -30,135 +34,98 @@ fn raw(object: &Value) -> Box<RawValue> {
 
 impl Fixture {
     fn new(seed: u64, partition_by: Option<&str>) -> Self {
+        let partition_by = partition_by.map(|key| key.parse().unwrap());
+        let options = ReadOptions { partition_by, user_label: "team".parse().ok() };
         let mut fixture = Self {
-            rng: Rng::with_seed(seed),
-            objects: Default::default(),
-            stores: KINDS.map(ObjectStore::new),
+            random: RandomObjects(Rng::with_seed(seed)),
+            objects: BTreeMap::new(),
+            stores: KINDS.map(|kind| (kind, ObjectStore::new(kind))).into(),
             queue: DeltaQueue::default(),
-            cache: ClusterCache::new(partition_by.map(|key| key.parse().unwrap())),
+            cache: ClusterCache::new(options.clone()),
+            options,
         };
         fixture.queue.set_health(Ok(()));
         // The core remembers a resource that has gone, so one node keeps them all in use.
         let all = json!({"cpu": 1, "memory": "1Gi", "pods": 1, "nvidia.com/gpu": 1});
-        fixture.put(0, json!({"metadata": {"name": "anchor"}, "status": {"allocatable": all}}));
+        let metadata = json!({"name": "anchor"});
+        fixture.put(
+            Node,
+            json!({"kind": "Node", "metadata": metadata, "status": {"allocatable": all}}),
+        );
         fixture
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.rng.usize(..choices.len())]
+    /// Adds an object of each kind that stays: in files, a kind with no object is a missing kind.
+    fn with_every_kind(mut self) -> Self {
+        for kind in BTreeSet::from(KINDS).into_iter().filter(|&kind| kind != Node) {
+            let mut object = self.random.object(kind);
+            object["metadata"]["name"] = json!("anchor");
+            if kind == ObjectKind::ResourceSlice {
+                object["spec"]["nodeName"] = json!("anchor");
+            }
+            self.put(kind, object);
+        }
+        self
     }
 
-    fn node(&mut self) -> Value {
-        json!({
-            "metadata": {
-                "name": format!("n{}", self.rng.u8(..5)),
-                "labels": {"pool": self.pick(&["a", "a", "b", "c"]), "zone": self.pick(&["x", "y"])},
-            },
-            "spec": {"unschedulable": self.rng.u8(..5) == 0},
-            "status": {
-                "allocatable": {"cpu": self.pick(&["4", "8", "8", "lots"]), "pods": 110},
-                "conditions": [{"type": "Ready", "status": self.pick(&["True", "True", "Unknown"])}],
-            },
-        })
-    }
-
-    fn pod(&mut self) -> Value {
-        let requests =
-            json!({"cpu": self.pick(&["1", "1", "250m"]), "nvidia.com/gpu": self.rng.u8(..2)});
-        let node = format!("n{}", self.rng.u8(..6));
-        json!({
-            "metadata": {
-                "namespace": self.pick(&["ml", "ml", "ml", "web", "root"]),
-                "name": format!("p{}", self.rng.u8(..6)),
-                "creationTimestamp": format!("2026-01-0{}T00:00:00Z", self.rng.u8(1..4)),
-                "ownerReferences": [{
-                    "kind": self.pick(&["Job", "Job", "ReplicaSet"]),
-                    "name": self.pick(&["train", "train", "p0"]),
-                    "controller": self.rng.u8(..5) > 0,
-                }],
-            },
-            "spec": {
-                "nodeName": (self.rng.u8(..4) > 0).then_some(node),
-                "priority": self.rng.u8(..2),
-                "nodeSelector": self.rng.bool().then(|| json!({"pool": "b"})),
-                "containers": [{"name": "main", "resources": {"requests": requests}}],
-            },
-            "status": {
-                "phase": self.pick(&["Running", "Running", "Pending", "Succeeded", "Failed"]),
-                "conditions": [
-                    {"type": "PodScheduled", "status": "False", "message": self.pick(&["", "full"])}
-                ],
-            },
-        })
-    }
-
-    fn quota(&mut self) -> Value {
-        json!({
-            "metadata": {"namespace": self.pick(&["ml", "web", "idle"]), "name": self.pick(&["a", "b"])},
-            "spec": {"hard": {"requests.cpu": self.rng.u8(..3), "secrets": 1}},
-            "status": {"used": {"requests.cpu": self.rng.u8(..3)}},
-        })
-    }
-
-    fn key(object: &Value) -> (String, String) {
+    fn key(kind: ObjectKind, object: &Value) -> (ObjectKind, String, String) {
         let text = |field| object["metadata"][field].as_str().unwrap_or_default().to_owned();
-        (text("namespace"), text("name"))
+        (kind, text("namespace"), text("name"))
     }
 
-    fn put(&mut self, kind: usize, object: Value) {
-        self.queue.push(self.stores[kind].put(&raw(&object)));
-        self.objects[kind].insert(Self::key(&object), object);
+    fn put(&mut self, kind: ObjectKind, object: Value) {
+        let change = self.stores.get_mut(&kind).unwrap().put(&raw(&object));
+        change.into_iter().for_each(|(id, delta)| self.queue.push(id, delta));
+        self.objects.insert(Self::key(kind, &object), object);
+    }
+
+    fn delete(&mut self, kind: ObjectKind, object: &Value) {
+        let change = self.stores.get_mut(&kind).unwrap().remove(&raw(object));
+        change.into_iter().for_each(|(id, delta)| self.queue.push(id, delta));
+        self.objects.remove(&Self::key(kind, object));
     }
 
     /// One object changes. The store hears of it from a watch, or from a list.
     fn step(&mut self) {
-        let kind = self.pick(&[0, 1, 1, 1, 2]);
-        let object = [Self::node, Self::pod, Self::quota][kind](self);
-        let (key, deleted) = (Self::key(&object), self.rng.u8(..5) < 2);
-        if self.rng.u8(..8) == 0 {
-            self.objects[kind].remove(&key);
-            self.objects[kind].extend((!deleted).then_some((key, object)));
-            let store = &mut self.stores[kind];
+        let kind = self.random.pick(&KINDS);
+        let object = self.random.object(kind);
+        let (key, deleted) = (Self::key(kind, &object), self.random.0.u8(..10) < 3);
+        if self.random.0.u8(..8) == 0 {
+            self.objects.remove(&key);
+            self.objects.extend((!deleted).then_some((key, object)));
+            let store = self.stores.get_mut(&kind).unwrap();
             store.begin_relist();
-            self.objects[kind].values().for_each(|object| store.add_listed(&raw(object)));
-            self.queue.push(store.finish_relist());
+            let listed = self.objects.iter().filter(|(key, _)| key.0 == kind);
+            listed.for_each(|(_, object)| store.add_listed(&raw(object)));
+            self.queue.push_list(kind, Ok(()), store.finish_relist());
         } else if deleted {
-            self.objects[kind].remove(&key);
-            self.queue.push(self.stores[kind].remove(&raw(&object)));
+            self.delete(kind, &object);
         } else {
             self.put(kind, object);
         }
     }
 
-    fn deltas(&self) -> Deltas {
-        self.queue.take(std::time::Duration::ZERO).unwrap().deltas
+    fn batch(&self) -> DeltaBatch {
+        self.queue.take(std::time::Duration::ZERO).unwrap()
     }
 
     fn cached(&mut self) -> Result<Cluster, SourceError> {
-        self.cache.apply(self.deltas())
+        self.cache.apply(self.batch(), None)
     }
 
-    fn rebuilt(&self) -> Cluster {
-        let (mut spec, mut pods, mut quotas) = (ClusterSpec::default(), Vec::new(), Vec::new());
-        for (kind, objects) in KINDS.into_iter().zip(&self.objects) {
-            for object in objects.values() {
-                match convert(kind, serde_json::from_value(object.clone()).unwrap()) {
-                    Ok(ConvertedObject::Node(node)) => spec.nodes.push(node),
-                    Ok(ConvertedObject::Pod(pod)) => pods.push(pod),
-                    Ok(ConvertedObject::Quota(quota)) => quotas.push(quota),
-                    Ok(ConvertedObject::Other) | Err(_) => {}
-                }
-            }
+    /// Like the cache, this leaves out the objects that are malformed.
+    fn read_as_files(&self) -> Cluster {
+        let (mut files, mut defs) = (KubernetesFiles::default(), Definitions::default());
+        let file = defs.files.add("all".into());
+        for object in self.objects.values() {
+            let item = Fragment::Json { text: &object.to_string(), line: 1 };
+            assert!(files.add_object(item, "", &mut FileContext { file, defs: &mut defs }));
         }
-        let workload = group_pods(&[], pods.iter(), quotas.iter()).unwrap();
-        spec.apps = workload.apps.into_iter().map(|(app, _)| app).collect();
-        spec.config = Config {
-            owner: crate::OWNER,
-            partition_by: self.cache.partition_by.clone(),
-            queues: workload.queues.into_iter().map(|(queue, _)| queue).collect(),
-            ..Config::default()
-        };
-        Cluster::build(spec).unwrap()
+        let mut partial = PartialCluster::take_from(&mut defs, self.options.clone());
+        files.add_queues_and_apps(&mut partial, &mut defs);
+        partial.spec.config.owner = crate::OWNER;
+        partial.spec.source.time = None;
+        Cluster::build(partial.spec).unwrap()
     }
 }
 
@@ -191,16 +158,24 @@ fn reports(cluster: &Cluster) -> Vec<Value> {
         app["tasks"] = unordered(app["tasks"]["items"].take());
         reports.push(app);
     }
+    // No report shows all of what a pod has been resolved to, or all of a queue's rules.
+    let spec = cluster.describe();
+    let queues = spec.config.queues.iter().map(|queue| format!("{} {:?}", queue.path, queue.rules));
+    let groups = spec.apps.iter().flat_map(|app| app.groups.iter().map(move |group| (app, group)));
+    let groups = groups.map(|(app, GroupSpec { constraints, affinity, hold, waiting, .. })| {
+        format!("{} {:?} {constraints:?} {affinity:?} {hold:?} {waiting:?}", app.id, app.workload)
+    });
+    reports.extend(queues.chain(groups).collect::<BTreeSet<_>>().into_iter().map(Value::from));
     reports
 }
 
 #[test]
-fn the_cache_equals_a_fresh_build_after_random_events() {
+fn the_cache_equals_files_after_random_events() {
     for seed in 0..12 {
-        let mut fixture = Fixture::new(seed, (seed % 2 == 0).then_some("pool"));
-        for batch in 0..50 {
-            (0..fixture.rng.u8(1..6)).for_each(|_| fixture.step());
-            let (cached, fresh) = (fixture.cached().unwrap(), fixture.rebuilt());
+        let mut fixture = Fixture::new(seed, (seed % 2 == 0).then_some("pool")).with_every_kind();
+        for batch in 0..80 {
+            (0..fixture.random.0.u8(1..6)).for_each(|_| fixture.step());
+            let (cached, fresh) = (fixture.cached().unwrap(), fixture.read_as_files());
             let (cached, fresh) = (reports(&cached), reports(&fresh));
             for (cached, fresh) in cached.iter().zip(&fresh) {
                 assert_eq!(cached, fresh, "seed {seed}, batch {batch}");
@@ -213,25 +188,25 @@ fn the_cache_equals_a_fresh_build_after_random_events() {
 #[test]
 fn an_update_to_fields_that_are_not_in_use_is_no_change() {
     let mut fixture = Fixture::new(0, None);
-    let mut pod = fixture.pod();
-    fixture.put(1, pod.clone());
+    let mut pod = fixture.random.object(Pod);
+    fixture.put(Pod, pod.clone());
     let version = fixture.cached().unwrap().version();
     pod["status"]["podIP"] = json!("10.0.0.7");
-    fixture.put(1, pod);
-    assert!(fixture.deltas().is_empty());
+    fixture.put(Pod, pod);
+    assert!(fixture.batch().deltas.is_empty());
     assert_eq!(fixture.cached().unwrap().version(), version);
 }
 
 #[test]
 fn a_list_that_is_not_finished_changes_nothing() {
     let mut fixture = Fixture::new(0, None);
-    fixture.deltas();
-    let node = fixture.node();
-    let store = &mut fixture.stores[0];
+    fixture.batch();
+    let node = fixture.random.object(Node);
+    let store = fixture.stores.get_mut(&Node).unwrap();
     store.begin_relist();
     store.add_listed(&raw(&node));
     store.begin_relist();
-    fixture.objects[0].values().for_each(|object| store.add_listed(&raw(object)));
+    fixture.objects.values().for_each(|object| store.add_listed(&raw(object)));
     assert_eq!(store.finish_relist().count(), 0);
 }
 
@@ -242,11 +217,11 @@ fn too_many_partitions_are_an_error_until_there_are_fewer() {
         let name = format!("n{index}");
         json!({"metadata": {"name": name, "labels": {"host": name}}})
     };
-    (0..501).for_each(|index| fixture.put(0, node(index)));
+    (0..501).for_each(|index| fixture.put(Node, node(index)));
     let error = fixture.cached().unwrap_err();
     assert!(error.message.contains("more than 500 values of `host`"), "{error}");
     assert_eq!(fixture.cached().unwrap_err(), error);
-    fixture.queue.push(fixture.stores[0].remove(&raw(&node(7))));
+    fixture.delete(Node, &node(7));
     assert_eq!(query::partitions(&fixture.cached().unwrap(), Paging::ALL).total, 501);
 }
 
@@ -257,9 +232,9 @@ fn what_the_core_refuses_is_left_out_with_a_note() {
     let hard: BTreeMap<_, _> = many.keys().map(|name| (format!("requests.{name}"), 1)).collect();
     let metadata = json!({"namespace": "ml", "name": "odd"});
     let containers = json!([{"resources": {"requests": many}}]);
-    fixture.put(0, json!({"metadata": {"name": "odd"}, "status": {"allocatable": many}}));
-    fixture.put(1, json!({"metadata": metadata, "spec": {"containers": containers}}));
-    fixture.put(2, json!({"metadata": metadata, "spec": {"hard": hard}}));
+    fixture.put(Node, json!({"metadata": {"name": "odd"}, "status": {"allocatable": many}}));
+    fixture.put(Pod, json!({"metadata": metadata, "spec": {"containers": containers}}));
+    fixture.put(ResourceQuota, json!({"metadata": metadata, "spec": {"hard": hard}}));
     assert!(fixture.cached().unwrap().has_node("anchor"));
     let cause = "takes the cluster past 256 kinds of resource.";
     let expected = [

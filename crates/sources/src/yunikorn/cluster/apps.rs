@@ -4,7 +4,9 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
+use allot_formats::source::{PodPlacement, PodPlacements};
 use allot_model::format::{self, count};
 use allot_model::owner::ReportedField;
 use allot_model::report::AppState;
@@ -30,12 +32,14 @@ const FAILED_PLUGIN: &str = "failed plugin: '";
 /// The kube-scheduler plugins whose checks Allot makes too.
 const MODELLED_PLUGINS: [&str; 5] =
     ["NodeAffinity", "NodeName", "NodeResourcesFit", "NodeUnschedulable", "TaintToleration"];
+/// Those whose checks it makes if it has the Pod object.
+const POD_PLUGINS: [&str; 5] =
+    ["InterPodAffinity", "NodePorts", "PodTopologySpread", "VolumeBinding", "VolumeZone"];
 
 /// What an application's own reply does not say.
 pub(super) struct AppContext<'a> {
     pub tree: &'a QueueTree<'a>,
-    /// The node constraints of waiting pods, by `namespace/name`.
-    pub pod_constraints: &'a HashMap<String, Constraints>,
+    pub pods: &'a PodPlacements,
     /// The node that each request has reserved, by the request's key.
     pub reservations: &'a HashMap<&'a str, &'a str>,
     /// The moment of the reading, in nanoseconds since 1970.
@@ -114,19 +118,22 @@ fn groups(app: &Application, context: &AppContext) -> (Vec<GroupSpec>, Vec<Reser
     let (mut groups, mut reservations) = (IndexMap::new(), Vec::new());
     let running = app.allocations.iter().map(|task| (task, true));
     for (task, runs) in running.chain(app.requests.iter().map(|task| (task, false))) {
-        let constraints = if runs { Constraints::default() } else { constraints(task, context) };
-        let key = (&task.task_group, task.placeholder.0, &task.resources, constraints);
+        let pod = task.tags.pod().and_then(|name| context.pods.get(&name)).map(|(_, pod)| pod);
+        let pod = if runs { of_allocation(pod) } else { Arc::new(of_request(task, pod)) };
+        let key = (&task.task_group, task.placeholder.0, &task.resources, pod);
         let entry = groups.entry(key);
         if !runs && let Some(&node) = context.reservations.get(task.key.as_str()) {
             reservations.push(Reservation { group: entry.index() as u32, node: Some(node.into()) });
         }
-        let group = entry.or_insert_with_key(|(.., constraints)| GroupSpec {
+        let group = entry.or_insert_with_key(|(.., pod)| GroupSpec {
             name: match task.placeholder.0 {
                 true => format!("{} placeholders", task.task_group).trim_start().into(),
                 false => task.task_group.clone(),
             },
             resources: task.resources.resources(),
-            constraints: constraints.clone(),
+            constraints: pod.constraints.clone(),
+            affinity: pod.affinity.clone(),
+            hold: pod.hold.clone(),
             ..GroupSpec::default()
         });
         if runs {
@@ -140,9 +147,19 @@ fn groups(app: &Application, context: &AppContext) -> (Vec<GroupSpec>, Vec<Reser
     (groups.into_values().collect(), reservations)
 }
 
-fn constraints(request: &Task, context: &AppContext) -> Constraints {
-    let known = request.tags.pod().and_then(|pod| context.pod_constraints.get(&pod));
-    let mut constraints = known.cloned().unwrap_or_else(|| Constraints {
+fn of_allocation(pod: Option<&Arc<PodPlacement>>) -> Arc<PodPlacement> {
+    // A state dump may still show as waiting a pod that has been allocated since.
+    let pod = pod.filter(|pod| pod.affinity.is_some());
+    match pod.cloned().unwrap_or_default() {
+        pod if pod.hold.is_none() => pod,
+        pod => Arc::new(PodPlacement { hold: None, ..Arc::unwrap_or_clone(pod) }),
+    }
+}
+
+fn of_request(request: &Task, pod: Option<&Arc<PodPlacement>>) -> PodPlacement {
+    let (affinity, hold) =
+        pod.map(|pod| (pod.affinity.clone(), pod.hold.clone())).unwrap_or_default();
+    let mut constraints = pod.map(|pod| pod.constraints.clone()).unwrap_or_else(|| Constraints {
         // The pod's tolerations are unknown, so no taint can be said to keep it off a node.
         tolerations: vec![Toleration::default()],
         unmodelled: vec!["the selectors and tolerations that YuniKorn does not report".into()],
@@ -152,7 +169,11 @@ fn constraints(request: &Task, context: &AppContext) -> Constraints {
     if constraints.unmodelled.is_empty() {
         let failures = request.log.iter().filter_map(|log| log.message.strip_prefix(FAILED_PLUGIN));
         let plugins: BTreeSet<_> = failures.filter_map(|rest| rest.split('\'').next()).collect();
-        let others = plugins.into_iter().filter(|plugin| !MODELLED_PLUGINS.contains(plugin));
+        let is_modelled = |plugin: &&str| {
+            MODELLED_PLUGINS.contains(plugin)
+                || (affinity.is_some() && POD_PLUGINS.contains(plugin))
+        };
+        let others = plugins.into_iter().filter(|plugin| !is_modelled(plugin));
         let describe = |plugin| format!("what Kubernetes' {} plugin does", format::excerpt(plugin));
         constraints.unmodelled = others.take(MAX_NAMED).map(describe).collect();
     }
@@ -160,7 +181,7 @@ fn constraints(request: &Task, context: &AppContext) -> Constraints {
         let named = vec![request.required_node.clone()];
         constraints.any_of.push(NodeTerm { named, ..NodeTerm::default() });
     }
-    constraints
+    PodPlacement { constraints, affinity, hold }
 }
 
 fn reported_fields(app: &Application) -> Vec<ReportedField> {

@@ -14,6 +14,7 @@ mod usage_totals;
 mod users;
 
 use allot_model::format::count;
+use allot_model::source_state::SourceState;
 use allot_model::spec::{ClusterSpec, Config, NodeSpec, ReportedUsage};
 use allot_model::{QueuePath, Resources, natural_order};
 
@@ -95,12 +96,8 @@ impl PartitionState {
             own => own.iter().map(|node| nodes::spec(node, view.nodes.get(&node.name))).collect(),
         };
         let reservations = usage_totals::reservations(&self.nodes);
-        let context = AppContext {
-            tree: &tree,
-            pod_constraints: &view.pods,
-            reservations: &reservations,
-            now,
-        };
+        let context =
+            AppContext { tree: &tree, pods: &view.pods, reservations: &reservations, now };
         let mut apps: Vec<_> = self.apps.iter().map(|app| apps::spec(app, &context)).collect();
 
         let members = self.apps.iter().filter(|app| !app.groups.is_empty());
@@ -130,7 +127,10 @@ impl PartitionState {
         let placement = placement.unwrap_or_default();
         let config =
             Config { owner: ADAPTER.owner, queues, policy, placement, ..Config::default() };
-        ClusterSpec { config, nodes, apps, figures: usage, ..ClusterSpec::default() }
+        usage_totals::add_foreign_rules(&mut usage.nodes, &self.nodes, &self.apps, &view.pods);
+        let time = now.and_then(|nanoseconds| (nanoseconds / 1_000_000_000).try_into().ok());
+        let source = SourceState { time, ..view.source.clone() };
+        ClusterSpec { config, nodes, apps, figures: usage, source }
     }
 }
 

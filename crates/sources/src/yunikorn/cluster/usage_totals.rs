@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use allot_formats::source::PodPlacements;
 use allot_model::spec::{
     AppSpec, AppTotals, GroupSpec, ReportedNode, ReportedPartition, ReportedQueue,
 };
@@ -64,6 +65,30 @@ pub(super) fn on_nodes(
     });
     rows.filter(|node| !(node.used.is_zero() && node.foreign.is_zero() && node.reserved.is_zero()))
         .collect()
+}
+
+/// Adds to `rows` the labels, ports and rules of the bound pods that are no task of `apps`.
+pub(super) fn add_foreign_rules(
+    rows: &mut Vec<ReportedNode>,
+    nodes: &[Node],
+    apps: &[Application],
+    pods: &PodPlacements,
+) {
+    let tasks = apps.iter().flat_map(|app| app.allocations.iter().chain(&app.requests));
+    let own: HashSet<_> = tasks.filter_map(|task| task.tags.pod()).collect();
+    let mut by_node = HashMap::<&str, BTreeMap<_, _>>::new();
+    for (name, (node, pod)) in pods.iter().filter(|(name, _)| !own.contains(*name)) {
+        if let (Some(node), Some(rules)) = (node, &pod.affinity) {
+            by_node.entry(node).or_default().insert(name, rules.clone());
+        }
+    }
+    for row in rows.iter_mut() {
+        row.foreign_rules.extend(by_node.remove(&*row.name).unwrap_or_default().into_values());
+    }
+    rows.extend(nodes.iter().filter_map(|node| {
+        let foreign_rules = by_node.remove(&*node.name)?.into_values().collect();
+        Some(ReportedNode { name: node.name.clone(), foreign_rules, ..ReportedNode::default() })
+    }));
 }
 
 /// The usage of the busy leaves that none of `apps` is in.

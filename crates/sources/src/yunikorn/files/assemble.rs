@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use allot_formats::{Definitions, Location, PartialCluster};
-use allot_kube::PodPhase;
 use allot_kube::files::KubernetesFiles;
 use allot_model::format::count;
 use allot_model::spec::ClusterSpec;
@@ -129,21 +128,22 @@ fn merge(spec: ClusterSpec, first: Location, defs: &mut Definitions, partial: &m
     whole.nodes = spec.nodes;
     whole.apps.splice(..0, spec.apps);
     whole.figures = spec.figures;
+    whole.source = spec.source;
 }
 
-/// Takes the pods and quotas from the Kubernetes reader, and keeps the waiting pods' constraints.
+/// Takes all objects from the Kubernetes reader, and keeps what decides where each pod may run.
 fn take_pod_constraints(loader: &mut Loader, view: &mut KubernetesData, notes: &mut Vec<String>) {
-    let pods = loader.reader().map(KubernetesFiles::take_pods).unwrap_or_default();
-    if !pods.is_empty() {
+    let Some(files) = loader.reader::<KubernetesFiles>() else { return };
+    if let pods @ 1.. = files.pod_count() {
         notes.push(format!(
-            "Usage is YuniKorn's own; of the input's {}, only selectors and tolerations are used.",
-            count(pods.len() as u64, "pod")
+            "Usage is YuniKorn's own; of the input's {}, only the rules of placement are used.",
+            count(pods as u64, "pod")
         ));
     }
-    for pod in pods.into_iter().filter(|pod| matches!(pod.phase, PodPhase::Waiting { .. })) {
-        // A Pod object has more of its spec than a state dump does, so it wins.
-        view.pods.insert(format!("{}/{}", pod.namespace, pod.name), pod.constraints);
-    }
+    let (pods, source) = files.take_placements();
+    // A Pod object has more of its spec than a state dump does, so it wins.
+    view.pods.extend(pods);
+    view.source = source;
 }
 
 impl PartitionStates {

@@ -65,12 +65,12 @@ impl LabelSources {
         has_old_routes: bool,
         notes: &mut Vec<String>,
     ) -> LabelOrigin {
-        match self.kubernetes.as_mut().map(|source| source.nodes()) {
-            Some(Ok(nodes)) => {
+        match self.kubernetes.as_mut().map(|source| source.nodes().map(|nodes| (nodes, source))) {
+            Some(Ok((nodes, kubernetes))) => {
                 let nodes = nodes.into_iter().map(|node| (node.name.clone(), node)).collect();
-                let pods =
-                    self.kubernetes.as_ref().map(|source| source.demands()).unwrap_or_default();
-                self.watched = Some(KubernetesData { nodes, pods });
+                let (pods, source) = (kubernetes.pods(), kubernetes.source_state());
+                notes.extend(kubernetes.notes());
+                self.watched = Some(KubernetesData { nodes, pods, source });
                 self.dumped = KubernetesData::default();
             }
             Some(Err(error)) if self.watched.is_some() => notes.push(format!(

@@ -6,8 +6,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-use allot_kube::{ConvertedObject, ObjectKind};
+use allot_formats::source::{PodPlacement, PodPlacements};
+use allot_formats::syntax::Fragment;
+use allot_kube::objects::convert::ConvertedObject;
+use allot_kube::objects::kind::ObjectKind;
+use allot_model::source_state::SourceState;
 use allot_model::spec::{Constraints, NodeSpec, NodeTerm};
 use allot_model::{LabelKey, NodeState, Toleration};
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
@@ -74,8 +79,9 @@ replies! {
 pub(crate) struct KubernetesData {
     /// By name. Only their labels, taints and states are used.
     pub nodes: HashMap<String, NodeSpec>,
-    /// What each waiting pod demands of a node, by `namespace/name`.
-    pub pods: HashMap<String, Constraints>,
+    /// A state dump gives only the waiting pods.
+    pub pods: PodPlacements,
+    pub source: SourceState,
 }
 
 impl From<Diagnostics> for KubernetesData {
@@ -95,7 +101,10 @@ impl From<Diagnostics> for KubernetesData {
                 pod.unmodelled.push("the tolerations that YuniKorn's state dump leaves out".into());
             }
         }
-        Self { nodes, pods }
+        let pods = pods.into_iter().map(|(name, constraints)| {
+            (name, (None, Arc::new(PodPlacement { constraints, ..PodPlacement::default() })))
+        });
+        Self { nodes, pods: pods.collect(), source: SourceState::default() }
     }
 }
 
@@ -146,13 +155,22 @@ impl CachedObject for CachedPod {
             },
         });
         let ConvertedObject::Pod(pod) = convert(ObjectKind::Pod, object)? else { return None };
-        Some(pod.constraints)
+        let mut constraints = pod.spec.constraints.clone();
+        let only_node = pod.only_node.iter().map(|node| vec![node.to_string()]);
+        constraints.any_of.extend(only_node.map(|named| NodeTerm { named, ..NodeTerm::default() }));
+        if !pod.spec.affinity.is_empty() {
+            let rules = "its pod affinity, since the state dump has no labels of pods";
+            constraints.unmodelled.push(rules.into());
+        }
+        Some(constraints)
     }
 }
 
 /// YuniKorn calls this part of the dump unstable, so an object that does not convert is left out.
 fn convert(kind: ObjectKind, object: serde_json::Value) -> Option<ConvertedObject> {
-    allot_kube::convert(kind, serde_json::from_value(object).ok()?).ok()
+    let fragment = Fragment::Json { text: &object.to_string(), line: 1 };
+    let converted = allot_kube::objects::convert::convert(kind, fragment).ok()?;
+    converted.errors.is_empty().then_some(converted.object)
 }
 
 /// What is kept of a map of cached objects.
