@@ -189,10 +189,15 @@ impl<'a> Applications<'a> {
         let messages: Vec<_> = pending.into_iter().chain(refusals).collect();
         app.message = (!messages.is_empty()).then(|| messages.join(" "));
 
-        app.groups.extend(part.missing.into_iter().flat_map(|missing| missing.groups));
+        app.groups.extend(part.missing.iter().flat_map(|missing| missing.groups.iter().cloned()));
+        // Refused pods count toward a gang, so that it waits for the quota and not for its own pods.
+        let refused = part.missing.iter().filter_map(|missing| {
+            let count = missing.groups.iter().map(|group| group.pending).sum();
+            Some((Intent::of(missing.example.as_ref()?), count))
+        });
         let counted =
             part.pods.iter().filter(|pod| !pod.is_terminating && pod.phase != PodPhase::Failed);
-        apply_gang_size(&mut app, counted.map(|pod| (Intent::of(pod), 1)));
+        apply_gang_size(&mut app, counted.map(|pod| (Intent::of(pod), 1)).chain(refused));
         finish(&mut app, self.context.has_pod_slots);
         app
     }

@@ -28,6 +28,9 @@ const ROLE_LABELS: [&str; 5] = [
 const SINGLE_ATTEMPT_KINDS: [&str; 2] = ["Workflow", "TaskRun"];
 /// In a larger application, running pods that differ only in their claims' names share a group.
 const MAX_PODS_WITH_NAMED_CLAIMS: usize = 10;
+/// Up to so many waiting pods of a DaemonSet have a group each, and so an answer about their own
+/// node. More share one, which has a task for each of their nodes.
+const MAX_SEPARATE_DAEMON_PODS: usize = 100;
 
 /// The group of a pod, with no task in it yet.
 pub fn group_spec(pod: &Pod, resolved: &Resolved, objects: &ClusterObjects) -> GroupSpec {
@@ -86,6 +89,7 @@ pub(super) fn split_at_limit(group: &mut GroupSpec, limit: &PodLimit) -> Option<
 pub(super) struct Groups<'a> {
     objects: &'a ClusterObjects,
     abbreviates_claims: bool,
+    merges_daemon_pods: bool,
     /// Each group with its oldest pod and what that resolves to.
     entries: Vec<(GroupSpec, &'a Pod, Arc<Resolved>)>,
     by_key: HashMap<GroupKey, usize>,
@@ -112,6 +116,8 @@ impl<'a> Groups<'a> {
         let mut groups = Self {
             objects,
             abbreviates_claims: pods.len() > MAX_PODS_WITH_NAMED_CLAIMS,
+            merges_daemon_pods: pods.iter().filter(|pod| pod.only_node.is_some()).count()
+                > MAX_SEPARATE_DAEMON_PODS,
             entries: Vec::new(),
             by_key: HashMap::new(),
             by_address: HashMap::new(),
@@ -155,6 +161,11 @@ impl<'a> Groups<'a> {
             return index;
         }
         let mut resolved = self.objects.resolve(pod);
+        let mut own_node = Vec::new();
+        if self.merges_daemon_pods && pod.only_node.is_some() {
+            own_node = std::mem::take(&mut resolved.constraints.any_of);
+            Arc::make_mut(&mut resolved.affinity).one_per_node = true;
+        }
         if self.abbreviates_claims && !pod.is_waiting() {
             abbreviate_claims(&mut resolved, pod);
         }
@@ -173,6 +184,7 @@ impl<'a> Groups<'a> {
             self.entries.push((group, pod, resolved));
             self.entries.len() - 1
         });
+        self.entries[index].0.constraints.any_of.append(&mut own_node);
         self.by_address.extend(address.map(|address| (address, index)));
         index
     }

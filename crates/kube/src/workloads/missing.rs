@@ -152,7 +152,12 @@ impl Controller<'_> {
     /// One pod, like its newest sibling, or else as far as a quota's message describes it.
     fn without_template(&self, message: &str) -> MissingPods {
         let has_one_template = matches!(self.kind, "ReplicaSet" | "Job" | "ReplicationController");
-        let sibling = self.pods.last().filter(|pod| has_one_template && pod.claims.is_empty());
+        // A pod that has been resized, or that got a LimitRange's older defaults, is no guide.
+        let quoted = requested(message).unwrap_or_default();
+        let agrees =
+            |pod: &Pod| quoted.iter().all(|(name, amount)| pod.spec.request.get(name) == amount);
+        let sibling =
+            self.pods.last().filter(|pod| has_one_template && pod.claims.is_empty() && agrees(pod));
         let (example, groups) = match sibling {
             Some(&sibling) => {
                 let phase = PodPhase::Waiting { message: None, nominated: None };

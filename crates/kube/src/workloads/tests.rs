@@ -213,6 +213,25 @@ fn pods_that_differ_only_in_their_index_share_a_group() {
 }
 
 #[test]
+fn many_waiting_pods_of_a_daemon_set_share_a_group_that_lists_their_nodes() {
+    let groups = |pods: usize| {
+        let mut state = State::default();
+        for n in 0..pods {
+            let term =
+                format!("{{matchFields: [{{key: metadata.name, operator: In, values: [n{n}]}}]}}");
+            let affinity = format!(
+                "affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: [{term}]}}}}}}"
+            );
+            state
+                .put(&pod(&format!("d-{n}"), "DaemonSet/d", "").replace("nodeName: n1", &affinity));
+        }
+        let groups = state.only().groups.iter();
+        Vec::from_iter(groups.map(|group| (group.pending, group.constraints.any_of.len())))
+    };
+    assert_eq!((groups(2), groups(101)), (vec![(1, 1), (1, 1)], vec![(101, 101)]));
+}
+
+#[test]
 fn an_owner_lacks_pods_for_as_long_as_admission_refuses_them() {
     for (kind, rest, missing) in [
         ("ReplicaSet", "spec: {replicas: 4, TEMPLATE}, status: {replicas: 1}", 3),
