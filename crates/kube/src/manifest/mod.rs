@@ -105,7 +105,11 @@ impl<'a> ManifestReader<'a> {
         let config = cluster.describe_config();
         let objects = cluster.source_state().objects.as_deref();
         let objects = objects.and_then(|objects| objects.downcast_ref::<ClusterObjects>());
-        let mut objects = objects.cloned().unwrap_or_default();
+        let mut objects = objects.cloned().unwrap_or_else(|| {
+            let mut restored = ClusterObjects::default();
+            admission::restore_limit_ranges(&config.queues, &mut restored);
+            restored
+        });
         let is_kubernetes = config.owner.name == SchedulerKind::Kubernetes;
         objects.set_scheduler(is_kubernetes.then_some(DEFAULT_SCHEDULER));
         let (cluster, queues) = (cluster.clone(), QueueResolver::new(&config));
