@@ -6,9 +6,11 @@ use allot_sources::loader;
 
 use crate::support::loaded;
 
+/// With no pod, a cluster would be Allot's own to schedule, and not kube-scheduler's.
 const NODES: &str = "
 kind: List
 items:
+- {kind: Pod, metadata: {name: idle}, spec: {nodeName: b, containers: [{}]}}
 - {kind: Node, metadata: {name: a, labels: {zone: a}}, status: {allocatable: {cpu: 16, memory: 64Gi, pods: 300}}}
 - {kind: Node, metadata: {name: b, labels: {zone: b}}, status: {allocatable: {cpu: 16, memory: 64Gi, pods: 300}}}
 ";
@@ -229,8 +231,7 @@ nodes: [{name: g, partition: gpu, resources: {cpu: 8}}, {name: c, resources: {cp
 
 #[test]
 fn only_allot_s_own_queue_key_can_reject_a_pod_of_kube_scheduler_s() {
-    let cluster =
-        with(&["{kind: Pod, metadata: {name: p}, spec: {nodeName: a, containers: [{}]}}"]);
+    let cluster = with(&[]);
     let verdict = |key| {
         let pod = format!(
             "{{kind: Pod, metadata: {{labels: {{{key}: mail}}}}, spec: {{containers: [{{}}]}}}}"
