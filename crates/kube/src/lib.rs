@@ -1,14 +1,16 @@
 //! Reads Kubernetes objects as Allot's specs, from files or an API server, and launches pods.
 //!
-//! - [`objects`] converts nodes, pods and quotas, and does no I/O.
-//! - [`files`] reads them from `kubectl` output.
+//! - [`objects`] converts objects, and resolves a pod against those that it names.
+//! - [`admission`] turns quotas and LimitRanges into a queue's rules.
+//! - [`cache`] keeps a cluster's objects current, for every reader and for the scheduler.
+//! - [`files`] reads objects from `kubectl` output.
 //! - [`workloads`] groups pods into applications, and [`manifest`] makes those of a manifest.
 //! - [`client`] sends requests to the API server.
 //! - [`watcher`] lists and watches objects, and stores them.
 //! - `reader` turns the watched objects into readings of a cluster. It never writes.
 //! - [`launcher`] creates and deletes the pods of `allot run --image`.
 //!
-//! The scheduler that binds pods is in `allot-shim`, which builds on `objects`, `client` and
+//! The scheduler that binds pods is in `allot-shim`, which builds on `cache`, `client` and
 //! `watcher`.
 
 pub mod admission;
@@ -24,10 +26,5 @@ pub mod watcher;
 pub mod workloads;
 
 pub use client::KubeOptions;
-pub use objects::pod::{Pod, PodPhase};
-pub use objects::quota::Quota;
-pub use objects::schema::{Object, ObjectKind, TypeMeta};
-pub use objects::workload::group_pods;
-pub use objects::{ConvertError, ConvertedObject, convert, unmodelled};
 pub use reader::{watch_cluster, watch_nodes};
 pub use semantics::OWNER;

@@ -97,7 +97,7 @@ fn checked_selector<'a>(
     valid.collect()
 }
 
-pub fn node_term(term: &NodeSelectorTerm, errors: &mut FieldErrors) -> NodeTerm {
+fn node_term(term: &NodeSelectorTerm, errors: &mut FieldErrors) -> NodeTerm {
     let expressions = term.match_expressions.iter().map(|term| (&term.key, test(term)));
     let selector = checked_selector(expressions, AFFINITY, errors);
     let mut converted = NodeTerm { selector, ..NodeTerm::default() };

@@ -15,7 +15,7 @@ use super::devices::{DeviceClass, ResourceClaim, Slice};
 use super::kind::{ObjectId, ObjectKind};
 use super::pods::Pod;
 use super::pods::schema::PodObject;
-use super::schema::{Condition, Object, ObjectMeta, empty_if_null, seconds};
+use super::schema::{Condition, ObjectMeta, empty_if_null, seconds};
 use super::storage::schema::CsiObject;
 use super::storage::{self, Claim, StorageCapacity, StorageClass, Volume};
 use super::{ConvertError, FieldErrors, InvalidValue, budget, node};
@@ -108,7 +108,7 @@ pub fn convert(kind: ObjectKind, object: Fragment) -> Result<Converted, FileErro
     let (time, identity, object) = match kind {
         ObjectKind::Pod => return Ok(convert_pod(object.parse()?, errors)),
         ObjectKind::Node => {
-            let mut given: Object = object.parse()?;
+            let mut given: node::NodeObject = object.parse()?;
             let resource_version = std::mem::take(&mut given.metadata.resource_version);
             let time = latest_time(&given.metadata, &given.status.conditions);
             let node = node::convert(given, &mut errors);
@@ -254,10 +254,9 @@ fn stored(
 impl FieldErrors {
     fn of_object(self, ObjectId { kind, name, .. }: &ObjectId) -> Vec<ConvertError> {
         if name.is_empty() {
-            return vec![ConvertError::NoName(kind.name())];
+            return vec![ConvertError::NoName(*kind)];
         }
-        let in_object =
-            |source| ConvertError::Field { kind: kind.name(), name: excerpt(name), source };
+        let in_object = |source| ConvertError::Field { kind: *kind, name: excerpt(name), source };
         self.0.into_iter().map(in_object).collect()
     }
 }

@@ -4,13 +4,15 @@ use allot_formats::taint::TaintError;
 use allot_model::format::excerpt;
 use allot_model::{NameError, QuantityError};
 
+use super::kind::ObjectKind;
+
 /// One reason why an object cannot be converted.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ConvertError {
     #[error("a {0} has no `metadata.name`")]
-    NoName(&'static str),
+    NoName(ObjectKind),
     #[error("{kind} `{name}`: {source}")]
-    Field { kind: &'static str, name: String, source: FieldError },
+    Field { kind: ObjectKind, name: String, source: FieldError },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]

@@ -4,11 +4,38 @@ use allot_formats::taint::taint_effect;
 use allot_model::spec::NodeSpec;
 use allot_model::{NodeState, Taint};
 
-use super::{FieldErrors, Object};
+use super::FieldErrors;
+use super::schema::{Condition, ObjectMeta, ResourceList, empty_if_null};
+use crate::api_types;
 
-pub fn convert(object: Object, errors: &mut FieldErrors) -> NodeSpec {
-    let Object { metadata, spec, status, .. } = object;
-    let state = match status.condition("Ready") {
+api_types! {
+    struct NodeObject {
+        metadata: ObjectMeta,
+        spec: NodeFields,
+        status: NodeStatus,
+    }
+
+    struct NodeFields {
+        unschedulable: bool,
+        taints: Vec<TaintFields>,
+    }
+
+    struct TaintFields {
+        key: String,
+        value: String,
+        effect: String,
+    }
+
+    struct NodeStatus {
+        conditions: Vec<Condition>,
+        allocatable: ResourceList,
+        capacity: ResourceList,
+    }
+}
+
+pub fn convert(object: NodeObject, errors: &mut FieldErrors) -> NodeSpec {
+    let NodeObject { metadata, spec, status } = object;
+    let state = match status.conditions.iter().find(|condition| condition.r#type == "Ready") {
         Some(ready) if ready.status != "True" => NodeState::Down,
         _ if spec.unschedulable => NodeState::Cordoned,
         _ => NodeState::Ready,

@@ -1,7 +1,4 @@
-//! The fields of Kubernetes objects that Allot reads. All others are ignored.
-//!
-//! One type serves every kind, since `kind` may come last in an object or be left out, and an
-//! object should be parsed only once.
+//! The parts that several kinds of object have in common. Fields that are not listed are ignored.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -38,28 +35,6 @@ api_types! {
         kind: String,
     }
 
-    /// An object of any [`ObjectKind`].
-    struct Object {
-        api_version: String,
-        kind: String,
-        metadata: ObjectMeta,
-        spec: Spec,
-        status: Status,
-        // Event fields, of the core group and of `events.k8s.io`.
-        reason: String,
-        message: String,
-        note: String,
-        involved_object: OwnerReference,
-        regarding: OwnerReference,
-        last_timestamp: String,
-        event_time: String,
-        series: EventSeries,
-    }
-
-    struct EventSeries {
-        last_observed_time: String,
-    }
-
     struct ObjectMeta {
         name: String,
         generate_name: String,
@@ -81,48 +56,6 @@ api_types! {
         controller: bool,
     }
 
-    struct Spec {
-        // Node fields.
-        unschedulable: bool,
-        taints: Vec<Taint>,
-        // Pod fields.
-        node_name: String,
-        priority: i32,
-        containers: Vec<Container>,
-        init_containers: Vec<Container>,
-        resources: ResourceRequirements,
-        overhead: ResourceList,
-        node_selector: BTreeMap<String, String>,
-        affinity: Affinity,
-        tolerations: Vec<Toleration>,
-        host_network: bool,
-        volumes: Vec<Volume>,
-        topology_spread_constraints: Vec<TopologySpreadConstraint>,
-        resource_claims: Vec<IgnoredAny>,
-        scheduling_gates: Vec<IgnoredAny>,
-        // ResourceQuota fields.
-        hard: ResourceList,
-        scopes: Vec<IgnoredAny>,
-        scope_selector: ScopeSelector,
-    }
-
-    struct Status {
-        conditions: Vec<Condition>,
-        // Node fields.
-        allocatable: ResourceList,
-        capacity: ResourceList,
-        // Pod fields.
-        phase: String,
-        resize: String,
-        container_statuses: Vec<ContainerStatus>,
-        init_container_statuses: Vec<ContainerStatus>,
-        allocated_resources: ResourceList,
-        resources: ResourceRequirements,
-        // ResourceQuota fields.
-        hard: ResourceList,
-        used: ResourceList,
-    }
-
     #[derive(Clone, PartialEq)]
     struct Condition {
         r#type: String,
@@ -133,48 +66,11 @@ api_types! {
         last_transition_time: String,
     }
 
-    struct Taint {
-        key: String,
-        value: String,
-        effect: String,
-    }
-
     struct Toleration {
         key: String,
         operator: String,
         value: String,
         effect: String,
-    }
-
-    struct Container {
-        name: String,
-        restart_policy: String,
-        resources: ResourceRequirements,
-        ports: Vec<ContainerPort>,
-    }
-
-    struct ContainerPort {
-        host_port: i32,
-    }
-
-    struct Volume {
-        persistent_volume_claim: Option<IgnoredAny>,
-        ephemeral: Option<IgnoredAny>,
-    }
-
-    struct TopologySpreadConstraint {
-        when_unsatisfiable: String,
-    }
-
-    struct ContainerStatus {
-        name: String,
-        allocated_resources: ResourceList,
-        resources: ResourceRequirements,
-    }
-
-    struct ResourceRequirements {
-        requests: ResourceList,
-        limits: ResourceList,
     }
 
     struct Affinity {
@@ -234,86 +130,12 @@ api_types! {
         operator: String,
         values: Vec<String>,
     }
-
-    struct ScopeSelector {
-        match_expressions: Vec<IgnoredAny>,
-    }
 }
 
 pub fn empty_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
-}
-
-/// The kinds of object that Allot reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ObjectKind {
-    Node,
-    Pod,
-    ResourceQuota,
-    Event,
-    ReplicaSet,
-}
-
-impl ObjectKind {
-    /// The kind called `name`. A kind of the same name in another API group gives `None`.
-    pub fn named(api_version: &str, name: &str) -> Option<Self> {
-        let kinds = [Self::Node, Self::Pod, Self::ResourceQuota, Self::Event, Self::ReplicaSet];
-        let kind = kinds.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name))?;
-        match (kind, api_version.split_once('/').map(|(group, _)| group)) {
-            (_, None) | (Self::Event, Some("events.k8s.io")) | (Self::ReplicaSet, Some("apps")) => {
-                Some(kind)
-            }
-            _ => None,
-        }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Node => "Node",
-            Self::Pod => "Pod",
-            Self::ResourceQuota => "ResourceQuota",
-            Self::Event => "Event",
-            Self::ReplicaSet => "ReplicaSet",
-        }
-    }
-
-    /// Its name in URLs and in RBAC rules.
-    pub(crate) fn resource(self) -> &'static str {
-        match self {
-            Self::Node => "nodes",
-            Self::Pod => "pods",
-            Self::ResourceQuota => "resourcequotas",
-            Self::Event => "events",
-            Self::ReplicaSet => "replicasets",
-        }
-    }
-
-    /// Infers the kind of an object that does not state it, from fields that only one kind has.
-    pub fn by_shape(Object { spec, status, .. }: &Object) -> Option<Self> {
-        if !spec.containers.is_empty() {
-            Some(Self::Pod)
-        } else if !status.allocatable.is_empty() || status.capacity.contains_key("cpu") {
-            Some(Self::Node)
-        } else if !spec.hard.is_empty() {
-            Some(Self::ResourceQuota)
-        } else {
-            None
-        }
-    }
-}
-
-impl fmt::Display for ObjectKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl Status {
-    pub(crate) fn condition(&self, name: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.r#type == name)
-    }
 }
 
 impl ObjectMeta {
