@@ -1,4 +1,4 @@
-//! The rules about other tasks that would block a task even after all other work had ended.
+//! What other tasks would still deny a task after all the work that can end had ended.
 //!
 //! Two kinds of task never make way: those that belong to their node, as a DaemonSet's pods do, and
 //! the other replicas of a workload that runs until it is stopped.
@@ -80,22 +80,48 @@ fn lasting_tasks(
             }
         }
     }
-    let can_preempt = |other: &App, theirs: &TaskShape| {
-        cluster.orders_by_task_priority()
-            && !shape.never_preempts
-            && priority_of(other, theirs) < priority_of(app, shape)
-    };
     for (rule, _) in exclusions.0.iter().filter(|(rule, _)| *rule != AffinityRule::Affinity) {
         for (rules, nodes) in cluster.affinity.tasks_under(*rule, own) {
-            let stays = |(other, theirs): (&App, &TaskShape)| {
-                theirs.on_drain == OnDrain::Stays && !can_preempt(other, theirs)
-            };
-            if !rules.leaving && cluster.task_with_rules(rules, nodes).is_some_and(stays) {
+            let holder = cluster.task_with_rules(rules, nodes);
+            if holder.is_some_and(|holder| stays(cluster, holder, (app, shape))) {
                 lasting.copy_class(&cluster.affinity, rules);
             }
         }
     }
     lasting
+}
+
+/// Whether the task `holder` belongs to its node, and `waiting` cannot preempt it.
+fn stays(cluster: &Cluster, holder: (&App, &TaskShape), waiting: (&App, &TaskShape)) -> bool {
+    let can_preempt = || {
+        cluster.orders_by_task_priority()
+            && !waiting.1.never_preempts
+            && priority_of(holder.0, holder.1) < priority_of(waiting.0, waiting.1)
+    };
+    holder.1.on_drain == OnDrain::Stays && !holder.1.is_leaving() && !can_preempt()
+}
+
+/// What is left of `node` beside the tasks that belong to it and that `waiting` cannot preempt.
+pub(super) fn room_on(cluster: &Cluster, node: &Node, waiting: (&App, &TaskShape)) -> Amounts {
+    let mut room = node.sums.totals.capacity.clone();
+    for (app, _, shape) in node.tasks.iter().filter_map(|&id| cluster.apps.task(id)) {
+        if stays(cluster, (app, shape), waiting) {
+            for (resource, held) in shape.demand.iter() {
+                room.set(resource, room.get(resource).saturating_sub(held));
+            }
+        }
+    }
+    room
+}
+
+/// Whether each of `capable` is too small for `waiting` beside the tasks that belong to the node.
+pub(super) fn lacks_room(
+    cluster: &Cluster,
+    capable: &RoaringBitmap,
+    waiting: (&App, &TaskShape),
+) -> bool {
+    let fits = |(_, node)| room_on(cluster, node, waiting).covers(&waiting.1.demand);
+    !capable.is_empty() && !cluster.nodes.each(capable).any(fits)
 }
 
 impl App {

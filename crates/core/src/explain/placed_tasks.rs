@@ -17,8 +17,7 @@ pub(super) fn explain(
     let mut answer = super::blank_answer(cluster);
     let node = task.node.and_then(|node| cluster.nodes.name(node)).or(task.unlisted_node());
     let node = excerpt(node.unwrap_or_default());
-    let is_leaving =
-        app.group(task.group).shape.affinity.as_ref().is_some_and(|rules| rules.leaving);
+    let is_leaving = app.group(task.group).shape.is_leaving();
     let is_down = task.node.and_then(|node| cluster.nodes.get(node));
     let is_down = is_down.is_none_or(|node| node.sums.state == NodeState::Down);
     let state = match () {

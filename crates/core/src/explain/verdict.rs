@@ -143,7 +143,7 @@ impl<'a> Evaluator<'a> {
             return Evaluation { verdict: Verdict::Never, cause: blockers.reason };
         }
         let mut members = app.groups_starting_with(group);
-        if let Some(cause) = members.find_map(|(id, _)| self.lasting_rule(after, app, id, goal)) {
+        if let Some(cause) = members.find_map(|(id, _)| self.lasting_cause(after, app, id, goal)) {
             return Evaluation { verdict: Verdict::Never, cause: Some(cause) };
         }
         let blocked = app.blocked.filter(|&(blocked, _)| blocked == group || app.meta.gang);
@@ -165,7 +165,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The cause, if tasks that never make way keep those of `group` off every node that suits them.
-    fn lasting_rule(
+    fn lasting_cause(
         &mut self,
         after: &Cluster,
         app: &App,
@@ -173,7 +173,7 @@ impl<'a> Evaluator<'a> {
         goal: StartGoal,
     ) -> Option<(GroupId, BlockReason)> {
         let shape = &app.group(group).shape;
-        if !after.affinity.restricts(shape) {
+        if !after.has_pods(app) && !after.affinity.restricts(shape) {
             return None;
         }
         let mut capable = RoaringBitmap::new();
@@ -182,8 +182,11 @@ impl<'a> Evaluator<'a> {
             tiers.iter().for_each(|tier| capable |= &tier.nodes);
         }
         capable &= self.search.large_enough(after, &shape.demand);
-        let rule = lasting::rule(after, app, group, &capable, goal == StartGoal::All)?.rule;
         let partition = after.nodes.partition_of(NodeId(capable.min()?))?;
+        if after.has_pods(app) && lasting::lacks_room(after, &capable, (app, shape)) {
+            return Some((group, BlockReason::TooLarge { partition }));
+        }
+        let rule = lasting::rule(after, app, group, &capable, goal == StartGoal::All)?.rule;
         Some(match rule {
             // Each node that could hold the task has one already.
             AffinityRule::OnePerNode => (group, BlockReason::TooLarge { partition }),

@@ -57,7 +57,9 @@ pub(super) fn reasons(
     let is_temporary = dead_end.is_none() || dead_end >= room_step;
     let mut reasons = Vec::new();
     if is_temporary {
-        reasons.extend(shortage.lasting_rule(id, evaluation));
+        reasons.extend(
+            shortage.lasting_rule(id, evaluation).or_else(|| shortage.lasting_load(evaluation)),
+        );
     }
     let is_roomless = reasons.is_empty() && (dead_end.is_none() || dead_end == room_step);
     let unlabelled = (app.meta.gang && is_roomless).then(|| shortage.unlabelled()).flatten();

@@ -6,7 +6,8 @@ use allot_model::report::StepKind;
 
 use super::{NodeShortage, are, matching};
 use crate::explain::funnel::{listed, states_of, taints_of, volume_resource};
-use crate::explain::holders;
+use crate::explain::verdict::Evaluation;
+use crate::explain::{holders, lasting};
 use crate::prelude::*;
 use crate::state::ratio::share;
 
@@ -60,6 +61,36 @@ impl NodeShortage<'_> {
             Reason::new(code, format!("{} {} {state}", count(nodes, "larger node"), are(nodes)))
         });
         [reason].into_iter().chain(larger).collect()
+    }
+
+    /// The reason, if the task can never start because of the tasks that belong to its nodes.
+    pub(super) fn lasting_load(&self, evaluation: Evaluation) -> Option<Reason> {
+        let (Verdict::Never, Some((_, BlockReason::TooLarge { .. }))) =
+            (evaluation.verdict, evaluation.cause)
+        else {
+            return None;
+        };
+        let (cluster, nodes, demand) =
+            (self.cluster, self.funnel.before(StepKind::Room), self.size());
+        let fits = cluster.nodes.each(nodes).filter_map(|(_, node)| {
+            let room = lasting::room_on(cluster, node, (self.app, self.shape));
+            scarcest(&demand, |id| room.get(id))
+        });
+        let (_, resource, largest) =
+            fits.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 < 1.0)?;
+        let (name, needed) = (cluster.catalog.name(resource), demand.get(resource));
+        let (needs, most) = (self.amount_of(resource, needed), format::amount(name, largest));
+        let message = format!(
+            "It needs {needs}, and DaemonSets and static pods leave at most {most} on any matching node{}",
+            self.place("or")
+        );
+        Some(Reason {
+            resource: Some(name.clone()),
+            needed: Some(needed),
+            largest: Some(largest),
+            short_by: Some(needed.saturating_sub(largest)),
+            ..Reason::new(ReasonCode::TooLarge, message)
+        })
     }
 
     /// How many matching nodes are large enough, and what keeps the task off them.

@@ -1,6 +1,8 @@
 //! Changes to the nodes, which are offered when no limit is in the way.
 
+use allot_model::affinity::ForeignTask;
 use allot_model::change::{MAX_ADDED, NodeSet, WhatIfChange};
+use allot_model::disruption::OnDrain;
 use allot_model::report::{StepKind, SuggestionCode};
 
 use super::{Suggester, apply, changing};
@@ -70,10 +72,10 @@ impl Suggester<'_> {
     pub(super) fn add_nodes(&mut self) {
         let cluster = &self.diagnosis.after;
         let demand = &self.app.group(self.diagnosis.group).shape.demand;
-        // A new node would get the pods that belong to every node, and with them their ports.
-        let has_lasting_cause = self.diagnosis.evaluation.verdict == Verdict::Never
-            && matches!(self.diagnosis.evaluation.cause, Some((_, BlockReason::Affinity { .. })));
-        if self.belongs_to_node() || (has_lasting_cause && !self.keeps_one_on_each_node()) {
+        let is_hopeless = self.diagnosis.evaluation.verdict == Verdict::Never
+            && !self.app.meta.gang
+            && !self.needs_node_to_itself();
+        if self.belongs_to_node() || is_hopeless {
             return;
         }
         let mut nodes = self.funnel.before(StepKind::Room).clone();
@@ -92,8 +94,25 @@ impl Suggester<'_> {
         let Some(model) = model.and_then(|node| cluster.nodes.get(node)) else { return };
         self.rivals.add_users_of(self.diagnosis.before, model, self.app);
         let add = |count| WhatIfChange::Add(count, model.info.name.to_string());
+        // A new node would get the tasks that belong to its model, with their ports.
+        let tasks = model.tasks.iter().filter_map(|&id| Some(cluster.apps.task(id)?.2));
+        let daemons =
+            tasks.filter(|shape| shape.on_drain == OnDrain::Stays).map(|shape| ForeignTask {
+                resources: cluster.catalog.sparse(&shape.demand),
+                affinity: shape.affinity.clone(),
+            });
+        let daemons: Vec<_> = daemons.collect();
         let works = |suggester: &mut Self, count| {
-            let trial = suggester.trial(false, |copy| apply(copy, &[add(count)]));
+            let trial = suggester.trial(false, |copy| {
+                apply(copy, &[add(count)])?;
+                let added = copy.nodes.all() - cluster.nodes.all();
+                let names: Vec<_> =
+                    copy.nodes.each(&added).map(|(_, node)| node.info.name.clone()).collect();
+                names
+                    .iter()
+                    .filter(|_| !daemons.is_empty())
+                    .try_for_each(|name| copy.set_foreign(name, daemons.clone()).ok())
+            });
             trial.is_some_and(|(_, starts)| starts)
         };
         let each =

@@ -210,9 +210,8 @@ impl Suggester<'_> {
         else {
             return;
         };
-        let is_staying =
-            |group: &&TaskGroup| !group.shape.affinity.as_ref().is_some_and(|rules| rules.leaving);
-        let running = || after.groups.iter().filter(|group| group.running > 0).filter(is_staying);
+        let running =
+            || after.groups.iter().filter(|group| group.running > 0 && !group.shape.is_leaving());
         // During a rollout the waiting pod is a surplus one. Numbered pods go from the last down.
         let last_running = after.groups.iter().rposition(|group| group.running > 0);
         let first_waiting = after.waiting().next().map(|(group, _)| group.index());

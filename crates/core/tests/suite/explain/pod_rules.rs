@@ -89,6 +89,21 @@ fn a_port_is_taken_for_good_only_by_pods_that_belong_to_their_nodes() {
 }
 
 #[test]
+fn the_room_of_pods_that_belong_to_a_node_never_comes_free_even_on_a_new_one() {
+    let agent = app("monitoring/agent", "q").running("a1", "cpu=500m");
+    let cluster = zoned("a1").app(agent.with(|group| group.on_drain = OnDrain::Stays)).build();
+    let answer = |count, size| fit(&cluster, workload("Job", "shop/x", |_| {}).tasks(count, size));
+    says(
+        &answer(1, "cpu=3800m"),
+        Never,
+        TooLarge,
+        "It cannot start on today's nodes: it needs 3.8 CPU, and DaemonSets and static pods leave at \
+         most 3.5 on any matching node.",
+    );
+    assert!(advice(&answer(3, "cpu=2")).contains(&"Add 2 nodes like a1"));
+}
+
+#[test]
 fn a_fourth_replica_has_no_zone_unless_the_others_end() {
     let answer = |kind| {
         let work = web(kind, "a1 b1 c1", 1, pod().without(WEB, "zone"));
