@@ -103,6 +103,8 @@ impl Drain {
 
     /// Stops `tasks`, and makes their replacements wait. Returns the applications that have some.
     fn evict(&mut self, tasks: Vec<TaskId>) -> RoaringBitmap {
+        // Waking all at once spares each eviction a look at every rule that waiting work watches.
+        self.cluster.backlog.wake_all(&self.cluster.apps.pending);
         let mut by_group = BTreeMap::<_, Vec<_>>::new();
         for id in tasks {
             if let Some((_, task, _)) = self.cluster.apps.task(id) {

@@ -4,10 +4,12 @@
 //! first those that a disruption budget protects, then the rest, the most important first. The best
 //! node breaks the fewest budgets, and then has the least important victims.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 use allot_model::affinity::InterTaskRules;
 use allot_model::disruption::{BudgetStatus, DisruptionBudget};
+use roaring::MultiOps;
 
 use super::priority_of;
 use crate::prelude::*;
@@ -18,30 +20,40 @@ const MAX_CANDIDATES: usize = 100;
 /// What the tasks below one priority hold on each node. Evictions only make it an overestimate.
 pub(super) struct LowerPriorityLoad {
     priority: i32,
-    by_node: HashMap<NodeId, Amounts>,
+    is_empty: bool,
+    /// Summed on first use, since that reads every such task.
+    by_node: OnceCell<HashMap<NodeId, Amounts>>,
 }
 
 impl LowerPriorityLoad {
     pub fn of(cluster: &Cluster, priority: i32) -> Self {
-        let mut by_node = HashMap::<_, Amounts>::new();
-        for app in cluster.apps.records.values() {
-            let is_lower = |group: &TaskGroup| priority_of(app, &group.shape) < priority;
-            if !app.groups.iter().any(is_lower) {
-                continue;
-            }
-            for (task, node) in app.tasks.values().filter_map(|task| Some((task, task.node?))) {
-                let group = app.group(task.group);
-                if is_lower(group) {
-                    by_node.entry(node).or_default().add(&group.shape.demand);
-                }
-            }
-        }
-        Self { priority, by_node }
+        let is_empty = !cluster.apps.records.values().any(|app| runs_below(app, priority));
+        Self { priority, is_empty, by_node: OnceCell::new() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.by_node.is_empty()
+        self.is_empty
     }
+
+    fn on(&self, cluster: &Cluster, node: NodeId) -> Option<&Amounts> {
+        let sum = || {
+            let mut by_node = HashMap::<_, Amounts>::new();
+            for app in cluster.apps.records.values().filter(|app| runs_below(app, self.priority)) {
+                for (task, node) in app.tasks.values().filter_map(|task| Some((task, task.node?))) {
+                    let shape = &app.group(task.group).shape;
+                    if priority_of(app, shape) < self.priority {
+                        by_node.entry(node).or_default().add(&shape.demand);
+                    }
+                }
+            }
+            by_node
+        };
+        self.by_node.get_or_init(sum).get(&node)
+    }
+}
+
+fn runs_below(app: &App, priority: i32) -> bool {
+    app.groups.iter().any(|group| group.running > 0 && priority_of(app, &group.shape) < priority)
 }
 
 /// How bad a set of victims is; the least is chosen.
@@ -86,7 +98,15 @@ impl<'a> VictimSearch<'a> {
         if is_restricted {
             (self.unexamined, self.candidates) = (self.feasible.clone(), BTreeMap::new());
         }
-        let excluded = cluster.affinity.exclusions(&cluster.nodes, self.shape).nodes();
+        let exclusions = cluster.affinity.exclusions(&cluster.nodes, self.shape);
+        let excluded = exclusions.nodes();
+        if let Some(own) = &self.shape.affinity {
+            // Victims can lift a rule only from a node that runs a task which the rule is about.
+            for (rule, nodes) in exclusions.0 {
+                let hosts = cluster.affinity.tasks_under(rule, own).map(|(_, hosts)| hosts).union();
+                self.unexamined -= nodes - hosts;
+            }
+        }
         while self.candidates.len() < MAX_CANDIDATES
             && let Some(node) = self.unexamined.min()
         {
@@ -105,7 +125,7 @@ impl<'a> VictimSearch<'a> {
         id: NodeId,
         is_excluded: bool,
     ) -> Option<(Disruption, Vec<TaskId>)> {
-        let (node, most_freed) = (cluster.nodes.get(id)?, self.load.by_node.get(&id)?);
+        let node = cluster.nodes.get(id)?;
         let totals = &node.sums.totals;
         let has_room = |freed: &Amounts| {
             self.shape.demand.iter().all(|(resource, needed)| {
@@ -113,7 +133,8 @@ impl<'a> VictimSearch<'a> {
                 held + needed <= totals.capacity.get(resource) + freed.get(resource)
             })
         };
-        if !has_room(most_freed) {
+        // Few excluded nodes come here, too few to be worth summing the load of all.
+        if !is_excluded && !has_room(self.load.on(cluster, id)?) {
             return None;
         }
         let tasks = node.tasks.iter().filter_map(|&id| {
