@@ -1,11 +1,13 @@
 //! An export opens as the cluster that was saved.
 
+use std::io::Read;
 use std::path::PathBuf;
 
-use allot_core::{Cluster, query};
+use allot_core::{Cluster, explain, query};
 use allot_formats::export;
-use allot_model::query::Paging;
-use allot_model::report::SourceStatus;
+use allot_model::change::WhatIfInput;
+use allot_model::query::{AppFilter, Paging};
+use allot_model::report::{AppState, SourceStatus, Verdict};
 use allot_sources::demo::Demo;
 use allot_sources::loader::{LoadedCluster, load};
 use serde_json::{Value, json};
@@ -13,6 +15,9 @@ use serde_json::{Value, json};
 /// An export of version 1 that uses every part of the format. Never change it: it stands for the
 /// files that people have saved.
 const VERSION_1: &str = include_str!("export-1.json");
+/// A Kubernetes cluster as version 1 wrote it, with the rules that it could not model. Never change
+/// it either.
+const VERSION_1_KUBERNETES: &str = include_str!("export-1-kubernetes.json");
 
 fn open(texts: &[&str], partition_by: &str) -> Result<LoadedCluster, String> {
     let folder = tempfile::tempdir().unwrap();
@@ -60,21 +65,71 @@ fn assert_survives(cluster: &Cluster, source: &SourceStatus) {
     assert_eq!(copy.source, SourceStatus { name: "files".into(), live: false, ..source.clone() });
 }
 
+/// Written again, a file of version 1 is the same document, so no field was passed over.
+#[track_caller]
+fn assert_opens_whole(text: &str) -> LoadedCluster {
+    let loaded = open(&[text], "").unwrap();
+    let document = |text: &str| serde_json::from_str::<Value>(text).unwrap();
+    let mut expected = document(text);
+    expected["version"] = json!(2);
+    assert_eq!(document(&save(&loaded.cluster, &loaded.source)), expected);
+    assert_survives(&loaded.cluster, &loaded.source);
+    loaded
+}
+
 #[test]
 fn a_file_of_version_1_keeps_its_meaning() {
-    let LoadedCluster { cluster, source, .. } = open(&[VERSION_1], "").unwrap();
+    let LoadedCluster { cluster, source, .. } = assert_opens_whole(VERSION_1);
     assert_eq!(source.read_at, Some(1_790_000_000));
     let gpu = query::partition(&cluster, Some(&"gpu".parse().unwrap())).unwrap();
     assert_eq!(json!(gpu.capacity)["memory"], (1u64 << 53) + 1);
     assert_eq!(json!(gpu.used)["cpu"], 5100);
-    // Written again it is the same document, so no field was passed over.
-    let document = |text: &str| serde_json::from_str::<Value>(text).unwrap();
-    let written = save(&cluster, &source);
-    let mut expected = document(VERSION_1);
-    expected["version"] = json!(2);
-    assert_eq!(document(&written), expected);
-    assert!(written.contains("10.416666030883789"));
+    assert!(save(&cluster, &source).contains("10.416666030883789"));
+}
+
+#[test]
+fn a_kubernetes_cluster_of_version_1_keeps_its_meaning() {
+    let cluster = assert_opens_whole(VERSION_1_KUBERNETES).cluster;
+    let vault = query::app(&cluster, "vault-6bdd49f7b8-44ccz", Paging::ALL).unwrap().app;
+    assert_eq!((&*vault.id, vault.running, vault.pending), ("identity/vault-6bdd49f7b8", 3, 1));
+    // The file has only the name of the pod's anti-affinity, so it must not seem to start.
+    assert_eq!(explain::why(&cluster, &vault.id).unwrap().verdict, Verdict::Unknown);
+    let queue = query::queue(&cluster, &vault.queue, None).unwrap().row;
+    assert_eq!(json!(queue.headroom)["cpu"], 36_000);
+}
+
+/// Why each waiting application and each of its pods waits, and what a drain would do.
+fn answers(cluster: &Cluster) -> Vec<Value> {
+    let waiting = AppFilter { state: Some(AppState::Waiting), ..AppFilter::default() };
+    let mut all = vec![json!(explain::bottlenecks(cluster, Paging::ALL))];
+    for app in query::apps(cluster, &waiting, Paging::ALL).unwrap().items {
+        let (namespace, _) = app.id.split_once('/').unwrap();
+        let pods = query::app(cluster, &app.id, Paging::first(1)).unwrap().waiting.items;
+        let pods = pods.iter().map(|pod| format!("{namespace}/{}", pod.name));
+        let names = pods.chain([app.id.clone()]);
+        all.extend(names.map(|name| json!(explain::why(cluster, &name).unwrap())));
+    }
+    let changes = vec!["drain topology.kubernetes.io/zone=us-west-2c".parse().unwrap()];
+    let drain = WhatIfInput { changes, ..WhatIfInput::default() };
+    all.push(json!(explain::what_if(cluster, drain, Paging::ALL).unwrap()));
+    all
+}
+
+#[test]
+fn a_real_kubernetes_cluster_gives_the_same_reports_and_answers_once_exported() {
+    let packed = include_bytes!("../captures/kubernetes/company/cluster.json.gz");
+    let mut text = String::new();
+    flate2::read::GzDecoder::new(&packed[..]).read_to_string(&mut text).unwrap();
+    let LoadedCluster { cluster, source, .. } =
+        open(&[&text], "eks.amazonaws.com/nodegroup").unwrap();
     assert_survives(&cluster, &source);
+    let copy = open(&[&save(&cluster, &source)], "").unwrap().cluster;
+    assert_eq!(copy.describe(), cluster.describe());
+    let expected = answers(&cluster);
+    assert!(expected.len() > 22, "the capture has 22 stuck workloads");
+    for (before, after) in expected.iter().zip(&answers(&copy)) {
+        assert_eq!(before, after);
+    }
 }
 
 #[test]
