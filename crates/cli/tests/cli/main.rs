@@ -43,6 +43,7 @@ mod check;
 mod convert;
 mod durable;
 mod explain;
+mod kubernetes;
 mod live_sources;
 mod openb;
 mod remote;
