@@ -37,9 +37,9 @@ for (const javaScriptEnabled of [true, false]) {
       await link(card(page, "What would start it"), "See what it changes").click();
       await expectAddress(page, "/whatif", { change: "max root.research@gpu nvidia.com/gpu=10" });
       await expectTotals(page, { "Would start": "1", "Could never start": "0" });
-      await expectTable(table(page, "Changed verdicts"), [
-        ["Application", "Before", "After"],
-        ["detector root.research.vision", "waits", "starts"],
+      await expectTable(table(page, "Unblocked"), [
+        ["Application", "Would start"],
+        ["detector root.research.vision", "1"],
       ]);
     });
   });
