@@ -14,3 +14,13 @@ export function growth(name: string, [from, to]: number[], unit: string, most: n
     target: { text: `at most ${most}×`, met: ratio <= most },
   };
 }
+
+/** The milliseconds of a question, which may be at most 20 times those of the nodes page. */
+export function againstNodesPage(name: string, time: number, page: number): Figure {
+  const most = 20;
+  return {
+    name,
+    measured: `${time.toFixed(1)} ms, ${(time / page).toFixed(1)}×`,
+    target: { text: `at most ${most}×`, met: time <= most * page },
+  };
+}

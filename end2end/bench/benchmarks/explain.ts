@@ -2,12 +2,12 @@
 
 import { demo, type Server } from "../../support/server.ts";
 import { type Benchmark, type Figure, withServer } from "../benchmark.ts";
+import { againstNodesPage } from "../figures.ts";
 import { download } from "../http.ts";
 import { median } from "../median.ts";
 
 const NODES = Number(process.env.ALLOT_BENCH_NODES ?? 50_000);
 const ROUNDS = 11;
-const MOST_RATIO = 20;
 
 const GPU_WORK = { partition: "a100", tolerate: "nvidia.com/gpu" };
 const FITS: Record<string, Record<string, string>> = {
@@ -74,11 +74,7 @@ async function measure(server: Server): Promise<Figure[]> {
     }
   }
   const page = median(pages);
-  const figure = (name: string, time: number): Figure => ({
-    name,
-    measured: `${time.toFixed(1)} ms, ${(time / page).toFixed(1)}×`,
-    target: { text: `at most ${MOST_RATIO}×`, met: time <= MOST_RATIO * page },
-  });
+  const figure = (name: string, time: number) => againstNodesPage(name, time, page);
   const rows = [...series].filter(([, { times }]) => times.length > ROUNDS / 2);
   const medians = rows.map(([, { times }]) => median(times));
   return [

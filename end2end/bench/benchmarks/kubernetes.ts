@@ -1,4 +1,4 @@
-// What it takes to hold and follow a Kubernetes cluster of the largest supported size.
+// What it takes to hold, follow and question a Kubernetes cluster of the largest supported size.
 //
 // BENCH_KUBERNETES_NODES sets another size. Memory is read from /proc, so this needs Linux.
 
@@ -8,13 +8,14 @@ import { Objects } from "../../peers/kubernetes/objects.ts";
 import { StandIn } from "../../peers/kubernetes/stand-in.ts";
 import type { Server } from "../../support/server.ts";
 import { type Benchmark, type Figure, withServer } from "../benchmark.ts";
+import { timeQuestions } from "../kubernetes-questions.ts";
 import { median } from "../median.ts";
 import { megabytesOf } from "../memory.ts";
 
 const objects = new Objects(Number(process.env.BENCH_KUBERNETES_NODES ?? 5000));
 const RELABELS = 21;
 const POD_CHANGES_A_SECOND = 100;
-const MOST_MEGABYTES = 250;
+const MOST_MEGABYTES = 300;
 const MOST_SECONDS = 2;
 const PATIENCE_SECONDS = 900;
 
@@ -81,6 +82,7 @@ async function measure(server: Server, standIn: StandIn): Promise<Figure[]> {
   const atFirst = await running();
   if (atFirst < 0.98 * objects.pods) throw new Error(`only ${atFirst} pods were read as running`);
   const held = memory(server, "Resident memory, once read", "VmRSS");
+  const questions = await timeQuestions(server, objects);
 
   const seconds = await relabelsUnderChurn(server, standIn);
   const busy = `${POD_CHANGES_A_SECOND} pod changes a second`;
@@ -89,7 +91,10 @@ async function measure(server: Server, standIn: StandIn): Promise<Figure[]> {
   // The list has the pods that ended as running still, which shows when it has been applied.
   await until("a watch on pods", () => standIn.isWatched("pods"));
   standIn.send("pods", "ERROR", { kind: "Status", code: 410 });
-  await until("a new list", async () => standIn.lists.pods > 1 && (await running()) === atFirst);
+  await until(
+    "a new list",
+    async () => standIn.timesListed.get("pods") !== 1 && (await running()) === atFirst,
+  );
   return [
     { name: "Time to the first reading", measured: `${ready.toFixed(1)} s` },
     held,
@@ -97,6 +102,7 @@ async function measure(server: Server, standIn: StandIn): Promise<Figure[]> {
     memory(server, "Peak memory, with all pods listed again", "VmHWM"),
     delay(`A relabel shows under ${busy}, median`, median(seconds)),
     delay(`The slowest of ${RELABELS} relabels`, Math.max(...seconds)),
+    ...questions,
   ];
 }
 

@@ -8,25 +8,23 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 import type { Source } from "../../support/server.ts";
-import type { Objects } from "./objects.ts";
-
-type Resource = "nodes" | "pods" | "resourcequotas" | "events";
+import type { List, Objects } from "./objects.ts";
 
 export class StandIn {
   private readonly server = createServer((request, response) => {
     this.answer(new URL(request.url ?? "", "http://127.0.0.1"), response);
   });
-  private readonly watches = new Map<Resource, ServerResponse>();
+  private readonly watches = new Map<string, ServerResponse>();
   /** How many lists of each resource have been read to their end. */
-  readonly lists = { nodes: 0, pods: 0, resourcequotas: 0, events: 0 };
+  readonly timesListed = new Map<string, number>();
 
   private constructor(
-    private readonly objects: Objects,
+    private readonly lists: Record<string, List>,
     private readonly folder: string,
   ) {}
 
   static async start(objects: Objects): Promise<StandIn> {
-    const standIn = new StandIn(objects, await mkdtemp(join(tmpdir(), "allot-stand-in-")));
+    const standIn = new StandIn(objects.lists(), await mkdtemp(join(tmpdir(), "allot-stand-in-")));
     await once(standIn.server.listen(0, "127.0.0.1"), "listening");
     const { port } = standIn.server.address() as AddressInfo;
     const config = {
@@ -46,12 +44,12 @@ export class StandIn {
     return { args: ["--kube", "--kubeconfig", this.kubeconfig] };
   }
 
-  isWatched(resource: Resource): boolean {
+  isWatched(resource: string): boolean {
     return this.watches.has(resource);
   }
 
   /** Sends an event to the open watch. Lists do not change with it. */
-  send(resource: Resource, type: "MODIFIED" | "ERROR", object: object): void {
+  send(resource: string, type: "MODIFIED" | "ERROR", object: object): void {
     this.watches.get(resource)?.write(`${JSON.stringify({ type, object })}\n`);
   }
 
@@ -61,18 +59,23 @@ export class StandIn {
   }
 
   private answer({ pathname, searchParams }: URL, response: ServerResponse): void {
-    const resource = pathname.replace("/api/v1/", "") as Resource;
+    const resource = pathname.split("/").at(-1) ?? "";
+    const list = this.lists[resource];
     if (pathname === "/version") {
       response.end(JSON.stringify({ gitVersion: "v1.34.3" }));
+    } else if (!list) {
+      response
+        .writeHead(404)
+        .end(JSON.stringify({ kind: "Status", reason: "NotFound", code: 404 }));
     } else if (searchParams.has("watch")) {
       this.watch(resource, Number(searchParams.get("timeoutSeconds")), response);
     } else {
       const [start, limit] = [searchParams.get("continue"), searchParams.get("limit")];
-      response.end(JSON.stringify(this.page(resource, Number(start), Number(limit))));
+      response.end(JSON.stringify(this.page(resource, list, Number(start), Number(limit))));
     }
   }
 
-  private watch(resource: Resource, seconds: number, response: ServerResponse): void {
+  private watch(resource: string, seconds: number, response: ServerResponse): void {
     const forget = () => {
       if (this.watches.get(resource) === response) this.watches.delete(resource);
     };
@@ -88,19 +91,13 @@ export class StandIn {
     this.watches.set(resource, response);
   }
 
-  private page(resource: Resource, start: number, limit: number): object {
-    const { objects } = this;
-    const { total, make } = {
-      nodes: { total: objects.nodes, make: (index: number) => objects.node(index) },
-      pods: { total: objects.pods, make: (index: number) => objects.pod(index) },
-      resourcequotas: { total: objects.namespaces, make: (index: number) => objects.quota(index) },
-      events: { total: 0, make: () => ({}) },
-    }[resource];
+  private page(resource: string, list: List, start: number, limit: number): object {
+    const { total } = list;
     const end = Math.min(start + limit, total);
-    if (end === total) this.lists[resource]++;
+    if (end === total) this.timesListed.set(resource, (this.timesListed.get(resource) ?? 0) + 1);
     return {
       metadata: { resourceVersion: "1", continue: end < total ? String(end) : "" },
-      items: Array.from({ length: end - start }, (_, at) => make(start + at)),
+      items: Array.from({ length: end - start }, (_, at) => list.make(start + at)),
     };
   }
 }
