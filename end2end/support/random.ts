@@ -17,6 +17,17 @@ export class Random {
     return this.between(1, count) === 1;
   }
 
+  /** `fields` one time in `count`, else nothing: for spreading into an object. */
+  sometimes<T extends object>(count: number, fields: T): Partial<T> {
+    return this.oneIn(count) ? fields : {};
+  }
+
+  /** From one to `most` of the choices, each at most once. */
+  some<T>(choices: readonly T[], most: number): T[] {
+    const picks = Array.from({ length: this.between(1, most) }, () => this.pick(choices));
+    return [...new Set(picks)];
+  }
+
   pick<T>(choices: readonly T[]): T {
     return choices[this.between(0, choices.length - 1)] as T;
   }

@@ -13,6 +13,13 @@ import { promisify } from "node:util";
 
 import { freePorts } from "../../support/ports.ts";
 
+/** Those that make pods, claims and statuses. No node's kubelet reports, so none watches nodes. */
+const CONTROLLERS = [
+  ...["deployment", "replicaset", "statefulset", "daemonset", "job", "garbagecollector"],
+  ...["resourcequota", "disruption", "resourceclaim-controller", "ephemeral-volume"],
+  ...["persistentvolume-binder", "pv-protection", "pvc-protection"],
+];
+
 /** An answer of the API server's that is no success. */
 export class Refusal extends Error {}
 
@@ -32,6 +39,7 @@ export async function inParallel<T>(
 export class ApiServer {
   private running?: { child: ChildProcess; closed: Promise<unknown> };
   private scheduler?: ChildProcess;
+  private controllerManager?: ChildProcess;
   private admin?: { agent: Agent; token: string };
 
   private constructor(
@@ -41,6 +49,7 @@ export class ApiServer {
     // A crash skips the callers' clean-up.
     process.on("exit", () => {
       this.stopScheduler();
+      this.stopControllerManager();
       this.running?.child.kill();
     });
   }
@@ -101,8 +110,27 @@ export class ApiServer {
     this.scheduler?.kill("SIGKILL");
   }
 
+  /** Starts kube-controller-manager, unthrottled. It listens on no port. */
+  startControllerManager(): void {
+    const args = [
+      ...["--kubeconfig", this.kubeconfig, "--leader-elect=false", "--secure-port=0"],
+      ...["--kube-api-qps=100000", "--kube-api-burst=100000"],
+      // A recount while pods are being created can miss some, and so let in more than the quota.
+      "--resource-quota-sync-period=1h",
+      // A claim that the binder takes before it has seen the claim's volume waits this long.
+      "--pvclaimbinder-sync-period=1s",
+      `--controllers=${CONTROLLERS.join()}`,
+    ];
+    this.controllerManager = spawn("kube-controller-manager", args, { stdio: "ignore" });
+  }
+
+  stopControllerManager(): void {
+    this.controllerManager?.kill("SIGKILL");
+  }
+
   async stop(): Promise<void> {
     this.stopScheduler();
+    this.stopControllerManager();
     this.running?.child.kill();
     await this.running?.closed;
   }
@@ -117,7 +145,7 @@ export class ApiServer {
     const own = ["--kubeconfig", this.kubeconfig, "--cache-dir", join(this.folder, "cache")];
     // It lives too briefly to need its garbage collected, and starts sooner without.
     const env = { ...process.env, GOGC: "off" };
-    const run = promisify(execFile)("kubectl", [...own, ...args], { env });
+    const run = promisify(execFile)("kubectl", [...own, ...args], { env, maxBuffer: 2 ** 28 });
     if (input) run.child.stdin?.end(input);
     return (await run).stdout.trim();
   }
@@ -155,11 +183,12 @@ export class ApiServer {
     return JSON.parse(await text(await this.open(method, path, body)));
   }
 
-  /** Removes all of a core resource from etcd, far sooner than the API server would. */
-  async wipe(resource: string): Promise<void> {
+  /** Removes from etcd all of a resource whose keys start so, far sooner than the API server would. */
+  async wipe(resource: string, prefix = ""): Promise<void> {
     const encode = (key: string) => Buffer.from(`/registry/${key}`).toString("base64");
-    // `0` is the character after `/`.
-    const body = JSON.stringify({ key: encode(`${resource}/`), range_end: encode(`${resource}0`) });
+    // `~` sorts after every character of a name.
+    const start = `${resource}/${prefix}`;
+    const body = JSON.stringify({ key: encode(start), range_end: encode(`${start}~`) });
     const url = `http://127.0.0.1:${String(this.ports[1])}/v3/kv/deleterange`;
     const response = await fetch(url, { method: "POST", body });
     if (!response.ok) throw new Error(`etcd kept the ${resource}: ${await response.text()}`);

@@ -36,9 +36,15 @@ export interface Pod {
   metadata: Manifest["metadata"] & {
     uid: string;
     resourceVersion: string;
+    ownerReferences?: { kind: string }[];
     deletionGracePeriodSeconds?: number;
   };
-  spec: { schedulerName: string; nodeName?: string; containers: Container[] };
+  spec: {
+    schedulerName: string;
+    nodeName?: string;
+    containers: Container[];
+    terminationGracePeriodSeconds: number;
+  };
   status: { phase: string; nominatedNodeName?: string; conditions?: Condition[] };
 }
 
