@@ -125,6 +125,16 @@ impl de::Error for FileError {
     }
 }
 
+/// Declares the `Deserializer` methods that read a scalar as an integer.
+macro_rules! integers {
+    ($($method:ident $visit:ident),*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> FileResult<V::Value> {
+            let number = self.integer("an integer");
+            visitor.$visit(number.map_err(|cause| FileError::at(self.line, cause))?)
+        }
+    )*};
+}
+
 impl<'de> Deserializer<'de> for &Value<'_> {
     type Error = FileError;
 
@@ -149,9 +159,10 @@ impl<'de> Deserializer<'de> for &Value<'_> {
         visitor.visit_bool(self.flag().map_err(|cause| FileError::at(self.line, cause))?)
     }
 
-    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> FileResult<V::Value> {
-        visitor
-            .visit_i32(self.integer("an integer").map_err(|cause| FileError::at(self.line, cause))?)
+    integers! {
+        deserialize_i8 visit_i8, deserialize_i16 visit_i16, deserialize_i32 visit_i32,
+        deserialize_i64 visit_i64, deserialize_u8 visit_u8, deserialize_u16 visit_u16,
+        deserialize_u32 visit_u32, deserialize_u64 visit_u64
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> FileResult<V::Value> {
@@ -159,7 +170,7 @@ impl<'de> Deserializer<'de> for &Value<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
+        f32 f64 char str string bytes byte_buf unit unit_struct
         newtype_struct seq tuple tuple_struct map struct enum identifier
     }
 }

@@ -179,7 +179,22 @@ items:
 
     let quota = "{kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: 2}}}";
     let limited = format!("{quota}\n---\n{{kind: Job, spec: {{parallelism: 4, TEMPLATE}}}}");
-    assert_eq!(started(&with(&[]), &limited), (2, 4));
+    // The pod that runs already takes the other place.
+    assert_eq!(started(&with(&[]), &limited), (1, 4));
+}
+
+#[test]
+fn replicas_keep_to_their_host_ports_and_their_spread() {
+    let replicas = |spec: &str| {
+        let template = format!("{{metadata: {{labels: {{app: w}}}}, spec: {{{spec}}}}}");
+        started(
+            &with(&[]),
+            &format!("{{kind: Deployment, spec: {{replicas: 5, template: {template}}}}}"),
+        )
+    };
+    assert_eq!(replicas("containers: [{ports: [{hostPort: 8125}]}]"), (2, 5));
+    let spread = "containers: [{}], topologySpreadConstraints: [{maxSkew: 2, minDomains: 3, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: w}}}]";
+    assert_eq!(replicas(spread), (4, 5));
 }
 
 #[test]
