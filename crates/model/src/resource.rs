@@ -66,7 +66,12 @@ impl ResourceName {
             "memory" => 1,
             _ if self.is_gpu() => 2,
             "pods" | "storage" | "ephemeral-storage" => 4,
-            name if name.starts_with("hugepages-") || name.starts_with("attachable-volumes-") => 5,
+            name if ["hugepages-", "attachable-volumes-", "local-volumes-"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix)) =>
+            {
+                5
+            }
             _ => 3,
         }
     }
