@@ -150,7 +150,7 @@ fn explain(
         answer.reasons.insert(0, refusal);
     }
     answer.summary = summary::summary(&answer, (trial, app), question, is_refused);
-    answer.notes.extend(estimate::refusal::assumption(trial, app));
+    answer.notes.extend(estimate::refusal::assumptions(trial, app));
     answer.notes.extend(summary::autoscaler_note(&answer, trial.has_pods(app)));
     if !matches!(answer.verdict, Verdict::Starts | Verdict::None) {
         let workload = app.meta.workload.as_ref();

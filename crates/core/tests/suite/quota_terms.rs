@@ -231,6 +231,12 @@ fn objects_are_charged_for_each_task_or_once_for_all() {
         let answer = fit(&shop([quota("q", terms)]).build(), work());
         assert_eq!((answer.verdict, answer.starts.tasks), (verdict, started), "{terms}");
     }
+    assert_eq!(
+        fit(&shop([quota("q", "services=1 secrets=1")]).build(), work()).notes,
+        [
+            "The status of the quota q of namespace shop has no count of services, so it was taken for unused."
+        ]
+    );
 }
 
 #[test]

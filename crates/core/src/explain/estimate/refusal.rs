@@ -170,8 +170,23 @@ fn out_of_bounds(broken: BrokenBound<'_>, namespace: &str) -> Reason {
     }
 }
 
+/// What admission had to assume about new work, a sentence each.
+pub(in crate::explain) fn assumptions(cluster: &Cluster, app: &App) -> Vec<String> {
+    let requests = || app.waiting().filter_map(|(_, group)| group.shape.admission.as_deref());
+    let uncounted = cluster.terms(app.meta.queue).filter(|QueueTerm { quota, term, .. }| {
+        let is_charged = |request| quota.charge(term, |_| 0, request).of(1) > 0;
+        matches!((&term.measure, term.used), (Measure::Objects(_), None))
+            && requests().any(is_charged)
+    });
+    let uncounted = uncounted.map(|each| {
+        let (quota, term) = (each.quota_phrase(cluster), excerpt(&each.term.name));
+        format!("The status of the {quota} has no count of {term}, so it was taken for unused.")
+    });
+    assumed_limits(cluster, app).into_iter().chain(uncounted).collect()
+}
+
 /// Says how work that gave only its requests was read, if admission looks at more than those.
-pub(in crate::explain) fn assumption(cluster: &Cluster, app: &App) -> Option<String> {
+fn assumed_limits(cluster: &Cluster, app: &App) -> Option<String> {
     let rules = cluster.admission(app.meta.queue);
     let mut requests = app.groups.iter().filter_map(|group| group.shape.admission.as_ref());
     let counts_limits = rules.terms().any(|(_, term)| matches!(term.measure, Measure::Limit(_)));
