@@ -101,11 +101,11 @@ fn inadmissible(
         let message = format!(
             "The container {} requests {}, more than its limit of {}{source}",
             excerpt(&container.name),
-            named_amount(resource, asks),
+            size(resource, asks),
             amount(resource, limit)
         );
         let reason = Reason { resource: Some(resource.clone()), ..Reason::new(code, message) };
-        return Some(reason.against(limit, 0, asks));
+        return Some(above(reason, limit, asks));
     }
     if let Some(broken) = rules.broken_bound(request) {
         return Some(out_of_bounds(broken, namespace));
@@ -135,8 +135,8 @@ fn out_of_bounds(broken: BrokenBound<'_>, namespace: &str) -> Reason {
     };
     let (min, max) = (bound.min.unwrap_or(0), bound.max.unwrap_or(0));
     let rule = match kind {
-        BoundKind::Min => format!("at least {}", named_amount(resource, min)),
-        BoundKind::Max => format!("at most {}", named_amount(resource, max)),
+        BoundKind::Min => format!("at least {}", size(resource, min)),
+        BoundKind::Max => format!("at most {}", size(resource, max)),
         BoundKind::Ratio => {
             let ratio = amount(&ResourceName::cpu(), bound.max_ratio.unwrap_or(0));
             format!("a {noun} limit of at most {ratio} times its request")
@@ -165,7 +165,7 @@ fn out_of_bounds(broken: BrokenBound<'_>, namespace: &str) -> Reason {
     let reason =
         Reason { resource: Some(resource.clone()), ..Reason::new(ReasonCode::LimitRange, message) };
     match (kind, limit.max(request)) {
-        (BoundKind::Max, Some(needed)) if needed > max => reason.against(max, 0, needed),
+        (BoundKind::Max, Some(needed)) if needed > max => above(reason, max, needed),
         _ => reason,
     }
 }
@@ -198,4 +198,14 @@ fn assumed_limits(cluster: &Cluster, app: &App) -> Option<String> {
     (matters && requests.any(|request| request.is_assumed)).then(|| {
         format!("Each pod was tried as one container whose limits equal its requests{defaults}.")
     })
+}
+
+/// An amount that always names its resource: `8 CPU`, `32 GiB memory`.
+fn size(resource: &ResourceName, number: Amount) -> String {
+    format!("{} {}", amount(resource, number), resource_noun(resource))
+}
+
+/// `reason` with the numbers of a bound on one task's size, against which nothing is used.
+fn above(reason: Reason, limit: Amount, needed: Amount) -> Reason {
+    Reason { used: None, left: None, ..reason.against(limit, 0, needed) }
 }
