@@ -73,6 +73,10 @@ impl PodAffinityTerm {
 }
 
 impl SpreadConstraint {
+    pub(crate) fn honours_selector(&self) -> bool {
+        self.honours_selector
+    }
+
     /// The keys of other pods' labels that it selects on.
     pub(crate) fn keys(&self) -> impl Iterator<Item = &LabelKey> {
         keys_of(&self.pods).chain(&self.match_keys)

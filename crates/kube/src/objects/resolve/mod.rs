@@ -22,7 +22,7 @@ use allot_model::{ResourceName, Resources, Selector};
 pub(super) use self::devices::DeviceMatches;
 use super::cluster::{Availability, ClusterObjects, variant};
 use super::kind::{ObjectId, ObjectKind};
-use super::pods::{Pod, is_per_pod_label, namespace_label};
+use super::pods::{Pod, SpreadConstraint, is_per_pod_label, namespace_label};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Resolved {
@@ -252,7 +252,7 @@ impl Resolver<'_> {
                 terms.push(named(node));
             }
         }
-        // The class's selector is in the pod's already. This only tells where it came from.
+        // Admission has merged the class's selector into the pod's. Moving it tells where it came from.
         let name = &self.pod.spec.runtime_class;
         let class =
             self.objects.get(ObjectKind::RuntimeClass, "", name).and_then(variant!(RuntimeClass));
@@ -261,6 +261,11 @@ impl Resolver<'_> {
             && !class.nodes.is_empty()
             && class.nodes.requirements().iter().all(|requirement| own.contains(requirement))
         {
+            // A spread counts the nodes that the selector matches, so it must then stay there too.
+            if !self.pod.spec.spread.iter().any(SpreadConstraint::honours_selector) {
+                let rest = own.iter().filter(|own| !class.nodes.requirements().contains(own));
+                self.resolved.constraints.selector = rest.cloned().collect();
+            }
             self.require(
                 RequirementOrigin::RuntimeClass,
                 name,

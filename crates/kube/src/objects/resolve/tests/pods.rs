@@ -214,6 +214,13 @@ fn a_new_pod_gets_its_classes_or_is_refused() {
         );
     }
 
+    let spread = json!([{"maxSkew": 1, "topologyKey": "zone"}]);
+    for (spread, selector) in [(json!([]), "a=b"), (spread, "a=b,kata=yes")] {
+        let spec = json!({"runtimeClassName": "kata", "nodeSelector": {"a": "b"}, "topologySpreadConstraints": spread});
+        let resolved = objects.resolve(&new_pod(&objects, template(spec)));
+        assert_eq!(resolved.constraints.selector.to_string(), selector);
+    }
+
     let conflict = new_pod(
         &objects,
         template(json!({"runtimeClassName": "kata", "nodeSelector": {"kata": "no"}})),
