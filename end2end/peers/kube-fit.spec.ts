@@ -5,7 +5,7 @@ import { expect } from "@playwright/test";
 
 import type { Source } from "../support/server.ts";
 import { ControlPlane } from "./kubernetes/control-plane.ts";
-import { generateTrial, runRounds } from "./kubernetes/fit-trial.ts";
+import { generateTrial, type Outcome, runRounds } from "./kubernetes/fit-trial.ts";
 import type { Workload } from "./kubernetes/generated/workload.ts";
 import { type Explanation, live, saved, test, withAllot } from "./kubernetes/observed.ts";
 
@@ -24,6 +24,24 @@ function fitAll(source: Source, workloads: readonly Workload[]): Promise<Explana
 
 function started({ verdict, starts, preemption }: Explanation): number | "unknown" {
   return verdict === "unknown" ? verdict : starts.tasks + (preemption?.starts ?? 0);
+}
+
+/** What Kubernetes has left waiting must not be said to start, and the rest must not wait. */
+function checkWhy(source: Source, round: [Workload, Outcome][]): Promise<void> {
+  return withAllot(source, async (ask) => {
+    for (const [{ namespace, name, manifest }, real] of round) {
+      // A DaemonSet that matches no node is no work.
+      if (real.started === 0 && !real.isShort) continue;
+      const answer = await ask<Explanation>(`apps/${namespace}/${name}/why`);
+      const story = [
+        `why ${name}: ${answer.summary}`,
+        ...real.refusals,
+        JSON.stringify(manifest),
+      ].join("\n");
+      expect.soft(real.isShort ? ["waits", "never"] : ["none"], story).toContain(answer.verdict);
+      expect.soft(started(answer), story).toBe(0);
+    }
+  });
 }
 
 test("the 500 workloads have every rule", () => {
@@ -50,7 +68,7 @@ for (const seed of SEEDS) {
       const answers = await fitAll(live(kubernetes), workloads);
       const fromFile = await fitAll(await saved(kubernetes), workloads);
       const withFewRights = await fitAll(live(kubernetes, "old"), workloads);
-      const outcomes = await runRounds(plane, rounds);
+      const outcomes = await runRounds(plane, rounds, (round) => checkWhy(live(kubernetes), round));
 
       for (const [at, { name, manifest }] of workloads.entries()) {
         const [answer, file, limited] = [answers[at], fromFile[at], withFewRights[at]];

@@ -25,24 +25,35 @@ export function generateTrial(seed: number): { objects: KubeObject[]; rounds: Wo
   return { objects: [cluster, ...rounds.flat()].flatMap(({ objects }) => objects), rounds };
 }
 
-/** Each round meets the cluster as it was at first. Gives the outcomes by the workloads' names. */
-export async function runRounds(plane: ControlPlane, rounds: readonly Workload[][]) {
-  const outcomes = new Map<string, Outcome>();
+function outcomeOf(plane: ControlPlane, workload: Workload): Outcome {
+  const [pods, refusals] = [plane.podsOf(workload), plane.refusalsOf(workload)];
+  const started = pods.filter(isBound).length;
+  const isShort =
+    workload.kind === "DaemonSet"
+      ? started < pods.length || refusals.length > 0
+      : started < workload.replicas;
+  return { started, isShort, refusals };
+}
+
+/**
+ * Each round meets the cluster as it was at first. `inspect` is called on each while it stands, with
+ * the workloads that exist. Gives the outcomes by the workloads' names.
+ */
+export async function runRounds(
+  plane: ControlPlane,
+  rounds: readonly Workload[][],
+  inspect: (round: [Workload, Outcome][]) => Promise<void>,
+): Promise<Map<string, Outcome>> {
+  const refused = { started: 0, isShort: true, refusals: ["A quota refused the workload itself."] };
+  const outcomes = new Map<string, Outcome>(rounds.flat().map(({ name }) => [name, refused]));
   for (const round of rounds) {
     const admitted = await Promise.all(round.map((workload) => plane.submit(workload)));
     const running = round.filter((_, at) => admitted[at]);
     await plane.settle(running);
-    for (const workload of round) {
-      const pods = plane.podsOf(workload);
-      const started = pods.filter(isBound).length;
-      const refusals = running.includes(workload)
-        ? plane.refusalsOf(workload)
-        : ["A quota refused the workload itself."];
-      const wanted = workload.kind === "DaemonSet" ? pods.length : workload.replicas;
-      outcomes.set(workload.name, { started, isShort: started < wanted, refusals });
-    }
-    if (round !== rounds.at(-1))
-      await Promise.all(running.map((workload) => plane.remove(workload)));
+    const found = running.map((each): [Workload, Outcome] => [each, outcomeOf(plane, each)]);
+    for (const [{ name }, outcome] of found) outcomes.set(name, outcome);
+    await inspect(found);
+    if (round !== rounds.at(-1)) await Promise.all(running.map((each) => plane.remove(each)));
   }
   return outcomes;
 }

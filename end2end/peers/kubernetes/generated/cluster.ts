@@ -51,7 +51,7 @@ export function container(name: string, requests?: Amounts, limits?: Amounts) {
   return { name, image: "none", resources: { requests, limits } };
 }
 
-/** A pod that no controller owns. Only a filler, which has no priority class, can be preempted. */
+/** A pod that no controller owns. Unless `spec` gives it another class, nothing preempts it. */
 export function barePod(id: string, spec: object, labels: Labels = {}): KubeObject {
   const containers = [container("main")];
   const base = { containers, priorityClassName: "resident", terminationGracePeriodSeconds: 0 };
@@ -208,7 +208,7 @@ export function generateCluster(random: Random, poolCount: number): Cluster {
     ...pools.flatMap((each) =>
       each.nodes.flatMap((node) => [
         nodeObject(random, each, node, hasDownNodes),
-        csiNode(random, node.name),
+        csiNode(random, node),
         ...(each.hasDevices ? [deviceSlice(random, node.name)] : []),
         ...residents(random, each, node),
       ]),

@@ -7,7 +7,7 @@
 // - affinity has its domains fixed before the first pod is placed.
 
 import { HOST, RACK, REGION, ZONE } from "../kube-object.ts";
-import { barePod, container, ROLES, SHARED } from "./cluster.ts";
+import { barePod, container, type Pool, ROLES, SHARED } from "./cluster.ts";
 import type { Draft } from "./draft.ts";
 
 /** From the narrowest to the widest. */
@@ -64,6 +64,18 @@ export function addNeighbours(draft: Draft): void {
     draft.objects.push(barePod(`${namespace}/${name}-neighbour-${index}`, spec, labels));
   }
   draft.rules.add("neighbours");
+}
+
+/** Pods of lower priority that ask for no room, but have the workload's label and its host port. */
+export function addVictims(draft: Draft, pool: Pool): void {
+  const { random, namespace, name, main } = draft;
+  for (const { name: nodeName } of random.some(pool.nodes, 4)) {
+    const containers = [{ ...container("main"), ports: main.ports }];
+    const { hostNetwork } = draft.spec;
+    const spec = { nodeName, containers, hostNetwork, priorityClassName: "low" };
+    const labels = { app: name, revision: "new" };
+    draft.objects.push(barePod(`${namespace}/${name}-victim-on-${nodeName}`, spec, labels));
+  }
 }
 
 export function addAffinity(draft: Draft): void {

@@ -2,11 +2,14 @@
 
 import type { Random } from "../../../support/random.ts";
 import { HOST, type KubeObject, nodesWith, object, ZONE } from "../kube-object.ts";
+import type { Node } from "./cluster.ts";
 import type { Draft } from "./draft.ts";
 
 /** Nodes limit how many of its volumes they attach. */
 const DISK_DRIVER = "disk.csi.example.com";
 const FILE_DRIVER = "file.csi.example.com";
+/** Its volumes can be reached from every node. */
+const SHARE_DRIVER = "share.csi.example.com";
 /** The class whose claims get a volume before any pod uses them. */
 export const IMMEDIATE_CLASS = "file-now";
 
@@ -25,15 +28,17 @@ export function storageClasses(random: Random, zones: readonly string[]): KubeOb
     storageClass("disk-zonal", DISK_DRIVER, within(random.some(zones, 2))),
     storageClass("file", FILE_DRIVER, {}, !random.oneIn(4)),
     storageClass("file-zonal", FILE_DRIVER, within(random.some(zones, 2))),
-    storageClass(IMMEDIATE_CLASS, FILE_DRIVER, { volumeBindingMode: "Immediate" }),
+    storageClass(IMMEDIATE_CLASS, SHARE_DRIVER, { volumeBindingMode: "Immediate" }),
   ];
 }
 
-export function csiNode(random: Random, name: string): KubeObject {
+export function csiNode(random: Random, { name, labels }: Node): KubeObject {
+  const topologyKeys = [ZONE in labels ? ZONE : HOST];
   const limit = random.oneIn(10) ? {} : { allocatable: { count: random.between(1, 3) } };
   const drivers = [
-    { name: DISK_DRIVER, nodeID: name, ...limit },
-    { name: FILE_DRIVER, nodeID: name },
+    { name: DISK_DRIVER, nodeID: name, topologyKeys, ...limit },
+    { name: FILE_DRIVER, nodeID: name, topologyKeys },
+    { name: SHARE_DRIVER, nodeID: name },
   ];
   return object("CSINode", name, { spec: { drivers } });
 }

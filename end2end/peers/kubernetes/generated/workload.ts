@@ -19,7 +19,7 @@ import {
   addTolerations,
   confine,
 } from "./node-rules.ts";
-import { addAffinity, addAntiAffinity, addNeighbours, addSpread } from "./pod-rules.ts";
+import { addAffinity, addAntiAffinity, addNeighbours, addSpread, addVictims } from "./pod-rules.ts";
 import { addVolume } from "./volumes.ts";
 
 /** The label that only the pods of a generated workload have. Its value is the workload's name. */
@@ -54,12 +54,13 @@ function chooseRules(draft: Draft, index: number): void {
   // A DaemonSet on every node of the cluster would be slow, and show nothing more.
   sometimes(kind === "DaemonSet" && !pool ? 1 : 4, addNodeSelector);
   sometimes(3, addTolerations);
-  if (random.oneIn(7)) addHostPort(draft, 20_000 + index);
+  if (random.oneIn(purpose === "preempt" ? 3 : 7)) addHostPort(draft, 20_000 + index);
   if (pool) confine(draft, pool);
-  if (purpose === "preempt") {
+  if (pool && purpose === "preempt") {
     draft.spec.priorityClassName = "urgent";
     draft.rules.add("preemption");
-    sometimes(3, addAntiAffinity);
+    sometimes(2, addAntiAffinity);
+    addVictims(draft, pool);
     return;
   }
   if (purpose === "fit") sometimes(3, addNeighbours);
