@@ -84,7 +84,7 @@ fn asks(
     PendingRequest { tasks, gang, resources, selector, .. }: &PendingRequest,
     noun: &str,
 ) -> String {
-    let (each, several) = (format::resources(resources), count(*tasks, noun));
+    let (each, several) = (format::resources(&resources.without_own_slot()), count(*tasks, noun));
     let asks = match (tasks, gang) {
         (1, _) => format!("1 {noun} of {each}"),
         (_, true) => format!("a gang of {several}, each of {each}"),

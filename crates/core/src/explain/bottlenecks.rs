@@ -6,6 +6,7 @@ use allot_model::report::{Bottleneck, Bottlenecks};
 
 use super::funnel::funnel;
 use super::owner_wording::unlisted_nodes;
+use super::summary::capitalized;
 use super::trial::StartGoal;
 use super::verdict::{Evaluation, Evaluator};
 use crate::prelude::*;
@@ -145,6 +146,12 @@ impl BottleneckKey {
         }
         let queue = cause.limiter().map_or("", |queue| cluster.tree.path(queue).as_str());
         let place = cluster.scope_phrase(cause.scope());
+        let (task, is_pod) =
+            (cluster.task_noun(), cluster.tree.owner.semantics.terminology.has_pods);
+        // In a cluster of pods, the only partition would read as the namespace `default`.
+        let there =
+            if is_pod && cluster.is_undivided() { String::new() } else { format!(" {place}") };
+        let tasks = capitalized(&format!("{task}s"));
         let noun =
             cause.resource().map_or("", |resource| resource_noun(cluster.catalog.name(resource)));
         let driver_share = cluster.enforced_rules().terminology.driver_share;
@@ -159,17 +166,17 @@ impl BottleneckKey {
             ReasonCode::DriverShare => format!("The {driver_share} of {queue} {place}"),
             ReasonCode::QueueClosed => format!("{queue} is closed {place}"),
             ReasonCode::NoCapacity => format!("No capacity set {place}"),
-            ReasonCode::TooLarge => format!("Tasks larger than any node {place}"),
+            ReasonCode::TooLarge => format!("{tasks} larger than any node{there}"),
             ReasonCode::ReservedForOthers => "Room reserved for other work".into(),
             ReasonCode::EmptyPartition => "Partitions with no nodes".into(),
             ReasonCode::NoMatchingNode => "Selectors that match no node".into(),
             ReasonCode::NodesNotReady => "Matching nodes that are cordoned or down".into(),
             ReasonCode::UntoleratedTaint => "Taints that are not tolerated".into(),
             ReasonCode::NotModelled => "Constraints that Allot cannot check".into(),
-            ReasonCode::PortTaken => format!("Ports that are taken {place}"),
-            ReasonCode::TaskAffinity => format!("Affinity to other tasks {place}"),
-            ReasonCode::TaskAntiAffinity => format!("Anti-affinity to other tasks {place}"),
-            ReasonCode::Spread => format!("Tasks that must spread evenly {place}"),
+            ReasonCode::PortTaken => format!("Ports that are taken{there}"),
+            ReasonCode::TaskAffinity => format!("Affinity to other {task}s{there}"),
+            ReasonCode::TaskAntiAffinity => format!("Anti-affinity to other {task}s{there}"),
+            ReasonCode::Spread => format!("{tasks} that must spread evenly{there}"),
             ReasonCode::Held => "Work that is held back".into(),
             ReasonCode::Rejected => "Work that its queue would reject".into(),
             ReasonCode::SchedulingGate => "Scheduling gates".into(),
@@ -188,7 +195,7 @@ impl BottleneckKey {
             ReasonCode::LimitRange => "Pods that a LimitRange refuses".into(),
             ReasonCode::AdmissionRefused => "Pods that the API server refuses".into(),
             ReasonCode::Nominated => "Preempted pods that have yet to end".into(),
-            _ => format!("No room {place}"),
+            _ => format!("No room{there}"),
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Reasons describe the state after the round, so they count the work that would start first. The
 //! funnel and the queue's row describe the cluster as shown, so they agree with its pages.
 
-use allot_model::report::{Explanation, PendingRequest, Preemption, QueueRow};
+use allot_model::report::{Explanation, PendingRequest, Preemption, QueuePosition, QueueRow};
 
 use super::funnel::Funnel;
 use super::nodes::NodeReason;
@@ -146,14 +146,15 @@ impl<'a> Diagnosis<'a> {
         answer.funnel = Funnel::shown_on(self.original, self.before, app, self.group).steps;
         answer.queue = self.queue_row(app, partition);
         answer.starts = forecast::starts(app, &self.after, self.id);
-        answer.line =
-            (!self.is_refused).then(|| forecast::queue_position(self.before, self.id, app));
+        let is_in_line = !self.is_refused && !self.before.orders_by_task_priority();
+        answer.line = is_in_line.then(|| forecast::queue_position(self.before, self.id, app));
         let mut named = app.group(self.group).named.iter().flat_map(|named| named.iter());
         if let Some(message) = named.find_map(|task| task.message.clone()) {
             answer.owner_message = answer.estimate.then_some(message);
         }
         if answer.verdict != Verdict::Starts {
             answer.reasons = self.reasons(answer);
+            answer.notes.extend(self.alike_note());
         }
         if answer.verdict == Verdict::Unknown && self.goal == StartGoal::All && app.pending > 1 {
             self.add_certain_shortfall(answer);
@@ -198,8 +199,15 @@ impl<'a> Diagnosis<'a> {
         if let Some(preemption) = &self.preemption {
             ranked.push((ReasonOrder::Preempting, forecast::preempting(preemption)));
         }
-        let position = answer.line.as_ref().filter(|_| answer.verdict == Verdict::Waits);
-        let behind = position.and_then(|position| forecast::behind(position, app, self.others));
+        let first = QueuePosition {
+            position: 1,
+            of: 1,
+            tasks_ahead: 0,
+            demand_ahead: Resources::default(),
+        };
+        let position = answer.line.as_ref().unwrap_or(&first);
+        let behind = forecast::behind(position, app, self.others)
+            .filter(|_| answer.verdict == Verdict::Waits && !self.is_refused);
         ranked.extend(behind.map(|reason| (ReasonOrder::QueuePosition, reason)));
         let others = self.other_groups(app).into_iter();
         ranked.extend(others.map(|reason| (ReasonOrder::OtherGroup, reason)));
@@ -207,12 +215,23 @@ impl<'a> Diagnosis<'a> {
         ranked.into_iter().map(|(_, reason)| reason).collect()
     }
 
+    /// Says how many pods of other groups share the kind of cause, since the reason is about one.
+    fn alike_note(&self) -> Option<String> {
+        let app = self.after.apps.get(self.id)?;
+        let alike = self
+            .other_groups
+            .iter()
+            .filter(|(_, other)| other.kind(app) == self.evaluation.kind(app));
+        let tasks: u64 = alike.map(|&(group, _)| u64::from(app.group(group).pending)).sum();
+        let is_cut = self.other_groups.len() + 1 < app.waiting().count();
+        let least = if is_cut { "at least " } else { "" };
+        let others = count(tasks, "more pod");
+        (tasks > 0).then(|| format!("The same kind of cause holds back {least}{others}. Ask by a pod's name for its own figures."))
+    }
+
     /// The main reason of each further kind of cause among the workload's other groups.
     fn other_groups(&self, app: &App) -> Vec<Reason> {
-        let kind = |evaluation: &Evaluation| {
-            let code = evaluation.hold(app).or(evaluation.cause.map(|(_, cause)| cause.code()));
-            (evaluation.verdict, code)
-        };
+        let kind = |evaluation: &Evaluation| evaluation.kind(app);
         let mut seen = BTreeSet::from([kind(&self.evaluation)]);
         let new = self.other_groups.iter().filter(|(_, evaluation)| seen.insert(kind(evaluation)));
         let reasons = new.take(MAX_OTHER_GROUPS).filter_map(|&(group, evaluation)| {

@@ -71,7 +71,10 @@ impl<'a> Funnel<'a> {
         if is_selector_first {
             funnel.selectors(&shape.constraints);
         }
-        funnel.partitions(own, lenders);
+        // In a cluster of pods, the only partition would read as the namespace `default`.
+        if !(trial.has_pods(app) && trial.is_undivided()) || own.is_empty() {
+            funnel.partitions(own, lenders);
+        }
         if !is_selector_first {
             funnel.selectors(&shape.constraints);
         }
@@ -184,7 +187,7 @@ impl<'a> Funnel<'a> {
         let volumes = demand.iter().filter(|(name, _)| volume_resource(name).is_some());
         let volumes: Vec<_> = volumes.map(|(name, amount)| (name.clone(), amount)).collect();
         volumes.iter().for_each(|(name, _)| demand.remove(name));
-        let size = format::resources(&demand);
+        let size = format::resources(&demand.without_own_slot());
         self.step(StepKind::LargeEnough, format!("Large enough for {size}"), |filter| {
             filter.predicates.size = demand.clone()
         });

@@ -41,6 +41,10 @@ impl Cluster {
         self.nodes.by_partition.get(&partition).is_some_and(|members| !members.is_disjoint(nodes))
     }
 
+    fn is_undivided(&self) -> bool {
+        self.partitions.in_order().len() == 1
+    }
+
     fn nodes_matching(&self, term: &Requirement) -> RoaringBitmap {
         self.nodes.matching(&Selector::default().and([term.clone()]))
     }

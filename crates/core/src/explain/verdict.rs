@@ -32,6 +32,11 @@ impl Evaluation {
         }
     }
 
+    /// What two evaluations share if one reason can stand for both.
+    pub fn kind(&self, app: &App) -> (Verdict, Option<ReasonCode>) {
+        (self.verdict, self.hold(app).or(self.cause.map(|(_, cause)| cause.code())))
+    }
+
     /// The code of the hold that is the cause, if one is.
     pub fn hold(&self, app: &App) -> Option<ReasonCode> {
         let (group, BlockReason::Held) = self.cause? else { return None };

@@ -57,7 +57,8 @@ reports! {
         pub request: Option<PendingRequest>,
         /// The filters that narrow all nodes down to those where one of the tasks fits.
         pub funnel: Vec<FunnelStep>,
-        /// The application's position among those waiting in its queue.
+        /// The application's position among those waiting in its queue; `null` where queues take no
+        /// turns, as under kube-scheduler.
         pub line: Option<QueuePosition>,
         /// The queue's figures on the partition where the work is held back, else on its first
         /// partition.
@@ -459,6 +460,15 @@ reports! {
         pub demand: Resources,
         /// The ids of the 5 of those applications that were submitted first.
         pub examples: Vec<String>,
+    }
+}
+
+impl Resources {
+    /// A task's request without the one `pods` that every pod takes, unless that is all of it.
+    pub fn without_own_slot(&self) -> Self {
+        let mut rest = self.clone();
+        rest.remove(&ResourceName::pods());
+        if self.get(&ResourceName::pods()) == 1 && !rest.is_zero() { rest } else { self.clone() }
     }
 }
 

@@ -123,8 +123,7 @@ impl NodeShortage<'_> {
 
     /// ` in a or b`. Empty for a pod if it would say nothing, or read as the namespace `default`.
     fn place(&self, conjunction: &str) -> String {
-        let is_undivided = self.cluster.partitions.in_order().len() == 1;
-        let is_vague = is_undivided || self.partitions.len() > MAX_POOLS_NAMED;
+        let is_vague = self.cluster.is_undivided() || self.partitions.len() > MAX_POOLS_NAMED;
         match self.partitions.is_empty() || (self.is_pod && is_vague) {
             true => String::new(),
             false => format!(" in {}", self.names(conjunction)),
@@ -212,7 +211,9 @@ impl NodeShortage<'_> {
                 format!("{subject} tainted {taints}")
             }
             StepKind::LargeEnough => {
-                let size = format::resources(&self.cluster.catalog.sparse(&self.size()));
+                let size = format::resources(
+                    &self.cluster.catalog.sparse(&self.size()).without_own_slot(),
+                );
                 format!("no matching node there has {size}")
             }
             _ => format!("no matching node there passes the step \"{label}\""),

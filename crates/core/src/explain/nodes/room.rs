@@ -34,7 +34,7 @@ impl NodeShortage<'_> {
         let (needs, place) = (self.amount_of(resource, needed), self.place("or"));
         let larger = self.larger_nodes(&demand);
         let message = if sizes.iter().any(|size| size.get(resource) > largest) {
-            let all = format::resources(&self.cluster.catalog.sparse(&demand));
+            let all = format::resources(&self.cluster.catalog.sparse(&demand).without_own_slot());
             let has = named_amount(name, largest);
             format!(
                 "It needs {all} on one node, and the matching node{place} that comes nearest has {has}"

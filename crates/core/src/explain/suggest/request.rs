@@ -15,6 +15,8 @@ use crate::scheduler::{NodeSearch, TierRequest};
 
 const MAX_PARTITIONS: usize = 3;
 const MAX_TERMS: usize = 4;
+/// An image that is built for one value of these does not run on another.
+const PLATFORM_LABELS: [&str; 2] = ["kubernetes.io/arch", "kubernetes.io/os"];
 
 impl Suggester<'_> {
     pub(super) fn shape(&self) -> &TaskShape {
@@ -104,16 +106,39 @@ impl Suggester<'_> {
         if is_corrected || self.funnel.dead_end().is_none() || self.belongs_to_node() {
             return;
         }
-        // An image that is built for one kind of machine does not run on another.
-        let is_optional = |term: &&Requirement| {
-            !["/arch", "/os"].iter().any(|end| term.key.as_str().ends_with(end))
-        };
-        for term in terms.iter().rev().filter(is_optional).take(MAX_TERMS) {
-            let selector = terms.iter().filter(|&other| other != term).cloned().collect();
-            if self.offer_selector(format!("Drop {term} from the selector"), selector) {
+        for term in terms
+            .iter()
+            .rev()
+            .filter(|term| !PLATFORM_LABELS.contains(&term.key.as_str()))
+            .take(MAX_TERMS)
+        {
+            let selector: Selector = terms.iter().filter(|&other| other != term).cloned().collect();
+            let platform = self.implied_platform(&selector);
+            let kept = if platform.is_empty() {
+                String::new()
+            } else {
+                format!(", but keep to {platform}")
+            };
+            let selector = selector.and(platform.requirements().iter().cloned());
+            if self.offer_selector(format!("Drop {term} from the selector{kept}"), selector) {
                 return;
             }
         }
+    }
+
+    /// The platform of all the nodes that the work selects now, as far as `looser` would leave it.
+    fn implied_platform(&self, looser: &Selector) -> Selector {
+        let (nodes, constraints) = (&self.diagnosis.before.nodes, &self.shape().constraints);
+        let own = nodes.selected(constraints);
+        let wider =
+            nodes.eligible(&Constraints { selector: looser.clone(), ..constraints.clone() });
+        let implied = PLATFORM_LABELS.into_iter().filter_map(|key| {
+            let key: LabelKey = key.parse().ok()?;
+            let only =
+                nodes.labels.key(&key)?.occurrences(&own).find(|value| value.count == own.len())?;
+            (!wider.is_subset(only.nodes)).then(|| Requirement::exactly(key, Some(only.value)))
+        });
+        implied.collect()
     }
 
     pub(super) fn belongs_to_node(&self) -> bool {
@@ -303,6 +328,7 @@ impl Suggester<'_> {
 fn rounded(unit: Unit, amount: Amount) -> Amount {
     let steps: &[Amount] = match unit {
         Unit::Millicores => &[100],
+        Unit::Bytes if amount >= 16 << 30 => &[1 << 30],
         Unit::Bytes => &[1 << 28, 1 << 20],
         Unit::Count => &[],
     };

@@ -243,7 +243,7 @@ fn each_rule_is_a_step_whose_link_lists_its_nodes() {
     let work =
         web("Deployment", "", 1, rules).with(|group| group.constraints.required = vec![outside_d]);
     let answer = fit(&given.build(), work);
-    let steps: Vec<_> = answer.funnel.iter().skip(5).map(|step| (step.kind, step.left)).collect();
+    let steps: Vec<_> = answer.funnel.iter().skip(4).map(|step| (step.kind, step.left)).collect();
     use StepKind as Step;
     assert_eq!(
         steps,
@@ -376,6 +376,21 @@ fn no_fault_and_no_control_plane_is_tolerated() {
         advised("healthco.example/pool", "default").unwrap(),
         "# In the pod's spec, beside any that it has\ntolerations:\n- key: \"healthco.example/pool\"\n  \
          operator: Equal\n  value: \"default\"\n  effect: NoSchedule\n"
+    );
+}
+
+#[test]
+fn a_looser_selector_keeps_to_the_architecture() {
+    let machine = |name, labels| node(name, "cpu=4", labels);
+    let given = zoned("")
+        .node(machine("a1", "pool=a kubernetes.io/arch=arm64"))
+        .node(machine("b1", "pool=b kubernetes.io/arch=arm64"))
+        .node(machine("c1", "pool=c kubernetes.io/arch=amd64"));
+    let answer =
+        fit(&given.app(filler("a1")).build(), web("Job", "", 1, pod()).selecting("pool=a"));
+    assert_eq!(
+        fragment(&answer, SuggestionCode::ChangeSelector),
+        "# In the pod's spec, in place of pool=a\nnodeSelector:\n  \"kubernetes.io/arch\": \"arm64\"\n"
     );
 }
 
