@@ -3,16 +3,21 @@
 use std::sync::Arc;
 
 use allot_model::admission::{AdmissionRequest, Declared, Subject};
+use allot_model::format::excerpt;
+use allot_model::report::ReasonCode;
+use allot_model::workload::Hold;
+use allot_model::{ResourceName, Resources};
 
 use super::object_use::{device_claim, volume_claim};
 use super::request::request;
 use super::rules::rules;
 use crate::objects::cluster::{Availability, ClusterObjects};
 use crate::objects::kind::ObjectKind;
-use crate::objects::pods::{Pod, PodResources};
+use crate::objects::pods::{ContainerRole, Pod, PodResources};
 
-/// Gives the pod's containers the defaults of its namespace's LimitRanges. Where admission depends
-/// on a kind that was not read, that becomes an unmodelled constraint.
+/// Gives the pod's containers the defaults of its namespace's LimitRanges, and refuses it if they
+/// then contradict its own resources. Where admission depends on a kind that was not read, that
+/// becomes an unmodelled constraint.
 pub fn set_defaults(pod: &mut Pod, objects: &ClusterObjects) {
     let rules = rules(&pod.namespace, objects);
     if !rules.bounds.is_empty() {
@@ -21,6 +26,13 @@ pub fn set_defaults(pod: &mut Pod, objects: &ClusterObjects) {
             rules.set_defaults(&mut container.requests, &mut container.limits);
         }
         Arc::make_mut(&mut pod.spec).set_resources(resources);
+    }
+    if let Some(conflict) = pod_level_conflict(&pod.spec.resources) {
+        let defaults =
+            if rules.bounds.is_empty() { "" } else { "with its LimitRange's defaults, " };
+        let message = format!("The API server refuses the pod: {defaults}{conflict}.");
+        let refusal = &mut Arc::make_mut(&mut pod.spec).refusal;
+        refusal.get_or_insert(Hold::new(ReasonCode::AdmissionRefused, message));
     }
 
     let mut unknown = Vec::new();
@@ -39,6 +51,39 @@ pub fn set_defaults(pod: &mut Pod, objects: &ClusterObjects) {
     if !unknown.is_empty() {
         Arc::make_mut(&mut pod.spec).constraints.unmodelled.extend(unknown);
     }
+}
+
+/// How `spec.resources` contradicts itself or the containers, if it does.
+fn pod_level_conflict(resources: &PodResources) -> Option<String> {
+    let PodResources { containers, pod_requests, pod_limits, .. } = resources;
+    let above = |amounts: &Resources, ceiling: &Resources, what: &str| {
+        let (resource, most) = ceiling.iter().find(|&(name, most)| amounts.get(name) > most)?;
+        let [amount, most] = [amounts.get(resource), most].map(|amount| resource.spell(amount));
+        Some(format!("{resource}={amount}, which is more than the {most} in spec.resources.{what}"))
+    };
+    if pod_requests.names().chain(pod_limits.names()).next().is_none() {
+        return None;
+    }
+    if let Some(excess) = above(pod_requests, pod_limits, "limits") {
+        return Some(format!("it requests {excess}"));
+    }
+    let summed = PodResources { containers: containers.clone(), ..PodResources::default() };
+    if let Some(excess) = above(&summed.requests(), pod_requests, "requests") {
+        return Some(format!("its containers request {excess}"));
+    }
+    // Huge pages cannot be overcommitted, so their limits are summed.
+    let limits = summed.limits();
+    let is_huge = |(name, _): &(&ResourceName, _)| name.as_str().starts_with("hugepages-");
+    let huge = limits.iter().filter(is_huge).map(|(name, limit)| (name.clone(), limit));
+    if let Some(excess) = above(&huge.collect(), pod_limits, "limits") {
+        return Some(format!("its containers have limits of {excess}"));
+    }
+    containers.iter().filter(|container| container.role == ContainerRole::App).find_map(
+        |container| {
+            let excess = above(&container.limits, pod_limits, "limits")?;
+            Some(format!("the container {} has a limit of {excess}", excerpt(&container.name)))
+        },
+    )
 }
 
 /// What admission checks of the pod, after [`set_defaults`], and of the claims that are made for it.
@@ -80,7 +125,8 @@ pub fn new_request(pod: &Pod, objects: &ClusterObjects) -> AdmissionRequest {
 /// is taken for unused.
 pub fn would_refuse(pod: &Pod, request: &AdmissionRequest, objects: &ClusterObjects) -> bool {
     let rules = rules(&pod.namespace, objects);
-    request.over_own_limit().is_some()
+    pod.spec.refusal.is_some()
+        || request.over_own_limit().is_some()
         || rules.broken_bound(request).is_some()
         || rules.demanded(request).is_some()
         || rules.terms().any(|(quota, term)| {

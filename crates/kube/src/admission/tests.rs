@@ -326,3 +326,35 @@ fn a_queue_s_bounds_give_the_defaults_once_the_objects_are_gone() {
     restore_limit_ranges(&[queue("shop", &read)], &mut restored);
     assert_eq!(new_pod(with(json!({})), &restored).spec.request.spell(), "cpu=2,pods=1");
 }
+
+#[test]
+fn pod_level_resources_must_hold_the_containers_with_their_defaults() {
+    let item = json!({"type": "Container", "default": {"cpu": 2}, "defaultRequest": {"cpu": 1}});
+    let objects = objects([limit_range(item)]);
+    for (own, conflict) in [
+        (json!({"limits": {"cpu": 2}}), None),
+        (json!({"requests": {"cpu": 1}}), None),
+        (
+            json!({"requests": {"cpu": "500m"}}),
+            Some(
+                "its containers request cpu=1, which is more than the 500m in spec.resources.requests",
+            ),
+        ),
+        (
+            json!({"limits": {"cpu": 1}}),
+            Some(
+                "the container app has a limit of cpu=2, which is more than the 1 in spec.resources.limits",
+            ),
+        ),
+        (
+            json!({"requests": {"cpu": 4}, "limits": {"cpu": 3}}),
+            Some("it requests cpu=4, which is more than the 3 in spec.resources.limits"),
+        ),
+    ] {
+        let pod = new_pod(json!({"containers": [{"name": "app"}], "resources": own}), &objects);
+        let expected = conflict.map(|conflict| {
+            format!("The API server refuses the pod: with its LimitRange's defaults, {conflict}.")
+        });
+        assert_eq!(pod.spec.refusal.clone().map(|hold| hold.message), expected);
+    }
+}

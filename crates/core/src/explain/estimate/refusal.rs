@@ -77,7 +77,9 @@ fn exceeded(
             });
             let titles: Vec<_> = objects.take(3).map(|object| excerpt(&object.title)).collect();
             let verb = if titles.len() == 1 { "needs" } else { "need" };
-            format!("{}, which {verb} {needs}", titles.join(" and "))
+            // The titles are those of the first task's objects, which may have been created.
+            let more = if created > 0 { "more like " } else { "" };
+            format!("{more}{}, which {verb} {needs}", titles.join(" and "))
         }
     };
     let owner = &cluster.tree.owner;
