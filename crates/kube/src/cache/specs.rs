@@ -6,6 +6,7 @@ use std::mem;
 use std::sync::Arc;
 
 use allot_model::disruption::DisruptionBudget;
+use allot_model::format::{count, excerpt};
 use allot_model::spec::{Config, QueueSpec};
 use allot_model::{LabelKey, NameError, QueuePath};
 
@@ -206,6 +207,18 @@ impl SpecCache {
             queue.notes.extend(BTreeSet::from_iter(apps.flatten()).into_iter().cloned());
         }
         Ok(found)
+    }
+
+    /// A note that leads to the queues whose own notes say what is not known of their pods.
+    pub fn note_on_pods(&self) -> Option<String> {
+        let mut namespaces = (self.app_notes.iter())
+            .filter_map(|(namespace, apps)| Some((namespace, apps.values().flatten().next()?)));
+        let (namespace, note) = namespaces.next()?;
+        let more = match namespaces.count() as u64 {
+            0 => String::new(),
+            more => format!(" and {}", count(more, "other")),
+        };
+        Some(format!("In namespace `{}`{more}: {note}", excerpt(namespace)))
     }
 
     pub fn budgets(&self, namespace: &str) -> impl Iterator<Item = DisruptionBudget> {

@@ -58,6 +58,7 @@ impl KubernetesFiles {
             _ => None,
         });
         let time = partial.spec.source.time.or(events.max().max(self.time));
+        partial.source.notes.extend(specs.note_on_pods());
         partial.spec.source = specs.cache.source_state(time);
 
         let nodes = objects.values().filter_map(|object| object.as_pod()?.node());

@@ -12,6 +12,8 @@ use crate::support::{attached, names, next, until};
 #[test]
 fn a_refused_pod_is_reported_for_as_long_as_its_event_lasts() {
     let mock = serving(&["n1"]);
+    // Where Jobs are read, an event about one that does not exist is stale.
+    refuse(&mock, &["/jobs"], 403);
     let mut source = attached(&mock);
     let event = json!({
         "metadata": {"namespace": "ml", "name": "train.1"},

@@ -163,7 +163,7 @@ fn rules_about_pods_select_namespaces_and_follow_their_labels() {
         "app=web,allot/namespace=ml by a",
         "app=web,allot/namespace in (x,y) by b",
         "app=web by c",
-        "allot/namespace=,allot/namespace=ml by d",
+        "allot/namespace= by d",
         "allot/namespace=x by e",
     ];
     assert_eq!(spelled(&harness.pod("p").requirements.affinity.affinity), expected);

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod admin_changes;
+mod agreement;
 mod harness;
 mod informer;
 mod leader_election;

@@ -62,6 +62,13 @@ fn a_claim_blocks_its_pod_until_it_is_bound_to_a_volume() {
     let patch = |patch| mock.change(|state| state.patch("persistentvolumeclaims", "data", patch));
     until_blocked(&mut harness, "Its claim `data` does not exist.");
     put("persistentvolumeclaims", json!({"metadata": {"namespace": "ml", "name": "data"}}));
+    until_blocked(&mut harness, "is not bound");
+    let mode = "WaitForFirstConsumer";
+    put(
+        "storageclasses",
+        json!({"metadata": {"name": "c"}, "provisioner": "disk.io", "volumeBindingMode": mode}),
+    );
+    patch(json!({"spec": {"storageClassName": "c"}}));
     until_blocked(&mut harness, "delayed binding");
     put("persistentvolumeclaims", bound_claim("data"));
     until_blocked(&mut harness, "the volume `pv`, which does not exist");

@@ -62,7 +62,7 @@ fn a_quota_counts_waiting_pods_against_a_new_one() {
     let answer = tried(&with(""), &job("ml", 3, ""));
     assert_eq!(gist(&answer), "waits, QueueMax, root.ml, limit 4, used 4, needed 1");
     assert_eq!((answer.starts.tasks, answer.estimate), (1, true));
-    assert_eq!(answer.suggestions[0].changes, ["max root.ml cpu=6"]);
+    assert_eq!(answer.suggestions[0].changes, ["quota root.ml compute requests.cpu=6"]);
     assert_eq!(gist(&tried(&with(""), &job("elsewhere", 7, ""))), "starts");
 }
 
@@ -93,21 +93,26 @@ fn a_refusal_to_create_a_pod_is_its_owners_answer() {
 }
 
 #[test]
-fn what_is_not_modelled_is_named_and_never_starts() {
-    let required = "{requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}";
-    for (spec, words) in [
-        (&*format!("affinity: {{podAffinity: {required}}}"), "its pod affinity"),
-        (&format!("affinity: {{podAntiAffinity: {required}}}"), "its pod anti-affinity"),
-        ("topologySpreadConstraints: [{whenUnsatisfiable: DoNotSchedule}]", "topology spread"),
-        ("initContainers: [{ports: [{hostPort: 80}]}]", "host ports"),
-        ("volumes: [{persistentVolumeClaim: {claimName: data}}]", "volume claims"),
-        ("resourceClaims: [{name: gpu}]", "resource claims"),
-        ("schedulingGates: [{name: hold}]", "scheduling gates"),
+fn a_pod_and_its_manifest_get_one_answer_and_a_kind_that_no_file_has_is_named() {
+    let term = "{topologyKey: pool, labelSelector: {matchLabels: {app: web}}}";
+    let required = format!("{{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}");
+    let spread = "[{topologyKey: zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]";
+    for (spec, expected, words) in [
+        (&*format!("affinity: {{podAffinity: {required}}}"), "TaskAffinity", "app=web"),
+        (&format!("affinity: {{podAntiAffinity: {required}}}"), "starts", "n1"),
+        (&format!("topologySpreadConstraints: {spread}"), "Spread", "zone"),
+        (
+            "volumes: [{persistentVolumeClaim: {claimName: data}}]",
+            "unknown",
+            "PersistentVolumeClaim",
+        ),
+        ("resourceClaims: [{name: gpu, resourceClaimName: gpu}]", "unknown", "ResourceClaim"),
+        ("schedulingGates: [{name: hold}]", "SchedulingGate", "hold"),
     ] {
         let pod =
             format!("{{kind: Pod, metadata: {{name: p}}, spec: {{containers: [{{}}], {spec}}}}}");
         for answer in [why(&with(&pod), "default/p"), tried(&with(""), &job("web", 1, spec))] {
-            assert_eq!(gist(&answer), "waits, NotModelled");
+            assert!(gist(&answer).contains(expected), "{spec}: {}", gist(&answer));
             assert!(answer.summary.contains(words), "{}", answer.summary);
         }
     }
@@ -116,13 +121,15 @@ fn what_is_not_modelled_is_named_and_never_starts() {
     let limited = with(
         "{kind: ResourceQuota, metadata: {name: q, namespace: web}, spec: {hard: {limits.cpu: 1}}}",
     );
-    assert!(tried(&limited, &job("web", 1, "")).summary.contains("ResourceQuota q"));
+    let answer = tried(&limited, &job("web", 2, ""));
+    assert_eq!((answer.starts.tasks, answer.reasons[0].code), (1, ReasonCode::QuotaTerm));
 }
 
 #[test]
-fn running_pods_that_would_repel_a_newcomer_leave_it_in_doubt() {
+fn running_pods_that_would_repel_a_newcomer_keep_it_off() {
     let beside = |label: &str, namespace| {
-        let term = format!("{{labelSelector: {{matchLabels: {{app: {label}}}}}}}");
+        let term =
+            format!("{{topologyKey: pool, labelSelector: {{matchLabels: {{app: {label}}}}}}}");
         let affinity = format!(
             "{{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}"
         );
@@ -131,7 +138,7 @@ fn running_pods_that_would_repel_a_newcomer_leave_it_in_doubt() {
         );
         gist(&tried(&with(&pod), &job(namespace, 1, "")))
     };
-    assert_eq!(beside("db", "web"), "waits, NotModelled");
+    assert!(beside("db", "web").starts_with("waits, TaskAntiAffinity"));
     assert_eq!([beside("cache", "web"), beside("db", "other")], ["starts", "starts"]);
 }
 
@@ -146,7 +153,7 @@ fn a_pod_that_tolerates_cordons_is_not_called_hopeless() {
     assert_eq!(on_it(""), "never, NodesNotReady, on default");
     assert_eq!(
         on_it("tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]"),
-        "waits, NotModelled"
+        "starts"
     );
     // An empty term matches no node, cordoned or not.
     let nowhere = "tolerations: [{operator: Exists}], affinity: {nodeAffinity: \

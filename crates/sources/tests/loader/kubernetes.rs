@@ -172,13 +172,16 @@ fn with_a_configuration_a_pod_goes_by_label_then_by_namespace() {
         pod("org", "d", json!({})),
         pod("web", "e-1", with(owned_by("Job", "e"), labelled("queue", "ml"))),
         pod("web", "e-2", owned_by("Job", "e")),
+        pod("web", "f-1", with(owned_by("Job", "f"), labelled("queue", "ml"))),
+        pod("web", "f-2", with(owned_by("Job", "f"), labelled("queue", "web"))),
     ];
     check(
         &["queues: [{name: org, queues: [{name: ml}, {name: web}]}]", &joined(&pods, "")],
         "app org/d in root.org.org: 0 run, 1 wait
          app web/b in root.org.web: 0 run, 1 wait
-         app web/e@root.org.ml in root.org.ml: 0 run, 1 wait
-         app web/e@root.org.web in root.org.web: 0 run, 1 wait
+         app web/e in root.org.ml: 0 run, 2 wait
+         app web/f@root.org.ml in root.org.ml: 0 run, 1 wait
+         app web/f@root.org.web in root.org.web: 0 run, 1 wait
          app x/a in root.org.ml: 0 run, 1 wait
          app x/c in root.x: 0 run, 1 wait",
     );

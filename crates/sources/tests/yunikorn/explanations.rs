@@ -7,7 +7,7 @@ use allot_model::report::{ReasonCode, Verdict};
 use allot_sources::loader;
 
 use crate::explain_support::*;
-use crate::support::{MockYuniKorn, capture, open};
+use crate::support::{MockYuniKorn, capture, open, open_texts};
 
 const REPLIES: [&str; 5] = [
     "queues.json",
@@ -82,13 +82,13 @@ fn without_kubernetes_the_limits_still_tell_and_the_rest_is_said_to_be_hidden() 
     check(
         &cluster,
         &[
-            ("llm", "waits, NotModelled", "node affinity/selector"),
+            ("llm", "unknown, NotModelled", "node affinity/selector"),
             ("cache", "waits, Reserving", "reserved highmem-a1"),
         ],
     );
     let mut picky = work("prod.web", "ann", 1, "cpu=1");
     picky.groups[0].constraints.selector = "pool=general".parse().unwrap();
-    assert_eq!(gist(&fit(&cluster, picky)), "waits, NotModelled");
+    assert_eq!(gist(&fit(&cluster, picky)), "unknown, NotModelled");
 }
 
 #[test]
@@ -153,4 +153,29 @@ fn a_manifest_goes_where_its_label_or_the_placement_rules_send_it() {
     );
     let dave = r#"{labels: {queue: root.adhoc}, annotations: {yunikorn.apache.org/user.info: '{"user": "dave"}'}}"#;
     assert!(placed(dave).starts_with("never, UserLimit, root.adhoc, dave"));
+}
+
+#[test]
+fn the_ports_of_other_schedulers_pods_and_the_cluster_s_claims_count_for_a_manifest() {
+    let pod = |name: &str, spec: &str| {
+        format!(
+            "{{kind: Pod, metadata: {{name: {name}, labels: {{queue: root.prod.web}}}}, spec: {{{spec}}}}}\n---\n"
+        )
+    };
+    let on_port = |port| format!("containers: [{{ports: [{{hostPort: {port}}}]}}]");
+    let agents = captured().describe().nodes.into_iter().map(|node| {
+        pod(&format!("agent-{}", node.name), &format!("nodeName: {}, {}", node.name, on_port(9100)))
+    });
+    let more =
+        agents.collect::<String>() + "{kind: PersistentVolumeClaim, metadata: {name: other}}";
+    let [dump, objects] = ["fullstatedump.json", "kubernetes.json"]
+        .map(|name| fs::read_to_string(capture(name)).unwrap());
+    let cluster = open_texts(&[&dump, &objects, &more]).unwrap().cluster;
+    let tried = |spec: &str| {
+        loader::manifest(pod("new", spec).as_bytes(), &cluster).unwrap().fit().unwrap()
+    };
+    assert_eq!(tried(&on_port(9200)).verdict, Verdict::Starts);
+    assert!(has(&tried(&on_port(9100)), ReasonCode::PortTaken));
+    let mounting = "containers: [{}], volumes: [{persistentVolumeClaim: {claimName: absent}}]";
+    assert!(has(&tried(mounting), ReasonCode::VolumeClaim));
 }

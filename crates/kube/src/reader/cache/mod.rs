@@ -116,6 +116,7 @@ impl ClusterCache {
     pub fn notes(&self) -> Vec<String> {
         let cache = &self.specs.cache;
         let mut notes = [cache.notes(ClientRole::Reader), left_out(self.skipped.values())].concat();
+        notes.extend(self.specs.note_on_pods());
         let on_unlisted_nodes = self.pods_by_node.iter().filter(|(node, _)| !cache.has_node(node));
         if let pods @ 1.. = on_unlisted_nodes.map(|(_, &pods)| pods as u64).sum() {
             let pods = count(pods, "running pod");
