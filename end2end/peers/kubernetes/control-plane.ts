@@ -223,7 +223,8 @@ export class ControlPlane {
       status.phase === "Pending" &&
       (spec.storageClassName === IMMEDIATE_CLASS ||
         metadata.annotations?.["volume.kubernetes.io/selected-node"]);
-    if (this.watched.claims.in(namespace).some(isProvisioning)) return `the volumes of ${name}`;
+    const claims = this.watched.claims.in(namespace);
+    if (claims.some(isProvisioning)) return `the volumes of ${name}`;
 
     const isDecided = (pod: Pod) => {
       if (isLeaving(pod)) return false;
@@ -232,10 +233,15 @@ export class ControlPlane {
       // Its claim was refused.
       if (refusals.some(({ involvedObject }) => involvedObject.name === pod.metadata.name))
         return true;
-      const message = refusalOf(pod)?.message;
-      return (
-        !!message && !pod.status.nominatedNodeName && !message.includes("waiting for ephemeral")
-      );
+      const { reason, message = "" } = refusalOf(pod) ?? {};
+      // The scheduler tries again after an error, a preemption, or a claim that it saw too late.
+      const missing = /persistentvolumeclaim "(.+?)" not found/.exec(message)?.[1];
+      const isStale =
+        message.includes("waiting for ephemeral") ||
+        claims.some(({ metadata }) => metadata.name === missing) ||
+        (message.includes("unbound immediate") &&
+          claims.every(({ status }) => status.phase === "Bound"));
+      return reason === "Unschedulable" && !pod.status.nominatedNodeName && !isStale;
     };
     const undecided = pods.find((pod) => !isDecided(pod));
     if (undecided)
