@@ -82,9 +82,19 @@ for (const seed of SEEDS) {
         expect
           .soft([started(file), file.verdict, file.reasons[0]?.code], story("from a file", file))
           .toEqual([started(answer), answer.verdict, answer.reasons[0]?.code]);
-        if (limited.verdict === "unknown") expect.soft(limited.summary).toMatch(FURTHER_KIND);
-        else expect.soft(started(limited), story("with few rights", limited)).toBe(real.started);
+        const doubt = limited.reasons.find(({ code }) => code === "notModelled");
+        const limitedStory = story("with few rights", limited);
+        if (doubt) expect.soft(doubt.message, limitedStory).toMatch(FURTHER_KIND);
+        else expect.soft(started(limited), limitedStory).toBe(real.started);
+        // Despite a doubt, it may be certain that not all would start.
+        if (doubt && !real.isShort) expect.soft(limited.verdict, limitedStory).toBe("unknown");
       }
+
+      const certain = withFewRights.filter(({ verdict }) => verdict !== "unknown").length;
+      console.log(
+        `with the first release's rights, ${certain} of ${workloads.length} verdicts are certain`,
+      );
+      expect(certain).toBeGreaterThan(workloads.length / 4);
 
       const all = [...outcomes.values()];
       const counts = {

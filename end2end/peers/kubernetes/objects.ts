@@ -221,6 +221,7 @@ export class Objects {
         value: 0,
       })),
       ...{ events: none, jobs: none, cronjobs: none, runtimeclasses: none, deviceclasses: none },
+      ...{ csidrivers: none, csistoragecapacities: none, replicationcontrollers: none },
       ...{ resourceclaims: none, resourceclaimtemplates: none, resourceslices: none },
     };
   }

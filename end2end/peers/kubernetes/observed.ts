@@ -15,7 +15,7 @@ const FIRST_RELEASE_RESOURCES = "nodes,pods,resourcequotas,events";
 export interface Explanation {
   verdict: string;
   summary: string;
-  reasons: { code: string }[];
+  reasons: { code: string; message: string }[];
   starts: { tasks: number; of: number };
   preemption: { starts: number; victims: { app: string }[] } | null;
 }
@@ -52,13 +52,13 @@ export function live(kubernetes: ApiServer, account: "allot" | "old" = "allot"):
   return { args: ["--kube", "--kubeconfig", kubernetes.kubeconfig, "--context", account] };
 }
 
-/** What the `kubectl get` line of docs/kubernetes.md prints. A failed test's folder keeps it. */
+/** What the `kubectl get` lines of docs/kubernetes.md print. A failed test's folder keeps it. */
 export async function saved(kubernetes: ApiServer): Promise<Source> {
   const page = await readFile(`${REPOSITORY}/docs/kubernetes.md`, "utf8");
-  const kinds = /kubectl get (nodes,\S+)\s+-A -o json/.exec(page.replaceAll("\\\n", ""))?.[1];
-  if (!kinds) throw new Error("docs/kubernetes.md has no `kubectl get` line");
+  const lines = page.replaceAll("\\\n", "").matchAll(/kubectl get (\S+)\s+-A -o json/g);
+  const kinds = new Set([...lines].flatMap(([, list = ""]) => list.split(",")));
   const file = test.info().outputPath("cluster.json");
-  await writeFile(file, await kubernetes.kubectl(["get", kinds, "-A", "-o", "json"]));
+  await writeFile(file, await kubernetes.kubectl(["get", [...kinds].join(), "-A", "-o", "json"]));
   return { args: ["--file", file] };
 }
 
