@@ -79,7 +79,9 @@ fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
     let tone = if app.state == AppState::Rejected { "bad" } else { "warn" };
     let message = || when(!app.message.is_empty(), || notice(tone, &app.message));
     let top = why.as_ref().map_or_else(message, ServerHtml::view);
-    let named = detail.named_task.as_ref().map_or_else(nothing, |task| {
+    // An explanation says itself which task was asked about.
+    let unexplained = if why.is_none() { detail.named_task.as_ref() } else { None };
+    let named = unexplained.map_or_else(nothing, |task| {
         callout(
             "info",
             all([text(format!("{task} is a {noun} of ")), app_link(&app.id), text(".")]),
@@ -108,8 +110,11 @@ fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
 }
 
 fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail, noun: &str) -> AnyView {
-    let tasks = |count: u64, amounts| {
-        let total = when(count > 0, || note(format::resources(amounts)));
+    let tasks = |count: u64, amounts: &Resources| {
+        // The count already says how many pod slots they take.
+        let mut amounts = amounts.clone();
+        amounts.remove(&ResourceName::pods());
+        let total = when(count > 0, || note(format::resources(&amounts)));
         all([text(format::count(count, noun)), total])
     };
     let mut list = vec![
@@ -147,7 +152,7 @@ fn groups(detail: &AppDetail) -> AnyView {
     let is_listed = detail.tasks.total == detail.app.running;
     let counts: &[TaskCountColumn] = if is_listed { &COUNT_COLUMNS } else { &COUNT_COLUMNS[1..2] };
     head.extend(counts.iter().map(|&(title, _)| column("num", title)));
-    let rows = detail.groups.iter().map(|group| group_row(group, &detail.app.queue, counts));
+    let rows = detail.groups.iter().map(|group| group_row(group, &detail.app, counts));
     let cut = when(detail.group_count > detail.groups.len() as u64, || {
         muted(format!("The first {} of {} groups", detail.groups.len(), detail.group_count))
     });
@@ -156,7 +161,7 @@ fn groups(detail: &AppDetail) -> AnyView {
     })
 }
 
-fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[TaskCountColumn]) -> AnyView {
+fn group_row(group: &GroupRow, app: &AppRow, counts: &[TaskCountColumn]) -> AnyView {
     let name = all([
         text(&group.name),
         when(group.driver, || badge("plain", "driver")),
@@ -177,9 +182,12 @@ fn group_row(group: &GroupRow, queue: &QueuePath, counts: &[TaskCountColumn]) ->
     let term =
         |(index, found)| block("chips", [when(index > 0, || muted("or")), node_match(found)]);
     let matches = group.matches.iter().enumerate().map(term);
-    let named = group.partitions.iter().take(MAX_PARTITIONS);
-    let named = named.map(|name| link(links::queue(queue, Some(name), None), name.as_str()));
-    let others = match group.partitions.len() {
+    // Nearly every partition is open to a pod, and its selectors and taints do the choosing.
+    let partitions =
+        if app.kind.is_some() { &group.eligible_partitions } else { &group.partitions };
+    let named = partitions.iter().take(MAX_PARTITIONS);
+    let named = named.map(|name| link(links::queue(&app.queue, Some(name), None), name.as_str()));
+    let others = match partitions.len() {
         0 => Some(muted("none")),
         1..=MAX_PARTITIONS => None,
         count => Some(muted(format!("{} more", count - MAX_PARTITIONS))),

@@ -54,8 +54,10 @@ fn group_row(cluster: &Cluster, app: &App, members: &[GroupId]) -> Option<GroupR
 
     let partitions = cluster.partitions_for(app.meta.queue, shape);
     let eligible = distinct.iter().map(|constraints| cluster.nodes.eligible(constraints)).union();
-    let nodes_of =
-        partitions.iter().filter_map(|partition| cluster.nodes.by_partition.get(partition));
+    let eligible_in = |id| {
+        cluster.nodes.by_partition.get(id).map_or(0, |nodes| nodes.intersection_len(&eligible))
+    };
+    let with_nodes = partitions.iter().filter(|id| eligible_in(id) > 0);
     Some(GroupRow {
         name: app.group(first).name(first),
         driver: shape.driver,
@@ -68,7 +70,8 @@ fn group_row(cluster: &Cluster, app: &App, members: &[GroupId]) -> Option<GroupR
         tolerations: shape.constraints.tolerations.iter().map(ToString::to_string).collect(),
         requirement_count: required.len() as u64,
         requirements: required.into_iter().take(MAX_REQUIREMENTS).map(describe).collect(),
-        eligible_nodes: nodes_of.map(|nodes| nodes.intersection_len(&eligible)).sum(),
+        eligible_nodes: partitions.iter().map(eligible_in).sum(),
+        eligible_partitions: with_nodes.map(|&id| cluster.partition_name(id)).collect(),
         partitions: partitions.iter().map(|&id| cluster.partition_name(id)).collect(),
     })
 }

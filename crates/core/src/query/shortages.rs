@@ -18,6 +18,8 @@ use crate::state::ratio::millionths;
 const MAX_SEARCHED_CLASSES: usize = 500;
 const MAX_SEARCHED_NODES: u64 = 200_000;
 
+const MAX_EXAMPLES: usize = 4;
+
 /// Partitions in id order.
 type PartitionSet = Vec<PartitionId>;
 
@@ -86,14 +88,18 @@ fn unsuited(cluster: &Cluster, by_set: &BTreeMap<PartitionSet, Demand>) -> Vec<R
             lacks.insert(partition, (resource, demand.clone()));
         }
     }
-    for (_, class) in cluster.demand.iter().filter(|(_, class)| class.suited.partitions.is_empty())
+    let mut rest_classes = BTreeSet::new();
+    for (id, class) in cluster.demand.iter().filter(|(_, class)| class.suited.partitions.is_empty())
     {
         match chosen_lack(cluster, &class.need) {
             Some((partition, resource)) => {
                 let (_, demand) = lacks.entry(partition).or_insert((resource, Demand::default()));
                 demand.apply(Sign::Add, class);
             }
-            None => rest.apply(Sign::Add, class),
+            None => {
+                rest.apply(Sign::Add, class);
+                rest_classes.insert(id);
+            }
         }
     }
     let lack = |(partition, (resource, demand)): (PartitionId, (ResourceId, Demand))| {
@@ -115,13 +121,23 @@ fn unsuited(cluster: &Cluster, by_set: &BTreeMap<PartitionSet, Demand>) -> Vec<R
             ),
             detail: format!(
                 "Selectors, volumes, taints or size keep {them} off every ready node, even an \
-                 empty one."
+                 empty one: {}.",
+                examples(cluster, &rest_classes)
             ),
             subject: AlertSubject::Apps(AppState::Waiting),
         };
         alerts.push((rest.tasks, alert));
     }
     alerts
+}
+
+/// The ids of the first few applications that have tasks in `classes`.
+fn examples(cluster: &Cluster, classes: &BTreeSet<DemandId>) -> String {
+    let is_among = |group: &TaskGroup| group.demand_class.is_some_and(|id| classes.contains(&id));
+    let waiting = cluster.apps.pending.iter().filter_map(|id| cluster.apps.get(AppId(id)));
+    let mut apps = waiting.filter(|app| app.groups.iter().any(is_among));
+    let ids: Vec<_> = apps.by_ref().take(MAX_EXAMPLES).map(|app| excerpt(&app.meta.id)).collect();
+    ids.join(", ") + if apps.next().is_some() { " and others" } else { "" }
 }
 
 fn absent_resource(cluster: &Cluster, id: PartitionId, demand: &Amounts) -> Option<ResourceId> {
@@ -180,6 +196,8 @@ fn shortage(
     let kind = cluster.catalog.name(resource);
     let all = named_amount(kind, capacity.get(resource));
     let (state, ending) = match free.get(resource) {
+        // A partition that has run out of one kind of device may have others to spare.
+        0 if !is_plain(kind) => (short_of(set, kind), format!("all {all} are taken")),
         0 => (format!("{} full", verb(set)), format!("all {all} are taken")),
         free => (short_of(set, kind), format!("{} of {all} are free", format::amount(kind, free))),
     };
@@ -264,6 +282,10 @@ fn no_fit_alert(
         (fragmented, format!("{waiting} {asked}. {room}."))
     };
     Some(partition_alert(cluster, set, resource, &state, detail))
+}
+
+fn is_plain(resource: &ResourceName) -> bool {
+    [ResourceName::cpu(), ResourceName::memory(), ResourceName::gpu()].contains(resource)
 }
 
 fn verb(set: &[PartitionId]) -> &'static str {

@@ -60,7 +60,7 @@ fn a_lack_is_a_concern_only_of_the_partition_that_the_work_would_choose() {
         concerns(with(1)),
         [
             "1 waiting task suits no node: Selectors, volumes, taints or size keep it off every ready \
-          node, even an empty one."
+          node, even an empty one: x."
         ]
     );
     assert_eq!(

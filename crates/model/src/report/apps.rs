@@ -163,6 +163,9 @@ reports! {
         pub ended: u64,
         /// The partitions that it may use, in order of preference.
         pub partitions: Vec<PartitionName>,
+        /// Those of them that have one of its `eligibleNodes`.
+        #[serde(default)]
+        pub eligible_partitions: Vec<PartitionName>,
         /// Its node requirements, as alternatives. A node must match one.
         pub matches: Vec<NodeMatch>,
         /// Its preferred nodes.
