@@ -88,7 +88,8 @@ pub(super) fn violations(
 /// The requests to check against limits: one task's or, for a gang, the sum of the members that may
 /// use `partition`, and then each driver's.
 fn asked_shapes(app: &App, group: GroupId, partition: PartitionId) -> Vec<TaskShape> {
-    let created = |shape: &TaskShape| TaskShape { uncreated: false, ..shape.clone() };
+    let created =
+        |shape: &TaskShape| TaskShape { uncreated: false, admission: None, ..shape.clone() };
     let shape = created(&app.group(group).shape);
     if !app.meta.gang {
         return vec![shape];

@@ -23,7 +23,7 @@ impl Rivals {
                 now.next_task != was.next_task
                     || now.reservation.is_some()
                     || now.blocked.is_some_and(|(_, cause)| cause.is_limit())
-                    || was.waiting().any(|(_, group)| group.shape.uncreated)
+                    || was.waiting().any(|(_, group)| group.shape.awaits_creation())
             })
         };
         let mut rivals: RoaringBitmap = before.apps.pending.iter().filter(is_rival).collect();

@@ -1,6 +1,7 @@
 //! Quotas that are checked when a task is created. On a trial copy, each round first creates as
 //! many of the `uncreated` tasks as those admit. The created ones count against the quotas whether
-//! or not they find a node, and the others cannot start.
+//! or not they find a node, and the others cannot start. A task that exists, but whose claims do
+//! not, goes the same way with only those claims charged.
 
 use std::borrow::Cow;
 
@@ -19,6 +20,13 @@ struct Check<'a> {
     cause: BlockReason,
     hard: Amount,
     charge: Charge,
+}
+
+impl TaskShape {
+    /// Whether its waiting tasks, or objects that they need, have yet to be created.
+    pub(crate) fn awaits_creation(&self) -> bool {
+        self.uncreated || self.admission.as_ref().is_some_and(|request| !request.objects.is_empty())
+    }
 }
 
 impl Cluster {
@@ -61,7 +69,8 @@ impl Cluster {
         let is_charged = |title: &String| creations.shared_objects.contains(&(id, title.clone()));
         request.objects.retain(|object| !object.is_shared || !is_charged(&object.title));
 
-        let (more, refusals) = self.create(queue, &shape.demand, &request, wanted - before);
+        let (more, refusals) =
+            self.create(queue, (&request, shape.uncreated), &shape.demand, wanted - before);
         let creations = self.creations_mut();
         creations.groups.insert((id, group), GroupCreation { created: before + more, refusals });
         if more > 0 {
@@ -73,20 +82,20 @@ impl Cluster {
 
     /// Charges as many of `count` new tasks as the quotas of `queue` admit, and tells how many.
     pub(crate) fn create_tasks(&mut self, queue: QueueId, shape: &TaskShape, count: u32) -> u32 {
-        self.create(queue, &shape.demand, &request_of(shape), count).0
+        self.create(queue, (&request_of(shape), true), &shape.demand, count).0
     }
 
     fn create(
         &mut self,
         queue: QueueId,
+        (request, is_new): (&AdmissionRequest, bool),
         demand: &Amounts,
-        request: &AdmissionRequest,
         count: u32,
     ) -> (u32, Vec<Refusal>) {
-        if let Some(refusal) = self.inadmissible(queue, request) {
+        if let Some(refusal) = self.inadmissible(queue, request, is_new) {
             return (0, vec![refusal]);
         }
-        let checks = self.checks(queue, demand, request);
+        let checks = self.checks(queue, demand, request, is_new);
         let checks: Vec<_> =
             checks.into_iter().map(|check| (self.counted(&check), check)).collect();
         let within = |used: Amount, check: &Check<'_>| {
@@ -114,7 +123,7 @@ impl Cluster {
 
     /// Takes `count` deleted tasks off the quotas of `queue`. They must have been stopped already.
     pub(crate) fn release_quota(&mut self, queue: QueueId, shape: &TaskShape, count: u32) {
-        let checks = self.checks(queue, &shape.demand, &request_of(shape));
+        let checks = self.checks(queue, &shape.demand, &request_of(shape), true);
         // A sum that is counted from the tasks has lost them already.
         let kept = checks.into_iter().filter_map(|check| {
             let used = self.changed_sum(&check.counter).or_else(|| self.reported_sum(&check))?;
@@ -129,7 +138,7 @@ impl Cluster {
     /// them in an empty queue.
     pub(crate) fn refusals(&self, app: &App, group: GroupId) -> Cow<'_, [Refusal]> {
         let (queue, tasks) = (app.meta.queue, app.group(group));
-        if !tasks.shape.uncreated || !self.checks_creation(queue) {
+        if !tasks.shape.awaits_creation() || !self.checks_creation(queue) {
             return Cow::Borrowed(&[]);
         }
         if let Some(known) = self.creation(app, group) {
@@ -137,12 +146,13 @@ impl Cluster {
         }
         let request = request_of(&tasks.shape);
         let count = if app.meta.gang { tasks.pending } else { 1 };
-        let checks = self.checks(queue, &tasks.shape.demand, &request).into_iter();
+        let is_new = tasks.shape.uncreated;
+        let checks = self.checks(queue, &tasks.shape.demand, &request, is_new).into_iter();
         let too_large = checks.filter_map(|Check { cause, hard, charge, .. }| {
             let needed = charge.of(count);
             (needed > hard).then_some(Refusal { cause, hard, used: 0, needed })
         });
-        self.inadmissible(queue, &request).into_iter().chain(too_large).collect()
+        self.inadmissible(queue, &request, is_new).into_iter().chain(too_large).collect()
     }
 
     /// What keeps the next task of `group`, or any task of its gang, from being created.
@@ -161,7 +171,7 @@ impl Cluster {
     /// Like [`Cluster::creation_refusal`], for the group that has `shape`. A shape that is no
     /// group's stands for several tasks, and is refused if any task of `app` is.
     pub(super) fn shape_refusal(&self, app: &App, shape: &TaskShape) -> Option<Refusal> {
-        if !shape.uncreated || !self.checks_creation(app.meta.queue) {
+        if !shape.awaits_creation() || !self.checks_creation(app.meta.queue) {
             return None;
         }
         // Groups that are alike may share one shape.
@@ -209,7 +219,12 @@ impl Cluster {
     }
 
     /// The refusal of a task for how it is written, whatever the queue holds.
-    fn inadmissible(&self, queue: QueueId, request: &AdmissionRequest) -> Option<Refusal> {
+    fn inadmissible(
+        &self,
+        queue: QueueId,
+        request: &AdmissionRequest,
+        is_new: bool,
+    ) -> Option<Refusal> {
         let rules = self.admission(queue);
         // In the API server's order: validation, bounds, quotas.
         let code = if let Some((_, resource)) = request.over_own_limit() {
@@ -219,19 +234,22 @@ impl Cluster {
             }
         } else if rules.broken_bound(request).is_some() {
             ReasonCode::LimitRange
+        } else if is_new && rules.demanded(request).is_some() {
+            ReasonCode::QuotaTerm
         } else {
-            rules.demanded(request).map(|_| ReasonCode::QuotaTerm)?
+            return None;
         };
         let cause = BlockReason::Inadmissible { queue, code };
         Some(Refusal { cause, hard: 0, used: 0, needed: 0 })
     }
 
-    /// Every sum that a task of `leaf` adds to.
+    /// Every sum that a task of `leaf` adds to. Unless it `is_new`, only its objects add to any.
     fn checks(
         &self,
         leaf: QueueId,
         demand: &Amounts,
         request: &AdmissionRequest,
+        is_new: bool,
     ) -> Vec<Check<'_>> {
         let terms = self.terms(leaf).map(|term| Check {
             counter: term.counter(),
@@ -261,7 +279,9 @@ impl Cluster {
                 }
             }
         }
-        checks.retain(|check| check.charge != Charge::default());
+        let is_charged =
+            |check: &Check<'_>| is_new || check.term.is_some_and(QueueTerm::counts_objects);
+        checks.retain(|check| check.charge != Charge::default() && is_charged(check));
         checks
     }
 
@@ -297,11 +317,11 @@ impl Cluster {
     }
 }
 
-/// Whether the waiting tasks of `shape` have yet to be created, and get as far as the quotas.
+/// Whether `shape` awaits creation, and gets as far as the quotas.
 fn is_submitted(shape: &TaskShape) -> bool {
     use ReasonCode::{AdmissionRefused, RuntimeClass, Suspended};
     let stops_earlier = |code| matches!(code, Suspended | AdmissionRefused | RuntimeClass);
-    shape.uncreated && !shape.hold.as_ref().is_some_and(|hold| stops_earlier(hold.code))
+    shape.awaits_creation() && !shape.hold.as_ref().is_some_and(|hold| stops_earlier(hold.code))
 }
 
 fn request_of(shape: &TaskShape) -> Cow<'_, AdmissionRequest> {

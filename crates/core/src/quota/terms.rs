@@ -32,6 +32,10 @@ impl QueueTerm<'_> {
         }
     }
 
+    pub fn counts_objects(self) -> bool {
+        matches!(self.term.measure, Measure::Objects(_))
+    }
+
     pub(super) fn counter(self) -> QuotaCounter {
         QuotaCounter::Term {
             queue: (!self.quota.is_shared).then_some(self.queue),
@@ -70,7 +74,7 @@ impl Cluster {
     /// What counts against a term: the owner's count, else the tasks'. `None` for objects that the
     /// owner has not counted.
     pub(super) fn term_used(&self, term: QueueTerm<'_>) -> Option<Amount> {
-        if term.term.used.is_some() || matches!(term.term.measure, Measure::Objects(_)) {
+        if term.term.used.is_some() || term.counts_objects() {
             return term.term.used;
         }
         Some(self.term_holders(term).map(|(_, held)| held).fold(0, Amount::saturating_add))
@@ -82,6 +86,7 @@ impl Cluster {
         term: QueueTerm<'a>,
     ) -> impl Iterator<Item = (&'a App, Amount)> {
         let queues = match term.quota.is_shared {
+            _ if term.counts_objects() => Vec::new(),
             true => self.queues_sharing(&term.quota.name).collect(),
             false => vec![term.queue],
         };

@@ -240,6 +240,23 @@ fn objects_are_charged_for_each_task_or_once_for_all() {
 }
 
 #[test]
+fn a_task_that_exists_waits_for_its_claim_to_be_created() {
+    let claim = ObjectUse {
+        title: "its claim".into(),
+        amounts: [("requests.storage".to_owned(), 2 << 30)].into(),
+        ..Default::default()
+    };
+    let request = AdmissionRequest { objects: vec![claim], ..Default::default() };
+    let cluster = shop([quota("q", "pods=3/3 requests.storage=1Gi/4Gi")])
+        .app(admitted_as(app("web", "shop").tasks(3, "cpu=1"), request))
+        .build();
+    let answer = explain::why(&cluster, "web").unwrap();
+    assert_eq!(answer.starts.tasks, 1);
+    let raised = after(&cluster, &["quota shop q requests.storage=7Gi"]);
+    assert_eq!(explain::why(&raised, "web").unwrap().starts.tasks, 3);
+}
+
+#[test]
 fn a_gang_starts_only_if_all_of_it_is_created() {
     let cluster = shop([quota("q", "limits.cpu=2/5")]).build();
     let started = |count| fit(&cluster, new(count, "cpu=1").gang()).starts.tasks;

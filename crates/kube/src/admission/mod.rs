@@ -12,8 +12,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-pub use self::new_pod::{new_request, set_defaults, would_refuse};
+pub use self::new_pod::{existing_request, new_request, set_defaults, would_refuse};
 pub use self::object_use::{object, volume_claim};
 pub use self::policy::{Policy, convert};
-pub use self::request::request;
 pub use self::rules::{apply, apply_to_root, has_rules, propose, restore_limit_ranges};

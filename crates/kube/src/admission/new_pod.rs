@@ -1,8 +1,8 @@
-//! Admission of a pod that does not exist yet.
+//! Admission of a pod that does not exist yet, and of the claims that are made for a pod.
 
 use std::sync::Arc;
 
-use allot_model::admission::{AdmissionRequest, Declared, Subject};
+use allot_model::admission::{AdmissionRequest, Declared, ObjectUse, Subject};
 use allot_model::format::excerpt;
 use allot_model::report::ReasonCode;
 use allot_model::workload::Hold;
@@ -10,7 +10,7 @@ use allot_model::{ResourceName, Resources};
 
 use super::object_use::{device_claim, volume_claim};
 use super::request::request;
-use super::rules::rules;
+use super::rules::{has_rules, rules};
 use crate::objects::cluster::{Availability, ClusterObjects};
 use crate::objects::kind::ObjectKind;
 use crate::objects::pods::{ContainerRole, Pod, PodResources};
@@ -100,15 +100,6 @@ pub fn new_request(pod: &Pod, objects: &ClusterObjects) -> AdmissionRequest {
     let (requests, limits) = (own.requests(), own.limits());
     let whole = Declared { subject: Subject::Task, name: String::new(), requests, limits };
 
-    let new =
-        pod.claims.iter().filter(|claim| objects.claim(&pod.namespace, &claim.name).is_none());
-    let volumes =
-        new.filter_map(|claim| Some(volume_claim(&claim.name, claim.template.as_ref()?, objects)));
-    let devices =
-        pod.device_claims.iter().filter(|claim| claim.name.is_none()).filter_map(|claim| {
-            let devices = objects.requested_devices(&pod.namespace, claim);
-            Some(device_claim(claim.template.as_ref()?, &devices))
-        });
     let mut request = request(&pod.spec);
     if objects.availability(ObjectKind::LimitRange) == Availability::Forbidden {
         // An unread default may supply what a quota demands.
@@ -116,9 +107,38 @@ pub fn new_request(pod: &Pod, objects: &ClusterObjects) -> AdmissionRequest {
     }
     AdmissionRequest {
         declared: containers.chain([whole]).collect(),
-        objects: volumes.chain(devices).collect(),
+        objects: volume_claims(pod, objects).chain(device_claims(pod, objects)).collect(),
         ..request
     }
+}
+
+/// What quotas count of a pod that exists. While it waits, they may still refuse the claims that
+/// controllers make for it.
+pub fn existing_request(pod: &Pod, objects: &ClusterObjects) -> AdmissionRequest {
+    let mut request = request(&pod.spec);
+    let has_claims = !pod.claims.is_empty() || !pod.device_claims.is_empty();
+    if pod.is_waiting() && has_claims && has_rules(&pod.namespace, objects) {
+        if !objects.is_missing(ObjectKind::PersistentVolumeClaim) {
+            request.objects.extend(volume_claims(pod, objects));
+        }
+        request.objects.extend(device_claims(pod, objects));
+    }
+    request
+}
+
+/// The volume claims that are still to be made from templates.
+fn volume_claims(pod: &Pod, objects: &ClusterObjects) -> impl Iterator<Item = ObjectUse> {
+    let new =
+        pod.claims.iter().filter(|claim| objects.claim(&pod.namespace, &claim.name).is_none());
+    new.filter_map(|claim| Some(volume_claim(&claim.name, claim.template.as_ref()?, objects)))
+}
+
+/// The device claims that are still to be made from templates.
+fn device_claims(pod: &Pod, objects: &ClusterObjects) -> impl Iterator<Item = ObjectUse> {
+    pod.device_claims.iter().filter(|claim| claim.name.is_none()).filter_map(|claim| {
+        let devices = objects.requested_devices(&pod.namespace, claim);
+        Some(device_claim(claim.template.as_ref()?, &devices))
+    })
 }
 
 /// Whether the API server would refuse the pod now. A term that its quota's status has not counted

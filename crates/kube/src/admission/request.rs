@@ -5,8 +5,8 @@ use allot_model::admission::{AdmissionRequest, Measure, TaskClass, Unstated};
 
 use crate::objects::pods::{ContainerResources, PodResources, PodSpec};
 
-/// What quotas count of a pod that exists.
-pub fn request(spec: &PodSpec) -> AdmissionRequest {
+/// What quotas count of the pod itself.
+pub(super) fn request(spec: &PodSpec) -> AdmissionRequest {
     let class = TaskClass {
         has_deadline: spec.has_deadline,
         best_effort: spec.resources.is_best_effort(),

@@ -358,3 +358,15 @@ fn pod_level_resources_must_hold_the_containers_with_their_defaults() {
         assert_eq!(pod.spec.refusal.clone().map(|hold| hold.message), expected);
     }
 }
+
+#[test]
+fn a_waiting_pod_s_ephemeral_claim_is_charged_only_if_it_is_known_to_be_missing() {
+    let claim = json!({"resources": {"requests": {"storage": "2Gi"}}});
+    for (existing, expected) in [(None, 0), (Some("web-data"), 0), (Some("other"), 1)] {
+        let existing = existing.map(|name| in_shop(PersistentVolumeClaim, name, claim.clone()));
+        let objects =
+            objects([quota(json!({"requests.storage": "1Gi"}))].into_iter().chain(existing));
+        let pod = new_pod(with_volume(claim.clone()), &objects);
+        assert_eq!(existing_request(&pod, &objects).objects.len(), expected);
+    }
+}

@@ -46,7 +46,7 @@ pub fn group_spec(pod: &Pod, resolved: &Resolved, objects: &ClusterObjects) -> G
         on_drain: on_drain(pod, objects),
         hold: (resolved.hold.clone())
             .or(mislabelled.map(|message| Hold::new(ReasonCode::Held, message))),
-        admission: Some(Arc::new(admission::request(&pod.spec))),
+        admission: Some(Arc::new(admission::existing_request(pod, objects))),
         partitions,
         driver: is_driver,
         ..GroupSpec::default()

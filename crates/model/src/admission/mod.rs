@@ -29,7 +29,7 @@ pub struct AdmissionRequest {
     pub unstated: Vec<Unstated>,
     /// The sizes that bounds are checked against. Empty for a task that already exists.
     pub declared: Vec<Declared>,
-    /// The objects that must be created with it. Empty for a task that already exists.
+    /// The objects that must still be created before it can start.
     pub objects: Vec<ObjectUse>,
     /// Whether only its requests were given, and the rest is [`AdmissionRules::assume`]d.
     pub is_assumed: bool,

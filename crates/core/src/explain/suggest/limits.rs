@@ -51,7 +51,7 @@ impl Suggester<'_> {
     /// The changes after which every task of the work is created. `None` if no raise does that.
     fn quota_raises(&self) -> Option<Vec<Raise>> {
         let (before, id) = (self.diagnosis.before, self.diagnosis.id);
-        if !self.app.waiting().any(|(_, group)| group.shape.uncreated) {
+        if !self.app.waiting().any(|(_, group)| group.shape.awaits_creation()) {
             return Some(Vec::new());
         }
         let (mut lifted, mut causes) = (before.clone(), BTreeSet::new());
