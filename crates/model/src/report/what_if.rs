@@ -192,7 +192,7 @@ impl WhatIf {
         let unblocked: HashSet<_> = self.unblocked.iter().map(|row| &row.app).collect();
         let is_told = |row: &VerdictChange| {
             unblocked.contains(&row.id)
-                || (row.before == Verdict::None && displaced.contains(&row.id))
+                || ([row.before, row.after].contains(&Verdict::None) && displaced.contains(&row.id))
         };
         self.apps.iter().filter(|row| !is_told(row)).collect()
     }

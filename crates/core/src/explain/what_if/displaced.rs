@@ -89,6 +89,10 @@ fn with_only_replacements(before: &Forecast, after: &Forecast, drain: &DrainOutc
             }
         }
     }
+    // So that a reason calls those nodes cordoned. They are the cluster's own, so cannot be refused.
+    if !drain.opened.is_empty() {
+        let _ = end.put_nodes(drain.opened.clone());
+    }
     if has_changed {
         end.run_round(None);
     }

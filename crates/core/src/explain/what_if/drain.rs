@@ -8,8 +8,8 @@
 use allot_model::report::BlockingBudget;
 use allot_model::semantics::QuotaCharge;
 
-use super::Forecast;
 use super::budgets::Budgets;
+use super::{Forecast, waiting_constraints};
 use crate::prelude::*;
 use crate::scheduler::Eviction;
 
@@ -21,6 +21,8 @@ pub(super) struct DrainOutcome {
     pub is_budget_uncertain: bool,
     /// How many tasks start on the drained nodes, since they tolerate a cordon.
     pub returned: u64,
+    /// The cordoned nodes that the trial opened to such tasks, as they really are.
+    pub opened: Vec<NodeSpec>,
 }
 
 /// What the drain has done to one application.
@@ -41,11 +43,12 @@ struct Drain {
 
 /// Drains `nodes`, which `cordoned` has cordoned already.
 pub(super) fn run(cordoned: &Cluster, nodes: &[Arc<str>]) -> (Forecast, DrainOutcome) {
-    let evicted = cordoned.drained_tasks(nodes).into_iter();
+    let evicted = cordoned.evictable_tasks(nodes).into_iter();
     let shapes = evicted.filter_map(|id| Some(cordoned.apps.task(id)?.2));
-    let start = cordoned
-        .trial_for(shapes.filter(|shape| shape.is_recreated()).map(|shape| &shape.constraints));
-    let (mut budgets, unguarded) = Budgets::over(&start, start.drained_tasks(nodes));
+    let replaced = shapes.filter(|shape| shape.is_recreated()).map(|shape| &shape.constraints);
+    let mut start = cordoned.trial_for(replaced.chain(waiting_constraints(cordoned)));
+    let tasks = start.begin_drain(nodes);
+    let (mut budgets, unguarded) = Budgets::over(&start, tasks);
     let mut drain =
         Drain { cluster: start.clone(), displaced: BTreeMap::new(), preempted: Vec::new() };
     drain.evict([unguarded, budgets.allow(&start)].concat());
@@ -68,27 +71,16 @@ pub(super) fn run(cordoned: &Cluster, nodes: &[Arc<str>]) -> (Forecast, DrainOut
         drain.evict(held);
         drain.settle();
     }
-    let Drain { cluster: mut next, displaced, preempted: evictions } = drain;
+    let Drain { cluster: next, displaced, preempted: evictions } = drain;
     let is_budget_uncertain = budgets.is_uncertain();
-    let returned = close_again(&mut next, cordoned, nodes);
+    let closed = cordoned.nodes.by_state.get(&NodeState::Cordoned).cloned().unwrap_or_default();
+    let opened = cordoned.nodes.each(&closed).filter(|(_, node)| next.is_ready(&node.info.name));
+    let opened = opened.map(|(_, node)| cordoned.describe_node(node)).collect();
+    let returned = next.evictable_tasks(nodes).len() as u64;
     (
         Forecast { start, next, evictions },
-        DrainOutcome { displaced, blocked_by, is_budget_uncertain, returned },
+        DrainOutcome { displaced, blocked_by, is_budget_uncertain, returned, opened },
     )
-}
-
-/// Cordons the nodes that the trial opened to tasks which tolerate a cordon, so that reasons call them
-/// cordoned. Returns how many tasks have started on the drained `nodes`.
-fn close_again(trial: &mut Cluster, cordoned: &Cluster, nodes: &[Arc<str>]) -> u64 {
-    let closed = cordoned.nodes.by_state.get(&NodeState::Cordoned).cloned().unwrap_or_default();
-    let opened = cordoned.nodes.each(&closed).filter(|(_, node)| trial.is_ready(&node.info.name));
-    let opened: Vec<_> = opened.map(|(_, node)| cordoned.describe_node(node)).collect();
-    if opened.is_empty() {
-        return 0;
-    }
-    // The nodes are the cluster's own, so they cannot be refused.
-    let _ = trial.put_nodes(opened);
-    trial.drained_tasks(nodes).len() as u64
 }
 
 impl Drain {

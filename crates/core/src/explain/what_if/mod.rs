@@ -121,7 +121,7 @@ impl Forecast {
     /// `next` is after one round. If it `awaits_preemption`, as the end of a drain does, it is after
     /// the preemptions too.
     fn of(cluster: &Cluster, awaits_preemption: bool) -> Self {
-        let start = cluster.for_trial();
+        let start = cluster.trial_for(waiting_constraints(cluster));
         let mut next = start.clone();
         let mut evictions = next.run_round(None).evictions;
         let mut later = next.clone();
@@ -132,6 +132,11 @@ impl Forecast {
     fn pending(&self, id: AppId) -> u64 {
         self.next.apps.get(id).map_or(0, |app| app.pending)
     }
+}
+
+fn waiting_constraints(cluster: &Cluster) -> impl Iterator<Item = &Constraints> {
+    let apps = cluster.apps.pending.iter().filter_map(|id| cluster.apps.get(AppId(id)));
+    apps.flat_map(App::waiting_constraints)
 }
 
 /// The preemptions that only the change brings about.

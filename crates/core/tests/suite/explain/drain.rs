@@ -205,6 +205,23 @@ fn some_tasks_stay_some_are_lost_and_some_were_ending_anyway() {
 }
 
 #[test]
+fn an_application_ends_with_a_driver_that_is_lost() {
+    let job = |node| {
+        let executors = on("job", "abc").tasks(2, "cpu=9").running(node, "cpu=1");
+        executors.with(|group| (group.driver, group.on_drain) = (true, OnDrain::Lost))
+    };
+    assert_eq!(fates(&drained(guarded([]).app(job("c")))), [("job", [4, 4, 4, 0])]);
+    assert_eq!(fates(&drained(guarded([]).app(job("a")))), [("job", [1, 0, 0, 0])]);
+}
+
+#[test]
+fn a_waiting_task_that_tolerates_the_cordon_fares_as_before() {
+    let agent = app("agent", "q").tasks(1, "cpu=1").selecting("zone=c");
+    let agent = agent.with(|group| group.constraints.tolerations = vec![parse(CORDON)]);
+    assert_eq!(drained(guarded([]).app(agent)).apps, []);
+}
+
+#[test]
 fn tasks_that_already_waited_are_not_stranded_and_are_not_the_reason() {
     let gated = || {
         let hold = Some(Hold::new(ReasonCode::SchedulingGate, "It has a gate"));
