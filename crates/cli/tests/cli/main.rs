@@ -56,6 +56,7 @@ mod support;
 mod tables;
 mod terminal;
 mod usage;
+mod whatif;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
