@@ -169,12 +169,11 @@ impl SchedulingRound<'_> {
             .cursor
             .get_or_insert_with(|| self.search.shared_cursor(cluster, tier, demand));
         let found = cluster.admits(&cluster.usages, ask).and_then(|()| {
-            let exclusions = cluster.affinity.exclusions(&cluster.nodes, &group.shape);
+            let exclusions = self.search.exclusions.of(cluster, &group.shape);
             let mut walk = self.search.walk(tier, cursor, &exclusions);
             let node = self.search.next(cluster, tier, &mut walk).ok_or_else(|| {
-                let with_room = (!exclusions.is_empty())
-                    .then(|| self.search.with_room(cluster, &tier.nodes, demand));
-                BlockReason::on(partition, with_room.and_then(|nodes| exclusions.blame(nodes)))
+                let rule = self.search.rule_to_blame(cluster, (&tier.nodes, demand), &exclusions);
+                BlockReason::on(partition, rule)
             })?;
             Ok((node, walk))
         });

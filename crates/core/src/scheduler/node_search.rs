@@ -47,6 +47,7 @@ pub(crate) struct NodeSearch {
     /// Each cursor, with `invalidations` as of its last use. A cursor restarts if that has changed.
     cursors: Vec<(u64, NodeCursor)>,
     invalidations: u64,
+    pub exclusions: LastExclusions,
 }
 
 impl NodeSearch {
@@ -102,6 +103,26 @@ impl NodeSearch {
         let is_full = |&node: &u32| !cluster.nodes.utilization.has_room(NodeId(node), demand);
         full.extend((nodes - &*full).into_iter().filter(is_full));
         nodes - &*full
+    }
+
+    /// The rule to blame if some of `nodes` have room for `demand` and `exclusions` leave none.
+    pub fn rule_to_blame(
+        &mut self,
+        cluster: &Cluster,
+        (nodes, demand): (&RoaringBitmap, &Amounts),
+        exclusions: &Exclusions,
+    ) -> Option<AffinityRule> {
+        if exclusions.is_empty() {
+            return None;
+        }
+        let full = &mut self.fit_cache(demand).full;
+        exclusions.blame_among(&(nodes - &*full), |node| {
+            let has_room = cluster.nodes.utilization.has_room(node, demand);
+            if !has_room {
+                full.insert(node.0);
+            }
+            has_room
+        })
     }
 
     /// The best node of `tier` that has room now. `walk` must have been made for that tier.
