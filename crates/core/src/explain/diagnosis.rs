@@ -107,16 +107,30 @@ impl<'a> Diagnosis<'a> {
         };
         let asked = task.map_or(first, |(group, _)| group);
         let group = evaluation.cause.map_or(asked, |(group, _)| group);
+        // Some pods of a workload may preempt, though it can never start whole or others are held.
+        let can_start_later = |evaluation: Evaluation| {
+            evaluation.verdict == Verdict::Waits && evaluation.hold(app).is_none()
+        };
+        let is_whole_only = matches!(evaluation.cause, Some((_, BlockReason::Affinity { .. })))
+            && evaluation.verdict == Verdict::Never
+            && can_start_later(evaluator.evaluate_group(after, app, group, StartGoal::Next));
+        let preemptor =
+            (is_whole_only || can_start_later(evaluation)).then_some(group).or_else(|| {
+                other_groups
+                    .iter()
+                    .find(|(_, other)| can_start_later(*other))
+                    .map(|&(group, _)| group)
+            });
         let rivals = Rivals::of(before, after, id);
         // Refused work never joins a round, so it is explained by the state before one.
         let (mut after, others) = match is_refused {
             true => (before.clone(), 0),
             false => (after.clone(), started.saturating_sub(own.into())),
         };
-        let waits = evaluation.verdict == Verdict::Waits && !is_refused;
-        let waits = waits && evaluation.hold(app).is_none();
+        let waits = can_start_later(evaluation) && !is_refused;
+        let preemptor = preemptor.filter(|_| !is_refused);
         let preemption =
-            waits.then(|| forecast::preemption(&rivals.copy_of(&after), id, group)).flatten();
+            preemptor.and_then(|group| forecast::preemption(&rivals.copy_of(&after), id, group));
         let reservation = waits.then(|| forecast::reservation(&after, id, group)).flatten();
         after.take_own_reservation(id, group);
         Some(Self {

@@ -240,6 +240,11 @@ impl<'a> Funnel<'a> {
                 _ => format!("Satisfying {}", rule.title(own, self.noun)),
             };
             let left = self.left() - excluded;
+            // The nodes query cannot say that a spread counts only the task's own node.
+            if own.one_per_node && matches!(rule, AffinityRule::Spread(_)) {
+                self.listed_step(rule.step(), label, left);
+                continue;
+            }
             self.rule_step(rule.step(), label, left, |all| add_rule(&mut all.rules, *rule, own));
         }
         self.exclusions = exclusions;

@@ -82,7 +82,7 @@ fn lasting_tasks(
     }
     for (rule, _) in exclusions.0.iter().filter(|(rule, _)| *rule != AffinityRule::Affinity) {
         for (rules, nodes) in cluster.affinity.tasks_under(*rule, own) {
-            let holder = cluster.task_with_rules(rules, nodes);
+            let holder = nodes.min().and_then(|node| cluster.task_with_rules(rules, NodeId(node)));
             if holder.is_some_and(|holder| stays(cluster, holder, (app, shape))) {
                 lasting.copy_class(&cluster.affinity, rules);
             }
@@ -131,13 +131,13 @@ impl App {
 }
 
 impl Cluster {
-    /// A task with these `rules` on the first of `nodes`. `None` if it is another scheduler's.
+    /// A task with these `rules` on `node`. `None` if it is another scheduler's.
     pub(super) fn task_with_rules(
         &self,
         rules: &Arc<InterTaskRules>,
-        nodes: &RoaringBitmap,
+        node: NodeId,
     ) -> Option<(&App, &TaskShape)> {
-        let ids = self.nodes.get(NodeId(nodes.min()?))?.tasks.iter();
+        let ids = self.nodes.get(node)?.tasks.iter();
         let mut tasks =
             ids.filter_map(|&id| self.apps.task(id)).map(|(app, _, shape)| (app, &**shape));
         tasks.find(|(_, shape)| shape.affinity.as_ref() == Some(rules))

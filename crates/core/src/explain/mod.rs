@@ -155,6 +155,9 @@ fn explain(
     }
     answer.summary = summary::summary(&answer, (trial, app), question, is_refused);
     answer.notes.extend(estimate::refusal::assumptions(trial, app));
+    if trial.orders_by_task_priority() {
+        answer.summary += &summary::preemption(&answer).unwrap_or_default();
+    }
     answer.notes.extend(summary::autoscaler_note(&answer, trial.has_pods(app)));
     if !matches!(answer.verdict, Verdict::Starts | Verdict::None) {
         let workload = app.meta.workload.as_ref();

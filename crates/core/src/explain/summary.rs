@@ -1,9 +1,10 @@
 //! An explanation in one sentence: its verdict, and then its main reason.
 
 use allot_model::format::duration;
-use allot_model::report::{Explanation, PlannedStarts};
+use allot_model::report::{Explanation, PlannedStarts, Preemption};
 
 use super::Question;
+use super::funnel::listed;
 use crate::prelude::*;
 
 pub(super) fn summary(
@@ -45,6 +46,7 @@ pub(super) fn summary(
         Verdict::Never if is_pod => {
             let about = if lacks_nodes(reason) { " on today's nodes" } else { "" };
             let verdict = match tasks {
+                0 if answer.preemption.is_some() => format!("Not all of it can start{about}"),
                 0 => format!("It cannot start{about}"),
                 _ => format!("{}, and the rest cannot{about}", some()),
             };
@@ -65,7 +67,12 @@ pub(super) fn summary(
         _ if tasks > 0 => format!("{}, and the rest {waits}", some()),
         _ => {
             let waits = if is_new { "It would wait" } else { "It waits" };
-            match answer.preemption.as_ref().map(|preemption| preemption.in_seconds) {
+            match answer
+                .preemption
+                .as_ref()
+                .filter(|_| !cluster.orders_by_task_priority())
+                .map(|preemption| preemption.in_seconds)
+            {
                 None => waits.into(),
                 Some(0) => format!("{waits}, and is about to preempt"),
                 Some(seconds) => format!("{waits}, and may preempt in {}", duration(seconds)),
@@ -73,6 +80,15 @@ pub(super) fn summary(
         }
     };
     format!("{verdict}: {}", lowered(&sentence(reason)))
+}
+
+/// A sentence to add for pods that would preempt: whoever applies a manifest must not miss that.
+pub(super) fn preemption(answer: &Explanation) -> Option<String> {
+    let Preemption { starts, tasks, victims, .. } = answer.preemption.as_ref()?;
+    let whose = listed(victims.iter().map(|loss| excerpt(&loss.app)), "and");
+    let (lost, starts) = (count(*tasks, "pod"), integer((*starts).into()));
+    let more = if answer.starts.tasks > 0 { " more" } else { "" };
+    Some(format!(" It would preempt {lost} of {whose}, and so start {starts}{more}."))
 }
 
 /// The summary for several workloads, given the answer for the one that fares worst.

@@ -152,7 +152,7 @@ impl NodeShortage<'_> {
         shortages.retain(|&(other, _)| self.is_pod && other != resource);
         let others = shortages.iter().map(|&(other, short)| {
             let needs = self.amount_of(other, demand.get(other));
-            if nodes.len() == 1 { needs } else { format!("{needs} on {}", integer(short.into())) }
+            if nodes.len() == 1 { needs } else { format!("{needs} on {}", count(short, "node")) }
         });
         let others = match shortages.is_empty() {
             true => String::new(),
@@ -220,6 +220,9 @@ impl NodeShortage<'_> {
     /// `4 CPU`, or for a pod `8 GiB of memory`, the word that its manifest has.
     fn amount_of(&self, resource: ResourceId, amount: Amount) -> String {
         let name = self.cluster.catalog.name(resource);
+        if self.is_pod && *name == ResourceName::pods() {
+            return count(amount as u64, "pod slot");
+        }
         let is_unnamed = self.is_pod && amount > 0 && *name == ResourceName::memory();
         named_amount(name, amount) + if is_unnamed { " of memory" } else { "" }
     }

@@ -13,8 +13,9 @@ use crate::explain::summary::capitalized;
 use crate::explain::verdict::Evaluation;
 use crate::prelude::*;
 
-/// The most classes of tasks whose application is looked up for one sentence.
-const MAX_CLASSES: usize = 200;
+/// The most tasks whose application is looked up for one sentence, and the most with the same rules.
+const MAX_TASKS: usize = 200;
+const MAX_NODES: usize = 25;
 const MAX_HOLDERS: usize = 5;
 
 /// An application whose tasks are in the way, with the rules of one of them.
@@ -172,6 +173,12 @@ impl NodeShortage<'_> {
         let Some(counts) = counts.filter(|_| self.values_of(key, nodes).is_some()) else {
             return format!("{title} rules out {scope}: none has the label {key}");
         };
+        if counts.by_node.is_some() {
+            let asked = spread.min_domains;
+            return format!(
+                "{title} rules out {scope}: each {noun} counts only its own node, minDomains is {asked}, and such {noun}s run there already"
+            );
+        }
         let (mut emptiest, mut fuller) = (Vec::new(), Vec::new());
         let mut open = RoaringBitmap::new();
         for (value, members, tasks) in counts.each() {
@@ -218,14 +225,17 @@ impl NodeShortage<'_> {
     ) -> Vec<Holder<'_>> {
         let mut found = Vec::<Holder<'_>>::new();
         let classes = self.cluster.affinity.tasks_under(rule, own);
-        for (rules, hosts) in
-            classes.filter(|(_, hosts)| !hosts.is_disjoint(nodes)).take(MAX_CLASSES)
-        {
-            let hosts = hosts & nodes;
-            let Some((app, _)) = self.cluster.task_with_rules(rules, &hosts) else { continue };
+        // Tasks of different applications may have the same rules, so each node is looked at.
+        let tasks = classes.flat_map(|(rules, hosts)| {
+            (hosts & nodes).into_iter().take(MAX_NODES).map(move |node| (rules, node))
+        });
+        for (rules, node) in tasks.take(MAX_TASKS) {
+            let Some((app, _)) = self.cluster.task_with_rules(rules, NodeId(node)) else {
+                continue;
+            };
             match found.iter_mut().find(|holder| holder.app.meta.id == app.meta.id) {
-                Some(holder) => holder.nodes += hosts.len(),
-                None => found.push(Holder { app, rules, nodes: hosts.len() }),
+                Some(holder) => holder.nodes += 1,
+                None => found.push(Holder { app, rules, nodes: 1 }),
             }
         }
         found.sort_by_key(|holder| Reverse(holder.nodes));

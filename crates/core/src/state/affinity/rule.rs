@@ -86,7 +86,7 @@ impl AffinityRule {
     /// ` matching app=web in namespace shop`, to follow a noun. Empty if all tasks are selected.
     pub fn selection<'a>(requirements: impl IntoIterator<Item = &'a Requirement>) -> String {
         const MAX_NAMESPACES: usize = 3;
-        let (mut labels, mut place) = (Selector::default(), String::new());
+        let (mut labels, mut keys, mut place) = (Selector::default(), Vec::new(), String::new());
         for requirement in requirements {
             match (requirement.key.as_str(), &requirement.test) {
                 (NAMESPACE_LABEL, Operator::In(names)) => {
@@ -101,10 +101,17 @@ impl AffinityRule {
                     };
                     place = phrase;
                 }
+                (key, Operator::Exists) => keys.push(key),
                 _ => labels = labels.and([requirement.clone()]),
             }
         }
-        if labels.is_empty() { place } else { format!(" matching {labels}{place}") }
+        let labels = if labels.is_empty() { String::new() } else { format!(" matching {labels}") };
+        let keys = if keys.is_empty() {
+            String::new()
+        } else {
+            format!(" with the label {}", keys.join(" and "))
+        };
+        format!("{labels}{keys}{place}")
     }
 
     /// `host port 80/TCP`, or `host ports 80/TCP, 53/UDP on 10.0.0.1`.

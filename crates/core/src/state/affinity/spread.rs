@@ -17,6 +17,9 @@ pub(crate) struct SpreadCounts<'a> {
     pub domains: u64,
     /// The tasks of the emptiest domain; 0 if there are fewer domains than the spread asks for.
     pub least: u64,
+    /// Set for a task that counts no node but its own: the selected tasks on each node, if they can
+    /// matter.
+    pub by_node: Option<BTreeMap<u32, u64>>,
 }
 
 impl AffinityIndex {
@@ -39,11 +42,16 @@ impl AffinityIndex {
             nodes.keep_tolerated(&mut counted, &constraints.tolerations);
         }
         let (mut tasks, domain_of) = (vec![0; key.values.len()], key.domain_numbers());
+        // Each task of such a group selects its own node, as a DaemonSet's pod does.
+        let mut by_node = (own.one_per_node && spread.honours_selector).then(BTreeMap::new);
         let classes = self.matching([&spread.of.tasks]);
         for class in self.each(&classes).filter(|class| !class.affinity.leaving) {
             let more = class.more.iter().map(|(node, &more)| (node.0, more));
             let on_nodes = class.nodes.iter().map(|node| (node, 1)).chain(more);
             for (node, count) in on_nodes.filter(|&(node, _)| counted.contains(node)) {
+                if let Some(by_node) = by_node.as_mut().filter(|_| spread.min_domains > 1) {
+                    *by_node.entry(node).or_default() += u64::from(count);
+                }
                 if let Some(&Some(domain)) = domain_of.get(node as usize) {
                     tasks[domain as usize] += u64::from(count);
                 }
@@ -54,7 +62,7 @@ impl AffinityIndex {
         let is_each_occupied = occupied().count() as u64 == domains;
         let has_floor = is_each_occupied && domains >= spread.min_domains.into();
         let least = if has_floor { occupied().min().unwrap_or(0) } else { 0 };
-        Some(SpreadCounts { key, counted, tasks, domains, least })
+        Some(SpreadCounts { key, counted, tasks, domains, least, by_node })
     }
 }
 
@@ -62,6 +70,11 @@ impl SpreadCounts<'_> {
     /// The nodes on which one more task of `own` keeps within the skew of `spread`.
     pub fn open(&self, own: &InterTaskRules, spread: &Spread) -> RoaringBitmap {
         let itself = u64::from(own.matches(&spread.of.tasks));
+        if let Some(by_node) = &self.by_node {
+            // Its one domain is also the emptiest, unless the spread asks for more domains.
+            let full = by_node.iter().filter(|&(_, tasks)| tasks + itself > spread.max_skew.into());
+            return &self.key.nodes - full.map(|(node, _)| node).collect::<RoaringBitmap>();
+        }
         let Some(most) = (self.least + u64::from(spread.max_skew)).checked_sub(itself) else {
             return RoaringBitmap::new();
         };

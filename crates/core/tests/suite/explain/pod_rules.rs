@@ -7,6 +7,7 @@ use allot_model::owner::SchedulerKind;
 use allot_model::report::ReasonCode::*;
 use allot_model::report::Verdict::{Never, Starts, Unknown, Waits};
 use allot_model::report::{StepKind, SuggestionCode};
+use allot_model::semantics::SchedulingOrder;
 use allot_model::spec::{NodeRequirement, NodeTerm, RequirementOrigin, RunningTask};
 use allot_model::workload::{Hold, StalledTask, WaitingTask, Workload};
 
@@ -416,6 +417,32 @@ fn one_pod_starts_on_each_node_with_room_even_if_that_is_cordoned() {
         "2 of 3 pods would start now, and the rest would wait: the one matching node, a2, has 0.5 CPU \
          free, and it needs 1.",
     );
+}
+
+#[test]
+fn the_spread_of_a_pod_for_each_node_counts_only_its_own_node() {
+    let starts = |min_domains| {
+        let mut rules = pod().spread(WEB, "zone", |rule| rule.min_domains = min_domains);
+        rules.0.one_per_node = true;
+        let twin = app("twin", "q").running("a1", "cpu=1").among(pod());
+        fit(&zoned("a1 a2 a3 b1").app(twin).build(), web("DaemonSet", "", 4, rules)).starts.tasks
+    };
+    assert_eq!([starts(1), starts(2)], [4, 3]);
+}
+
+#[test]
+fn a_workload_that_can_never_start_whole_still_names_whom_it_preempts() {
+    let port = || pod().port("", "TCP", 80);
+    let holder =
+        |id, node| app(id, "q").running(node, "cpu=1").among(labelled("").port("", "TCP", 80));
+    let mut given = zoned("a1 a2").app(holder("one", "a1")).app(holder("two", "a2"));
+    given.0.config.owner.semantics.order = SchedulingOrder::TaskPriority;
+    let cluster = given.build();
+    let answer = fit(&cluster, web("Deployment", "", 3, port()).priority(10));
+    assert_eq!((answer.verdict, answer.starts.tasks), (Never, 0));
+    assert!(answer.summary.ends_with("It would preempt 2 pods of one and two, and so start 2."));
+    let equal = fit(&cluster, web("Deployment", "", 1, port()));
+    assert!(equal.summary.ends_with("held by pods of one and two on both matching nodes."));
 }
 
 #[test]
