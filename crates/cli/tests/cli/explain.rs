@@ -45,16 +45,15 @@ fn why_gives_a_sentence_then_the_evidence_then_what_would_start_it() {
 
 #[apply(cli_test!)]
 fn each_command_that_is_offered_starts_the_work() {
-    for (line, input) in [
-        ("why ml/tune", ""),
-        ("why slip", ""),
-        ("why render", ""),
-        ("fit --queue open --request cpu=12 --count 3 --gang", ""),
-        ("fit --queue team.a --request cpu=12 -l zone=west", ""),
-        ("fit --queue open --request gpu=1 --partition gpu", ""),
-        ("fit --manifest -", POD),
+    for line in [
+        "why ml/tune",
+        "why slip",
+        "why render",
+        "fit --queue open --request cpu=12 --count 3 --gang",
+        "fit --queue team.a --request cpu=12 -l zone=west",
+        "fit --queue open --request gpu=1 --partition gpu",
     ] {
-        let commands = offered(&run_on(&format!("{line} {FILE}"), input).done());
+        let commands = offered(&run(&format!("{line} {FILE}")).done());
         assert!(!commands.is_empty(), "{line}");
         for command in commands {
             let answer = run_quoted(&format!("{command} -o json")).json();
@@ -62,6 +61,15 @@ fn each_command_that_is_offered_starts_the_work() {
             assert_eq!(verdict, "starts", "{line}: {command}");
         }
     }
+}
+
+#[apply(cli_test!)]
+fn a_pod_is_offered_a_change_to_its_manifest_that_starts_it() {
+    let line = format!("fit --manifest - {FILE}");
+    let answer = run_on(&line, POD).done();
+    assert_contains(&answer, "resources:\n         requests:\n           cpu: \"16\"\n");
+    let changed = run_on(&format!("{line} -o json"), &POD.replace("cpu: 20", "cpu: 16"));
+    assert_eq!(changed.json()["verdict"], "starts");
 }
 
 #[apply(cli_test!)]

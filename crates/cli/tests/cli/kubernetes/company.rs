@@ -93,12 +93,13 @@ fn expected(kind: &str) -> (&'static [ReasonCode], Verdict) {
         "tooLarge" => (&[TooLarge], Never),
         "volumeZone" => (&[VolumeNodes], Never),
         "limitRange" => (&[LimitRange], Never),
+        // Its own pods are in every zone, and a DaemonSet holds the port: neither will end.
+        "antiAffinity" => (&[TaskAntiAffinity], Never),
+        "hostPort" => (&[PortTaken], Never),
         "fragmentation" => (&[Fragmentation], Waits),
         "room" => (&[NoRoom, Fragmentation], Waits),
         "affinity" => (&[TaskAffinity], Waits),
-        "antiAffinity" => (&[TaskAntiAffinity], Waits),
         "spread" => (&[Spread], Waits),
-        "hostPort" => (&[PortTaken], Waits),
         "claim" => (&[VolumeClaim], Waits),
         "gate" => (&[SchedulingGate], Waits),
         "otherScheduler" => (&[OtherScheduler], Waits),
@@ -147,7 +148,7 @@ fn why_gives_each_stuck_workload_s_cause_by_its_name_and_by_its_pod_s() {
 #[apply(cli_test!)]
 fn the_waiting_list_has_just_the_stuck_workloads() {
     let company = Company::start();
-    let list = company.run("apps --pending -o json").json();
+    let list = company.run("apps --state waiting -o json").json();
     let listed = list["items"].as_array().unwrap().iter().map(|app| app["id"].as_str().unwrap());
     let stuck =
         company.truth.why.iter().map(|case| format!("{}/{}", case.namespace, case.workload));
@@ -245,6 +246,6 @@ fn markdown_has_tables_and_leads_a_drain_with_what_blocks_it() {
     let change = format!("drain {}", company.truth.drain.selector);
     let drain = company.run(&format!("whatif --change '{change}' -o markdown")).done();
     let mut headings = drain.lines().filter(|line| line.starts_with("###"));
-    assert_contains(&headings.next().unwrap().to_lowercase(), "budget");
+    assert_contains(headings.next().unwrap(), "Would block the drain");
     assert_contains(&drain, "coredns");
 }
