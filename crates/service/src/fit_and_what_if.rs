@@ -177,3 +177,21 @@ pub fn what_if(
         (error, _) => error.into(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_among_joined_manifests_names_its_own_file_and_line() {
+        let cluster = Cluster::build(Default::default()).unwrap();
+        let error = |second: &str| {
+            let pod = Upload { name: "a.yaml", bytes: b"---\nkind: Pod\nspec: {containers: [{}]}" };
+            let files = [pod, Upload { name: "b.yaml", bytes: second.as_bytes() }, pod];
+            let all = Upload { name: "all", bytes: &join_manifests(files.into_iter()) };
+            fit_file(&cluster, all, None, Vec::new()).unwrap_err().to_string()
+        };
+        assert_eq!(error("\u{feff}kind: Job\nspec: {}"), "b.yaml:2: `template` is missing");
+        assert!(error("kind: [").starts_with("b.yaml:"), "{}", error("kind: ["));
+    }
+}
