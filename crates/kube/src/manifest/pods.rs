@@ -48,9 +48,10 @@ impl BatchMaker<'_> {
         let mut batches = Vec::new();
         for set in self.workload.sets.iter().filter(|set| !set.is_empty()) {
             let is_ordered = matches!(set.replicas, Replicas::Numbered { is_ordered: true, .. });
-            for (index, new) in self.pods_of(set)?.into_iter().enumerate() {
+            for (index, mut new) in self.pods_of(set)?.into_iter().enumerate() {
+                new.preceded_by = self.created_objects(&new.pod);
                 let mut groups = new.groups(self.objects);
-                groups.iter_mut().for_each(|group| self.complete(group, set, &new.pod));
+                groups.iter_mut().for_each(|group| self.complete(group, set));
                 let follows = set.follows || is_ordered && index > 0;
                 batches.push(Batch { pod: new.pod, groups, follows });
             }
@@ -89,14 +90,11 @@ impl BatchMaker<'_> {
         })
     }
 
-    fn complete(&self, group: &mut GroupSpec, set: &PodSet, pod: &Pod) {
+    fn complete(&self, group: &mut GroupSpec, set: &PodSet) {
         group.constraints.unmodelled.extend(set.unmodelled.map(Into::into));
         if matches!(set.replicas, Replicas::EachNode) {
             // With no node to run on, one pod stands for them, so that the answer says why.
             group.pending = eligible_nodes(self.cluster, &group.constraints).max(1);
-        }
-        if let Some(request) = &mut group.admission {
-            Arc::make_mut(request).objects.extend(self.created_objects(pod));
         }
     }
 

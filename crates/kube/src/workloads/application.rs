@@ -101,7 +101,8 @@ impl<'a> Applications<'a> {
         by_kind
     }
 
-    /// Those that may lack pods. A Deployment speaks for its ReplicaSets only if none is read.
+    /// Those that may lack pods. A Deployment speaks for its ReplicaSets only if none is read, or
+    /// if it cannot create one.
     fn controllers(&self, pods: &[&'a Pod]) -> Vec<Controller<'a>> {
         let (namespace, objects) = (&*self.key.namespace, self.context.objects);
         let owner = |key| stored(namespace, key, objects);
@@ -113,7 +114,11 @@ impl<'a> Applications<'a> {
         let each = keys().filter_map(|key @ (kind, name)| {
             let (pods, event) = match kind {
                 _ if owner(key).is_some_and(|owner| owner.shortfall.is_none()) => return None,
-                "Deployment" if has_sets => return None,
+                "Deployment"
+                    if has_sets && !owner(key).is_some_and(|own| own.lacks_replica_set()) =>
+                {
+                    return None;
+                }
                 "ReplicaSet" if has_deployment && !has_sets => return None,
                 "Deployment" => {
                     let events = sets().chain([key]).filter_map(refusal);

@@ -10,7 +10,7 @@ use allot_model::format::excerpt;
 use allot_model::report::ReasonCode;
 use allot_model::spec::{Constraints, GroupSpec, NodeTerm};
 use allot_model::workload::Hold;
-use allot_model::{Quantity, ResourceName, Resources};
+use allot_model::{Quantity, ResourceName, Resources, Toleration};
 
 use super::new_pods::{NewPods, PodMaker};
 use super::owner::Shortfall;
@@ -68,12 +68,15 @@ impl Controller<'_> {
         };
         let Self { objects, namespace, kind, name, .. } = *self;
         let maker = PodMaker { objects, namespace, owner: (kind, name), template };
-        let runs = match owner.kind {
+        let mut runs = match owner.kind {
             ObjectKind::StatefulSet => {
                 maker.numbered(self.missing_ordinals(shortfall).into_iter(), &shortfall.claims)
             }
             _ => vec![maker.alike(self.missing_count(owner, shortfall))],
         };
+        for run in runs.iter_mut().filter(|_| shortfall.lacks_replica_set) {
+            run.preceded_by.push(admission::object("apps/v1", "ReplicaSet", name));
+        }
         let first = runs.first().filter(|first| first.count > 0)?;
         let hold = match message {
             _ if shortfall.is_suspended => Some(suspension(kind, name)),
@@ -145,8 +148,7 @@ impl Controller<'_> {
             ReasonCode::LimitRange => ObjectKind::LimitRange,
             _ => return Some(hold),
         };
-        // A Deployment may be refused its ReplicaSet, which is not charged to its pods.
-        (self.objects.is_missing(kind) || message.contains("count/replicasets")).then_some(hold)
+        self.objects.is_missing(kind).then_some(hold)
     }
 
     /// One pod, like its newest sibling, or else as far as a quota's message describes it.
@@ -163,7 +165,7 @@ impl Controller<'_> {
                 let phase = PodPhase::Waiting { message: None, nominated: None };
                 let pod =
                     Pod { phase, uid: Arc::default(), is_terminating: false, ..sibling.clone() };
-                let new = NewPods { pod, count: 1 };
+                let new = NewPods::new(pod, 1);
                 let hold = self.unexplained(message).filter(|_| !new.is_refused(self.objects));
                 let mut groups = new.groups(self.objects);
                 groups.iter_mut().for_each(|group| group.hold = hold.clone().or(group.hold.take()));
@@ -179,10 +181,12 @@ impl Controller<'_> {
         let is_checked = resources.is_some() && admission::has_rules(self.namespace, self.objects);
         let kind = excerpt(self.kind);
         let unmodelled = vec![format!("its pod template, since {kind}s are not read")];
+        // Its tolerations are not known, so no taint may be blamed.
+        let tolerations = vec![Toleration::default()];
         GroupSpec {
             name: "not created".into(),
             resources: resources.unwrap_or_default(),
-            constraints: Constraints { unmodelled, ..Constraints::default() },
+            constraints: Constraints { unmodelled, tolerations, ..Constraints::default() },
             hold: (!is_checked).then(|| refusal_hold(message)),
             uncreated: true,
             pending: 1,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use allot_model::admission::{AdmissionRequest, ObjectUse};
 use allot_model::spec::GroupSpec;
 use allot_model::{TaintEffect, Toleration};
 
@@ -37,6 +38,8 @@ pub(crate) struct PodMaker<'a> {
 pub(crate) struct NewPods {
     pub pod: Pod,
     pub count: u32,
+    /// The objects that must be created before any of them, and that a quota may refuse.
+    pub preceded_by: Vec<ObjectUse>,
 }
 
 impl PodMaker<'_> {
@@ -46,7 +49,7 @@ impl PodMaker<'_> {
             // The API server ends a generated name with random letters.
             (_, name) => self.pod(&format!("{name}-xxxxx")),
         };
-        NewPods { pod, count }
+        NewPods::new(pod, count)
     }
 
     /// A StatefulSet's pods with these ordinals, in order. One that has a claim already stands
@@ -70,7 +73,7 @@ impl PodMaker<'_> {
                     for (template, spec) in claims {
                         pod.add_claim(&claim_name(template), spec.clone());
                     }
-                    runs.push(NewPods { pod, count: 1 });
+                    runs.push(NewPods::new(pod, 1));
                 }
             }
             is_open = is_new;
@@ -100,11 +103,15 @@ impl PodMaker<'_> {
 }
 
 impl NewPods {
+    pub fn new(pod: Pod, count: u32) -> Self {
+        Self { pod, count, preceded_by: Vec::new() }
+    }
+
     /// One group, or two if only some of the pods could start whatever room there is.
     pub fn groups(&self, objects: &ClusterObjects) -> Vec<GroupSpec> {
         let resolved = objects.resolve(&self.pod);
         let mut group = GroupSpec {
-            admission: Some(Arc::new(admission::new_request(&self.pod, objects))),
+            admission: Some(Arc::new(self.request(objects))),
             uncreated: true,
             pending: self.count,
             ..group_spec(&self.pod, &resolved, objects)
@@ -118,6 +125,12 @@ impl NewPods {
 
     /// Whether a quota or a LimitRange would refuse the first of them now.
     pub fn is_refused(&self, objects: &ClusterObjects) -> bool {
-        admission::would_refuse(&self.pod, &admission::new_request(&self.pod, objects), objects)
+        admission::would_refuse(&self.pod, &self.request(objects), objects)
+    }
+
+    fn request(&self, objects: &ClusterObjects) -> AdmissionRequest {
+        let mut request = admission::new_request(&self.pod, objects);
+        request.objects.extend_from_slice(&self.preceded_by);
+        request
     }
 }

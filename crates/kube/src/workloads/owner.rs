@@ -46,8 +46,10 @@ pub(super) struct Shortfall {
     pub missing: u32,
     /// `None` if it is absent or invalid.
     pub template: Option<PodTemplate>,
-    /// The message of its `ReplicaFailure` condition.
+    /// The message of its condition about a refused pod or ReplicaSet.
     pub failure: Option<String>,
+    /// Whether it is a Deployment that has been refused the ReplicaSet of its template.
+    pub lacks_replica_set: bool,
     pub is_suspended: bool,
     // A StatefulSet's fields.
     pub first_ordinal: u32,
@@ -142,6 +144,10 @@ impl Owner {
         self.created
     }
 
+    pub(super) fn lacks_replica_set(&self) -> bool {
+        self.shortfall.as_ref().is_some_and(|shortfall| shortfall.lacks_replica_set)
+    }
+
     pub(super) fn template(&self) -> Option<&PodTemplate> {
         self.shortfall.as_ref()?.template.as_ref()
     }
@@ -158,10 +164,13 @@ impl OwnerObject {
             }
             _ => (spec.replicas.unwrap_or(1), status.replicas),
         };
-        let failure =
+        let refused_set =
+            status.conditions.iter().find(|found| found.reason == "ReplicaSetCreateError");
+        let refused_pod =
             self.condition("ReplicaFailure").filter(|found| found.reason == FAILED_CREATE);
+        let failure = refused_set.or(refused_pod);
         // In a rollout, the pod that a Deployment is refused may be one beyond its replicas.
-        let least = i32::from(failure.is_some() && kind == ObjectKind::Deployment);
+        let least = i32::from(failure.is_some() && kind == ObjectKind::Deployment && wanted > 0);
         let missing = wanted.saturating_sub(present).max(least).unsigned_abs();
         if missing == 0 || !metadata.deletion_timestamp.is_empty() {
             return None;
@@ -172,6 +181,7 @@ impl OwnerObject {
             missing,
             template,
             failure: failure.map(|failure| printable(&failure.message)),
+            lacks_replica_set: refused_set.is_some(),
             is_suspended: spec.suspend || spec.paused && present == 0 && failure.is_none(),
             first_ordinal: spec.ordinals.start.max(0).unsigned_abs(),
             is_ordered: spec.pod_management_policy != "Parallel",

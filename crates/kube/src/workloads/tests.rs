@@ -267,6 +267,27 @@ fn a_deployment_s_template_serves_where_replica_sets_are_not_read() {
 }
 
 #[test]
+fn a_deployment_that_is_refused_its_replica_set_lacks_all_its_pods() {
+    let status = "status: {conditions: [{type: Progressing, status: 'False', reason: ReplicaSetCreateError, message: 'exceeded quota: q'}]}";
+    let state = read(&[
+        &owner("Deployment", "web", "", &format!("spec: {{replicas: 8, TEMPLATE}}, {status}")),
+        &owner("ReplicaSet", "old", "Deployment/web", "spec: {replicas: 0}"),
+        "{kind: ResourceQuota, metadata: {name: q}, spec: {hard: {count/replicasets.apps: 1}}, status: {used: {count/replicasets.apps: 1}}}",
+    ]);
+    assert_eq!(state.missing(), [(8, None)]);
+    assert_eq!(state.only().groups[0].admission.as_ref().unwrap().objects.len(), 1);
+}
+
+#[test]
+fn a_pod_that_only_an_event_describes_is_kept_off_no_node() {
+    let message = "exceeded quota: q, requested: requests.cpu=2, used: requests.cpu=2";
+    let state = read(&[&refusal("Job/j", "10:00:00", message), FULL_QUOTA]);
+    let group = &state.only().groups[0];
+    assert_eq!((group.resources.spell(), &group.hold), ("cpu=2".into(), &None));
+    assert_eq!(group.constraints.tolerations, [allot_model::Toleration::default()]);
+}
+
+#[test]
 fn a_suspension_and_a_refusal_that_allot_cannot_check_are_holds() {
     let job = |spec| owner("Job", "j", "CronJob/nightly", &format!("spec: {{{spec} TEMPLATE}}"));
     let state = read(&[&job("suspend: true, parallelism: 2,")]);
