@@ -108,6 +108,17 @@ impl<'a> PodSet<'a> {
         self
     }
 
+    /// The volume claims and the resource claims that its template names, and does not make.
+    pub fn named_claims(&self) -> impl Iterator<Item = &str> {
+        let each = |list: &str, path: &'static [&'static str]| {
+            let items =
+                self.template.find(&["spec", list]).and_then(Value::list).unwrap_or_default();
+            items.iter().filter_map(move |item| text_at(item, path))
+        };
+        each("volumes", &["persistentVolumeClaim", "claimName"])
+            .chain(each("resourceClaims", &["resourceClaimName"]))
+    }
+
     pub fn is_empty(&self) -> bool {
         matches!(self.replicas, Replicas::Count(0) | Replicas::Numbered { count: 0, .. })
     }

@@ -128,10 +128,9 @@ impl<'a> ManifestReader<'a> {
         let contents = documents::read(bytes, self.default_namespace())?;
         contents.others.iter().try_for_each(|object| self.add_object(object))?;
         let mut new_apps = Vec::new();
-        contents
-            .workloads
-            .iter()
-            .try_for_each(|workload| self.add_workload(workload, &mut new_apps))?;
+        contents.workloads.iter().try_for_each(|workload| {
+            self.add_workload(workload, &contents.workloads, &mut new_apps)
+        })?;
         let mut apps = Vec::new();
         for new in new_apps {
             let (app, followers) = self.application(new)?;
@@ -191,10 +190,11 @@ impl<'a> ManifestReader<'a> {
     fn add_workload(
         &self,
         workload: &WorkloadManifest,
+        all: &[WorkloadManifest],
         apps: &mut Vec<NewApp>,
     ) -> Result<(), FileError> {
         let Self { cluster, objects, new_claims, .. } = self;
-        let mut batches = BatchMaker { workload, cluster, objects, new_claims }.batches()?;
+        let mut batches = BatchMaker { workload, all, cluster, objects, new_claims }.batches()?;
         let Some(first) = batches.first() else { return Ok(()) };
         let top = top_owner(&first.pod, objects);
         let id = format!("{}/{}", workload.namespace, top.name);

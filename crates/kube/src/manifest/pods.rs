@@ -37,6 +37,8 @@ pub(super) struct Batch {
 
 pub(super) struct BatchMaker<'a> {
     pub workload: &'a WorkloadManifest<'a>,
+    /// All the manifest's workloads, this one included.
+    pub all: &'a [WorkloadManifest<'a>],
     pub cluster: &'a Cluster,
     pub objects: &'a ClusterObjects,
     /// The namespace and the name of each claim that the manifest would create.
@@ -49,9 +51,12 @@ impl BatchMaker<'_> {
         for set in self.workload.sets.iter().filter(|set| !set.is_empty()) {
             let is_ordered = matches!(set.replicas, Replicas::Numbered { is_ordered: true, .. });
             for (index, mut new) in self.pods_of(set)?.into_iter().enumerate() {
+                new.sharers = new.sharers.max(self.sets_with_claims_of(set));
                 new.preceded_by = self.created_objects(&new.pod);
                 let mut groups = new.groups(self.objects);
-                groups.iter_mut().for_each(|group| self.complete(group, set));
+                for group in &mut groups {
+                    group.constraints.unmodelled.extend(set.unmodelled.map(Into::into));
+                }
                 let follows = set.follows || is_ordered && index > 0;
                 batches.push(Batch { pod: new.pod, groups, follows });
             }
@@ -76,7 +81,11 @@ impl BatchMaker<'_> {
             PodMaker { objects: self.objects, namespace, owner: (kind, name), template: &template };
         Ok(match &set.replicas {
             Replicas::Count(count) => vec![maker.alike(self.checked(*count)?)],
-            Replicas::EachNode => vec![maker.alike(1)],
+            Replicas::EachNode => {
+                let constraints = self.objects.resolve(&maker.alike(1).pod).constraints;
+                // With no node to run on, one pod stands for them, so that the answer says why.
+                vec![maker.alike(eligible_nodes(self.cluster, &constraints).max(1))]
+            }
             Replicas::Numbered { first, count, claims, .. } => {
                 let claims = claims.iter().map(|claim| {
                     self.convert(claim, |errors| {
@@ -90,12 +99,13 @@ impl BatchMaker<'_> {
         })
     }
 
-    fn complete(&self, group: &mut GroupSpec, set: &PodSet) {
-        group.constraints.unmodelled.extend(set.unmodelled.map(Into::into));
-        if matches!(set.replicas, Replicas::EachNode) {
-            // With no node to run on, one pod stands for them, so that the answer says why.
-            group.pending = eligible_nodes(self.cluster, &group.constraints).max(1);
-        }
+    /// How many of the manifest's sets name some claim that `set` does. Each has at least one pod.
+    fn sets_with_claims_of(&self, set: &PodSet) -> u32 {
+        let own: BTreeSet<_> = set.named_claims().collect();
+        let near = self.all.iter().filter(|other| other.namespace == self.workload.namespace);
+        let sets = near.flat_map(|other| &other.sets).filter(|other| !other.is_empty());
+        let sharing = sets.filter(|other| other.named_claims().any(|name| own.contains(name)));
+        sharing.count().try_into().unwrap_or(u32::MAX)
     }
 
     /// The objects that a quota may refuse before there is any pod to refuse.

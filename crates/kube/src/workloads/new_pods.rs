@@ -40,6 +40,8 @@ pub(crate) struct NewPods {
     pub count: u32,
     /// The objects that must be created before any of them, and that a quota may refuse.
     pub preceded_by: Vec<ObjectUse>,
+    /// How many new pods use the claims that these name, these included.
+    pub sharers: u32,
 }
 
 impl PodMaker<'_> {
@@ -78,6 +80,8 @@ impl PodMaker<'_> {
             }
             is_open = is_new;
         }
+        let all = runs.iter().map(|run| run.count).sum();
+        runs.iter_mut().for_each(|run| run.sharers = all);
         runs
     }
 
@@ -104,7 +108,7 @@ impl PodMaker<'_> {
 
 impl NewPods {
     pub fn new(pod: Pod, count: u32) -> Self {
-        Self { pod, count, preceded_by: Vec::new() }
+        Self { pod, count, preceded_by: Vec::new(), sharers: count }
     }
 
     /// One group, or two if only some of the pods could start whatever room there is.

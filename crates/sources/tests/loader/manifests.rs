@@ -136,6 +136,14 @@ fn a_daemon_set_has_a_pod_on_each_node_that_it_selects_and_tolerates() {
 }
 
 #[test]
+fn only_one_pod_of_a_daemon_set_gets_a_claim_that_is_for_one_pod() {
+    let claim = claim("lock", "a, b")
+        .replace("volumeName: lock", "volumeName: lock, accessModes: [ReadWriteOncePod]");
+    let manifest = "{kind: DaemonSet, spec: {template: {spec: {containers: [{}], volumes: [{persistentVolumeClaim: {claimName: lock}}]}}}}";
+    assert_eq!(started(&with(&[&claim]), manifest), (1, 2));
+}
+
+#[test]
 fn a_stateful_set_reuses_its_claims_and_makes_its_pods_in_order() {
     let cluster = with(&[CLASS, &claim("data-db-0", "a"), &claim("data-db-1", "gone")]);
     assert_eq!(started(&cluster, &stateful_set(4, "Parallel")), (3, 4));
