@@ -2,6 +2,9 @@
 //!
 //! A *domain* is a topology domain: the nodes that share one value of a label.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use crate::spec::NodeTerm;
 use crate::{LabelKey, Labels, Resources, Selector};
 
@@ -30,11 +33,25 @@ pub struct InterTaskRules {
     /// Whether the task shares no node with one that has these same rules, as a new DaemonSet's
     /// pods do.
     pub one_per_node: bool,
+    pub device_room: Option<Arc<DeviceRoom>>,
+}
+
+/// How many tasks each node's free devices can serve, where a count of devices does not say: a task
+/// may need one model among several, or all of a node's devices. Preemption frees none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct DeviceRoom {
+    /// The name of the claim that asks for the devices.
+    pub claim: String,
+    /// By node name. Tasks whose `tasks` are equal share this room. A node that is left out has no limit.
+    pub tasks: BTreeMap<String, u32>,
 }
 
 impl InterTaskRules {
     pub fn has_rules(&self) -> bool {
-        self.one_per_node || !self.ports.is_empty() || self.selectors().next().is_some()
+        self.one_per_node
+            || self.device_room.is_some()
+            || !self.ports.is_empty()
+            || self.selectors().next().is_some()
     }
 
     /// The task selectors of all affinity, anti-affinity and spread rules.
@@ -96,5 +113,5 @@ pub struct Spread {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ForeignTask {
     pub resources: Resources,
-    pub affinity: Option<std::sync::Arc<InterTaskRules>>,
+    pub affinity: Option<Arc<InterTaskRules>>,
 }

@@ -236,12 +236,15 @@ impl<'a> Funnel<'a> {
         for (rule, excluded) in &exclusions.0 {
             let label = match rule {
                 AffinityRule::OnePerNode => continue,
-                AffinityRule::Ports => format!("With {} free", rule.title(own, self.noun)),
+                AffinityRule::Ports | AffinityRule::Devices => {
+                    format!("With {} free", rule.title(own, self.noun))
+                }
                 _ => format!("Satisfying {}", rule.title(own, self.noun)),
             };
             let left = self.left() - excluded;
-            // The nodes query cannot say that a spread counts only the task's own node.
-            if own.one_per_node && matches!(rule, AffinityRule::Spread(_)) {
+            // The nodes query cannot count free devices, or a spread over the task's own node alone.
+            let is_own_spread = own.one_per_node && matches!(rule, AffinityRule::Spread(_));
+            if is_own_spread || *rule == AffinityRule::Devices {
                 self.listed_step(rule.step(), label, left);
                 continue;
             }
@@ -311,7 +314,7 @@ impl<'a> Funnel<'a> {
 
 fn add_rule(rules: &mut RulePredicates, rule: AffinityRule, own: &InterTaskRules) {
     match rule {
-        AffinityRule::OnePerNode => return,
+        AffinityRule::OnePerNode | AffinityRule::Devices => return,
         AffinityRule::Ports => return rules.ports.clone_from(&own.ports),
         AffinityRule::AntiAffinity(index) => {
             return rules.anti_affinity.extend(own.anti_affinity.get(index as usize).cloned());

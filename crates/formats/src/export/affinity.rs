@@ -3,7 +3,7 @@
 use allot_model::{LabelKey, Labels, affinity};
 
 use super::apps::NodeTerm;
-use super::values::{List, Selector, maybe_shared, mirror};
+use super::values::{List, Map, Maybe, Selector, maybe_shared, mirror};
 
 mirror!(InterTaskRules of affinity::InterTaskRules {;
     labels as "marks": Labels,
@@ -13,8 +13,15 @@ mirror!(InterTaskRules of affinity::InterTaskRules {;
     spread: List<Spread>,
     leaving: bool,
     one_per_node: bool,
+    device_room: Maybe<DeviceRoom>,
 });
 maybe_shared!(InterTaskRules => affinity::InterTaskRules);
+
+mirror!(DeviceRoom of affinity::DeviceRoom {;
+    claim: String,
+    tasks: Map<String, u32>,
+});
+maybe_shared!(DeviceRoom => affinity::DeviceRoom);
 
 mirror!(HostPort of affinity::HostPort {
     protocol: String,

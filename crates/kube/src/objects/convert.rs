@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use allot_formats::FileError;
 use allot_formats::syntax::Fragment;
-use allot_model::Resources;
 use allot_model::format::excerpt;
 use allot_model::spec::NodeSpec;
 use serde::de::DeserializeOwned;
@@ -17,7 +16,7 @@ use super::pods::Pod;
 use super::pods::schema::PodObject;
 use super::schema::{Condition, ObjectMeta, empty_if_null, seconds};
 use super::storage::schema::CsiObject;
-use super::storage::{self, Claim, StorageCapacity, StorageClass, Volume};
+use super::storage::{Claim, CsiNode, StorageCapacity, StorageClass, Volume};
 use super::{ConvertError, FieldErrors, InvalidValue, budget, node};
 use crate::{admission, api_types, workloads};
 
@@ -78,7 +77,7 @@ pub(super) enum Stored {
     Claim(Arc<Claim>),
     Volume(Arc<Volume>),
     StorageClass(Arc<StorageClass>),
-    AttachLimits(Arc<Resources>),
+    CsiNode(Arc<CsiNode>),
     CsiDriver { reports_capacity: bool },
     Capacity(Arc<StorageCapacity>),
     RuntimeClass(Arc<RuntimeClass>),
@@ -231,7 +230,7 @@ fn stored(
         Kind::StorageClass => {
             Stored::StorageClass(StorageClass::convert(object.parse()?, errors).into())
         }
-        Kind::CsiNode => Stored::AttachLimits(storage::attach_limits(object.parse()?)),
+        Kind::CsiNode => Stored::CsiNode(CsiNode::convert(object.parse()?).into()),
         Kind::CsiDriver => Stored::CsiDriver {
             reports_capacity: object.parse::<CsiObject>()?.spec.storage_capacity,
         },

@@ -113,7 +113,7 @@ impl NewPods {
 
     /// One group, or two if only some of the pods could start whatever room there is.
     pub fn groups(&self, objects: &ClusterObjects) -> Vec<GroupSpec> {
-        let resolved = objects.resolve(&self.pod);
+        let resolved = objects.resolve_replicas(&self.pod, self.sharers);
         let mut group = GroupSpec {
             admission: Some(Arc::new(self.request(objects))),
             uncreated: true,

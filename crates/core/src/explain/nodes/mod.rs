@@ -173,6 +173,14 @@ impl NodeShortage<'_> {
                 format!("The {nodes} {} {tainted}, which it does not tolerate", are(*removed))
             }
             StepKind::LargeEnough => return self.too_large(),
+            // After the step for room, it is the free devices that are counted.
+            StepKind::DeviceClaim
+                if self.funnel.steps[..index].iter().any(|step| step.kind == StepKind::Room) =>
+            {
+                return Vec::from_iter(
+                    self.rule_everywhere().or_else(|| self.rule_where_room_is()),
+                );
+            }
             StepKind::Volume | StepKind::RuntimeClass | StepKind::DeviceClaim => {
                 self.unmet_requirement(index)
             }

@@ -104,6 +104,7 @@ impl NodeShortage<'_> {
         let mut holders = Vec::new();
         let message = match rule {
             AffinityRule::OnePerNode => return None,
+            AffinityRule::Devices => format!("{title} are in use on {scope}"),
             AffinityRule::Ports => {
                 holders = self.holders(rule, own, nodes);
                 let held = || holders.iter().flat_map(|holder| &holder.rules.ports);

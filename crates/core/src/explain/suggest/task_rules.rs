@@ -33,7 +33,7 @@ impl Suggester<'_> {
                 shared.into_iter().for_each(|index| self.relax_anti_affinity(&own, index));
             }
             Some(AffinityRule::Spread(index)) => self.relax_spread(&own, index as usize),
-            Some(AffinityRule::OnePerNode) | None => {}
+            Some(AffinityRule::OnePerNode | AffinityRule::Devices) | None => {}
         }
     }
 

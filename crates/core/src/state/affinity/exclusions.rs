@@ -87,6 +87,15 @@ impl AffinityIndex {
         for (rule, _) in on_node.into_iter().filter(|&(_, applies)| applies) {
             exclusions.push((rule, hosts(rule)));
         }
+        if let Some(room) = &own.device_room {
+            let sharing = self.selected_by(AffinityRule::Devices, own);
+            let full = room.tasks.iter().filter_map(|(name, &most)| {
+                let node = nodes.id(name)?;
+                let tasks: u32 = self.each(&sharing).map(|class| class.tasks_on(node)).sum();
+                (tasks >= most).then_some(node.0)
+            });
+            exclusions.push((AffinityRule::Devices, full.collect()));
+        }
         for (index, term) in (0..).zip(&own.anti_affinity) {
             let rule = AffinityRule::AntiAffinity(index);
             exclusions.push((rule, nodes.in_domains_of(&term.domain, &hosts(rule))));
@@ -120,6 +129,7 @@ impl AffinityIndex {
         let mut exclusions = lasting.exclusions(nodes, shape);
         for (rule, excluded) in &mut exclusions.0 {
             match *rule {
+                AffinityRule::Devices => excluded.clear(),
                 AffinityRule::Affinity => *excluded = nodes.all() - labelled(nodes, &own.affinity),
                 AffinityRule::Spread(index) => {
                     // The best case: tasks end in the chosen domain, and none in the emptiest.
@@ -153,6 +163,14 @@ impl AffinityIndex {
     fn selected_by(&self, rule: AffinityRule, own: &InterTaskRules) -> RoaringBitmap {
         match rule {
             AffinityRule::OnePerNode => self.numbers.get(own).into_iter().collect(),
+            AffinityRule::Devices => {
+                let shares = |class: &Arc<TaskClass>| {
+                    let rooms = class.affinity.device_room.as_ref().zip(own.device_room.as_ref());
+                    rooms.is_some_and(|(other, own)| other.tasks == own.tasks)
+                };
+                let all = self.with_device_room.iter();
+                all.filter(|number| self.classes.get(number).is_some_and(shares)).collect()
+            }
             AffinityRule::Ports => {
                 let same = own.ports.iter().filter_map(|port| self.by_port.get(&port.number));
                 let clashes = |class: &Arc<TaskClass>| {

@@ -28,6 +28,10 @@ struct TaskClass {
 }
 
 impl TaskClass {
+    fn tasks_on(&self, node: NodeId) -> u32 {
+        u32::from(self.nodes.contains(node.0)) + self.more.get(&node).copied().unwrap_or(0)
+    }
+
     fn apply(&mut self, sign: Sign, node: NodeId) {
         match (sign, self.more.get(&node).copied()) {
             (Sign::Add, _) if self.nodes.insert(node.0) => {}
@@ -49,6 +53,7 @@ pub(crate) struct AffinityIndex {
     /// Pod labels. This reuses the nodes' label index, with class numbers as node ids.
     labels: LabelIndex,
     by_port: InvertedIndex<u16>,
+    with_device_room: Arc<RoaringBitmap>,
     /// By the [`anchors`] of their anti-affinity terms.
     by_anchor: InvertedIndex<u64>,
     /// How often tasks have been added or removed.
@@ -101,6 +106,9 @@ impl AffinityIndex {
         sign.apply_to_set(Arc::make_mut(&mut self.all), number);
         for (key, value) in &affinity.labels {
             self.labels.apply(sign, NodeId(number), key, &LabelValue(value.as_str().into()));
+        }
+        if affinity.device_room.is_some() {
+            sign.apply_to_set(Arc::make_mut(&mut self.with_device_room), number);
         }
         affinity.ports.iter().for_each(|port| self.by_port.apply(sign, &port.number, number));
         let terms = affinity.anti_affinity.iter();

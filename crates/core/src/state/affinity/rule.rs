@@ -11,6 +11,7 @@ use crate::prelude::*;
 pub(crate) enum AffinityRule {
     OnePerNode,
     Ports,
+    Devices,
     Affinity,
     AntiAffinity(u32),
     /// The anti-affinity of a task that already runs.
@@ -22,6 +23,7 @@ impl AffinityRule {
     pub fn code(self) -> ReasonCode {
         match self {
             Self::OnePerNode => ReasonCode::NoRoom,
+            Self::Devices => ReasonCode::DeviceClaim,
             Self::Ports => ReasonCode::PortTaken,
             Self::Affinity => ReasonCode::TaskAffinity,
             Self::AntiAffinity(_) | Self::ExistingAntiAffinity => ReasonCode::TaskAntiAffinity,
@@ -32,6 +34,7 @@ impl AffinityRule {
     pub fn step(self) -> StepKind {
         match self {
             Self::OnePerNode => StepKind::OnePerNode,
+            Self::Devices => StepKind::DeviceClaim,
             Self::Ports => StepKind::Ports,
             Self::Affinity => StepKind::TaskAffinity,
             Self::AntiAffinity(_) | Self::ExistingAntiAffinity => StepKind::TaskAntiAffinity,
@@ -52,7 +55,7 @@ impl AffinityRule {
     pub fn requirement(self, shape: &TaskShape) -> String {
         let own = shape.affinity.clone().unwrap_or_default();
         match self {
-            Self::Ports => format!("has {} free", self.title(&own, "task")),
+            Self::Devices | Self::Ports => format!("has {} free", self.title(&own, "task")),
             _ => format!("satisfies {}", self.title(&own, "task")),
         }
     }
@@ -64,6 +67,10 @@ impl AffinityRule {
         };
         match self {
             Self::OnePerNode => format!("its limit of one {noun} on each node"),
+            Self::Devices => {
+                let claim = own.device_room.as_ref().map(|room| excerpt(&room.claim));
+                format!("the devices for its claim {}", claim.unwrap_or_default())
+            }
             Self::Ports => Self::port_names(&own.ports),
             Self::Affinity => {
                 let terms: Vec<_> = own.affinity.iter().map(by).collect();

@@ -191,3 +191,19 @@ fn foreign_tasks_fill_their_node_and_no_queue_for_as_long_as_it_is_listed() {
     cluster.put_nodes(vec![node("z1", "cpu=4", "")]).unwrap();
     assert_eq!((run_at(&mut cluster, 1), foreign(&cluster)), (3, 0));
 }
+
+#[test]
+fn tasks_that_want_the_same_devices_share_each_nodes_room() {
+    let wants = |id: &str, count| {
+        let tasks = [("a1".into(), 2), ("a2".into(), 0), ("b1".into(), 1)].into();
+        let mut rules = labelled(&format!("app={id}"));
+        rules.0.device_room = Some(super::DeviceRoom { claim: "gpus".into(), tasks }.into());
+        some(id, count, rules)
+    };
+    let cluster = zoned("a1 a2 b1").then([wants("one", 2), wants("two", 3)]);
+    assert_eq!(running(&cluster, ["one", "two"]), [2, 1]);
+    let answer = explain::why(&cluster, "two").unwrap();
+    assert_eq!((answer.verdict, answer.reasons[0].code), (Verdict::Waits, ReasonCode::DeviceClaim));
+    assert!(answer.summary.contains("the devices for its claim gpus are in use"), "{answer:?}");
+    assert_eq!(answer.funnel.last().map(|step| (step.removed, step.left)), Some((3, 0)));
+}

@@ -121,7 +121,13 @@ impl ClusterObjects {
             let requirements = budget.budget.tasks.iter().flat_map(|pods| pods.requirements());
             touched.all_pods = self.select_labels(requirements.map(|requirement| &requirement.key));
         }
-        if matches!(id.kind, ObjectKind::ResourceSlice | ObjectKind::DeviceClass) {
+        let holds_devices = old.iter().chain(&new).any(
+            |object| matches!(object, Stored::ResourceClaim(claim) if claim.allocation.is_some()),
+        );
+        if holds_devices {
+            touched.pods.extend(self.users.all(&whole_kind(ObjectKind::ResourceClaim)).cloned());
+        }
+        if holds_devices || matches!(id.kind, ObjectKind::ResourceSlice | ObjectKind::DeviceClass) {
             self.device_matches = Arc::default();
         }
         touched.pods.extend(self.users.all(id).cloned());
@@ -140,11 +146,11 @@ impl ClusterObjects {
                 if let Some((namespace, name, _)) = &volume.claim {
                     touch_users(&ObjectId::new(ObjectKind::PersistentVolumeClaim, namespace, name));
                 }
-                // A volume that any node can reach shows what its class's next one will be like.
+                // A volume shows what the next one of its class will be like.
                 let binds_at_once = self
                     .storage_class(&volume.class)
                     .is_some_and(|class| !class.waits_for_consumer);
-                if volume.is_available || (binds_at_once && volume.required.is_empty()) {
+                if volume.is_available || binds_at_once {
                     touch_users(&whole_kind(ObjectKind::PersistentVolume));
                 }
                 // A node's hostname label need not be its name.
@@ -158,7 +164,12 @@ impl ClusterObjects {
                 touch_users(&whole_kind(ObjectKind::ResourceSlice));
                 touched.all_nodes = true;
             }
-            Stored::AttachLimits(_) => touched.nodes.push(id.name.clone()),
+            Stored::CsiNode(node) => {
+                if !node.with_topology.is_empty() {
+                    touch_users(&whole_kind(ObjectKind::PersistentVolume));
+                }
+                touched.nodes.push(id.name.clone());
+            }
             // These change seldom, and an index of their users would hold most pods.
             Stored::StorageClass(_) | Stored::CsiDriver { .. } | Stored::RuntimeClass(_) => {
                 touched.all_pods = true;
@@ -170,15 +181,15 @@ impl ClusterObjects {
     /// Returns whether the set of drivers with a limit has changed.
     fn count_attach_limits(&mut self, old: Option<&Stored>, new: Option<&Stored>) -> bool {
         let mut has_changed = false;
-        if let Some(Stored::AttachLimits(limits)) = new {
-            for resource in limits.names() {
+        if let Some(Stored::CsiNode(node)) = new {
+            for resource in node.limits.names() {
                 let nodes = self.limited_drivers.entry(resource.clone()).or_default();
                 has_changed |= *nodes == 0;
                 *nodes += 1;
             }
         }
-        if let Some(Stored::AttachLimits(limits)) = old {
-            for resource in limits.names() {
+        if let Some(Stored::CsiNode(node)) = old {
+            for resource in node.limits.names() {
                 match self.limited_drivers.remove(resource) {
                     Some(nodes @ 2..) => {
                         _ = self.limited_drivers.insert(resource.clone(), nodes - 1)

@@ -232,6 +232,11 @@ impl ClusterObjects {
         self.entries(kind, namespace).map(|(_, stored)| stored)
     }
 
+    /// The objects of a kind in every namespace.
+    pub(super) fn all(&self, kind: ObjectKind) -> impl Iterator<Item = &Stored> {
+        self.objects.get(&kind).into_iter().flat_map(OrdMap::values).flat_map(OrdMap::values)
+    }
+
     fn linked_ids<'a>(
         &'a self,
         link: Link,

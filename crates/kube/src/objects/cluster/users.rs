@@ -39,9 +39,11 @@ pub(super) fn uses(pod: &Pod) -> Vec<Use> {
     let needs_volume = pod.claims.iter().any(|claim| claim.is_ephemeral || pod.is_waiting());
     let selects_namespaces =
         pod.spec.affinity.iter().any(|term| term.namespace_selector().is_some());
+    let has_devices = pod.spec.names_device_class() || !pod.device_claims.is_empty();
     let kinds = [
         (needs_volume, ObjectKind::PersistentVolume),
-        (pod.spec.names_device_class() || !pod.device_claims.is_empty(), ObjectKind::ResourceSlice),
+        (has_devices, ObjectKind::ResourceSlice),
+        (has_devices && pod.is_waiting(), ObjectKind::ResourceClaim),
         (selects_namespaces, ObjectKind::Namespace),
     ];
     let kinds = kinds.into_iter().filter(|(applies, _)| *applies);

@@ -66,9 +66,12 @@ pub(super) struct ResourceClaim {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct DeviceRequest {
     pub class: String,
+    /// At least 1.
     pub count: u64,
+    /// Whether it takes every device of its node that it selects.
+    pub takes_all: bool,
     pub selectors: Vec<Expression>,
-    /// Whether it asks for `count` whole devices, with no alternatives and no admin access.
+    /// Whether it asks for whole devices, with no alternatives and no admin access.
     pub is_plain: bool,
 }
 
@@ -195,8 +198,8 @@ impl DeviceRequest {
         Self {
             count: given.count.max(1),
             selectors: selectors(&given.selectors),
-            is_plain: given.allocation_mode != "All"
-                && given.first_available.is_empty()
+            takes_all: given.allocation_mode == "All",
+            is_plain: given.first_available.is_empty()
                 && given.capacity.is_none()
                 && !given.admin_access,
             class: given.device_class_name,

@@ -2,11 +2,13 @@
 //!
 //! Each device on a node counts under exactly one resource: the extended resource of the first class
 //! that selects it, else one named after its driver. A pod requests as many as its claims hold or
-//! ask for. Of the pods that share a claim, only the first requests its devices.
+//! ask for. Of the pods that share a claim, only the first requests its devices. Where a count does
+//! not say whether a waiting pod fits, its [`DeviceRoom`] does.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use allot_model::affinity::DeviceRoom;
 use allot_model::format::excerpt;
 use allot_model::report::ReasonCode;
 use allot_model::spec::{NodeSpec, RequirementOrigin};
@@ -25,7 +27,7 @@ use crate::objects::pods::DeviceClaim;
 /// The most requests whose devices are remembered. Manifests can bring any number of new ones.
 const MAX_REMEMBERED: usize = 1024;
 
-/// The devices that each request selects, remembered until a slice or a class changes.
+/// The devices that each request selects, remembered until a slice, a class or an allocation changes.
 #[derive(Debug, Default)]
 pub(crate) struct DeviceMatches(Mutex<HashMap<DeviceRequest, Option<Arc<Matched>>>>);
 
@@ -33,10 +35,22 @@ pub(crate) struct DeviceMatches(Mutex<HashMap<DeviceRequest, Option<Arc<Matched>
 struct Matched {
     /// `None` if no device is selected.
     resource: Option<ResourceName>,
+    /// The fewest devices that the request takes on any node.
+    count: u64,
     /// The nodes that have enough of them; `None` if the resource alone says that.
     nodes: Option<Vec<String>>,
-    /// Whether one of those nodes has devices of the resource that are not selected.
-    is_mixed: bool,
+    /// Whether a count of the resource says whether the request fits on one of those nodes.
+    is_countable: bool,
+    /// How many such requests the free devices can meet, on each node that has a device in use or
+    /// is not countable.
+    room: BTreeMap<String, u32>,
+}
+
+/// The selected devices of one node.
+#[derive(Default)]
+struct Selected {
+    all: u64,
+    free: u64,
 }
 
 /// The slices that are not outdated by a later generation of their pool.
@@ -121,9 +135,14 @@ impl ClusterObjects {
     }
 
     fn search(&self, request: &DeviceRequest, class: &DeviceClass) -> Option<Matched> {
+        let claims = self.all(ObjectKind::ResourceClaim).filter_map(variant!(ResourceClaim));
+        let held =
+            claims.filter_map(|claim| claim.allocation.as_ref()).flat_map(|held| &held.devices);
+        let held: HashSet<_> = held.map(|held| (&held.driver, &held.pool, &held.name)).collect();
+
         let mut matched = Matched::default();
-        let (mut selected, mut passed_over) = (BTreeMap::<&str, u64>::new(), HashSet::new());
-        for slice in current(self.values(ObjectKind::ResourceSlice, "")) {
+        let (mut selected, mut passed_over) = (BTreeMap::<&str, Selected>::new(), HashSet::new());
+        for slice in current(self.all(ObjectKind::ResourceSlice)) {
             for device in &slice.devices {
                 let resource = self.resource_of(slice, device)?;
                 let selectors = class.selectors.iter().chain(&request.selectors);
@@ -136,12 +155,25 @@ impl ClusterObjects {
                 if !is_same_resource || !device.is_plain || slice.node.is_empty() {
                     return None;
                 }
-                *selected.entry(&slice.node).or_default() += 1;
+                let node = selected.entry(&slice.node).or_default();
+                node.all += 1;
+                node.free += u64::from(!held.contains(&(&slice.driver, &slice.pool, &device.name)));
             }
         }
-        selected.retain(|_, count| *count >= request.count);
+        selected.retain(|_, node| node.all >= request.count);
         passed_over.retain(|(resource, _)| Some(resource) == matched.resource.as_ref());
-        matched.is_mixed = passed_over.iter().any(|(_, node)| selected.contains_key(node));
+        let mixed: HashSet<_> = passed_over.iter().map(|&(_, node)| node).collect();
+        let needed = |node: &Selected| if request.takes_all { node.all } else { request.count };
+        matched.count = selected.values().map(needed).min().unwrap_or(request.count);
+        matched.is_countable = true;
+        for (&name, node) in &selected {
+            let is_countable = !mixed.contains(name) && needed(node) == matched.count;
+            matched.is_countable &= is_countable;
+            if !is_countable || node.free < node.all {
+                let tasks = u32::try_from(node.free / needed(node)).unwrap_or(u32::MAX);
+                matched.room.insert(name.into(), tasks);
+            }
+        }
         // Under a device plugin's resource, nodes may have devices that no claim can get.
         let may_be_a_plugins =
             class.resource.is_some() || matched.resource.as_ref().is_some_and(is_plugin_resource);
@@ -172,6 +204,7 @@ impl Resolver<'_> {
                     class: class.into(),
                     count,
                     selectors: Vec::new(),
+                    takes_all: false,
                     is_plain: true,
                 };
                 self.resolved.request.remove(resource);
@@ -283,13 +316,22 @@ impl Resolver<'_> {
                 nodes.iter().map(|node| named(node)).collect(),
             );
         }
-        if let Some(resource) = &matched.resource
-            && is_counted
-        {
-            self.request(resource.clone(), request.count);
+        let Some(resource) = &matched.resource else { return };
+        // Two requests may want the same devices, and a running pod's replacement finds others free.
+        let is_alone = self.pod.is_waiting() && self.resolved.request.get(resource) == 0;
+        if is_counted {
+            self.request(resource.clone(), matched.count);
         }
-        if matched.is_mixed {
+        if !is_alone && !matched.is_countable {
             self.unmodelled(unjudged);
+        } else if is_alone && !matched.room.is_empty() {
+            let room = &mut Arc::make_mut(&mut self.resolved.affinity).device_room;
+            let new = || Arc::new(DeviceRoom { claim: claim.into(), tasks: BTreeMap::new() });
+            let tasks = &mut Arc::make_mut(room.get_or_insert_with(new)).tasks;
+            for (node, &most) in &matched.room {
+                let least = tasks.entry(node.clone()).or_insert(most);
+                *least = most.min(*least);
+            }
         }
     }
 }

@@ -62,14 +62,20 @@ pub struct SharingKey {
 struct Resolver<'a> {
     objects: &'a ClusterObjects,
     pod: &'a Pod,
+    replicas: u32,
     resolved: Resolved,
 }
 
 impl ClusterObjects {
     pub fn resolve(&self, pod: &Pod) -> Resolved {
+        self.resolve_replicas(pod, 1)
+    }
+
+    /// Resolves a new pod that stands for `replicas` pods, which share the claims that it names.
+    pub fn resolve_replicas(&self, pod: &Pod, replicas: u32) -> Resolved {
         let (request, constraints) = (pod.spec.request.clone(), pod.spec.constraints.clone());
         let resolved = Resolved { request, constraints, ..Resolved::default() };
-        let mut resolver = Resolver { objects: self, pod, resolved };
+        let mut resolver = Resolver { objects: self, pod, replicas, resolved };
         resolver.add_affinity();
         if !pod.has_ended() {
             resolver.add_holds();
@@ -171,13 +177,9 @@ impl Resolver<'_> {
         ObjectId { namespace: self.pod.namespace.clone(), kind, name: name.clone() }
     }
 
-    /// Whether other pods use the claim too. An owner's new pod stands for all its replicas.
+    /// Whether other pods use the claim too.
     fn may_share(&self, claim: &ObjectId) -> bool {
-        let mut users = self.objects.users.all(claim).peekable();
-        match users.peek() {
-            Some(_) => users.any(|(_, name)| *name != self.pod.name),
-            None => self.pod.owner.is_some(),
-        }
+        self.replicas > 1 || self.objects.users.all(claim).any(|(_, name)| *name != self.pod.name)
     }
 
     fn add_holds(&mut self) {

@@ -24,6 +24,20 @@ const NO_DELAYED_BINDING: &str =
     "is not bound, and Allot does not implement delayed binding (WaitForFirstConsumer)";
 
 impl ClusterObjects {
+    /// Whether every node can reach a new volume of the class, as with NFS. Its existing volumes
+    /// show that, or else no CSINode gives its driver a topology.
+    fn has_no_topology(&self, class: &str, driver: &str) -> bool {
+        let volumes = self.all(ObjectKind::PersistentVolume).filter_map(variant!(Volume));
+        let mut made = volumes.filter(|volume| volume.class == class).peekable();
+        if made.peek().is_some() {
+            return made.all(|volume| volume.required.is_empty());
+        }
+        let mut nodes = self.all(ObjectKind::CsiNode).filter_map(variant!(CsiNode));
+        !self.is_missing(ObjectKind::CsiNode)
+            && self.storage_class(class).is_some_and(|class| class.topologies.is_empty())
+            && !nodes.any(|node| node.with_topology.iter().any(|name| name == driver))
+    }
+
     /// The nodes for which a class can make a volume of `size` bytes; `None` is all.
     fn provisioned_on(
         &self,
@@ -222,12 +236,10 @@ impl<'a> Resolver<'a> {
             .filter(|volume| mount.given.template.is_some() || Some(volume.size) == least)
             .map(|volume| &volume.required)
             .collect();
-        if volumes.is_empty() {
-            // The class's existing volumes show whether its driver ties a volume to some nodes.
-            let all =
-                self.objects.values(ObjectKind::PersistentVolume, "").filter_map(variant!(Volume));
-            let made = all.filter(|volume| volume.class == class).map(|volume| &volume.required);
-            places.extend(made.filter(|required| required.is_empty()).take(1));
+        if volumes.is_empty()
+            && provisioner.is_some_and(|name| self.objects.has_no_topology(class, name))
+        {
+            return;
         }
         match places.pop() {
             Some(required) if places.is_empty() => {

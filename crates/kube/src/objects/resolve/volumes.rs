@@ -22,9 +22,9 @@ const NO_ATTACH_LIMIT: Amount = 1000;
 
 impl ClusterObjects {
     pub(super) fn add_volume_resources(&self, node: &mut NodeSpec) {
-        let limits = self.get(ObjectKind::CsiNode, "", &node.name).and_then(variant!(AttachLimits));
+        let stated = self.get(ObjectKind::CsiNode, "", &node.name).and_then(variant!(CsiNode));
         for resource in self.limited_drivers.keys() {
-            let limit = limits.and_then(|limits| limits.listed(resource));
+            let limit = stated.and_then(|stated| stated.limits.listed(resource));
             node.resources.set(resource.clone(), limit.unwrap_or(NO_ATTACH_LIMIT));
         }
         let Some(host) = node.labels.get(HOSTNAME) else { return };

@@ -3,7 +3,6 @@
 pub mod schema;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::NodeTerm;
@@ -86,6 +85,14 @@ pub(super) struct StorageClass {
     pub topologies: Vec<NodeTerm>,
     pub is_default: bool,
     pub created: Option<u64>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct CsiNode {
+    /// The attach limits of the drivers that state one.
+    pub limits: Resources,
+    /// The drivers whose volumes can be reached only from some nodes.
+    pub with_topology: Vec<String>,
 }
 
 /// The largest volume of a class that its driver can make for some nodes.
@@ -241,11 +248,16 @@ impl StorageCapacity {
     }
 }
 
-/// A CSINode's attach limits, for the drivers that state one.
-pub(super) fn attach_limits(node: CsiObject) -> Arc<Resources> {
-    let limits = (node.spec.drivers.into_iter())
-        .filter_map(|driver| Some((attachment(&driver.name)?, driver.allocatable.count?.into())));
-    Arc::new(limits.collect())
+impl CsiNode {
+    pub fn convert(CsiObject { spec }: CsiObject) -> Self {
+        let limits = (spec.drivers.iter()).filter_map(|driver| {
+            Some((attachment(&driver.name)?, driver.allocatable.count?.into()))
+        });
+        let limits = limits.collect();
+        let with_topology =
+            spec.drivers.into_iter().filter(|driver| !driver.topology_keys.is_empty());
+        Self { limits, with_topology: with_topology.map(|driver| driver.name).collect() }
+    }
 }
 
 /// The node resource that stands for a CSI driver's attach limit.

@@ -109,6 +109,7 @@ api_types! {
     struct CsiNodeDriver {
         name: String,
         allocatable: CsiLimit,
+        topology_keys: Vec<IgnoredAny>,
     }
 
     struct CsiLimit {

@@ -47,15 +47,13 @@ fn a_request_is_counted_only_where_its_devices_can_be_told() {
     let model = |name| json!({"selectors": selectors(&format!("device.attributes['x.io'].model == '{name}'"))});
     let others = [class(), slice("n1", &["a", "a"]), slice("n2", &["b", "c"])];
     for (request, expected) in [
-        (json!({"count": 2}), "x.io/device=2".into()),
-        (model("a"), "DeviceClaim gpus on [n1]; x.io/device=1".into()),
-        (model("b"), format!("DeviceClaim gpus on [n2]; x.io/device=1; {UNJUDGED}")),
-        (model("z"), "DeviceClaim gpus on []".into()),
-        (
-            json!({"selectors": selectors("device.attributes['x.io'].model.matches('z')")}),
-            UNJUDGED.into(),
-        ),
-        (json!({"allocationMode": "All"}), UNJUDGED.into()),
+        (json!({"count": 2}), "x.io/device=2"),
+        (model("a"), "DeviceClaim gpus on [n1]; x.io/device=1"),
+        (model("b"), r#"DeviceClaim gpus on [n2]; x.io/device=1; room {"n2": 1}"#),
+        (model("z"), "DeviceClaim gpus on []"),
+        (json!({"selectors": selectors("device.attributes['x.io'].model.matches('z')")}), UNJUDGED),
+        (json!({"allocationMode": "All"}), "x.io/device=2"),
+        (json!({"adminAccess": true}), UNJUDGED),
     ] {
         assert_eq!(resolved(&user("p", ""), &[&others[..], &[claim(request)]].concat()), expected);
     }
@@ -126,4 +124,25 @@ fn a_template_and_a_classes_own_resource_ask_as_a_claim_does() {
     ] {
         assert_eq!(resolved(&pod("p", "", spec), &others), "x.io/device=2");
     }
+}
+
+#[test]
+fn a_node_has_room_by_its_free_devices() {
+    let held = with(allocated("x.io"), &["metadata", "name"], "held".into());
+    let others =
+        [class(), held, slice("n1", &["a"; 5]), slice("n2", &["a"; 3]), slice("n3", &["a"; 4])];
+    for (request, expected) in [
+        (json!({"count": 2}), r#"x.io/device=2; room {"n1": 1}"#),
+        (json!({"allocationMode": "All"}), r#"x.io/device=3; room {"n1": 0, "n3": 1}"#),
+    ] {
+        assert_eq!(resolved(&user("p", ""), &[&others[..], &[claim(request)]].concat()), expected);
+    }
+}
+
+#[test]
+fn replicas_that_share_an_unallocated_claim_are_unknown() {
+    let objects = live(&[class(), slice("n1", &["a"]), claim(json!({}))]);
+    let pod = new_pod(&objects, user("", ""));
+    let unknowns = |replicas| objects.resolve_replicas(&pod, replicas).constraints.unmodelled.len();
+    assert_eq!((unknowns(1), unknowns(2)), (0, 1));
 }

@@ -88,7 +88,7 @@ fn spell(terms: &[NodeTerm]) -> String {
 
 /// What resolving adds to a pod that requests nothing, but for its affinity.
 fn summary(objects: &ClusterObjects, pod: &Pod) -> String {
-    let Resolved { mut request, constraints, hold, max_pods, gang, note, .. } =
+    let Resolved { mut request, constraints, affinity, hold, max_pods, gang, note } =
         objects.resolve(pod);
     request.remove(&ResourceName::pods());
     let mut parts = Vec::from_iter(hold.map(|hold| format!("{:?}: {}", hold.code, hold.message)));
@@ -98,6 +98,7 @@ fn summary(objects: &ClusterObjects, pod: &Pod) -> String {
             .map(|each| format!("{:?} {} on [{}]", each.origin, each.name, spell(&each.any_of))),
     );
     parts.extend((!request.is_zero()).then(|| request.spell()));
+    parts.extend(affinity.device_room.iter().map(|room| format!("room {:?}", room.tasks)));
     parts.extend(constraints.unmodelled.iter().map(|what| format!("unknown: {what}")));
     parts.extend(max_pods.map(|limit| format!("at most {}", limit.count)));
     parts.extend(gang.map(|size| format!("gang of {size}")));

@@ -32,6 +32,7 @@ fn candidates() -> Vec<Value> {
         devices::slice("n2", &["b"]),
         devices::claim(json!({})),
         devices::allocated("x.io"),
+        with(devices::allocated("x.io"), &["metadata", "name"], "held".into()),
         object("Namespace", "x", json!({"metadata": {"labels": {"a": "b"}}})),
         object("PodGroup", "g", json!({})),
         pod("selects", "n1", json!({"affinity": affinity})),

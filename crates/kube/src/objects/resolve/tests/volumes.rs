@@ -46,7 +46,7 @@ pub(super) fn class(provisioner: &str, waits: bool) -> Value {
 }
 
 pub(super) fn limit(node: &str, count: u32) -> Value {
-    let drivers = json!([{"name": "ebs", "allocatable": {"count": count}}, {"name": "efs"}]);
+    let drivers = json!([{"name": "ebs", "allocatable": {"count": count}, "topologyKeys": ["zone"]}, {"name": "efs"}]);
     object("CSINode", node, json!({"spec": {"drivers": drivers}}))
 }
 
@@ -204,7 +204,11 @@ fn a_stateful_sets_claim_is_new_unless_it_exists() {
     for (others, expected) in [
         (vec![bound(""), zonal()], "BoundVolume data on [zone=a]"),
         (vec![class("ebs", true)], ""),
-        (vec![class("ebs", false)], "unknown: where a new volume of the class c would be"),
+        (
+            vec![class("ebs", false), limit("n", 2)],
+            "attachable-volumes-csi-ebs=1; unknown: where a new volume of the class c would be",
+        ),
+        (vec![class("efs", false), limit("n", 2)], ""),
         (vec![class("nfs", false), anywhere], ""),
         (
             vec![],
