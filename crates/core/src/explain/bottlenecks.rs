@@ -117,6 +117,9 @@ impl BottleneckKeys {
             BlockReason::Affinity { partition, rule } => {
                 BlockReason::Affinity { partition, rule: rule.typical() }
             }
+            BlockReason::NoRoom { partition } => {
+                BlockReason::NoRoom { partition: suited_partition(cluster, group, partition) }
+            }
             // A reservation is a remedy; the cause is the lack of room.
             BlockReason::Reserving => {
                 let partition = app.reserved().first().and_then(|placement| home(placement.node));
@@ -198,6 +201,17 @@ impl BottleneckKey {
             _ => format!("No room{there}"),
         }
     }
+}
+
+/// The partition whose room a group lacks. The scheduler blames the first one that it tried, whose
+/// nodes may be too small for the tasks even when empty.
+fn suited_partition(cluster: &Cluster, group: &TaskGroup, blamed: PartitionId) -> PartitionId {
+    if group.partitions.len() < 2 {
+        return blamed;
+    }
+    let nodes = cluster.nodes_that_could_take(&group.shape);
+    let mut partitions = [blamed].into_iter().chain(group.partitions.iter().copied());
+    partitions.find(|&partition| cluster.has_any_in(partition, &nodes)).unwrap_or(blamed)
 }
 
 fn row(cluster: &Cluster, key: (BottleneckKey, Verdict), totals: BottleneckTotals) -> Bottleneck {

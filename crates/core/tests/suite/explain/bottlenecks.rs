@@ -54,3 +54,16 @@ fn work_that_the_first_round_would_start_is_no_bottleneck() {
     assert_eq!((list.total, list.about_to_start), (4, 1));
     assert_eq!(list.items, explain::bottlenecks(&crowded().run(), Paging::ALL).items[1..3]);
 }
+
+#[test]
+fn a_lack_of_room_is_blamed_on_a_partition_whose_nodes_could_take_the_task() {
+    let cluster = given()
+        .pool("small", 1, "gpu=1")
+        .pool("large", 1, "gpu=8")
+        .queue(queue("q"))
+        .app(app("holder", "q").running("large0", "gpu=8"))
+        .app(app("train", "q").on("small large").tasks(1, "gpu=4"))
+        .build();
+    let rows = explain::bottlenecks(&cluster, Paging::ALL).items;
+    assert_eq!(rows.iter().map(|row| &*row.title).collect::<Vec<_>>(), ["No room on large"]);
+}
