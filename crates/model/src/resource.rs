@@ -1,9 +1,10 @@
 //! Amounts of resources, and limits on them.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::format::excerpt;
 use crate::{NameError, Quantity, QuantityError, ResourceName};
@@ -78,9 +79,10 @@ impl ResourceName {
 }
 
 /// Amounts by resource: `cpu` in millicores, `memory` in bytes, others as counts.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Resources(BTreeMap<ResourceName, u128>);
+// Sorted by name. Each container has two of these, and a B-tree's one node would be five times larger.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = BTreeMap<ResourceName, u128>))]
+pub struct Resources(Vec<(ResourceName, Amount)>);
 
 impl Resources {
     /// The amount of `resource`; 0 if it is not listed.
@@ -89,15 +91,27 @@ impl Resources {
     }
 
     pub fn listed(&self, resource: &ResourceName) -> Option<Amount> {
-        self.0.get(resource).copied()
+        self.find(resource).ok().map(|index| self.0[index].1)
+    }
+
+    fn find(&self, resource: &ResourceName) -> Result<usize, usize> {
+        self.0.binary_search_by(|(name, _)| name.cmp(resource))
     }
 
     pub fn set(&mut self, resource: ResourceName, amount: Amount) {
-        self.0.insert(resource, amount);
+        match self.find(&resource) {
+            Ok(index) => self.0[index].1 = amount,
+            Err(index) => {
+                if self.0.len() == self.0.capacity() {
+                    self.0.reserve_exact(1 + self.0.len() / 4);
+                }
+                self.0.insert(index, (resource, amount));
+            }
+        }
     }
 
     pub fn remove(&mut self, resource: &ResourceName) {
-        self.0.remove(resource);
+        self.0.retain(|(name, _)| name != resource);
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -108,11 +122,11 @@ impl Resources {
 
     /// Every listed resource with its amount, by name.
     pub fn iter(&self) -> impl Iterator<Item = (&ResourceName, Amount)> {
-        self.0.iter().map(|(resource, &amount)| (resource, amount))
+        self.0.iter().map(|(resource, amount)| (resource, *amount))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &ResourceName> {
-        self.0.keys()
+        self.0.iter().map(|(resource, _)| resource)
     }
 
     /// The resources with an amount above 0, most prominent first.
@@ -141,7 +155,7 @@ impl Resources {
     }
 
     pub fn is_zero(&self) -> bool {
-        self.0.values().all(|&amount| amount == 0)
+        self.iter().all(|(_, amount)| amount == 0)
     }
 }
 
@@ -162,26 +176,47 @@ impl FromStr for Resources {
 
     /// Reads `cpu=4,memory=8Gi`.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut resources = Self::default();
+        let mut resources = BTreeMap::new();
         for item in text.split(',').map(str::trim).filter(|item| !item.is_empty()) {
             let (name, quantity) =
                 (item.split_once('=')).ok_or_else(|| ResourcesError::NotAPair(excerpt(item)))?;
             let name = ResourceName::lenient(name.trim())?;
             let amount = Quantity::amount(quantity.trim(), &name)
                 .map_err(|error| ResourcesError::Amount(name.clone(), error))?;
-            if resources.0.insert(name.clone(), amount).is_some() {
+            if resources.insert(name.clone(), amount).is_some() {
                 return Err(ResourcesError::Duplicate(name));
             }
         }
-        Ok(resources)
+        Ok(resources.into_iter().collect())
     }
 }
 
 impl FromIterator<(ResourceName, Amount)> for Resources {
     fn from_iter<I: IntoIterator<Item = (ResourceName, Amount)>>(amounts: I) -> Self {
-        let mut resources = Self::default();
-        resources.0.extend(amounts);
-        resources
+        // Of two amounts for one resource, the later counts.
+        let mut sorted = BTreeMap::new();
+        sorted.extend(amounts);
+        let mut entries = Vec::with_capacity(sorted.len());
+        entries.extend(sorted);
+        Self(entries)
+    }
+}
+
+impl fmt::Debug for Resources {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+impl Serialize for Resources {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(resource, amount)| (resource, amount)))
+    }
+}
+
+impl<'de> Deserialize<'de> for Resources {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        BTreeMap::<ResourceName, Amount>::deserialize(deserializer).map(Self::from_iter)
     }
 }
 

@@ -49,6 +49,18 @@ pub struct ObjectCache {
 }
 
 impl CachedObject {
+    /// As [`Self::new`], for a cluster that Allot only reads.
+    pub(crate) fn for_reading(
+        id: &mut ObjectId,
+        mut object: ConvertedObject,
+        interner: &mut PodInterner,
+    ) -> Option<Self> {
+        if let ConvertedObject::Pod(pod) = &mut object {
+            pod.drop_needless_uid();
+        }
+        Self::new(id, object, interner)
+    }
+
     /// `None` for an object that tells Allot nothing. A pod shares its parts with others through
     /// `interner`, and `id` shares its texts with the pod.
     pub fn new(

@@ -41,7 +41,7 @@ impl ParsedObject {
                 Self::Invalid(errors.into_iter().map(|error| FileError::at(line, error)).collect())
             }
             Ok(Converted { mut id, object, time, .. }) => {
-                match CachedObject::new(&mut id, object, interner) {
+                match CachedObject::for_reading(&mut id, object, interner) {
                     Some(object) => Self::Read { id, object, line, time },
                     None => Self::Ignored,
                 }

@@ -2,11 +2,12 @@
 //!
 //! Every change is returned as a [`Delta`]. An update to fields that Allot does not use gives none.
 
-use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use allot_formats::syntax::Fragment;
 use allot_model::format::{excerpt, printable};
+use hashbrown::HashTable;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -16,18 +17,73 @@ use crate::objects::convert::{Converted, convert};
 use crate::objects::kind::{ObjectId, ObjectKind};
 use crate::objects::pods::{Pod, PodInterner, PodKey};
 
-/// A namespace, which is empty for a kind that has none, and a name.
-type Key = (Arc<str>, Arc<str>);
-
 pub struct ObjectStore {
     kind: ObjectKind,
-    /// Each object, with the number of the last list that included it.
-    items: HashMap<Key, (CachedObject, u32)>,
+    items: HashTable<Entry>,
+    hasher: RandomState,
     lists: u32,
     /// The objects of the list in progress that differ from `items`. Holding only those keeps a
     /// relist of a large cluster small, and `items` unchanged if the list fails.
-    listed_changes: Vec<(Key, CachedObject)>,
+    listed_changes: Vec<Entry>,
     interner: PodInterner,
+}
+
+/// An object and the number of the last list that included it, in two words.
+/// A pod is its own key.
+enum Entry {
+    Pod(Arc<Pod>, u32),
+    Other(Box<(ObjectId, CachedObject)>, u32),
+}
+
+impl Entry {
+    fn new(id: ObjectId, object: CachedObject, list: u32) -> Self {
+        match object {
+            CachedObject::Pod(pod) => Self::Pod(pod, list),
+            object => Self::Other(Box::new((id, object)), list),
+        }
+    }
+
+    /// The namespace, which is empty for a kind that has none, and the name.
+    fn key(&self) -> (&str, &str) {
+        match self {
+            Self::Pod(pod, _) => (&pod.namespace, &pod.name),
+            Self::Other(other, _) => (&other.0.namespace, &other.0.name),
+        }
+    }
+
+    fn list(&mut self) -> &mut u32 {
+        let (Self::Pod(_, list) | Self::Other(_, list)) = self;
+        list
+    }
+
+    fn holds(&self, object: &CachedObject) -> bool {
+        match self {
+            Self::Pod(pod, _) => object.as_pod() == Some(pod),
+            Self::Other(other, _) => other.1 == *object,
+        }
+    }
+
+    fn as_pod(&self) -> Option<&Arc<Pod>> {
+        if let Self::Pod(pod, _) = self { Some(pod) } else { None }
+    }
+
+    fn parts(&self) -> (ObjectId, CachedObject) {
+        match self {
+            Self::Pod(pod, _) => {
+                let (namespace, name) = pod.key();
+                (
+                    ObjectId { namespace, kind: ObjectKind::Pod, name },
+                    CachedObject::Pod(pod.clone()),
+                )
+            }
+            Self::Other(other, _) => (**other).clone(),
+        }
+    }
+
+    fn removal(self) -> (ObjectId, Delta) {
+        let (id, old) = self.parts();
+        (id, Delta { old: Some(old), new: None })
+    }
 }
 
 /// An object's namespace and name, which can be read however malformed the rest is.
@@ -51,20 +107,21 @@ impl ObjectName {
 
 impl ObjectStore {
     pub fn new(kind: ObjectKind) -> Self {
-        let interner = PodInterner::default();
-        Self { kind, items: HashMap::new(), lists: 0, listed_changes: Vec::new(), interner }
+        let (items, hasher, listed_changes, interner) = Default::default();
+        Self { kind, items, hasher, lists: 0, listed_changes, interner }
     }
 
     pub fn kind(&self) -> ObjectKind {
         self.kind
     }
 
-    pub fn pod(&self, key: &PodKey) -> Option<&Arc<Pod>> {
-        self.items.get(key)?.0.as_pod()
+    pub fn pod(&self, (namespace, name): &PodKey) -> Option<&Arc<Pod>> {
+        let key = (&**namespace, &**name);
+        self.items.find(self.hasher.hash_one(key), |entry| entry.key() == key)?.as_pod()
     }
 
     pub fn pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.items.values().filter_map(|(item, _)| item.as_pod())
+        self.items.iter().filter_map(Entry::as_pod)
     }
 
     pub fn interner(&mut self) -> &mut PodInterner {
@@ -83,12 +140,10 @@ impl ObjectStore {
 
     /// Stores or removes an object at once. During a list, it counts as listed.
     pub fn set(&mut self, id: ObjectId, item: Option<CachedObject>) -> Option<(ObjectId, Delta)> {
-        let key = (id.namespace, id.name);
         let Some(item) = item else {
-            let (old, _) = self.items.remove(&key)?;
-            return Some((self.id(key), Delta { old: Some(old), new: None }));
+            return self.take((&id.namespace, &id.name)).map(Entry::removal);
         };
-        (!self.confirm(&key, &item)).then(|| self.replace(key, item))
+        (!self.confirm(&id, &item)).then(|| self.replace(Entry::new(id, item, self.lists)))
     }
 
     pub fn begin_relist(&mut self) {
@@ -98,38 +153,38 @@ impl ObjectStore {
 
     pub fn add_listed(&mut self, object: &RawValue) {
         let (id, Some(item)) = self.read(object) else { return };
-        let key = (id.namespace, id.name);
-        if !self.confirm(&key, &item) {
-            self.listed_changes.push((key, item));
+        if !self.confirm(&id, &item) {
+            self.listed_changes.push(Entry::new(id, item, self.lists));
         }
     }
 
     /// Makes the store hold just what was listed.
     pub fn finish_relist(&mut self) -> impl Iterator<Item = (ObjectId, Delta)> {
-        let gone: Vec<_> = self.items.extract_if(|_, (_, list)| *list != self.lists).collect();
-        let gone =
-            gone.into_iter().map(|(key, (old, _))| (key, Delta { old: Some(old), new: None }));
-        let gone: Vec<_> = gone.map(|(key, delta)| (self.id(key), delta)).collect();
+        let gone = self.items.extract_if(|entry| *entry.list() != self.lists);
+        let gone: Vec<_> = gone.map(Entry::removal).collect();
         let changed = std::mem::take(&mut self.listed_changes).into_iter();
-        gone.into_iter().chain(changed.map(|(key, item)| self.replace(key, item)))
+        gone.into_iter().chain(changed.map(|entry| self.replace(entry)))
     }
 
-    /// Marks any object at `key` as listed, and returns whether it equals `item`.
-    fn confirm(&mut self, key: &Key, item: &CachedObject) -> bool {
-        let Some((stored, list)) = self.items.get_mut(key) else { return false };
-        *list = self.lists;
-        stored == item
+    /// Marks any object at `id` as listed, and returns whether it equals `item`.
+    fn confirm(&mut self, id: &ObjectId, item: &CachedObject) -> bool {
+        let key = (&*id.namespace, &*id.name);
+        let found = self.items.find_mut(self.hasher.hash_one(key), |entry| entry.key() == key);
+        let Some(stored) = found else { return false };
+        *stored.list() = self.lists;
+        stored.holds(item)
     }
 
-    fn replace(&mut self, key: Key, item: CachedObject) -> (ObjectId, Delta) {
-        // The old key goes too, since it would keep a second copy of the name.
-        let old = self.items.remove(&key).map(|(old, _)| old);
-        self.items.insert(key.clone(), (item.clone(), self.lists));
-        (self.id(key), Delta { old, new: Some(item) })
+    fn take(&mut self, key: (&str, &str)) -> Option<Entry> {
+        let found = self.items.find_entry(self.hasher.hash_one(key), |entry| entry.key() == key);
+        Some(found.ok()?.remove().0)
     }
 
-    fn id(&self, (namespace, name): Key) -> ObjectId {
-        ObjectId { namespace, kind: self.kind, name }
+    fn replace(&mut self, entry: Entry) -> (ObjectId, Delta) {
+        let (old, (id, new)) = (self.take(entry.key()).map(|old| old.parts().1), entry.parts());
+        let hash = |entry: &Entry| self.hasher.hash_one(entry.key());
+        self.items.insert_unique(hash(&entry), entry, hash);
+        (id, Delta { old, new: Some(new) })
     }
 
     fn read(&mut self, text: &RawValue) -> (ObjectId, Option<CachedObject>) {
@@ -138,7 +193,7 @@ impl ObjectStore {
             Ok(Converted { mut id, object, errors, .. }) => {
                 let item = match errors.first() {
                     Some(first) => invalid(first.to_string()),
-                    None => CachedObject::new(&mut id, object, &mut self.interner),
+                    None => CachedObject::for_reading(&mut id, object, &mut self.interner),
                 };
                 (id, item)
             }

@@ -4,8 +4,11 @@
 //! members of exactly the name that the objects give it now.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::mem;
 use std::sync::Arc;
+
+use hashbrown::HashTable;
 
 use super::event::Topic;
 use super::top_owner::{TopOwner, above, stored, top_owner};
@@ -20,8 +23,7 @@ pub(super) type ControllerKey = (String, String);
 
 #[derive(Default)]
 pub(super) struct NamespaceIndex {
-    /// Each pod by its own name, with the name of its top owner.
-    pub pods: HashMap<Name, (Arc<Pod>, Name)>,
+    pub pods: PodsByName,
     pub members: HashMap<Name, Members>,
     /// Each controller that is read, or that has a FailedCreate event.
     controllers: HashMap<ControllerKey, ControllerEntry>,
@@ -33,6 +35,35 @@ pub(super) struct NamespaceIndex {
     /// The top owners whose members may belong to others now.
     stale: BTreeSet<Name>,
     changed_controllers: BTreeSet<ControllerKey>,
+}
+
+/// Each pod with the name of its top owner. A map would hold each pod's own name a second time.
+#[derive(Default)]
+pub(super) struct PodsByName {
+    entries: HashTable<(Arc<Pod>, Name)>,
+    hasher: RandomState,
+}
+
+impl PodsByName {
+    pub fn get(&self, name: &str) -> Option<&(Arc<Pod>, Name)> {
+        self.entries.find(self.hasher.hash_one(name), |(pod, _)| *pod.name == *name)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &(Arc<Pod>, Name)> {
+        self.entries.iter()
+    }
+
+    fn insert_new(&mut self, pod: Arc<Pod>, top: Name) {
+        let hash = |(pod, _): &(Arc<Pod>, Name)| self.hasher.hash_one(&*pod.name);
+        let entry = (pod, top);
+        self.entries.insert_unique(hash(&entry), entry, hash);
+    }
+
+    fn remove(&mut self, name: &str) -> Option<(Arc<Pod>, Name)> {
+        let found =
+            self.entries.find_entry(self.hasher.hash_one(name), |(pod, _)| *pod.name == *name);
+        Some(found.ok()?.remove().0)
+    }
 }
 
 struct ControllerEntry {
@@ -65,7 +96,7 @@ impl NamespaceIndex {
         let index = pods.partition_point(|other| other.name < pod.name);
         pods.insert(index, pod.clone());
         self.dirty.insert(top.clone());
-        self.pods.insert(pod.name.clone(), (pod, top));
+        self.pods.insert_new(pod, top);
         old
     }
 
@@ -183,6 +214,7 @@ impl NamespaceIndex {
         }
         let top = self.shared_name(&self.top_of_controller(namespace, controller, objects).name);
         let controllers = &mut self.members.entry(top.clone()).or_default().controllers;
+        controllers.reserve_exact(1);
         controllers.insert(controllers.partition_point(|other| *other < key), key.clone());
         self.dirty.insert(top.clone());
         self.controllers.insert(key, ControllerEntry { top, owner });

@@ -16,7 +16,7 @@ use crate::objects::FieldErrors;
 use crate::objects::kind::ObjectKind;
 use crate::objects::pods::PodTemplate;
 use crate::objects::pods::schema::PodTemplateSpec;
-use crate::objects::schema::{Condition, ObjectMeta, empty_if_null, seconds};
+use crate::objects::schema::{Condition, ObjectMeta, OwnerReference, empty_if_null, seconds};
 use crate::objects::storage::ClaimSpec;
 use crate::objects::storage::schema::ClaimObject;
 
@@ -124,6 +124,17 @@ pub fn convert_owner(
     let shortfall = object.shortfall(kind, fragment).map(Box::new);
     let OwnerObject { metadata, spec, status } = object;
     let controller = metadata.owner_references.into_iter().find(|owner| owner.controller);
+    // A Deployment keeps ten old ReplicaSets. Any pod that one still has names the Deployment by
+    // its hash label.
+    let is_revision = |owner: &OwnerReference| {
+        let stem = metadata.name.rsplit_once('-').map(|(stem, _)| stem);
+        owner.kind == "Deployment" && stem == Some(&owner.name)
+    };
+    let is_idle =
+        kind == ObjectKind::ReplicaSet && spec.replicas == Some(0) && status.replicas == 0;
+    if is_idle && controller.as_ref().is_some_and(is_revision) {
+        return Ok(None);
+    }
     let has_retries = status.failed < spec.backoff_limit.unwrap_or(DEFAULT_BACKOFF_LIMIT);
     // A failure policy commonly exempts evictions, so such a Job is taken to go on.
     let has_policy = spec.pod_failure_policy.is_some() || spec.backoff_limit_per_index.is_some();

@@ -77,7 +77,15 @@ pub(super) fn above(
     let (kind, name) = chain(namespace, start, objects).last().unwrap_or(start);
     let is_read = stored(namespace, (kind, name), objects).is_some();
     let inferred = if is_read { None } else { inferred_controller(kind, name, pod) };
-    inferred.unwrap_or_else(|| TopOwner::new(kind, name))
+    match inferred {
+        // The inferred controller may be read, and have a controller of its own.
+        Some(top) => {
+            let start = (top.kind.as_str(), top.name.as_str());
+            let (kind, name) = chain(namespace, start, objects).last().unwrap_or(start);
+            TopOwner::new(kind, name)
+        }
+        None => TopOwner::new(kind, name),
+    }
 }
 
 /// `start`, and each controller above it that the objects tell of, by kind and name.

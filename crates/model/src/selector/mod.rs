@@ -85,6 +85,7 @@ impl Selector {
     pub fn and(mut self, more: impl IntoIterator<Item = Requirement>) -> Self {
         for requirement in more {
             if !self.0.contains(&requirement) {
+                self.0.reserve_exact(1);
                 self.0.push(requirement);
             }
         }
@@ -94,7 +95,10 @@ impl Selector {
 
 impl FromIterator<Requirement> for Selector {
     fn from_iter<I: IntoIterator<Item = Requirement>>(requirements: I) -> Self {
-        Self(requirements.into_iter().collect())
+        // A cluster keeps several selectors for each workload, most of them of one requirement.
+        let mut requirements = Vec::from_iter(requirements);
+        requirements.shrink_to_fit();
+        Self(requirements)
     }
 }
 

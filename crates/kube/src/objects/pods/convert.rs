@@ -9,8 +9,8 @@ use allot_model::workload::Hold;
 
 use super::schema::{self, PodObject, PodStatus, PodTemplateSpec};
 use super::{
-    Annotations, DEFAULT_SCHEDULER, DeviceClaim, OwnerRef, Pod, PodPhase, PodSpec, PodTemplate,
-    VolumeClaim, affinity, labels, resources,
+    Annotations, DEFAULT_SCHEDULER, DeviceClaim, DeviceClaims, OwnerRef, Pod, PodPhase, PodSpec,
+    PodTemplate, VolumeClaim, affinity, labels, resources,
 };
 use crate::objects::schema::AnnotationMap;
 use crate::objects::storage::ClaimSpec;
@@ -117,6 +117,7 @@ fn convert_spec(
     let mut constraints =
         constraints::convert(&given.node_selector, node_affinity, &given.tolerations, errors);
     constraints.unmodelled = unmodelled(given);
+    constraints.tolerations.shrink_to_fit();
     let or = |name: &str, default| String::from(if name.is_empty() { default } else { name });
     let group = given.scheduling_group.as_ref().map(|group| group.pod_group_name.clone());
     PodSpec {
@@ -135,8 +136,8 @@ fn convert_spec(
         node_name: String::new(),
         constraints,
         ports: affinity::ports(given),
-        affinity: affinity::terms(&given.affinity, is_template, errors),
-        spread: affinity::spread(given, errors),
+        affinity: trimmed(affinity::terms(&given.affinity, is_template, errors)),
+        spread: trimmed(affinity::spread(given, errors)),
         inline_disks: given.volumes.iter().filter_map(|volume| volume.migrated_driver()).collect(),
         gates: given.scheduling_gates.iter().map(|gate| gate.name.clone()).collect(),
         scheduling_group: group.unwrap_or_default(),
@@ -226,7 +227,13 @@ fn named_for(claims: &[VolumeClaim], pod: &str) -> Box<[VolumeClaim]> {
     each.collect()
 }
 
-fn device_claims(spec: &schema::PodSpec, status: &PodStatus) -> Box<[DeviceClaim]> {
+/// `items` without spare capacity, since each workload keeps them.
+fn trimmed<T>(mut items: Vec<T>) -> Vec<T> {
+    items.shrink_to_fit();
+    items
+}
+
+fn device_claims(spec: &schema::PodSpec, status: &PodStatus) -> DeviceClaims {
     let each = spec.resource_claims.iter().filter_map(|claim| {
         let made = status.resource_claim_statuses.iter().find(|made| made.name == claim.name);
         let name = match made {

@@ -12,6 +12,7 @@ mod resources;
 pub mod schema;
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use allot_model::affinity::HostPort;
@@ -37,7 +38,7 @@ pub type Annotations = BTreeMap<String, String>;
 pub struct Pod {
     pub namespace: Arc<str>,
     pub name: Arc<str>,
-    /// Empty for a pod that does not exist yet.
+    /// Empty for a pod that does not exist yet, and after [`Self::drop_needless_uid`].
     pub uid: Arc<str>,
     /// Its controlling owner.
     pub owner: Option<Arc<OwnerRef>>,
@@ -49,7 +50,7 @@ pub struct Pod {
     pub spec: Arc<PodSpec>,
     /// Its PersistentVolumeClaims, each once.
     pub claims: Box<[VolumeClaim]>,
-    pub device_claims: Box<[DeviceClaim]>,
+    pub device_claims: DeviceClaims,
     /// The one node that it may take, as a DaemonSet's pod has. `None` once it is bound.
     pub only_node: Option<Arc<str>>,
     pub phase: PodPhase,
@@ -142,6 +143,25 @@ pub struct DeviceClaim {
     pub template: Option<Arc<str>>,
 }
 
+/// Few pods have any, so this takes only one word of a [`Pod`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DeviceClaims(Option<Box<Box<[DeviceClaim]>>>);
+
+impl Deref for DeviceClaims {
+    type Target = [DeviceClaim];
+
+    fn deref(&self) -> &[DeviceClaim] {
+        self.0.as_deref().map_or(&[], |claims| claims)
+    }
+}
+
+impl FromIterator<DeviceClaim> for DeviceClaims {
+    fn from_iter<I: IntoIterator<Item = DeviceClaim>>(claims: I) -> Self {
+        let claims: Box<[_]> = claims.into_iter().collect();
+        Self((!claims.is_empty()).then(|| Box::new(claims)))
+    }
+}
+
 /// The pods that an owner or a manifest would make.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PodTemplate {
@@ -150,7 +170,7 @@ pub struct PodTemplate {
     pub spec: Arc<PodSpec>,
     /// An ephemeral claim has its volume's name here, which each pod prefixes with its own.
     pub claims: Box<[VolumeClaim]>,
-    pub device_claims: Box<[DeviceClaim]>,
+    pub device_claims: DeviceClaims,
 }
 
 impl Pod {
@@ -173,6 +193,14 @@ impl Pod {
 
     pub fn is_gated(&self) -> bool {
         self.is_waiting() && !self.spec.gates.is_empty()
+    }
+
+    /// Saves memory where pods are only read. The UID is then needed only to tell whether an
+    /// ephemeral claim is the pod's own, and whether a pod with no creation time exists.
+    pub(crate) fn drop_needless_uid(&mut self) {
+        if self.created.is_some() && !self.claims.iter().any(|claim| claim.is_ephemeral) {
+            self.uid = Arc::default();
+        }
     }
 
     /// Mounts a claim that a StatefulSet makes from `template`, unless it exists.
