@@ -12,8 +12,10 @@ reports! {
     pub struct WhatIf {
         /// Whether another scheduler runs the cluster, so that this is Allot's estimate.
         pub estimate: bool,
-        /// Whether the cluster's tasks are pods, and its queues namespaces.
+        /// Whether the cluster's tasks are pods.
         pub has_pods: bool,
+        /// Whether its queues are namespaces.
+        pub has_namespaces: bool,
         /// The outcome in a few sentences, the worst first. It covers every page.
         pub summary: String,
         /// What was changed, a sentence each.
@@ -173,17 +175,14 @@ reports! {
 impl WhatIf {
     /// The words for a task, an application and a queue on this cluster.
     pub fn nouns(&self) -> [&'static str; 3] {
-        if self.has_pods {
-            ["pod", "workload", "namespace"]
-        } else {
-            ["task", "application", "queue"]
-        }
+        let queue = if self.has_namespaces { "namespace" } else { "queue" };
+        if self.has_pods { ["pod", "workload", queue] } else { ["task", "application", queue] }
     }
 
     /// A queue as its users know it: a namespace has no `root.` before it.
     pub fn queue_name<'a>(&self, queue: &'a QueuePath) -> &'a str {
         let path = queue.as_str();
-        if self.has_pods { path.strip_prefix("root.").unwrap_or(path) } else { path }
+        if self.has_namespaces { path.strip_prefix("root.").unwrap_or(path) } else { path }
     }
 
     /// The changed verdicts that no row of `displaced` or `unblocked` already tells of.

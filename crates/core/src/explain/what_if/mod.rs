@@ -11,6 +11,7 @@ mod verdicts;
 use allot_model::change::WhatIfChange::{self, Drain, Label, Move};
 use allot_model::change::WhatIfInput;
 use allot_model::report::{LostTasks, WhatIf};
+use allot_model::semantics::QuotaCharge;
 
 use self::drain::DrainOutcome;
 use super::forecast::losses;
@@ -75,6 +76,7 @@ fn report(
     let mut report = WhatIf {
         estimate: !semantics.is_native,
         has_pods: semantics.terminology.has_pods,
+        has_namespaces: semantics.quota_charge == QuotaCharge::AtCreation,
         summary: String::new(),
         changes: Vec::new(),
         notes: notes(&after.start, moves_work, &drain),

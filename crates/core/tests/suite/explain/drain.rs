@@ -276,6 +276,15 @@ fn a_drain_says_so_if_no_budgets_were_read() {
 }
 
 #[test]
+fn a_queue_of_pods_is_called_a_namespace_only_if_it_is_one() {
+    let mut given = guarded([]).app(web("c"));
+    assert_eq!(drained(guarded([]).app(web("c"))).nouns()[2], "namespace");
+    given.0.config.owner.semantics.quota_charge = QuotaCharge::AtPlacement;
+    given.0.config.owner.semantics.terminology.has_pods = true;
+    assert_eq!(drained(given).nouns(), ["pod", "workload", "queue"]);
+}
+
+#[test]
 fn the_counts_and_the_summary_cover_every_page() {
     let pinned = |id| on(id, "c").selecting("zone=c");
     let cluster = guarded([]).app(on("free", "c")).app(pinned("x")).app(pinned("y")).build();
