@@ -83,7 +83,7 @@ fn without_nodes_the_limits_still_tell_and_nothing_is_called_hopeless_for_that()
     let gist = |name| gist(&named(&cluster, "3.4.1", name));
     assert!(gist("waits-on-am-limit").starts_with("waits, DriverShare"));
     assert!(gist("waits-on-parent-max").starts_with("waits, QueueMax, root.research"));
-    assert!(gist("reserves-on-highmem").starts_with("waits"));
+    assert_eq!(gist("reserves-on-highmem"), "unknown, NotModelled");
 }
 
 #[test]
