@@ -264,9 +264,10 @@ impl SchedulingRound<'_> {
         let no_nodes = no_nodes_reason(self.cluster, self.cluster.apps.get(id)?);
         blockers.add_reason_and_wake(group, no_nodes);
         let may_borrow = self.set_wake_timers(id, group, &blockers);
+        let may_reserve =
+            !self.cluster.orders_by_task_priority() && !self.out_of_turn.contains(id.0);
         if blockers.awaits_room()
-            && !self.cluster.orders_by_task_priority()
-            && !self.out_of_turn.contains(id.0)
+            && may_reserve
             && !(may_borrow && self.plan_in_free_room(id, group, TierScope::Borrowed).is_ok())
             && self.reserve(id, group)
         {

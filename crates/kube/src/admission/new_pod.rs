@@ -61,9 +61,8 @@ fn pod_level_conflict(resources: &PodResources) -> Option<String> {
         let [amount, most] = [amounts.get(resource), most].map(|amount| resource.spell(amount));
         Some(format!("{resource}={amount}, which is more than the {most} in spec.resources.{what}"))
     };
-    if pod_requests.names().chain(pod_limits.names()).next().is_none() {
-        return None;
-    }
+    // Only a pod that has resources of its own is checked.
+    pod_requests.names().chain(pod_limits.names()).next()?;
     if let Some(excess) = above(pod_requests, pod_limits, "limits") {
         return Some(format!("it requests {excess}"));
     }

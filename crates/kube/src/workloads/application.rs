@@ -30,7 +30,7 @@ pub(super) struct Applications<'a> {
 
 enum Member<'a> {
     Pod(&'a Pod),
-    Missing(MissingPods),
+    Missing(Box<MissingPods>),
 }
 
 #[derive(Default)]
@@ -86,7 +86,7 @@ impl<'a> Applications<'a> {
             if let Some(missing) = controller.missing_pods() {
                 let key = (controller.kind, controller.name);
                 let top = self.index.top_of_controller(&self.key.namespace, key, objects);
-                all.push((top, Member::Missing(missing)));
+                all.push((top, Member::Missing(Box::new(missing))));
             }
         }
         // Pods that a label names join the first owner of that name, else the first of them.
@@ -158,7 +158,7 @@ impl<'a> Applications<'a> {
                     parts.entry(queue.clone()).or_default().pods.push(pod)
                 }
                 (Ok(queue), Member::Missing(pods)) => {
-                    parts.entry(queue.clone()).or_default().missing.push(pods)
+                    parts.entry(queue.clone()).or_default().missing.push(*pods)
                 }
                 (Err(error), _) => {
                     notes.insert(format!("Left out the pods of namespace `{namespace}`: {error}."));

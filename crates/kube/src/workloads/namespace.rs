@@ -224,7 +224,7 @@ impl NamespaceIndex {
     pub fn top_of_pod(&self, pod: &Pod, objects: &ClusterObjects) -> TopOwner {
         let top = top_owner(pod, objects);
         let is_owned_by_pod = top.kind == ObjectKind::Pod.name() && pod.owner.is_some();
-        match (is_owned_by_pod && !top.is_labelled).then(|| self.pods.get(&*top.name)).flatten() {
+        match (is_owned_by_pod && !top.is_labelled).then(|| self.pods.get(&top.name)).flatten() {
             Some((owner, _)) => top_owner(owner, objects),
             None => top,
         }

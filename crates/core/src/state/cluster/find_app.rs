@@ -40,13 +40,6 @@ impl<'a> FoundTask<'a> {
             Self::Running { task, .. } => task.name().unwrap_or_default(),
         }
     }
-
-    pub fn group(self) -> GroupId {
-        match self {
-            Self::Waiting { group, .. } => group,
-            Self::Running { task, .. } => task.group,
-        }
-    }
 }
 
 /// One way to read what a user typed.
@@ -122,10 +115,6 @@ impl Cluster {
             let ids = self.apps.records.values().map(|app| &*app.meta.id);
             unknown_app(id, self.app_id(id).ok().or_else(|| nearest(id, ids)))
         })
-    }
-
-    pub(crate) fn find_app(&self, name: &str) -> QueryResult<(AppId, &App)> {
-        self.find_named(name).map(|found| (found.id, found.app))
     }
 
     /// What `text` names, read as by [`Cluster::app_id`].

@@ -129,7 +129,8 @@ impl ClusterCache {
         match object {
             CachedObject::Node(node) => self.count_node(node, by),
             CachedObject::Pod(pod) if let Some(node) = pod.node() => {
-                if add(&mut self.pods_by_node, node.clone(), by) == 0 {
+                let pods_left = add(&mut self.pods_by_node, node.clone(), by);
+                if pods_left == 0 {
                     self.pods_by_node.remove(node);
                 }
             }
