@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use crate::admission::AdmissionRules;
 use crate::change::QueueSetting;
 use crate::disruption::DisruptionBudget;
-use crate::{Factor, PartitionName, Quota, Resources};
+use crate::{Factor, PartitionName, Quota, Resources, Selector};
 
 /// The limits that a queue's owner enforces in addition to the queue's other settings.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,6 +31,9 @@ pub struct ExternalRules {
     pub whole_units: bool,
     /// Constraints on new work in this subtree that Allot cannot check, a noun phrase each.
     pub unmodelled: Vec<String>,
+    /// The required anti-affinity terms of the queue's running pods, where the source does not say
+    /// which pod has which.
+    pub anti_affinity: Vec<AntiAffinityTerm>,
     pub admission: AdmissionRules,
     /// The disruption budgets of the queue's namespace.
     pub budgets: Vec<DisruptionBudget>,
@@ -46,6 +49,7 @@ impl ExternalRules {
             user_weights: old.user_weights,
             whole_units: old.whole_units,
             unmodelled: old.unmodelled,
+            anti_affinity: old.anti_affinity,
             admission: old.admission,
             budgets: old.budgets,
             budgets_unread: old.budgets_unread,
@@ -104,4 +108,12 @@ pub struct DriverLimit {
     pub amount: Resources,
     pub share: Factor,
     pub base: Resources,
+}
+
+/// One term of a running pod's required anti-affinity.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct AntiAffinityTerm {
+    pub selector: Selector,
+    /// Whether the term also matches pods in other namespaces.
+    pub all_namespaces: bool,
 }

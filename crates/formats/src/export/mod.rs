@@ -105,7 +105,7 @@ impl Export {
             owner: owners(self.owner),
             partitions: each(self.partitions),
             partition_by: self.partition_by,
-            queues: queues::open(self.queues),
+            queues: each(self.queues),
             policy: self.scheduling.into(),
             placement: each(self.placement),
         };

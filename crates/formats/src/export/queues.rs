@@ -28,24 +28,6 @@ mirror!(Queue of spec::QueueSpec {
     owner_by_partition as "ownerOn": Map<PartitionName, ReportedStats>,
 });
 
-/// Where a file has anti-affinity terms that cannot be applied, no new work is said to start.
-pub(super) fn open(saved: Vec<Queue>) -> Vec<spec::QueueSpec> {
-    let is_anywhere = saved.iter().flat_map(|queue| &queue.rules.repels).any(|term| term.anywhere);
-    let open = |queue: Queue| {
-        let is_repelled = match is_anywhere {
-            true => queue.path == QueuePath::root(),
-            false => !queue.rules.repels.is_empty(),
-        };
-        let mut spec = spec::QueueSpec::from(queue);
-        if is_repelled {
-            let rule = "the anti-affinity of running pods, which this older export lacks";
-            spec.rules.unmodelled.push(rule.into());
-        }
-        spec
-    };
-    saved.into_iter().map(open).collect()
-}
-
 mirror!(Quota of model::Quota {;
     guaranteed: GuaranteeSetting,
     max: MaxSetting,
@@ -93,26 +75,6 @@ impl From<QuotaAccounting> for spec::QuotaAccounting {
         match accounting {
             QuotaAccounting::Placed => Self::Placed,
             QuotaAccounting::Admitted(reported) => Self::Admitted { reported: reported.into() },
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn anti_affinity_of_version_1_makes_the_queues_that_it_may_bind_unknown() {
-        for (anywhere, expected) in [(false, [0, 1, 0]), (true, [1, 0, 0])] {
-            let term = format!(r#"{{"selector": [["app", "exists"]], "anywhere": {anywhere}}}"#);
-            let saved = format!(
-                r#"[{{"path": "root", "preemptible": true}},
-                    {{"path": "root.a", "preemptible": true, "rules": {{"repels": [{term}]}}}},
-                    {{"path": "root.b", "preemptible": true}}]"#
-            );
-            let queues = open(serde_json::from_str(&saved).unwrap());
-            let unmodelled = queues.iter().map(|queue| queue.rules.unmodelled.len());
-            assert_eq!(unmodelled.collect::<Vec<_>>(), expected);
         }
     }
 }

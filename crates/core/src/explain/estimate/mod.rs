@@ -4,6 +4,7 @@
 pub(super) mod refusal;
 mod reservations;
 
+use allot_model::affinity::InterTaskRules;
 use allot_model::semantics::ReportedReservations;
 
 use crate::prelude::*;
@@ -63,6 +64,8 @@ impl Cluster {
         for group in &mut spec.groups {
             group.uncreated = true;
             group.constraints.unmodelled.extend_from_slice(&unmodelled);
+            let unseen = group.affinity.as_ref().and_then(|own| self.unseen_pods(&spec.queue, own));
+            group.constraints.unmodelled.extend(unseen.map(Into::into));
             if hides_labels {
                 (group.constraints.selector, group.constraints.any_of) = Default::default();
             }
@@ -70,6 +73,27 @@ impl Cluster {
             group.resources = counted.map(|(name, amount)| (name.clone(), amount)).collect();
         }
         spec
+    }
+
+    /// What a new pod's placement depends on, where the source gives running pods without their
+    /// labels and rules, as an export of version 1 does.
+    fn unseen_pods(&self, queue: &QueuePath, own: &InterTaskRules) -> Option<&'static str> {
+        let is_idle = self.usages.usage(QueueId::ROOT, Scope::Cluster).used.is_zero();
+        if is_idle || !self.affinity.is_empty() {
+            return None;
+        }
+        if own.has_rules() {
+            return Some(
+                "the labels and host ports of running pods, which the source does not give",
+            );
+        }
+        let is_repelled = self.tree.iter().any(|(_, other)| {
+            let mut terms = other.spec.rules.anti_affinity.iter();
+            terms.any(|term| {
+                (term.all_namespaces || other.spec.path == *queue) && own.matches(&term.selector)
+            })
+        });
+        is_repelled.then_some("the anti-affinity of running pods")
     }
 
     /// Why the owner refused an application, or would refuse one that is being tried.

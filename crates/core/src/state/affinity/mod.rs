@@ -61,6 +61,10 @@ pub(crate) struct AffinityIndex {
 }
 
 impl AffinityIndex {
+    pub fn is_empty(&self) -> bool {
+        self.classes.is_empty()
+    }
+
     /// Adds or removes one task on each of `nodes`.
     pub fn apply(
         &mut self,
