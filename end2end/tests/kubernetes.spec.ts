@@ -13,7 +13,6 @@ import { CAPTURES } from "../support/yunikorn.ts";
 const COMPANY = resolve(CAPTURES, "kubernetes", "company");
 
 const test = base.extend({
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from it.
   source: async ({}, use, testInfo) => {
     const file = testInfo.outputPath("cluster.json");
     await writeFile(file, gunzipSync(await readFile(resolve(COMPANY, "cluster.json.gz"))));
