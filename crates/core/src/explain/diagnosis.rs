@@ -203,7 +203,9 @@ impl<'a> Diagnosis<'a> {
         answer.reasons.insert(0, reason);
         let (most, all) = (answer.starts.of.saturating_sub(app.pending), answer.starts.of);
         let (most, all) = (integer(most.into()), count(all, after.noun_for(app)));
-        answer.notes.push(format!("At most {most} of its {all} would start in free room, and perhaps fewer."));
+        answer.notes.push(format!(
+            "At most {most} of its {all} would start in free room, and perhaps fewer."
+        ));
     }
 
     fn reasons(&self, answer: &Explanation) -> Vec<Reason> {

@@ -97,18 +97,20 @@ fn a_kubernetes_cluster_of_version_1_keeps_its_meaning() {
     let queue = query::queue(&cluster, &vault.queue, None).unwrap().row;
     assert_eq!(json!(queue.headroom)["cpu"], 36_000);
 
-    let verdict = |app: &str, port: u16| {
+    let answer = |namespace: &str, app: &str, port: u16| {
         let ports = json!([{"containerPort": 80, "hostPort": port}]);
         let pod = json!({
             "kind": "Pod",
-            "metadata": {"name": "new", "namespace": "identity", "labels": {"app": app}},
+            "metadata": {"name": "new", "namespace": namespace, "labels": {"app": app}},
             "spec": {"containers": [{"name": "main", "ports": ports}]},
         });
         let work = allot_sources::loader::manifest(pod.to_string().as_bytes(), &cluster).unwrap();
-        work.fit().unwrap().verdict
+        work.fit().unwrap()
     };
-    assert_eq!(verdict("web", 0), Verdict::Starts);
-    assert_eq!([verdict("vault", 0), verdict("web", 80)], [Verdict::Unknown; 2]);
+    assert_eq!(answer("ml-speech", "vault", 0).verdict, Verdict::Starts);
+    assert_eq!(answer("ml-speech", "web", 80).verdict, Verdict::Unknown);
+    let is_repelled = |app| answer("identity", app, 0).summary.contains("anti-affinity");
+    assert_eq!(["vault", "web"].map(is_repelled), [true, false]);
 }
 
 /// Why each waiting application and each of its pods waits, and what a drain would do.

@@ -18,6 +18,7 @@ fn every_example_loads_or_says_why_not() {
     let messages = [
         ("SOURCES.md", "not"),
         ("core-limit", "comes after `*`"),
+        ("docs-gang-scheduling", "found no nodes, pods"),
         ("pods", "Skipped objects of other kinds"),
         ("json-db", "mock data for YuniKorn's web interface"),
         ("json-routes", "not an allot.yaml"),

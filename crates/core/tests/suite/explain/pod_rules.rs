@@ -50,7 +50,10 @@ fn pod() -> AffinityBuilder {
 const WEB: &str = "app=web,allot/namespace=shop";
 
 fn filler(nodes: &str) -> App {
-    nodes.split(' ').fold(app("other/big", "q"), |app, node| app.running(node, "cpu=3500m"))
+    nodes
+        .split(' ')
+        .fold(app("other/big", "q"), |app, node| app.running(node, "cpu=3500m"))
+        .among(labelled("allot/namespace=other"))
 }
 
 fn in_zone(zone: &str) -> NodeRequirement {
