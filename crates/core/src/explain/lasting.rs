@@ -9,6 +9,10 @@ use allot_model::disruption::OnDrain;
 use crate::prelude::*;
 use crate::scheduler::priority_of;
 
+/// Past this many nodes, it is cheaper to find the few applications whose tasks belong to nodes than
+/// to look up every task.
+const NODES_BEFORE_SCAN: usize = 100;
+
 pub(super) struct LastingRule {
     pub rule: AffinityRule,
     /// How many of the group's waiting tasks the rule leaves a place for.
@@ -101,17 +105,35 @@ fn stays(cluster: &Cluster, holder: (&App, &TaskShape), waiting: (&App, &TaskSha
     holder.1.on_drain == OnDrain::Stays && !holder.1.is_leaving() && !can_preempt()
 }
 
-/// What is left of `node` beside the tasks that belong to it and that `waiting` cannot preempt.
-pub(super) fn room_on(cluster: &Cluster, node: &Node, waiting: (&App, &TaskShape)) -> Amounts {
-    let mut room = node.sums.totals.capacity.clone();
-    for (app, _, shape) in node.tasks.iter().filter_map(|&id| cluster.apps.task(id)) {
-        if stays(cluster, (app, shape), waiting) {
-            for (resource, held) in shape.demand.iter() {
-                room.set(resource, room.get(resource).saturating_sub(held));
+/// What is left of each of `nodes` beside the tasks that belong to it and that `waiting` cannot
+/// preempt.
+pub(super) fn rooms_on<'a>(
+    cluster: &'a Cluster,
+    nodes: &'a RoaringBitmap,
+    waiting: (&'a App, &'a TaskShape),
+) -> impl Iterator<Item = Amounts> + 'a {
+    let has_daemons =
+        |app: &App| app.groups.iter().any(|group| group.shape.on_drain == OnDrain::Stays);
+    let mut daemon_apps = None::<RoaringBitmap>;
+    cluster.nodes.each(nodes).enumerate().map(move |(index, (_, node))| {
+        if index == NODES_BEFORE_SCAN {
+            let apps = cluster.apps.records.iter().filter(|(_, app)| has_daemons(app));
+            daemon_apps = Some(apps.map(|(id, _)| id.0).collect());
+        }
+        let ids = node
+            .tasks
+            .iter()
+            .filter(|id| daemon_apps.as_ref().is_none_or(|apps| apps.contains(id.app.0)));
+        let mut room = node.sums.totals.capacity.clone();
+        for (app, _, shape) in ids.filter_map(|&id| cluster.apps.task(id)) {
+            if stays(cluster, (app, shape), waiting) {
+                for (resource, held) in shape.demand.iter() {
+                    room.set(resource, room.get(resource).saturating_sub(held));
+                }
             }
         }
-    }
-    room
+        room
+    })
 }
 
 /// Whether each of `capable` is too small for `waiting` beside the tasks that belong to the node.
@@ -120,8 +142,8 @@ pub(super) fn lacks_room(
     capable: &RoaringBitmap,
     waiting: (&App, &TaskShape),
 ) -> bool {
-    let fits = |(_, node)| room_on(cluster, node, waiting).covers(&waiting.1.demand);
-    !capable.is_empty() && !cluster.nodes.each(capable).any(fits)
+    let fits = |room: Amounts| room.covers(&waiting.1.demand);
+    !capable.is_empty() && !rooms_on(cluster, capable, waiting).any(fits)
 }
 
 impl App {

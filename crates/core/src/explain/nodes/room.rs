@@ -72,10 +72,8 @@ impl NodeShortage<'_> {
         };
         let (cluster, nodes, demand) =
             (self.cluster, self.funnel.before(StepKind::Room), self.size());
-        let fits = cluster.nodes.each(nodes).filter_map(|(_, node)| {
-            let room = lasting::room_on(cluster, node, (self.app, self.shape));
-            scarcest(&demand, |id| room.get(id))
-        });
+        let rooms = lasting::rooms_on(cluster, nodes, (self.app, self.shape));
+        let fits = rooms.filter_map(|room| scarcest(&demand, |id| room.get(id)));
         let (_, resource, largest) =
             fits.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 < 1.0)?;
         let (name, needed) = (cluster.catalog.name(resource), demand.get(resource));

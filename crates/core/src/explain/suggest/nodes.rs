@@ -102,6 +102,13 @@ impl Suggester<'_> {
                 affinity: shape.affinity.clone(),
             });
         let daemons: Vec<_> = daemons.collect();
+        let mut own_ports =
+            self.app.group(self.diagnosis.group).shape.affinity.iter().flat_map(|own| &own.ports);
+        let held =
+            || daemons.iter().flat_map(|daemon| &daemon.affinity).flat_map(|rules| &rules.ports);
+        if own_ports.any(|port| held().any(|held| port.clashes(held))) {
+            return;
+        }
         let works = |suggester: &mut Self, count| {
             let trial = suggester.trial(false, |copy| {
                 apply(copy, &[add(count)])?;
