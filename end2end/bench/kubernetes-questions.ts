@@ -53,7 +53,7 @@ function questions(objects: Objects): Question[] {
   });
 }
 
-async function timeDrain(server: Server): Promise<Figure> {
+export async function timeDrain(server: Server): Promise<Figure> {
   const route = `whatif?change=${encodeURIComponent(`drain ${ZONE}=eu-west-10`)}`;
   const runs = [];
   for (let run = 0; run < DRAINS; run++)
@@ -89,6 +89,5 @@ export async function timeQuestions(server: Server, objects: Objects): Promise<F
     ...series
       .toSorted((a, b) => a.name.localeCompare(b.name))
       .map(({ name, times }) => againstNodesPage(name, median(times), page)),
-    await timeDrain(server),
   ];
 }

@@ -32,7 +32,7 @@ export const VIEWS: readonly View[] = [
   view("/usage", "Usage", "its history is lost when it stops"),
   view("/apps/detector", "detector", "Nodes for one task"),
   view("/fit", "Would it fit?", "Describe some work"),
-  view("/fit?from=manifest", "Would it fit?", "as YAML or JSON"),
+  view("/fit?from=manifest", "Would it fit?", "YAML or JSON"),
   view("/fit?queue=web&resources=cpu%3D12&count=9", "Would it fit?", "What would start it"),
   view("/fit?queue=wb&resources=cpu%3D1", "Would it fit?", "This cannot be tried", 400),
   view("/whatif", "What if?", "No changes yet"),

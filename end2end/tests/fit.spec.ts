@@ -62,7 +62,7 @@ for (const javaScriptEnabled of [true, false]) {
     test("a pasted Job is answered, and carries over to the form", async ({ page }) => {
       await page.goto("/fit?from=manifest");
       await ask(page, { Manifest: JOB });
-      await expect(table(page, "Answer")).toContainText("Both tasks would start now");
+      await expect(table(page, "Answer")).toContainText("Both pods would start now");
       await expect(field(page, "Manifest")).toHaveValue(JOB);
 
       await link(nav(page, "Describe it by"), "Form").click();

@@ -59,7 +59,7 @@ for (const [app, cause] of Object.entries({
 test("a pod's name is an address of its workload", async ({ page }) => {
   await open(page, "/apps/identity/vault-6bdd49f7b8-lxh6f");
   await expect(heading(page)).toContainText("identity/vault");
-  await expect(page.getByRole("main")).toContainText("vault-6bdd49f7b8-lxh6f is a pod of");
+  await expect(table(page, "Answer")).toContainText("pod vault-6bdd49f7b8-lxh6f of");
   await expect(table(page, "Answer")).toContainText("anti-affinity");
   await expect(card(page, "Waiting pods")).toContainText("vault-6bdd49f7b8-lxh6f");
   await expect(card(page, "Running pods")).toContainText("3 pods");

@@ -59,8 +59,14 @@ test("figures on the partition stand beside those across the cluster", async ({ 
   await open(page, `${VISION}?partition=gpu`);
   await expectTable(table(page, "Figures by resource"), [
     ["Resource", "Used", "Max", "Headroom", "Pending"],
-    ["CPU", "12 15% of partition", "N/A", "62 free on nodes", "8"],
-    ["Memory", "48 GiB 8.3% of partition", "N/A", "504 GiB free on nodes", "32 GiB"],
+    ["CPU", "12 15% of partition", "N/A", "62 free on nodes 10 of it on tainted nodes", "8"],
+    [
+      "Memory",
+      "48 GiB 8.3% of partition",
+      "N/A",
+      "504 GiB free on nodes 40 GiB of it on tainted nodes",
+      "32 GiB",
+    ],
     ["GPU", "6 30% of partition", "12 from research", "3 by research", "8"],
   ]);
   await expectTable(table(page, "Figures across the cluster"), [

@@ -24,7 +24,14 @@ test("a partition's tree has each queue's figures, and where its limits come fro
   await expectAddress(page, "/queues", { partition: "gpu" });
   await expectTable(table(page, "Queue tree"), [
     ["Queue", "Used", "Guaranteed", "Max", "Headroom", "Pending"],
-    ["root", "9 45% of partition", "20 45% of it used", "N/A", "11 free on nodes", "8"],
+    [
+      "root",
+      "9 45% of partition",
+      "20 45% of it used",
+      "N/A",
+      "11 free on nodes 1 of it on tainted nodes",
+      "8",
+    ],
     ["research", "9 45% of partition", "8 112.5% of it used", "12 own", "3 own max", "8"],
     ["vision 2 waiting", "6 30% of partition", "none", "12 from research", "3 by research", "8"],
     ["speech", "3 15% of partition", "none", "4 own", "1 own max", "0"],

@@ -8,7 +8,7 @@ import { Objects } from "../../peers/kubernetes/objects.ts";
 import { StandIn } from "../../peers/kubernetes/stand-in.ts";
 import type { Server } from "../../support/server.ts";
 import { type Benchmark, type Figure, withServer } from "../benchmark.ts";
-import { timeQuestions } from "../kubernetes-questions.ts";
+import { timeDrain, timeQuestions } from "../kubernetes-questions.ts";
 import { median } from "../median.ts";
 import { megabytesOf } from "../memory.ts";
 
@@ -103,6 +103,11 @@ async function measure(server: Server, standIn: StandIn): Promise<Figure[]> {
     delay(`A relabel shows under ${busy}, median`, median(seconds)),
     delay(`The slowest of ${RELABELS} relabels`, Math.max(...seconds)),
     ...questions,
+    await timeDrain(server),
+    {
+      name: "Peak memory, with those drains",
+      measured: `${megabytesOf(server.pid, "VmHWM").toFixed(0)} MB`,
+    },
   ];
 }
 

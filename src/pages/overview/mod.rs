@@ -56,12 +56,12 @@ fn tiles(data: &OverviewData, resources: &[ResourceName]) -> AnyView {
         let fullest = param("state", "ready").with("sort", format!("-used:{resource}"));
         resource_tile(&cluster.gauge(resource), cluster.free.get(resource), fullest.url("/nodes"))
     };
-    let waiting = all([
-        link(apps_in(AppState::Waiting), format!("{} waiting", integer(apps.waiting))),
-        when(apps.partly_running > 0, || {
-            text(format!(", {} in part", integer(apps.partly_running)))
-        }),
-    ]);
+    let in_part = match apps.partly_running {
+        0 => String::new(),
+        partly => format!(", {} in part", integer(partly)),
+    };
+    let waiting =
+        link(apps_in(AppState::Waiting), format!("{} waiting{in_part}", integer(apps.waiting)));
     let queues = link("/queues".into(), format::count(data.overview.leaf_queues, "leaf queue"));
     let running = all([linked_count(apps.running, apps_in(AppState::Running)), muted(" running")]);
     let apps = tile("Applications".into(), running, [span("note", waiting), span("note", queues)]);

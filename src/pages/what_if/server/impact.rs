@@ -55,10 +55,15 @@ pub fn totals(answer: &WhatIf) -> AnyView {
     let [task, app, _] = answer.nouns();
     let running = format!("running {task}");
     // Work that was running, and would start again elsewhere, is not counted.
-    let starting = answer
-        .apps
-        .iter()
-        .filter(|app| app.after == Verdict::Starts && app.before != Verdict::None);
+    let others = answer.other_verdicts();
+    let starting = others.iter().filter(|app| app.after == Verdict::Starts).count()
+        + answer.unblocked.iter().filter(|app| app.tasks > 0).count();
+    // The summary names the stranded work apart from the rest.
+    let never = if answer.stranded_count > 0 {
+        "Could never start, with the stranded"
+    } else {
+        "Could never start"
+    };
     let displaced = |part: fn(&DisplacedApp) -> u64| answer.displaced.iter().map(part).sum();
     let total = |title: &str, count: u64, is_harm: bool, noun: &str| {
         let value = span(if is_harm && count > 0 { "closed" } else { "" }, number(count));
@@ -74,8 +79,8 @@ pub fn totals(answer: &WhatIf) -> AnyView {
         when(answer.over_limit_count > 0, || {
             total("Exceeded", answer.over_limit_count, true, "limit")
         }),
-        total("Would start", starting.count() as u64, false, app),
-        total("Could never start", answer.never_count, true, app),
+        total("Would start", starting as u64, false, app),
+        total(never, answer.never_count, true, app),
         total("Preempted", answer.preempted.iter().map(|loss| loss.tasks).sum(), true, &running),
         total("Displaced", displaced(|row| row.tasks), false, &running),
     ];
