@@ -93,15 +93,23 @@ impl Server {
         match base.strip_suffix("/cluster").unwrap_or(base) {
             "" | "/ui2" | "/cluster" => API.into(),
             api if api.ends_with("/v1") => api.into(),
-            knox if knox.starts_with("/gateway/") && knox.ends_with("/resourcemanager") => {
-                format!("{knox}/v1")
-            }
+            knox if is_knox(knox) => format!("{knox}/v1"),
             _ => format!("{base}{API}"),
         }
     }
 
     pub fn serves(&self, url: &Url) -> bool {
         self.url.origin() == url.origin()
+    }
+}
+
+/// Whether `path` is the ResourceManager's service in a Knox topology. Knox is at `/gateway`, or on
+/// Cloudera's cloud at the cluster's name, with topologies such as `cdp-proxy-api`.
+fn is_knox(path: &str) -> bool {
+    match path.split('/').collect::<Vec<_>>()[..] {
+        ["", "gateway", .., "resourcemanager"] => true,
+        [.., topology, "resourcemanager"] => topology.starts_with("cdp-proxy"),
+        _ => false,
     }
 }
 
@@ -145,6 +153,9 @@ mod tests {
             ("/ws/v1/cluster/", "/ws/v1"),
             ("/proxy/rm", "/proxy/rm/ws/v1"),
             ("/gateway/prod/resourcemanager", "/gateway/prod/resourcemanager/v1"),
+            ("/etl/cdp-proxy-api/resourcemanager/", "/etl/cdp-proxy-api/resourcemanager/v1"),
+            ("/etl/cdp-proxy-token/resourcemanager", "/etl/cdp-proxy-token/resourcemanager/v1"),
+            ("/proxy/resourcemanager", "/proxy/resourcemanager/ws/v1"),
             ("/knox/prod/resourcemanager/v1", "/knox/prod/resourcemanager/v1"),
         ] {
             let server = Server::parse(&format!("http://rm.test{given}")).unwrap();

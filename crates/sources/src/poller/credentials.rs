@@ -38,7 +38,7 @@ struct Secret {
 }
 
 /// The credentials as one request carries them.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct RequestCredentials {
     pub headers: HeaderMap,
     pub query: Vec<(String, String)>,
@@ -125,6 +125,11 @@ impl Credentials {
 impl RequestCredentials {
     pub fn is_empty(&self) -> bool {
         self.headers.is_empty() && self.query.is_empty()
+    }
+
+    pub fn has_password(&self) -> bool {
+        let scheme = self.headers.get(AUTHORIZATION).and_then(|value| value.as_bytes().get(..6));
+        scheme.is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"Basic "))
     }
 
     fn add(&mut self, name: HeaderName, text: &str) -> Option<()> {

@@ -66,8 +66,7 @@ impl ReplyStart<'_> {
                 "answers with XML, not JSON; a proxy may be dropping the Accept header".into()
             }
             StatusCode::OK if text.starts_with('<') => {
-                let login_words = ["password", "login", "log in", "sign in", "sign-in", "signin"];
-                if has(&login_words) {
+                if self.is_login_page() {
                     return Some(format!("answers with a login page; {advice}"));
                 }
                 "answers with a web page, not JSON: a login page, or not the API's address".into()
@@ -81,6 +80,19 @@ impl ReplyStart<'_> {
                 (None, _) => format!("answers {status}"),
             },
         })
+    }
+
+    /// Whether the server has turned down whatever credentials it was sent. Hadoop's LDAP filter
+    /// answers a wrong password with 403.
+    pub fn refuses_credentials(&self) -> bool {
+        matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+            || (self.status == StatusCode::OK && self.is_login_page())
+    }
+
+    fn is_login_page(&self) -> bool {
+        let text = self.text.trim().to_lowercase();
+        let words = ["password", "login", "log in", "sign in", "sign-in", "signin"];
+        text.starts_with('<') && words.iter().any(|word| text.contains(word))
     }
 
     /// Whether the server offers Kerberos and neither Basic nor Bearer. False if a redirect

@@ -37,6 +37,8 @@ pub struct HttpClient {
     /// The current credentials for each server of `address`.
     auth: Vec<RequestCredentials>,
     response_time: Duration,
+    /// Whether the latest request failed, and some server refused its credentials.
+    was_refused: bool,
 }
 
 /// A reply that starts as JSON does.
@@ -89,6 +91,7 @@ impl HttpClient {
             active: 0,
             auth: Vec::new(),
             response_time: Duration::ZERO,
+            was_refused: false,
         };
         http.refresh().map(|()| http)
     }
@@ -96,6 +99,16 @@ impl HttpClient {
     /// The time that the source has spent on replies since this was last called.
     pub(super) fn take_response_time(&mut self) -> Duration {
         std::mem::take(&mut self.response_time)
+    }
+
+    /// The credentials of the latest request, if it failed because they were refused.
+    pub(super) fn refused_credentials(&self) -> Option<&[RequestCredentials]> {
+        self.was_refused.then_some(&self.auth)
+    }
+
+    /// The credentials that a request would carry now.
+    pub(super) fn current_credentials(&mut self) -> FetchResult<&[RequestCredentials]> {
+        self.refresh().map(|()| &*self.auth)
     }
 
     pub(super) fn redact(&self, text: &str) -> String {
@@ -131,7 +144,13 @@ impl HttpClient {
                 self.active = known.unwrap_or(server);
                 return Ok(json);
             };
-            url = next_url(&url, target, path, sent).map_err(|error| error.at(&url))?;
+            url = next_url(&url, target, path, sent).map_err(|error| {
+                self.was_refused |= matches!(
+                    error,
+                    RequestError::LoginRedirect { sent: CredentialUse::Credentials, .. }
+                );
+                error.at(&url)
+            })?;
             known = self.address.servers.iter().position(|server| server.serves(&url));
         }
         Err(RequestError::RedirectLoop.at(&url))
@@ -177,7 +196,10 @@ impl HttpClient {
             Err(error) if status == StatusCode::OK => format!(": {error}"),
             _ => {
                 let text = &self.redact(&String::from_utf8_lossy(&start));
-                match (ReplyStart { status, headers: &headers, text, sent }).problem() {
+                let reply = ReplyStart { status, headers: &headers, text, sent };
+                self.was_refused |=
+                    matches!(sent, CredentialUse::Credentials) && reply.refuses_credentials();
+                match reply.problem() {
                     Some(problem) => format!(" {problem}"),
                     None => return Ok(Cursor::new(start).chain(body)),
                 }
@@ -199,12 +221,16 @@ impl HttpClient {
 
 impl RestApi for HttpClient {
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError> {
+        self.was_refused = false;
         self.refresh()?;
         let (first, servers) = (self.active, self.address.servers.len());
         let mut failures: Vec<SourceError> = Vec::new();
         for server in (first..servers).chain(0..first) {
             match self.ask(server, path) {
-                Ok(json) => return Ok(Box::new(ReplyReader { json, http: self })),
+                Ok(json) => {
+                    self.was_refused = false;
+                    return Ok(Box::new(ReplyReader { json, http: self }));
+                }
                 // An active server that lacks the route means that its peer lacks it too.
                 Err(error) if matches!(error.status, Some(400 | 404)) => return Err(error),
                 Err(error) if failures.contains(&error) => {}

@@ -8,6 +8,7 @@ use allot_model::spec::{ClusterSpec, NodeSpec};
 use allot_sources::poller::{PolledSource, Poller, RestApi};
 
 use crate::client::client;
+use crate::mock::{Mock, reply};
 
 /// Gives a node in each of these zones, named after it, and asks for nothing.
 struct ZonedSource(SchedulerKind, &'static [&'static str]);
@@ -59,4 +60,49 @@ fn a_reading_that_does_not_build_is_an_error() {
             .message,
         "the replies do not make a cluster: node `[hidden]` is given twice (and 1 more fault)"
     );
+}
+
+/// Asks for one route, and gives no cluster.
+struct OneRoute;
+
+impl PolledSource for OneRoute {
+    fn read(
+        &mut self,
+        http: &mut dyn RestApi,
+    ) -> Result<Vec<ClusterReading<ClusterSpec>>, SourceError> {
+        http.get("/ws/v1/cluster/scheduler").map(|_| Vec::new())
+    }
+}
+
+#[test]
+fn a_refused_password_is_not_sent_again_until_it_changes() {
+    let login_page = reply(200, "", "<html><input type=password>");
+    let to_login = reply(302, "Location: /knoxsso/login.html\r\n", "");
+    for refusal in [reply(401, "", ""), reply(403, "", ""), login_page, to_login] {
+        let server = Mock::new(move |head| match head.contains("YW5hOnJpZ2h0") {
+            true => reply(200, "", "{}"),
+            false => refusal.clone(),
+        });
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "ana:wrong").unwrap();
+        let http = client(&server.url, &[("BASIC_FILE", file.path().to_str().unwrap())]);
+        let mut poller = Poller::new(OneRoute, http, None);
+
+        let errors = [(); 3].map(|()| poller.read().unwrap_err().message);
+        assert!(errors.iter().all(|error| error.contains("waits 15 min")), "{errors:?}");
+        assert_eq!(server.requests().len(), 1);
+
+        std::fs::write(&file, "ana:right").unwrap();
+        assert!(poller.read().is_ok());
+    }
+}
+
+#[test]
+fn an_outage_or_a_refused_token_is_retried_as_usual() {
+    for (status, credential) in [(503, ("BASIC", "ana:right")), (401, ("TOKEN", "expired"))] {
+        let server = Mock::new(move |_| reply(status, "", ""));
+        let mut poller = Poller::new(OneRoute, client(&server.url, &[credential]), None);
+        assert!(poller.read().is_err() && poller.read().is_err());
+        assert_eq!(server.requests().len(), 2);
+    }
 }
