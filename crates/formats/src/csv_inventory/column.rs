@@ -5,18 +5,34 @@ use std::collections::HashMap;
 use allot_model::format::excerpt;
 use allot_model::{LabelKey, NameError, ResourceName};
 
-use super::Row;
 use super::amount::{AmountError, UnitSuffix};
+use super::{Row, state};
 use crate::{Definitions, Location};
 
 /// Headers of the column of node names, the likeliest first. Without any, the first column is used.
-const NAME_HEADERS: [&str; 6] = ["name", "node_name", "node", "hostname", "host", "sn"];
+const NAME_HEADERS: [&str; 9] =
+    ["name", "node_name", "node", "hostname", "host", "sn", "host_name", "hostnames", "nodelist"];
 
-/// Each resource's header, with other headers that read as labels but were probably meant as it.
-const RESOURCE_LIKE_LABELS: [(&str, &[&str]); 3] = [
-    ("cpu", &["cores", "cpus", "vcpu", "vcpus", "num_cpu", "num_cpus"]),
-    ("memory", &["mem", "mem_gb", "mem_gib", "mem_mb", "mem_mib", "ram", "ram_gb", "ram_gib"]),
-    ("gpu", &["gpus", "num_gpu", "num_gpus", "nvidia.com/gpu"]),
+/// Headers of a column that says how many nodes each row stands for.
+const COUNT_HEADERS: [&str; 9] = [
+    "count",
+    "nodes",
+    "node_count",
+    "num_nodes",
+    "number_of_nodes",
+    "instances",
+    "instance_count",
+    "quantity",
+    "qty",
+];
+const STATE_HEADERS: [&str; 4] = ["state", "status", "node_state", "node_status"];
+
+/// Each resource's own header, and the other words for it. Beside a column with the resource's own
+/// header, a column with another word for it is a label.
+const RESOURCE_WORDS: [(&str, &[&str]); 3] = [
+    ("cpu", &["cpus", "cores", "core_count", "vcpu", "vcpus", "vcores", "ncpus"]),
+    ("memory", &["mem", "ram", "realmemory"]),
+    ("gpu", &["gpus", "ngpus", "nvidia_com_gpu"]),
 ];
 
 #[derive(Debug, PartialEq)]
@@ -28,6 +44,14 @@ pub(super) enum Column {
         unit: Option<UnitSuffix>,
     },
     Label(LabelKey),
+    /// How many nodes the row stands for.
+    Count,
+    /// What the counted nodes are named after, such as their instance type. It is a label too, as
+    /// are the next two.
+    Type(LabelKey),
+    State(LabelKey),
+    /// Slurm's generic resources.
+    Gres(LabelKey),
     /// Its header is empty, and so must its cells be.
     Untitled,
     /// The column's error has been reported, and its cells are ignored.
@@ -80,17 +104,10 @@ fn resource(title: &str) -> Option<Result<Column, HeaderError>> {
             }
         }
         _ => {
-            let words = words(stem);
-            let (name, suffix) = words.split_once('_').unwrap_or((&words, ""));
-            let resource = match name {
-                "cpu" => ResourceName::cpu(),
-                "memory" => ResourceName::memory(),
-                "gpu" => ResourceName::gpu(),
-                _ => return None,
-            };
+            let (resource, suffix, _) = resource_words(&words(stem))?;
             // A suffix that is no unit makes a label, such as `gpu_model`.
             let unit =
-                if suffix.is_empty() { None } else { Some(UnitSuffix::named(suffix, &resource)?) };
+                if suffix.is_empty() { None } else { Some(UnitSuffix::named(&suffix, &resource)?) };
             (resource, unit)
         }
     };
@@ -99,19 +116,70 @@ fn resource(title: &str) -> Option<Result<Column, HeaderError>> {
     Some(column.map_err(HeaderError::Unit))
 }
 
-fn label(title: &str) -> Result<Column, HeaderError> {
+/// The resource that a header's words start with, the words after it, and whether the header has
+/// just the resource's own name before those.
+fn resource_words(all: &str) -> Option<(ResourceName, String, bool)> {
+    let plain = all.replace("_per_node", "");
+    let mut prefixes = ["number_of_", "num_", "no_of_"].into_iter();
+    let plain = prefixes.find_map(|prefix| plain.strip_prefix(prefix)).unwrap_or(&plain);
+    let resources = [ResourceName::cpu(), ResourceName::memory(), ResourceName::gpu()];
+    RESOURCE_WORDS.into_iter().zip(resources).find_map(|((own, others), resource)| {
+        others.iter().chain([&own]).find_map(|&word| {
+            let rest = plain.strip_prefix(word)?;
+            let suffix = if rest.is_empty() { rest } else { rest.strip_prefix('_')? };
+            Some((resource.clone(), suffix.to_owned(), word == own && plain == all))
+        })
+    })
+}
+
+/// Whether `title` names its resource by another word than the resource's own.
+fn is_synonym(title: &str) -> bool {
+    !title.contains(':') && resource_words(&words(title)).is_some_and(|(_, _, is_own)| !is_own)
+}
+
+fn label_key(title: &str) -> Result<LabelKey, HeaderError> {
     // A key with a prefix was copied from a cluster, where its letter case counts.
     let exact = title.contains('/').then(|| title.parse().ok()).flatten();
     let key = exact.or_else(|| title.to_lowercase().parse().ok());
-    key.map_or_else(|| words(title).parse(), Ok).map(Column::Label).map_err(HeaderError::Name)
+    key.map_or_else(|| words(title).parse(), Ok).map_err(HeaderError::Name)
 }
 
-/// A column for each header up to the last one that is not empty.
-pub(super) fn read_header(header: &Row, location: Location, defs: &mut Definitions) -> Vec<Column> {
+/// A column for each header up to the last one that is not empty. `any_cell` tells whether some cell
+/// of a column passes a test: `nodes` may hold names or counts, and `state` may be part of an address.
+pub(super) fn read_header(
+    header: &Row,
+    any_cell: impl Fn(usize, fn(&str) -> bool) -> bool,
+    location: Location,
+    defs: &mut Definitions,
+) -> Vec<Column> {
     let titles: Vec<_> = header.cells().take(header.width()).collect();
+    let is_among = |index: usize, headers: &[&str]| headers.contains(&&*words(titles[index]));
+    let is_count = |index| {
+        is_among(index, &COUNT_HEADERS) && any_cell(index, |cell| cell.parse::<u32>().is_ok())
+    };
+    let is_state = |index| {
+        is_among(index, &STATE_HEADERS) && any_cell(index, |cell| state::parse(cell).is_some())
+    };
+    let resource_of = |title| match resource(title)? {
+        Ok(Column::Resource { resource, .. }) => Some(resource),
+        _ => None,
+    };
+    let own_words = titles.iter().filter(|title| !is_synonym(title));
+    let given: Vec<_> = own_words.filter_map(|title| resource_of(title)).collect();
+    let has_gpus = titles.iter().any(|title| resource_of(title) == Some(ResourceName::gpu()));
+    let resource = |title| match resource(title)? {
+        Ok(Column::Resource { resource, .. }) if is_synonym(title) && given.contains(&resource) => {
+            None
+        }
+        Err(_) if is_synonym(title) => None,
+        column => Some(column),
+    };
     let named =
         NAME_HEADERS.iter().find_map(|name| titles.iter().position(|title| words(title) == *name));
-    let name = named.or_else(|| titles.iter().position(|title| !title.is_empty()));
+    let first = (0..titles.len()).find(|&index| !titles[index].is_empty() && !is_count(index));
+    // Counted rows need no names.
+    let is_counted = (0..titles.len()).any(is_count);
+    let name = named.or(first.filter(|&index| !is_counted || resource(titles[index]).is_none()));
 
     let mut meanings = HashMap::new();
     let mut columns = Vec::new();
@@ -119,14 +187,23 @@ pub(super) fn read_header(header: &Row, location: Location, defs: &mut Definitio
         let column = match (resource(title), name == Some(index)) {
             (Some(_), true) => Err(HeaderError::NoNameColumn),
             (Some(column), false) => column,
+            (None, true) if is_counted && named.is_none() => label_key(title).map(Column::Type),
             (None, true) => Ok(Column::Name),
+            (None, false) if is_count(index) => Ok(Column::Count),
+            (None, false) if is_state(index) => label_key(title).map(Column::State),
+            (None, false) if words(title) == "gres" && !has_gpus => {
+                label_key(title).map(Column::Gres)
+            }
             (None, false) if title.is_empty() => Ok(Column::Untitled),
-            (None, false) => label(title),
+            (None, false) => label_key(title).map(Column::Label),
         };
         let column = column.and_then(|column| {
             let meaning = match &column {
                 Column::Resource { resource, .. } => format!("the resource {resource}"),
-                Column::Label(key) => format!("the label {key}"),
+                Column::Label(key) | Column::Type(key) | Column::State(key) | Column::Gres(key) => {
+                    format!("the label {key}")
+                }
+                Column::Count => "the number of nodes".into(),
                 _ => return Ok(column),
             };
             match meanings.insert(meaning.clone(), title) {
@@ -143,26 +220,7 @@ pub(super) fn read_header(header: &Row, location: Location, defs: &mut Definitio
             }
         }));
     }
-    warn_of_lookalikes(&columns, location, defs);
     columns
-}
-
-fn warn_of_lookalikes(columns: &[Column], location: Location, defs: &mut Definitions) {
-    for (header, lookalikes) in RESOURCE_LIKE_LABELS {
-        let present = columns.iter().any(|column| {
-            matches!(column, Column::Resource { resource, .. } if resource.as_str().ends_with(header))
-        });
-        for column in columns {
-            if !present
-                && let Column::Label(key) = column
-                && lookalikes.contains(&key.as_str())
-            {
-                let message =
-                    format!("column `{key}` is a label; if it is a resource, call it `{header}`");
-                defs.warnings.add(location, message);
-            }
-        }
-    }
 }
 
 #[cfg(test)]
@@ -196,7 +254,7 @@ mod tests {
             ("KUBERNETES.IO/OS", "kubernetes.io/os"),
         ] {
             assert!(!is_resource(title), "{title}");
-            assert_eq!(label(title), Ok(Column::Label(key.parse().unwrap())));
+            assert_eq!(label_key(title), Ok(key.parse().unwrap()));
         }
     }
 }

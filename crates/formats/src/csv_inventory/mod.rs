@@ -5,19 +5,20 @@
 
 mod amount;
 mod column;
+mod gres;
+mod row_reader;
+mod state;
 
 use std::fmt::Display;
 use std::io::Read;
 
-use allot_model::format::{count, excerpt};
-use allot_model::spec::NodeSpec;
 use csv::{ReaderBuilder, StringRecord};
 
-use self::amount::{AmountError, NumberFormat};
-use self::column::Column;
+use self::amount::NumberFormat;
+use self::row_reader::RowReader;
 use crate::limits::{COLUMNS, ENTRIES};
 use crate::syntax::LineCounter;
-use crate::{Definitions, FileError, FileId, Location, ReadError};
+use crate::{Definitions, FileError, FileId, ReadError};
 
 /// How many rows are searched for the header.
 const MAX_HEADER_ROW: usize = 50;
@@ -33,8 +34,6 @@ const TRACE_COLUMNS: [&str; 8] = [
     "task_id",
     "task_name",
 ];
-
-const TOTALS: [&str; 7] = ["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt"];
 
 /// A row that is appended to the text. The parser accepts a quote that is never closed, and only
 /// the loss of this row shows it.
@@ -102,8 +101,11 @@ impl<'a> CsvInventory<'a> {
     /// the delimiter that gives the most.
     pub fn find(text: &'a str, head: usize) -> Option<Self> {
         let declared = text.strip_prefix("sep=").and_then(|rest| rest.bytes().next());
+        // Slurm separates cells with `|`. So does a table in Markdown, which starts with one too.
+        let is_slurm = text.lines().next().is_some_and(|line| line.find('|') > Some(0));
+        let usual = if is_slurm { &b",;\t|"[..] } else { b",;\t" };
         let delimiters =
-            declared.filter(u8::is_ascii).map_or(b",;\t".to_vec(), |delimiter| vec![delimiter]);
+            declared.filter(u8::is_ascii).map_or(usual.to_vec(), |delimiter| vec![delimiter]);
         let mut best = (0, None);
         for delimiter in delimiters {
             let rows: Vec<_> = rows(&text[..head], delimiter).take(MAX_HEADER_ROW).collect();
@@ -129,7 +131,10 @@ impl<'a> CsvInventory<'a> {
             return Err(ReadError::unrecognized(why));
         }
 
-        let columns = column::read_header(&header, file.line(header.line), defs);
+        let any_cell = |index, test: fn(&str) -> bool| {
+            rows().skip(1).any(|row| row.cells().nth(index).is_some_and(test))
+        };
+        let columns = column::read_header(&header, any_cell, file.line(header.line), defs);
         let mut number_format = NumberFormat::new(self.delimiter);
         let mut last = None;
         for (above, row) in rows().skip(1).enumerate() {
@@ -150,116 +155,12 @@ impl<'a> CsvInventory<'a> {
             }
         }
 
-        let mut reader = RowReader { header: &header, columns, number_format, file, defs };
+        let mut reader = RowReader::new(&header, columns, number_format, file, defs);
         let mut body = rows().skip(1).filter(|row| !row.is_sentinel()).peekable();
         if body.peek().is_none() {
             return Err(broken(header.line, &"no rows follow the header; the file may be cut off"));
         }
         body.for_each(|row| reader.row(&row));
         Ok(())
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-enum RowError {
-    #[error("the row has {} where the header has {expected}; the file may be cut off", count(*.cells, "cell"))]
-    TooShort { cells: u64, expected: usize },
-    #[error("the row has {} where the header has {expected}; put a cell that holds the delimiter in quotes", count(*.cells, "cell"))]
-    TooLong { cells: u64, expected: usize },
-    #[error("the row has no node name")]
-    NoName,
-    #[error("`{}` has no resources; remove the row if it is not a node", excerpt(.0))]
-    NoResources(String),
-}
-
-struct RowReader<'a> {
-    header: &'a Row,
-    columns: Vec<Column>,
-    number_format: NumberFormat,
-    file: FileId,
-    defs: &'a mut Definitions,
-}
-
-impl RowReader<'_> {
-    fn row(&mut self, row: &Row) {
-        let location = self.file.line(row.line);
-        if row.cells().eq(self.header.cells()) {
-            return;
-        }
-        let name =
-            self.columns.iter().zip(row.cells()).find(|(column, _)| matches!(column, Column::Name));
-        let name = name.map_or("", |(_, name)| name);
-        let caption =
-            if name.is_empty() { row.cells().find(|cell| !cell.is_empty()) } else { Some(name) };
-        let caption = caption.unwrap_or_default().trim_end_matches(':');
-        if TOTALS.iter().any(|word| word.eq_ignore_ascii_case(caption)) {
-            let message = format!("the row `{caption}` is taken for totals, and is not a node");
-            return self.defs.warnings.add(location, message);
-        }
-
-        if let Err(cause) = self.check_shape(row, name) {
-            return self.defs.error_hiding_node(location, cause);
-        }
-        let mut node = NodeSpec { name: name.into(), ..NodeSpec::default() };
-        for (index, cell) in row.cells().enumerate().take(self.columns.len()) {
-            self.cell(index, cell, &mut node, location);
-        }
-        self.defs.add_node(node, None, location);
-    }
-
-    fn check_shape(&self, row: &Row, name: &str) -> Result<(), RowError> {
-        let expected = self.columns.len();
-
-        let mut cells = self.columns.iter().zip(row.cells());
-        if row.cells.len() < expected {
-            Err(RowError::TooShort { cells: row.cells.len() as u64, expected })
-        } else if row.width() > expected {
-            Err(RowError::TooLong { cells: row.width() as u64, expected })
-        } else if name.is_empty() {
-            Err(RowError::NoName)
-        } else if !cells.any(|(column, cell)| column.is_resource() && !cell.is_empty()) {
-            Err(RowError::NoResources(name.into()))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn cell(&mut self, index: usize, cell: &str, node: &mut NodeSpec, location: Location) {
-        let title = || excerpt(self.header.cells().nth(index).unwrap_or_default());
-        // An error of the whole column is reported once, at the header.
-        let cause = match &self.columns[index] {
-            // An empty GPU cell is normal, but a node with no CPU or memory is probably a mistake.
-            Column::Resource { resource, .. }
-                if cell.is_empty() && matches!(resource.as_str(), "cpu" | "memory") =>
-            {
-                let message = format!("{}: the cell is empty, so the node has none", title());
-                return self.defs.warnings.add(location, message);
-            }
-            _ if cell.is_empty() => return,
-            Column::Name | Column::Invalid { .. } => return,
-            Column::Label(key) => return drop(node.labels.insert(key.clone(), cell.into())),
-            Column::Untitled => format!("column {} has values but no header", index + 1),
-            Column::Resource { resource, unit } => {
-                match self.number_format.amount(cell, resource, *unit) {
-                    Ok(read) => {
-                        if let Some(warning) = read.warning {
-                            self.defs.warnings.add(location, format!("{}: {warning}", title()));
-                        }
-                        return node.resources.set(resource.clone(), read.amount);
-                    }
-                    Err(AmountError::NoUnit) => format!(
-                        "column `{0}` has no unit for `{1}`; write one in the header, as in \
-                         `{0} (GiB)`, or in each cell",
-                        title(),
-                        excerpt(cell)
-                    ),
-                    Err(cause) => {
-                        return self.defs.errors.add(location, format!("{}: {cause}", title()));
-                    }
-                }
-            }
-        };
-        self.defs.errors.add(self.file.line(self.header.line), cause);
-        self.columns[index] = Column::Invalid { resource: self.columns[index].is_resource() };
     }
 }
