@@ -41,6 +41,7 @@ mod choice;
 pub mod disruption;
 pub mod external_rules;
 pub mod format;
+mod labels;
 mod name;
 mod node;
 pub mod owner;
@@ -60,8 +61,9 @@ pub mod spec;
 pub mod workload;
 
 pub use choice::UnknownChoice;
+pub use labels::Labels;
 pub use name::{LabelKey, NameError, PartitionName, QueuePath, ResourceName, natural_order};
-pub use node::{Labels, NodeState, Taint, TaintEffect, Toleration, TolerationError};
+pub use node::{NodeState, Taint, TaintEffect, Toleration, TolerationError};
 pub use params::Params;
 pub use quantity::{Quantity, QuantityError};
 pub use quota::{Factor, Guarantee, Max, PerResource, Quota, QuotaError};

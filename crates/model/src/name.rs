@@ -1,6 +1,7 @@
 //! Checked names. Each is cheap to clone, and `FromStr` and serde share one check.
 
 use std::borrow::Borrow;
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
@@ -36,6 +37,21 @@ enum NameRule {
     QueueDepth,
 }
 
+/// `text`, in the allocation that this thread last made for it if that is still remembered. A large
+/// cluster repeats a few dozen label keys and resource names hundreds of thousands of times.
+fn shared(text: &str) -> Arc<str> {
+    const SLOTS: usize = 1024;
+    thread_local! {
+        static RECENT: RefCell<Vec<Option<Arc<str>>>> = RefCell::new(vec![None; SLOTS]);
+    }
+    let hash = text.bytes().fold(0_usize, |hash, byte| hash.wrapping_mul(31) ^ usize::from(byte));
+    let remembered = RECENT.try_with(|recent| match &mut recent.borrow_mut()[hash % SLOTS] {
+        Some(known) if **known == *text => known.clone(),
+        slot => slot.insert(text.into()).clone(),
+    });
+    remembered.unwrap_or_else(|_| text.into())
+}
+
 macro_rules! name {
     ($(#[$doc:meta])* $type:ident, $kind:literal, $check:path) => {
         $(#[$doc])*
@@ -54,7 +70,7 @@ macro_rules! name {
 
             fn from_str(text: &str) -> Result<Self, NameError> {
                 match $check(text) {
-                    Ok(()) => Ok(Self(text.into())),
+                    Ok(()) => Ok(Self(shared(text))),
                     Err(rule) => Err(NameError { kind: $kind, text: excerpt(text), rule }),
                 }
             }
@@ -95,20 +111,20 @@ name!(
 
 impl ResourceName {
     pub fn cpu() -> Self {
-        Self("cpu".into())
+        Self(shared("cpu"))
     }
 
     pub fn memory() -> Self {
-        Self("memory".into())
+        Self(shared("memory"))
     }
 
     pub fn gpu() -> Self {
-        Self("nvidia.com/gpu".into())
+        Self(shared("nvidia.com/gpu"))
     }
 
     /// `pods`, a Kubernetes node's slots.
     pub fn pods() -> Self {
-        Self("pods".into())
+        Self(shared("pods"))
     }
 }
 

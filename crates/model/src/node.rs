@@ -1,17 +1,13 @@
-//! What a node says about itself: labels, taints and state.
+//! What a node says about itself: taints and state.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::LabelKey;
 use crate::choice::{choices, parse_as_choice};
 use crate::format::excerpt;
-
-/// A node's labels. A value may be any text: inventories and YARN allow more than Kubernetes does.
-pub type Labels = BTreeMap<LabelKey, String>;
 
 /// Whether a node takes work.
 #[derive(
@@ -83,22 +79,22 @@ impl fmt::Display for Taint {
 /// A Kubernetes toleration. A part that is `None` matches anything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Toleration {
-    pub key: Option<String>,
+    pub key: Option<Arc<str>>,
     /// The taint's value; `None` is Kubernetes' `Exists`.
-    pub value: Option<String>,
+    pub value: Option<Arc<str>>,
     pub effect: Option<TaintEffect>,
 }
 
 impl Toleration {
     /// The toleration for exactly this taint.
     pub fn of(taint: &Taint) -> Self {
-        let value = Some(taint.value.clone()).filter(|value| !value.is_empty());
-        Self { key: Some(taint.key.clone()), value, effect: Some(taint.effect) }
+        let value = (!taint.value.is_empty()).then(|| taint.value.as_str().into());
+        Self { key: Some(taint.key.as_str().into()), value, effect: Some(taint.effect) }
     }
 
     fn tolerates(&self, taint: &Taint) -> bool {
-        self.key.as_ref().is_none_or(|key| *key == taint.key)
-            && self.value.as_ref().is_none_or(|value| *value == taint.value)
+        self.key.as_ref().is_none_or(|key| **key == *taint.key)
+            && self.value.as_ref().is_none_or(|value| **value == *taint.value)
             && self.effect.is_none_or(|effect| effect == taint.effect)
     }
 }

@@ -284,7 +284,7 @@ pub struct RunningTask {
     /// Its node's name. If the cluster has no such node, the task counts as on one that is down.
     pub node: String,
     /// Its own name, such as a pod's.
-    pub name: Option<String>,
+    pub name: Option<Arc<str>>,
 }
 
 /// What a task demands of a node, apart from room.

@@ -61,7 +61,7 @@ pub(super) fn of_nodes(
     let (mut allocations, mut held) = (Allocations::default(), BTreeMap::<QueueId, Amount>::new());
     cluster.nodes.visit(nodes, |sign, sums| allocations.apply_all(sign, &sums.queues));
     for allocation in allocations.iter() {
-        *held.entry(allocation.queue).or_default() += allocation.used.get(resource);
+        *held.entry(allocation.queue).or_default() += allocation.used().get(resource);
     }
     queues(cluster, held.into_iter())
 }

@@ -188,14 +188,14 @@ impl Cluster {
         let share = |(resource, used)| millionths(used, capacity.get(resource));
         let mut whole = Allocations::default();
         for allocation in allocations.iter() {
-            whole.apply(Sign::Add, (allocation.queue, false), allocation.tasks, &allocation.used);
+            whole.apply(Sign::Add, (allocation.queue, false), allocation.tasks, &allocation.used());
         }
         let mut allocations: Vec<_> = whole.iter().collect();
         allocations
-            .sort_by_cached_key(|allocation| Reverse(allocation.used.iter().map(share).max()));
+            .sort_by_cached_key(|allocation| Reverse(allocation.used().iter().map(share).max()));
         let top = allocations.into_iter().take(MAX_QUEUES).map(|allocation| QueueUse {
             queue: self.tree.path(allocation.queue).clone(),
-            used: self.catalog.sparse(&allocation.used),
+            used: self.catalog.sparse(&allocation.used()),
         });
         self.lists_tasks.then(|| top.collect())
     }

@@ -25,7 +25,7 @@ impl SubsetUsage {
             for allocation in own.iter() {
                 for parent in tree.lineage(allocation.queue).skip(1) {
                     let key = (parent, allocation.borrowed);
-                    below.apply(Sign::Add, key, allocation.tasks, &allocation.used);
+                    below.apply(Sign::Add, key, allocation.tasks, &allocation.used());
                 }
             }
         }
@@ -40,7 +40,7 @@ impl SubsetUsage {
         for (&(partition, ready), PartitionAllocations { own, below }) in places {
             for allocation in own.of(queue).chain(below.of(queue)) {
                 let charge_key = ChargeKey { partition, ready, borrowed: allocation.borrowed };
-                usage.charge(Sign::Add, charge_key, allocation.tasks, &allocation.used);
+                usage.charge(Sign::Add, charge_key, allocation.tasks, &allocation.used());
             }
         }
         usage

@@ -181,7 +181,7 @@ fn value_usage<'a>(
             capacity.apply(sign, &sums.totals.capacity);
         }
         for allocation in sums.queues.iter() {
-            queues.entry(allocation.queue).or_default().apply(sign, &allocation.used);
+            queues.entry(allocation.queue).or_default().apply(sign, &allocation.used());
         }
     });
     let busy = queues.iter().filter(|(_, used)| !used.is_zero());

@@ -15,6 +15,7 @@ mod ids;
 mod inverted_index;
 mod limits;
 mod nodes;
+mod packed_amounts;
 mod partitions;
 mod queues;
 pub(crate) mod ratio;

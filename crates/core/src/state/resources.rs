@@ -19,6 +19,15 @@ impl Sign {
         };
     }
 
+    pub fn apply_to_each(self, amounts: &mut [Amount], by: &[Amount]) {
+        for (amount, by) in amounts.iter_mut().zip(by) {
+            *amount = match self {
+                Self::Add => amount.saturating_add(*by),
+                Self::Remove => amount.saturating_sub(*by),
+            };
+        }
+    }
+
     pub fn apply_to_set(self, set: &mut RoaringBitmap, id: u32) {
         match self {
             Self::Add => set.insert(id),
@@ -40,6 +49,14 @@ pub(crate) struct Amounts(SmallVec<[Amount; 4]>);
 
 impl Amounts {
     pub const ZERO: Self = Self(SmallVec::new_const());
+
+    pub fn from_slice(amounts: &[Amount]) -> Self {
+        Self(SmallVec::from_slice(amounts))
+    }
+
+    pub fn as_slice(&self) -> &[Amount] {
+        &self.0
+    }
 
     pub fn get(&self, resource: ResourceId) -> Amount {
         self.0.get(resource.index()).copied().unwrap_or(0)
@@ -68,12 +85,7 @@ impl Amounts {
         if sign == Sign::Add && self.0.len() < other.0.len() {
             self.0.resize(other.0.len(), 0);
         }
-        for (mine, theirs) in self.0.iter_mut().zip(&other.0) {
-            *mine = match sign {
-                Sign::Add => mine.saturating_add(*theirs),
-                Sign::Remove => mine.saturating_sub(*theirs),
-            };
-        }
+        sign.apply_to_each(&mut self.0, &other.0);
     }
 
     pub fn add(&mut self, other: &Self) {

@@ -38,7 +38,7 @@ pub(super) fn add(reader: &mut FieldReader, field: Field) -> Option<()> {
 pub(super) fn settings(reader: &mut FieldReader, mapping: &Mapping) -> NodeSpec {
     NodeSpec {
         name: String::new(),
-        labels: reader.labels(mapping.get("labels")),
+        labels: reader.labels(mapping.get("labels")).into(),
         resources: reader.resources(mapping.get("resources")),
         state: reader.parse(mapping.get("state")).unwrap_or_default(),
         taints: reader.one_or_more(mapping.get("taints"), taint),

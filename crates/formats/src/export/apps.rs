@@ -1,6 +1,7 @@
 //! Applications and their tasks, as the export stores them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use allot_model::report::{AppState, Reason};
 use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
@@ -79,7 +80,7 @@ mirror!(Group of spec::GroupSpec {;
 
 mirror!(Task of spec::RunningTask {
     node: String;
-    name: Option<String>,
+    name: Option<Arc<str>>,
 });
 
 mirror!(Constraints of spec::Constraints {;
@@ -116,7 +117,7 @@ mirror!(NodeTerm of spec::NodeTerm {;
 });
 
 mirror!(Toleration of allot_model::Toleration {;
-    key: Option<String>,
-    value: Option<String>,
+    key: Option<Arc<str>>,
+    value: Option<Arc<str>>,
     effect: Option<TaintEffect>,
 });

@@ -135,19 +135,19 @@ impl<'a> Groups<'a> {
         };
         let alike = pod.has_ended().then(|| self.entries.iter().position(is_alike)).flatten();
         let index = alike.unwrap_or_else(|| self.index_of(pod));
-        let (group, name) = (&mut self.entries[index].0, || pod.name.to_string());
+        let group = &mut self.entries[index].0;
         match &pod.phase {
             PodPhase::Waiting { message, nominated } => {
                 group.pending += 1;
                 group.waiting.push(WaitingTask {
-                    name: name(),
+                    name: pod.name.to_string(),
                     message: message.as_deref().map(Into::into),
                     nominated: nominated.as_deref().map(Into::into),
                 });
             }
-            PodPhase::Bound { node } => {
-                group.running.push(RunningTask { node: node.to_string(), name: Some(name()) })
-            }
+            PodPhase::Bound { node } => group
+                .running
+                .push(RunningTask { node: node.to_string(), name: Some(pod.name.clone()) }),
             PodPhase::Succeeded => group.finished += 1,
             PodPhase::Failed => group.failed += 1,
         }

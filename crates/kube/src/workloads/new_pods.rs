@@ -94,7 +94,7 @@ impl PodMaker<'_> {
             let spec = Arc::make_mut(&mut pod.spec);
             let on_host = spec.host_network.then_some(HOST_NETWORK_TOLERATION);
             for (key, effect) in DAEMON_TOLERATIONS.into_iter().chain(on_host) {
-                let key = Some(format!("node.kubernetes.io/{key}"));
+                let key = Some(format!("node.kubernetes.io/{key}").into());
                 let toleration = Toleration { key, value: None, effect: Some(effect) };
                 if !spec.constraints.tolerations.contains(&toleration) {
                     spec.constraints.tolerations.push(toleration);

@@ -132,7 +132,7 @@ impl GroupKey<'_> {
 }
 
 pub(super) fn task(id: &PodId, node: &str) -> RunningTask {
-    RunningTask { node: node.into(), name: Some(id.name.to_string()) }
+    RunningTask { node: node.into(), name: Some(id.name.clone()) }
 }
 
 /// Pairs the core's group numbers with each group's pending pods, leaving out empty groups.

@@ -183,7 +183,7 @@ impl Demo {
         let rows = rows.map_err(|error| vec![issue(error)])?.items;
         let cordoned = rows.into_iter().step_by(APART).map(|row| NodeSpec {
             name: row.name,
-            labels: row.labels,
+            labels: row.labels.into(),
             taints: row.taints,
             resources: row.capacity,
             state: NodeState::Cordoned,

@@ -198,7 +198,7 @@ impl WorkloadProfile {
         let lender_taint = if self.queue == BORROWING_QUEUE { T4.taint() } else { None };
         let taints = self.pool.taint().into_iter().chain(lender_taint);
         let tolerations =
-            taints.map(|taint| Toleration { key: Some(taint.key), ..Default::default() });
+            taints.map(|taint| Toleration { key: Some(taint.key.into()), ..Default::default() });
         Ok(Constraints {
             selector: parsed(&terms.join(","))?,
             tolerations: tolerations.collect(),

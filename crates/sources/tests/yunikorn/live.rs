@@ -38,7 +38,7 @@ fn kubernetes_nodes() -> Vec<NodeSpec> {
         replies.as_array().unwrap().iter().map(|it| node(&cluster, it["nodeID"].as_str().unwrap()));
     rows.map(|row| NodeSpec {
         name: row.name,
-        labels: row.labels,
+        labels: row.labels.into(),
         taints: row.taints,
         state: row.state,
         ..NodeSpec::default()

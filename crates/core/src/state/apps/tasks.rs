@@ -70,7 +70,10 @@ impl TaskNames {
 
     /// `listed` is the task's node, if the cluster lists it.
     pub fn of(task: RunningTask, listed: Option<NodeId>) -> Self {
-        Self::new(task.name.as_deref(), listed.is_none().then_some(&task.node))
+        match listed {
+            Some(_) => task.name.map_or(Self::NONE, Self::Own),
+            None => Self::new(task.name.as_deref(), Some(&task.node)),
+        }
     }
 }
 

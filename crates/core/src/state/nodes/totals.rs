@@ -1,6 +1,7 @@
 //! Sums over nodes. One node and a set of nodes have the same shape, so they add up alike.
 
 use crate::prelude::*;
+use crate::state::packed_amounts::PackedAmounts;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeTotals {
@@ -100,10 +101,14 @@ pub(crate) struct Allocation {
     pub queue: QueueId,
     pub borrowed: bool,
     pub tasks: u64,
-    pub used: Amounts,
+    used: PackedAmounts,
 }
 
 impl Allocation {
+    pub fn used(&self) -> Amounts {
+        self.used.unpacked()
+    }
+
     fn key(&self) -> (QueueId, bool) {
         (self.queue, self.borrowed)
     }
@@ -118,7 +123,8 @@ impl Allocations {
     pub fn apply(&mut self, sign: Sign, key: (QueueId, bool), tasks: u64, used: &Amounts) -> bool {
         let (found, (queue, borrowed)) = (self.find(key), key);
         let index = self.enter(found, key);
-        let gone = self.change(index, sign, tasks, used);
+        self.0[index].used.apply(sign, used.as_slice());
+        let gone = self.count(index, sign, tasks);
         let twin = |other: &Allocation| other.key() == (queue, !borrowed);
         (gone || found.is_err()) && !self.0.iter().skip(index.saturating_sub(1)).take(3).any(twin)
     }
@@ -130,7 +136,8 @@ impl Allocations {
             let is_next = self.0.get(next).is_some_and(|known| known.key() == allocation.key());
             let found = if is_next { Ok(next) } else { self.find(allocation.key()) };
             let index = self.enter(found, allocation.key());
-            let is_gone = self.change(index, sign, allocation.tasks, &allocation.used);
+            self.0[index].used.apply_packed(sign, &allocation.used);
+            let is_gone = self.count(index, sign, allocation.tasks);
             next = index + usize::from(!is_gone);
         }
     }
@@ -152,17 +159,16 @@ impl Allocations {
             if self.0.len() == self.0.capacity() {
                 self.0.reserve_exact(2 + self.0.len() / 8);
             }
-            let empty = Allocation { queue, borrowed, tasks: 0, used: Amounts::default() };
+            let empty = Allocation { queue, borrowed, tasks: 0, used: PackedAmounts::ZERO };
             self.0.insert(index, empty);
             index
         })
     }
 
     /// True if the allocation lost its last task, and was removed.
-    fn change(&mut self, index: usize, sign: Sign, tasks: u64, used: &Amounts) -> bool {
+    fn count(&mut self, index: usize, sign: Sign, tasks: u64) -> bool {
         let allocation = &mut self.0[index];
         sign.apply(&mut allocation.tasks, tasks);
-        allocation.used.apply(sign, used);
         let gone = allocation.tasks == 0;
         if gone {
             self.0.remove(index);

@@ -46,7 +46,7 @@ fn guarded(budgets: impl IntoIterator<Item = DisruptionBudget>) -> ClusterBuilde
 fn on(id: &str, nodes: &str) -> App {
     let task = |(index, node): (usize, char)| RunningTask {
         node: node.into(),
-        name: Some(format!("t{index}")),
+        name: Some(format!("t{index}").into()),
     };
     let running = nodes.chars().enumerate().map(task).collect();
     app(id, "q").tasks(0, "cpu=1").with(|group| group.running = running)

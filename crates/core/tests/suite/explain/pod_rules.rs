@@ -38,7 +38,8 @@ fn workload(kind: &str, id: &str, change: impl FnOnce(&mut Workload)) -> App {
 
 /// `shop/web`, with pods of 1 core: one on each of `nodes`, and `pending` that wait.
 fn web(kind: &str, nodes: &str, pending: u32, rules: AffinityBuilder) -> App {
-    let task = |node: &str| RunningTask { node: node.into(), name: Some(format!("web-{node}")) };
+    let task =
+        |node: &str| RunningTask { node: node.into(), name: Some(format!("web-{node}").into()) };
     let app = workload(kind, "shop/web", |_| {}).tasks(pending, "cpu=1").among(rules);
     app.with(|group| group.running = nodes.split_whitespace().map(task).collect())
 }

@@ -138,10 +138,10 @@ fn toleration(toleration: &Toleration) -> YamlNode {
         return YamlNode::text(toleration);
     }
     let mut map = YamlMap::default();
-    map.put("key", toleration.key.as_ref().map(YamlNode::text));
+    map.put("key", toleration.key.as_deref().map(YamlNode::text));
     let operator = if toleration.value.is_some() { "Equal" } else { "Exists" };
     map.put("operator", YamlNode::bare(operator));
-    map.put("value", toleration.value.as_ref().map(YamlNode::text));
+    map.put("value", toleration.value.as_deref().map(YamlNode::text));
     map.put("effect", toleration.effect.map(|effect| YamlNode::bare(effect.as_str())));
     YamlNode::Map(map)
 }

@@ -9,8 +9,8 @@ use allot_model::workload::Hold;
 
 use super::schema::{self, PodObject, PodStatus, PodTemplateSpec};
 use super::{
-    Annotations, DEFAULT_SCHEDULER, DeviceClaim, DeviceClaims, OwnerRef, Pod, PodPhase, PodSpec,
-    PodTemplate, VolumeClaim, affinity, labels, resources,
+    Annotations, DEFAULT_SCHEDULER, DeviceClaim, OwnerRef, Pod, PodPhase, PodSpec, PodTemplate,
+    ThinList, VolumeClaim, affinity, labels, resources,
 };
 use crate::objects::schema::AnnotationMap;
 use crate::objects::storage::ClaimSpec;
@@ -217,7 +217,7 @@ fn volume_claims(spec: &schema::PodSpec, errors: &mut FieldErrors) -> Vec<Volume
 }
 
 /// Gives each ephemeral claim the name that it has for the pod called `pod`.
-fn named_for(claims: &[VolumeClaim], pod: &str) -> Box<[VolumeClaim]> {
+fn named_for(claims: &[VolumeClaim], pod: &str) -> ThinList<VolumeClaim> {
     let each = claims.iter().cloned().map(|mut claim| {
         if claim.is_ephemeral {
             claim.name = format!("{pod}-{}", claim.name).into();
@@ -233,7 +233,7 @@ fn trimmed<T>(mut items: Vec<T>) -> Vec<T> {
     items
 }
 
-fn device_claims(spec: &schema::PodSpec, status: &PodStatus) -> DeviceClaims {
+fn device_claims(spec: &schema::PodSpec, status: &PodStatus) -> ThinList<DeviceClaim> {
     let each = spec.resource_claims.iter().filter_map(|claim| {
         let made = status.resource_claim_statuses.iter().find(|made| made.name == claim.name);
         let name = match made {

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use allot_model::affinity::NAMESPACE_LABEL;
 use allot_model::{LabelKey, Labels};
 
+use super::ThinList;
+
 /// Stands for the hash that a controller will give the pods of a template that is not applied yet.
 /// No existing pod has it.
 pub const NEW_REVISION: &str = "new-revision";
@@ -50,7 +52,7 @@ pub fn labels(given: BTreeMap<String, String>) -> Labels {
 pub struct PodLabels {
     pub shared: Arc<Labels>,
     /// Those for which [`is_per_pod_label`] holds.
-    pub own: Box<[(LabelKey, Arc<str>)]>,
+    pub own: ThinList<(LabelKey, Arc<str>)>,
 }
 
 impl PodLabels {
@@ -66,9 +68,10 @@ impl PodLabels {
 }
 
 impl From<Labels> for PodLabels {
-    fn from(mut all: Labels) -> Self {
-        let own = all.extract_if(.., |key, _| is_per_pod_label(key.as_str()));
-        let own = own.map(|(key, value)| (key, value.into())).collect();
-        Self { shared: Arc::new(all), own }
+    fn from(all: Labels) -> Self {
+        let (own, shared): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|(key, _)| is_per_pod_label(key.as_str()));
+        let own = own.into_iter().map(|(key, value)| (key, value.into())).collect();
+        Self { shared: Arc::new(shared.into_iter().collect()), own }
     }
 }

@@ -10,9 +10,9 @@ mod interner;
 mod labels;
 mod resources;
 pub mod schema;
+mod thin_list;
 
 use std::collections::BTreeMap;
-use std::ops::Deref;
 use std::sync::Arc;
 
 use allot_model::affinity::HostPort;
@@ -25,6 +25,7 @@ pub use self::interner::{Interner, PodInterner};
 pub(crate) use self::labels::known_key;
 pub use self::labels::{NEW_REVISION, PodLabels, is_per_pod_label, labels, namespace_label};
 pub use self::resources::{ContainerResources, ContainerRole, PodResources};
+pub use self::thin_list::ThinList;
 use super::devices::CLASS_RESOURCE_PREFIX;
 use super::storage::ClaimSpec;
 
@@ -49,8 +50,8 @@ pub struct Pod {
     pub annotations: Arc<Annotations>,
     pub spec: Arc<PodSpec>,
     /// Its PersistentVolumeClaims, each once.
-    pub claims: Box<[VolumeClaim]>,
-    pub device_claims: DeviceClaims,
+    pub claims: ThinList<VolumeClaim>,
+    pub device_claims: ThinList<DeviceClaim>,
     /// The one node that it may take, as a DaemonSet's pod has. `None` once it is bound.
     pub only_node: Option<Arc<str>>,
     pub phase: PodPhase,
@@ -143,25 +144,6 @@ pub struct DeviceClaim {
     pub template: Option<Arc<str>>,
 }
 
-/// Few pods have any, so this takes only one word of a [`Pod`].
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct DeviceClaims(Option<Box<Box<[DeviceClaim]>>>);
-
-impl Deref for DeviceClaims {
-    type Target = [DeviceClaim];
-
-    fn deref(&self) -> &[DeviceClaim] {
-        self.0.as_deref().map_or(&[], |claims| claims)
-    }
-}
-
-impl FromIterator<DeviceClaim> for DeviceClaims {
-    fn from_iter<I: IntoIterator<Item = DeviceClaim>>(claims: I) -> Self {
-        let claims: Box<[_]> = claims.into_iter().collect();
-        Self((!claims.is_empty()).then(|| Box::new(claims)))
-    }
-}
-
 /// The pods that an owner or a manifest would make.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PodTemplate {
@@ -170,7 +152,7 @@ pub struct PodTemplate {
     pub spec: Arc<PodSpec>,
     /// An ephemeral claim has its volume's name here, which each pod prefixes with its own.
     pub claims: Box<[VolumeClaim]>,
-    pub device_claims: DeviceClaims,
+    pub device_claims: ThinList<DeviceClaim>,
 }
 
 impl Pod {
@@ -205,7 +187,7 @@ impl Pod {
 
     /// Mounts a claim that a StatefulSet makes from `template`, unless it exists.
     pub fn add_claim(&mut self, name: &str, template: Arc<ClaimSpec>) {
-        let others = std::mem::take(&mut self.claims).into_iter();
+        let others = self.claims.iter().cloned();
         let claim =
             VolumeClaim { name: name.into(), template: Some(template), is_ephemeral: false };
         self.claims = others.filter(|other| *other.name != *name).chain([claim]).collect();

@@ -137,7 +137,10 @@ fn groups(app: &Application, context: &AppContext) -> (Vec<GroupSpec>, Vec<Reser
             ..GroupSpec::default()
         });
         if runs {
-            group.running.push(RunningTask { node: task.node.clone(), name: task.tags.pod() });
+            group.running.push(RunningTask {
+                node: task.node.clone(),
+                name: task.tags.pod().map(Into::into),
+            });
         } else {
             let copies =
                 task.copies.map_or(1, |copies| copies.count().try_into().unwrap_or(u32::MAX));
