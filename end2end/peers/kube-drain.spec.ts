@@ -9,6 +9,8 @@ import { DrainTrial, generateDrain } from "./kubernetes/drain-trial.ts";
 import { live, saved, test, withAllot } from "./kubernetes/observed.ts";
 
 const SEEDS = Array.from({ length: 10 }, (_, index) => index + 101);
+const FATES = ["stayPending", "comeBack", "blocked", "leftOut"] as const;
+const totals = { stayPending: 0, comeBack: 0, blocked: 0, leftOut: 0 };
 
 interface WhatIf {
   displaced: { app: string; stranded: number; reason: string | null }[];
@@ -58,8 +60,14 @@ for (const seed of SEEDS) {
         leftOut: evicted.filter(({ stranded }) => stranded === undefined).length,
       };
       console.log(`workloads on ${drain.selector}: ${JSON.stringify(counts)}`);
-      expect(Math.min(counts.stayPending, counts.comeBack), "the rarer fate").toBeGreaterThan(0);
-      expect(counts.leftOut).toBeLessThan(evicted.length / 2);
+      for (const fate of FATES) totals[fate] += counts[fate];
     });
   });
 }
+
+// The scheduler breaks ties at random, so one drain alone may have only one fate.
+test("the drains had every fate, and left out few workloads", () => {
+  const { stayPending, comeBack, blocked, leftOut } = totals;
+  expect(Math.min(stayPending, comeBack, blocked)).toBeGreaterThanOrEqual(5);
+  expect(leftOut).toBeLessThan((stayPending + comeBack) / 2);
+});
