@@ -19,4 +19,8 @@ fn main() -> std::process::ExitCode {
 /// time only where allocation and not the network sets the pace.
 fn release_memory_eagerly() {
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+    // A page that a finished thread has left goes to the thread that frees a block of it, and is
+    // filled again.
+    mimalloc::option_set(mimalloc::sys::mi_option_page_reclaim_on_free, 1);
+    mimalloc::option_set(mimalloc::sys::mi_option_page_full_retain, 0);
 }

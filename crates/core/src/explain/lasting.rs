@@ -112,28 +112,42 @@ pub(super) fn rooms_on<'a>(
     nodes: &'a RoaringBitmap,
     waiting: (&'a App, &'a TaskShape),
 ) -> impl Iterator<Item = Amounts> + 'a {
-    let has_daemons =
-        |app: &App| app.groups.iter().any(|group| group.shape.on_drain == OnDrain::Stays);
-    let mut daemon_apps = None::<RoaringBitmap>;
-    cluster.nodes.each(nodes).enumerate().map(move |(index, (_, node))| {
-        if index == NODES_BEFORE_SCAN {
-            let apps = cluster.apps.records.iter().filter(|(_, app)| has_daemons(app));
-            daemon_apps = Some(apps.map(|(id, _)| id.0).collect());
-        }
-        let ids = node
-            .tasks
-            .iter()
-            .filter(|id| daemon_apps.as_ref().is_none_or(|apps| apps.contains(id.app.0)));
+    let mut held_by_node = None;
+    cluster.nodes.each(nodes).enumerate().map(move |(index, (id, node))| {
+        let held = if index < NODES_BEFORE_SCAN {
+            let mut held = Amounts::default();
+            let tasks = node.tasks.iter().filter_map(|&id| cluster.apps.task(id));
+            let staying = tasks.filter(|(app, _, shape)| stays(cluster, (app, shape), waiting));
+            staying.for_each(|(_, _, shape)| held.add(&shape.demand));
+            held
+        } else {
+            let all = held_by_node.get_or_insert_with(|| staying_load(cluster, waiting));
+            all.remove(&id).unwrap_or_default()
+        };
         let mut room = node.sums.totals.capacity.clone();
-        for (app, _, shape) in ids.filter_map(|&id| cluster.apps.task(id)) {
-            if stays(cluster, (app, shape), waiting) {
-                for (resource, held) in shape.demand.iter() {
-                    room.set(resource, room.get(resource).saturating_sub(held));
-                }
-            }
+        for (resource, held) in held.iter() {
+            room.set(resource, room.get(resource).saturating_sub(held));
         }
         room
     })
+}
+
+/// What the tasks that stay hold on each node.
+fn staying_load(cluster: &Cluster, waiting: (&App, &TaskShape)) -> HashMap<NodeId, Amounts> {
+    let mut load = HashMap::<_, Amounts>::new();
+    for app in cluster.apps.records.values() {
+        let is_staying = |group: &TaskGroup| stays(cluster, (app, &group.shape), waiting);
+        if !app.groups.iter().any(is_staying) {
+            continue;
+        }
+        for (task, node) in app.tasks.values().filter_map(|task| Some((task, task.node?))) {
+            let group = app.group(task.group);
+            if is_staying(group) {
+                load.entry(node).or_default().add(&group.shape.demand);
+            }
+        }
+    }
+    load
 }
 
 /// Whether each of `capable` is too small for `waiting` beside the tasks that belong to the node.

@@ -94,6 +94,19 @@ fn a_port_is_taken_for_good_only_by_pods_that_belong_to_their_nodes() {
 }
 
 #[test]
+fn a_daemons_room_is_counted_on_every_node_of_a_large_cluster() {
+    let names: Vec<_> = (0..150).map(|number| format!("a{number}")).collect();
+    let verdict = |with_agent: &[String]| {
+        let agent = with_agent.iter().fold(app("monitoring/agent", "q"), |agent, node| {
+            agent.running(node, "cpu=500m").with(|group| group.on_drain = OnDrain::Stays)
+        });
+        let cluster = zoned(&names.join(" ")).app(agent).app(filler("a149")).build();
+        fit(&cluster, workload("Job", "shop/x", |_| {}).tasks(1, "cpu=3800m")).verdict
+    };
+    assert_eq!([verdict(&names), verdict(&names[..149])], [Never, Waits]);
+}
+
+#[test]
 fn the_room_of_pods_that_belong_to_a_node_never_comes_free_even_on_a_new_one() {
     let agent = app("monitoring/agent", "q").running("a1", "cpu=500m");
     let cluster = zoned("a1").app(agent.with(|group| group.on_drain = OnDrain::Stays)).build();
