@@ -160,9 +160,13 @@ export class ControlPlane {
     });
     const holdsDevices = () =>
       this.watched.deviceClaims.in(workload.namespace).some(({ status }) => status.allocation);
-    await until(
-      () => (this.podsOf(workload).length > 0 || holdsDevices()) && `${workload.name} to go`,
-    );
+    const remains = () => this.podsOf(workload).length > 0 || holdsDevices();
+    // Its controller may still be replacing a pod, and the scheduler may not have seen the last go.
+    do {
+      await until(() => remains() && `${workload.name} to go`);
+      await this.probe();
+      await this.probe();
+    } while (remains());
   }
 
   podsOf({ name }: Workload): Pod[] {
