@@ -196,13 +196,16 @@ impl Frame {
 
     /// Drops the records with the least usage, until each kind is within its limits.
     pub fn drop_over_limit(&mut self) {
+        RecordKind::ALL.into_iter().for_each(|kind| self.drop_over_limit_of(kind));
+    }
+
+    pub fn drop_over_limit_of(&mut self, kind: RecordKind) {
         let FrameContents { resources, folded, .. } = &mut self.header.contents;
-        for (&kind, records) in &mut self.by_kind {
-            let over_limit = over_limit(records, kind, resources);
-            if !over_limit.is_empty() {
-                folded.insert(kind);
-                records.retain(|key, _| !over_limit.contains(key));
-            }
+        let Some(records) = self.by_kind.get_mut(&kind) else { return };
+        let over_limit = over_limit(records, kind, resources);
+        if !over_limit.is_empty() {
+            folded.insert(kind);
+            records.retain(|key, _| !over_limit.contains(key));
         }
     }
 }

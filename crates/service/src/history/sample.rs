@@ -15,6 +15,9 @@ const MAX_AUTOMATIC_KEYS: usize = 8;
 const MAX_GROUPING_VALUES: usize = 16;
 /// With more values than this, a key's values are not split by queue.
 const MAX_SPLIT_VALUES: usize = 64;
+/// Far more pairs of a value and a queue than a stored frame keeps. Past this the least used are
+/// dropped at once, since thousands of queues on each value would take tens of megabytes.
+const MAX_VALUE_QUEUES: usize = 4_000;
 
 /// Lower-case suffixes of the label keys that people bill and plan by, the most useful first.
 const WELL_KNOWN: [&[&str]; 5] = [
@@ -150,6 +153,9 @@ impl SampleBuilder {
         if !rest.is_zero() {
             let key = if usage.queues.is_some() { RecordKey::unset } else { RecordKey::unknown };
             self.put(kind, key(group), &rest, None);
+        }
+        if self.frame.by_kind.get(&kind).is_some_and(|records| records.len() > MAX_VALUE_QUEUES) {
+            self.frame.drop_over_limit_of(kind);
         }
     }
 }
