@@ -23,5 +23,6 @@ pub use explain::simulation::SimulationProgress;
 pub use scheduler::{Decisions, PreemptedTask, RoundResult, Scenario, StartedTask, WaitTime};
 pub use state::{
     AppConflict, AppError, AppRecord, Cluster, ClusterTime, Counters, Delta, IssueSubject,
-    Revision, SpecIssue, TaskRecord, TooManyResources, Unsatisfiable, join_messages, nearest,
+    QueueChoice, QueueFinder, Revision, SpecIssue, Submission, TaskRecord, TooManyResources,
+    Unsatisfiable, Untold, join_messages, nearest,
 };

@@ -6,12 +6,15 @@ use std::collections::BTreeMap;
 use crate::admission::AdmissionRules;
 use crate::change::QueueSetting;
 use crate::disruption::DisruptionBudget;
+use crate::policy::PlacementRule;
+use crate::spec::QueueSpec;
+use crate::submission::{AclEnforcement, NamespaceSettings, QueueRule, SubmitAcl};
 use crate::{Factor, PartitionName, Quota, Resources, Selector};
 
 /// The limits that a queue's owner enforces in addition to the queue's other settings.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ExternalRules {
-    /// YuniKorn's limits on named users and on groups, in the order written.
+    /// The limits on named users and on groups, in the order written.
     pub user_limits: Vec<UserOrGroupLimit>,
     /// YARN's weights of users; any other user's is 1.
     pub user_weights: BTreeMap<String, Factor>,
@@ -39,13 +42,55 @@ pub struct ExternalRules {
     pub budgets: Vec<DisruptionBudget>,
     /// Root queue only: whether the source could not read disruption budgets.
     pub budgets_unread: bool,
+    /// The largest task that the owner accepts. A resource that is not listed has its parent's
+    /// bound.
+    pub max_allocation: Resources,
+    /// Root queue only: the step to which requests and limits round up. A resource that is not
+    /// listed has the owner's default.
+    pub min_allocation: Resources,
+    /// Root queue only: whether the user limit factor also binds in a queue with no guarantee,
+    /// where it multiplies one minimum allocation. If not, the limit there is the queue's max.
+    pub factor_binds_without_guarantee: bool,
+    /// Whether the queue takes no applications even while it has no children.
+    pub is_parent: bool,
+    /// The settings of a leaf that the owner makes below this queue, if they are not those of
+    /// `policy.template`. Under `queue_rules` the nearest on the leaf's path applies.
+    pub leaf_template: Option<Box<QueueSpec>>,
+    /// The settings of a parent that the owner makes below this queue on the way to a new leaf.
+    /// Its own `policy.template` is for that leaf.
+    pub parent_template: Option<Box<QueueSpec>>,
+    /// Whom this queue admits, besides those whom the queues above it admit.
+    pub acl: SubmitAcl,
+    /// Root queue only.
+    pub acl_enforcement: AclEnforcement,
+    /// Root queue only: if not empty, these choose the queue of all new work in an estimate, and
+    /// work that none of them places is rejected.
+    pub queue_rules: Vec<QueueRule>,
+    /// Root queue only: the owner's placement rules that Allot cannot apply. The `queue` of each is
+    /// the rule as the owner writes it.
+    pub unapplied_placement: Vec<PlacementRule>,
+    /// Root queue only, by namespace. `None` if the source has no namespaces.
+    pub namespaces: Option<BTreeMap<String, NamespaceSettings>>,
 }
 
 impl ExternalRules {
     /// Takes rules read from a file, and keeps from `old` those that only a running cluster
-    /// reports.
+    /// reports, or that come from the owner's other files.
     pub fn replacing(self, old: Self) -> Self {
+        let or = |new: Resources, mut all: Resources| {
+            new.iter().for_each(|(name, amount)| all.set(name.clone(), amount));
+            all
+        };
+        let acl_enforcement = match (self.acl_enforcement, old.acl_enforcement) {
+            (AclEnforcement::Unknown(_), AclEnforcement::On) => AclEnforcement::On,
+            (new, _) => new,
+        };
         Self {
+            max_allocation: or(self.max_allocation, old.max_allocation),
+            min_allocation: or(self.min_allocation, old.min_allocation),
+            factor_binds_without_guarantee: old.factor_binds_without_guarantee,
+            acl_enforcement,
+            namespaces: self.namespaces.or(old.namespaces),
             user_weights: old.user_weights,
             whole_units: old.whole_units,
             unmodelled: old.unmodelled,

@@ -58,6 +58,7 @@ pub mod selector;
 pub mod semantics;
 pub mod source_state;
 pub mod spec;
+pub mod submission;
 pub mod workload;
 
 pub use choice::UnknownChoice;

@@ -17,6 +17,7 @@ mod limits;
 mod nodes;
 mod packed_amounts;
 mod partitions;
+mod queue_rules;
 mod queues;
 pub(crate) mod ratio;
 mod resources;
@@ -56,6 +57,7 @@ pub(crate) use self::nodes::{
     Nodes, ResourceUse, TotalsByScope, TotalsByState,
 };
 pub(crate) use self::partitions::{EffectivePolicy, PartitionMatch, Partitions};
+pub use self::queue_rules::{QueueChoice, QueueFinder, Submission, Untold};
 pub(crate) use self::queues::{Queue, QueueTree};
 pub(crate) use self::resources::{Amounts, ResourceCatalog, Sign};
 pub(crate) use self::spec_issue::hint;

@@ -42,7 +42,9 @@ pub(crate) struct Queue {
 impl Queue {
     /// Whether work goes in it, and not in queues below it.
     pub fn is_leaf(&self) -> bool {
-        self.children.is_empty() && self.spec.policy.template.is_none()
+        self.children.is_empty()
+            && self.spec.policy.template.is_none()
+            && !self.spec.rules.is_parent
     }
 
     pub fn sharing(&self, scope: Scope) -> Option<&UserLimitPolicy> {

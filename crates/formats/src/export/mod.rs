@@ -16,6 +16,7 @@ mod queues;
 pub mod read;
 mod record;
 mod rules;
+mod submission;
 mod values;
 mod workload;
 

@@ -39,7 +39,7 @@ mirror!(Acl of access::Acl {;
 maybe!(Acl => access::Acl);
 
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Template(Box<Queue>);
+pub(super) struct Template(Box<Queue>);
 maybe!(Template => Box<spec::QueueSpec>);
 
 impl From<Box<spec::QueueSpec>> for Template {

@@ -4,8 +4,10 @@ use allot_model::{PartitionName, external_rules};
 
 use super::admission::AdmissionRules;
 use super::disruption::DisruptionBudget;
+use super::policy::{PlacementRule, Template};
 use super::queues::Quota;
-use super::values::{Amounts, Factor, List, Map, Selector, mirror};
+use super::submission::{AclEnforcement, NamespaceSettings, QueueRule, SubmitAcl};
+use super::values::{Amounts, Factor, List, Map, Maybe, Selector, mirror};
 
 mirror!(ExternalRules of external_rules::ExternalRules {;
     user_limits as "members": List<UserOrGroupLimit>,
@@ -21,6 +23,17 @@ mirror!(ExternalRules of external_rules::ExternalRules {;
     admission: AdmissionRules,
     budgets: List<DisruptionBudget>,
     budgets_unread: bool,
+    max_allocation: Amounts,
+    min_allocation: Amounts,
+    factor_binds_without_guarantee: bool,
+    is_parent: bool,
+    leaf_template: Maybe<Template>,
+    parent_template: Maybe<Template>,
+    acl: SubmitAcl,
+    acl_enforcement: AclEnforcement,
+    queue_rules: List<QueueRule>,
+    unapplied_placement: List<PlacementRule>,
+    namespaces: Option<Map<String, NamespaceSettings>>,
 });
 
 mirror!(UserOrGroupLimit of external_rules::UserOrGroupLimit {
