@@ -37,7 +37,7 @@ function pool(random: Random, label: string): Pool {
 }
 
 /** Percentages that add up to 100. */
-function split(random: Random, count: number): number[] {
+export function split(random: Random, count: number): number[] {
   const weights = Array.from({ length: count }, () => random.between(2, 5));
   const total = weights.reduce((sum, weight) => sum + weight);
   const rest = weights.slice(1).map((weight) => Math.floor((100 * weight) / total));

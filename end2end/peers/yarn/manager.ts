@@ -1,33 +1,19 @@
 // A ResourceManager process on a port of its own, playing one scenario.
 
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 
 import { freePort } from "../../support/ports.ts";
 import type { Source } from "../../support/server.ts";
+import { spawnPeer } from "./process.ts";
 
 /** One of the folders in scenarios/. */
 export function scenario(name: string): string {
   return resolve(import.meta.dirname, "scenarios", name);
 }
 
-// A crash skips the callers' clean-up, and must not leave a JVM behind.
-const running = new Set<ChildProcess>();
-process.on("exit", () => {
-  for (const child of running) child.kill("SIGKILL");
-});
-
 async function launch(folder: string, port: number) {
-  const child = spawn(resolve(import.meta.dirname, "run"), [folder, String(port)], {
-    stdio: ["ignore", "pipe", "pipe"],
-  });
-  running.add(child);
-  const closed = once(child, "close").finally(() => running.delete(child));
-  let log = "";
-  child.stderr.setEncoding("utf8").on("data", (text: string) => (log = (log + text).slice(-8000)));
-
+  const { child, closed, log } = spawnPeer([folder, String(port)]);
   const output: string[] = [];
   const ready = new Promise<boolean>((settle) => {
     createInterface(child.stdout).on("line", (line) => {
@@ -36,7 +22,7 @@ async function launch(folder: string, port: number) {
     });
   });
   if (!(await Promise.race([ready, closed.then(() => false)]))) {
-    throw new Error(`the ResourceManager ended before it was ready:\n${log}`);
+    throw new Error(`the ResourceManager ended before it was ready:\n${log()}`);
   }
   return { child, closed, output };
 }

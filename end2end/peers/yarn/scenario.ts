@@ -17,7 +17,7 @@ export interface Containers extends Size {
 export interface Applications {
   name: string;
   count?: number;
-  /** A leaf's own name, which is unique in the tree. */
+  /** A leaf's path, or its own name if that is unique in the tree. */
   queue: string;
   user: string;
   label?: string | null;
@@ -47,11 +47,18 @@ export function readYarnScenario(folder: string): YarnScenario {
   return { ...(JSON.parse(read("scenario.json")) as YarnScenario), settings };
 }
 
-export function writeYarnScenario(folder: string, { settings, ...rest }: YarnScenario): void {
+/** Writes capacity-scheduler.xml, and returns its path. */
+export function writeSettings(folder: string, settings: YarnScenario["settings"]): string {
   const properties = [...settings].map(
     ([key, value]) => `  <property><name>${PREFIX}${key}</name><value>${value}</value></property>`,
   );
   const xml = ["<configuration>", ...properties, "</configuration>"].join("\n");
-  writeFileSync(join(folder, "capacity-scheduler.xml"), xml);
+  const file = join(folder, "capacity-scheduler.xml");
+  writeFileSync(file, xml);
+  return file;
+}
+
+export function writeYarnScenario(folder: string, { settings, ...rest }: YarnScenario): void {
+  writeSettings(folder, settings);
   writeFileSync(join(folder, "scenario.json"), JSON.stringify(rest, null, 2));
 }

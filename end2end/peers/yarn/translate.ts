@@ -5,7 +5,7 @@
 import type { Scenario } from "../../support/simulate.ts";
 import type { Applications, Size, YarnScenario } from "./scenario.ts";
 
-function resources({ memoryMb = 1024, vcores = 1, gpus = 0 }: Size): object {
+export function resources({ memoryMb = 1024, vcores = 1, gpus = 0 }: Size): object {
   return { cpu: vcores, memory: `${memoryMb}Mi`, ...(gpus > 0 && { "yarn.io/gpu": gpus }) };
 }
 
