@@ -9,6 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use super::without_type_names;
 use crate::diagnostic::{FileError, FileResult};
 
 /// Whether the text starts as JSON does, and not as YAML in braces.
@@ -58,12 +59,7 @@ fn file_error(error: &serde_json::Error, first_line: usize) -> FileError {
     } else if error.is_syntax() {
         format!("not valid JSON: {cause}")
     } else {
-        match cause.rsplit_once("expected ") {
-            Some((found, "i32" | "i64" | "u8" | "u16" | "u32" | "u64")) => {
-                format!("{found}expected a whole number")
-            }
-            _ => cause.into(),
-        }
+        without_type_names(cause)
     };
     FileError::at(first_line + error.line().saturating_sub(1), message)
 }

@@ -10,6 +10,7 @@ use allot_model::format::excerpt;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserializer, IntoDeserializer, Visitor};
 
+use super::without_type_names;
 use crate::diagnostic::{FileError, FileResult};
 
 /// Lists and maps are shared, so an alias costs no memory.
@@ -121,7 +122,7 @@ impl<'a> Value<'a> {
 
 impl de::Error for FileError {
     fn custom<T: Display>(message: T) -> Self {
-        Self::whole(message)
+        Self::whole(without_type_names(message))
     }
 }
 

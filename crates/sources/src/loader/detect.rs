@@ -15,10 +15,18 @@ use crate::registry::OBJECT_NOUN;
 /// How much of a file's start is searched for signs of what it is.
 const HEAD_BYTES: usize = 64 * 1024;
 
-pub(super) fn unknown_format(hint: &str) -> ReadError {
-    ReadError::unrecognized(format!(
-        "not an allot.yaml, {OBJECT_NOUN}s, or a CSV with a `cpu`, `memory` or `gpu` column{hint}"
-    ))
+pub(super) fn unknown_format(hint: &str, loader: &Loader) -> ReadError {
+    ReadError::unrecognized(format!("not {}{hint}", known_formats(loader)))
+}
+
+/// All that Allot reads, as a list in a sentence.
+fn known_formats(loader: &Loader) -> String {
+    let of_readers = loader.readers.iter().filter_map(|reader| reader.forms());
+    let of_readers: String = of_readers.map(|forms| format!("{forms}, ")).collect();
+    format!(
+        "an allot.yaml or export, {OBJECT_NOUN}s, {of_readers}or a CSV with a `cpu`, `memory` or \
+         `gpu` column"
+    )
 }
 
 /// Adds what the file holds to `loader`.
@@ -74,13 +82,18 @@ pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> ReadResul
             Err(ReadError::Unrecognized(fault)) if is_for_allot && fault.line.is_some() => {
                 Err(diagnose(&text, fault, loader))
             }
+            // Prose with a colon in it starts as YAML does, so the syntax may not be the trouble.
+            Err(ReadError::Unrecognized(FileError { line: line @ Some(_), message })) => {
+                let message = format!("{message}; Allot reads {}", known_formats(loader));
+                Err(ReadError::Unrecognized(FileError { line, message }))
+            }
             Err(ReadError::Invalid(fault)) => Err(diagnose(&text, fault, loader)),
             result => result,
         },
         (None, None) if has_our_keys => Err(ReadError::unrecognized(
             "it does not start as JSON or YAML does; a message or a code fence may be in the way",
         )),
-        (None, None) => Err(unknown_format("")),
+        (None, None) => Err(unknown_format("", loader)),
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) fn read(text: &str, syntax: Syntax, file: FileId, loader: &mut Loader
     match (result, reader.first_unknown, reader.recognised) {
         (Ok(()), None, true) => Ok(()),
         (Ok(()), None, false) => Err(ReadError::unrecognized("the file is empty")),
-        (Ok(()), Some(unknown), false) => Err(unknown_format(&unknown.hint)),
+        (Ok(()), Some(unknown), false) => Err(unknown_format(&unknown.hint, reader.loader)),
         (Ok(()), Some(UnknownDocument { line, hint }), true) => {
             let what = format!("neither an allot.yaml nor a {OBJECT_NOUN} with a `kind`");
             Err(ReadError::Invalid(FileError::at(line, format!("this is {what}{hint}"))))

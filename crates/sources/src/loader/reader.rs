@@ -24,6 +24,12 @@ pub(crate) type Conversion = Box<dyn FnOnce(&mut Config, &mut ConversionReport)>
 pub(crate) trait FileReader: Any {
     fn is_empty(&self) -> bool;
 
+    /// What it reads, for the message that refuses a file. `None` if that is only the objects that
+    /// the registry names, or what Allot itself wrote.
+    fn forms(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Reads a file too large to hold in memory; false, with nothing changed, to decline it.
     fn read_stream(&mut self, _: &Input, _: OnBytesRead, _: FileId, _: &mut Loader) -> bool {
         false

@@ -13,6 +13,7 @@ mod poll_loop;
 use std::io::{BufReader, Read};
 
 use allot_formats::source::{ClusterReading, SourceError};
+use allot_formats::syntax::without_type_names;
 use allot_model::spec::ClusterSpec;
 use serde::de::DeserializeOwned;
 
@@ -42,7 +43,7 @@ pub(crate) fn json<T: DeserializeOwned>(http: &mut dyn RestApi, path: &str) -> F
         let cause = match error.classify() {
             serde_json::error::Category::Eof => "the reply is cut off".into(),
             serde_json::error::Category::Io => std::io::Error::from(error).to_string(),
-            _ => format!("the reply is not what this system sends: {error}"),
+            _ => format!("the reply is not what this system sends: {}", without_type_names(&error)),
         };
         SourceError::new(format!("{path}: {cause}"))
     })

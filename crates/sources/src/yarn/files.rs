@@ -1,4 +1,4 @@
-//! Loads YARN's saved REST replies and `capacity-scheduler.xml`, in any mix.
+//! Loads YARN's saved REST replies and its configuration, in any mix.
 //!
 //! A file is recognised by its first key or element. Where a `scheduler` reply and a configuration
 //! both give queues, the reply wins: it is what took effect.
@@ -11,7 +11,10 @@ use allot_formats::{FileContext, FileError, FileId, PartialCluster, ReadError};
 use allot_model::spec::ReportedNode;
 use serde::de::DeserializeOwned;
 
-use super::capacity_scheduler_xml::{SchedulerConfig, derived_fields, properties};
+use super::capacity_scheduler_xml::properties::{self, Properties};
+use super::capacity_scheduler_xml::{
+    Release, SchedulerConfig, SiteSettings, derived_fields, forms,
+};
 use super::rest::cluster::YarnReplies;
 use super::rest::nodes;
 use super::rest::reply::{
@@ -28,6 +31,7 @@ pub(super) struct YarnFiles {
     /// Usage by node name, since the same node may be in several files.
     load: BTreeMap<String, ReportedNode>,
     config: Option<SchedulerConfig>,
+    site: SiteSettings,
     version: Option<String>,
     scheduler_file: Option<FileId>,
     /// The first YARN file that was read, to which errors about the whole set point.
@@ -39,13 +43,25 @@ impl FileReader for YarnFiles {
         self.first_file.is_none()
     }
 
+    fn forms(&self) -> Option<&'static str> {
+        Some(
+            "YARN's `scheduler`, `nodes` and `apps` replies, YARN's configuration (XML, \
+             `key=value`, or the JSON of `scheduler-conf`, Ambari or EMR)",
+        )
+    }
+
     fn read_text(&mut self, text: &str, file: FileId, loader: &mut Loader) -> Option<ReadResult> {
         let into = FileContext { file, defs: &mut loader.defs };
         let result = match text.trim_start().as_bytes().first()? {
-            b'{' => self.read_reply(text, into)?,
-            b'<' => self.read_xml(text, into)?,
-            _ => return None,
+            b'{' => self.read_reply(text, into),
+            b'<' => Some(self.read_xml(text, into)?),
+            _ => None,
         };
+        let result = result.or_else(|| {
+            let properties = forms::parse(text)?.map_err(ReadError::Invalid);
+            let into = FileContext { file, defs: &mut loader.defs };
+            Some(properties.and_then(|properties| self.add_properties(properties, false, into)))
+        })?;
         if result.is_ok() {
             self.first_file.get_or_insert(file);
         }
@@ -53,7 +69,7 @@ impl FileReader for YarnFiles {
     }
 
     fn assemble(&mut self, partial: &mut PartialCluster, loader: &mut Loader) {
-        let Self { mut replies, load, config, version, scheduler_file, first_file } =
+        let Self { mut replies, load, mut config, site, version, scheduler_file, first_file } =
             mem::take(self);
         let Some(file) = scheduler_file.or(first_file) else { return };
         let PartialCluster { spec, locations, source, .. } = partial;
@@ -63,9 +79,14 @@ impl FileReader for YarnFiles {
         let lacks_cluster =
             spec.nodes.is_empty() && spec.config.queues.is_empty() && loader.is_empty();
         let defs = &mut loader.defs;
+        let release = version.as_deref().and_then(Release::of);
+        if let Some(config) = &mut config {
+            config.report(release, &site, defs);
+        }
         if !has_usage && !has_queues && lacks_cluster {
-            let message =
-                format!("this YARN reply has no nodes, queues or applications; {WHAT_TO_SAVE}");
+            let message = format!(
+                "this YARN file has no nodes, queues or applications; {WHAT_TO_SAVE}, or add a capacity-scheduler.xml"
+            );
             return defs.error_hiding_config(file.whole(), message);
         }
         if has_usage && spec.config.partition_by.is_some() {
@@ -98,15 +119,16 @@ impl FileReader for YarnFiles {
                 source.notes.push(note);
                 None
             }
-            Some(config) => Some(config.add_to(partial)),
+            Some(config) => Some(config.add_to(release, partial)),
             None => None,
         };
         match replies.add_to(&mut partial.spec) {
             Ok(notes) => partial.source.notes.extend(notes),
             Err(why) => defs.error_hiding_config(file.whole(), why),
         }
-        if let Some(am_shares) = configured {
-            derived_fields::add(&mut partial.spec, &am_shares);
+        site.apply(&mut partial.spec.config.queues, defs);
+        if let Some(inputs) = configured {
+            derived_fields::add(&mut partial.spec, &inputs);
         }
     }
 
@@ -115,6 +137,9 @@ impl FileReader for YarnFiles {
         let YarnReplies { root, apps, labels, .. } = mem::take(&mut self.replies);
         if root.is_some() || !apps.is_empty() {
             report.add_lost("other files", "YARN's `scheduler` and `apps` replies");
+        }
+        if !mem::take(&mut self.site).is_empty() {
+            report.add_lost("yarn-site", "its bounds on allocations, and its switch for ACLs");
         }
         self.replies.labels = labels;
         Some(Box::new(|config, report| raw.apply(config, report)))
@@ -178,7 +203,7 @@ impl YarnFiles {
 
     fn read_xml(&mut self, text: &str, into: FileContext) -> Option<ReadResult> {
         Some(match properties::root_element(text)?.as_str() {
-            "configuration" => self.read_config(text, into),
+            "configuration" | "property" => self.read_config(text, into),
             "allocations" => Err(ReadError::unrecognized(
                 "the FairScheduler's allocations; Allot reads only the CapacityScheduler",
             )),
@@ -189,11 +214,24 @@ impl YarnFiles {
         })
     }
 
-    fn read_config(&mut self, text: &str, mut into: FileContext) -> ReadResult {
+    fn read_config(&mut self, text: &str, into: FileContext) -> ReadResult {
         let properties = properties::parse(text).map_err(|error| {
             let is_schedulers = text.contains(properties::PREFIX);
             if is_schedulers { ReadError::Invalid(error) } else { ReadError::Unrecognized(error) }
         })?;
+        self.add_properties(properties, true, into)
+    }
+
+    fn add_properties(
+        &mut self,
+        properties: Properties,
+        is_xml: bool,
+        mut into: FileContext,
+    ) -> ReadResult {
+        let has_queues = SchedulerConfig::first_line(&properties).is_some();
+        if self.site.read(&properties, is_xml && !has_queues, &mut into) && !has_queues {
+            return Ok(());
+        }
         let mut config = SchedulerConfig::read(&properties, &mut into)?;
         config.raw.properties = properties;
         if let Some(first) = &self.config {

@@ -50,11 +50,11 @@ fn each_file_that_cannot_be_read_says_why() {
     check(
         &files,
         "a: the file is empty
-         b: not an allot.yaml, Kubernetes objects, or a CSV with a `cpu`, `memory` or `gpu` column
+         b: not FORMATS
          c: not text: it is binary, compressed, or UTF-16 with no byte-order mark
          d:2: not valid UTF-8: it is cut off, or in another encoding such as Windows-1252; save it as UTF-8
          e:3: the file is cut off: it ends in the middle of its JSON
-         f: not an allot.yaml, Kubernetes objects, or a CSV with a `cpu`, `memory` or `gpu` column; it has the key `queus`; did you mean `queues`?
+         f: not FORMATS; it has the key `queus`; did you mean `queues`?
          g:2: not valid YAML: unclosed bracket '{'; the file may be cut off",
     );
 }
@@ -85,7 +85,7 @@ fn a_folder_is_read_without_what_is_hidden_or_foreign() {
         &describe(load(&[root.into()], None), root),
         "node n1: 4 CPU; site=Köln
          node n2: 2 CPU
-         note Skipped b: not an allot.yaml, Kubernetes objects, or a CSV with a `cpu`, `memory` or `gpu` column.",
+         note Skipped b: not FORMATS.",
     );
 }
 

@@ -51,6 +51,11 @@ pub fn queue(loaded: &LoadedCluster, path: &str, partition: Option<&str>) -> Que
 /// A line for each error; or for each node, application, warning and note.
 pub fn describe(outcome: Result<LoadedCluster, LoadError>, folder: &Path) -> String {
     let text = outcome.map_or_else(|error| error.to_string(), |it| lines(&it).join("\n"));
+    // The list of what Allot reads is long, and has a test of its own.
+    let formats = text.find("an allot.yaml or export").and_then(|start| {
+        Some(&text[start..start + text[start..].find(" column")? + " column".len()])
+    });
+    let text = formats.map_or(text.clone(), |formats| text.replace(formats, "FORMATS"));
     text.replace(&format!("{}{MAIN_SEPARATOR}", folder.display()), "")
 }
 

@@ -77,17 +77,15 @@ fn access_default_label_and_state_are_inherited() {
 }
 
 #[test]
-fn capacity_on_a_label_without_access_is_an_error() {
+fn capacity_on_a_label_without_access_is_a_warning() {
     let queues = xml("root.queues=a
         root.a.capacity=100
         root.a.access=cpu
         root.a.L.gpu.capacity=100");
     assert_eq!(
-        errors(&[&queues]),
-        [
-            "a:4: `root.a.accessible-node-labels.gpu.capacity` gives capacity on `gpu` to a queue with \
+        try_files(&[&queues], None).unwrap().warnings[0].to_string().rsplit('/').next().unwrap(),
+        "a:4: `root.a.accessible-node-labels.gpu.capacity` gives capacity on `gpu` to a queue with \
           no access to it; add it to `root.a.accessible-node-labels`"
-        ]
     );
 }
 

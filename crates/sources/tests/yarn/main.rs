@@ -5,6 +5,8 @@
 
 mod arithmetic;
 mod capacity_scheduler_xml;
+mod configuration_forms;
+mod configuration_rules;
 #[path = "../data/mod.rs"]
 mod data;
 #[path = "../explain_support/mod.rs"]

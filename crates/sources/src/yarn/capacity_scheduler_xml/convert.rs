@@ -10,13 +10,10 @@ use allot_model::spec::{Config, QueueSpec};
 use allot_model::{Max, PerResource, QueuePath};
 
 use super::properties::{Properties, parse_number};
-use super::{AM_SHARE, LABELS, USER_FACTOR, USER_PERCENT};
+use super::{ADMINISTER, AM_SHARE, LABELS, PER_USER, SUBMIT, USER_FACTOR, USER_PERCENT};
 use crate::loader::{ConversionReport, InheritedAcls, setting};
 use crate::yarn::{labels, policy};
 
-const SUBMIT: &str = "acl_submit_applications";
-const ADMINISTER: &str = "acl_administer_queue";
-const PER_USER: &str = "user.max-parallel-apps";
 /// The report's subject for keys that belong to no queue.
 const SCHEDULER: &str = "scheduler";
 
@@ -79,14 +76,10 @@ impl RawConfig {
         self.list_keys(&config.queues, report);
         self.add_acls(&mut config.queues, report);
         close_unprovisioned(config, report);
-        if let Some(root) = config.queues.first_mut() {
-            let max = self.value(PER_USER).and_then(|text| parse_number(&text));
-            root.policy.max_applications_per_user = max.map(|max| max as u32);
-            if root.rules.memory_only {
-                let what = "the default `resource-calculator`: Allot counts every resource, not \
-                            memory alone. Each max still limits only memory";
-                report.add_lost(SCHEDULER, what);
-            }
+        if config.queues.first().is_some_and(|root| root.rules.memory_only) {
+            let what = "the default `resource-calculator`: Allot counts every resource, not \
+                        memory alone. Each max still limits only memory";
+            report.add_lost(SCHEDULER, what);
         }
         let preempts = "Allot preempts unless `scheduling.preemptAfter` is `never`; YARN does \
                         only if yarn-site.xml says so";

@@ -1,45 +1,59 @@
-//! Reads the queues of a `capacity-scheduler.xml`.
+//! Reads the CapacityScheduler's configuration: a `capacity-scheduler.xml`, or the same properties
+//! in another form.
 //!
 //! Every error is reported at the line of its key, and reading goes on past it. An invalid setting
 //! is left out, so that the core does not report it again.
 
+mod capacity_rules;
+mod capacity_value;
 mod convert;
 pub(crate) mod derived_fields;
+pub(crate) mod forms;
+mod mapping_rules;
 pub(crate) mod properties;
 mod queue_capacity_and_max;
+mod queue_inheritance;
+mod queue_limits;
 mod queue_mappings;
 mod queue_templates;
+mod refusals;
 mod setting_error;
-mod sibling_capacities;
+mod site;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 
 use allot_formats::{
     Definitions, FileContext, FileError, FileId, Location, PartialCluster, ReadError, limits,
     suggestion,
 };
+use allot_model::QueuePath;
 use allot_model::format::excerpt;
-use allot_model::owner::{FieldValue, QueueState};
 use allot_model::policy::{PlacementRule, UserLimitPolicy};
 use allot_model::spec::QueueSpec;
-use allot_model::{PartitionName, QueuePath};
+use allot_model::submission::AclEnforcement;
 
+use self::capacity_rules::QueueCapacities;
 use self::convert::RawConfig;
-use self::derived_fields::AmShares;
+use self::derived_fields::DerivedInputs;
 use self::properties::{PREFIX, Properties, parse_number};
+use self::queue_inheritance::InheritedSettings;
+pub(super) use self::queue_templates::add_templates;
+use self::queue_templates::{AutoCreation, FLEXIBLE};
+use self::refusals::Refusals;
+pub(crate) use self::refusals::Release;
 use self::setting_error::SettingError::{self, NotNumber};
 use self::setting_error::SettingResult;
-use self::sibling_capacities::Siblings;
-use super::labels::{self, ANY, AccessibleLabels};
-use super::rest::queue_fields;
-use super::{ResourceCalculator, policy};
-use crate::reported_fields::ReportedFields;
+pub(crate) use self::site::SiteSettings;
+use super::{ResourceCalculator, labels, policy};
 
 pub(super) const LABELS: &str = "accessible-node-labels";
 pub(super) const AM_SHARE: &str = "maximum-am-resource-percent";
 pub(super) const USER_PERCENT: &str = "minimum-user-limit-percent";
 pub(super) const USER_FACTOR: &str = "user-limit-factor";
+const SUBMIT: &str = "acl_submit_applications";
+const ADMINISTER: &str = "acl_administer_queue";
+const PER_USER: &str = "user.max-parallel-apps";
 const DEFAULT_AM_SHARE: f64 = 0.1;
 
 /// Settings that only a queue has, so that one on any other path is a mistake.
@@ -52,18 +66,26 @@ pub(crate) struct SchedulerConfig {
     pub raw: RawConfig,
     /// Each queue comes after its parent.
     queues: Vec<(QueueSpec, Location)>,
-    am_shares: AmShares,
+    derived: DerivedInputs,
+    refusals: Refusals,
     placement: Vec<PlacementRule>,
 }
 
 impl SchedulerConfig {
+    /// The line that gives the root its children, if `properties` define any queue.
+    pub fn first_line(properties: &Properties) -> Option<usize> {
+        let creates = properties.get(&format!("root.{FLEXIBLE}.enabled"));
+        let creates = creates.filter(|(value, _)| value.as_ref().is_ok_and(|it| it == "true"));
+        properties.get("root.queues").or(creates).map(|(_, line)| line)
+    }
+
     pub fn read(properties: &Properties, into: &mut FileContext) -> Result<Self, ReadError> {
         let FileContext { file, defs } = into;
         if !properties.has_under("") {
             let what = format!("a Hadoop configuration with no `{PREFIX}` keys");
             return Err(ReadError::unrecognized(what));
         }
-        let Some((_, line)) = properties.get("root.queues") else {
+        let Some(line) = Self::first_line(properties) else {
             return Err(ReadError::unrecognized(format!(
                 "it has no `{PREFIX}root.queues`, so it defines no queues; it may be an overlay \
                  on another capacity-scheduler.xml"
@@ -73,28 +95,42 @@ impl SchedulerConfig {
         let named = lists.map(|(key, _)| items(properties.written(key)).count()).sum();
         let invalid = |error| ReadError::Invalid(FileError::at(line, error));
         limits::QUEUES.check(named).map_err(invalid)?;
-        let config = Self {
-            file: *file,
-            calculator: ResourceCalculator::MemoryOnly,
-            raw: RawConfig::default(),
-            queues: Vec::new(),
-            am_shares: AmShares::default(),
-            placement: Vec::new(),
-        };
-        let mut reader =
-            QueueReader { properties, defs, config, is_legacy: true, invalid_settings: 0 };
-        if reader.text("resource-calculator").is_some_and(|(name, _)| name.contains("Dominant")) {
-            reader.config.calculator = ResourceCalculator::Dominant;
+        let mut reader = QueueReader::new(properties, *file, defs);
+        reader.scheduler_settings();
+        let root = reader.queue(QueuePath::root(), line, &InheritedSettings::default());
+        if root.children.is_empty() && !root.is_incomplete {
+            let creates = !reader.creation.is_empty();
+            let releases = if creates { &[Release::UpTo33][..] } else { &Release::BOTH };
+            reader.refuse(releases, "root.queues", line, "names no queue");
         }
-        reader.is_legacy = reader.flag("legacy-queue-mode.enabled").unwrap_or(true);
-        reader.queue(QueuePath::root(), line, &InheritedSettings::default());
+        let is_legacy = reader.flag("legacy-queue-mode.enabled").unwrap_or(true);
+        let Self { calculator, refusals, .. } = &mut reader.config;
+        capacity_rules::check(&root, *calculator, is_legacy, refusals);
         reader.mappings();
         reader.warn_of_unlisted_queues();
         Ok(reader.config)
     }
 
+    /// Reports what a ResourceManager would refuse. `release` is the cluster's, if that is known.
+    pub fn report(
+        &mut self,
+        release: Option<Release>,
+        site: &SiteSettings,
+        defs: &mut Definitions,
+    ) {
+        let mut refusals = std::mem::take(&mut self.refusals);
+        for (queue, location) in &self.queues {
+            if let Some(problem) = site.refusal(&queue.path, &queue.rules.max_allocation) {
+                let keys = self.raw.properties.under(&format!("{}.maximum-allocation", queue.path));
+                let line = keys.map(|(_, line)| line).min().or(location.line);
+                refusals.add(&Release::BOTH, line.unwrap_or(1), problem);
+            }
+        }
+        refusals.report(release, self.file, defs);
+    }
+
     /// Adds the queues, and a partition for each label that the cluster has none for.
-    pub fn add_to(self, partial: &mut PartialCluster) -> AmShares {
+    pub fn add_to(self, release: Option<Release>, partial: &mut PartialCluster) -> DerivedInputs {
         let PartialCluster { spec, locations, source, .. } = partial;
         let queues = self.queues.iter().map(|(queue, _)| queue);
         let templates = queues.clone().filter_map(|queue| queue.policy.template.as_deref());
@@ -114,23 +150,18 @@ impl SchedulerConfig {
         source.notes.extend(self.calculator.note(true));
         labels::declare(spec, named);
         for (mut queue, location) in self.queues {
-            queue.rules.memory_only =
-                queue.path.depth() == 0 && self.calculator == ResourceCalculator::MemoryOnly;
+            if queue.path.depth() == 0 {
+                queue.rules.memory_only = self.calculator == ResourceCalculator::MemoryOnly;
+                queue.rules.factor_binds_without_guarantee = release == Some(Release::UpTo33);
+                let source = format!("a yarn-site.xml with `{}`", site::ACL_SWITCH);
+                queue.rules.acl_enforcement = AclEnforcement::Unknown(source);
+            }
             locations.queues.insert(queue.path.clone(), location);
             spec.config.queues.push(queue);
         }
         spec.config.placement = self.placement;
-        self.am_shares
+        self.derived
     }
-}
-
-/// What a queue takes from its parent unless it says otherwise.
-#[derive(Clone, Default)]
-struct InheritedSettings {
-    access: AccessibleLabels,
-    default: Option<PartitionName>,
-    is_stopped: bool,
-    is_unpreemptible: bool,
 }
 
 /// A key's value, and its line.
@@ -140,162 +171,102 @@ struct QueueReader<'a> {
     properties: &'a Properties,
     defs: &'a mut Definitions,
     config: SchedulerConfig,
-    is_legacy: bool,
+    /// The queues under which YARN creates others.
+    creation: HashMap<QueuePath, AutoCreation>,
+    /// Whether the settings being read are those of a template, which YARN reads only once it
+    /// creates a queue. A malformed one does not stop it from starting.
+    is_in_template: bool,
     /// How many settings have been left out as invalid so far.
     invalid_settings: usize,
 }
 
-impl QueueReader<'_> {
-    /// Reads a queue and those below it. Returns its index, and whether its capacities were all
-    /// valid.
-    fn queue(&mut self, path: QueuePath, line: usize, parent: &InheritedSettings) -> (usize, bool) {
+impl<'a> QueueReader<'a> {
+    fn new(properties: &'a Properties, file: FileId, defs: &'a mut Definitions) -> Self {
+        let config = SchedulerConfig {
+            file,
+            calculator: ResourceCalculator::MemoryOnly,
+            raw: RawConfig::default(),
+            queues: Vec::new(),
+            derived: DerivedInputs::default(),
+            refusals: Refusals::default(),
+            placement: Vec::new(),
+        };
+        let creation = HashMap::new();
+        Self { properties, defs, config, creation, is_in_template: false, invalid_settings: 0 }
+    }
+
+    /// Reads a queue and those below it.
+    fn queue(
+        &mut self,
+        path: QueuePath,
+        line: usize,
+        parent: &InheritedSettings,
+    ) -> QueueCapacities {
         let mut spec = QueueSpec::new(path.clone());
-        let names = self.text(&format!("{path}.queues"));
+        let names =
+            self.text(&format!("{path}.queues")).filter(|(list, _)| items(list).count() > 0);
         let creation = self.creation(&path);
         let is_leaf = names.is_none() && creation.is_none();
-        let own = self.inherit(&mut spec, parent, is_leaf);
-        self.common_settings(&mut spec, is_leaf);
-        if let Some(creation) = creation {
-            self.template(&mut spec, creation, &own);
+        let mut own = self.inherit(&mut spec, parent, is_leaf);
+        self.limits(&mut spec, &mut own, is_leaf);
+        let key = format!("{path}.reservable");
+        if let (false, Some(true), Some(line)) = (is_leaf, self.flag(&key), self.line(&key)) {
+            self.error(&key, line, "is true, but only a leaf queue can be reservable");
         }
+
         let before = self.invalid_settings;
-        // Whatever its keys say, the root has all of every partition.
-        if path.depth() > 0 {
-            self.quotas(&mut spec, &own, is_leaf);
+        let mut capacities = match path.depth() {
+            0 => self.root_capacities(),
+            _ => self.quotas(&mut spec, &own, is_leaf),
+        };
+        capacities.is_incomplete = self.invalid_settings > before;
+        if creation == Some(AutoCreation::Legacy) {
+            capacities.template = Some(Box::new(self.template_capacities(&path)));
         }
-        let (index, is_valid) = (self.config.queues.len(), self.invalid_settings == before);
-        let line = self.properties.get(&format!("{path}.capacity")).map_or(line, |(_, line)| line);
+        if let Some(creation) = creation {
+            self.templates(&mut spec, creation, &own);
+            let note =
+                "YARN creates queues under it on demand, which a configuration does not list.";
+            spec.notes.insert(0, note.into());
+        }
+        if path.depth() == 0 {
+            self.parallel_apps_per_user(&mut spec);
+        }
+        let line = self.line(&format!("{path}.capacity")).unwrap_or(line);
         self.config.queues.push((spec, self.config.file.line(line)));
         if let Some(names) = names {
-            self.children(index, is_valid, names, &own);
+            self.children(&path, names, &own, &mut capacities);
         }
-        (index, is_valid)
+        capacities
     }
 
-    /// Reads the children of the queue at `index`. Their capacities are checked against each other
-    /// only if the parent's and their own are all valid.
-    fn children(&mut self, index: usize, mut valid: bool, list: Located, own: &InheritedSettings) {
-        let ((names, line), path) = (list, self.config.queues[index].0.path.clone());
-        let key = format!("{path}.queues");
-        let (mut children, mut seen) = (Vec::new(), HashSet::new());
-        for name in items(&names).filter(|&name| seen.insert(name)) {
-            let within_limit =
-                limits::QUEUES.check(self.config.queues.len()).map_err(SettingError::from);
-            match within_limit.and_then(|()| Ok(path.child(name)?)) {
-                Ok(child) => {
-                    let (position, is_valid) = self.queue(child, line, own);
-                    children.push(position);
-                    valid &= is_valid;
-                }
-                Err(problem) => {
-                    self.reject(&key, line, problem);
-                    valid = false;
-                }
-            }
-        }
-        // A sum that lacks an invalid capacity would only repeat that error.
-        if !self.is_legacy || !valid || children.is_empty() {
-            return;
-        }
-        let allows_zero_sum = self.flag(&format!("{path}.allow-zero-capacity-sum")) == Some(true);
-        let spec = |position: usize| &self.config.queues[position].0;
-        let children = children.into_iter().map(spec).collect();
-        let siblings = Siblings { parent: spec(index), children, allows_zero_sum };
-        for problem in siblings.check() {
-            self.defs.errors.add(self.config.file.line(line), format!("queue `{path}` {problem}"));
-        }
-    }
-
-    fn inherit(
+    fn children(
         &mut self,
-        spec: &mut QueueSpec,
-        parent: &InheritedSettings,
-        is_leaf: bool,
-    ) -> InheritedSettings {
-        let (path, mut own) = (spec.path.clone(), parent.clone());
-        let key = format!("{path}.{LABELS}");
-        if let Some((list, line)) = self.text(&key)
-            && path.depth() > 0
-        {
-            if !items(&list).any(|label| label == ANY) {
-                let listed = items(&list).map(labels::partition);
-                let (open, beyond): (BTreeSet<_>, _) =
-                    listed.partition(|name| parent.access.allows(name));
-                for name in beyond {
-                    let problem = format!("has `{name}`, which the queue's parent may not use");
-                    self.error(&key, line, problem);
+        path: &QueuePath,
+        (names, line): Located,
+        own: &InheritedSettings,
+        parent: &mut QueueCapacities,
+    ) {
+        parent.line = line;
+        parent.allows_zero_sum =
+            self.flag(&format!("{path}.allow-zero-capacity-sum")) == Some(true);
+        let mut indexes = HashMap::new();
+        for name in items(&names) {
+            if !indexes.contains_key(name) {
+                let within_limit =
+                    limits::QUEUES.check(self.config.queues.len()).map_err(SettingError::from);
+                match within_limit.and_then(|()| Ok(path.child(name)?)) {
+                    Ok(child) => {
+                        indexes.insert(name, parent.children.len());
+                        parent.children.push(self.queue(child, line, own));
+                    }
+                    Err(problem) => {
+                        self.reject(&format!("{path}.queues"), line, problem);
+                        parent.is_incomplete = true;
+                    }
                 }
-                spec.access = Some(open.iter().cloned().collect());
-                own.access = AccessibleLabels(Some(open));
-            } else if parent.access.0.is_some() {
-                self.error(&key, line, "is `*`, but the queue's parent may use only some labels");
             }
-        }
-
-        let key = format!("{path}.default-node-label-expression");
-        match self.text(&key).map(|(label, line)| (labels::partition(&label), line)) {
-            Some((name, line)) if is_leaf && !own.access.allows(&name) => {
-                let problem = format!("is `{name}`, which is not in the queue's `{LABELS}`");
-                self.error(&key, line, problem);
-                own.default = None;
-            }
-            Some((name, _)) => own.default = Some(name).filter(|name| own.access.allows(name)),
-            None if own.access != parent.access => own.default = None,
-            None => {}
-        }
-        if own.default != parent.default {
-            spec.default_partitions = vec![own.default.clone().unwrap_or_default()];
-        }
-
-        let key = format!("{path}.state");
-        match self.text(&key).map(|(state, line)| (state.to_uppercase(), line)) {
-            Some((state, _)) if state == "STOPPED" => own.is_stopped = true,
-            Some((state, line)) if state != "RUNNING" => {
-                self.error(&key, line, "must be RUNNING or STOPPED")
-            }
-            Some((_, line)) if parent.is_stopped => {
-                self.error(&key, line, "is RUNNING, but the queue's parent is STOPPED")
-            }
-            _ => {}
-        }
-        spec.state = if own.is_stopped { QueueState::Stopped } else { QueueState::Open };
-        own.is_unpreemptible =
-            self.flag(&format!("{path}.disable_preemption")).unwrap_or(own.is_unpreemptible);
-        spec.preemptible = !own.is_unpreemptible;
-        own
-    }
-
-    fn common_settings(&mut self, spec: &mut QueueSpec, is_leaf: bool) {
-        let path = &spec.path;
-        let mut setting =
-            |name: &str| self.number(&format!("{path}.{name}")).or_else(|| self.number(name));
-        spec.max_applications = setting("max-parallel-apps").map(|max| max as u32);
-        let mut fields = ReportedFields::default();
-        if is_leaf {
-            let percent = setting(USER_PERCENT).unwrap_or(100.0);
-            let factor = setting(USER_FACTOR).unwrap_or(1.0);
-            fields.add(queue_fields::USER_PERCENT, FieldValue::Percent(percent));
-            fields.add(queue_fields::USER_FACTOR, queue_fields::factor(factor));
-            spec.policy.sharing = policy::user_limits(percent, Some(factor));
-            let max =
-                self.number(&format!("{path}.maximum-applications")).filter(|&max| max >= 0.0);
-            spec.rules.max_submitted = max.map(|max| max as u32);
-            fields
-                .add(queue_fields::MAX_APPLICATIONS, max.map(|max| FieldValue::Count(max as u64)));
-        }
-        let ordering = self.text(&format!("{path}.ordering-policy"));
-        fields.text(queue_fields::ORDERING, ordering.as_ref().map(|(policy, _)| policy.as_str()));
-        spec.owner.facts = fields.0;
-        if let Some((name, _)) = ordering
-            && is_leaf
-        {
-            spec.policy.ordering = policy::ordering(&name);
-            let note =
-                || format!("Allot has no order `{}`, and schedules it as fifo.", excerpt(&name));
-            spec.notes.extend(spec.policy.ordering.is_none().then(note));
-        }
-        if self.properties.has_under(&format!("{path}.user-settings.")) {
-            spec.notes.push("Allot's scheduler does not apply its users' weights.".into());
+            parent.listed.extend(indexes.get(name));
         }
     }
 
@@ -322,6 +293,10 @@ impl QueueReader<'_> {
         }
     }
 
+    fn line(&self, key: &str) -> Option<usize> {
+        self.properties.get(key).map(|(_, line)| line)
+    }
+
     fn text(&mut self, key: &str) -> Option<Located> {
         let (value, line) = self.properties.get(key)?;
         value.map_err(|problem| self.reject(key, line, problem)).ok().map(|value| (value, line))
@@ -345,11 +320,23 @@ impl QueueReader<'_> {
     /// Reports a setting that is left out.
     fn reject(&mut self, key: &str, line: usize, problem: impl Display) {
         self.invalid_settings += 1;
-        self.error(key, line, problem);
+        if self.is_in_template {
+            self.warn(key, line, format_args!("{problem}; YARN cannot create a queue from it"));
+        } else {
+            self.error(key, line, problem);
+        }
     }
 
     fn error(&mut self, key: &str, line: usize, problem: impl Display) {
-        self.defs.errors.add(self.config.file.line(line), format!("`{key}` {problem}"));
+        self.refuse(&Release::BOTH, key, line, problem);
+    }
+
+    fn refuse(&mut self, releases: &[Release], key: &str, line: usize, problem: impl Display) {
+        self.config.refusals.add(releases, line, format_args!("`{key}` {problem}"));
+    }
+
+    fn warn(&mut self, key: &str, line: usize, problem: impl Display) {
+        self.defs.warnings.add(self.config.file.line(line), format!("`{key}` {problem}"));
     }
 }
 

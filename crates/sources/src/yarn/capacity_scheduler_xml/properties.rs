@@ -150,17 +150,31 @@ impl PropertyParser {
     fn end(&mut self) {
         self.open.pop();
         let closed = self.current.take_if(|(_, depth)| *depth == self.open.len());
-        let Some((property, _)) = closed else { return };
-        // As in Hadoop, an empty value sets nothing, and the last one wins unless one is final.
-        let has_value = property.value.as_ref().is_some_and(|value| !value.is_empty());
-        let (name, all) = (property.name.trim().to_owned(), &mut self.properties.0);
-        if has_value && all.get(&name).is_none_or(|earlier| earlier.is_final.trim() != "true") {
-            all.insert(name, property);
+        if let Some((property, _)) = closed {
+            self.properties.add(property);
         }
     }
 }
 
 impl Properties {
+    pub(super) fn set(&mut self, name: &str, value: &str, line: usize) {
+        self.add(Property {
+            name: name.into(),
+            value: Some(value.into()),
+            line,
+            ..Property::default()
+        });
+    }
+
+    /// As in Hadoop, an empty value sets nothing, and the last one wins unless one is final.
+    fn add(&mut self, property: Property) {
+        let has_value = property.value.as_ref().is_some_and(|value| !value.is_empty());
+        let name = property.name.trim().to_owned();
+        if has_value && self.0.get(&name).is_none_or(|earlier| earlier.is_final.trim() != "true") {
+            self.0.insert(name, property);
+        }
+    }
+
     /// The scheduler's keys that begin with `start`, with that part removed, and their lines.
     pub fn under<'a>(&'a self, start: &str) -> impl Iterator<Item = (&'a str, usize)> + use<'a> {
         let start = format!("{PREFIX}{start}");
@@ -175,7 +189,12 @@ impl Properties {
     /// The value of one of the scheduler's keys, trimmed and with its variables filled in, and its
     /// line.
     pub fn get(&self, key: &str) -> Option<(Result<String, SettingError>, usize)> {
-        let property = self.0.get(&format!("{PREFIX}{key}"))?;
+        self.get_by_name(&format!("{PREFIX}{key}"))
+    }
+
+    /// As [`Self::get`], for any key by its whole name.
+    pub fn get_by_name(&self, name: &str) -> Option<(Result<String, SettingError>, usize)> {
+        let property = self.0.get(name)?;
         let value = self.expand(property.value.as_deref()?);
         Some((value.map(|value| value.trim().into()), property.line))
     }
@@ -230,7 +249,20 @@ fn first_variable(value: &str) -> Option<(&str, &str, &str)> {
     Some((before, variable, &value[end + 1..]))
 }
 
-/// A finite number, as Hadoop reads a float.
+/// A whole number, which Hadoop also reads in hexadecimal.
+pub(super) fn parse_integer(text: &str) -> Option<i64> {
+    match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        Some(digits) => i64::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
+    }
+}
+
+/// A finite number, as Java reads a float: it may end in `f` or `d`.
 pub(super) fn parse_number(text: &str) -> Option<f64> {
-    text.trim().parse().ok().filter(|number: &f64| number.is_finite())
+    let text = text.trim();
+    text.strip_suffix(['f', 'F', 'd', 'D'])
+        .unwrap_or(text)
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
 }

@@ -19,6 +19,10 @@ pub(crate) enum SettingError {
     TooManyVariables,
     #[error("is `{}`, not a number", excerpt(.0))]
     NotNumber(String),
+    #[error("is `{}`, not a whole number", excerpt(.0))]
+    NotInteger(String),
+    #[error("is `{}`; YARN takes a percentage only without its sign", excerpt(.0))]
+    PercentSign(String),
     #[error("has `{}`, which is not a percentage from 0 to 100, a weight from 0w to 10000w, or \
          amounts such as [memory=4096,vcores=4]", excerpt(.0))]
     NotCapacity(String),
