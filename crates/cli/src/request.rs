@@ -51,7 +51,7 @@ pub struct RequestFlags {
     priority: i32,
     /// Whose work it is [default: $USER]
     #[arg(long, value_name = "NAME")]
-    user: Option<String>,
+    pub user: Option<String>,
 }
 
 impl RequestFlags {

@@ -33,11 +33,29 @@ pub struct Semantics {
     pub caps_submissions: bool,
     /// Whether the root queue's `memory_only` is obeyed.
     pub honours_memory_only: bool,
-    /// The smallest allocation of memory, in bytes. Limits on users and drivers round up to a
-    /// multiple of it; 0 rounds nothing.
+    /// Whether a queue that is over its max in one resource starts nothing, whatever a task needs.
+    pub stops_queue_over_max: bool,
+    /// Whether an application counts against the caps on running ones as soon as they have room for
+    /// it, and not only once a task of it starts.
+    pub takes_slot_at_submission: bool,
+    /// Whether a queue at any depth may be named by its last part, if no other has that name.
+    pub accepts_short_queue_names: bool,
+    /// Whether a gang is rejected by a queue that is not ordered first in, first out.
+    pub gangs_need_fifo: bool,
+    /// The smallest allocation of memory, in bytes, unless the source gives another. Requests and
+    /// the limits on users and drivers round up to a multiple of it; 0 rounds nothing.
     pub min_memory: Amount,
     /// The smallest allocation of CPU, in millicores, used in the same way.
     pub min_cpu: Amount,
+    /// The largest allocation of memory, in bytes, unless it is configured; 0 is unlimited.
+    pub max_memory: Amount,
+    /// The largest allocation of CPU, in millicores, likewise.
+    pub max_cpu: Amount,
+    /// The scheduler's message about waiting work gives a cause if it contains one of these, and
+    /// otherwise only reports progress. An empty phrase makes every message a cause.
+    pub cause_phrases: &'static [&'static str],
+    /// A cause that contains one of these is a lack of room, which a further node can lift.
+    pub room_phrases: &'static [&'static str],
     /// The key of the taint that a task must tolerate to start on a cordoned node, if any can.
     pub cordon_taint: Option<&'static str>,
     /// If the scheduler fails a submission to a stopped queue instead of rejecting it, a word that
@@ -62,8 +80,16 @@ impl Semantics {
         driver_limits: DriverLimitMode::PerQueue,
         caps_submissions: false,
         honours_memory_only: false,
+        stops_queue_over_max: false,
+        takes_slot_at_submission: false,
+        accepts_short_queue_names: false,
+        gangs_need_fifo: false,
         min_memory: 0,
         min_cpu: 0,
+        max_memory: 0,
+        max_cpu: 0,
+        cause_phrases: &[],
+        room_phrases: &[],
         cordon_taint: None,
         stopped_queue_diagnostic: None,
         terminology: Terminology::ALLOT,

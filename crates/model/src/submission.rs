@@ -88,7 +88,7 @@ pub struct UserFilter {
 /// What a namespace gives to its applications, and to a queue that is made for them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NamespaceSettings {
-    /// Each part that is set replaces the template's.
+    /// If any part is set, it replaces the template's max and guarantee both.
     pub quota: Quota,
     pub max_applications: Option<u32>,
     /// Tags that [`QueueName::Tag`] can name.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use allot_model::change::WhatIfChange;
+use allot_model::submission::{ASSUMED_USER_TAG, GROUPS_TAG};
 use allot_server::Csv;
 use allot_service::fit_and_what_if::{Upload, join_manifests};
 
@@ -38,6 +39,15 @@ pub struct FitCommand {
     /// Try it after this change to the cluster, as `allot whatif` takes it; may be repeated
     #[arg(long = "change", value_name = "TEXT")]
     changes: Vec<WhatIfChange>,
+    /// A group of the user, for ACLs and group limits; give all of them, or '' for none
+    #[arg(
+        long = "group",
+        value_name = "NAME",
+        value_delimiter = ',',
+        conflicts_with = "manifest",
+        help_heading = "Request"
+    )]
+    groups: Vec<String>,
     /// Text for people, or exact figures for programs
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
     format: OutputFormat,
@@ -49,7 +59,7 @@ pub struct FitCommand {
 
 impl FitCommand {
     pub fn run(self) -> Result<()> {
-        let Self { manifest, changes, format, request, source } = self;
+        let Self { manifest, changes, groups, format, request, source } = self;
         if manifest.iter().filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(UsageError::StdinTwice.into());
         }
@@ -58,7 +68,14 @@ impl FitCommand {
         let (source_flags, cluster) = (source.flags(), source.reader("fit")?);
         let answer = match files.as_slice() {
             [] => {
-                cluster.fit(&request.application("fit".into(), &cluster.capacity()?)?, &changes)?
+                let mut app = request.application("fit".into(), &cluster.capacity()?)?;
+                if request.user.is_none() {
+                    app.tags.insert(ASSUMED_USER_TAG.into(), "true".into());
+                }
+                if !groups.is_empty() {
+                    app.tags.insert(GROUPS_TAG.into(), groups.join(","));
+                }
+                cluster.fit(&app, &changes)?
             }
             [file] => cluster.fit_file(file.upload(), request.queue.as_ref(), &changes)?,
             several => {
@@ -82,7 +99,9 @@ impl FitCommand {
             let Some(work) = work else { return Vec::new() };
             let all = changes.iter().map(ToString::to_string).chain(suggestion.changes.clone());
             let change_flags = all.map(|change| flag("--change", change)).collect();
-            [vec!["allot fit".into()], work, change_flags, source_flags.clone()].concat()
+            let group_flags = groups.iter().map(|group| flag("--group", group)).collect();
+            [vec!["allot fit".into()], work, group_flags, change_flags, source_flags.clone()]
+                .concat()
         };
         format.print(&answer, Csv::explanation, |answer, out| {
             explanation::write(answer, command_for, out)

@@ -59,12 +59,15 @@ pub fn bottlenecks(cluster: &Cluster, paging: Paging) -> Bottlenecks {
             let own = each.binary_search_by_key(&group, |&(group, _)| group).ok();
             let Evaluation { verdict, cause } = own.map_or(worst, |index| each[index].1);
             let Some((blocked, cause)) = cause else { continue };
+            let stated =
+                (verdict == Verdict::Unknown).then(|| before.stated_cause(app, None)).flatten();
             let key = match cause {
                 BlockReason::NoNodes if unlisted_nodes(&after, app).is_some() => {
                     (keys.of(&after, app, blocked, BlockReason::NotModelled), Verdict::Unknown)
                 }
                 _ => (keys.of(&after, app, blocked, cause), verdict),
             };
+            let key = stated.map_or((key, None), |message| stated_key(&before, message));
             let (tasks, totals) = (waiting.pending.into(), totals_by_key.entry(key).or_default());
             totals.add((id, app), tasks, &waiting.shape.demand.times(tasks));
         }
@@ -74,17 +77,36 @@ pub fn bottlenecks(cluster: &Cluster, paging: Paging) -> Bottlenecks {
     {
         for task in app.stalled() {
             let key = (BottleneckKey(BlockReason::Held, task.cause.code), Verdict::Waits);
-            totals_by_key.entry(key).or_default().add((id, app), 1, &Amounts::ZERO);
+            totals_by_key.entry((key, None)).or_default().add((id, app), 1, &Amounts::ZERO);
         }
+    }
+    let mut about_to_start = &*before.apps.pending - &*after.apps.pending;
+    let waiting = before.apps.by_state.get(&AppState::Waiting);
+    let unlisted = waiting.map(|waiting| waiting - &*before.apps.pending).unwrap_or_default();
+    for id in (&about_to_start | unlisted).iter().map(AppId) {
+        let Some(app) = before.apps.get(id) else { continue };
+        let Some(message) = before.stated_cause(app, None) else { continue };
+        let totals = totals_by_key.entry(stated_key(&before, message)).or_default();
+        totals.add((id, app), app.pending, &app.wanted());
+        about_to_start.remove(id.0);
     }
     let mut totals_by_key: Vec<_> = totals_by_key.into_iter().collect();
     totals_by_key.sort_by_key(|(_, totals)| Reverse((totals.tasks, totals.apps)));
     Bottlenecks {
         total: totals_by_key.len() as u64,
         estimate: !cluster.tree.owner.semantics.is_native,
-        about_to_start: before.apps.pending.difference_len(&after.apps.pending),
+        about_to_start: about_to_start.len(),
         items: paging.cut(totals_by_key).map(|(key, totals)| row(&after, key, totals)).collect(),
     }
+}
+
+/// What the work of one row shares: a cause, a verdict, and the owner's words if they are all that
+/// is known of the cause.
+type RowKey = ((BottleneckKey, Verdict), Option<String>);
+
+fn stated_key(cluster: &Cluster, message: &str) -> RowKey {
+    let key = BottleneckKey(BlockReason::NotModelled, ReasonCode::NotModelled);
+    ((key, Verdict::Unknown), Some(cluster.quoted_briefly(message)))
 }
 
 /// A cause of waiting, without the details that are particular to one application.
@@ -214,11 +236,11 @@ fn suited_partition(cluster: &Cluster, group: &TaskGroup, blamed: PartitionId) -
     partitions.find(|&partition| cluster.has_any_in(partition, &nodes)).unwrap_or(blamed)
 }
 
-fn row(cluster: &Cluster, key: (BottleneckKey, Verdict), totals: BottleneckTotals) -> Bottleneck {
-    let (key @ BottleneckKey(cause, code), verdict) = key;
+fn row(cluster: &Cluster, key: RowKey, totals: BottleneckTotals) -> Bottleneck {
+    let ((key @ BottleneckKey(cause, code), verdict), stated) = key;
     Bottleneck {
         code,
-        title: key.title(cluster),
+        title: stated.unwrap_or_else(|| key.title(cluster)),
         verdict,
         queue: cause.limiter().map(|queue| cluster.tree.path(queue).clone()),
         partition: cause.partition().map(|id| cluster.partition_name(id)),

@@ -23,7 +23,12 @@ pub(super) fn of_limit(cluster: &Cluster, asker: &App, cause: BlockReason) -> Ve
         return queues(cluster, held);
     }
     let mut apps = cluster.apps.by_queue.get(&queue).cloned().unwrap_or_default();
+    let mut waiting = if cause.resource().is_none() { apps.clone() } else { RoaringBitmap::new() };
+    cluster.apps.by_state.narrow(&mut waiting, &AppState::Waiting);
     cluster.apps.by_state.narrow(&mut apps, &AppState::Running);
+    apps.extend(
+        waiting.iter().filter(|&id| cluster.apps.get(AppId(id)).is_some_and(App::has_slot)),
+    );
     if let Some(partition) = scope.partition() {
         cluster.apps.by_partition.narrow(&mut apps, &partition);
     }

@@ -14,6 +14,7 @@ mod lasting;
 mod limits;
 mod new_work;
 mod nodes;
+mod owner_message;
 mod owner_wording;
 mod placed_tasks;
 mod rivals;
@@ -150,13 +151,18 @@ fn explain(
     owner_wording::qualify(trial, app, &mut answer);
     if let Some(refusal) = refusal {
         answer.verdict = Verdict::Never;
-        answer.reasons.retain(|reason| !diagnosis::repeats(&refusal, reason));
+        answer.reasons.retain(|reason| {
+            reason.message != refusal.message && !diagnosis::repeats(&refusal, reason)
+        });
         answer.reasons.insert(0, refusal);
     }
     answer.summary = summary::summary(&answer, (trial, app), question, is_refused);
     answer.notes.extend(estimate::refusal::assumptions(trial, app));
     if trial.orders_by_task_priority() {
         answer.summary += &summary::preemption(&answer).unwrap_or_default();
+    }
+    if !question.is_new {
+        owner_message::defer(trial, app, question.task, &mut answer);
     }
     answer.notes.extend(summary::autoscaler_note(&answer, trial.has_pods(app)));
     if !matches!(answer.verdict, Verdict::Starts | Verdict::None) {

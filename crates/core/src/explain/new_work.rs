@@ -3,6 +3,7 @@
 use allot_model::report::{Explanation, PlannedStarts};
 
 use super::diagnosis::Round;
+use super::estimate::intake::Intake;
 use super::trial::StartGoal;
 use super::verdict::Evaluator;
 use super::{Question, explain, forecast, summary};
@@ -29,23 +30,31 @@ pub fn fit_together(cluster: &Cluster, specs: Vec<AppSpec>) -> Result<Explanatio
     let groups = specs.iter().flat_map(|spec| &spec.groups);
     let mut trial = cluster.trial_for(groups.map(|group| &group.constraints));
     let (is_several, mut apps) = (specs.len() > 1, Vec::new());
-    let mut whole_cluster = None;
+    let (mut whole_cluster, mut intakes) = (None, Vec::new());
     for mut spec in specs {
         let given = std::mem::take(&mut spec.id);
         let stem = if is_several { format!("{} (new)", excerpt(&given)) } else { "(new)".into() };
         let mut names = (0..).map(|primes| format!("{stem}{}", "'".repeat(primes)));
         spec.id = names.find(|name| trial.apps.id(name).is_none()).unwrap_or_default();
-        if trial.queue_of(&spec) == QueuePath::root() && trial.tree.placement.is_empty() {
+        let mut unlimited = None;
+        if trial.names_no_queue(&spec) {
             whole_cluster = whole_cluster.or_else(|| trial.add_unlimited_queue());
+            unlimited = whole_cluster.as_ref().and_then(|path| trial.tree.id(path));
             spec.queue = whole_cluster.clone().unwrap_or(spec.queue);
         }
-        apps.push((submit(cluster, &mut trial, spec)?, given));
+        let (id, intake) = submit(&mut trial, spec, unlimited)?;
+        apps.push((id, given));
+        intakes.push(intake);
     }
-    let refusals: Vec<_> = apps.iter().map(|&(id, _)| trial.requeue_rejected(id)).collect();
+    let refusals = apps.iter().zip(&intakes);
+    let refusals: Vec<_> = refusals
+        .map(|(&(id, _), intake)| trial.requeue_rejected(id).or_else(|| intake.refusal.clone()))
+        .collect();
     let round = Round::of(&trial);
     let mut evaluator = Evaluator::new(&trial);
     let severity = |&index: &usize| match &refusals[index] {
         _ if !is_several => 0,
+        _ if intakes[index].is_in_doubt() => 3,
         Some(_) => 0,
         None => match evaluator.evaluate(&round.after, apps[index].0, StartGoal::All).verdict {
             Verdict::Never => 1,
@@ -59,6 +68,9 @@ pub fn fit_together(cluster: &Cluster, specs: Vec<AppSpec>) -> Result<Explanatio
     let ((id, given), refusal) = (&apps[worst], refusals[worst].clone());
     let question = Question { id: *id, goal: StartGoal::All, is_new: true, task: None };
     let mut answer = explain(cluster, &trial, &round, question, refusal);
+    let intake = intakes.swap_remove(worst);
+    let is_unplaced = intake.is_unplaced;
+    intake.amend(&trial, *id, &mut answer);
     if is_several {
         let accepted = apps.iter().zip(&refusals).filter(|(_, refusal)| refusal.is_none());
         let accepted: Vec<_> = accepted.map(|(&(id, _), _)| id).collect();
@@ -68,6 +80,10 @@ pub fn fit_together(cluster: &Cluster, specs: Vec<AppSpec>) -> Result<Explanatio
         answer.app = (answer.verdict != Verdict::Starts).then(|| given.clone());
         let noun = trial.apps.get(*id).map_or("task", |app| trial.noun_for(app));
         answer.summary = summary::of_several(&answer, apps.len(), noun);
+    }
+    if is_unplaced {
+        (answer.queue, answer.line) = (None, None);
+        answer.request.iter_mut().for_each(|request| request.queue = QueuePath::root());
     }
     if let Some(request) = &mut answer.request
         && Some(&request.queue) == whole_cluster.as_ref()
@@ -99,18 +115,36 @@ fn check_size(specs: &[AppSpec]) -> Result<(), QueryError> {
     Ok(())
 }
 
-fn submit(cluster: &Cluster, trial: &mut Cluster, spec: AppSpec) -> Result<AppId, QueryError> {
-    let spec = trial.as_submitted(AppSpec { observed: None, message: None, lease: None, ..spec });
-    let (id, queue) =
-        trial.register(&spec).map_err(|fault| match (&fault, cluster.find_queue(&spec.queue)) {
-            (SubmitError::UnknownQueue { .. }, Err(unknown)) => unknown,
-            _ => QueryError::bad("queue", format!("the work {fault}")),
-        })?;
-    trial.insert_app((id, queue), spec);
-    Ok(id)
+/// `unlimited` is the queue that stands for the whole cluster, if the question is about that.
+fn submit(
+    trial: &mut Cluster,
+    spec: AppSpec,
+    unlimited: Option<QueueId>,
+) -> Result<(AppId, Intake), QueryError> {
+    let mut spec = AppSpec { observed: None, message: None, lease: None, ..spec };
+    let (mut chosen, mut intake) = (None, Intake::default());
+    if trial.has_intake() {
+        (chosen, intake) = trial.take_in(&mut spec, unlimited)?;
+        // A trial needs a leaf even for work that no queue takes, and starts nothing there.
+        let stand_in = chosen.is_none().then(|| trial.add_unlimited_queue()).flatten();
+        chosen = chosen.or_else(|| trial.tree.id(&stand_in?)).or(Some(QueueId::ROOT));
+        chosen.into_iter().for_each(|leaf| trial.forget_driver_limit(leaf));
+    }
+    let spec = trial.as_submitted(spec);
+    let ids = trial.register_in(&spec, chosen).map_err(|fault| trial.submit_error(&spec, fault))?;
+    trial.insert_app(ids, spec);
+    Ok((ids.0, intake))
 }
 
 impl Cluster {
+    /// Whether neither `spec` nor any rule gives it a queue. The owner would reject such pods, so
+    /// only other work is then tried on the whole cluster.
+    fn names_no_queue(&self, spec: &AppSpec) -> bool {
+        let rules = &self.tree.root_rules().queue_rules;
+        let is_placed = spec.workload.is_some() && self.has_intake() && !rules.is_empty();
+        spec.queue == QueuePath::root() && self.tree.placement.is_empty() && !is_placed
+    }
+
     /// Adds a leaf under the root that has no limits of its own. `None` if the root is a leaf.
     fn add_unlimited_queue(&mut self) -> Option<QueuePath> {
         if self.tree.get(QueueId::ROOT).is_leaf() {

@@ -116,7 +116,11 @@ impl Cluster {
         let old_demand = shape.demand.clone();
         change(&mut shape);
         for (resource, from) in old_demand.iter() {
-            let to = shape.demand.get(resource);
+            let mut to = shape.demand.get(resource);
+            if to < from {
+                to = self.allocated(app.meta.queue, self.catalog.name(resource), to);
+                shape.demand.set(resource, to);
+            }
             if let Some(request) = shape.admission.as_mut().filter(|_| to != from) {
                 Arc::make_mut(request).resize(self.catalog.name(resource), from, to);
             }

@@ -5,42 +5,35 @@
 
 use std::ops::ControlFlow;
 
+use smallvec::SmallVec;
+
 use crate::prelude::*;
 use crate::quota::limit_check::{TaskAsk, Violation, ViolationSearch};
 use crate::quota::user_limits::scaled;
-use crate::state::ratio::share;
+use crate::state::ratio::{dominant, share};
 
 impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
-    /// YARN's AM limits, of the queue and of each user. The first driver under either always
-    /// starts.
+    /// YARN's AM limits, of the queue and of each user. Both are waived for a queue's first driver
+    /// on a partition, and neither for a user's first.
     pub(super) fn driver_violations(&mut self) -> ControlFlow<T> {
         let Self { cluster, usages, ask: TaskAsk { app, shape, partition, .. }, .. } = *self;
         let (queue, scope) = (app.meta.queue, Scope::Partition(partition));
-        let share = cluster.relative_limit(queue, partition, |sharing| sharing.driver_share);
-        let Some((_, percent)) = share else {
-            return ControlFlow::Continue(());
-        };
         let all = &usages.usage(queue, scope).drivers;
-        if !all.is_zero() {
-            for (resource, needed) in shape.demand.iter() {
-                let limit = cluster.driver_limit(queue, (scope, percent), resource);
-                let cause = BlockReason::DriverShare { queue, scope, resource };
-                self.check(cause, needed, all.get(resource), limit)?;
-            }
-        }
-        let own = &usages.user(queue, &app.meta.user, scope).drivers;
-        if own.is_zero() {
-            return ControlFlow::Continue(());
-        }
-        let (least, Some(factor)) = cluster.user_settings(queue, partition) else {
+        let share = cluster.relative_limit(queue, partition, |sharing| sharing.driver_share);
+        let Some((_, percent)) = share.filter(|_| !all.is_zero()) else {
             return ControlFlow::Continue(());
         };
         for (resource, needed) in shape.demand.iter() {
-            let drivers_max =
-                scaled(cluster.guaranteed_amount(queue, scope, resource), percent, 100);
-            let even = drivers_max / active_users(usages.account(queue)).count().max(1) as Amount;
-            let part = scaled(scaled(drivers_max, least, 100).max(even), factor, 1);
-            let limit = cluster.rounded_up(resource, cluster.weighted(queue, &app.meta.user, part));
+            let limit = cluster.driver_limit(queue, (scope, percent), resource);
+            let cause = BlockReason::DriverShare { queue, scope, resource };
+            self.check(cause, needed, all.get(resource), limit)?;
+        }
+        let own = &usages.user(queue, &app.meta.user, scope).drivers;
+        let part = cluster.user_driver_part(usages, app, partition);
+        for (resource, needed) in shape.demand.iter() {
+            let guaranteed = cluster.guaranteed_amount(queue, scope, resource);
+            let limit =
+                cluster.rounded_up(resource, scaled(scaled(guaranteed, percent, 100), part, 1));
             // Report the user's limit only if it is lower than the queue's.
             if limit < cluster.driver_limit(queue, (scope, percent), resource) {
                 let cause = BlockReason::UserDriverShare { queue, scope, resource };
@@ -50,27 +43,27 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         ControlFlow::Continue(())
     }
 
-    /// YARN's user limit. It stops only a user whose dominant share is already over it.
+    /// YARN's user limit. It stops only a user who is already over it, in shares of the whole
+    /// cluster and not of the partition.
     pub(super) fn user_limit_violations(&mut self) -> ControlFlow<T> {
         let Self { cluster, usages, ask, .. } = *self;
         let (queue, scope) = (ask.app.meta.queue, Scope::Partition(ask.partition));
-        let usage = usages.user(queue, &ask.app.meta.user, scope);
-        let size = cluster.nodes.capacity(scope);
-        let (mut highest, mut over) = (0.0_f64, None::<(f64, Violation)>);
-        let counted = size.iter().filter(|entry| cluster.counts(cluster.catalog.name(entry.0)));
-        for (resource, all) in counted {
-            let limit = cluster.user_limit(usages, ask, resource);
-            let held = usage.placed(scope, resource, true);
-            highest = highest.max(share(limit, all));
-            if over.is_none_or(|(part, _)| share(held, all) > part) {
-                let cause = BlockReason::UserFactor { queue, scope, resource };
-                over = Some((share(held, all), Violation { cause, limit, held }));
-            }
+        let held = cluster.occupied(usages.user(queue, &ask.app.meta.user, scope));
+        if held.is_zero() {
+            return ControlFlow::Continue(());
         }
-        match over {
-            Some((part, violation)) if part > highest => (self.found)(violation),
-            _ => ControlFlow::Continue(()),
+        let (limit, whole) =
+            (cluster.user_limit(usages, ask), cluster.nodes.capacity(Scope::Cluster));
+        if shares(&held, whole) <= shares(&limit, whole) {
+            return ControlFlow::Continue(());
         }
+        let part = |&(resource, amount): &(ResourceId, Amount)| share(amount, whole.get(resource));
+        let over = held.iter().filter(|&(resource, amount)| amount > limit.get(resource));
+        let Some((resource, held)) = over.max_by(|a, b| part(a).total_cmp(&part(b))) else {
+            return ControlFlow::Continue(());
+        };
+        let cause = BlockReason::UserFactor { queue, scope, resource };
+        (self.found)(Violation { cause, limit: limit.get(resource), held })
     }
 }
 
@@ -83,46 +76,117 @@ impl Cluster {
         (scope, percent): (Scope, Factor),
         resource: ResourceId,
     ) -> Amount {
-        let mut base = self.guaranteed_amount(queue, scope, resource);
-        if scope == Scope::Partition(PartitionId::DEFAULT) {
-            base = base.max(self.ceiling(queue, scope, resource));
-        }
+        let guaranteed = self.guaranteed_amount(queue, scope, resource);
+        let may_grow = scope == Scope::Partition(PartitionId::DEFAULT);
+        let most = if may_grow { self.ceiling(queue, scope, resource) } else { 0 };
         let name = self.catalog.name(resource);
         let limits = &self.tree.get(queue).spec.rules.driver_limits;
         let reported = self.scope_partition(scope).and_then(|partition| limits.get(partition));
-        match reported.filter(|limit| limit.share == percent && limit.base.get(name) == base) {
-            Some(reported) => reported.amount.get(name),
-            None => {
-                let exact = base.saturating_mul(percent.millionths().into());
-                self.rounded_up(resource, exact.div_ceil((100 * Factor::ONE).into()))
-            }
+        if let Some(reported) = reported
+            && reported.share == percent
+            && reported.base.get(name) == guaranteed.max(most)
+        {
+            return reported.amount.get(name);
         }
+        let reachable = may_grow.then(|| self.reachable(queue, scope));
+        let whole_guarantee = self.counted_amounts(|id| self.guaranteed_amount(queue, scope, id));
+        let reachable = reachable.filter(|reachable| reachable.covers(&whole_guarantee));
+        let base = reachable.map_or(guaranteed, |reachable| reachable.get(resource));
+        let exact = base.saturating_mul(percent.millionths().into());
+        self.rounded_up(resource, exact.div_ceil((100 * Factor::ONE).into()))
     }
 
-    fn user_limit(&self, usages: &UsageTable, ask: TaskAsk<'_>, resource: ResourceId) -> Amount {
+    /// The most that `queue` could hold while all other queues keep what they have.
+    fn reachable(&self, queue: QueueId, scope: Scope) -> Amounts {
+        let held = |queue| self.occupied(self.usages.usage(queue, scope));
+        let parent = self.tree.get(queue).parent;
+        let above = parent.map(|parent| (self.reachable(parent, scope), held(parent), held(queue)));
+        self.counted_amounts(|resource| {
+            let left = above.as_ref().map_or(Amount::MAX, |(most, all, own)| {
+                let others = all.get(resource).saturating_sub(own.get(resource));
+                self.rounded_down(resource, most.get(resource).saturating_sub(others))
+            });
+            left.min(self.ceiling(queue, scope, resource))
+        })
+    }
+
+    /// What one user's drivers may hold, as a multiple of the drivers' share of the guarantee.
+    fn user_driver_part(&self, usages: &UsageTable, app: &App, partition: PartitionId) -> Factor {
+        let (queue, user) = (app.meta.queue, &*app.meta.user);
+        let (least, Some(factor)) = self.user_settings(queue, partition) else {
+            return Factor::whole(1);
+        };
+        let mut part = scaled(Factor::ONE.into(), least, 100);
+        if least < Factor::whole(100) {
+            // A new application does not make its user active before its driver is admitted.
+            let unadmitted = if app.meta.observation.is_none() { app.pending } else { 0 };
+            let users = usages.account(queue).users.iter().filter(|(name, account)| {
+                let own = if ***name == *user { unadmitted } else { 0 };
+                account.usage(Scope::Cluster).pending_tasks > own
+            });
+            part = part.max(Amount::from(Factor::ONE) / users.count().max(1) as Amount);
+        }
+        let part = scaled(self.weighted(queue, user, part).min(Factor::ONE.into()), factor, 1);
+        Factor::from_millionths(part.try_into().unwrap_or(u64::MAX))
+    }
+
+    /// Each choice between two bounds takes one of them whole, by its shares of the partition.
+    fn user_limit(&self, usages: &UsageTable, ask: TaskAsk<'_>) -> Amounts {
         let (queue, scope) = (ask.app.meta.queue, Scope::Partition(ask.partition));
         let (least, factor) = self.user_settings(queue, ask.partition);
-        let min_allocation = self.min_allocation(resource);
-        let held = |usage: &Usage| usage.placed(scope, resource, true);
-        let capacity = self.guaranteed_amount(queue, scope, resource).max(min_allocation);
-        let top = match (factor, self.guarantee_at(queue, scope)) {
-            (Some(factor), Some(_)) => scaled(capacity, factor, 1),
-            _ => self.ceiling(queue, scope, resource),
-        };
-        // With a minimum of 100% a user may always have all that the queue has, and one step more.
-        let fair = (least < Factor::whole(100)).then(|| {
-            let consumed = held(usages.usage(queue, scope));
-            let current = if consumed < capacity { capacity } else { consumed + min_allocation };
-            let (mut weights, mut sum) = (0, min_allocation);
-            for (name, account) in active_users(usages.account(queue)) {
-                weights += self.weighted(queue, name, Factor::ONE.into());
-                sum = sum.saturating_add(held(account.usage(scope)));
+        let size = self.counted_amounts(|id| self.nodes.capacity(scope).get(id));
+        let is_below = |a: &Amounts, b: &Amounts| shares(a, &size) < shares(b, &size);
+        let greater = |a, b| if is_below(&a, &b) { b } else { a };
+
+        let step = self.smallest_task();
+        let guarantee = self.counted_amounts(|id| self.guaranteed_amount(queue, scope, id));
+        let has_factor = self.guarantee_at(queue, scope).is_some()
+            || self.tree.root_rules().factor_binds_without_guarantee;
+        let capacity = greater(guarantee, step.clone());
+        let top = self.counted_amounts(|id| match factor {
+            _ if ask.borrowed => size.get(id),
+            Some(factor) if has_factor => {
+                whole(self.catalog.name(id), scaled(capacity.get(id), factor, 1))
             }
-            let even = sum.saturating_mul(Factor::ONE.into()).div_ceil(weights.max(1));
-            even.max(scaled(current, least, 100))
+            _ => self.rounded_down(id, self.ceiling(queue, scope, id)),
         });
-        let limit = self.rounded_up(resource, fair.map_or(top, |fair| fair.min(top)));
-        self.weighted(queue, &ask.app.meta.user, limit)
+
+        // With a minimum of 100% a user of full weight may have all that the queue has, and one
+        // step more.
+        let weight = self.weighted(queue, &ask.app.meta.user, Factor::ONE.into());
+        let fair = (least < Factor::whole(100) || weight < Factor::ONE.into()).then(|| {
+            let (mut ratio, mut weights, mut active) = (0.0, 0, step.clone());
+            for (name, account) in &usages.account(queue).users {
+                let held = self.occupied(account.usage(scope));
+                ratio += dominant(&held, &size);
+                if is_active(account) {
+                    weights += self.weighted(queue, name, Factor::ONE.into());
+                    active.add(&held);
+                }
+            }
+            // Truncating drops the error of the floats, which rounding up would make a whole step.
+            let mut current = self
+                .counted_amounts(|id| self.rounded_up(id, (size.get(id) as f64 * ratio) as Amount));
+            if is_below(&current, &capacity) {
+                current = capacity.clone();
+            } else {
+                current.add(&step);
+            }
+            let even = self.counted_amounts(|id| {
+                active.get(id).saturating_mul(Factor::ONE.into()).div_ceil(weights.max(1))
+            });
+            greater(even, self.counted_amounts(|id| scaled(current.get(id), least, 100)))
+        });
+        let limit = fair.filter(|fair| is_below(fair, &top)).unwrap_or(top);
+        self.counted_amounts(|id| {
+            let limit = self.rounded_up(id, limit.get(id));
+            self.rounded_down(id, self.weighted(queue, &ask.app.meta.user, limit))
+        })
+    }
+
+    /// All that `usage` takes on its partition, borrowed and reserved room included.
+    fn occupied(&self, usage: &Usage) -> Amounts {
+        self.counted_amounts(|resource| usage.placed(Scope::Cluster, resource, true))
     }
 
     /// The minimum user percent, and the user limit factor unless that is off.
@@ -136,22 +200,23 @@ impl Cluster {
         let weight = self.tree.get(queue).spec.rules.user_weights.get(user);
         weight.map_or(amount, |&weight| scaled(amount, weight, 1))
     }
-
-    fn min_allocation(&self, resource: ResourceId) -> Amount {
-        match self.catalog.name(resource) {
-            name if *name == ResourceName::memory() => self.enforced_rules().min_memory,
-            name if *name == ResourceName::cpu() => self.enforced_rules().min_cpu,
-            _ => 0,
-        }
-    }
-
-    fn rounded_up(&self, resource: ResourceId, amount: Amount) -> Amount {
-        amount.checked_next_multiple_of(self.min_allocation(resource)).unwrap_or(amount)
-    }
 }
 
-/// The users who have pending tasks.
-fn active_users(queue: &QueueUsage) -> impl Iterator<Item = (&str, &QueueUsage)> {
-    let users = queue.users.iter().map(|(name, account)| (&**name, &**account));
-    users.filter(|(_, account)| account.usage(Scope::Cluster).pending_tasks > 0)
+/// Whether a user asks for more, in an application that is past the AM limits.
+fn is_active(user: &QueueUsage) -> bool {
+    let usage = user.usage(Scope::Cluster);
+    usage.pending_tasks > 0 && !(usage.drivers.is_zero() && usage.used.is_zero())
+}
+
+/// The shares that `amounts` has of `whole`, the greatest first. Amounts compare as these do.
+fn shares(amounts: &Amounts, whole: &Amounts) -> SmallVec<[f64; 4]> {
+    let each = whole.iter().map(|(resource, all)| share(amounts.get(resource), all));
+    let mut shares: SmallVec<[f64; 4]> = each.collect();
+    shares.sort_by(|a, b| b.total_cmp(a));
+    shares
+}
+
+/// `amount`, rounded down to the mebibytes or cores in which YARN counts.
+fn whole(name: &ResourceName, amount: Amount) -> Amount {
+    amount - amount % whole_unit(name)
 }

@@ -45,11 +45,20 @@ impl Cluster {
         ViolationSearch { cluster: self, usages, ask, found }.run()
     }
 
+    /// Whether the caps on running applications have room for `app`.
+    pub(crate) fn has_slot_for(&self, app: &App) -> bool {
+        let shape = &TaskShape::default();
+        let ask = TaskAsk { app, shape, partition: PartitionId::DEFAULT, borrowed: false };
+        let found = |_: Violation| ControlFlow::Break(());
+        let mut search = ViolationSearch { cluster: self, usages: &self.usages, ask, found };
+        search.application_violations().is_continue()
+    }
+
     /// Whether the owner counts `resource`. YARN's default calculator counts only memory.
     pub(crate) fn counts(&self, resource: &ResourceName) -> bool {
         let memory_only =
             self.enforced_rules().honours_memory_only && self.tree.root_rules().memory_only;
-        !memory_only || *resource == ResourceName::memory()
+        !memory_only || resource.as_str() == "memory"
     }
 }
 
@@ -72,7 +81,7 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             self.refuse(BlockReason::NoCapacity { partition })?;
         }
         let is_admitted = ask.app.meta.is_admitted();
-        if ask.app.state() != AppState::Running && !is_admitted {
+        if !ask.app.has_slot() {
             self.application_violations()?;
         }
         let rules = cluster.enforced_rules();
@@ -103,7 +112,12 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             for &(resource, max) in &step.limits.maxima {
                 let Some(held) = counted(usage, scope, resource, max) else { continue };
                 let cause = BlockReason::Max { queue, scope, resource };
-                self.check(cause, ask.shape.demand.get(resource), held, max.amount)?;
+                let needed = ask.shape.demand.get(resource);
+                self.check(cause, needed, held, max.amount)?;
+                let is_stopped = rules.stops_queue_over_max && needed == 0 && held > max.amount;
+                if is_stopped && cluster.counts(cluster.catalog.name(resource)) {
+                    (self.found)(Violation { cause, limit: max.amount, held })?;
+                }
             }
         }
         let tree = &cluster.tree;
@@ -111,10 +125,10 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             self.user_max_violations(queue)?;
             self.group_violations(queue)?;
             match rules.user_limits {
-                _ if ask.borrowed => {}
                 UserLimitMode::SharedAmongActiveUsers if queue == leaf => {
                     self.user_limit_violations()?
                 }
+                _ if ask.borrowed => {}
                 _ => self.relative_violations(queue)?,
             }
         }
@@ -131,13 +145,13 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
             let (spec, account) = (&cluster.tree.get(queue).spec, cluster.usages.account(queue));
             if let Some(most) = spec.max_applications {
                 let cause = BlockReason::ApplicationCap { queue };
-                self.check(cause, 1, account.running_apps.into(), most.into())?;
+                self.check(cause, 1, account.slots().into(), most.into())?;
             }
             let named =
                 cluster.named_limit(queue, &app.meta.user).map(|limit| limit.max_applications);
             if let Some(most) = named.unwrap_or(spec.policy.max_applications_per_user) {
                 let running =
-                    account.users.get(&app.meta.user).map_or(0, |account| account.running_apps);
+                    account.users.get(&app.meta.user).map_or(0, |account| account.slots());
                 let cause = BlockReason::UserApplicationCap { queue };
                 self.check(cause, 1, running.into(), most.into())?;
             }

@@ -3,6 +3,7 @@
 //! This is the only quota arithmetic. The scheduler decides with it and the reports show it.
 
 mod active_users;
+mod allocation;
 mod creation;
 mod guarantee;
 mod headroom;

@@ -6,6 +6,7 @@
 //! runs short.
 
 use allot_model::policy::Ordering;
+use allot_model::semantics::UserLimitMode;
 
 use crate::prelude::*;
 use crate::quota::TaskAsk;
@@ -56,5 +57,16 @@ pub(super) fn batch_size(
     let batch = TaskShape { demand: shape.demand.times(size.into()), ..shape.clone() };
     let is_allowed =
         size > 1 && cluster.admits(&cluster.usages, TaskAsk { shape: &batch, ..ask }).is_ok();
-    if is_allowed { size } else { 1 }
+    if is_allowed && admits_last(cluster, ask, size) { size } else { 1 }
+}
+
+/// Whether the last task of a batch passes a user limit that looks only at what is already held.
+fn admits_last(cluster: &Cluster, ask: TaskAsk<'_>, size: u32) -> bool {
+    if cluster.enforced_rules().user_limits != UserLimitMode::SharedAmongActiveUsers {
+        return true;
+    }
+    let key = ChargeKey { partition: ask.partition, ready: true, borrowed: ask.borrowed };
+    let mut usages = cluster.usages.clone();
+    usages.charge(Sign::Add, &cluster.tree, (&ask.app.meta, ask.shape), key, (size - 1).into());
+    cluster.admits(&usages, ask).is_ok()
 }

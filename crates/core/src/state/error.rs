@@ -66,6 +66,10 @@ pub(crate) enum SubmitError {
     UnknownQueue { path: QueuePath, hint: String },
     #[error("names queue `{0}`, which has children; work goes in a leaf")]
     ParentQueue(QueuePath),
+    #[error("names queue `{0}`, which is a parent with no children; work goes in a leaf")]
+    EmptyParent(QueuePath),
+    #[error("names queue `{0}`, which is not a leaf; a queue `{0}.NAME` would be made on demand")]
+    CreatingParent(QueuePath),
     #[error("names queue `{0}`, which would have children; work goes in a leaf")]
     ParentTemplate(QueuePath),
     #[error(

@@ -57,9 +57,9 @@ pub(crate) use self::nodes::{
     Nodes, ResourceUse, TotalsByScope, TotalsByState,
 };
 pub(crate) use self::partitions::{EffectivePolicy, PartitionMatch, Partitions};
-pub use self::queue_rules::{QueueChoice, QueueFinder, Submission, Untold};
+pub use self::queue_rules::{QueueChoice, QueueFinder, Submission, Untold, queues_to_make};
 pub(crate) use self::queues::{Queue, QueueTree};
-pub(crate) use self::resources::{Amounts, ResourceCatalog, Sign};
+pub(crate) use self::resources::{Amounts, ResourceCatalog, Sign, whole_unit};
 pub(crate) use self::spec_issue::hint;
 pub use self::spec_issue::{IssueSubject, SpecIssue, join_messages, nearest};
 pub(crate) use self::text_index::TextIndex;

@@ -2,8 +2,11 @@
 //!
 //! It needs no cluster, so that an adapter can place the work that it reads in the same way.
 
+use allot_model::Quota;
 use allot_model::owner::QueueState;
-use allot_model::submission::{AclEnforcement, QueueName, QueueRule, SubmitAcl, UserFilter};
+use allot_model::submission::{
+    AclEnforcement, NamespaceSettings, QueueName, QueueRule, SubmitAcl, UserFilter,
+};
 
 use crate::prelude::*;
 
@@ -130,15 +133,20 @@ impl Submission<'_> {
         };
         let name = match (name, self.passes(&rule.filter)) {
             (Some(""), _) | (_, Ok(false)) => return Ok(None),
-            (Some(name), Ok(true)) => name.to_lowercase(),
+            (Some(name), Ok(true)) => name,
             (name, passes) => {
                 *untold = untold.or(name.and(passes.err())).or(Some(Untold::User));
                 return Ok(None);
             }
         };
         let is_fixed = matches!(rule.name, QueueName::Fixed(_));
-        let is_path = (name.starts_with("root.") && rule.name != QueueName::User)
-            || (is_fixed && name == "root");
+        // Only a fixed name is put in lower case before it is tested for a full path.
+        let is_path = match rule.name {
+            QueueName::Fixed(_) => name.to_lowercase().split('.').next() == Some("root"),
+            QueueName::User => false,
+            _ => name.starts_with("root."),
+        };
+        let name = name.to_lowercase();
         let text = if is_path {
             name
         } else {
@@ -173,6 +181,35 @@ impl Submission<'_> {
         let is_match = by_user == Ok(true) || by_group == Ok(true) || by_user? || by_group?;
         Ok(is_match != filter.deny)
     }
+}
+
+/// The queues to add so that the leaf `path` exists, parents first. The leaf has the settings of
+/// the nearest template, and over them those of the `namespace` whose work it takes. A leaf that
+/// was made on demand earlier is listed too, if the namespace changes it.
+pub fn queues_to_make(
+    path: &QueuePath,
+    find: QueueFinder<'_>,
+    namespace: Option<&NamespaceSettings>,
+) -> Vec<QueueSpec> {
+    let existing = find(path).map(|(spec, _)| spec);
+    let template = path.lineage().find_map(|path| find(&path)?.0.rules.leaf_template.as_deref());
+    let mut leaf = match existing.or(template) {
+        Some(spec) if existing.is_some() && !spec.automatic => return Vec::new(),
+        Some(spec) => QueueSpec { path: path.clone(), automatic: true, ..spec.clone() },
+        None => QueueSpec { automatic: true, ..QueueSpec::new(path.clone()) },
+    };
+    if let Some(namespace) = namespace {
+        if namespace.quota != Quota::default() {
+            leaf.quota = namespace.quota.clone();
+        }
+        leaf.max_applications = namespace.max_applications.or(leaf.max_applications);
+    }
+    let parents = path.lineage().skip(1).take_while(|path| find(path).is_none());
+    let mut made: Vec<_> =
+        parents.map(|path| QueueSpec { automatic: true, ..QueueSpec::new(path) }).collect();
+    made.reverse();
+    made.extend((existing != Some(&leaf)).then_some(leaf));
+    made
 }
 
 /// Whether `name` is in `list`. A regular expression may match any part of it.

@@ -43,6 +43,15 @@ impl Sign {
     }
 }
 
+/// A mebibyte of memory, a core of CPU, and one of anything else.
+pub(crate) fn whole_unit(resource: &ResourceName) -> Amount {
+    match resource.as_str() {
+        "memory" => 1 << 20,
+        "cpu" => 1000,
+        _ => 1,
+    }
+}
+
 /// An amount for each resource. Those past its end are 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Amounts(SmallVec<[Amount; 4]>);

@@ -77,6 +77,8 @@ pub(crate) struct QueueUsage {
     partitions: BTreeMap<PartitionId, Arc<Usage>>,
     pub running_apps: u64,
     pub waiting_apps: u64,
+    /// Those of `waiting_apps` that count against the caps on running applications.
+    waiting_slots: u64,
     /// The part of each user who has work in it, if the queue limits its users.
     pub users: OrdMap<Arc<str>, Arc<QueueUsage>>,
 }
@@ -93,6 +95,11 @@ static IDLE: Usage = Usage {
 };
 
 impl QueueUsage {
+    /// How many applications count against a cap on running ones.
+    pub fn slots(&self) -> u64 {
+        self.running_apps + self.waiting_slots
+    }
+
     pub fn usage(&self, scope: Scope) -> &Usage {
         match scope {
             Scope::Cluster => &self.cluster,
@@ -250,6 +257,8 @@ impl UsageTable {
         self.enter(tree, meta.queue, Some(&meta.user), |account| {
             sign.apply(&mut account.running_apps, (state == AppState::Running).into());
             sign.apply(&mut account.waiting_apps, (state == AppState::Waiting).into());
+            let holds_slot = state == AppState::Waiting && meta.holds_slot;
+            sign.apply(&mut account.waiting_slots, holds_slot.into());
         });
     }
 

@@ -20,9 +20,24 @@ pub(super) const OWNER: SchedulerProfile = SchedulerProfile {
         driver_limits: DriverLimitMode::PerQueueAndUser,
         caps_submissions: true,
         honours_memory_only: true,
-        // YARN's default minimum allocation. No reply of its API gives the configured one.
+        stops_queue_over_max: true,
+        takes_slot_at_submission: true,
+        accepts_short_queue_names: true,
+        gangs_need_fifo: false,
+        // The defaults of `yarn.scheduler.minimum-allocation-*` and `maximum-allocation-*`.
         min_memory: 1 << 30,
         min_cpu: 1000,
+        max_memory: 8 << 30,
+        max_cpu: 4000,
+        cause_phrases: &[
+            "AM resource limit exceeded",
+            "reached its maximum limit",
+            "reached the maximum limit",
+            "cluster resource is empty",
+            "its black listed",
+            "locality is not matching",
+        ],
+        room_phrases: &["cluster resource is empty"],
         cordon_taint: None,
         stopped_queue_diagnostic: Some("STOPPED"),
         terminology: Terminology {

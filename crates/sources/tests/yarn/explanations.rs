@@ -88,12 +88,13 @@ fn without_nodes_the_limits_still_tell_and_nothing_is_called_hopeless_for_that()
 
 #[test]
 fn a_user_is_stopped_only_once_over_the_limit() {
-    // Erin holds 18 GiB of a limit of 29, so the third container of 5 GiB takes her over it.
-    let answer = fit(&attached("3.4.1"), work("prod.etl", "erin", 4, "memory=5Gi,cpu=1"));
+    // Her limit is 29 GiB and 14 cores, of which the cores are the greater share of the cluster. She
+    // holds 9, so the third container of 2 takes her over it.
+    let answer = fit(&attached("3.4.1"), work("prod.etl", "erin", 4, "memory=5Gi,cpu=2"));
     assert_eq!(answer.starts.tasks, 3);
     assert_eq!(
         gist(&answer),
-        "waits, UserLimit, root.prod.etl, on default, erin, limit 29 GiB, used 33 GiB, needed 5 GiB"
+        "waits, UserLimit, root.prod.etl, on default, erin, limit 14, used 15, needed 2"
     );
     let other = fit(&attached("3.4.1"), work("prod.etl", "ann", 4, "memory=5Gi,cpu=1"));
     assert_eq!(other.verdict, Verdict::Starts);
@@ -132,8 +133,12 @@ fn a_full_queue_refuses_one_more_application() {
 fn the_memory_only_calculator_fits_memory_alone() {
     let cluster = attached("3.4.1-memory-only");
     let leaf = cluster.describe_config().queues.pop().unwrap().path;
-    let greedy = fit(&cluster, work(leaf.as_str(), "ann", 1, "memory=1Gi,cpu=1000"));
+    let greedy = fit(&cluster, work(leaf.as_str(), "ann", 1, "memory=1Gi,cpu=4"));
     assert_eq!(greedy.verdict, Verdict::Starts);
+    assert_eq!(greedy.request.unwrap().resources, "memory=1Gi".parse().unwrap());
+    // The cores are still checked against the maximum allocation.
+    let refused = fit(&cluster, work(leaf.as_str(), "ann", 1, "memory=1Gi,cpu=1000"));
+    assert_eq!(gist(&refused), "never, Rejected, limit 4, needed 1,000");
     let counted = fit(&attached("3.4.1"), work("prod.serving", "ann", 1, "memory=1Gi,cpu=1000"));
     assert_eq!(counted.verdict, Verdict::Never);
 }

@@ -1,16 +1,16 @@
 //! Prepares a trial copy of a cluster that another scheduler owns, so that a round on it estimates
 //! what that owner would do.
 
+pub(super) mod intake;
+mod queue_choice;
 pub(super) mod refusal;
 mod reservations;
 
 use allot_model::affinity::InterTaskRules;
 use allot_model::semantics::ReportedReservations;
+use allot_model::submission::NAMESPACE_TAG;
 
 use crate::prelude::*;
-
-/// The tag that marks submitted work as a pod, and names its namespace.
-const NAMESPACE: &str = "namespace";
 
 impl Cluster {
     /// Charges, on a trial copy, what the source only reported: the tasks that wait, and their
@@ -28,12 +28,43 @@ impl Cluster {
         if self.enforced_rules().reported_reservations != ReportedReservations::NotReported {
             self.adopt_reservations();
         }
+        if self.enforced_rules().takes_slot_at_submission {
+            self.assign_slots();
+        }
+    }
+
+    /// Counts the waiting applications against the caps on running ones, oldest first, as far as
+    /// those have room. The source does not say which of them the owner counts.
+    fn assign_slots(&mut self) {
+        let is_capped = |spec: &QueueSpec| {
+            spec.max_applications.or(spec.policy.max_applications_per_user).is_some()
+                || !spec.rules.user_limits.is_empty()
+        };
+        if !self.tree.iter().any(|(_, queue)| is_capped(&queue.spec)) {
+            return;
+        }
+        let waiting = self.apps.by_state.get(&AppState::Waiting).cloned().unwrap_or_default();
+        for id in waiting.iter().map(AppId) {
+            if self.apps.get(id).is_some_and(|app| !app.has_slot() && self.has_slot_for(app)) {
+                self.take_slot(id);
+            }
+        }
+    }
+
+    /// Drops the reported driver limit of `leaf` on the default partition. It follows the idle room
+    /// there, and the owner works it out anew for each submission.
+    pub(super) fn forget_driver_limit(&mut self, leaf: QueueId) {
+        let mut spec = self.tree.get(leaf).spec.clone();
+        if spec.rules.driver_limits.remove(&PartitionName::default()).is_some() {
+            let partitions = Arc::make_mut(&mut self.partitions);
+            Arc::make_mut(&mut self.tree).amend(leaf, spec, partitions, &mut drop);
+        }
     }
 
     /// `spec` as the owner would see it on submission. A namespace that has no queue gets one.
     pub(crate) fn as_submitted(&mut self, mut spec: AppSpec) -> AppSpec {
         let is_namespace =
-            spec.tags.get(NAMESPACE).is_some_and(|namespace| namespace == spec.queue.name());
+            spec.tags.get(NAMESPACE_TAG).is_some_and(|namespace| namespace == spec.queue.name());
         let parent = spec.queue.parent().and_then(|path| self.tree.id(&path));
         let has_template =
             parent.is_some_and(|id| self.tree.get(id).spec.policy.template.is_some());

@@ -109,9 +109,9 @@ impl Suggester<'_> {
     fn held(&self, state: &Cluster, cause: BlockReason, partition: PartitionId) -> Option<Amount> {
         let account = state.usages.account(cause.limiter()?);
         match cause {
-            BlockReason::ApplicationCap { .. } => Some(account.running_apps.into()),
+            BlockReason::ApplicationCap { .. } => Some(account.slots().into()),
             BlockReason::UserApplicationCap { .. } => {
-                Some(account.users.get(&self.app.meta.user)?.running_apps.into())
+                Some(account.users.get(&self.app.meta.user)?.slots().into())
             }
             BlockReason::Closed { .. } => Some(0),
             _ => {

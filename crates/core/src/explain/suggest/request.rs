@@ -184,7 +184,8 @@ impl Suggester<'_> {
                 return;
             }
             changed.iter().for_each(|&id| {
-                less.set(id, rounded(cluster.catalog.name(id).unit(), less.get(id) / 2))
+                let half = rounded(cluster.catalog.name(id).unit(), less.get(id) / 2);
+                less.set(id, cluster.rounded_down(id, half))
             });
         }
     }
@@ -222,7 +223,8 @@ impl Suggester<'_> {
             let free = chosen.iter().map(|&node| cluster.nodes.utilization.free(node, resource));
             let free = free.fold(less.get(resource), Amount::min);
             let unit = cluster.catalog.name(resource).unit();
-            less.set(resource, if free < needed { rounded(unit, free) } else { needed });
+            let part = cluster.rounded_down(resource, rounded(unit, free));
+            less.set(resource, if free < needed { part } else { needed });
         }
         Some(less)
     }

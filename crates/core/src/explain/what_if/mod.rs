@@ -64,7 +64,7 @@ fn report(
         [] => (Forecast::of(changed, false), DrainOutcome::default()),
         nodes => drain::run(changed, nodes),
     };
-    let (others, unblocked) = verdicts::compare(&before, &after, &drain);
+    let (others, unblocked, unexplained) = verdicts::compare(&before, &after, &drain);
     let displaced = displaced::rows(&before, &after, &drain, paging);
     let mut apps = displaced.verdicts;
     apps.extend(others);
@@ -79,7 +79,7 @@ fn report(
         has_namespaces: semantics.quota_charge == QuotaCharge::AtCreation,
         summary: String::new(),
         changes: Vec::new(),
-        notes: notes(&after.start, moves_work, &drain),
+        notes: unexplained.into_iter().chain(notes(&after.start, moves_work, &drain)).collect(),
         queue_count,
         queues,
         app_count: apps.len() as u64,

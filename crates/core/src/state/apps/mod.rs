@@ -37,6 +37,8 @@ pub(crate) struct AppMeta {
     pub options: Option<Arc<AppOptions>>,
     pub submitted: Option<ClusterTime>,
     pub rejected: bool,
+    /// Whether it counts against the caps on running applications even while it waits.
+    pub holds_slot: bool,
     pub observation: Option<Box<ReportedApp>>,
     pub workload: Option<Arc<Workload>>,
 }
@@ -94,6 +96,7 @@ impl AppMeta {
             options: AppOptions::of(spec),
             submitted,
             rejected,
+            holds_slot: spec.observed.as_ref().is_some_and(|observed| observed.admitted),
             observation,
             workload: spec.workload.clone(),
         }
@@ -310,6 +313,12 @@ impl App {
         } else {
             AppState::Finished
         }
+    }
+
+    /// Whether it counts against the caps on running applications.
+    pub fn has_slot(&self) -> bool {
+        let state = self.state();
+        state == AppState::Running || (state == AppState::Waiting && self.meta.holds_slot)
     }
 
     pub fn group(&self, id: GroupId) -> &TaskGroup {

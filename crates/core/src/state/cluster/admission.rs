@@ -31,7 +31,9 @@ impl Cluster {
     /// `lenders`, this ignores `non_preemptible`, which may have been set after the task started.
     pub(super) fn lenders_if_running(&self, queue: QueueId, shape: &TaskShape) -> Vec<PartitionId> {
         let mut shared: Vec<_> = self.partitions.shared().collect();
-        if shared.is_empty() || shape.driver || !self.tree.get(queue).preemptible {
+        // Allot lends only what it can take back. Other owners lend to any queue.
+        let is_barred = || !self.tree.get(queue).preemptible && self.enforced_rules().is_native;
+        if shared.is_empty() || shape.driver || is_barred() {
             return Vec::new();
         }
         let own = self.partitions_for(queue, shape);

@@ -72,6 +72,15 @@ impl Cluster {
 
     /// Checks all that can fail, then gives the application its id.
     pub(crate) fn register(&mut self, spec: &AppSpec) -> Result<(AppId, QueueId), SubmitError> {
+        self.register_in(spec, None)
+    }
+
+    /// As [`Self::register`], in the leaf `chosen` if there is one, whatever the placement rules say.
+    pub(crate) fn register_in(
+        &mut self,
+        spec: &AppSpec,
+        chosen: Option<QueueId>,
+    ) -> Result<(AppId, QueueId), SubmitError> {
         check_name(&spec.id)?;
         if self.apps.id(&spec.id).is_some() {
             return Err(SubmitError::Duplicate);
@@ -84,8 +93,10 @@ impl Cluster {
         let names: Vec<_> = names.filter(|name| self.catalog.id(name).is_none()).collect();
         // Creating a queue and registering a resource can each fail; if one does, undo the other.
         let before = (!names.is_empty()).then(|| self.clone());
-        let queue =
-            self.register_resources(names).map_err(Into::into).and_then(|()| self.queue_for(spec));
+        let queue = self
+            .register_resources(names)
+            .map_err(Into::into)
+            .and_then(|()| chosen.map_or_else(|| self.queue_for(spec), Ok));
         if let (Err(_), Some(before)) = (&queue, before) {
             *self = before;
         }

@@ -25,6 +25,7 @@ mod reconfigure;
 mod records;
 mod reported_usage;
 mod reservations;
+mod slots;
 mod to_spec;
 mod update_app;
 

@@ -21,12 +21,23 @@ impl Cluster {
             let missing = self.missing_queues(&path)?;
             self.put_queues(missing).map_err(SubmitError::InvalidTemplate)?;
         }
-        match self.tree.id(&path).filter(|&id| self.tree.get(id).is_leaf()) {
-            Some(id) => Ok(id),
-            None if path == QueuePath::root() && !self.tree.placement.is_empty() => {
-                Err(SubmitError::NoQueue)
-            }
-            None => Err(SubmitError::ParentQueue(path)),
+        let leaf = self.tree.id(&path).filter(|&id| self.tree.get(id).is_leaf());
+        leaf.ok_or_else(|| self.not_a_leaf(path))
+    }
+
+    /// Why the existing queue at `path` takes no work.
+    pub(crate) fn not_a_leaf(&self, path: QueuePath) -> SubmitError {
+        let queue = self.tree.get(self.tree.nearest(&path));
+        let has_rules =
+            !(self.tree.placement.is_empty() && queue.spec.rules.queue_rules.is_empty());
+        if path == QueuePath::root() && has_rules {
+            SubmitError::NoQueue
+        } else if queue.spec.policy.template.is_some() {
+            SubmitError::CreatingParent(path)
+        } else if queue.children.is_empty() {
+            SubmitError::EmptyParent(path)
+        } else {
+            SubmitError::ParentQueue(path)
         }
     }
 
@@ -66,7 +77,7 @@ impl Cluster {
     }
 
     /// The queues that templates would make on the way to `path`, parents first.
-    fn missing_queues(&self, path: &QueuePath) -> Result<Vec<QueueSpec>, SubmitError> {
+    pub(crate) fn missing_queues(&self, path: &QueuePath) -> Result<Vec<QueueSpec>, SubmitError> {
         let unknown = || {
             let known = self.tree.iter().map(|(_, queue)| queue.spec.path.as_str());
             SubmitError::UnknownQueue { path: path.clone(), hint: hint(path.as_str(), known) }
@@ -75,6 +86,10 @@ impl Cluster {
         let missing: Vec<_> =
             path.lineage().take_while(|path| self.tree.id(path).is_none()).collect();
         let (mut template, mut specs) = (&above.spec.policy.template, Vec::new());
+        let parent_template = &above.spec.rules.parent_template;
+        if missing.len() > 1 && parent_template.is_some() && !self.enforced_rules().is_native {
+            template = parent_template;
+        }
         for path in missing.into_iter().rev() {
             let settings = template.as_deref().ok_or_else(unknown)?;
             specs.push(QueueSpec { path, automatic: true, ..settings.clone() });

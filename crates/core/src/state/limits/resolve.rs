@@ -82,11 +82,7 @@ struct Resolver<'a> {
 impl Resolver<'_> {
     /// `share`, rounded down as the tree's owner does.
     fn rounded(&self, resource: &ResourceName, share: &BigRatio) -> Amount {
-        let unit = match resource.as_str() {
-            "memory" if self.tree.root_rules().whole_units => 1 << 20,
-            "cpu" if self.tree.root_rules().whole_units => 1000,
-            _ => 1,
-        };
+        let unit = if self.tree.root_rules().whole_units { whole_unit(resource) } else { 1 };
         floor(share) / unit * unit
     }
 
