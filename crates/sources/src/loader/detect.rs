@@ -83,7 +83,9 @@ pub(super) fn read(bytes: &[u8], file: FileId, loader: &mut Loader) -> ReadResul
                 Err(diagnose(&text, fault, loader))
             }
             // Prose with a colon in it starts as YAML does, so the syntax may not be the trouble.
-            Err(ReadError::Unrecognized(FileError { line: line @ Some(_), message })) => {
+            Err(ReadError::Unrecognized(FileError { line: line @ Some(_), message }))
+                if matches!(syntax, Syntax::Yaml) =>
+            {
                 let message = format!("{message}; Allot reads {}", known_formats(loader));
                 Err(ReadError::Unrecognized(FileError { line, message }))
             }

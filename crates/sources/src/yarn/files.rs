@@ -126,7 +126,9 @@ impl FileReader for YarnFiles {
             Ok(notes) => partial.source.notes.extend(notes),
             Err(why) => defs.error_hiding_config(file.whole(), why),
         }
-        site.apply(&mut partial.spec.config.queues, defs);
+        if has_queues {
+            site.apply(&mut partial.spec.config.queues, defs);
+        }
         if let Some(inputs) = configured {
             derived_fields::add(&mut partial.spec, &inputs);
         }

@@ -127,7 +127,7 @@ fn every_key_of_yarn_that_is_neither_carried_nor_at_its_default_is_named() {
         node-locality-delay=-1
         user.max-parallel-apps=3
         user.u1.max-parallel-apps=9
-        queue-mappings=u:u1:a,g:ops:a,u:u2:b,u:u*:a
+        queue-mappings=u:u1:a,g:ops:a,u:u*:a
         root.queues=a,b
         root.capacity=100
         root.a.capacity=60
@@ -135,7 +135,7 @@ fn every_key_of_yarn_that_is_neither_carried_nor_at_its_default_is_named() {
         root.a.maximum-applications=50
         root.a.maximum-application-lifetime=3600
         root.a.ordering-policy=fifo-with-partitions
-        root.a.user-settings.u1.weight=2
+        root.a.user-settings.u1.weight=0.5
         root.a.user-limit-factor=0
         root.a.a-key-of-the-future=1
         root.b.capacity=40
@@ -155,7 +155,7 @@ fn every_key_of_yarn_that_is_neither_carried_nor_at_its_default_is_named() {
         root.a: `maximum-application-lifetime` = `3600`
         root.a: `maximum-applications` = `50`
         root.a: `ordering-policy` = `fifo-with-partitions`
-        root.a: `user-settings.u1.weight` = `2`
+        root.a: `user-settings.u1.weight` = `0.5`
         root.b: `leaf-queue-template.maximum-allocation-mb` = `2048`
         root.b: `ordering-policy` = `priority-utilization`
         root.b: `user-limit-factor` = `2`
@@ -163,7 +163,6 @@ fn every_key_of_yarn_that_is_neither_carried_nor_at_its_default_is_named() {
         scheduler: `user.u1.max-parallel-apps` = `9`
         scheduler: `store.password`, which is not its key
         scheduler: the default `resource-calculator`: Allot counts every resource, not memory alone. Each max still limits only memory
-        placement: the rule for `root.b`: no queue that takes work can have that name
         placement: the rule for `root.a`: it has a user whose name is empty or has a `*`
         root.a: its user limit factor of 0",
     );

@@ -24,12 +24,9 @@ pub fn queue(file: &str, path: &str) -> QueueSpec {
     config.queues.into_iter().find(|queue| queue.path.as_str() == path).unwrap()
 }
 
-/// `both`, `3.3`, `3.4` or `none`, with all that Allot says. `;` separates the `settings`.
+/// `both`, `3.3`, `3.4` or `none`, with all that Allot says. Tabs separate the `settings`.
 fn refused_by(settings: &str) -> (&'static str, String) {
-    match try_files(
-        &[&xml(&settings.replace("&amp;", "&").replace(';', "\n").replace('&', "&amp;"))],
-        None,
-    ) {
+    match try_files(&[&xml(&settings.replace('\t', "\n"))], None) {
         Err(errors) => ("both", errors.join("\n")),
         Ok(loaded) => {
             let said: String = loaded.warnings.iter().map(|it| format!("{it}\n")).collect();
@@ -51,29 +48,8 @@ fn assert_verdicts(table: &str) {
 #[test]
 fn allot_refuses_what_real_resource_managers_refused() {
     let table = case("verdicts.txt");
-    assert!(table.lines().count() > 190);
+    assert!(table.lines().count() > 230);
     assert_verdicts(&table);
-}
-
-/// These verdicts were read in Hadoop's source, and not seen on a running ResourceManager.
-#[test]
-fn rarer_rules_are_applied_by_release() {
-    assert_verdicts(
-        r#"both | root.queues=a;root.a.capacity=100;root.L.x.capacity=100
-        3.4 | root.queues=a;root.a.capacity=100;root.a.L.x.maximum-capacity=50
-        both | root.queues=a;root.a.capacity=[memory=1024];root.a.L.x.capacity=100
-        both | root.queues=a;root.a.capacity=[memory=1.5Gi]
-        3.4 | root.queues=a,b;root.a.capacity=[memory=1024];root.b.capacity=60
-        3.3 | root.auto-queue-creation-v2.enabled=true
-        3.4 | root.queues=a;root.a.capacity=100;mapping-rule-format=yaml
-        3.4 | root.queues=a;root.a.capacity=100;mapping-rule-format=json;mapping-rule-json={"rules":[{"type":"user","matches":"*","policy":"user","parentQueue":"root.a"}]}
-        none | root.queues=a;root.a.capacity=100;mapping-rule-format=json;mapping-rule-json={"rules":[{"type":"user","matches":"*","policy":"user"}]}
-        3.3 | root.queues=a;root.a.capacity=100;root.a.auto-queue-creation-v2.enabled=true;queue-mappings=u:ann:a.x.y
-        none | root.queues=a;root.a.capacity=100;root.a.auto-queue-creation-v2.enabled=true;root.a.auto-queue-creation-v2.template.capacity=lots
-        both | root.queues=a,b;root.a.capacity=100;root.b.queues=a;queue-mappings=u:ann:a
-        both | root.queues=a;root.a.capacity=100;root.reservable=true
-        both | root.queues=a;root.a.capacity=100;root.user-settings.ann.weight=2"#,
-    );
 }
 
 #[test]
@@ -99,6 +75,15 @@ fn the_roots_setting_for_a_label_gets_a_warning_that_names_the_releases() {
     assert!(
         unset.starts_with("6: ") && unset.contains("3.3 and earlier then give root 0% of `gpu`")
     );
+}
+
+#[test]
+fn queues_are_not_created_beside_percentages() {
+    let file = xml("root.queues=a\nroot.a.capacity=100\nroot.auto-queue-creation-v2.enabled=true");
+    assert!(
+        warnings(&[&file])[0].contains("creates no queue until the queue's children have weights")
+    );
+    assert_eq!(queue(&file, "root").policy.template.unwrap().rules.unmodelled.len(), 1);
 }
 
 #[test]

@@ -145,7 +145,8 @@ fn published_configurations_load_or_say_why_not() {
     let kylin = load(&[path("kylin-sandbox")], None).unwrap();
     let warnings: Vec<_> = kylin.warnings.iter().map(|warning| &*warning.message).collect();
     let stray = "`default.minimum-user-limit-percent` has no effect: there is no queue `default`";
-    assert_eq!(warnings, [format!("{stray}; did you mean `root.default`?")]);
+    assert_eq!(warnings[0], format!("{stray}; did you mean `root.default`?"));
+    assert!(warnings.len() == 3 && warnings[1..].iter().all(|it| it.contains("Hadoop 3.3.0")));
 
     let presto = load(&[path("presto-yarn")], None).unwrap().cluster;
     let settings = query::queue(&presto, &"root.default".parse().unwrap(), None).unwrap().settings;

@@ -112,6 +112,11 @@ impl QueueCapacities {
         self.amounts(&PartitionName::default()).is_some()
     }
 
+    pub fn has_children_without_weights(&self) -> bool {
+        let labels = Vec::from_iter(self.labels.keys());
+        !self.children.is_empty() && !modes(self.siblings(), &labels).contains(&Weights)
+    }
+
     /// A child for each name in its `queues`.
     fn siblings(&self) -> impl Iterator<Item = &Self> {
         self.listed.iter().filter_map(|&index| self.children.get(index))
@@ -272,7 +277,14 @@ impl CapacityRules<'_> {
         resolved: &ResolvedLabels,
     ) {
         for (name, label) in &template.labels {
-            self.shares(template, name, resolved.get(name).unwrap_or(&Resolved::default()));
+            let Some(above) = resolved.get(name) else {
+                let (path, parent) = (&template.path, &parent.path);
+                let problem =
+                    format!("`{path}` has settings for `{name}`, but `{parent}` has none");
+                self.refuse(label.line, problem);
+                continue;
+            };
+            self.shares(template, name, above);
             if self.release == From34 && !parent.is_absolute() && template.amounts(name).is_some() {
                 let key = excerpt(&label.prefix);
                 let problem = format!("`{key}.capacity` is amounts, but the queue's own is not");

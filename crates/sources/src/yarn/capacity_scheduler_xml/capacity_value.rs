@@ -42,11 +42,12 @@ impl CapacityValue {
     fn parse(text: &str) -> SettingResult<Self> {
         let malformed = || SettingError::NotCapacity(text.into());
         if let Some(vector) = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')) {
-            let entries = vector.trim().split(',').filter(|entry| !entry.trim().is_empty());
+            // YARN passes over an entry with no value.
+            let entries = vector.trim().split(',').filter(|entry| entry.contains('='));
             let is_mixed = vector.contains('%');
             let entries = entries.map(|text| entry(text, is_mixed));
             let entries: BTreeMap<_, _> = entries.collect::<Result<_, _>>()?;
-            return if entries.is_empty() { Err(malformed()) } else { Ok(Self::Vector(entries)) };
+            return if vector.is_empty() { Err(malformed()) } else { Ok(Self::Vector(entries)) };
         }
         match text.strip_suffix('w').map(parse_number) {
             // A weight of -1 is YARN's way to set none.
@@ -133,6 +134,8 @@ fn entry(text: &str, is_mixed: bool) -> SettingResult<(ResourceName, Guarantee)>
         share(percent, 100.0).map(Guarantee::Percent)
     } else if let Some(weight) = value.trim().strip_suffix('w') {
         share(weight, MAX_WEIGHT).map(Guarantee::Weight)
+    } else if value.starts_with(|c: char| c.is_ascii_digit()) && value.ends_with(['B', 'b', 'g']) {
+        return Err(SettingError::UnknownUnit(text.trim().into()));
     } else if is_mixed || !value.contains([' ', '.']) {
         amount(value.trim(), default_unit).map(Guarantee::Amount)
     } else {

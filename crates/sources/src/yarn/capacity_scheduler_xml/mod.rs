@@ -103,7 +103,7 @@ impl SchedulerConfig {
             let releases = if creates { &[Release::UpTo33][..] } else { &Release::BOTH };
             reader.refuse(releases, "root.queues", line, "names no queue");
         }
-        let is_legacy = reader.flag("legacy-queue-mode.enabled").unwrap_or(true);
+        let is_legacy = reader.is_legacy();
         let Self { calculator, refusals, .. } = &mut reader.config;
         capacity_rules::check(&root, *calculator, is_legacy, refusals);
         reader.mappings();
@@ -208,7 +208,10 @@ impl<'a> QueueReader<'a> {
         let creation = self.creation(&path);
         let is_leaf = names.is_none() && creation.is_none();
         let mut own = self.inherit(&mut spec, parent, is_leaf);
+        // 3.3 knows only the older way to create queues.
+        let is_leaf_in_33 = names.is_none() && creation != Some(AutoCreation::Legacy);
         self.limits(&mut spec, &mut own, is_leaf);
+        self.check_ordering(&path, [is_leaf_in_33, is_leaf]);
         let key = format!("{path}.reservable");
         if let (false, Some(true), Some(line)) = (is_leaf, self.flag(&key), self.line(&key)) {
             self.error(&key, line, "is true, but only a leaf queue can be reservable");
@@ -233,9 +236,16 @@ impl<'a> QueueReader<'a> {
             self.parallel_apps_per_user(&mut spec);
         }
         let line = self.line(&format!("{path}.capacity")).unwrap_or(line);
+        let index = self.config.queues.len();
         self.config.queues.push((spec, self.config.file.line(line)));
         if let Some(names) = names {
             self.children(&path, names, &own, &mut capacities);
+        }
+        if creation == Some(AutoCreation::Flexible)
+            && self.is_legacy()
+            && capacities.has_children_without_weights()
+        {
+            self.warn_of_blocked_creation(index);
         }
         capacities
     }
@@ -293,6 +303,10 @@ impl<'a> QueueReader<'a> {
         }
     }
 
+    fn is_legacy(&mut self) -> bool {
+        self.flag("legacy-queue-mode.enabled").unwrap_or(true)
+    }
+
     fn line(&self, key: &str) -> Option<usize> {
         self.properties.get(key).map(|(_, line)| line)
     }
@@ -302,9 +316,9 @@ impl<'a> QueueReader<'a> {
         value.map_err(|problem| self.reject(key, line, problem)).ok().map(|value| (value, line))
     }
 
-    /// A key's value as `parse` reads it. A blank one is not set.
+    /// A key's value as `parse` reads it. YARN takes one of spaces alone as malformed.
     fn parsed<T>(&mut self, key: &str, parse: impl FnOnce(&str) -> SettingResult<T>) -> Option<T> {
-        let (text, line) = self.text(key).filter(|(text, _)| !text.is_empty())?;
+        let (text, line) = self.text(key)?;
         parse(&text).map_err(|problem| self.reject(key, line, problem)).ok()
     }
 

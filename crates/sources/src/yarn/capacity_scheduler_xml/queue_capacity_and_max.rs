@@ -11,6 +11,7 @@ use super::capacity_rules::{LabelCapacity, QueueCapacities};
 use super::capacity_value::CapacityValue;
 use super::properties::parse_number;
 use super::refusals::Release;
+use super::setting_error::SettingError;
 use super::{AM_SHARE, DEFAULT_AM_SHARE, InheritedSettings, LABELS, QueueReader, am_limit};
 use crate::reported_fields::ReportedFields;
 use crate::yarn::labels;
@@ -76,6 +77,7 @@ impl QueueReader<'_> {
             let capacity = capacity.and_then(|(text, _)| text.ok());
             let capacity = capacity.and_then(|text| CapacityValue::parse_capacity(&text).ok());
             written.capacity = capacity.filter(CapacityValue::is_absolute);
+            self.number(&format!("{prefix}.{AM_SHARE}"));
             if partition.is_default() {
                 let key = "root.maximum-capacity";
                 written.max = self.parsed(key, |text| CapacityValue::parse_max(text, false));
@@ -110,7 +112,8 @@ impl QueueReader<'_> {
             {
                 let problem = format!(
                     "is {}, which Hadoop 3.3.0 and releases near it refuse. 3.3.6 and 3.4 read it \
-                     as 100, which root's children must then share out. Remove it, or write 100",
+                     as 100, and do not start unless root's children share all of that label out. \
+                     Remove it",
                     excerpt(&text)
                 );
                 self.warn(&key, line, problem);
@@ -141,14 +144,31 @@ impl QueueReader<'_> {
             None => FieldValue::Text(excerpt(text)),
         };
         let [key, max_key] = ["capacity", "maximum-capacity"].map(|it| format!("{prefix}.{it}"));
+        let properties = self.properties;
+        let is_padded = |key: &str, text: &str| {
+            text.starts_with('[') && properties.untrimmed(key).is_some_and(|whole| whole != text)
+        };
         let capacity = self.parsed(&key, |text| {
             fields.add(queue_fields::CONFIGURED_CAPACITY, written(text));
+            if is_padded(&key, text) {
+                return Err(SettingError::PaddedVector);
+            }
             CapacityValue::parse_capacity(text)
         });
+        // 3.4 takes these maxima as not set.
+        let mut refused_by_33 = None;
         let max = self.parsed(&max_key, |text| {
             fields.add(queue_fields::CONFIGURED_MAX, written(text));
-            CapacityValue::parse_max(text, !partition.is_default())
+            refused_by_33 = match CapacityValue::parse_max(text, !partition.is_default()) {
+                Ok(_) if is_padded(&max_key, text) => Some(SettingError::PaddedVector),
+                Err(problem @ SettingError::UnknownUnit(_)) => Some(problem),
+                max => return max,
+            };
+            Ok(CapacityValue::Percent(100.0))
         });
+        if let Some((problem, line)) = refused_by_33.zip(self.line(&max_key)) {
+            self.refuse(&[Release::UpTo33], &max_key, line, problem);
+        }
         let line = self.line(&key).or(self.line(&max_key)).unwrap_or(1);
         let max_line = self.line(&max_key).unwrap_or(line);
         LabelCapacity { prefix: prefix.into(), capacity, max, line, max_line, is_implied: false }

@@ -78,10 +78,13 @@ impl QueueReader<'_> {
         }
 
         let key = format!("{path}.state");
-        match self.text(&key).map(|(state, line)| (state.to_uppercase(), line)) {
+        // YARN does not trim a state.
+        let state =
+            self.text(&key).and_then(|(_, line)| Some((self.properties.untrimmed(&key)?, line)));
+        match state.map(|(state, line)| (state.to_uppercase(), line)) {
             Some((state, _)) if state == "STOPPED" => own.is_stopped = true,
             Some((state, line)) if state != "RUNNING" => {
-                self.error(&key, line, "must be RUNNING or STOPPED")
+                self.error(&key, line, "must be RUNNING or STOPPED, with no space around it")
             }
             Some((_, line)) if parent.is_stopped => {
                 self.error(&key, line, "is RUNNING, but the queue's parent is STOPPED")

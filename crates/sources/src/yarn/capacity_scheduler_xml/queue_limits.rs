@@ -8,7 +8,7 @@ use allot_model::format::{excerpt, number};
 use allot_model::owner::FieldValue;
 use allot_model::spec::QueueSpec;
 use allot_model::submission::SubmitAcl;
-use allot_model::{Amount, Factor, ResourceName, Resources};
+use allot_model::{Amount, Factor, QueuePath, ResourceName, Resources};
 
 use super::capacity_value::{amount, resource};
 use super::properties::{Properties, parse_integer};
@@ -61,6 +61,14 @@ impl QueueReader<'_> {
         for key in UNUSED_INTEGERS {
             self.integer(key);
         }
+        self.parsed("workflow-priority-mappings", |list| {
+            let is_valid = |mapping: &&str| {
+                let parts = Vec::from_iter(mapping.split(':').map(str::trim));
+                matches!(parts[..], [_, _, priority] if priority.parse::<i32>().is_ok())
+            };
+            let wrong = items(list).find(|mapping| !is_valid(mapping));
+            wrong.map_or(Ok(()), |mapping| Err(SettingError::NotWorkflowMapping(mapping.into())))
+        });
         let derived_from = self.count("maximum-applications").unwrap_or(DEFAULT_MAX_APPLICATIONS);
         self.config.derived.max_applications = derived_from;
     }
@@ -130,6 +138,12 @@ impl QueueReader<'_> {
         spec.rules.max_submitted = max.or(usual);
         fields.add(queue_fields::MAX_APPLICATIONS, max.map(|max| FieldValue::Count(max.into())));
         self.integer(&format!("{path}.default-application-priority"));
+        self.parsed(&format!("{path}.acl_application_max_priority"), |acl| {
+            let pairs = acl.split(['[', ']', ' ']).filter_map(|pair| pair.split_once('='));
+            let mut priorities = pairs.filter(|(name, _)| name.ends_with("_priority"));
+            let wrong = priorities.find(|(_, value)| value.parse::<i32>().is_err());
+            wrong.map_or(Ok(()), |(_, value)| Err(SettingError::NotPriority(value.into())))
+        });
 
         let max_weight = 100.0 / percent as f32;
         for (user, (weight, key, line)) in weights {
@@ -168,22 +182,31 @@ impl QueueReader<'_> {
 
     fn ordering(&mut self, spec: &mut QueueSpec, is_leaf: bool, fields: &mut ReportedFields) {
         let key = format!("{}.ordering-policy", spec.path);
-        let Some((name, line)) = self.text(&key) else { return };
+        let Some((name, _)) = self.text(&key) else { return };
         fields.text(queue_fields::ORDERING, Some(name.as_str()));
-        let (kind, known) =
-            if is_leaf { ("leaf", &LEAF_ORDERINGS[..]) } else { ("parent", &PARENT_ORDERINGS[..]) };
-        if !known.contains(&name.as_str()) && !name.contains('.') {
-            let (name, known) = (excerpt(&name), known.join(", "));
-            self.error(
-                &key,
-                line,
-                format!("is `{name}`; a {kind} takes {known} or a class's name"),
-            );
-        } else if is_leaf {
+        if is_leaf {
             spec.policy.ordering = policy::ordering(&name);
             let note =
                 || format!("Allot has no order `{}`, and schedules it as fifo.", excerpt(&name));
             spec.notes.extend(spec.policy.ordering.is_none().then(note));
+        }
+    }
+
+    /// `is_leaf` is by release, in the order of [`Release::BOTH`].
+    pub(super) fn check_ordering(&mut self, path: &QueuePath, is_leaf: [bool; 2]) {
+        let key = format!("{path}.ordering-policy");
+        let Some((name, line)) = self.text(&key) else { return };
+        for (release, is_leaf) in Release::BOTH.into_iter().zip(is_leaf) {
+            let (kind, known) = if is_leaf {
+                ("leaf", &LEAF_ORDERINGS[..])
+            } else {
+                ("parent", &PARENT_ORDERINGS[..])
+            };
+            if !known.contains(&name.as_str()) && !name.contains('.') {
+                let (name, known) = (excerpt(&name), known.join(", "));
+                let problem = format!("is `{name}`; a {kind} takes {known} or a class's name");
+                self.refuse(&[release], &key, line, problem);
+            }
         }
     }
 

@@ -105,6 +105,21 @@ impl QueueReader<'_> {
         self.config.raw.templates.insert(parent.path.clone(), prefixes);
     }
 
+    /// In legacy queue mode YARN starts, and then fails to create each queue, unless the children
+    /// of the queue at `index` have weights. Allot's own scheduler still uses the template.
+    pub(super) fn warn_of_blocked_creation(&mut self, index: usize) {
+        let Some((parent, _)) = self.config.queues.get_mut(index) else { return };
+        let templates = [&mut parent.policy.template, &mut parent.rules.parent_template];
+        for template in templates.into_iter().flatten() {
+            let rule = "YARN's refusal to create a queue beside siblings that have no weights";
+            template.rules.unmodelled.push(rule.into());
+        }
+        let key = format!("{}.{FLEXIBLE}.enabled", parent.path);
+        let problem = "creates no queue until the queue's children have weights, or \
+                       `legacy-queue-mode.enabled` is false";
+        self.warn(&key, self.line(&key).unwrap_or(1), problem);
+    }
+
     /// If several of `prefixes` give a setting, the first wins.
     fn created_queue(
         &mut self,

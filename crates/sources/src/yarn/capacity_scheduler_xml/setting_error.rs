@@ -28,6 +28,14 @@ pub(crate) enum SettingError {
     NotCapacity(String),
     #[error("has `{}`, which is not a resource and its amount, such as memory=4Gi", excerpt(.0))]
     NotAmount(String),
+    #[error("has `{}`, whose unit is none of YARN's, such as Mi or Gi", excerpt(.0))]
+    UnknownUnit(String),
+    #[error("has a space or a line break outside its brackets")]
+    PaddedVector,
+    #[error("has the priority `{}`, which is not a whole number", excerpt(.0))]
+    NotPriority(String),
+    #[error("has `{}`, which is not WORKFLOW:QUEUE:PRIORITY", excerpt(.0))]
+    NotWorkflowMapping(String),
     #[error("is -1, which YARN refuses for a label; write 100")]
     UnlimitedOnLabel,
     #[error("is a weight; a max is a percentage or amounts")]
