@@ -22,8 +22,9 @@ export const THEMES = [
 ] as const;
 export type Theme = (typeof THEMES)[number];
 
-/** conf/core-site.xml gives their groups. */
-export const USERS = ["ann", "bob", "cy", "dee"];
+/** As in conf/core-site.xml. */
+export const GROUPS_BY_USER = { ann: "analysts", bob: "analysts,ops", cy: "ops", dee: "" };
+export const USERS = Object.keys(GROUPS_BY_USER) as (keyof typeof GROUPS_BY_USER)[];
 
 /** The default partition's label is empty. */
 export interface Partition {
@@ -83,7 +84,8 @@ export class GeneratedCluster {
     this.addQueues();
     for (const leaf of this.leaves) if (!leaf.madeBy) this.limit(leaf);
     if (theme === "minimum and maximum allocations") this.limitAllocations();
-    if (acls) this.restrictAccess();
+    // A reply shows the queues' ACLs even where they are switched off.
+    if (acls || theme === "exclusive labels") this.restrictAccess();
   }
 
   private set(path: string, key: string, value: string | number): void {
@@ -305,7 +307,7 @@ export class GeneratedCluster {
   /** An ACL is users, a space, and groups. Root's admits everybody unless it is set. */
   private restrictAccess(): void {
     const { random, yarnSite } = this;
-    yarnSite["yarn.acl.enable"] = "true";
+    yarnSite["yarn.acl.enable"] = String(this.options.acls);
     yarnSite["yarn.admin.acl"] = "yarn";
     this.set("root", "acl_submit_applications", random.pick([" ", " ", "ann"]));
     this.set("root", "acl_administer_queue", "yarn");

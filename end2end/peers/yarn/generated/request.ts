@@ -3,7 +3,7 @@
 import type { Random } from "../../../support/random.ts";
 import type { Applications, Size } from "../scenario.ts";
 import { resources } from "../translate.ts";
-import { type GeneratedCluster, type Leaf, USERS } from "./cluster.ts";
+import { type GeneratedCluster, GROUPS_BY_USER, type Leaf, USERS } from "./cluster.ts";
 
 export interface Request {
   application: Applications;
@@ -72,10 +72,12 @@ export function generateRequest(random: Random, cluster: GeneratedCluster, name:
       partition: taskLabel === "" ? "default" : taskLabel,
     })),
   ];
-  const dependsOnGroups = acls && cluster.accessDependsOnGroups(queue.allot, user);
+  const tellsGroups = acls && random.oneIn(2);
+  const tags = tellsGroups ? { "allot.io/groups": GROUPS_BY_USER[user] } : undefined;
+  const dependsOnGroups = acls && !tellsGroups && cluster.accessDependsOnGroups(queue.allot, user);
   return {
     application: { name, queue: queue.yarn, user, label, am, containers: groups },
-    manifest: { id: name, queue: queue.allot, user, partition: label, tasks },
+    manifest: { id: name, queue: queue.allot, user, tags, partition: label, tasks },
     containers: 1 + count,
     ...(dependsOnGroups && { hiddenFact: "the user's groups" }),
   };
