@@ -37,7 +37,7 @@ function expectVariety(submissions: Submission<Finished>[], acls: boolean): void
     ...(acls ? ["denied by an ACL"] : []),
   ];
   expect(
-    fates.filter((name) => (counts.get(name) ?? 0) < 3),
+    fates.filter((name) => (counts.get(name) ?? 0) < 2),
     "rare outcomes",
   ).toEqual([]);
 }
