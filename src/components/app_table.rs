@@ -1,5 +1,7 @@
 //! The table of applications, on `/apps` and on a queue's page.
 
+use allot_model::owner::Figure;
+
 use crate::prelude::*;
 
 /// Its state, or `stalled` if it runs only in that its tasks hold room.
@@ -27,27 +29,39 @@ pub fn app_table(apps: &[AppRow]) -> AnyView {
             when(app.gang, || badge("plain", "gang")),
             when(!app.message.is_empty(), || span("note message", text(&app.message))),
         ]);
+        let known = |figure, value| if app.lacks(figure) { muted(Figure::UNKNOWN) } else { value };
+        let runs = app.running > 0 || (app.lacks(Figure::RunningTasks) && !app.used.is_zero());
+        let waits = app.pending > 0 || (app.lacks(Figure::PendingTasks) && !app.wanted.is_zero());
         let requests = all([
-            when(app.running > 0, || text(brief_resources(&app.used))),
-            when(app.pending > 0, || {
+            when(runs, || text(brief_resources(&app.used))),
+            when(waits, || {
                 let waits = text(format!("waits for {}", brief_resources(&app.wanted)));
-                span(if app.running > 0 { "note" } else { "muted" }, waits)
+                span(if runs { "note" } else { "muted" }, waits)
             }),
             when(!app.reserved.is_zero(), || {
                 note(format!("{} reserved", brief_resources(&app.reserved)))
             }),
-            when(app.running + app.pending == 0, || muted("nothing")),
+            when(!runs && !waits, || {
+                let is_unknown = app.lacks(Figure::Used) || app.lacks(Figure::Pending);
+                muted(if is_unknown { Figure::UNKNOWN } else { "nothing" })
+            }),
         ]);
         let preempted =
             (app.preempted > 0).then(|| format!("{} preempted", integer(app.preempted)));
         let stalled = (app.stalled > 0).then(|| format!("{} stalled", integer(app.stalled)));
         let mut cells = Vec::new();
         cells.extend(has_kinds.then(|| cell("", text(app.kind.as_deref().unwrap_or_default()))));
-        cells.extend([cell("", state_badge(app)), cell("", queue_link(&app.queue))]);
+        cells.extend([
+            cell("", state_badge(app)),
+            cell("", known(Figure::Queue, queue_link(&app.queue))),
+        ]);
         cells.extend(has_users.then(|| cell("", text(&app.user))));
         cells.extend([
-            figure(linked_count(app.running, href.clone()), stalled.into_iter().chain(preempted)),
-            figure(linked_count(app.pending, href), None),
+            figure(
+                known(Figure::RunningTasks, linked_count(app.running, href.clone())),
+                stalled.into_iter().chain(preempted),
+            ),
+            figure(known(Figure::PendingTasks, linked_count(app.pending, href)), None),
             cell("", requests),
         ]);
         cells.extend(

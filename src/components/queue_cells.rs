@@ -1,7 +1,7 @@
 //! A queue's quota and usage of one resource, as the cells of a table row. The resolved max is
 //! always shown with the headroom, and each says where it comes from.
 
-use allot_model::owner::QueueState;
+use allot_model::owner::{Figure, QueueState};
 
 use crate::prelude::*;
 
@@ -31,9 +31,15 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
         apart(gauge.reserved, "+{} reserved"),
         apart(row.used_not_ready.get(resource), "+{} on unready nodes"),
     ];
-    let used = linked_amount(resource, gauge.used, links::running_apps(&row.path, partition));
+    let reported = |figure, href| match row.amount(figure, resource) {
+        Some(amount) => linked_amount(resource, amount, href),
+        None => muted(Figure::UNKNOWN),
+    };
+    let used = reported(Figure::Used, links::running_apps(&row.path, partition));
 
-    let guaranteed = if gauge.guaranteed == 0 && !row.configured_guarantee.contains_key(resource) {
+    let guaranteed = if row.amount(Figure::Guaranteed, resource).is_none() {
+        figure(text(row.amount_text(Figure::Guaranteed, resource)), None)
+    } else if gauge.guaranteed == 0 && !row.configured_guarantee.contains_key(resource) {
         figure(muted("none"), None)
     } else {
         let setting = row.configured_guarantee.get(resource);
@@ -46,17 +52,18 @@ pub fn queue_cells(row: &QueueRow, resource: &ResourceName, is_narrowed: bool) -
     };
 
     let max = match gauge.max {
+        _ if row.lacks(Figure::Max) || row.max_share(resource).is_some() => text(row.max_text(resource)),
         Limit::Unlimited => view! { <span class="muted" title="No max on its path: unlimited">{gauge.max_text()}</span> }.into_any(),
         Limit::AtMost(_) => explained(if gauge.closed { "quiet closed" } else { "quiet" }, gauge.max_text()),
     };
-    let headroom = explained("quiet strong", amount(row.headroom.get(resource)));
+    let headroom = explained("quiet strong", row.amount_text(Figure::Headroom, resource));
     let owners = row.owner_headroom.as_ref().and_then(|theirs| theirs.get(resource).copied());
     let owners = owners.filter(|&theirs| u128::try_from(theirs) != Ok(row.headroom.get(resource)));
     let owners = owners
         .map(|theirs| format!("its scheduler says {}", format::signed_amount(resource, theirs)));
     let tainted = apart(row.headroom_tainted.get(resource), "{} of it on tainted nodes");
     let over = apart(row.over.get(resource), "over by {}");
-    let pending = linked_amount(resource, gauge.pending, links::pending_apps(&row.path, partition));
+    let pending = reported(Figure::Pending, links::pending_apps(&row.path, partition));
     vec![
         cell("wide", bar(&gauge)),
         figure(used, used_notes.into_iter().flatten()),

@@ -42,7 +42,8 @@ fn body(AppsData { list, window, takes_work }: &AppsData, page_url: &PageUrl) ->
         when(*takes_work, || submit_button(&page_url.params.only(&["queue", "partition"])));
     let tools = all([state_switch(list, page_url), submit]);
     let filters = active_filters(page_url, &["queue", "partition", "pending"]);
-    stack([filters, card(format::count(list.total, "application"), tools, [content])])
+    let unknown = all(list.unknown_causes().into_iter().map(|cause| notice("warn", cause)));
+    stack([filters, unknown, card(format::count(list.total, "application"), tools, [content])])
 }
 
 fn state_switch(list: &AppList, page_url: &PageUrl) -> AnyView {

@@ -41,7 +41,8 @@ impl PageRequest<'_> {
     /// The resource to show: the `resource` parameter, or else the signature resource of `scope`.
     pub fn resource(&self, scope: &PartitionRow) -> Result<ResourceName, QueryError> {
         let asked = self.params.read("resource")?;
-        Ok(asked.or_else(|| scope.signature()).unwrap_or_else(ResourceName::cpu))
+        let of_shares = || allot_core::query::share_resources(self.cluster).into_iter().next();
+        Ok(asked.or_else(|| scope.signature()).or_else(of_shares).unwrap_or_else(ResourceName::cpu))
     }
 }
 

@@ -155,3 +155,50 @@ pub struct UserUsage {
     /// Other figures that the cluster's own scheduler reports for this user or group.
     pub facts: Vec<ReportedField>,
 }
+
+/// A figure of a queue or of an application, which a source may hide or omit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "camelCase")]
+pub enum Figure {
+    /// What running tasks request.
+    Used,
+    /// What waiting tasks ask for.
+    Pending,
+    /// How many tasks run.
+    RunningTasks,
+    /// How many tasks wait, and what each one asks for.
+    PendingTasks,
+    /// How many tasks were preempted.
+    PreemptedTasks,
+    /// An application's leaf queue. The queue that is given is then one above it.
+    Queue,
+    /// A queue's guarantee.
+    Guaranteed,
+    /// A queue's max.
+    Max,
+    /// How much more a queue can get.
+    Headroom,
+}
+
+impl Figure {
+    /// How a figure that is not known is shown.
+    pub const UNKNOWN: &str = "unknown";
+}
+
+/// What a source hides or omits of one application.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UnreportedWork {
+    pub figures: Vec<Figure>,
+    /// Why, and what would reveal them: a sentence with no full stop.
+    pub cause: String,
+    /// The sum that its waiting tasks ask for, where no group describes them.
+    pub pending: Resources,
+}
+
+impl UnreportedWork {
+    /// Whether tasks wait, or may wait, that no group describes.
+    pub fn may_wait(&self) -> bool {
+        self.figures.contains(&Figure::PendingTasks)
+    }
+}

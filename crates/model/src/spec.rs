@@ -8,7 +8,9 @@ use crate::admission::AdmissionRequest;
 use crate::affinity::InterTaskRules;
 use crate::disruption::OnDrain;
 use crate::external_rules::ExternalRules;
-use crate::owner::{QueueState, ReportedField, ReportedStats, SchedulerProfile};
+use crate::owner::{
+    Figure, QueueState, ReportedField, ReportedStats, SchedulerProfile, UnreportedWork,
+};
 use crate::policy::{PartitionPolicy, PlacementRule, QueuePolicy};
 use crate::report::{AppState, Reason};
 pub use crate::reported_usage::{
@@ -85,6 +87,8 @@ pub struct QueueSpec {
     pub owner: ReportedStats,
     /// What the owner reports for the queue on single partitions.
     pub owner_by_partition: BTreeMap<PartitionName, ReportedStats>,
+    /// The figures that the source omits for the queue or for one below it, by partition.
+    pub unreported: BTreeMap<PartitionName, Vec<Figure>>,
 }
 
 impl QueueSpec {
@@ -106,6 +110,7 @@ impl QueueSpec {
             state: QueueState::Open,
             owner: ReportedStats::default(),
             owner_by_partition: BTreeMap::new(),
+            unreported: BTreeMap::new(),
         }
     }
 }
@@ -189,6 +194,9 @@ pub struct ReportedStatus {
     /// Why the owner rejected it, if its message could be parsed into a structured reason.
     pub refusal: Option<Box<Reason>>,
     pub facts: Vec<ReportedField>,
+    /// Reports look for it only if some queue has reported sums, or the root has `unreported`
+    /// figures.
+    pub unreported: Option<UnreportedWork>,
 }
 
 impl ReportedStatus {
@@ -203,6 +211,7 @@ impl ReportedStatus {
             reservations: Vec::new(),
             refusal: None,
             facts: Vec::new(),
+            unreported: None,
         }
     }
 }

@@ -3,6 +3,8 @@
 #[cfg(feature = "ssr")]
 mod why;
 
+use allot_model::owner::Figure;
+
 use crate::components::app_table::state_badge;
 use crate::components::event_table::{EventRun, run_table};
 use crate::components::owner_facts::{fact_card, fact_lines};
@@ -110,7 +112,11 @@ fn body(data: &AppData, page_url: &PageUrl) -> AnyView {
 }
 
 fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail, noun: &str) -> AnyView {
-    let tasks = |count: u64, amounts: &Resources| {
+    let tasks = |figure, count: u64, amounts: &Resources| {
+        if app.lacks(figure) {
+            let total = when(!amounts.is_zero(), || note(format::resources(amounts)));
+            return all([muted(Figure::UNKNOWN), total]);
+        }
         // The count already says how many pod slots they take.
         let mut amounts = amounts.clone();
         amounts.remove(&ResourceName::pods());
@@ -121,9 +127,10 @@ fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail, noun: &str)
         ("Queue", link(links::queue(&app.queue, None, None), app.queue.as_str())),
         ("User", if app.user.is_empty() { muted("unknown") } else { text(&app.user) }),
         ("Priority", text(app.priority.to_string())),
-        ("Running", tasks(app.running, &app.used)),
-        ("Waiting", tasks(app.pending, &app.wanted)),
+        ("Running", tasks(Figure::RunningTasks, app.running, &app.used)),
+        ("Waiting", tasks(Figure::PendingTasks, app.pending, &app.wanted)),
     ];
+    list.extend(app.unknown_cause.as_ref().map(|cause| ("Unknown", text(cause))));
     if app.stalled > 0 {
         let stalled = text(format::count(app.stalled, noun));
         list.push(("Stalled", all([stalled, note("on a node, but not started")])));

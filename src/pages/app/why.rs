@@ -17,7 +17,7 @@ pub async fn render(
 ) -> Option<ServerHtml> {
     let is_own = |name: &&str| snapshot.cluster.app_id(name).is_ok_and(|id| id == app.id);
     let pod = page_url.params.get("pod").filter(is_own);
-    if app.pending == 0 && app.stalled == 0 && app.state != AppState::Rejected && pod.is_none() {
+    if !app.may_wait() && app.stalled == 0 && app.state != AppState::Rejected && pod.is_none() {
         return None;
     }
     let (name, tried) = (pod.unwrap_or(&app.id).to_owned(), snapshot.clone());

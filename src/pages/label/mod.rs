@@ -176,12 +176,17 @@ fn value_row(
     let capacity =
         linked_amount(resource, gauge.capacity, these.with("state", "ready").url("/nodes"));
     let unready = unready.map(|amount| format!("+{} unready", format::amount(resource, amount)));
+    let held = [(&group.reserved, "reserved"), (&group.maybe_reserved, "of it may be reserved")];
+    let held = held.into_iter().map(|(amounts, words)| {
+        let amount = amounts.get(resource);
+        (amount > 0).then(|| format!("{} {words}", format::amount(resource, amount)))
+    });
     let cells = vec![
         node_count_cell(group.nodes, &group.not_ready, &these),
         cell("wide", all([split_bar(&gauge, scale, &fill), queue_list])),
         figure(linked_amount(resource, gauge.used, sorted("used")), share),
         figure(capacity, unready),
-        figure(linked_amount(resource, group.free.get(resource), sorted("free")), None),
+        figure(linked_amount(resource, group.free.get(resource), sorted("free")), held.flatten()),
     ];
     row("", value_name(data, group, filter), cells)
 }

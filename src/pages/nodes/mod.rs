@@ -101,10 +101,13 @@ fn totals(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let apart = when(list.not_ready.nodes() > 0, || {
         note(format!("Not in these totals: {}", brief_resources(&list.not_ready.capacity)))
     });
-    let body = [not_ready_links(&list.not_ready, &page_url.params), apart];
+    let unsure = when(!list.maybe_reserved.is_zero(), || {
+        note(format!("Of the free room, {} may be reserved", brief_resources(&list.maybe_reserved)))
+    });
+    let body = [not_ready_links(&list.not_ready, &page_url.params), apart, unsure];
     let nodes = tile("Matching nodes".into(), matched.into_any(), body);
     let resource = |resource: &ResourceName| {
-        let gauge = UsageBar::of(resource, &list.used, &list.capacity);
+        let gauge = list.gauge(resource);
         if gauge.capacity == 0 {
             return tile(format::resource_title(resource).into(), muted("none"), None);
         }

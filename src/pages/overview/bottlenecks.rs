@@ -58,10 +58,12 @@ fn table_row(item: &Bottleneck, all_tasks: u64) -> AnyView {
     ]);
     let share =
         format!("{} of the tasks held back", format::percent(item.tasks.into(), all_tasks.into()));
+    // A row has no count only where the source does not list the requests or the applications.
+    let counted = |count| if count == 0 { muted("unknown") } else { number(count) };
     let cells = vec![
         cell("wide", share_bar(share, all_tasks.into(), &[("used", item.tasks.into())])),
-        figure(number(item.tasks), None),
-        figure(number(item.apps), None),
+        figure(counted(item.tasks), None),
+        figure(counted(item.apps), None),
         figure(text(brief_resources(&item.demand)), None),
     ];
     row("", title, cells)

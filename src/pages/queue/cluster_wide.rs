@@ -1,5 +1,7 @@
 //! The card with a queue's totals and settings across all partitions.
 
+use allot_model::owner::Figure;
+
 use super::QueueData;
 use crate::prelude::*;
 
@@ -8,12 +10,15 @@ pub fn cluster_wide_card(data: &QueueData) -> AnyView {
     let path = &row.path;
     let totals = when(row.partition.is_some(), || {
         let table_row = |resource: &ResourceName| {
-            let (used, headroom) = (cluster.used.get(resource), cluster.headroom.get(resource));
+            let used = match cluster.amount(Figure::Used, resource) {
+                Some(used) => linked_amount(resource, used, links::running_apps(path, None)),
+                None => muted(Figure::UNKNOWN),
+            };
             let href = links::queue(path, None, Some(resource));
             let cells = vec![
-                figure(linked_amount(resource, used, links::running_apps(path, None)), None),
+                figure(used, None),
                 figure(text(cluster.max_text(resource)), cluster.max_source(resource)),
-                figure(quiet_link(href, format::amount(resource, headroom)), None),
+                figure(quiet_link(href, cluster.amount_text(Figure::Headroom, resource)), None),
             ];
             crate::components::layout::row("", text(format::resource_title(resource)), cells)
         };

@@ -1,5 +1,7 @@
 //! Explains a queue's headroom: in a sentence, and as the limits of each queue up to the root.
 
+use allot_model::owner::Figure;
+
 use super::QueueData;
 use crate::prelude::*;
 
@@ -38,6 +40,14 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
         let because = text(" What runs goes on, and nothing starts, because ");
         let cause = if data.is_closed_by_admin { " has been closed." } else { " has a max of 0." };
         return callout("bad", all([lead("Closed.".into()), because, who(closer), text(cause)]));
+    }
+
+    if row.lacks(Figure::Headroom) {
+        let reason = match row.shares {
+            Some(_) => " There are no nodes, so its limits are known only as shares.",
+            None => " Its source does not report all its usage and limits.",
+        };
+        return callout("info", all([lead("Its headroom is unknown.".into()), text(reason)]));
     }
 
     let can = if headroom == 0 {
@@ -81,6 +91,9 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
 
 pub fn limit_card(QueueData { detail, resource, .. }: &QueueData) -> AnyView {
     let queue = &detail.row;
+    if queue.lacks(Figure::Headroom) {
+        return nothing();
+    }
     let amount = |amount| text(format::amount(resource, amount));
     let limit = |limit: Limit| match limit {
         Limit::Unlimited => muted(format::NOT_APPLICABLE),

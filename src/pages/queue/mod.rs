@@ -181,7 +181,8 @@ fn partition_switch(data: &QueueData, page_url: &PageUrl) -> AnyView {
 fn resources(row: &QueueRow) -> Vec<ResourceName> {
     let has_max = |name| row.forbidden.contains(name) || row.gauge(name).max != Limit::AtMost(0);
     let limited = row.resolved_from.keys().filter(|&name| row.closed_by.is_none() && has_max(name));
-    let mut relevant: Resources = limited.map(|name| (name.clone(), 1)).collect();
+    let shared_out = row.shares.iter().flat_map(|shares| &shares.resources);
+    let mut relevant: Resources = limited.chain(shared_out).map(|name| (name.clone(), 1)).collect();
     for amounts in [&row.capacity, &row.used_not_ready, &row.pending] {
         relevant.add(amounts);
     }

@@ -42,7 +42,7 @@ pub fn matrix_card(
 }
 
 fn matrix_cell(queue: &QueuePath, partition: &PartitionName, cell: &MatrixCell) -> AnyView {
-    let MatrixCell { gauge, headroom } = cell;
+    let MatrixCell { gauge, headroom, limits } = cell;
     let amount = |amount| format::amount(&gauge.resource, amount);
     let reading = when(gauge.capacity > 0, || {
         let max = if gauge.closed {
@@ -54,6 +54,7 @@ fn matrix_cell(queue: &QueuePath, partition: &PartitionName, cell: &MatrixCell) 
         let headroom = all([text("headroom "), span("ink strong", text(amount(*headroom)))]);
         span("reading", all([span("", used), span("", headroom)]))
     });
+    let reading = limits.as_ref().map_or(reading, |limits| span("reading", text(limits)));
     let href = links::queue(queue, Some(partition), Some(&gauge.resource));
     styled_link("whole", href, all([bar(gauge), reading]))
 }

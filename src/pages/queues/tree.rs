@@ -17,7 +17,11 @@ pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, page_url: &Pag
     };
     let gauges: Vec<_> = tree.items.iter().map(|branch| branch.row.gauge(resource)).collect();
     let capacity = gauges.first().map_or(0, |gauge| gauge.capacity);
-    let scale = format!("Share of {}", format::named_amount(resource, capacity));
+    let shares = tree.items.first().and_then(|branch| branch.row.shares.as_ref());
+    let scale = match shares {
+        Some(_) => format!("{}, with no nodes", format::resource_title(resource)),
+        None => format!("Share of {}", format::named_amount(resource, capacity)),
+    };
     let rows = table("Queue tree", queue_columns("Queue", scale), tree.items.iter().map(table_row));
 
     let these = format::count(nodes, if is_narrowed { "matching node" } else { "node" });
@@ -34,6 +38,9 @@ pub fn tree_card(data: &QueuesData, tree: &QueueTree, nodes: u64, page_url: &Pag
     });
     let mut offered = scope.capacity.clone();
     offered.add(&scope.pending);
+    for name in shares.iter().flat_map(|shares| &shares.resources) {
+        offered.set(name.clone(), 1);
+    }
     let tools =
         all([block("about", about), resource_switch(page_url, &offered.present(), resource)]);
     let foot = block("card-foot", [legend(&gauges), hidden_queues(tree, page_url)]);

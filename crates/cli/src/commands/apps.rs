@@ -49,6 +49,9 @@ impl AppsCommand {
                     let both = count(list.states.partly_running, "application");
                     summary += &format!(" Both waiting and running: {both}.");
                 }
+                for cause in list.unknown_causes() {
+                    summary += &format!("\n{}", format::printable(cause));
+                }
                 output.table(columns, (&list.items, list.total), &summary, out)
             },
         )

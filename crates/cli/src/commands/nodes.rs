@@ -68,6 +68,7 @@ impl NodesCommand {
 }
 
 pub fn node_totals(list: &NodeList) -> NodeTotals<'_> {
-    let NodeList { total, capacity, used, free, not_ready, .. } = list;
-    NodeTotals { nodes: *total, capacity, used, free, not_ready }
+    let NodeList { total, capacity, used, free, reserved, not_ready, .. } = list;
+    let maybe_reserved = Some(&list.maybe_reserved);
+    NodeTotals { nodes: *total, capacity, used, free, reserved, maybe_reserved, not_ready }
 }

@@ -19,8 +19,17 @@ impl PartitionsCommand {
             |paging| cluster.partitions(paging),
             |paging| cluster.csv(ListQuery::Partitions, paging),
             |list, out| {
-                let PartitionRow { nodes, capacity, used, free, not_ready, .. } = &list.cluster;
-                let totals = NodeTotals { nodes: *nodes, capacity, used, free, not_ready };
+                let PartitionRow { nodes, capacity, used, free, reserved, not_ready, .. } =
+                    &list.cluster;
+                let totals = NodeTotals {
+                    nodes: *nodes,
+                    capacity,
+                    used,
+                    free,
+                    reserved,
+                    maybe_reserved: None,
+                    not_ready,
+                };
                 let columns = columns::partitions(&totals.resources(&output)?);
                 let pending = match list.cluster.pending_tasks {
                     0 => String::new(),

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::slice;
 
+use allot_model::owner::Figure;
 use allot_model::query::QueueFilter;
 use allot_model::report::{LimitRangeRow, QuotaTermUse};
 
@@ -121,7 +122,11 @@ fn limit_ranges(ranges: &[LimitRangeRow], out: &mut dyn Write) -> io::Result<()>
 
 /// `top` is the root of the listed subtree, so its figures include those of all other rows.
 fn table(list: &QueueList, top: &QueueRow, flags: &OutputFlags, out: &mut dyn Write) -> Result<()> {
-    let chosen = flags.resources(&top.capacity)?;
+    let mut known = top.capacity.clone();
+    for name in top.shares.iter().flat_map(|shares| &shares.resources) {
+        known.set(name.clone(), 0);
+    }
+    let chosen = flags.resources(&known)?;
     let lines = list.items.iter().flat_map(|row| {
         let resources = chosen.clone().unwrap_or_else(|| relevant_resources(row));
         resources.into_iter().map(move |resource| (row, resource))
@@ -145,6 +150,7 @@ fn table(list: &QueueList, top: &QueueRow, flags: &OutputFlags, out: &mut dyn Wr
 /// uses, waits for or is limited by. Never empty, so that every queue is listed.
 fn relevant_resources(row: &QueueRow) -> Vec<ResourceName> {
     let mut names = main_resources(&row.capacity);
+    names.extend(row.shares.iter().flat_map(|shares| shares.resources.iter().cloned()));
     for (name, capacity) in row.capacity.iter() {
         let held = row.used.get(name) + row.used_not_ready.get(name);
         // Work is pending on each partition that it may use, even one that lacks the resource.
@@ -155,7 +161,7 @@ fn relevant_resources(row: &QueueRow) -> Vec<ResourceName> {
         let limited = open
             && row.resolved_from.get(name) == Some(&row.path)
             && row.configured_max.get(name).map_or(capacity > 0, is_amount);
-        let exhausted = open && row.headroom.get(name) == 0;
+        let exhausted = open && row.amount(Figure::Headroom, name) == Some(0);
         let in_play = (held > 0 || wanted) && (is_main(name) || exhausted);
         if (limited || in_play) && !names.contains(name) {
             names.push(name.clone());
@@ -171,7 +177,11 @@ fn relevant_resources(row: &QueueRow) -> Vec<ResourceName> {
 fn totals(top: &QueueRow) -> Vec<String> {
     let words = brief_resources;
     let place = top.partition_suffix();
-    let mut lines = vec![format!("Used in {}{place}: {}.", top.path, words(&top.used))];
+    let used = if top.lacks(Figure::Used) { Figure::UNKNOWN.into() } else { words(&top.used) };
+    let mut lines = vec![format!("Used in {}{place}: {used}.", top.path)];
+    if top.shares.is_some() {
+        lines.push("There are no nodes, so shares are shown as percentages of the whole.".into());
+    }
     if !top.used_not_ready.is_zero() {
         lines.push(format!("Also, on nodes that are not ready: {}.", words(&top.used_not_ready)));
     }

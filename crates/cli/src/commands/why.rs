@@ -53,7 +53,7 @@ fn explain(
         let command_for = |suggestion: &Suggestion| {
             let changes =
                 Vec::from_iter(suggestion.changes.iter().map(|text| flag("--change", text)));
-            let is_waiting = app.is_some_and(|detail| detail.app.pending > 0);
+            let is_waiting = app.is_some_and(|detail| detail.app.may_wait());
             let (name, flags) = match &request {
                 _ if is_waiting && !changes.is_empty() => ("allot whatif", Vec::new()),
                 Some(request) => ("allot fit", request.with_suggestion(suggestion).flags()),
@@ -82,17 +82,18 @@ fn bottlenecks(
     for row in &report.items {
         let verdict = match row.verdict {
             Verdict::Never => " (never starts)",
-            Verdict::Unknown => " (may start)",
+            Verdict::Unknown if row.tasks > 0 => " (may start)",
             _ => "",
         };
-        let tasks = format!("{:>width$}  ", integer(row.tasks.into()));
+        let tasks = if row.tasks == 0 { "?".into() } else { integer(row.tasks.into()) };
+        let tasks = format!("{tasks:>width$}  ");
         paragraph(&tasks, &format!("{}{verdict}", row.title), out)?;
         let resources = chosen.clone().unwrap_or_else(|| main_resources(&row.demand));
         let mut apps: Vec<_> = row.examples.iter().take(MAX_EXAMPLES).cloned().collect();
         let rest = row.apps.saturating_sub(apps.len() as u64);
         apps.extend((rest > 0).then(|| format!("and {} more", integer(rest.into()))));
         let demand = in_words(&row.demand, &resources);
-        let joint = if demand.is_empty() { "" } else { " for " };
+        let joint = if demand.is_empty() || apps.is_empty() { "" } else { " for " };
         paragraph(&" ".repeat(width + 4), &format!("{demand}{joint}{}", apps.join(", ")), out)?;
     }
     let shown = output.shown_rows(report.items.len(), report.total);
@@ -107,9 +108,15 @@ fn bottlenecks(
 }
 
 fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks) -> String {
-    let (tasks, apps) = items.iter().fold((0, 0), |sum, row| (sum.0 + row.tasks, sum.1 + row.apps));
-    let (causes, verb) = (count(*total, "cause"), if tasks == 1 { "is" } else { "are" });
+    let counted = items.iter().filter(|row| row.tasks > 0);
+    let uncounted = (items.len() - counted.clone().count()) as u64;
+    let (tasks, apps) = counted.fold((0, 0), |sum, row| (sum.0 + row.tasks, sum.1 + row.apps));
+    let causes = count(total.saturating_sub(uncounted), "cause");
+    let verb = if tasks == 1 { "is" } else { "are" };
     let mut sentences = vec![match (total, about_to_start) {
+        _ if uncounted > 0 && uncounted == *total => {
+            "What waits, and why, is unknown: the source does not show the requests".into()
+        }
         (0, 0) => return "Nothing waits.".into(),
         (0, _) => "Nothing is held back".into(),
         _ if (items.len() as u64) < *total => format!("Work is held back by {causes}"),
@@ -118,6 +125,10 @@ fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks)
             format!("{tasks} of {apps} {verb} held back, by {causes}")
         }
     }];
+    if uncounted > 0 && uncounted < *total {
+        sentences
+            .push("For other work it is unknown: the source does not show the requests".into());
+    }
     if *about_to_start > 0 {
         sentences.push(format!("{} can start now", count(*about_to_start, "waiting application")));
     }

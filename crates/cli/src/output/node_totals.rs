@@ -12,6 +12,9 @@ pub struct NodeTotals<'a> {
     pub capacity: &'a Resources,
     pub used: &'a Resources,
     pub free: &'a Resources,
+    pub reserved: &'a Resources,
+    /// The part of `free` that may be reserved.
+    pub maybe_reserved: Option<&'a Resources>,
     pub not_ready: &'a NotReady,
 }
 
@@ -44,7 +47,13 @@ impl NodeTotals<'_> {
             .number("Allocatable", |name| of(self.capacity, name))
             .number("Used", |name| of(self.used, name))
             .number("Used %", |name| format::percent(self.used.get(name), self.capacity.get(name)))
+            .number("Reserved", |name| unless_zero(name, self.reserved.get(name)))
+            .if_any()
             .number("Free", |name| of(self.free, name))
+            .number("May be reserved", |name| {
+                unless_zero(name, self.maybe_reserved.map_or(0, |amounts| amounts.get(name)))
+            })
+            .if_any()
             .number("Not ready", |name| unless_zero(name, capacity.get(name)))
             .if_any()
             .number("Used not ready", |name| unless_zero(name, used.get(name)))

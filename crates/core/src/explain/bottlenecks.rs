@@ -11,7 +11,7 @@ use super::trial::StartGoal;
 use super::verdict::{Evaluation, Evaluator};
 use crate::prelude::*;
 
-const MAX_EXAMPLES: usize = 5;
+pub(super) const MAX_EXAMPLES: usize = 5;
 
 #[derive(Default)]
 struct BottleneckTotals {
@@ -92,11 +92,14 @@ pub fn bottlenecks(cluster: &Cluster, paging: Paging) -> Bottlenecks {
     }
     let mut totals_by_key: Vec<_> = totals_by_key.into_iter().collect();
     totals_by_key.sort_by_key(|(_, totals)| Reverse((totals.tasks, totals.apps)));
+    let unreported = super::unreported::bottlenecks(cluster);
+    let total = (totals_by_key.len() + unreported.len()) as u64;
+    let counted = totals_by_key.into_iter().map(|(key, totals)| row(&after, key, totals));
     Bottlenecks {
-        total: totals_by_key.len() as u64,
+        total,
         estimate: !cluster.tree.owner.semantics.is_native,
         about_to_start: about_to_start.len(),
-        items: paging.cut(totals_by_key).map(|(key, totals)| row(&after, key, totals)).collect(),
+        items: paging.cut(counted.chain(unreported)).collect(),
     }
 }
 

@@ -23,6 +23,7 @@ pub(crate) mod simulation;
 mod suggest;
 mod summary;
 mod trial;
+mod unreported;
 mod verdict;
 mod what_if;
 
@@ -157,6 +158,7 @@ fn explain(
         answer.reasons.insert(0, refusal);
     }
     answer.summary = summary::summary(&answer, (trial, app), question, is_refused);
+    unreported::qualify(app, &mut answer);
     answer.notes.extend(estimate::refusal::assumptions(trial, app));
     if trial.orders_by_task_priority() {
         answer.summary += &summary::preemption(&answer).unwrap_or_default();

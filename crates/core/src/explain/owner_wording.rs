@@ -17,6 +17,11 @@ pub(super) fn qualify(cluster: &Cluster, app: &App, answer: &mut Explanation) {
     if is_held {
         return answer.reasons.retain(|reason| reason.code != ReasonCode::EmptyPartition);
     }
+    // A share of a size that is not known works out as a limit of 0, which holds nothing back.
+    if cluster.hides_size() {
+        (answer.verdict, answer.reasons) = (Verdict::Unknown, vec![caveat]);
+        return answer.suggestions.clear();
+    }
     // More nodes would not lift a limit, so limits stay ahead of the caveat.
     let is_limit = |reason: &Reason| {
         reason.limit.is_some()
@@ -40,7 +45,8 @@ pub(super) fn unlisted_nodes(cluster: &Cluster, app: &App) -> Option<Reason> {
         return None;
     }
     let (_, group) = app.startable().next()?;
-    let has_size = |&id| !cluster.nodes.capacity(Scope::Partition(id)).is_zero();
+    let is_unsized = cluster.hides_size();
+    let has_size = |&id| is_unsized || !cluster.nodes.capacity(Scope::Partition(id)).is_zero();
     let message = "Allot cannot tell whether a node has room for it, since no file lists the nodes";
     group.partitions.iter().any(has_size).then(|| Reason::new(ReasonCode::NotModelled, message))
 }

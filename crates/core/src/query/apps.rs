@@ -22,12 +22,12 @@ pub fn apps(cluster: &Cluster, filter: &AppFilter, paging: Paging) -> QueryResul
         index.by_partition.narrow(&mut set, &cluster.find_partition(partition)?);
     }
     if filter.pending {
-        set &= &*index.pending | &*index.uncharged_pending;
+        set &= &*index.pending | &*index.uncharged_pending | cluster.with_unreported_pending();
     }
     if let Some(search) = &filter.search {
         set = containing(index, set, search);
     }
-    let waiting = index.listed_as_waiting() & &set;
+    let waiting = cluster.shown_as_waiting() & &set;
     let states = count_states(cluster, &waiting, Some(&set));
     let in_state = |state| index.by_state.get(&state).map(|apps| apps & &set).unwrap_or_default();
     let mut parts = match filter.state {
@@ -125,6 +125,10 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
     if let Some(totals) = meta.totals() {
         (running, used) = (totals.running, cluster.catalog.vector(&totals.used));
     }
+    let unreported = app.unreported();
+    if let Some(work) = unreported {
+        wanted.add(&cluster.catalog.vector(&work.pending));
+    }
     let message = app.blocked.map(|(group, cause)| cause.describe(cluster, app, group));
     let reported = || app.message.as_deref().or_else(|| task_message(app)).map(Into::into);
     let kind = meta.workload.as_ref().map(|workload| &workload.kind);
@@ -146,6 +150,8 @@ fn row(cluster: &Cluster, app: &App) -> AppRow {
         reserved: cluster.catalog.dense(&reserved),
         message: message.or_else(reported).unwrap_or_default(),
         age_seconds: app_age(cluster, meta),
+        unknown: unreported.map(|work| work.figures.clone()).unwrap_or_default(),
+        unknown_cause: unreported.map(|work| format!("{}.", work.cause)),
     }
 }
 

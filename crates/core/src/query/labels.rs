@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use allot_model::query::NodeFilter;
 use allot_model::report::{LabelGroup, LabelGroups, LabelList, LabelRow, ValueCount};
 
+use super::node_room::SetTotals;
 use crate::prelude::*;
 
 const MAX_EXAMPLES: usize = 8;
@@ -75,19 +76,21 @@ pub(super) fn split<'a>(
 }
 
 fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> LabelGroup {
-    let (mut totals, mut allocations) = (TotalsByState::default(), Allocations::default());
-    cluster.nodes.visit(nodes, |sign, sums| {
-        totals.apply(sign, sums.state, &sums.totals);
+    let mut allocations = Allocations::default();
+    let by_queue = |sign, sums: &NodeAggregate| {
         if sums.state == NodeState::Ready {
             allocations.apply_all(sign, &sums.queues);
         }
-    });
+    };
+    let SetTotals { totals, maybe_reserved } = cluster.totals_of(nodes, |_| false, by_queue);
     LabelGroup {
         value: value.map(Into::into),
         nodes: nodes.len(),
         capacity: cluster.catalog.dense(&totals.ready.capacity),
         used: cluster.catalog.dense(&totals.ready.used),
         free: cluster.catalog.dense(&totals.ready.free),
+        reserved: cluster.catalog.dense(&totals.ready.reserved),
+        maybe_reserved: cluster.catalog.sparse(&maybe_reserved),
         not_ready: cluster.not_ready(&totals),
         queues: cluster.top_queues(&allocations, &totals.ready.capacity),
     }

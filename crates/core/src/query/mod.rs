@@ -11,15 +11,18 @@ mod heat_map;
 mod labels;
 mod membership;
 mod node_order;
+mod node_room;
 mod nodes;
 mod overview;
 mod partitions;
 mod policy;
 mod queues;
+mod shares;
 mod shortages;
 mod snapshot_diff;
 mod subset_usage;
 mod tree;
+mod unreported;
 mod usage;
 mod warnings;
 
@@ -42,6 +45,7 @@ pub use self::partitions::{partition, partitions};
 pub(crate) use self::policy::preferred;
 pub(crate) use self::queues::queue_row;
 pub use self::queues::{queue, queues};
+pub use self::shares::share_resources;
 pub use self::tree::{ToggledQueues, queue_children, queue_matrix, queue_tree};
 pub use self::usage::{
     LabelKeyCoverage, LabelValueUsage, PartitionUsage, QueueUsageSample, UsageSample,

@@ -7,6 +7,7 @@ use allot_model::query::{NodeFilter, NodeOrder};
 use allot_model::report::{NodeDetail, NodeList, NodeRow, OverrideList, OverrideRow, TaskList};
 
 use super::node_order::first_in_order;
+use super::node_room::SetTotals;
 use crate::prelude::*;
 
 /// The nodes that pass `filter`, with totals for all of them.
@@ -17,14 +18,25 @@ pub fn nodes(
     paging: Paging,
 ) -> QueryResult<NodeList> {
     let set = cluster.select(filter)?;
-    let mut totals = TotalsByState::default();
-    cluster.nodes.visit(&set, |sign, sums| totals.apply(sign, sums.state, &sums.totals));
+    // Of nodes that are not listed, only the partition is known, and that they are ready.
+    let takes_unlisted = |id| {
+        let partition = Some(cluster.partition_name(id));
+        let widest = NodeFilter {
+            partition: filter.partition.as_ref().and(partition),
+            state: filter.state.and(Some(NodeState::Ready)),
+            ..NodeFilter::default()
+        };
+        *filter == widest
+    };
+    let SetTotals { totals, maybe_reserved } = cluster.totals_of(&set, takes_unlisted, |_, _| {});
     let ids = paging.cut(first_in_order(cluster, &set, order, paging.end())?);
     Ok(NodeList {
         total: set.len(),
         capacity: cluster.catalog.dense(&totals.ready.capacity),
         used: cluster.catalog.dense(&totals.ready.used),
         free: cluster.catalog.dense(&totals.ready.free),
+        reserved: cluster.catalog.dense(&totals.ready.reserved),
+        maybe_reserved: cluster.catalog.sparse(&maybe_reserved),
         not_ready: cluster.not_ready(&totals),
         items: ids.filter_map(|id| cluster.nodes.get(id)).map(|node| row(cluster, node)).collect(),
     })
@@ -70,7 +82,7 @@ pub fn overrides(cluster: &Cluster, paging: Paging) -> OverrideList {
 }
 
 fn row(cluster: &Cluster, node: &Node) -> NodeRow {
-    let (info, totals) = (&node.info, &node.sums.totals);
+    let (info, totals) = (&node.info, cluster.node_totals(node));
     // Lists every resource that the node has, so that an idle one reads 0 and is not left out.
     let listed = |vector: &Amounts| -> Resources {
         let mut amounts: Resources =

@@ -17,16 +17,21 @@ pub fn overview(cluster: &Cluster, most: usize) -> Overview {
     alerts.extend(nodes_in(cluster, NodeState::Down));
     alerts.extend(nodes_in(cluster, NodeState::Cordoned));
     alerts.extend(rejections(cluster));
-    alerts.extend(super::shortages::alerts(cluster));
+    alerts.extend(super::unreported::alerts(cluster));
+    // Reported work is on nodes that exist, so without their size nothing can be said to be short.
+    let has_size = !cluster.hides_size();
+    if has_size {
+        alerts.extend(super::shortages::alerts(cluster));
+    }
     for (queue, _) in cluster.tree.iter() {
         for (scope, usage) in cluster.usages.account(queue).scopes() {
-            alerts.extend(QueueAtScope { cluster, queue, scope, usage }.alert());
+            alerts.extend(QueueAtScope { cluster, queue, scope, usage }.alert(has_size));
         }
     }
     alerts.sort_by_key(|(affected, alert)| (alert.severity, Reverse(*affected)));
-    let leaves = cluster.tree.iter().filter(|(_, queue)| queue.children.is_empty());
+    let leaves = cluster.tree.iter().filter(|(_, queue)| queue.is_leaf());
     Overview {
-        apps: super::apps::count_states(cluster, &cluster.apps.listed_as_waiting(), None),
+        apps: super::apps::count_states(cluster, &cluster.shown_as_waiting(), None),
         leaf_queues: leaves.count() as u64,
         total: alerts.len() as u64,
         attention: alerts.into_iter().take(most).map(|(_, alert)| alert).collect(),
@@ -76,12 +81,13 @@ struct QueueAtScope<'a> {
 impl QueueAtScope<'_> {
     /// An alert if the queue is closed, is over a max, or has work that a max holds back. Of
     /// several resources, it is about the one with the smallest share left.
-    fn alert(&self) -> Option<RankedAlert> {
+    fn alert(&self, has_size: bool) -> Option<RankedAlert> {
         let limits = self.cluster.limits.of(self.queue, self.scope)?;
         let alert = if limits.closed {
             self.closed()?
         } else {
-            let alerts = limits.maxima.iter().filter_map(|&(id, max)| self.max_alert(id, max));
+            let maxima = limits.maxima.iter().filter(|(_, max)| has_size || max.absolute);
+            let alerts = maxima.filter_map(|&(id, max)| self.max_alert(id, max));
             alerts.min_by_key(|&(left, _)| left)?.1
         };
         Some((self.usage.pending_tasks, alert))

@@ -13,6 +13,7 @@ use allot_model::report::{
 use allot_model::{Limit, Limits};
 
 use super::policy;
+use super::shares::ShareView;
 use super::subset_usage::SubsetUsage;
 use crate::prelude::*;
 use crate::quota::{Headroom, NodeRoom};
@@ -59,6 +60,11 @@ pub fn queue(
 ) -> QueryResult<QueueDetail> {
     let (id, scope) = (cluster.find_queue(path)?, cluster.find_scope(partition)?);
     let view = UsageView::whole(cluster);
+    // A share of no nodes works out as 0, which is no limit to show.
+    let has_amounts = |&(queue, scope): &(QueueId, Scope)| {
+        let maxima = cluster.limits.of(queue, scope).map_or(&[][..], |limits| &limits.maxima);
+        maxima.iter().all(|(_, max)| max.absolute) || !cluster.is_size_unknown()
+    };
     let steps = cluster.tree.lineage(id).flat_map(|queue| {
         let limits = cluster.limits.of(queue, Scope::Cluster);
         let has_max = limits.is_some_and(|limits| !limits.maxima.is_empty());
@@ -73,7 +79,11 @@ pub fn queue(
     Ok(QueueDetail {
         row: view.row(id, scope),
         cluster: view.row(id, Scope::Cluster),
-        limits: steps.flatten().map(|(queue, scope)| ancestor_max(cluster, queue, scope)).collect(),
+        limits: steps
+            .flatten()
+            .filter(has_amounts)
+            .map(|(queue, scope)| ancestor_max(cluster, queue, scope))
+            .collect(),
         free: cluster.catalog.dense(&cluster.nodes.totals_at(scope).ready.free),
         limit_ranges: limit_ranges(cluster, id),
         settings: settings(cluster, id),
@@ -138,6 +148,7 @@ pub(super) struct UsageView<'a> {
     /// serves.
     placed: Option<SubsetUsage>,
     tainted: TaintedRoom,
+    shares: Option<ShareView<'a>>,
     /// The quota terms of the latest row's queue. Its rows follow each other, and a term that its
     /// owner has not counted takes a walk over the queue's applications.
     latest_terms: RefCell<Option<(QueueId, Rc<[QuotaTermUse]>)>>,
@@ -184,6 +195,7 @@ impl<'a> UsageView<'a> {
             totals: Cow::Borrowed(cluster.nodes.totals()),
             placed: None,
             tainted: TaintedRoom::of(cluster, None),
+            shares: ShareView::of(cluster),
             latest_terms: RefCell::default(),
         }
     }
@@ -205,6 +217,7 @@ impl<'a> UsageView<'a> {
             totals: Cow::Owned(totals),
             placed: Some(placed),
             tainted: TaintedRoom::of(cluster, Some(&selected)),
+            shares: ShareView::of(cluster),
             latest_terms: RefCell::default(),
         })
     }
@@ -259,7 +272,7 @@ impl<'a> UsageView<'a> {
         let is_forbidden =
             |id: ResourceId| resolved[id.index()].is_some_and(|(_, max)| max.forbids);
         let forbidden = cluster.catalog.iter().filter(|&(id, _)| is_forbidden(id));
-        QueueRow {
+        let mut row = QueueRow {
             path: path(id),
             partition: cluster.scope_name(scope),
             leaf: queue.is_leaf(),
@@ -297,7 +310,14 @@ impl<'a> UsageView<'a> {
                 .by_resource(|id, _| Some(percentage(placed.own(id), guaranteed.get(id)))),
             used_of_capacity: cluster
                 .by_resource(|id, _| Some(percentage(placed.used.get(id), capacity.get(id)))),
+            unknown: Vec::new(),
+            shares: None,
+        };
+        if let Some(shares) = &self.shares {
+            shares.apply(&mut row, id, scope);
         }
+        cluster.omit_unreported(&mut row, id, scope);
+        row
     }
 }
 

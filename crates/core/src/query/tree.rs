@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use allot_model::owner::Figure;
 use allot_model::query::QueueFilter;
 use allot_model::report::{MatrixCell, MatrixRow, QueueList, QueueMatrix, QueueTree, QueueTreeRow};
 
@@ -64,7 +65,12 @@ pub fn queue_matrix(
     let (view, is_open) = (UsageView::whole(cluster), folds.is_open(cluster));
     let cell = |queue, scope: Scope, resource| {
         let row = cluster.has_access_or_work(queue, scope).then(|| view.row(queue, scope))?;
-        Some(MatrixCell { gauge: row.gauge(resource), headroom: row.headroom.get(resource) })
+        let limits = (row.shares.is_some() || row.lacks(Figure::Headroom)).then(|| {
+            let guaranteed = row.amount_text(Figure::Guaranteed, resource);
+            format!("guaranteed {guaranteed} · max {}", row.max_text(resource))
+        });
+        let headroom = row.headroom.get(resource);
+        Some(MatrixCell { gauge: row.gauge(resource), headroom, limits })
     };
     let row = |queue| MatrixRow {
         path: cluster.tree.path(queue).clone(),

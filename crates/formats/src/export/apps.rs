@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use allot_model::owner::{self, Figure};
 use allot_model::report::{AppState, Reason};
 use allot_model::{LabelKey, PartitionName, QueuePath, TaintEffect, spec};
 
@@ -41,8 +42,16 @@ mirror!(ReportedStatus of spec::ReportedStatus {
     reservations: List<Reservation>,
     refusal: Option<Box<Reason>>,
     facts: List<ReportedField>,
+    unreported: Maybe<UnreportedWork>,
 });
 maybe!(ReportedStatus => spec::ReportedStatus);
+
+mirror!(UnreportedWork of owner::UnreportedWork {;
+    figures: Vec<Figure>,
+    cause: String,
+    pending: Amounts,
+});
+maybe!(UnreportedWork => owner::UnreportedWork);
 
 mirror!(Reservation of spec::Reservation {
     group: u32;

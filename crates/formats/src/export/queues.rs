@@ -1,6 +1,8 @@
 //! Queues, with their guarantees and maxima as they were configured.
 
-use allot_model::owner::QueueState;
+use std::collections::BTreeMap;
+
+use allot_model::owner::{Figure, QueueState};
 use allot_model::{self as model, PartitionName, QueuePath, ResourceName, spec};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +28,7 @@ mirror!(Queue of spec::QueueSpec {
     state: QueueState,
     owner: ReportedStats,
     owner_by_partition as "ownerOn": Map<PartitionName, ReportedStats>,
+    unreported: BTreeMap<PartitionName, Vec<Figure>>,
 });
 
 mirror!(Quota of model::Quota {;

@@ -2,7 +2,7 @@
 
 use super::Event;
 use crate::choice::{choices, parse_as_choice};
-use crate::owner::ReportedField;
+use crate::owner::{Figure, ReportedField};
 use crate::{LabelKey, PartitionName, QueuePath, Resources, Selector};
 
 reports! {
@@ -91,6 +91,13 @@ reports! {
         pub message: String,
         /// Seconds since it was created or submitted; `null` if the source gives no time.
         pub age_seconds: Option<u64>,
+        /// The figures that its source hides or omits. Their fields hold only what is known, so a 0
+        /// there does not mean none.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub unknown: Vec<Figure>,
+        /// Why those are unknown, and what would reveal them.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub unknown_cause: Option<String>,
     }
 
     /// One application, with its tasks.
@@ -271,6 +278,30 @@ parse_as_choice!(AppState, str::eq_ignore_ascii_case);
 impl AppState {
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Waiting | Self::Running)
+    }
+}
+
+impl AppRow {
+    pub fn lacks(&self, figure: Figure) -> bool {
+        self.unknown.contains(&figure)
+    }
+
+    /// Whether it has waiting tasks, or its source does not rule that out.
+    pub fn may_wait(&self) -> bool {
+        self.pending > 0 || self.lacks(Figure::PendingTasks)
+    }
+}
+
+impl AppList {
+    /// The different causes of the unknown figures in `items`.
+    pub fn unknown_causes(&self) -> Vec<&str> {
+        let mut causes = Vec::new();
+        for cause in self.items.iter().filter_map(|app| app.unknown_cause.as_deref()) {
+            if !causes.contains(&cause) {
+                causes.push(cause);
+            }
+        }
+        causes
     }
 }
 

@@ -56,6 +56,13 @@ reports! {
         pub used: Resources,
         /// The room left on the ready ones.
         pub free: Resources,
+        /// Room held on the ready ones for work that waits.
+        #[serde(default)]
+        pub reserved: Resources,
+        /// The part of `free` that may be reserved: the source gives only a partition's sum, and
+        /// these are not all of its nodes.
+        #[serde(default)]
+        pub maybe_reserved: Resources,
         /// Those that are cordoned or down.
         pub not_ready: NotReady,
         /// The leaf queues with the most work on the ready ones: at most 20.

@@ -17,6 +17,13 @@ reports! {
         /// The free resources of the ready ones. An overcommitted node counts as 0, not as
         /// negative.
         pub free: Resources,
+        /// Room held on the ready ones for work that waits.
+        #[serde(default)]
+        pub reserved: Resources,
+        /// The part of `free` that may be reserved: the source gives only a partition's sum, and
+        /// these are not all of its nodes.
+        #[serde(default)]
+        pub maybe_reserved: Resources,
         /// The matching nodes that are cordoned or down.
         pub not_ready: NotReady,
         /// The requested page of rows.
@@ -84,6 +91,13 @@ reports! {
         pub queue: QueuePath,
         /// What its tasks request there.
         pub used: Resources,
+    }
+}
+
+impl NodeList {
+    pub fn gauge(&self, resource: &ResourceName) -> UsageBar {
+        let plain = UsageBar::of(resource, &self.used, &self.capacity);
+        UsageBar { reserved: self.reserved.get(resource), ..plain }
     }
 }
 

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{LimitRangeRow, PreferredTerm, QuotaTermUse, ReservationRow, UsageBar};
-use crate::owner::{QueueState, ReportedField, SchedulerKind, UserUsage};
+use crate::owner::{Figure, QueueState, ReportedField, SchedulerKind, UserUsage};
 use crate::policy::Ordering;
-use crate::{Limit, Limits, PartitionName, QueuePath, ResourceName, Resources, Selector};
+use crate::{
+    Amount, Limit, Limits, PartitionName, QueuePath, ResourceName, Resources, Selector, format,
+};
 
 reports! {
     /// Rows of the queue tree: parents before children, each queue's row across the cluster first.
@@ -86,6 +88,24 @@ reports! {
         pub used_of_guarantee: BTreeMap<ResourceName, Option<f64>>,
         /// `used` as a percentage of `capacity`; `null` where the scope has none of the resource.
         pub used_of_capacity: BTreeMap<ResourceName, Option<f64>>,
+        /// The figures that cannot be told from its source. Their fields list no resource.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub unknown: Vec<Figure>,
+        /// Present if the source gives no nodes and no size, so that shares cannot become amounts.
+        /// `guaranteed`, `max` and `resolvedMax` then leave out what is a share.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub shares: Option<QueueShares>,
+    }
+
+    /// A queue's limits as percentages of a scope whose size is not known.
+    #[derive(Default)]
+    pub struct QueueShares {
+        /// The resources that the cluster's scheduler shares out, whatever nodes it has.
+        pub resources: Vec<ResourceName>,
+        /// Its guarantee; `null` where that depends on the size, as beside a sibling's amount.
+        pub guaranteed: BTreeMap<ResourceName, Option<f64>>,
+        /// The least max on its path to the root.
+        pub max: BTreeMap<ResourceName, f64>,
     }
 
     /// The kind of limit that binds a headroom.
@@ -151,6 +171,9 @@ reports! {
         pub gauge: UsageBar,
         /// How much more it can get.
         pub headroom: u128,
+        /// Its guarantee and max in words, if some figure is unknown or is only a share.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub limits: Option<String>,
     }
 
     /// One queue at one scope, with what explains its figures.
@@ -292,9 +315,61 @@ impl QueueRow {
         }
     }
 
-    /// The resolved max of `resource` as people read it: an amount, `N/A` or `Closed`.
+    pub fn lacks(&self, figure: Figure) -> bool {
+        self.unknown.contains(&figure)
+    }
+
+    /// The amount that is used, pending, guaranteed or left as headroom. `None` if it is unknown or
+    /// only a share.
+    pub fn amount(&self, figure: Figure, resource: &ResourceName) -> Option<Amount> {
+        let is_share = |shares: &QueueShares| shares.guaranteed.contains_key(resource);
+        let amounts = match figure {
+            _ if self.lacks(figure) => return None,
+            Figure::Used => &self.used,
+            Figure::Pending => &self.pending,
+            Figure::Guaranteed if !self.shares.as_ref().is_some_and(is_share) => &self.guaranteed,
+            Figure::Headroom => &self.headroom,
+            _ => return None,
+        };
+        Some(amounts.get(resource))
+    }
+
+    /// [`Self::amount`] as people read it, or else the share, or `unknown`.
+    pub fn amount_text(&self, figure: Figure, resource: &ResourceName) -> String {
+        let share = (figure == Figure::Guaranteed).then(|| self.guaranteed_share(resource));
+        let amount = self.amount(figure, resource).map(|amount| format::amount(resource, amount));
+        amount.or(share.flatten()).unwrap_or_else(|| Figure::UNKNOWN.into())
+    }
+
+    /// A guarantee that is only a share, with its setting if that differs: `30% (50% of prod)`.
+    fn guaranteed_share(&self, resource: &ResourceName) -> Option<String> {
+        let share = self.shares.as_ref()?.guaranteed.get(resource)?.map(percent_text);
+        let parent = self.path.parent().filter(|parent| parent.depth() > 0);
+        let setting = self.configured_guarantee.get(resource).map(|setting| match &parent {
+            Some(parent) if setting.ends_with('%') => format!("{setting} of {}", parent.name()),
+            _ => setting.clone(),
+        });
+        Some(match (share, setting) {
+            (Some(share), Some(setting)) if share != setting => format!("{share} ({setting})"),
+            (share, setting) => share.or(setting).unwrap_or_else(|| "by partition".into()),
+        })
+    }
+
+    /// The resolved max of `resource` as a percentage, if no amount stands for it.
+    pub fn max_share(&self, resource: &ResourceName) -> Option<f64> {
+        let share = *self.shares.as_ref()?.max.get(resource)?;
+        (self.resolved_max.get(resource) == Limit::Unlimited).then_some(share)
+    }
+
+    /// The resolved max of `resource` as people read it: an amount, a share, `N/A`, `Closed` or
+    /// `unknown`.
     pub fn max_text(&self, resource: &ResourceName) -> String {
-        self.gauge(resource).max_text()
+        match self.max_share(resource) {
+            _ if self.lacks(Figure::Max) => Figure::UNKNOWN.into(),
+            Some(share) if share > 0.0 => percent_text(share),
+            Some(_) => "Closed".into(),
+            None => self.gauge(resource).max_text(),
+        }
     }
 
     /// Where the resolved max of `resource` comes from, in a few words; `None` if there is none.
@@ -317,6 +392,8 @@ impl QueueRow {
             _ => "own max".into(),
         };
         match self.headroom_bound.get(resource) {
+            _ if self.lacks(Figure::Headroom) && self.shares.is_some() => "no nodes".into(),
+            _ if self.lacks(Figure::Headroom) => "not reported".into(),
             Some(HeadroomBound::NoAccess) => "no access".into(),
             Some(HeadroomBound::NoCapacity) => "no capacity set".into(),
             Some(HeadroomBound::QuotaTerm) => {
@@ -330,4 +407,8 @@ impl QueueRow {
             Some(HeadroomBound::ClusterMax | HeadroomBound::PartitionMax) => who,
         }
     }
+}
+
+fn percent_text(percent: f64) -> String {
+    format::number(percent) + "%"
 }

@@ -1,40 +1,79 @@
 //! The columns of applications, and of the events that happen to them.
 
 use allot_core::{Cluster, query};
+use allot_model::owner::Figure;
 use allot_model::query::{AppFilter, EventFilter, Paging};
 use allot_model::report::wording::main_resources;
 use allot_model::report::{AppRow, Event};
 use allot_model::{ResourceName, Resources, format};
 
-use super::{Columns, Csv, CsvResult, in_words, left, of_cluster, or_empty, right, unless_zero};
+use super::{
+    Columns, Csv, CsvResult, Heading, in_words, left, of_cluster, or_empty, right, unless_zero,
+};
 
 pub fn apps(resources: &[ResourceName]) -> Columns<AppRow> {
     let words = |amounts: &Resources| in_words(amounts, &main_resources(amounts));
     Columns::<AppRow>::new(resources)
         .both("id", left(1, "Id"), |app| app.id.clone())
-        .both("queue", left(3, "Queue"), |app| app.queue.clone())
+        .csv("queue", |app| known(app, Figure::Queue, &app.queue))
+        .table(left(3, "Queue"), |app| shown(app, Figure::Queue, app.queue.to_string()))
         .both("user", left(4, "User").optional(), |app| app.user.clone())
         .both("state", left(5, "State"), |app| app.state.as_str())
         .csv("priority", |app| app.priority)
         .csv("gang", |app| app.gang)
-        .count("running", right(6, "Running"), |app| app.running)
-        .count("pending", right(7, "Pending"), |app| app.pending)
-        .count("preempted", right(8, "Preempted").optional(), |app| app.preempted)
+        .tasks("running", right(6, "Running"), Figure::RunningTasks, |app| app.running)
+        .tasks("pending", right(7, "Pending"), Figure::PendingTasks, |app| app.pending)
+        .tasks("preempted", right(8, "Preempted").optional(), Figure::PreemptedTasks, |app| {
+            app.preempted
+        })
         .csv("age_seconds", |app| or_empty(app.age_seconds))
         .table(right(10, "Age").optional(), |app| or_empty(app.age_seconds.map(format::duration)))
-        .csv_amounts("used_", |app, name| app.used.get(name))
+        .csv_amounts("used_", |app, name| known(app, Figure::Used, app.used.get(name)))
         .each_resource(|columns, name| {
             let heading = columns.used_heading(9, &name);
-            columns.table(heading, move |app| unless_zero(&name, app.used.get(&name)))
+            columns.table(heading, move |app| {
+                shown(app, Figure::Used, unless_zero(&name, app.used.get(&name)))
+            })
         })
-        .csv_amounts("wanted_", |app, name| app.wanted.get(name))
-        .table(left(11, "Waits for").optional(), move |app| words(&app.wanted))
+        .csv_amounts("wanted_", |app, name| known(app, Figure::Pending, app.wanted.get(name)))
+        .table(left(11, "Waits for").optional(), move |app| {
+            shown(app, Figure::Pending, words(&app.wanted))
+        })
         .both("message", left(13, "Message").optional(), |app| app.message.clone())
         .both("name", left(2, "Name").optional(), |app| or_empty(app.name.as_ref()))
         .csv_amounts("reserved_", |app, name| app.reserved.get(name))
         .table(left(12, "Reserved").optional(), move |app| words(&app.reserved))
         .both("kind", left(2, "Kind").optional(), |app| or_empty(app.kind.as_ref()))
         .count("stalled", right(7, "Stalled").optional(), |app| app.stalled)
+}
+
+/// A CSV cell, which is empty if the source does not give `figure`.
+fn known(app: &AppRow, figure: Figure, value: impl ToString) -> String {
+    or_empty((!app.lacks(figure)).then_some(value))
+}
+
+/// A table cell, which says so if the source does not give `figure`.
+fn shown(app: &AppRow, figure: Figure, text: String) -> String {
+    if app.lacks(figure) { Figure::UNKNOWN.into() } else { text }
+}
+
+impl Columns<AppRow> {
+    /// A number of tasks that the source may not give. An optional column is not shown for that.
+    fn tasks(
+        self,
+        header: &str,
+        heading: Heading,
+        figure: Figure,
+        tasks: fn(&AppRow) -> u64,
+    ) -> Self {
+        let is_optional = heading.is_optional;
+        self.csv(header, move |app| known(app, figure, tasks(app))).table(heading, move |app| {
+            match tasks(app) {
+                0 if is_optional => String::new(),
+                tasks => shown(app, figure, format::integer(tasks.into())),
+            }
+        })
+    }
 }
 
 pub fn events(resources: &[ResourceName]) -> Columns<Event> {

@@ -2,7 +2,7 @@
 
 use allot_core::{Cluster, query};
 use allot_model::format::{self, resource_title};
-use allot_model::owner::QueueState;
+use allot_model::owner::{Figure, QueueState};
 use allot_model::query::{Paging, QueueFilter};
 use allot_model::report::QueueRow;
 use allot_model::{Amount, PartitionName, ResourceName, Resources};
@@ -26,20 +26,26 @@ pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
         .csv("leaf", |row| row.leaf)
         .csv("access", |row| row.access)
         .csv("closed_by", |row| or_empty(row.closed_by.as_ref()))
-        .csv("pending_tasks", |row| row.pending_tasks)
-        .amount("used_", right(4, "Used"), format::amount, |row| &row.used)
+        .csv("pending_tasks", |row| {
+            or_empty((!row.lacks(Figure::Pending)).then_some(row.pending_tasks))
+        })
+        .reported("used_", right(4, "Used"), format::amount, Figure::Used)
         .amount("used_not_ready_", right(5, "Not ready").optional(), unless_zero, |row| {
             &row.used_not_ready
         })
         .amount("reserved_", right(7, "Reserved").optional(), unless_zero, |row| &row.reserved)
-        .amount("pending_", right(8, "Pending"), unless_zero, |row| &row.pending)
-        .amount("guaranteed_", right(9, "Guaranteed"), unless_zero, |row| &row.guaranteed)
+        .reported("pending_", right(8, "Pending"), unless_zero, Figure::Pending)
+        .reported("guaranteed_", right(9, "Guaranteed"), unless_zero, Figure::Guaranteed)
         .csv_amounts("max_", |row, name| exact_limit(row.max.get(name)))
-        .csv_amounts("resolved_max_", |row, name| exact_limit(row.resolved_max.get(name)))
+        .csv_amounts("resolved_max_", |row, name| match row.max_share(name) {
+            Some(share) => format!("{share}%"),
+            None if row.lacks(Figure::Max) => Figure::UNKNOWN.into(),
+            None => exact_limit(row.resolved_max.get(name)),
+        })
         .figure(right(10, "Max"), QueueRow::max_text)
         .csv_by_resource(from("resolved"), |row, name| or_empty(row.resolved_from.get(name)))
         .figure(left(11, "From"), |row, name| or_empty(row.max_source(name)))
-        .amount("headroom_", right(12, "Headroom"), format::amount, |row| &row.headroom)
+        .reported("headroom_", right(12, "Headroom"), format::amount, Figure::Headroom)
         .csv_by_resource(from("headroom"), |row, name| {
             or_empty(row.headroom_from.get(name).and_then(Option::as_ref))
         })
@@ -75,6 +81,28 @@ impl Columns<QueueRow> {
         self.table(heading, move |row| cell(row, &name))
     }
 
+    /// Like [`Self::amount`], for a figure that may be unknown or only a share. CSV then has an
+    /// empty cell or a percentage.
+    fn reported(
+        self,
+        prefix: &str,
+        heading: Heading,
+        render: fn(&ResourceName, Amount) -> String,
+        figure: Figure,
+    ) -> Self {
+        let exact = move |row: &QueueRow, name: &ResourceName| {
+            let shares = row.shares.as_ref().filter(|_| figure == Figure::Guaranteed);
+            match shares.and_then(|shares| *shares.guaranteed.get(name)?) {
+                Some(share) => format!("{share}%"),
+                None => or_empty(row.amount(figure, name)),
+            }
+        };
+        self.csv_amounts(prefix, exact).figure(heading, move |row, name| {
+            let known = row.amount(figure, name).map(|amount| render(name, amount));
+            known.unwrap_or_else(|| row.amount_text(figure, name))
+        })
+    }
+
     /// An amount that CSV gives exactly for each resource, and the table as `render` writes it.
     fn amount(
         self,
@@ -90,7 +118,11 @@ impl Columns<QueueRow> {
 
 impl Csv {
     pub fn queues(cluster: &Cluster, filter: &QueueFilter, paging: Paging) -> CsvResult {
-        let columns = queues(&of_cluster(cluster));
+        let mut resources = of_cluster(cluster);
+        resources.extend(query::share_resources(cluster));
+        resources.sort_by_key(|name| (name.prominence(), name.clone()));
+        resources.dedup();
+        let columns = queues(&resources);
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, paging, move |page| Ok(query::queues(&cluster, &filter, page)?.items))
     }

@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use allot_model::owner::Figure;
 use allot_model::report::{AppState, NotReady, PartitionRow, QueueRow};
 use allot_model::{Amount, NodeState, PartitionName, ResourceName, Unit};
 use prometheus_client::collector::Collector;
@@ -26,11 +27,12 @@ enum MetricValue<Row> {
     Nodes(fn(&Row) -> (u64, &NotReady)),
     /// One sample for each resource.
     Amounts(fn(&Row, &ResourceName) -> Amount),
-    /// One sample for each resource that is limited. Unlimited has none, since 0 would forbid.
-    Limits(fn(&Row, &ResourceName) -> Option<Amount>),
+    /// One sample for each resource that has an amount. Unlimited and unknown have none, since 0
+    /// would be wrong.
+    IfAny(fn(&Row, &ResourceName) -> Option<Amount>),
 }
 
-use MetricValue::{Amounts, Count, Limits, Nodes};
+use MetricValue::{Amounts, Count, IfAny, Nodes};
 
 const CAPACITY: &str = "Allocatable on ready nodes";
 const USED: &str = "Requested on ready nodes";
@@ -51,18 +53,22 @@ const PARTITION: &[GaugeFamily<PartitionRow>] = &[
 ];
 
 const QUEUE: &[GaugeFamily<QueueRow>] = &[
-    ("used", USED, Amounts(|row, name| row.used.get(name))),
+    ("used", USED, IfAny(|row, name| row.amount(Figure::Used, name))),
     ("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.used_not_ready.get(name))),
     ("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
-    ("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
+    ("pending", PENDING, IfAny(|row, name| row.amount(Figure::Pending, name))),
     ("pending_tasks", "Waiting tasks", Count(|row| row.pending_tasks)),
-    ("guaranteed", "What the queue is promised", Amounts(|row, name| row.guaranteed.get(name))),
+    (
+        "guaranteed",
+        "What the queue is promised",
+        IfAny(|row, name| row.amount(Figure::Guaranteed, name)),
+    ),
     (
         "resolved_max",
         "The least max on the path to the root; absent if unlimited",
-        Limits(|row, name| row.resolved_max.get(name).into()),
+        IfAny(|row, name| row.resolved_max.get(name).into()),
     ),
-    ("headroom", "How much more it can get", Amounts(|row, name| row.headroom.get(name))),
+    ("headroom", "How much more it can get", IfAny(|row, name| row.amount(Figure::Headroom, name))),
 ];
 
 const LABEL: &[GaugeFamily<LabelValueRow>] = &[
@@ -208,7 +214,7 @@ impl<Row> MetricValue<Row> {
                 counts(&labels, "state", by_state)
             }
             Amounts(amount) => each.map(|name| sample(&labels, name, amount(row, name))).collect(),
-            Limits(limit) => {
+            IfAny(limit) => {
                 each.filter_map(|name| Some(sample(&labels, name, limit(row, name)?))).collect()
             }
         }

@@ -6,24 +6,18 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use allot_formats::syntax::json;
 use allot_formats::{FileContext, FileError, FileId, PartialCluster, ReadError};
 use allot_model::spec::ReportedNode;
-use serde::de::DeserializeOwned;
 
 use super::capacity_scheduler_xml::properties::{self, Properties};
 use super::capacity_scheduler_xml::{
     Release, SchedulerConfig, SiteSettings, derived_fields, forms,
 };
 use super::rest::cluster::YarnReplies;
-use super::rest::nodes;
-use super::rest::reply::{
-    AppsReply, InfoReply, Label, LabelsReply, MappingsReply, NodesReply, SchedulerReply,
-};
+use super::rest::reply::{Label, Node, Queue};
+use super::rest::saved::{self, SavedReply, WHAT_TO_SAVE};
 use super::{ADAPTER, policy};
 use crate::loader::{Conversion, ConversionReport, FileReader, Loader, ReadResult};
-
-const WHAT_TO_SAVE: &str = "save the `scheduler`, `nodes` and `apps` replies";
 
 #[derive(Default)]
 pub(super) struct YarnFiles {
@@ -76,8 +70,11 @@ impl FileReader for YarnFiles {
 
         let has_usage = replies.root.is_some() || !replies.apps.is_empty();
         let has_queues = replies.root.is_some() || config.is_some();
-        let lacks_cluster =
-            spec.nodes.is_empty() && spec.config.queues.is_empty() && loader.is_empty();
+        let has_labels = replies.labels.as_ref().is_some_and(|labels| !labels.is_empty());
+        let lacks_cluster = spec.nodes.is_empty()
+            && spec.config.queues.is_empty()
+            && loader.is_empty()
+            && !has_labels;
         let defs = &mut loader.defs;
         let release = version.as_deref().and_then(Release::of);
         if let Some(config) = &mut config {
@@ -106,6 +103,7 @@ impl FileReader for YarnFiles {
             spec.config.owner = ADAPTER.owner;
             spec.config.policy = policy::partition();
         }
+        replies.version.clone_from(&version);
         source.version = version.or(source.version.take());
         // The usage of an invalid node is dropped; that node's error has been reported.
         let is_valid = |node: &ReportedNode| locations.nodes.contains_key(&node.name);
@@ -150,43 +148,19 @@ impl FileReader for YarnFiles {
 
 impl YarnFiles {
     fn read_reply(&mut self, text: &str, into: FileContext) -> Option<ReadResult> {
-        let (key, value) = first_key(text)?;
-        let inner = first_key(value).map(|(key, _)| key);
-        // An `allot.yaml` in JSON may start with `nodes` too, but as an array.
-        let prefix = || value.chars().filter(|c| !c.is_whitespace()).take(5).collect::<String>();
-        let lists = |item| inner == Some(item) || matches!(prefix().as_str(), "{}}" | "null}");
-        let unrecognized =
-            |what: &str| Err(ReadError::unrecognized(format!("{what}; {WHAT_TO_SAVE}")));
-        Some(match key {
-            "scheduler" if inner == Some("schedulerInfo") => self.read_scheduler(text, into),
-            "nodes" if lists("node") => parse(text).map(|reply| self.add_nodes(reply, into)),
-            "apps" if lists("app") => {
-                parse(text).map(|reply: AppsReply| self.replies.apps.extend(reply.apps.0))
+        Some(saved::read(text)?.and_then(|reply| {
+            match reply {
+                SavedReply::Scheduler(root) => return self.add_scheduler(*root, into),
+                SavedReply::Nodes(nodes) => self.add_nodes(nodes, into),
+                SavedReply::Apps(apps) => self.replies.apps.extend(apps),
+                SavedReply::Labels(labels) => self.add_labels(labels),
+                SavedReply::Version(version) => self.version = version,
             }
-            "nodeLabelInfo" => {
-                parse(text).map(|reply: LabelsReply| self.add_labels(reply.node_label_info.0))
-            }
-            "labelsToNodes" | "nodeToLabels" => {
-                parse(text).map(|reply: MappingsReply| self.add_labels(reply.into_list()))
-            }
-            "clusterInfo" => parse(text)
-                .map(|reply: InfoReply| self.version = reply.cluster_info.resource_manager_version),
-            "clusterMetrics" => {
-                unrecognized("YARN's `metrics` reply, whose totals leave out labelled partitions")
-            }
-            "activities" | "appActivities" => unrecognized(
-                "a YARN scheduler activities reply, which tells of single heartbeats only",
-            ),
-            "RemoteException" => {
-                unrecognized("an error that YARN answered with, and not the reply itself")
-            }
-            _ => return None,
-        })
+            Ok(())
+        }))
     }
 
-    fn read_scheduler(&mut self, text: &str, into: FileContext) -> ReadResult {
-        let root = parse::<SchedulerReply>(text)?.root();
-        let root = root.map_err(|why| ReadError::Invalid(FileError::whole(why)))?;
+    fn add_scheduler(&mut self, root: Queue, into: FileContext) -> ReadResult {
         if let Some(first) = self.scheduler_file {
             return Err(duplicate("`scheduler` reply", into.defs.files.name(first)));
         }
@@ -195,8 +169,8 @@ impl YarnFiles {
         Ok(())
     }
 
-    fn add_nodes(&mut self, reply: NodesReply, FileContext { file, defs }: FileContext) {
-        let (nodes, load) = nodes::convert(reply.nodes.0);
+    fn add_nodes(&mut self, listed: Vec<Node>, FileContext { file, defs }: FileContext) {
+        let (nodes, load) = self.replies.convert_nodes(listed);
         for (node, load) in nodes.into_iter().zip(load) {
             self.load.insert(load.name.clone(), load);
             defs.add_node(node, None, file.whole());
@@ -246,17 +220,6 @@ impl YarnFiles {
     fn add_labels(&mut self, labels: Vec<Label>) {
         self.replies.labels.get_or_insert_default().extend(labels);
     }
-}
-
-/// The first key of the JSON object that `text` starts with, and the text of its value onwards.
-fn first_key(text: &str) -> Option<(&str, &str)> {
-    let rest = text.trim_start().strip_prefix('{')?.trim_start().strip_prefix('"')?;
-    let (key, rest) = rest.split_once('"')?;
-    Some((key, rest.trim_start().strip_prefix(':')?.trim_start()))
-}
-
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
-    json::parse(text, 1).map_err(ReadError::Invalid)
 }
 
 fn duplicate(what: &str, first: &str) -> ReadError {

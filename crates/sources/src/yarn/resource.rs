@@ -4,7 +4,7 @@
 use allot_model::{Amount, ResourceName, Resources};
 use serde::Deserialize;
 
-use super::rest::lenient::{JerseyNumber, wrapped_list};
+use super::rest::lenient::{Blankable, JerseyNumber, objects, wrapped_list};
 
 pub(crate) const MIB: Amount = 1 << 20;
 pub(crate) const VCORE: Amount = 1000;
@@ -38,45 +38,73 @@ impl ResourceCalculator {
 }
 
 /// One of YARN's resource objects. It lists memory and CPU always, and other types unless 0.
-#[derive(Debug, Default, Deserialize)]
-#[serde(from = "Option<RawResource>")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Blankable<RawResource>")]
 pub(crate) struct Resource {
     pub amounts: Resources,
     /// Whether the cluster defines types beyond memory and vcores.
     pub has_other_types: bool,
+    /// False if the reply has no such object, when `amounts` are not known to be 0.
+    pub is_given: bool,
+    /// The cluster's minimum allocation, which only some of YARN's objects carry.
+    pub min_allocation: Resources,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct RawResource {
-    memory: JerseyNumber,
-    v_cores: JerseyNumber,
-    resource_informations: ResourceTypes,
+objects! {
+    struct RawResource {
+        memory: JerseyNumber,
+        v_cores: JerseyNumber,
+        /// In a request of 2.7 or 2.8.
+        virtual_cores: JerseyNumber,
+        resource_informations: ResourceTypes,
+    }
+
+    pub(crate) struct ResourceType {
+        name: String,
+        units: Option<String>,
+        value: JerseyNumber,
+        minimum_allocation: JerseyNumber,
+    }
 }
 
 wrapped_list!(ResourceTypes, "resourceInformation", ResourceType);
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct ResourceType {
-    name: String,
-    units: Option<String>,
-    value: JerseyNumber,
+impl Resource {
+    pub fn of(amounts: Resources) -> Self {
+        Self { amounts, is_given: true, ..Self::default() }
+    }
+
+    pub fn given(&self) -> Option<&Resources> {
+        self.is_given.then_some(&self.amounts)
+    }
 }
 
-impl From<Option<RawResource>> for Resource {
-    fn from(written: Option<RawResource>) -> Self {
-        let RawResource { memory, v_cores, resource_informations } = written.unwrap_or_default();
-        let mut resource =
-            Self { amounts: memory_and_cpu(memory, v_cores), has_other_types: false };
-        for ResourceType { name, units, value } in resource_informations.0 {
-            if matches!(name.as_str(), "memory-mb" | "vcores" | "memory" | "cpu") {
+impl From<Blankable<RawResource>> for Resource {
+    fn from(Blankable(written): Blankable<RawResource>) -> Self {
+        let RawResource { memory, v_cores, virtual_cores, resource_informations } =
+            written.unwrap_or_default();
+        let amounts = memory_and_cpu(memory, v_cores.or(virtual_cores));
+        let mut resource = Self { amounts, is_given: memory.known().is_some(), ..Self::default() };
+        for ResourceType { name, units, value, minimum_allocation } in resource_informations.0 {
+            let is_other = !matches!(name.as_str(), "memory-mb" | "vcores" | "memory" | "cpu");
+            resource.has_other_types |= is_other;
+            let (value, least) =
+                (if is_other { value.count() } else { 0 }, minimum_allocation.count());
+            if value == 0 && least == 0 {
                 continue;
             }
-            resource.has_other_types = true;
-            if let (1.., Ok(name)) = (value.count(), name.parse()) {
-                let unit = units.as_deref().and_then(unit_multiplier).unwrap_or(1);
-                resource.amounts.set(name, Amount::from(value.count()).saturating_mul(unit));
+            let (name, unit) = match name.as_str() {
+                "memory-mb" | "memory" => (Ok(ResourceName::memory()), MIB),
+                "vcores" | "cpu" => (Ok(ResourceName::cpu()), VCORE),
+                other => (other.parse(), units.as_deref().and_then(unit_multiplier).unwrap_or(1)),
+            };
+            let Ok(name) = name else { continue };
+            if least > 0 {
+                resource.min_allocation.set(name.clone(), Amount::from(least).saturating_mul(unit));
+            }
+            // Java's largest number stands for no limit.
+            if value > 0 && value < i64::MAX.unsigned_abs() {
+                resource.amounts.set(name, Amount::from(value).saturating_mul(unit));
             }
         }
         resource

@@ -26,6 +26,7 @@ fn every_capture_loads_or_says_what_it_is() {
             let path = entry.unwrap().path();
             let expected = match path.file_stem().unwrap().to_str().unwrap() {
                 "scheduler" | "nodes" | "apps" => "loads",
+                name if name.contains("label") && name != "label-admin" => "loads",
                 "metrics" => "totals leave out labelled partitions",
                 "label-admin" => "does not start as JSON or YAML",
                 name if name.contains("activities") => "single heartbeats only",

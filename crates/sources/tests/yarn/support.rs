@@ -60,7 +60,7 @@ impl MockResourceManager {
 impl RestApi for MockResourceManager {
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError> {
         self.asked.push(path.into());
-        let route = path.strip_prefix("/ws/v1/cluster/").unwrap().split('?').next().unwrap();
+        let route = path.strip_prefix("/ws/v1/cluster/").unwrap_or(path).split('?').next().unwrap();
         let missing = || SourceError { status: Some(404), message: format!("{path}: not found") };
         Ok(Box::new(self.bodies.get(route).ok_or_else(missing)?.as_bytes()))
     }

@@ -1,21 +1,21 @@
 //! Applications from the `apps` reply. Their containers are given as sums, since YARN lists
 //! containers only one application at a time.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use allot_model::format::count;
-use allot_model::owner::ReportedField;
+use allot_model::format::{count, excerpt};
+use allot_model::owner::{Figure, ReportedField};
 use allot_model::report::{AppState, Reason, ReasonCode};
 use allot_model::spec::{
-    AppSpec, AppTotals, Constraints, GroupSpec, QueueSpec, ReportedQueue, ReportedStatus,
-    Reservation,
+    AppSpec, AppTotals, Constraints, GroupSpec, ReportedQueue, ReportedStatus, Reservation,
 };
-use allot_model::{PartitionName, QueuePath, Resources, natural_order};
+use allot_model::{Amount, PartitionName, QueuePath, Resources, natural_order};
 
-use super::queues::segment;
+use super::queue_lookup::{QueueLookup, common_ancestor};
 use super::reply::{App, ResourceRequest};
+use super::unreported;
 use crate::reported_fields::ReportedFields;
-use crate::yarn::labels::partition;
+use crate::yarn::labels::{ANY, partition};
 use crate::yarn::{memory_and_cpu, saturating_difference};
 
 /// Diagnostics can hold whole stack traces; their start has the cause.
@@ -36,70 +36,71 @@ pub(super) fn in_order(mut apps: Vec<App>) -> Vec<App> {
     apps
 }
 
-/// Finds the queue that an application names.
-pub(super) struct QueueLookup(HashMap<String, QueuePath>);
-
-impl QueueLookup {
-    pub fn new(queues: &[QueueSpec]) -> Self {
-        // Parents come first, so of a parent and its child of the same name, the leaf is kept.
-        Self(queues.iter().map(|queue| (queue.path.name().into(), queue.path.clone())).collect())
-    }
-
-    fn path(&self, app: &App) -> QueuePath {
-        let name = segment(app.queue.as_deref().unwrap_or_default());
-        let path = self.0.get(&name).cloned().or_else(|| QueuePath::lenient(&name).ok());
-        path.unwrap_or_else(QueuePath::root)
-    }
-}
-
-pub(super) fn convert(app: &App, queues: &QueueLookup) -> AppSpec {
+/// The application, and what it adds to its queue on each partition.
+pub(super) fn convert(app: &App, queues: &QueueLookup) -> (AppSpec, Vec<ReportedQueue>) {
+    let candidates = queues.candidates(app);
+    let queue = common_ancestor(&candidates);
+    let leaf = queues.reported(&queue);
+    let unreported = unreported::of_app(app, &candidates, leaf);
+    let rows = usage(app, &queue);
     let mut used = Resources::default();
-    let mut partitions: Vec<_> = requests(app).map(partition_of).collect();
-    for row in usage(app, queues).into_iter().filter(|row| !row.used.is_zero()) {
+    let mut partitions: Vec<_> = requested_partitions(app).collect();
+    for row in rows.iter().filter(|row| !row.used.is_zero() || !row.pending.is_zero()) {
         used.add(&row.used);
-        partitions.push(row.partition);
+        partitions.push(row.partition.clone());
+    }
+    let mut groups: Vec<_> = requests(app).map(|request| group(app, request)).collect();
+    for group in &mut groups {
+        if unreported.as_ref().is_some_and(|work| work.figures.contains(&Figure::Queue)) {
+            group.constraints.unmodelled.push("the limits of its queue, which is unknown".into());
+        }
+        if group.driver && leaf.is_some_and(|leaf| leaf.is_default_only) {
+            group.constraints.unmodelled.push("the AM share, which YARN's reply omits".into());
+        }
     }
     partitions.sort();
     partitions.dedup();
     let running = if app.has_ended() { 0 } else { app.running_containers.count() };
     // For an ended application the elapsed time is how long it ran, not its age.
-    let age = if app.has_ended() { None } else { app.elapsed_time };
+    let age = if app.has_ended() || app.is_hidden() { None } else { app.elapsed_time.known() };
     let diagnostics = app.diagnostics.as_deref().unwrap_or_default();
     let observed = ReportedStatus {
-        state: state(app),
+        state: state(app, &used),
         name: app.name.clone().filter(|name| !name.is_empty()),
         age_seconds: age.map(|time| time.count() / 1000),
         preempted: app.tasks_preempted.count().saturating_add(app.masters_preempted.count()),
         totals: Some(AppTotals { running, used, partitions }),
         admitted: ACTIVATED.iter().any(|words| diagnostics.contains(words)),
         reservations: reservations(app),
-        refusal: refusal(app, diagnostics, queues).map(Box::new),
+        refusal: refusal(app, diagnostics, queue.clone()).map(Box::new),
         facts: reported_fields(app),
+        unreported,
     };
-    AppSpec {
+    let spec = AppSpec {
         user: app.user.clone().unwrap_or_default(),
         priority: app.priority.number() as i32,
         partitions: label(app).map(partition).into_iter().collect(),
         message: message(diagnostics),
-        groups: requests(app).map(|request| group(app, request)).collect(),
+        groups,
         observed: Some(observed),
-        ..AppSpec::new(&app.id, queues.path(app))
-    }
+        ..AppSpec::new(&app.id, queue)
+    };
+    (spec, rows)
 }
 
-/// What an application adds to its queue on each partition.
-pub(super) fn usage(app: &App, queues: &QueueLookup) -> Vec<ReportedQueue> {
+/// What an application adds to `queue` on each partition.
+pub(super) fn usage(app: &App, queue: &QueuePath) -> Vec<ReportedQueue> {
     if app.has_ended() {
         return Vec::new();
     }
     let mut waiting = BTreeMap::<_, u64>::new();
     for request in requests(app) {
-        let count = waiting.entry(partition_of(request)).or_default();
+        let count = waiting.entry(partition_of(app, request)).or_default();
         *count = count.saturating_add(request.num_containers.count());
     }
     let usage_on =
         |partition: PartitionName, [used, reserved, pending]: [Resources; 3]| ReportedQueue {
-            path: queues.path(app),
+            path: queue.clone(),
             pending_tasks: waiting.get(&partition).copied().unwrap_or(0),
             partition,
             used,
@@ -110,10 +111,15 @@ pub(super) fn usage(app: &App, queues: &QueueLookup) -> Vec<ReportedQueue> {
     if app.resource_info.0.is_empty() {
         let used = memory_and_cpu(app.allocated_mb, app.allocated_v_cores);
         let label = label(app).or(app.am_node_label_expression.as_deref()).unwrap_or_default();
-        return vec![usage_on(
-            partition(label),
-            [used, Resources::default(), Resources::default()],
-        )];
+        let mut by_partition = BTreeMap::<_, [Resources; 3]>::new();
+        by_partition.entry(partition(label)).or_default()[0] = used;
+        for request in requests(app) {
+            let tasks = Amount::from(request.num_containers.count());
+            let each = request.capability.amounts.iter();
+            let all = each.map(|(name, amount)| (name.clone(), amount.saturating_mul(tasks)));
+            by_partition.entry(partition_of(app, request)).or_default()[2].add(&all.collect());
+        }
+        return by_partition.into_iter().map(|(name, amounts)| usage_on(name, amounts)).collect();
     }
     let rows = app.resource_info.0.iter().map(|row| {
         let amounts =
@@ -129,26 +135,50 @@ fn label(app: &App) -> Option<&str> {
 }
 
 /// The pending requests. Those for a host or a rack only repeat the one for `*`.
-fn requests(app: &App) -> impl Iterator<Item = &ResourceRequest> {
+pub(super) fn requests(app: &App) -> impl Iterator<Item = &ResourceRequest> {
     let all = if app.has_ended() { &[][..] } else { &app.resource_requests.0 };
-    all.iter().filter(|request| request.resource_name == "*" && request.num_containers.count() > 0)
+    all.iter().filter(|request| {
+        request.resource_name.as_deref().is_none_or(|name| name == ANY)
+            && request.num_containers.count() > 0
+    })
 }
 
-fn partition_of(request: &ResourceRequest) -> PartitionName {
-    partition(request.node_label_expression.as_deref().unwrap_or_default())
+pub(super) fn requested_partitions(app: &App) -> impl Iterator<Item = PartitionName> {
+    requests(app).map(|request| partition_of(app, request))
+}
+
+fn partition_of(app: &App, request: &ResourceRequest) -> PartitionName {
+    if request.resource_name.is_some() || request.node_label_expression.is_some() {
+        return partition(request.node_label_expression.as_deref().unwrap_or_default());
+    }
+    // A SchedulingRequest has its partition among its constraints, and else in the sum that waits.
+    let constraint = request.placement_constraint.as_deref().unwrap_or_default();
+    let named =
+        constraint.split_once("yarn_node_partition/=[").and_then(|it| it.1.split(']').next());
+    let mut waits_on = app.resource_info.0.iter().filter(|row| !row.pending.amounts.is_zero());
+    let only = waits_on.next().filter(|_| waits_on.next().is_none());
+    partition(named.or(only.map(|row| &*row.partition_name)).unwrap_or_default())
 }
 
 fn group(app: &App, request: &ResourceRequest) -> GroupSpec {
     // Until its master runs, an application can ask for nothing else.
     let driver = app.state != "RUNNING" && !app.unmanaged_application.flag();
-    let is_local = request.relax_locality.is_some_and(|relaxed| !relaxed.flag());
-    let locality = is_local.then(|| "the hosts or racks that it insists on".into());
+    // A SchedulingRequest never sets `relaxLocality`, which then reads false.
+    let is_local =
+        request.resource_name.is_some() && request.relax_locality.is_some_and(|it| it.is_zero());
+    let constraint = request.placement_constraint.as_deref().filter(|text| !text.is_empty());
+    let unmodelled = [
+        is_local.then(|| "the hosts or racks that it insists on".into()),
+        constraint.map(|text| format!("its placement constraint `{}`", excerpt(text))),
+        (!request.capability.is_given).then(|| "its containers' size, which YARN omits".into()),
+    ];
+    let unmodelled = unmodelled.into_iter().flatten().collect();
     GroupSpec {
         name: if driver { "application master".into() } else { String::new() },
         resources: request.capability.amounts.clone(),
-        partitions: vec![partition_of(request)],
+        partitions: vec![partition_of(app, request)],
         driver,
-        constraints: Constraints { unmodelled: Vec::from_iter(locality), ..Constraints::default() },
+        constraints: Constraints { unmodelled, ..Constraints::default() },
         pending: request.num_containers.count().try_into().unwrap_or(u32::MAX),
         ..GroupSpec::default()
     }
@@ -162,7 +192,7 @@ fn reservations(app: &App) -> Vec<Reservation> {
         let mut left = row.reserved.amounts.clone();
         for (request, group) in requests(app).zip(0..) {
             let each = &request.capability.amounts;
-            if each.is_zero() || partition_of(request) != partition(&row.partition_name) {
+            if each.is_zero() || partition_of(app, request) != partition(&row.partition_name) {
                 continue;
             }
             for _ in 0..request.num_containers.count() {
@@ -180,11 +210,10 @@ fn reservations(app: &App) -> Vec<Reservation> {
 
 /// Why a submission was rejected. YARN has no state for that: the application is FAILED, and only
 /// its diagnostics, `text`, tell a rejection from a crash.
-fn refusal(app: &App, text: &str, queues: &QueueLookup) -> Option<Reason> {
+fn refusal(app: &App, text: &str, queue: QueuePath) -> Option<Reason> {
     if app.state != "FAILED" {
         return None;
     }
-    let queue = queues.path(app);
     let number = |words: &str| text.split_once(words)?.1.split(' ').next()?.parse::<u64>().ok();
     let reason = if text.contains("is STOPPED. Cannot accept submission") {
         let message = format!("Queue {queue} was stopped, and took no new applications");
@@ -205,12 +234,12 @@ fn refusal(app: &App, text: &str, queues: &QueueLookup) -> Option<Reason> {
     Some(Reason { queue: Some(queue), ..reason })
 }
 
-fn state(app: &App) -> AppState {
+fn state(app: &App, used: &Resources) -> AppState {
     match (app.state.as_str(), app.final_status.as_deref()) {
         ("FAILED" | "KILLED", _) | ("FINISHED", Some("FAILED" | "KILLED")) => AppState::Failed,
         ("FINISHED", _) => AppState::Finished,
         ("RUNNING", _) => AppState::Running,
-        _ if app.running_containers.count() > 0 => AppState::Running,
+        _ if app.running_containers.count() > 0 || !used.is_zero() => AppState::Running,
         _ => AppState::Waiting,
     }
 }

@@ -1,4 +1,4 @@
-//! Reads a ResourceManager's REST API, releases 2.10 to 3.5.
+//! Reads a ResourceManager's REST API, releases 2.6 to 3.5.
 //!
 //! Limits and usage are YARN's own figures wherever it gives them. `reply` holds what is read of
 //! each route, and `cluster` turns any mix of replies into one spec, whether live or saved.
@@ -6,12 +6,16 @@
 mod apps;
 pub(crate) mod cluster;
 pub(crate) mod lenient;
-pub(crate) mod nodes;
+mod nodes;
+mod older_releases;
 mod owner_rules;
 mod queue_capacity_and_max;
 pub(crate) mod queue_fields;
+mod queue_lookup;
 mod queues;
 pub(crate) mod reply;
+pub(crate) mod saved;
+mod unreported;
 mod users;
 
 use std::cmp::Reverse;
@@ -22,7 +26,7 @@ use allot_model::{NameError, QueuePath};
 use serde::de::DeserializeOwned;
 
 use self::cluster::YarnReplies;
-use self::reply::{App, AppsReply, InfoReply, LabelsReply, NodesReply, SchedulerReply};
+use self::reply::{App, AppsReply, ConfReply, InfoReply, LabelsReply, NodesReply, SchedulerReply};
 use super::{ADAPTER, policy};
 use crate::poller::{self, FetchResult, PolledSource, RestApi};
 
@@ -38,8 +42,20 @@ const ENDED_APPS_LIMIT: usize = 1000;
 pub(crate) enum ReplyError {
     #[error("this ResourceManager runs {0}; Allot reads only the CapacityScheduler")]
     OtherScheduler(String),
+    #[error(
+        "this is a federation Router, which has no queues of its own; give Allot each \
+         sub-cluster's ResourceManager instead, as `--yarn NAME=URL` or as its saved replies{}",
+        subcluster_list(.0)
+    )]
+    Router(Vec<String>),
+    #[error("the `scheduler` reply has no `schedulerInfo`, so it is not a ResourceManager's")]
+    NoScheduler,
     #[error("a queue under `{parent}` cannot be read: {error}")]
     QueueName { parent: QueuePath, error: NameError },
+}
+
+fn subcluster_list(ids: &[String]) -> String {
+    if ids.is_empty() { String::new() } else { format!(" (it lists {})", ids.join(", ")) }
 }
 
 /// Reads a ResourceManager through its REST API.
@@ -49,6 +65,9 @@ pub struct Yarn {
     started_on: u64,
     /// By the same clock, the finish time of the oldest ended application that is kept.
     ended_since: u64,
+    /// `yarn.acl.enable`, once `/conf` has been asked: it changes only with a restart. The inner
+    /// `None` is a ResourceManager that does not tell.
+    checks_acls: Option<Option<bool>>,
 }
 
 impl PolledSource for Yarn {
@@ -56,21 +75,26 @@ impl PolledSource for Yarn {
         let root = get::<SchedulerReply>(http, "scheduler")?.root().map_err(SourceError::new)?;
         let info = optional(get::<InfoReply>(http, "info"))?.unwrap_or_default().cluster_info;
         if self.started_on != info.started_on.count() {
-            *self = Self { started_on: info.started_on.count(), ended_since: 0 };
+            *self = Self { started_on: info.started_on.count(), ..Self::default() };
         }
         // With no labels, some releases answer `null`.
         let labels = optional(get::<Option<LabelsReply>>(http, "get-node-labels"))?;
-        let (nodes, load) = nodes::convert(get::<NodesReply>(http, "nodes")?.nodes.0);
+        let mut replies = YarnReplies::default();
+        let (nodes, load) = replies.convert_nodes(get::<NodesReply>(http, "nodes")?.nodes.0);
         let apps = self.applications(http)?;
+        if self.checks_acls.is_none() && owner_rules::has_restrictive_acls(&root) {
+            self.checks_acls = checks_acls(http);
+        }
 
         let mut state = ClusterSpec { nodes, ..ClusterSpec::default() };
         state.config.owner = ADAPTER.owner;
         state.config.policy = policy::partition();
         state.figures.nodes = load;
-        let labels = labels.map(|reply| reply.unwrap_or_default().node_label_info.0);
-        let replies = YarnReplies { root: Some(root), labels, apps, calculator: None };
-        let notes = replies.add_to(&mut state).map_err(SourceError::new)?;
+        let labels = labels.map(|reply| reply.unwrap_or_default().into_list());
         let version = info.resource_manager_version;
+        (replies.version, replies.checks_acls) = (version.clone(), self.checks_acls.flatten());
+        let replies = YarnReplies { root: Some(root), labels, apps, ..replies };
+        let notes = replies.add_to(&mut state).map_err(SourceError::new)?;
         Ok(vec![ClusterReading { subcluster: None, state, version, notes }])
     }
 }
@@ -97,6 +121,20 @@ impl Yarn {
         }
         apps.append(&mut ended);
         Ok(apps)
+    }
+}
+
+/// Asks for `yarn.acl.enable`. A gateway or an ACL may block the route, which fails no reading.
+/// `None` if there was no answer, so that the next reading asks again.
+fn checks_acls(http: &mut dyn RestApi) -> Option<Option<bool>> {
+    const KEY: &str = "yarn.acl.enable";
+    match poller::json::<ConfReply>(http, &format!("/conf?name={KEY}")) {
+        Ok(ConfReply { property, properties }) => {
+            let own = property.0.into_iter().chain(properties.0).find(|it| it.name == KEY);
+            Some(own.and_then(|it| it.value.trim().to_lowercase().parse().ok()))
+        }
+        Err(SourceError { status: Some(300..500), .. }) => Some(None),
+        Err(_) => None,
     }
 }
 

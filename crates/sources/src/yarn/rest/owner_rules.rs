@@ -1,8 +1,10 @@
-//! YARN's user weights, application caps and AM limits, which `why` and `fit` need to predict it.
+//! YARN's ACLs, allocation sizes, user weights, application caps and AM limits, which `why` and
+//! `fit` need to predict it.
 
 use allot_model::external_rules::{DriverLimit, ExternalRules};
 use allot_model::spec::ReportedUser;
-use allot_model::{Factor, Guarantee, Max, PerResource, QueuePath, Quota};
+use allot_model::submission::SubmitAcl;
+use allot_model::{Factor, Guarantee, Max, PerResource, QueuePath, Quota, Resources};
 
 use super::lenient::JerseyNumber;
 use super::queue_capacity_and_max::LimitContext;
@@ -11,17 +13,77 @@ use crate::yarn::{labels, policy, saturating_difference};
 
 /// The rules that do not depend on the partition.
 pub(super) fn common(queue: &Queue) -> ExternalRules {
-    let cap = |count: Option<JerseyNumber>| count.and_then(|count| count.count().try_into().ok());
+    let cap = |count: Option<JerseyNumber>| count?.known()?.count().try_into().ok();
     let weights = queue.users.0.iter().filter_map(|user| {
-        let weight = policy::factor(user.user_weight?.number())?;
+        let weight = policy::factor(user.user_weight?.known()?.number())?;
         (weight != Factor::whole(1)).then(|| (user.username.clone(), weight))
     });
+    let limited = queue.maximum_allocation.amounts.iter().filter(|&(_, amount)| amount > 0);
     ExternalRules {
+        max_allocation: limited.map(|(name, amount)| (name.clone(), amount)).collect(),
+        acl: acl(queue),
+        is_parent: !queue.is_leaf() && queue.queues.0.is_empty(),
         user_weights: weights.collect(),
         max_submitted: cap(queue.max_applications),
         max_submitted_per_user: cap(queue.max_applications_per_user),
         ..ExternalRules::default()
     }
+}
+
+/// Those who administer a queue may also submit to it.
+fn acl(queue: &Queue) -> SubmitAcl {
+    let acls = queue.queue_acls.0.iter();
+    let acls = acls.filter(|acl| matches!(&*acl.access_type, "SUBMIT_APP" | "ADMINISTER_QUEUE"));
+    SubmitAcl::parse(acls.filter_map(|acl| acl.access_control_list.as_deref()))
+}
+
+/// Whether `yarn.acl.enable` could change an answer: some leaf is not open to everyone.
+pub(super) fn has_restrictive_acls(queue: &Queue) -> bool {
+    !queue.queue_acls.0.is_empty()
+        && !acl(queue).everyone
+        && (queue.queues.0.is_empty()
+            || queue.creation().is_some()
+            || queue.queues.0.iter().any(has_restrictive_acls))
+}
+
+/// The minimum allocation. YARN gives it only inside the amounts that a queue leaves unset.
+pub(super) fn min_allocation(root: &Queue) -> Resources {
+    let rows = root.walk().flat_map(|queue| &queue.capacities.0);
+    let all = rows.flat_map(|row| [&row.configured_min_resource, &row.configured_max_resource]);
+    let given = all.map(|resource| &resource.min_allocation).find(|least| !least.is_zero());
+    given.cloned().unwrap_or_default()
+}
+
+/// The settings by which `queue` creates queues on demand, keyed as in its configuration. Empty if
+/// it creates none.
+pub(super) fn template_settings(queue: &Queue) -> Vec<(String, String)> {
+    let Some(creation) = queue.creation() else { return Vec::new() };
+    let mut settings = vec![(format!("{creation}.enabled"), "true".to_owned())];
+    // A legacy template's keys come with their prefix.
+    for (prefix, template) in [
+        ("", &queue.leaf_queue_template),
+        ("auto-queue-creation-v2.template.", &queue.auto_queue_template_properties),
+        ("auto-queue-creation-v2.leaf-template.", &queue.auto_queue_leaf_template_properties),
+        ("auto-queue-creation-v2.parent-template.", &queue.auto_queue_parent_template_properties),
+    ] {
+        settings
+            .extend(template.0.iter().map(|it| (format!("{prefix}{}", it.name), it.value.clone())));
+    }
+    // No reply has the scheduler-wide defaults, but a leaf made from the same template shows them.
+    let made = queue.queues.0.iter().find(|child| child.is_auto_created_leaf_queue.flag());
+    let user_limits = made.into_iter().flat_map(|leaf| {
+        [
+            ("minimum-user-limit-percent", leaf.user_limit),
+            ("user-limit-factor", leaf.user_limit_factor),
+        ]
+    });
+    for (key, value) in user_limits {
+        let key = format!("leaf-queue-template.{key}");
+        if let Some(value) = value.filter(|_| settings.iter().all(|(known, _)| *known != key)) {
+            settings.push((key, value.number().to_string()));
+        }
+    }
+    settings
 }
 
 /// A leaf's AM limit on the partition of `label`.
@@ -48,9 +110,12 @@ pub(super) fn shares(
     limits: &LimitContext,
 ) -> Quota {
     let mut shares = quota.clone();
-    // `capacity` is 0 for a weight, but the absolute one is there in every mode.
+    // Outside legacy mode `capacity` may be 0, but the absolute one is there in every mode.
     let (own, parents) = (row.absolute_capacity.number(), above.absolute_capacity.number());
-    if row.configured_min_resource.amounts.is_zero() && own > 0.0 && parents > 0.0 {
+    let weight = row.weight.and_then(JerseyNumber::known).filter(|it| it.number() >= 0.0);
+    if let Some(weight) = weight.and_then(|weight| policy::factor(weight.number())) {
+        shares.guaranteed = PerResource::All(Guarantee::Weight(weight));
+    } else if row.configured_min_resource.amounts.is_zero() && own > 0.0 && parents > 0.0 {
         let share = policy::percent(100.0 * own / parents).map(Guarantee::Percent);
         shares.guaranteed = share.map_or(shares.guaranteed, PerResource::All);
     }

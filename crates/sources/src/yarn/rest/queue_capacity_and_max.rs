@@ -59,7 +59,7 @@ impl<'a> LimitContext<'a> {
     /// Whether the queue or an ancestor has a max of 0. `maxCapacity` does not tell: it then reads
     /// 100.
     pub fn is_closed(&self, row: &PartitionCapacity) -> bool {
-        !row.absolute_max_capacity.flag()
+        row.absolute_max_capacity.is_zero()
             && row.configured_max_resource.amounts.is_zero()
             && row.effective_max().is_none_or(Resources::is_zero)
             && self.zero_is_set.contains(row.partition_name.as_str())

@@ -29,11 +29,20 @@ pub(super) const AM_USED: FieldName = ("amUsed", "AM use");
 
 impl ReportedFields {
     pub(super) fn count(&mut self, name: FieldName, count: Option<JerseyNumber>) {
-        self.add(name, count.map(|count| FieldValue::Count(count.count())));
+        self.add(
+            name,
+            count.and_then(JerseyNumber::known).map(|count| FieldValue::Count(count.count())),
+        );
     }
 
     pub(super) fn percent(&mut self, name: FieldName, percent: impl Into<Option<JerseyNumber>>) {
-        self.add(name, percent.into().map(|percent| FieldValue::Percent(percent.number())));
+        self.add(
+            name,
+            percent
+                .into()
+                .and_then(JerseyNumber::known)
+                .map(|percent| FieldValue::Percent(percent.number())),
+        );
     }
 
     pub(super) fn amounts<'a>(&mut self, name: FieldName, value: impl Into<Option<&'a Resources>>) {
@@ -88,7 +97,8 @@ pub(super) fn on_partition(
     let row = queue.capacity_on(label);
     if let Some(row) = row {
         let weight = row.weight.map(JerseyNumber::number).filter(|&weight| weight >= 0.0);
-        fields.add(CONFIGURED_CAPACITY, configured_capacity(row, weight));
+        let is_given = row.capacity.known().is_some() || weight.is_some();
+        fields.add(CONFIGURED_CAPACITY, is_given.then(|| configured_capacity(row, weight)));
         fields.add(("weight", "Weight"), weight.map(FieldValue::Number));
         fields.percent(ABSOLUTE_CAPACITY, row.absolute_capacity);
         let effective_min = amounts(row.effective_min_resource.as_ref());
@@ -96,9 +106,10 @@ pub(super) fn on_partition(
 
         let closes = limits.is_closed(row) && !above.is_some_and(|above| limits.is_closed(above));
         let max = match (row.own_amounts(above), row.own_percent()) {
-            _ if closes => FieldValue::Percent(0.0),
-            (Some(amounts), _) => FieldValue::Resources(amounts.clone()),
-            (None, percent) => FieldValue::Percent(percent.map_or(100.0, JerseyNumber::number)),
+            _ if closes => Some(FieldValue::Percent(0.0)),
+            (Some(amounts), _) => Some(FieldValue::Resources(amounts.clone())),
+            (None, Some(percent)) => Some(FieldValue::Percent(percent.number())),
+            (None, None) => row.max_capacity.known().map(|_| FieldValue::Percent(100.0)),
         };
         fields.add(CONFIGURED_MAX, max);
         fields.percent(ABSOLUTE_MAX, row.absolute_max_capacity);
@@ -111,9 +122,9 @@ pub(super) fn on_partition(
     }
 
     let Some(usage) = queue.usage_on(label) else { return fields.0 };
-    fields.amounts(("used", "Used, with what is reserved"), &usage.used.amounts);
-    fields.amounts(("reserved", "Reserved"), &usage.reserved.amounts);
-    fields.amounts(("pending", "Pending, with what is reserved"), &usage.pending.amounts);
+    fields.amounts(("used", "Used, with what is reserved"), usage.used.given());
+    fields.amounts(("reserved", "Reserved"), usage.reserved.given());
+    fields.amounts(("pending", "Pending, with what is reserved"), usage.pending.given());
     // Only a leaf runs application masters.
     let Some(limit) = &usage.am_limit else { return fields.0 };
     let counted =

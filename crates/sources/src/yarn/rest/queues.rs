@@ -3,7 +3,7 @@
 //! Whatever YARN reports must load, so settings that the core would refuse are narrowed to what
 //! takes effect, and the queue's notes say so.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use allot_model::format::excerpt;
 use allot_model::owner::{QueueState, ReportedStats};
@@ -13,7 +13,8 @@ use allot_model::{PartitionName, QueuePath, Quota, Resources};
 
 use super::queue_capacity_and_max::LimitContext;
 use super::reply::Queue;
-use super::{ReplyError, owner_rules, queue_fields, users};
+use super::{ReplyError, owner_rules, queue_fields, unreported, users};
+use crate::yarn::capacity_scheduler_xml::add_templates;
 use crate::yarn::labels::{self, ANY, AccessibleLabels};
 use crate::yarn::{ResourceCalculator, policy, saturating_difference};
 
@@ -29,6 +30,7 @@ pub(super) struct QueueTreeBuilder<'a> {
     /// The leaves' usage. It is `borrowed` on a partition that the queue cannot ask for.
     pub usage: Vec<ReportedQueue>,
     pub users: Vec<ReportedUser>,
+    pub leaves: HashMap<QueuePath, &'a Queue>,
 }
 
 struct ParentQueue<'a> {
@@ -39,7 +41,7 @@ struct ParentQueue<'a> {
 
 impl<'a> QueueTreeBuilder<'a> {
     pub fn new(
-        root: &Queue,
+        root: &'a Queue,
         limits: &'a LimitContext,
         partitions: &'a BTreeSet<PartitionName>,
     ) -> Result<Self, ReplyError> {
@@ -50,6 +52,7 @@ impl<'a> QueueTreeBuilder<'a> {
             queues: Vec::new(),
             usage: Vec::new(),
             users: Vec::new(),
+            leaves: HashMap::new(),
         };
         tree.add(root, QueuePath::root(), None)?;
         Ok(tree)
@@ -57,7 +60,7 @@ impl<'a> QueueTreeBuilder<'a> {
 
     fn add(
         &mut self,
-        queue: &Queue,
+        queue: &'a Queue,
         path: QueuePath,
         parent: Option<&ParentQueue>,
     ) -> Result<(), ReplyError> {
@@ -68,6 +71,7 @@ impl<'a> QueueTreeBuilder<'a> {
         if parent.is_none() {
             spec.rules.memory_only = self.limits.calculator == ResourceCalculator::MemoryOnly;
             spec.rules.whole_units = true;
+            spec.rules.min_allocation = owner_rules::min_allocation(queue);
         }
         let mut users = owner_rules::users(queue, &path);
         users.retain(|user| {
@@ -90,12 +94,20 @@ impl<'a> QueueTreeBuilder<'a> {
         for label in queue.labels_with_rows().collect::<BTreeSet<_>>() {
             self.add_partition(queue, label, parent, &access, &mut spec);
         }
-        if parent.is_some() {
+        if parent.is_some() && !queue.is_default_only {
             let rows = queue.capacities.0.iter();
             let configured: Vec<_> =
                 rows.map(|row| labels::partition(&row.partition_name)).collect();
             spec.notes.extend(self.unconfigured(&configured, &access));
             spec.capacity_on = Some(configured);
+        }
+        let settings = owner_rules::template_settings(queue);
+        if !settings.is_empty() {
+            add_templates(&mut spec, &access, self.limits.calculator, settings);
+        }
+        unreported::of_queue(queue, &mut spec, &access, self.partitions);
+        if queue.is_leaf() {
+            self.leaves.insert(path.clone(), queue);
         }
         self.queues.push(spec);
 
@@ -149,7 +161,7 @@ impl<'a> QueueTreeBuilder<'a> {
         let stats = ReportedStats { headroom: None, facts: fields, users };
         spec.owner_by_partition.insert(partition.clone(), stats);
 
-        let (Some(usage), []) = (queue.usage_on(label), &queue.queues.0[..]) else { return };
+        let Some(usage) = queue.usage_on(label).filter(|_| queue.is_leaf()) else { return };
         let used = saturating_difference(&usage.used.amounts, &usage.reserved.amounts);
         let can_ask = is_open && row.is_some_and(|row| !self.limits.is_closed(row));
         let pending_tasks =
@@ -202,7 +214,7 @@ pub(super) fn segment(name: &str) -> String {
 }
 
 fn settings(queue: &Queue, path: QueuePath) -> QueueSpec {
-    let parallel = queue.max_parallel_apps.and_then(|max| u32::try_from(max.count()).ok());
+    let parallel = queue.max_parallel_apps.and_then(|max| u32::try_from(max.known()?.count()).ok());
     QueueSpec {
         state: match queue.state.as_deref() {
             Some("STOPPED") => QueueState::Stopped,

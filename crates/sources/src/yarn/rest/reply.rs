@@ -1,30 +1,42 @@
 //! The fields of YARN's replies that Allot uses.
 //!
 //! A reply must have its top-level key, so that some other JSON is never read as an empty cluster.
-//! A field that only some releases send is an `Option`, and is never shown as 0 when absent.
+//! An absent field is never shown as 0: `older_releases` derives what follows from other fields, and
+//! `unreported` marks the rest as unknown.
 
 use allot_model::format::excerpt;
 use serde::Deserialize;
 
 use super::ReplyError;
 use super::lenient::{JerseyNumber, List, objects, wrapped_list};
-use crate::lenient_json::or_default;
 use crate::yarn::Resource;
 
-#[derive(Deserialize)]
-pub(crate) struct SchedulerReply {
-    scheduler: Scheduler,
-}
+/// The most sub-clusters that a message names.
+const MAX_SUBCLUSTERS: usize = 10;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Scheduler {
-    scheduler_info: Queue,
+objects! {
+    /// A Router's has a list of sub-clusters, under a root that differs between releases.
+    pub(crate) struct SchedulerReply {
+        #[serde(alias = "federationSchedulerTypeInfo")]
+        scheduler: Option<Scheduler>,
+        sub_cluster: Option<List<Scheduler>>,
+    }
+
+    struct Scheduler {
+        scheduler_info: Option<Queue>,
+        sub_cluster: Option<List<Scheduler>>,
+        sub_cluster_id: Option<String>,
+    }
 }
 
 impl SchedulerReply {
     pub fn root(self) -> Result<Queue, ReplyError> {
-        let root = self.scheduler.scheduler_info;
+        let Scheduler { scheduler_info, sub_cluster, .. } = self.scheduler.unwrap_or_default();
+        if let Some(all) = sub_cluster.or(self.sub_cluster) {
+            let ids = all.0.iter().filter_map(|part| part.sub_cluster_id.as_deref());
+            return Err(ReplyError::Router(ids.take(MAX_SUBCLUSTERS).map(excerpt).collect()));
+        }
+        let root = scheduler_info.ok_or(ReplyError::NoScheduler)?;
         let other = match root.kind.as_deref() {
             Some("capacityScheduler") => return Ok(root),
             None if root.queue_name == "root" => return Ok(root),
@@ -40,6 +52,8 @@ wrapped_list!(Queues, "queue", Queue);
 wrapped_list!(PartitionCapacities, "queueCapacitiesByPartition", PartitionCapacity);
 wrapped_list!(PartitionUsages, "resourceUsagesByPartition", PartitionUsage);
 wrapped_list!(Users, "user", User);
+wrapped_list!(Acls, "queueAcl", Acl);
+wrapped_list!(Template, "property", Property);
 wrapped_list!(Nodes, "node", Node);
 wrapped_list!(Attributes, "nodeAttributeInfo", Attribute);
 wrapped_list!(Apps, "app", App);
@@ -49,8 +63,11 @@ wrapped_list!(ByNode, "entry", NodeLabelsEntry);
 objects! {
     pub(crate) struct Queue {
         #[serde(rename = "type")]
-        kind: Option<String>,
+        pub kind: Option<String>,
         pub queue_name: String,
+        /// From 3.4.
+        pub queue_path: Option<String>,
+        pub queue_type: Option<String>,
         pub state: Option<String>,
         /// The labels that it may use.
         pub node_labels: List<String>,
@@ -78,6 +95,48 @@ objects! {
         pub default_priority: Option<JerseyNumber>,
         pub preemption_disabled: Option<JerseyNumber>,
         pub intra_queue_preemption_disabled: Option<JerseyNumber>,
+        pub maximum_allocation: Resource,
+        pub queue_acls: Acls,
+        pub auto_create_child_queue_enabled: JerseyNumber,
+        pub leaf_queue_template: Template,
+        pub auto_queue_template_properties: Template,
+        pub auto_queue_leaf_template_properties: Template,
+        pub auto_queue_parent_template_properties: Template,
+
+        // The default partition's figures, which are all that a release before 2.8 has.
+        pub capacity: JerseyNumber,
+        pub used_capacity: JerseyNumber,
+        pub max_capacity: JerseyNumber,
+        pub absolute_capacity: JerseyNumber,
+        pub absolute_used_capacity: JerseyNumber,
+        pub absolute_max_capacity: JerseyNumber,
+        pub resources_used: Resource,
+        #[serde(rename = "AMResourceLimit", alias = "aMResourceLimit")]
+        pub am_limit: Option<Resource>,
+        #[serde(rename = "usedAMResource")]
+        pub am_used: Option<Resource>,
+        #[serde(rename = "userAMResourceLimit")]
+        pub user_am_limit: Option<Resource>,
+        /// Whether its capacities are those figures alone, so that nothing is known of labels.
+        #[serde(skip)]
+        pub is_default_only: bool,
+    }
+
+    pub(crate) struct Acl {
+        pub access_type: String,
+        pub access_control_list: Option<String>,
+    }
+
+    pub(crate) struct Property {
+        #[serde(alias = "key")]
+        pub name: String,
+        pub value: String,
+    }
+
+    /// The reply to `/conf?name=`. A release that ignores the name lists every property.
+    pub(crate) struct ConfReply {
+        pub property: List<Property>,
+        pub properties: List<Property>,
     }
 
     /// A queue's limits on one partition. In percentages, 100 is all.
@@ -127,6 +186,8 @@ objects! {
         /// Its limit on whichever partition was last scheduled for it; 0 before that.
         pub user_resource_limit: Resource,
         pub resources: PartitionUsages,
+        #[serde(rename = "AMResourceUsed")]
+        pub am_used: Option<Resource>,
         pub num_active_applications: JerseyNumber,
         pub num_pending_applications: Option<JerseyNumber>,
         pub user_weight: Option<JerseyNumber>,
@@ -152,8 +213,10 @@ objects! {
         pub application_tags: Option<String>,
         pub priority: JerseyNumber,
         pub progress: Option<JerseyNumber>,
+        /// 0 for a caller who may not view the application.
+        pub started_time: JerseyNumber,
         pub finished_time: JerseyNumber,
-        pub elapsed_time: Option<JerseyNumber>,
+        pub elapsed_time: JerseyNumber,
         #[serde(rename = "allocatedMB")]
         pub allocated_mb: JerseyNumber,
         pub allocated_v_cores: JerseyNumber,
@@ -170,8 +233,9 @@ objects! {
     }
 
     pub(crate) struct ResourceRequest {
-        /// `*`, a rack or a host.
-        pub resource_name: String,
+        /// `*`, a rack or a host. A SchedulingRequest has none.
+        pub resource_name: Option<String>,
+        pub placement_constraint: Option<String>,
         pub capability: Resource,
         pub num_containers: JerseyNumber,
         pub node_label_expression: Option<String>,
@@ -181,7 +245,11 @@ objects! {
 
     /// `get-node-labels` or `get-rm-node-labels`, and the values of `get-node-to-labels`.
     pub(crate) struct LabelsReply {
-        pub node_label_info: List<Label>,
+        node_label_info: List<Label>,
+        /// The root, if Jersey writes one.
+        node_labels_info: Option<Box<LabelsReply>>,
+        /// Before 2.8, when every label was exclusive.
+        node_labels: List<String>,
     }
 
     pub(crate) struct Label {
@@ -208,6 +276,22 @@ objects! {
 }
 
 impl Queue {
+    /// The prefix of the settings by which it creates queues on demand, if it does.
+    pub fn creation(&self) -> Option<&'static str> {
+        match self.auto_creation_eligibility.as_deref() {
+            Some("flexible") => Some("auto-queue-creation-v2"),
+            Some("legacy") => Some("auto-create-child-queue"),
+            _ => self.auto_create_child_queue_enabled.flag().then_some("auto-create-child-queue"),
+        }
+    }
+
+    /// False for a parent, even one that has no children yet.
+    pub fn is_leaf(&self) -> bool {
+        self.queues.0.is_empty()
+            && self.creation().is_none()
+            && self.queue_type.as_deref() != Some("parent")
+    }
+
     pub fn capacity_on(&self, label: &str) -> Option<&PartitionCapacity> {
         self.capacities.0.iter().find(|row| row.partition_name == label)
     }
@@ -234,13 +318,14 @@ impl Queue {
 }
 
 #[derive(Deserialize)]
+#[serde(expecting = "an object")]
 pub(crate) struct NodesReply {
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "Nodes::deserialize")]
     pub nodes: Nodes,
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", expecting = "a node")]
 pub(crate) struct Node {
     pub id: String,
     pub state: String,
@@ -258,14 +343,18 @@ pub(crate) struct Node {
     pub used_virtual_cores: JerseyNumber,
     #[serde(default)]
     pub available_virtual_cores: JerseyNumber,
-    pub used_resource: Option<Resource>,
-    pub available_resource: Option<Resource>,
-    pub total_resource: Option<Resource>,
+    #[serde(default)]
+    pub used_resource: Resource,
+    #[serde(default)]
+    pub available_resource: Resource,
+    #[serde(default)]
+    pub total_resource: Resource,
 }
 
 #[derive(Deserialize)]
+#[serde(expecting = "an object")]
 pub(crate) struct AppsReply {
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "Apps::deserialize")]
     pub apps: Apps,
 }
 
@@ -273,28 +362,44 @@ impl App {
     pub fn has_ended(&self) -> bool {
         matches!(self.state.as_str(), "FINISHED" | "FAILED" | "KILLED")
     }
+
+    /// Whether the caller may not view it. YARN then gives 0 for its times and containers, and no
+    /// requests.
+    pub fn is_hidden(&self) -> bool {
+        self.started_time.or(self.elapsed_time).is_zero()
+    }
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(expecting = "an object")]
 pub(crate) struct LabelEntry {
     key: Label,
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(expecting = "an object")]
 pub(crate) struct NodeLabelsEntry {
     value: Option<LabelsReply>,
+}
+
+impl LabelsReply {
+    pub fn into_list(self) -> Vec<Label> {
+        let named = self.node_labels.0.into_iter().map(|name| Label { name, ..Label::default() });
+        let wrapped = self.node_labels_info.map(|inner| inner.into_list()).unwrap_or_default();
+        self.node_label_info.0.into_iter().chain(named).chain(wrapped).collect()
+    }
 }
 
 impl MappingsReply {
     pub fn into_list(self) -> Vec<Label> {
         let of_nodes = self.node_to_labels.0.into_iter().filter_map(|entry| entry.value);
         let keys = self.labels_to_nodes.0.into_iter().map(|entry| entry.key);
-        keys.chain(of_nodes.flat_map(|reply| reply.node_label_info.0)).collect()
+        keys.chain(of_nodes.flat_map(LabelsReply::into_list)).collect()
     }
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", expecting = "an object")]
 pub(crate) struct InfoReply {
     pub cluster_info: ClusterInfo,
 }

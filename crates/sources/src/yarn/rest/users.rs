@@ -52,9 +52,9 @@ fn convert(user: &User, label: Option<&str>, calculator: ResourceCalculator) -> 
     fields.add(("isActive", "Asks for more"), is_active);
     Some(UserUsage {
         name: user.username.clone(),
-        used: Some(row.map_or(&user.resources_used, |row| &row.used).amounts.clone()),
+        used: row.map_or(&user.resources_used, |row| &row.used).given().cloned(),
         max: max.map(|(name, amount)| (name.clone(), Limit::AtMost(amount))).collect(),
-        running_applications: Some(user.num_active_applications.count()),
+        running_applications: user.num_active_applications.known().map(|count| count.count()),
         facts: fields.0,
         ..UserUsage::default()
     })
