@@ -14,7 +14,7 @@ pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
     reader: || Box::<KubernetesFiles>::default(),
     config_file: None,
     partition_by_refusal: None,
-    pod_queue_rule: None,
+    place_pods: None,
 };
 
 impl FileReader for KubernetesFiles {
@@ -55,7 +55,11 @@ impl FileReader for KubernetesFiles {
         let is_alone = spec.config.queues.is_empty()
             && spec.apps.is_empty()
             && registry::find(spec.config.owner).is_none();
+        let (first, owner) = (spec.apps.len(), registry::find(spec.config.owner));
         self.add_queues_and_apps(partial, defs);
+        if let Some(place_pods) = owner.and_then(|adapter| adapter.place_pods) {
+            place_pods(partial, first);
+        }
         // With no other queues or work beside them, the objects describe a Kubernetes cluster.
         if is_alone && !partial.spec.config.queues.is_empty() {
             partial.spec.config.owner = ADAPTER.owner;

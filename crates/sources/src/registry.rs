@@ -2,8 +2,8 @@
 //! it here.
 
 use allot_core::Cluster;
-use allot_formats::LoadError;
-use allot_kube::manifest::{PodQueueRule, Work};
+use allot_formats::{LoadError, PartialCluster};
+use allot_kube::manifest::Work;
 use allot_model::QueuePath;
 use allot_model::owner::{SchedulerKind, SchedulerProfile};
 
@@ -28,8 +28,9 @@ pub(crate) struct SourceAdapter {
     pub config_file: Option<&'static str>,
     /// Why `--partition-by` cannot divide its clusters, if it cannot.
     pub partition_by_refusal: Option<&'static str>,
-    /// How it chooses the queue of a new pod, if it has a rule of its own.
-    pub pod_queue_rule: Option<PodQueueRule>,
+    /// Gives queues to the applications from this index on, which were made of pods in files, if it
+    /// has rules of its own for that.
+    pub place_pods: Option<fn(&mut PartialCluster, usize)>,
 }
 
 /// The rules of the scheduler called `name`. An export and the store keep only that name.
@@ -58,10 +59,7 @@ pub(crate) fn manifest_in(
     cluster: &Cluster,
     queue: Option<&QueuePath>,
 ) -> Result<Work, LoadError> {
-    allot_kube::manifest::read(bytes, cluster, queue, |label, config| {
-        let rule = find(config.owner).and_then(|adapter| adapter.pod_queue_rule);
-        rule.map_or(Ok(None), |rule| rule(label, config))
-    })
+    allot_kube::manifest::read(bytes, cluster, queue)
 }
 
 pub(crate) fn partition_by_refusal(owner: SchedulerProfile) -> Option<&'static str> {

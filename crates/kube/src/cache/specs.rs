@@ -42,10 +42,12 @@ pub(crate) enum NamespaceQueue {
 
 impl SpecCache {
     pub fn new(config: &Config, user_label: Option<LabelKey>) -> Self {
+        let queues = QueueResolver::new(config);
         Self {
-            cache: ObjectCache::new(Some(DEFAULT_SCHEDULER)),
+            // YuniKorn's adapter tells its pods from those of other schedulers.
+            cache: ObjectCache::new((!queues.is_for_yunikorn()).then_some(DEFAULT_SCHEDULER)),
             workloads: Workloads::default(),
-            queues: QueueResolver::new(config),
+            queues,
             user_label,
             app_notes: BTreeMap::new(),
             namespaces: Names::new(),

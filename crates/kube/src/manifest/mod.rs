@@ -11,6 +11,7 @@ mod order;
 mod pods;
 mod spark;
 mod value;
+mod yunikorn;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -41,15 +42,8 @@ use crate::workloads::gang::{SchedulingGroup, apply_gang_size};
 use crate::workloads::intent::{has_own_queue_key, named_queue};
 use crate::workloads::missing::suspension;
 use crate::workloads::{
-    Intent, QueueResolver, Rejection, Submission, service_account_user, top_owner,
+    Intent, QueueResolver, Rejection, Submission, service_account_user, top_owner, yunikorn as shim,
 };
-
-const YUNIKORN_USER: &str = "yunikorn.apache.org/user.info";
-const YUNIKORN_GANG: &str = "yunikorn.apache.org/task-groups";
-
-/// The queue that a cluster's owner gives a new pod with this queue label; `None` leaves the choice
-/// to the label and the namespace, as for pods that exist.
-pub type PodQueueRule = fn(Option<&str>, &Config) -> Result<Option<QueuePath>, NameError>;
 
 /// Applications to try, and the cluster to try them on.
 #[derive(Debug)]
@@ -68,13 +62,8 @@ impl Work {
 
 /// The workloads in `bytes`, which are YAML or JSON. `queue` overrides the one that they would get.
 /// The claims, classes and the like beside them count as created first; other objects are passed over.
-pub fn read(
-    bytes: &[u8],
-    cluster: &Cluster,
-    queue: Option<&QueuePath>,
-    queue_rule: PodQueueRule,
-) -> Result<Work, LoadError> {
-    let reader = ManifestReader::new(cluster, queue, queue_rule);
+pub fn read(bytes: &[u8], cluster: &Cluster, queue: Option<&QueuePath>) -> Result<Work, LoadError> {
+    let reader = ManifestReader::new(cluster, queue);
     reader.read(bytes).map_err(|error| LoadError::single("manifest", error))
 }
 
@@ -84,7 +73,6 @@ struct ManifestReader<'a> {
     objects: ClusterObjects,
     queues: QueueResolver,
     given_queue: Option<&'a QueuePath>,
-    queue_rule: PodQueueRule,
     new_claims: BTreeSet<(String, String)>,
 }
 
@@ -97,11 +85,7 @@ struct NewApp {
 }
 
 impl<'a> ManifestReader<'a> {
-    fn new(
-        cluster: &Cluster,
-        given_queue: Option<&'a QueuePath>,
-        queue_rule: PodQueueRule,
-    ) -> Self {
+    fn new(cluster: &Cluster, given_queue: Option<&'a QueuePath>) -> Self {
         let config = cluster.describe_config();
         let objects = cluster.source_state().objects.as_deref();
         let objects = objects.and_then(|objects| objects.downcast_ref::<ClusterObjects>());
@@ -113,20 +97,13 @@ impl<'a> ManifestReader<'a> {
         let is_kubernetes = config.owner.name == SchedulerKind::Kubernetes;
         objects.set_scheduler(is_kubernetes.then_some(DEFAULT_SCHEDULER));
         let (cluster, queues) = (cluster.clone(), QueueResolver::new(&config));
-        Self {
-            cluster,
-            config,
-            objects,
-            queues,
-            given_queue,
-            queue_rule,
-            new_claims: BTreeSet::new(),
-        }
+        Self { cluster, config, objects, queues, given_queue, new_claims: BTreeSet::new() }
     }
 
     fn read(mut self, bytes: &[u8]) -> Result<Work, FileError> {
         let contents = documents::read(bytes, self.default_namespace())?;
         contents.others.iter().try_for_each(|object| self.add_object(object))?;
+        self.update_namespaces().map_err(FileError::whole)?;
         let mut new_apps = Vec::new();
         contents.workloads.iter().try_for_each(|workload| {
             self.add_workload(workload, &contents.workloads, &mut new_apps)
@@ -222,17 +199,32 @@ impl<'a> ManifestReader<'a> {
         let NewApp { id, kind, line, batches } = new;
         let pods = || batches.iter().map(|batch| &batch.pod);
         let first = pods().next().ok_or_else(|| FileError::at(line, "it makes no pod"))?;
-        let user = self.user(first);
+        // YuniKorn's user is whoever applies the manifest, unless the pod states one.
+        let (user, named_queue) = match self.queues.is_for_yunikorn() {
+            true => (String::new(), shim::requested_queue(first, self.config.queues.first())),
+            false => (
+                service_account_user(&first.namespace, &first.spec.service_account),
+                named_queue(first),
+            ),
+        };
+        let named_queue = named_queue.map(String::from);
         let work = Submission {
             namespace: &first.namespace,
             user: &user,
-            named_queue: named_queue(first),
+            named_queue: named_queue.as_deref(),
         };
         let queue = self.queue(&work, first).map_err(|error| FileError::at(line, error))?;
         let rejection =
             queue.as_ref().err().map(|cause| Hold::new(ReasonCode::Rejected, cause.to_string()));
         let mut app =
             work.app_spec(id, queue.unwrap_or_else(|_| self.queue_of_rejected(work.namespace)));
+        if self.queues.is_for_yunikorn() {
+            shim::describe(
+                &mut app,
+                first,
+                work.named_queue.filter(|_| self.given_queue.is_none()),
+            );
+        }
         app.priority = pods().map(|pod| pod.spec.priority).max().unwrap_or_default();
         let runs_to_completion = runs_to_completion(&kind, pods());
         app.workload = Some(Arc::new(Workload { kind, runs_to_completion, ..Workload::default() }));
@@ -250,7 +242,8 @@ impl<'a> ManifestReader<'a> {
                     app.gang |= SchedulingGroup { name, min_count, bound: 0, waiting }
                         .apply(&mut group, waiting);
                 }
-                let has_task_groups = batch.pod.annotations.contains_key(YUNIKORN_GANG);
+                let has_task_groups = !self.queues.is_for_yunikorn()
+                    && batch.pod.annotations.contains_key(shim::TASK_GROUPS);
                 group
                     .constraints
                     .unmodelled
@@ -263,21 +256,25 @@ impl<'a> ManifestReader<'a> {
             &mut app,
             batches.iter().map(|batch| (Intent::of(&batch.pod), count(batch))),
         );
+        if self.queues.is_for_yunikorn() {
+            yunikorn::complete(&mut app, &batches, (&self.cluster, &self.config), &self.objects);
+        }
         let root = query::queue(&self.cluster, &QueuePath::root(), None);
         finish(&mut app, root.is_ok_and(|root| root.row.capacity.get(&ResourceName::pods()) > 0));
         Ok((app, followers))
     }
 
-    /// YuniKorn takes the user from an annotation; Allot sees the service account.
-    fn user(&self, pod: &Pod) -> String {
-        if self.config.owner.name != SchedulerKind::YuniKorn {
-            return service_account_user(&pod.namespace, &pod.spec.service_account);
-        }
-        let named = |annotation: &String| {
-            let info: serde_json::Value = serde_json::from_str(annotation).ok()?;
-            info.get("user")?.as_str().map(Into::into)
+    /// Gives the root queue what the annotations of all namespaces say, the manifest's included.
+    fn update_namespaces(&mut self) -> Result<(), QueryError> {
+        let is_read = self.queues.is_for_yunikorn();
+        let Some(root) = self.config.queues.first_mut().filter(|_| is_read) else { return Ok(()) };
+        let namespaces = shim::namespaces(&self.objects);
+        let Some(all) = namespaces.filter(|all| root.rules.namespaces.as_ref() != Some(all)) else {
+            return Ok(());
         };
-        pod.annotations.get(YUNIKORN_USER).and_then(named).unwrap_or_default()
+        root.rules.namespaces.get_or_insert_default().extend(all);
+        let queues = vec![root.clone()];
+        self.cluster.apply(WhatIfInput { queues, ..WhatIfInput::default() }).map(drop)
     }
 
     /// A trial needs a leaf queue even for work that is rejected, and so starts nothing there.
@@ -297,8 +294,15 @@ impl<'a> ManifestReader<'a> {
         if let Some(queue) = self.given_queue {
             return Ok(Ok(queue.clone()));
         }
-        if let Some(queue) = (self.queue_rule)(work.named_queue, &self.config)? {
-            return Ok(Ok(queue));
+        if self.queues.is_for_yunikorn() {
+            // Where the placement rules are known the core applies them, and the root names none.
+            let root = self.config.queues.first();
+            let has_rules = root.is_some_and(|root| !root.rules.queue_rules.is_empty());
+            return match work.named_queue.map(|name| QueuePath::lenient(&name.to_lowercase())) {
+                None | Some(Err(_)) if has_rules => Ok(Ok(QueuePath::root())),
+                Some(path) => path.map(Ok),
+                None => self.queues.of_namespace(work.namespace).map(Ok),
+            };
         }
         // kube-scheduler ignores queue labels, but Allot's own key says that the pod is for Allot.
         if !self.config.owner.semantics.is_native && !has_own_queue_key(pod) {

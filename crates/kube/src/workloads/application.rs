@@ -18,7 +18,7 @@ use super::intent::{label, named_queue};
 use super::missing::{Controller, MissingPods};
 use super::namespace::{Members, NamespaceIndex, is_owned_by};
 use super::top_owner::{TopOwner, chain, labelled_names, stored};
-use super::{AppKey, Context, Intent, Submission, service_account_user};
+use super::{AppKey, Context, Intent, Submission, service_account_user, yunikorn};
 use crate::objects::pods::{Pod, PodPhase};
 
 pub(super) struct Applications<'a> {
@@ -142,6 +142,8 @@ impl<'a> Applications<'a> {
     ) -> IndexMap<QueuePath, Part<'a>> {
         let namespace = &*self.key.namespace;
         let first = members.iter().find_map(Member::pod);
+        // YuniKorn keeps an application whole, and its adapter then gives each a queue.
+        let stays_open = self.context.queues.is_for_yunikorn();
         let user =
             service_account_user(namespace, first.map_or("", |pod| &pod.spec.service_account));
         let first_named = first.and_then(named_queue).map(str::to_owned);
@@ -151,7 +153,11 @@ impl<'a> Applications<'a> {
             let queue =
                 queues.entry(named.or_else(|| first_named.clone())).or_insert_with_key(|named| {
                     let work = Submission { namespace, user: &user, named_queue: named.as_deref() };
-                    self.context.queues.of_existing(&work)
+                    if stays_open {
+                        Ok(QueuePath::root())
+                    } else {
+                        self.context.queues.of_existing(&work)
+                    }
                 });
             match (queue, member) {
                 (Ok(queue), Member::Pod(pod)) => {
@@ -184,6 +190,9 @@ impl<'a> Applications<'a> {
         }
         app.groups = groups.into_specs();
         app.user = part.examples().find_map(|pod| self.user(pod)).unwrap_or_default().into();
+        if self.context.queues.is_for_yunikorn() {
+            describe_for_yunikorn(&mut app, &part);
+        }
         let priorities = part.examples().map(|pod| (!pod.has_ended(), pod.spec.priority));
         app.priority = priorities.max().map_or(0, |(_, priority)| priority);
         let pending = part.pods.iter().find_map(|pod| match &pod.phase {
@@ -265,6 +274,23 @@ impl Part<'_> {
     fn examples(&self) -> impl Iterator<Item = &Pod> {
         let missing = self.missing.iter().filter_map(|missing| missing.example.as_ref());
         self.pods.iter().copied().chain(missing)
+    }
+}
+
+/// An application's oldest live pod decides all that YuniKorn's placement rules see.
+fn describe_for_yunikorn(app: &mut AppSpec, part: &Part) {
+    let Some(first) = part.examples().min_by_key(|pod| pod.has_ended()) else { return };
+    yunikorn::describe(app, first, yunikorn::requested_queue(first, None));
+    // A template does not show the scheduler that the admission controller gives its pods.
+    let scheduler =
+        if part.pods.is_empty() { yunikorn::SCHEDULER } else { &first.spec.scheduler_name };
+    app.tags.insert(yunikorn::SCHEDULER_TAG.into(), scheduler.into());
+    if yunikorn::application_id(first).is_none() {
+        app.tags.insert(yunikorn::UNNAMED_TAG.into(), String::new());
+    }
+    if yunikorn::annotation(first, yunikorn::TASK_GROUPS).is_some() {
+        let waiting = app.groups.iter_mut().filter(|group| group.pending > 0);
+        waiting.for_each(|group| group.constraints.unmodelled.push("its task groups".into()));
     }
 }
 

@@ -17,6 +17,7 @@ mod queues;
 #[cfg(test)]
 mod tests;
 mod top_owner;
+pub mod yunikorn;
 
 pub use self::event::{EVENT_SELECTORS, Event, convert_event};
 pub use self::gang::gang_shortfall;

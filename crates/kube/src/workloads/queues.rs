@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use allot_core::{Cluster, SpecIssue, join_messages, nearest};
 use allot_model::access::is_listed;
 use allot_model::format::excerpt;
+use allot_model::owner::SchedulerKind;
 use allot_model::spec::{AppSpec, ClusterSpec, Config, QueueSpec};
 use allot_model::{NameError, QueuePath};
 use indexmap::IndexSet;
@@ -116,6 +117,11 @@ impl QueueResolver {
         let config =
             Config { owner, partitions, partition_by, queues, placement, ..Config::default() };
         Self { config, parents, leaves, by_name, configured: OnceLock::new() }
+    }
+
+    /// Whether YuniKorn's placement rules, and not this resolver, choose the queues of pods.
+    pub(crate) fn is_for_yunikorn(&self) -> bool {
+        self.config.owner.name == SchedulerKind::YuniKorn
     }
 
     /// Whether `path` is a configured leaf.

@@ -37,6 +37,8 @@ pub struct HttpClient {
     /// The current credentials for each server of `address`.
     auth: Vec<RequestCredentials>,
     response_time: Duration,
+    /// Whether replies add to `response_time`.
+    is_paced: bool,
     /// Whether the latest request failed, and some server refused its credentials.
     was_refused: bool,
 }
@@ -91,6 +93,7 @@ impl HttpClient {
             active: 0,
             auth: Vec::new(),
             response_time: Duration::ZERO,
+            is_paced: true,
             was_refused: false,
         };
         http.refresh().map(|()| http)
@@ -213,13 +216,17 @@ impl HttpClient {
     /// Adds the time that a reply took, which sets the next pause. A timed-out reply is left to the
     /// back-off: twenty times the time-out would hide the source's recovery for minutes.
     fn add_response_time(&mut self, body: &LimitedBody) {
-        if body.failure != Some(io::ErrorKind::TimedOut) {
+        if self.is_paced && body.failure != Some(io::ErrorKind::TimedOut) {
             self.response_time += body.started.elapsed();
         }
     }
 }
 
 impl RestApi for HttpClient {
+    fn set_paced(&mut self, is_paced: bool) {
+        self.is_paced = is_paced;
+    }
+
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError> {
         self.was_refused = false;
         self.refresh()?;

@@ -29,6 +29,9 @@ pub type FetchResult<T> = Result<T, SourceError>;
 pub trait RestApi {
     /// The body of the JSON reply to `path`, as it streams in. A login page is an error.
     fn get(&mut self, path: &str) -> Result<Box<dyn Read + '_>, SourceError>;
+
+    /// While false, the time that replies take does not lengthen the pause between readings.
+    fn set_paced(&mut self, _is_paced: bool) {}
 }
 
 /// A system whose whole state is fetched anew for each reading.

@@ -10,9 +10,6 @@ mod queues_yaml;
 mod rest;
 mod semantics;
 
-use allot_model::spec::Config;
-use allot_model::{NameError, QueuePath};
-
 pub use self::rest::YuniKorn;
 use crate::registry::SourceAdapter;
 
@@ -21,14 +18,5 @@ pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
     reader: || Box::<files::YuniKornFiles>::default(),
     config_file: Some("queues.yaml"),
     partition_by_refusal: None,
-    pod_queue_rule: Some(queue_of_new_pod),
+    place_pods: Some(cluster::pods::place),
 };
-
-/// YuniKorn takes a pod's queue label as a path. With no label, the root stands for "whatever the
-/// placement rules say".
-fn queue_of_new_pod(label: Option<&str>, config: &Config) -> Result<Option<QueuePath>, NameError> {
-    match label {
-        Some(label) => QueuePath::lenient(&label.to_lowercase()).map(Some),
-        None => Ok((!config.placement.is_empty()).then(QueuePath::root)),
-    }
-}

@@ -7,7 +7,7 @@ use allot_model::report::{ReasonCode, Verdict};
 use allot_sources::loader;
 
 use crate::explain_support::*;
-use crate::support::{MockYuniKorn, capture, open, open_texts};
+use crate::support::{MockYuniKorn, capture, case, open, open_texts};
 
 const REPLIES: [&str; 5] = [
     "queues.json",
@@ -178,4 +178,27 @@ fn the_ports_of_other_schedulers_pods_and_the_cluster_s_claims_count_for_a_manif
     assert!(has(&tried(&on_port(9100)), ReasonCode::PortTaken));
     let mounting = "containers: [{}], volumes: [{persistentVolumeClaim: {claimName: absent}}]";
     assert!(has(&tried(mounting), ReasonCode::VolumeClaim));
+}
+
+#[test]
+fn a_running_application_keeps_its_slot_with_nothing_allocated() {
+    let dump = case("running-without-allocation.json");
+    let answer = |dump: &str| why(&open_texts(&[dump]).unwrap().cluster, "new");
+    assert_eq!(answer(&dump).verdict, Verdict::Waits);
+    let accepted = dump.replace(r#""Running""#, r#""Accepted""#);
+    let allocating = accepted.replace(r#""runningApps":1"#, r#""allocatingAcceptedApps":["old"]"#);
+    assert_eq!(answer(&allocating).verdict, Verdict::Waits);
+    assert_eq!(answer(&accepted.replace(r#","runningApps":1"#, "")).verdict, Verdict::Starts);
+}
+
+#[test]
+fn new_work_is_not_said_to_start_past_limits_that_could_not_be_read() {
+    let small = |queue| work(queue, "ann", 1, "cpu=100m");
+    let mut scheduler = MockYuniKorn::captured();
+    assert_eq!(fit(&scheduler.read(None).state, small("root.idle")).verdict, Verdict::Starts);
+    scheduler.failures.insert("/ws/v1/config".into(), 403);
+    assert_eq!(fit(&scheduler.read(None).state, small("root.idle")).verdict, Verdict::Unknown);
+
+    let unlisted = open(&["queues.json", "nodes.json", "kubernetes.json"], None).cluster;
+    assert_ne!(fit(&unlisted, small("root.batch")).verdict, Verdict::Starts);
 }

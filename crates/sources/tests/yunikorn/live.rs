@@ -257,8 +257,7 @@ fn replies_of_different_moments_still_make_a_reading() {
 
 #[test]
 fn a_failure_is_an_error_and_never_an_empty_cluster() {
-    for route in ["queues", "nodes", "applications/active", "applications/rejected", "usage/users"]
-    {
+    for route in ["queues", "nodes", "applications/active", "usage/users"] {
         let mut scheduler = MockYuniKorn::captured();
         scheduler.failures.insert(format!("{PARTITION}/{route}"), 503);
         assert_eq!(YuniKorn::new(None).read(&mut scheduler).unwrap_err().status, Some(503));

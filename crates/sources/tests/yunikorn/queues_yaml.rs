@@ -162,8 +162,10 @@ fn limits_and_placement_rules_are_checked() {
         a:6: only the outermost rule may name a queue from `root`
         a:13: a limit needs `users` or `groups`
         a:14: a limit needs `maxapplications`, or `maxresources` above 0
+        a:14: user `ann` needs a `maxapplications` in `root.a`, of at most the 5 that an ancestor allows
         a:15: user `bob` may have 6 applications in `root.a`, above the 5 that an ancestor allows
         a:16: a limit of 2 CPU is above the 1 CPU of `root.a` itself
+        a:16: user `cy` needs a `maxapplications` in `root.a`, of at most the 5 that an ancestor allows
         a:17: user `ann` has two limits in this queue
         a:17: user `9lives` is not a name that YuniKorn accepts
         a:17: group `*` needs a limit for a named group before it
@@ -198,4 +200,57 @@ fn an_allot_yaml_is_never_taken_for_one() {
         let owner = queue(&open_texts(&[text]).unwrap().cluster, "root").owner;
         assert_eq!(owner.title(), "Allot");
     }
+}
+
+#[test]
+fn what_yunikorn_refuses_is_refused_and_what_it_accepts_is_accepted() {
+    let verdicts = case("verdicts.tsv");
+    let rows = verdicts.lines().map(|line| line.split_once('\t').unwrap());
+    let wrong = rows.filter_map(|(verdict, text)| {
+        let error = open_texts(&[text]).err();
+        (error.is_some() != (verdict == "refused"))
+            .then(|| format!("{verdict} {text}\n{error:?}\n"))
+    });
+    assert_eq!(wrong.collect::<String>(), "");
+    assert!(verdicts.lines().count() > 100);
+}
+
+#[test]
+fn a_refusal_says_what_to_change() {
+    assert_errors(
+        &case("refused-parent-without-flag.yaml"),
+        "a:4: the rule places work below `root.teams`, which needs `parent: true`",
+    );
+    assert_errors(
+        &case("refused-limit-without-apps.yaml"),
+        "a:8: user `ann` needs a `maxapplications` in `root.a`, of at most the 5 that an ancestor allows",
+    );
+    assert_errors(
+        "partitions:
+  - placementrules: [{name: fixed, value: root.Batch}]
+    queues:
+      - name: Batch
+        maxapplications: '3'
+        limits: [{users: [ann], maxapplications: 1, maxresources: {vcore: 0}}]
+",
+        "a:2: the rule names `root.batch`, which does not exist; write the name of the queue `Batch` in lower case
+        a:5: `maxapplications`: expected a whole number with no quotes, found `3`
+        a:6: `maxresources` needs an amount above 0",
+    );
+    assert!(open_texts(&[&case("accepted-limit-over-ancestor.yaml")]).is_ok());
+}
+
+#[test]
+fn helm_values_hold_the_defaults() {
+    let values = case("helm-values.yaml");
+    let older =
+        values.replace("yunikornDefaults:\n  queues.yaml:", "replicaCount: 1\nconfiguration:");
+    let nested: String = values.lines().map(|line| format!("  {line}\n")).collect();
+    for form in [&values, &older, &format!("scheduler:\n{nested}")] {
+        let cluster = open_texts(&[form]).unwrap().cluster;
+        assert_eq!(limited(&queue(&cluster, "root.etl").row.max)["cpu"], 8000);
+    }
+    let error = open_texts(&[&older.replace("32G", "32GB")]).err().unwrap();
+    assert!(error.starts_with("a:10: `memory`"), "{error}");
+    assert_settings_agree(&open_texts(&[&values, &scenario()]).unwrap().cluster, false);
 }

@@ -115,3 +115,17 @@ fn a_release_before_1_0_is_refused_by_name() {
     let error = open_texts(&[r#"{"queuename": "root", "maxResource": "[memory:1 vcore:2]"}"#]);
     assert!(error.err().unwrap().contains("as YuniKorn 1.0 and later send"));
 }
+
+#[test]
+fn a_field_that_a_release_lacks_is_unknown_and_an_omitted_one_is_zero() {
+    let is_unknown = |reply: Value| {
+        let notes = open_texts(&[&reply.to_string()]).unwrap().source.notes;
+        notes.iter().any(|note| note.contains("pending demand is unknown"))
+    };
+    assert!(is_unknown(json!({"queuename": "root", "parent": ""})));
+    assert!(!is_unknown(json!({"queuename": "root", "parent": "", "pendingResource": {}})));
+    assert!(!is_unknown(json!({"queuename": "root"})));
+    assert!(is_unknown(json!([{"applicationID": "a", "rejectedMessage": ""}])));
+    assert!(!is_unknown(json!([{"applicationID": "a", "rejectedMessage": "", "requests": []}])));
+    assert!(!is_unknown(json!([{"applicationID": "a"}])));
+}

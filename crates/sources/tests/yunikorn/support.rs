@@ -261,3 +261,8 @@ pub fn assert_outcomes(folder: &Path, messages: &[(&str, &str)]) -> usize {
     assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
     files.len()
 }
+
+/// The text of a small input that was written for the tests.
+pub fn case(name: &str) -> String {
+    fs::read_to_string(capture("../yunikorn-cases").join(name)).unwrap()
+}

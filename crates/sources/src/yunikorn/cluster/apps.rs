@@ -56,9 +56,9 @@ pub(super) fn deduplicate(apps: &mut Vec<Application>) {
         }
         if app.has_ended() {
             app.allocations.clear();
-            app.requests.clear();
+            app.requests.iter_mut().for_each(Vec::clear);
         }
-        for tasks in [&mut app.allocations, &mut app.requests] {
+        for tasks in [&mut app.allocations].into_iter().chain(&mut app.requests) {
             tasks.sort_by(|a, b| (&a.tags.pod, &a.key).cmp(&(&b.tags.pod, &b.key)));
         }
     }
@@ -74,7 +74,7 @@ pub(super) fn queue(app: &Application) -> QueuePath {
 }
 
 pub(super) fn spec(app: &Application, context: &AppContext) -> AppSpec {
-    let tasks = || app.allocations.iter().chain(&app.requests);
+    let tasks = || app.allocations.iter().chain(app.requests());
     let since = if app.submitted.0 > 0 { context.now } else { None };
     let age = since.map(|now| now.saturating_sub(app.submitted.0).max(0).unsigned_abs());
     let priority = tasks().map(|task| task.priority.0).max().unwrap_or(0);
@@ -84,14 +84,15 @@ pub(super) fn spec(app: &Application, context: &AppContext) -> AppSpec {
         priority: priority.try_into().unwrap_or(0),
         gang: !app.task_groups.is_empty()
             || tasks().any(|task| task.placeholder.0)
-            || app.rejection.contains("task group request"),
+            || app.rejection().contains("task group request"),
         message: message(app, context),
         groups,
         observed: Some(ReportedStatus {
             age_seconds: age.map(|nanoseconds| nanoseconds / 1_000_000_000),
             preempted: app.allocations.iter().filter(|task| task.preempted.0).count() as u64,
+            admitted: holds_slot(app, context.tree),
             reservations,
-            refusal: rejection::over_max(&app.rejection, &queue(app), context.tree).map(Box::new),
+            refusal: rejection::over_max(app.rejection(), &queue(app), context.tree).map(Box::new),
             facts: reported_fields(app),
             ..ReportedStatus::new(state(app))
         }),
@@ -99,14 +100,26 @@ pub(super) fn spec(app: &Application, context: &AppContext) -> AppSpec {
     }
 }
 
+/// Whether the application counts toward `maxapplications`, even with nothing allocated. One that
+/// is Completing does not.
+pub(super) fn holds_slot(app: &Application, tree: &QueueTree) -> bool {
+    let is_allocating =
+        || tree.reply(&queue(app)).is_some_and(|queue| queue.allocating.contains(&app.id));
+    match app.state.as_str() {
+        "Running" | "Starting" => true,
+        "Accepted" | "Resuming" => !app.allocations.is_empty() || is_allocating(),
+        _ => false,
+    }
+}
+
 fn state(app: &Application) -> AppState {
     match app.state.as_str() {
         "Rejected" => AppState::Rejected,
-        "Expired" if !app.rejection.is_empty() => AppState::Rejected,
+        "Expired" if !app.rejection().is_empty() => AppState::Rejected,
         "Failing" | "Failed" => AppState::Failed,
         "Completed" | "Expired" => AppState::Finished,
         _ if !app.allocations.is_empty() => AppState::Running,
-        _ if !app.requests.is_empty() => AppState::Waiting,
+        _ if !app.requests().is_empty() => AppState::Waiting,
         "Completing" => AppState::Finished,
         "Running" | "Starting" => AppState::Running,
         _ => AppState::Waiting,
@@ -117,7 +130,7 @@ fn state(app: &Application) -> AppState {
 fn groups(app: &Application, context: &AppContext) -> (Vec<GroupSpec>, Vec<Reservation>) {
     let (mut groups, mut reservations) = (IndexMap::new(), Vec::new());
     let running = app.allocations.iter().map(|task| (task, true));
-    for (task, runs) in running.chain(app.requests.iter().map(|task| (task, false))) {
+    for (task, runs) in running.chain(app.requests().iter().map(|task| (task, false))) {
         let pod = task.tags.pod().and_then(|name| context.pods.get(&name)).map(|(_, pod)| pod);
         let pod = if runs { of_allocation(pod) } else { Arc::new(of_request(task, pod)) };
         let key = (&task.task_group, task.placeholder.0, &task.resources, pod);
@@ -201,7 +214,7 @@ fn reported_fields(app: &Application) -> Vec<ReportedField> {
             count(group.count.count(), "member"),
             format::resources(&group.each.resources()),
             app.allocations.iter().filter(is_placeholder).count(),
-            app.requests.iter().filter(is_placeholder).count(),
+            app.requests().iter().filter(is_placeholder).count(),
             group.replaced.count(),
             group.timed_out.count(),
         );
@@ -212,8 +225,8 @@ fn reported_fields(app: &Application) -> Vec<ReportedField> {
 }
 
 fn message(app: &Application, context: &AppContext) -> Option<String> {
-    if !app.rejection.is_empty() {
-        return Some(app.rejection.clone());
+    if !app.rejection().is_empty() {
+        return Some(app.rejection().into());
     }
     let cause = allocation_log_summary(app).or_else(|| full_queue(app, context));
     let sentences: Vec<_> = reservation(app, context).into_iter().chain(cause).collect();
@@ -221,7 +234,8 @@ fn message(app: &Application, context: &AppContext) -> Option<String> {
 }
 
 fn reservation(app: &Application, context: &AppContext) -> Option<String> {
-    let nodes = app.requests.iter().filter_map(|task| context.reservations.get(task.key.as_str()));
+    let nodes =
+        app.requests().iter().filter_map(|task| context.reservations.get(task.key.as_str()));
     let nodes: BTreeSet<&str> = nodes.copied().collect();
     let named: Vec<_> = nodes.iter().copied().take(MAX_NAMED).collect();
     let more = match nodes.len() - named.len() {
@@ -236,7 +250,7 @@ fn reservation(app: &Application, context: &AppContext) -> Option<String> {
 /// time. It may well omit the cause, since a full node leaves no entry.
 fn allocation_log_summary(app: &Application) -> Option<String> {
     let mut counts = BTreeMap::<&str, u64>::new();
-    for entry in app.requests.iter().flat_map(|request| &request.log) {
+    for entry in app.requests().iter().flat_map(|request| &request.log) {
         let sum = counts.entry(&entry.message).or_default();
         *sum = sum.saturating_add(entry.count.count());
     }
@@ -254,13 +268,13 @@ fn allocation_log_summary(app: &Application) -> Option<String> {
 
 /// YuniKorn logs nothing for an application that `maxapplications` holds back.
 fn full_queue(app: &Application, context: &AppContext) -> Option<String> {
-    if app.state != "Accepted" || !app.allocations.is_empty() {
+    if app.state != "Accepted" || holds_slot(app, context.tree) {
         return None;
     }
     queue(app).lineage().find_map(|path| {
         let queue = context.tree.reply(&path)?;
         let cap = queue.max_applications.cap()?;
-        (queue.running_applications.count() >= cap).then(|| {
+        (queue.slots_in_use() >= cap).then(|| {
             format!("`{path}` already runs {}, the most that it may.", count(cap, "application"))
         })
     })

@@ -7,9 +7,12 @@
 mod apps;
 mod nodes;
 pub(crate) mod placement;
+pub(crate) mod pods;
 mod policy;
 mod queues;
 mod rejection;
+mod release;
+mod submission;
 mod usage_totals;
 mod users;
 
@@ -20,6 +23,7 @@ use allot_model::{QueuePath, Resources, natural_order};
 
 use self::apps::AppContext;
 use self::queues::QueueTree;
+pub(crate) use self::release::Release;
 use super::ADAPTER;
 use super::queues_yaml::PartitionSetup;
 use super::rest::{Application, KubernetesData, Node, Partition, Queue, UserOrGroupUsage};
@@ -35,6 +39,9 @@ pub(crate) struct PartitionState {
     pub usage: Vec<UserOrGroupUsage>,
     /// Whether `nodes` and `apps` are known to be all that there are.
     pub is_complete: bool,
+    /// Whether a running scheduler would not give its configuration.
+    pub is_config_hidden: bool,
+    pub release: Option<Release>,
 }
 
 impl PartitionState {
@@ -72,6 +79,7 @@ impl PartitionState {
         self.nodes.retain(|node| !node.name.is_empty());
         self.nodes.sort_by(|left, right| natural_order(&left.name, &right.name));
         self.nodes.dedup_by(|later, first| later.name == first.name);
+        let pending_gap = self.pending_gap();
         apps::deduplicate(&mut self.apps);
         let mut tree = QueueTree::new(self.queues, self.config.as_ref().map(|setup| &setup.root));
         if !tree.is_reported() {
@@ -84,10 +92,24 @@ impl PartitionState {
         users::add(&mut queues, &tree, &self.usage);
         let policy = policy::partition(self.partition.as_ref(), self.config.as_ref(), &tree);
         policy::add_to_queues(&mut queues, &tree);
-        let lacks_node_details = view.nodes.is_empty() && !self.nodes.is_empty();
-        if lacks_node_details && let Some(root) = queues.first_mut() {
-            let missing = "the labels, taints and cordons that YuniKorn does not report";
-            root.rules.unmodelled.push(missing.into());
+        if let Some(setup) = &self.config {
+            submission::add(&mut queues, setup, &tree);
+        }
+        if !self.is_complete {
+            usage_totals::mark_unlisted_slots(&mut queues, &tree, &self.apps);
+        }
+        if let Some(root) = queues.first_mut() {
+            let lacks_node_details = view.nodes.is_empty() && !self.nodes.is_empty();
+            let unknown = [
+                lacks_node_details
+                    .then_some("the labels, taints and cordons that YuniKorn does not report"),
+                self.is_config_hidden
+                    .then_some("the ACLs, limits and placement rules that YuniKorn did not give"),
+                pending_gap.map(|_| "the waiting work that this release does not report"),
+            ];
+            root.rules.unmodelled.extend(unknown.into_iter().flatten().map(Into::into));
+            root.owner.facts.extend(release::default_queue(self.release, self.config.as_ref()));
+            submission::add_namespaces(root, &view.source);
         }
         let rules = self.config.as_ref().map(|setup| &setup.rules);
         let placement = rules.map(|rules| placement::add(rules, &mut queues, &tree));

@@ -85,11 +85,10 @@ fn convert(rule: &PlacementRuleConfig) -> Option<(Vec<String>, Vec<String>)> {
     let chain = Vec::from_iter(std::iter::successors(Some(rule), |link| link.parent.as_deref()));
     let (mut users, mut names) = (Vec::new(), vec![String::from("root")]);
     for link in chain.into_iter().rev() {
-        let RuleFilter { kind, users: own, groups } = &link.filter;
+        let RuleFilter { users: own, groups, .. } = &link.filter;
         // YuniKorn reads a lone name with one of these in it as a regular expression.
         let is_pattern = |name: &String| name.contains(|c| "^$*+?()[]{}|\\".contains(c));
-        let is_plain =
-            !kind.eq_ignore_ascii_case("deny") && groups.is_empty() && !own.iter().any(is_pattern);
+        let is_plain = !link.filter.denies() && groups.is_empty() && !own.iter().any(is_pattern);
         if !is_plain || !(users.is_empty() || own.is_empty()) || link.value.contains(['{', '}']) {
             return None;
         }

@@ -49,7 +49,10 @@ pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &QueueTree) {
     let usual = delay(tree, &QueuePath::root()).or(PartitionPolicy::PREEMPT_AFTER.duration());
     for queue in queues {
         let path = &queue.path;
-        queue.policy.ordering = tree.property(path, ORDER).map(ordering);
+        // A dynamic queue does not inherit its parent's order, and from 1.7 reports its own.
+        let own = tree.reply(path).map(|reply| reply.sorting.as_str());
+        let own = own.filter(|name| queue.automatic && !name.is_empty() && !tree.is_parent(path));
+        queue.policy.ordering = tree.property(path, ORDER).or(own).map(ordering);
         let property = |key| tree.property(path, key);
         let limits = tree.config(path).map_or(&[][..], |config| &config.limits);
         let names_anyone = |limit: &UserLimit| {

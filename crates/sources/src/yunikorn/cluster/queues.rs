@@ -64,6 +64,15 @@ impl<'a> QueueTree<'a> {
         self.reply(&QueuePath::root()).is_some()
     }
 
+    /// Whether the queue takes no applications itself.
+    pub fn is_parent(&self, path: &QueuePath) -> bool {
+        self.0.get(path).is_some_and(|entry| {
+            let reported = entry.reply.as_ref().and_then(|queue| queue.leaf).map(|leaf| !leaf.0);
+            entry.has_children
+                || reported.or(entry.config.map(|config| config.is_parent.0)).unwrap_or_default()
+        })
+    }
+
     pub fn config(&self, path: &QueuePath) -> Option<&'a QueueConfig> {
         self.0.get(path)?.config
     }
@@ -117,6 +126,7 @@ impl<'a> QueueTree<'a> {
             }
             (None, None) => {}
         }
+        spec.rules.is_parent = path.depth() > 0 && !entry.has_children && self.is_parent(path);
         if entry.reply.is_none() {
             let mut configs = path.lineage().filter_map(|path| self.0.get(&path)?.config);
             spec.preemptible = !configs.any(|config| disables_preemption(&config.properties));

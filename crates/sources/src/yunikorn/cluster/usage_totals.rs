@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use allot_formats::source::PodPlacements;
 use allot_model::spec::{
-    AppSpec, AppTotals, GroupSpec, ReportedNode, ReportedPartition, ReportedQueue,
+    AppSpec, AppTotals, GroupSpec, QueueSpec, ReportedNode, ReportedPartition, ReportedQueue,
 };
 use allot_model::{Amount, PartitionName, QueuePath, Resources};
 
 use super::apps;
 use super::queues::QueueTree;
-use crate::yunikorn::rest::{Application, Node, Partition};
+use crate::yunikorn::rest::{Amounts, Application, Node, Partition};
 
 /// The node that each request has reserved, by the request's key.
 pub(super) fn reservations(nodes: &[Node]) -> HashMap<&str, &str> {
@@ -35,7 +35,7 @@ pub(super) fn on_nodes(
     lacks_tasks: bool,
 ) -> Vec<ReportedNode> {
     let mut wanted = HashMap::<&str, Resources>::new();
-    for request in apps.iter().flat_map(|app| &app.requests) {
+    for request in apps.iter().flat_map(|app| app.requests()) {
         if let Some(node) = reservations.get(request.key.as_str()) {
             wanted.entry(node).or_default().add(&request.resources.resources());
         }
@@ -74,7 +74,7 @@ pub(super) fn add_foreign_rules(
     apps: &[Application],
     pods: &PodPlacements,
 ) {
-    let tasks = apps.iter().flat_map(|app| app.allocations.iter().chain(&app.requests));
+    let tasks = apps.iter().flat_map(|app| app.allocations.iter().chain(app.requests()));
     let own: HashSet<_> = tasks.filter_map(|task| task.tags.pod()).collect();
     let mut by_node = HashMap::<&str, BTreeMap<_, _>>::new();
     for (name, (node, pod)) in pods.iter().filter(|(name, _)| !own.contains(*name)) {
@@ -95,12 +95,38 @@ pub(super) fn add_foreign_rules(
 pub(super) fn unlisted_leaves(tree: &QueueTree, apps: &[Application]) -> Vec<ReportedQueue> {
     let covered: HashSet<_> = apps.iter().filter(|app| !app.has_ended()).map(apps::queue).collect();
     let leaves = tree.leaves().filter(|(path, _)| !covered.contains(*path));
-    let rows = leaves.map(|(path, queue)| ReportedQueue {
-        pending: queue.pending.resources(),
-        pending_tasks: pods(&queue.pending.resources()),
-        ..usage(path.clone(), queue.allocated.resources())
+    let rows = leaves.map(|(path, queue)| {
+        let pending = queue.pending.as_ref().map(Amounts::resources).unwrap_or_default();
+        let used = usage(path.clone(), queue.allocated.resources());
+        ReportedQueue { pending_tasks: pods(&pending), pending, ..used }
     });
     rows.filter(|queue| !(queue.used.is_zero() && queue.pending.is_zero())).collect()
+}
+
+/// Marks each queue whose `maxapplications` is reached by applications that are not among `apps`.
+pub(super) fn mark_unlisted_slots(
+    queues: &mut [QueueSpec],
+    tree: &QueueTree,
+    apps: &[Application],
+) {
+    let mut listed = HashMap::<QueuePath, u64>::new();
+    for app in apps.iter().filter(|app| apps::holds_slot(app, tree)) {
+        apps::queue(app).lineage().for_each(|path| *listed.entry(path).or_default() += 1);
+    }
+    for queue in queues {
+        let Some(reply) = tree.reply(&queue.path) else { continue };
+        let known = listed.get(&queue.path).copied().unwrap_or(0);
+        if reply
+            .max_applications
+            .cap()
+            .is_some_and(|cap| known < cap && cap <= reply.slots_in_use())
+        {
+            let path = &queue.path;
+            let phrase =
+                format!("the `maxapplications` of {path}, which YuniKorn reports as reached");
+            queue.rules.unmodelled.push(phrase);
+        }
+    }
 }
 
 /// Whether a node runs an application that is not among `apps`.

@@ -15,7 +15,7 @@ use super::{SavedReplies, YuniKornFiles};
 use crate::loader::Loader;
 use crate::registry;
 use crate::yunikorn::ADAPTER;
-use crate::yunikorn::cluster::{PartitionState, main_partition};
+use crate::yunikorn::cluster::{PartitionState, Release, main_partition};
 use crate::yunikorn::queues_yaml::PartitionSetup;
 use crate::yunikorn::rest::{KubernetesData, StateDump, partition_name, version};
 
@@ -60,6 +60,8 @@ pub(super) fn add_to(files: YuniKornFiles, partial: &mut PartialCluster, loader:
         return;
     };
     main.usage = usage;
+    let release = partial.source.version.as_deref().and_then(Release::named);
+    states.0.values_mut().chain([&mut main]).for_each(|state| state.release = release);
     if registry::find(partial.spec.config.owner).is_some() || !partial.spec.config.queues.is_empty()
     {
         let message = "this is YuniKorn's, and another file gives the cluster's queues";
@@ -67,8 +69,7 @@ pub(super) fn add_to(files: YuniKornFiles, partial: &mut PartialCluster, loader:
     }
 
     let defined = config.and_then(|mut config| config.locations.remove(&name)).unwrap_or_default();
-    let locations = defined.into_iter().map(|(path, queue)| (path, queue.location));
-    partial.locations.queues.extend(locations);
+    partial.locations.queues.extend(defined);
     let listed = mem::take(&mut partial.spec.nodes);
     if main.has_load() {
         view.nodes.extend(listed.iter().map(|node| (node.name.clone(), node.clone())));
@@ -87,6 +88,7 @@ pub(super) fn add_to(files: YuniKornFiles, partial: &mut PartialCluster, loader:
     } else if !main.nodes.is_empty() && !main.has_labels() {
         notes.push(NO_LABELS.into());
     }
+    notes.extend(main.note_on_pending());
     let lacks_node_load = main.nodes.is_empty() && !listed.is_empty();
     let spec = main.into_spec(&view, listed, now);
     note_missing_replies(&spec, lacks_node_load, notes);

@@ -1,4 +1,4 @@
-//! Finds `queues.yaml` in a file: bare, as the `config` reply, or in a ConfigMap.
+//! Finds `queues.yaml` in a file: bare, as the `config` reply, in a ConfigMap or in Helm values.
 //!
 //! An `allot.yaml` has `partitions` too, but never with queues inside them.
 
@@ -16,13 +16,18 @@ use super::{ValidConfig, YuniKornFiles};
 use crate::loader::document::{self, Syntax};
 use crate::loader::{Loader, ReadResult};
 use crate::yunikorn::queues_yaml::validate::{Validator, field, queues};
-use crate::yunikorn::queues_yaml::{Config, convert};
+use crate::yunikorn::queues_yaml::{Config, convert, go_yaml};
 
 const KEY: &str = "queues.yaml";
 const GZIPPED_KEY: &str = "queues.yaml.gz";
 
 /// The ConfigMap that `yunikorn-configs` overrides.
 const DEFAULTS: &str = "yunikorn-defaults";
+
+/// The Helm value that holds that ConfigMap's data.
+const HELM_DEFAULTS: &str = "yunikornDefaults";
+/// The Helm value that held the configuration itself in older charts.
+const HELM_CONFIGURATION: &str = "configuration";
 
 /// The most that a gzipped configuration may unpack to, in bytes.
 const MAX_UNPACKED_BYTES: u64 = 64 << 20;
@@ -33,6 +38,7 @@ pub(crate) struct ConfigLocation {
     file: FileId,
     /// The file's line that holds the whole configuration, if that is a quoted string or gzipped.
     packed_on: Option<usize>,
+    pub is_whole_file: bool,
 }
 
 impl ConfigLocation {
@@ -80,6 +86,20 @@ pub(super) fn has_config_map_key(text: &str) -> bool {
     })
 }
 
+/// Whether the text may be Helm values that have the configuration under its older key.
+pub(super) fn has_helm_configuration(text: &str) -> bool {
+    let mut starts = memchr::memmem::find_iter(text.as_bytes(), HELM_CONFIGURATION);
+    let has_key = starts.any(|start| {
+        let rest = text[start + HELM_CONFIGURATION.len()..].trim_start_matches('"');
+        let is_word = !text[..start].ends_with(|c: char| c == '-' || c.is_alphanumeric());
+        is_word
+            && rest
+                .strip_prefix(':')
+                .is_some_and(|value| value.trim_start().starts_with(['|', '"']))
+    });
+    has_key && text.contains("partitions:") && text.contains("queues:")
+}
+
 /// Reads the configurations in one file.
 pub(super) struct ConfigReader<'a> {
     pub files: &'a mut YuniKornFiles,
@@ -99,12 +119,13 @@ impl ConfigReader<'_> {
         let is_ours =
             |partition| field(partition, "queues").or(field(partition, "placementrules")).is_some();
         partitions.iter().any(is_ours).then(|| {
-            self.add(&document, ConfigLocation { file: self.file, packed_on: None }, false);
+            let position = ConfigLocation { file: self.file, packed_on: None, is_whole_file: true };
+            self.add(&document, (self.text, 1), position, false);
             Ok(())
         })
     }
 
-    /// Reads the configurations in the file's ConfigMaps; `None` if it has none.
+    /// Reads the configurations in the file's ConfigMaps or Helm values; `None` if it has none.
     pub fn config_maps(&mut self) -> Option<ReadResult> {
         let (text, file) = (self.text, self.file);
         let mut documents = yaml::Documents::new(text, 1);
@@ -123,11 +144,15 @@ impl ConfigReader<'_> {
         }
         for object in &objects {
             let name = object.find(&["metadata", "name"]).and_then(Value::text);
-            let subject = format!("ConfigMap {}", excerpt(name.unwrap_or("data")));
+            let is_helm = helm_entry(object).is_some();
+            let subject = match is_helm {
+                true => "Helm values".into(),
+                false => format!("ConfigMap {}", excerpt(name.unwrap_or("data"))),
+            };
             let others =
                 other_keys(object).map(|key| (subject.clone(), format!("`{}`", excerpt(key))));
             self.files.other_keys.extend(others);
-            if let Err(error) = self.read_entry(entry(object)?, name == Some(DEFAULTS)) {
+            if let Err(error) = self.read_entry(entry(object)?, is_helm || name == Some(DEFAULTS)) {
                 self.loader.defs.error_hiding_config(error.location(file), error);
             }
         }
@@ -159,15 +184,18 @@ impl ConfigReader<'_> {
 
         // Only a literal block keeps each of its lines on a line of the file.
         let header = self.text.lines().nth(entry.line.saturating_sub(1));
-        let (_, rest) = header.and_then(|line| line.split_once(KEY)).unwrap_or_default();
+        let (_, rest) = header.and_then(|line| line.split_once(&*entry.key)).unwrap_or_default();
         let is_literal = rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with('|');
-        let position =
-            ConfigLocation { file: self.file, packed_on: (!is_literal).then_some(entry.line) };
+        let position = ConfigLocation {
+            file: self.file,
+            packed_on: (!is_literal).then_some(entry.line),
+            is_whole_file: false,
+        };
         let first_line = if is_literal { entry.line + 1 } else { 1 };
-        let mut documents =
-            yaml::Documents::new(unpacked.as_deref().unwrap_or(content), first_line);
+        let text = unpacked.as_deref().unwrap_or(content);
+        let mut documents = yaml::Documents::new(text, first_line);
         match documents.next_whole() {
-            Ok(Some(document)) => self.add(&document, position, is_default),
+            Ok(Some(document)) => self.add(&document, (text, first_line), position, is_default),
             Ok(None) => return Err(at_entry(EntryError::Empty)),
             Err(FileError { line, message }) => {
                 let line = line.unwrap_or(first_line);
@@ -178,10 +206,18 @@ impl ConfigReader<'_> {
         Ok(())
     }
 
-    /// Validates a configuration, and keeps it if YuniKorn would accept it.
-    fn add(&mut self, document: &Value, position: ConfigLocation, is_default: bool) {
+    /// Validates a configuration, and keeps it if YuniKorn would accept it. `source` is its text
+    /// and the number of that text's first line.
+    fn add(
+        &mut self,
+        document: &Value,
+        source: (&str, usize),
+        position: ConfigLocation,
+        is_default: bool,
+    ) {
+        let document = &go_yaml::without_null_items(document);
         let (files, defs) = (&mut *self.files, &mut self.loader.defs);
-        let mut check = Validator::new(document, position, defs);
+        let mut check = Validator::new(document, source, position, defs);
         let locations = queues::check_all(&mut check, document);
         if check.failed {
             defs.may_lack_config = true;
@@ -211,18 +247,35 @@ impl ConfigReader<'_> {
     }
 }
 
-/// The entry that holds the configuration, in a ConfigMap or in its `data` alone.
+fn find<'v, 'a>(map: Option<&'v Value<'a>>, key: &str) -> Option<&'v Entry<'a>> {
+    map?.entries().iter().find(|entry| entry.key == key)
+}
+
+/// The entry that holds the configuration, in a ConfigMap, its `data` alone, or Helm values.
 fn entry<'v, 'a>(object: &'v Value<'a>) -> Option<&'v Entry<'a>> {
-    let find =
-        |map: Option<&'v Value<'a>>, key| map?.entries().iter().find(|entry| entry.key == key);
     find(object.get("binaryData"), GZIPPED_KEY)
         .or_else(|| find(object.get("data"), KEY))
         .or_else(|| find(Some(object), KEY))
+        .or_else(|| helm_entry(object))
+}
+
+/// A chart that depends on YuniKorn's has its values one level down, under any name.
+fn helm_entry<'v, 'a>(object: &'v Value<'a>) -> Option<&'v Entry<'a>> {
+    if object.get("kind").is_some() {
+        return None;
+    }
+    let is_ours = |entry: &&Entry| entry.value.text().is_some_and(looks_like_queues_yaml);
+    let nested = object.entries().iter().map(|entry| &entry.value);
+    [object].into_iter().chain(nested).find_map(|values| {
+        find(values.get(HELM_DEFAULTS), KEY)
+            .or_else(|| find(Some(values), HELM_CONFIGURATION).filter(is_ours))
+    })
 }
 
 /// The keys beside that entry, which set up YuniKorn's own processes.
 fn other_keys<'v>(object: &'v Value) -> impl Iterator<Item = &'v str> {
-    let maps = [object.get("binaryData"), object.get("data"), object.get(KEY).and(Some(object))];
+    let bare = object.get(KEY).and(Some(object));
+    let maps = [object.get("binaryData"), object.get("data"), object.get(HELM_DEFAULTS), bare];
     let keys = maps.into_iter().flatten().flat_map(Value::entries).map(|entry| &*entry.key);
     keys.filter(|key| ![KEY, GZIPPED_KEY].contains(key))
 }

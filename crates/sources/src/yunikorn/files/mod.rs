@@ -64,6 +64,10 @@ impl FileReader for YuniKornFiles {
         self.first.is_none()
     }
 
+    fn forms(&self) -> Option<&'static str> {
+        Some("YuniKorn's queues.yaml, ConfigMap, Helm values, state dump or REST replies")
+    }
+
     fn claims_object(&self, json: &str) -> bool {
         config_map::has_config_map_key(json)
     }
@@ -76,7 +80,10 @@ impl FileReader for YuniKornFiles {
         };
         let replies = &mut self.replies;
         let result = match kind {
-            FileKind::NotYuniKorn if config_map::has_config_map_key(text) => {
+            FileKind::NotYuniKorn
+                if config_map::has_config_map_key(text)
+                    || config_map::has_helm_configuration(text) =>
+            {
                 ConfigReader { files: self, loader, text, file }.config_maps()?
             }
             FileKind::NotYuniKorn => return None,

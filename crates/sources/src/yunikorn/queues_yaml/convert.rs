@@ -31,7 +31,6 @@ pub(crate) fn unread(document: &Value) -> Vec<(String, String)> {
         let quota_preemption = inner("preemption", "quotapreemptionenabled");
         let quota_preemption = quota_preemption.filter(|value| value.flag() != Ok(false));
         let mut values = vec![
-            ("statedumpfilepath".into(), field(partition, "statedumpfilepath")),
             ("usergroupresolver.type".into(), inner("usergroupresolver", "type")),
             ("preemption.quotapreemptionenabled".into(), quota_preemption),
         ];

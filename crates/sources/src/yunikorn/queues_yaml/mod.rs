@@ -4,6 +4,7 @@
 //! through `validate` first.
 
 pub(crate) mod convert;
+pub(crate) mod go_yaml;
 pub(crate) mod validate;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,8 @@ replies! {
     #![derive(Clone, PartialEq)]
     struct Config {
         partitions: Vec<PartitionConfig> = "partitions" | "Partitions",
+        /// In a reply, the other keys of YuniKorn's ConfigMaps.
+        extra: BTreeMap<String, String> = "extra" | "Extra",
     }
 
     struct PartitionConfig {
@@ -27,6 +30,11 @@ replies! {
         rules: Vec<PlacementRuleConfig> = "placementrules" | "PlacementRules",
         node_sorting: NodeSorting = "nodesortpolicy" | "NodeSortPolicy",
         preemption: Preemption = "preemption" | "Preemption",
+        group_resolver: GroupResolver = "usergroupresolver" | "UserGroupResolver",
+    }
+
+    struct GroupResolver {
+        kind: String = "type" | "Type",
     }
 
     struct NodeSorting {
@@ -90,11 +98,23 @@ pub(crate) struct PartitionSetup {
     pub rules: Vec<PlacementRuleConfig>,
     pub node_sorting: String,
     pub preemption: Option<Flag>,
+    pub group_resolver: String,
+    /// The admission controller's setting, which it has only before 1.6.
+    pub default_queue: Option<String>,
 }
 
 impl Config {
     pub fn into_setups(self) -> Vec<(String, PartitionSetup)> {
-        self.partitions.into_iter().map(PartitionConfig::into_setup).collect()
+        let default_queue = self.extra.get("admissionController.filtering.defaultQueue");
+        let partitions = self.partitions.into_iter();
+        partitions.map(|partition| partition.into_setup(default_queue.cloned())).collect()
+    }
+}
+
+impl RuleFilter {
+    /// YuniKorn accepts the type in any letter case, but denies only by this spelling.
+    pub fn denies(&self) -> bool {
+        self.kind == "deny"
     }
 }
 
@@ -107,7 +127,7 @@ impl QueueConfig {
 }
 
 impl PartitionConfig {
-    fn into_setup(mut self) -> (String, PartitionSetup) {
+    fn into_setup(mut self, default_queue: Option<String>) -> (String, PartitionSetup) {
         let has_root = matches!(&self.queues[..], [only] if only.name.eq_ignore_ascii_case("root"));
         let mut root = match self.queues.pop_if(|_| has_root) {
             Some(root) => root,
@@ -119,7 +139,14 @@ impl PartitionConfig {
             root.limits = self.limits;
         }
         let (node_sorting, preemption) = (self.node_sorting.policy, self.preemption.enabled);
-        let setup = PartitionSetup { root, rules: self.rules, node_sorting, preemption };
+        let setup = PartitionSetup {
+            root,
+            rules: self.rules,
+            node_sorting,
+            preemption,
+            group_resolver: self.group_resolver.kind,
+            default_queue,
+        };
         (canonical_partition(&self.name), setup)
     }
 }

@@ -1,13 +1,16 @@
 //! A running YuniKorn, read through its REST API.
 //!
 //! A route that a release lacks answers 400 or 404, and has a fall-back or is done without. Any
-//! other failure of a route that carries figures fails the whole reading.
+//! other failure of a route that carries usage or limits fails the whole reading.
 
+mod history;
 mod node_labels;
 mod reply;
 mod scalar;
+mod slow_request;
 mod state_dump;
 
+use std::collections::HashMap;
 use std::time::SystemTime;
 
 use allot_formats::source::{ClusterReading, NodeSource, SourceError};
@@ -15,11 +18,12 @@ use allot_model::spec::ClusterSpec;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 
+use self::history::History;
 use self::node_labels::LabelSources;
 pub(crate) use self::reply::*;
 pub(crate) use self::scalar::{Amounts, Flag, Integer, replies};
 pub(crate) use self::state_dump::{KubernetesData, StateDump};
-use super::cluster::{PartitionState, main_partition};
+use super::cluster::{PartitionState, Release, main_partition};
 use super::queues_yaml::Config;
 use crate::lenient_json::OneOrMany;
 use crate::poller::{self, FetchResult, PolledSource, RestApi};
@@ -27,13 +31,15 @@ use crate::poller::{self, FetchResult, PolledSource, RestApi};
 /// Reads a YuniKorn scheduler, of release 1.0 or later. Each of its partitions is a cluster.
 pub struct YuniKorn {
     labels: LabelSources,
+    /// By partition.
+    histories: HashMap<String, History>,
 }
 
 impl YuniKorn {
     /// Takes node labels, taints and cordons from `nodes` if it is given, else from wherever
     /// YuniKorn has them.
     pub fn new(nodes: Option<Box<dyn NodeSource>>) -> Self {
-        Self { labels: LabelSources::new(nodes) }
+        Self { labels: LabelSources::new(nodes), histories: HashMap::new() }
     }
 }
 
@@ -56,27 +62,38 @@ impl PolledSource for YuniKorn {
         let mut notes = Vec::new();
         // Only the release's number comes from here, which no figure depends on.
         let version = reply::version(&list(http, "/ws/v1/clusters").unwrap_or_default());
-        let is_before =
-            |minor| version.as_deref().and_then(release).is_some_and(|own| own < (1, minor));
-        if is_before(1) {
-            notes.push("YuniKorn 1.0 does not report what waits, so pending reads 0.".into());
-        }
+        let release = version.as_deref().and_then(Release::named);
         match poller::json::<Config>(http, "/ws/v1/config") {
             Ok(config) => configure(&mut states, config),
-            Err(error) => notes.push(format!(
-                "YuniKorn's configuration cannot be read ({error}), so ACLs, the limits of idle \
-                 users and any max that it discards are not shown."
-            )),
+            Err(error) => {
+                states.iter_mut().for_each(|(_, state)| state.is_config_hidden = true);
+                notes.push(format!(
+                    "YuniKorn's configuration cannot be read ({error}), so ACLs, the limits of \
+                     idle users and any max that it discards are not shown."
+                ));
+            }
         }
         let all: Vec<_> = states.iter().map(|(_, state)| state).collect();
-        let origin = self.labels.refresh(http, &all, is_before(7), &mut notes);
+        let has_old_routes = release.is_some_and(|release| release.is_before(7));
+        let origin = self.labels.refresh(http, &all, has_old_routes, &mut notes);
+        self.histories.retain(|known, _| states.iter().any(|(name, _)| name == known));
+        for (name, state) in &mut states {
+            let history = self.histories.entry(name.clone()).or_default();
+            history.refresh(http, &partition_route(name), &state.apps);
+            state.apps.extend(history.apps());
+            state.release = release;
+        }
 
         let since_epoch = SystemTime::UNIX_EPOCH.elapsed().ok();
         let now = since_epoch.and_then(|elapsed| elapsed.as_nanos().try_into().ok());
         let readings = states.into_iter().map(|(name, state)| ClusterReading {
+            notes: (notes.iter().cloned())
+                .chain(self.labels.gaps(origin, &state))
+                .chain(state.note_on_pending())
+                .chain(self.histories.get(&name).into_iter().flat_map(History::notes))
+                .collect(),
             subcluster: (name != main).then_some(name),
             version: version.clone(),
-            notes: notes.iter().cloned().chain(self.labels.gaps(origin, &state)).collect(),
             state: state.into_spec(self.labels.view(), Vec::new(), now),
         });
         Ok(readings.collect())
@@ -92,22 +109,23 @@ fn configure(states: &mut [(String, PartitionState)], config: Config) {
     }
 }
 
+fn partition_route(name: &str) -> String {
+    format!("/ws/v1/partition/{}", escape(name))
+}
+
 fn read_partition(http: &mut dyn RestApi, name: &str) -> FetchResult<PartitionState> {
-    let base = format!("/ws/v1/partition/{}", escape(name));
+    let base = partition_route(name);
     let route = format!("{base}/queues");
     let OneOrMany::<Queue>(queues) = poller::json(http, &route)?;
     if !queues.iter().any(|queue| queue.path == "root") {
         return Err(SourceError::new(format!("{route}: the reply has no root queue")));
     }
     // Applications come right after queues, so that their sums agree as nearly as they can.
-    let mut apps = match optional(http, &format!("{base}/applications/active"))? {
+    let apps = match optional(http, &format!("{base}/applications/active"))? {
         Some(apps) => apps,
         None => applications_by_leaf(http, &base, &queues)?,
     };
     let nodes = list(http, &format!("{base}/nodes"))?;
-    for state in ["rejected", "completed"] {
-        apps.extend(optional(http, &format!("{base}/applications/{state}"))?.unwrap_or_default());
-    }
     let mut usage = Vec::new();
     for kind in ["users", "groups"] {
         usage.extend(optional(http, &format!("{base}/usage/{kind}"))?.unwrap_or_default());
@@ -155,12 +173,6 @@ fn optional<T: DeserializeOwned>(
 
 fn is_absent(error: &SourceError) -> bool {
     matches!(error.status, Some(400 | 404))
-}
-
-/// The major and minor number of a version such as `1.8.0`; a development build has none.
-fn release(version: &str) -> Option<(u32, u32)> {
-    let mut numbers = version.trim_start_matches('v').split('.').map(str::parse);
-    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
 /// A name as one segment of a path. Queue names may hold `/` and `#`.

@@ -3,11 +3,12 @@
 //!
 //! Invariant: no failure here fails a reading. What was last known stays, and a note says so.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use allot_formats::source::{NodeSource, SourceError};
 use allot_model::format::duration;
 
+use super::slow_request::{EAGER_INTERVAL, INTERVAL, SlowRequest};
 use super::state_dump::{DumpDiagnostics, KubernetesData};
 use crate::poller::{self, RestApi};
 use crate::yunikorn::cluster::PartitionState;
@@ -15,34 +16,13 @@ use crate::yunikorn::cluster::PartitionState;
 /// The dump's route since 1.7, and before.
 const DUMP_ROUTES: [&str; 2] = ["/debug/fullstatedump", "/ws/v1/fullstatedump"];
 
-/// The pause after a state dump, as a multiple of the time it took, so that dumps keep the
-/// scheduler busy for about 1% of the time.
-const DUMP_PAUSE_FACTOR: u32 = 100;
-
-const DUMP_INTERVAL: Duration = Duration::from_secs(60);
-
-/// The shortest wait between dumps while there are nodes that the last dump does not have.
-const EAGER_DUMP_INTERVAL: Duration = Duration::from_secs(10);
-
 #[derive(Default)]
 pub(super) struct LabelSources {
     kubernetes: Option<Box<dyn NodeSource>>,
     /// The last nodes that Kubernetes gave.
     watched: Option<KubernetesData>,
     dumped: KubernetesData,
-    last_dump: Option<DumpAttempt>,
-}
-
-struct DumpAttempt {
-    ended: Instant,
-    took: Duration,
-    failure: Option<SourceError>,
-}
-
-impl DumpAttempt {
-    fn pause(&self, min: Duration) -> Duration {
-        self.took.saturating_mul(DUMP_PAUSE_FACTOR).max(min)
-    }
+    last_dump: Option<SlowRequest>,
 }
 
 #[derive(Clone, Copy)]
@@ -116,8 +96,8 @@ impl LabelSources {
     fn is_dump_due(&self, has_new_nodes: bool) -> bool {
         self.last_dump.as_ref().is_none_or(|last| {
             let may_help = has_new_nodes && last.failure.is_none() && !self.dumped.nodes.is_empty();
-            let min = if may_help { EAGER_DUMP_INTERVAL } else { DUMP_INTERVAL };
-            last.ended.elapsed() >= last.pause(min)
+            let min = if may_help { EAGER_INTERVAL } else { INTERVAL };
+            last.is_due(min)
         })
     }
 
@@ -130,11 +110,10 @@ impl LabelSources {
             outcome = poller::json(http, second).or(outcome);
         }
         let failure = outcome.map(|dump| self.dumped = dump.diagnostics.into()).err();
-        self.last_dump =
-            Some(DumpAttempt { ended: Instant::now(), took: started.elapsed(), failure });
+        self.last_dump = Some(SlowRequest::since(started, failure));
     }
 
-    fn dump_note(&self, attempt: &DumpAttempt) -> String {
+    fn dump_note(&self, attempt: &SlowRequest) -> String {
         let missing = |why: &str| {
             format!(
                 "Node labels and taints are missing, and cordons cannot be seen: YuniKorn's REST \
@@ -151,21 +130,8 @@ impl LabelSources {
             (None, false) => format!(
                 "Node labels, taints and cordons come from YuniKorn's state dump, which is read \
                  every {}. With --kube they are always current.",
-                duration(attempt.pause(DUMP_INTERVAL).as_secs())
+                duration(attempt.pause(INTERVAL).as_secs())
             ),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_slow_dump_is_read_less_often() {
-        let pause =
-            |took| DumpAttempt { ended: Instant::now(), took, failure: None }.pause(DUMP_INTERVAL);
-        assert_eq!(pause(Duration::from_millis(5)), DUMP_INTERVAL);
-        assert_eq!(pause(Duration::from_secs(4)), Duration::from_secs(400));
     }
 }

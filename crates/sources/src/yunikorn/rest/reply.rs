@@ -1,10 +1,15 @@
 //! The fields of YuniKorn's REST replies that Allot reads. All others are passed over unparsed.
+//!
+//! From 1.4 on a reply omits what is zero or empty, so there an absent field is zero. Earlier
+//! releases send every field that they have, so there an absent one is unknown. A field is an
+//! `Option` where that makes a difference; `cluster::release` tells the two cases apart.
 
 use std::collections::BTreeMap;
 
 use super::scalar::{Amounts, Flag, Integer, replies};
 
 replies! {
+    #![derive(Clone)]
     struct ClusterInfo {
         builds: Vec<Build> = "rmBuildInformation",
     }
@@ -37,14 +42,20 @@ replies! {
         max: Amounts = "maxResource",
         guaranteed: Amounts = "guaranteedResource",
         allocated: Amounts = "allocatedResource",
-        pending: Amounts = "pendingResource",
+        /// Since 1.2.
+        pending: Option<Amounts> = "pendingResource",
         preempting: Amounts = "preemptingResource",
         /// Since 1.5.
         headroom: Option<Amounts> = "headroom",
         percent_of_max: Amounts = "absUsedCapacity",
+        /// The root's is empty before 1.4, and omitted since.
+        parent: Option<String> = "parent",
+        leaf: Option<Flag> = "isLeaf",
         managed: Option<Flag> = "isManaged",
         max_applications: Integer = "maxRunningApps",
         running_applications: Integer = "runningApps",
+        /// The applications that count as running, although they have only placeholders.
+        allocating: Vec<String> = "allocatingAcceptedApps",
         properties: BTreeMap<String, String> = "properties",
         template: Template = "template",
         sorting: String = "sortingPolicy",
@@ -91,11 +102,14 @@ replies! {
         user: String = "user",
         groups: Vec<String> = "groups",
         state: String = "applicationState",
-        rejection: String = "rejectedMessage",
+        /// Empty before 1.4 unless it was rejected, and omitted since.
+        rejection: Option<String> = "rejectedMessage",
         /// In nanoseconds since 1970.
         submitted: Integer = "submissionTime",
         peak: Amounts = "maxUsedResource",
-        requests: Vec<Task> = "requests",
+        pending: Amounts = "pendingResource",
+        /// Since 1.1.
+        requests: Option<Vec<Task>> = "requests",
         allocations: Vec<Task> = "allocations",
         task_groups: Vec<TaskGroup> = "placeholderData",
     }
@@ -165,6 +179,13 @@ pub(crate) fn partition_name(name: &str) -> &str {
     name.strip_prefix('[').and_then(|rest| rest.split_once(']')).map_or(name, |(_, name)| name)
 }
 
+impl Queue {
+    /// How many applications count toward its `maxapplications`.
+    pub fn slots_in_use(&self) -> u64 {
+        self.running_applications.count().saturating_add(self.allocating.len() as u64)
+    }
+}
+
 impl Node {
     /// Empty before 1.3.
     pub fn partition(&self) -> &str {
@@ -173,6 +194,14 @@ impl Node {
 }
 
 impl Application {
+    pub fn requests(&self) -> &[Task] {
+        self.requests.as_deref().unwrap_or_default()
+    }
+
+    pub fn rejection(&self) -> &str {
+        self.rejection.as_deref().unwrap_or_default()
+    }
+
     /// Whether YuniKorn has released all that it held.
     pub fn has_ended(&self) -> bool {
         matches!(self.state.as_str(), "Completed" | "Failed" | "Rejected" | "Expired")

@@ -10,11 +10,13 @@ use allot_model::{Amount, ResourceName, Resources};
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use crate::yunikorn::queues_yaml::go_yaml;
+
 /// Declares types of YuniKorn's, each field with the keys under which it may come. As in Go, a
 /// field that is absent or `null` has its empty value.
 macro_rules! replies {
-    (#![$shared:meta] $(struct $name:ident $fields:tt)*) => {
-        replies! { $(#[$shared] struct $name $fields)* }
+    (#![$shared:meta] $($(#[$meta:meta])* struct $name:ident $fields:tt)*) => {
+        replies! { $(#[$shared] $(#[$meta])* struct $name $fields)* }
     };
     ($($(#[$meta:meta])* struct $name:ident {
         $($(#[$doc:meta])* $field:ident: $type:ty = $key:literal $(| $alias:literal)*,)*
@@ -59,8 +61,9 @@ impl Visitor<'_> for IntegerVisitor {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<i64, E> {
-        let yes = ["true", "yes", "on"].iter().any(|word| text.eq_ignore_ascii_case(word));
-        Ok(text.parse().unwrap_or(yes.into()))
+        let count = go_yaml::count(text).map(|count| count.try_into().unwrap_or(i64::MAX));
+        let flag = || go_yaml::flag(text, false).map(i64::from);
+        Ok(count.or_else(|| text.parse().ok()).or_else(flag).unwrap_or(0))
     }
 }
 

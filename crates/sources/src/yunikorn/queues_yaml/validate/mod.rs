@@ -13,7 +13,7 @@ use allot_formats::{Definitions, Location, suggestion};
 use allot_model::format::{excerpt, named_amount};
 use allot_model::{Amount, ResourceName};
 
-use super::quantity;
+use super::{go_yaml, quantity};
 use crate::yunikorn::files::config_map::ConfigLocation;
 use crate::yunikorn::rest::Amounts;
 
@@ -79,16 +79,26 @@ pub(crate) struct Validator<'d> {
     defs: &'d mut Definitions,
     /// Whether this is a `config` reply, where an unknown key may be a newer release's.
     is_reply: bool,
+    /// From [`go_yaml::quoted_entries`]. YuniKorn refuses a number or a boolean in quotes.
+    quoted: HashSet<(usize, String, String)>,
     /// The unknown keys of a reply, as `(file:line, description)`.
     pub unknown: Vec<(String, String)>,
     pub failed: bool,
 }
 
 impl<'d> Validator<'d> {
-    pub fn new(document: &Value, position: ConfigLocation, defs: &'d mut Definitions) -> Self {
-        let is_reply =
-            field(document, "checksum").is_some() || document.get("Partitions").is_some();
-        Self { position, defs, is_reply, unknown: Vec::new(), failed: false }
+    /// `document` is parsed from `text`, whose lines are numbered from `first_line`.
+    pub fn new(
+        document: &Value,
+        (text, first_line): (&str, usize),
+        position: ConfigLocation,
+        defs: &'d mut Definitions,
+    ) -> Self {
+        let is_reply = position.is_whole_file
+            && (field(document, "checksum").is_some() || document.get("Partitions").is_some());
+        let quoted =
+            if is_reply { HashSet::new() } else { go_yaml::quoted_entries(text, first_line) };
+        Self { position, defs, is_reply, quoted, unknown: Vec::new(), failed: false }
     }
 
     pub fn location(&self, line: usize) -> Location {
@@ -124,6 +134,7 @@ impl<'d> Validator<'d> {
                 let lower = entry.key.to_lowercase();
                 let hint = match known.contains(&lower.as_str()) {
                     true => format!("; write `{lower}`"),
+                    false if lower == "statedumpfilepath" => "; only early releases had it".into(),
                     false => suggestion(&entry.key, known.iter().copied()),
                 };
                 self.error(entry.line, format!("YuniKorn has no key `{key}` in {what}{hint}"));
@@ -151,14 +162,42 @@ impl<'d> Validator<'d> {
         self.typed(map, key, text).unwrap_or_default()
     }
 
+    /// The items of a list of texts, each with its line.
+    pub fn texts<'v>(&mut self, map: &'v Value, key: &str) -> Vec<(&'v str, usize)> {
+        let mut texts = Vec::new();
+        for item in self.list(map, key) {
+            match item.text() {
+                Some(text) => texts.push((text, item.line)),
+                None => self.error(item.line, format!("`{key}`: {}", item.mismatch("text"))),
+            }
+        }
+        texts
+    }
+
+    pub fn is_quoted(&self, map: &Value, key: &str) -> bool {
+        let text = field(map, key).and_then(Value::text);
+        text.is_some_and(|text| self.quoted.contains(&(line_of(map, key), key.into(), text.into())))
+    }
+
     pub fn flag(&mut self, map: &Value, key: &str) -> bool {
-        self.typed(map, key, Value::flag).unwrap_or_default()
+        let is_quoted = self.is_quoted(map, key);
+        let wanted = if is_quoted { "true or false with no quotes" } else { "true or false" };
+        let read = |value: &Value| {
+            let flag = value.text().and_then(|text| go_yaml::flag(text, is_quoted));
+            flag.ok_or_else(|| value.mismatch(wanted))
+        };
+        self.typed(map, key, read).unwrap_or_default()
     }
 
     /// `maxapplications`, where 0 means none.
     pub fn max_applications(&mut self, map: &Value) -> Option<u64> {
-        let cap = self.typed(map, "maxapplications", |value| value.integer("a whole number"));
-        cap.filter(|&cap| cap > 0)
+        let key = "maxapplications";
+        let is_quoted = self.is_quoted(map, key);
+        let read = |value: &Value| match value.text().and_then(go_yaml::count) {
+            Some(_) if is_quoted => Err(value.mismatch("a whole number with no quotes")),
+            cap => cap.ok_or_else(|| value.mismatch("a whole number")),
+        };
+        self.typed(map, key, read).filter(|&cap| cap > 0)
     }
 
     /// The entries of a map of texts, each with its line.
@@ -167,8 +206,11 @@ impl<'d> Validator<'d> {
         if !matches!(value.data, ValueKind::Map(_)) {
             self.error(value.line, format!("`{key}`: {}", value.mismatch("a map")));
         }
-        let mut pairs = Vec::new();
+        let (mut pairs, mut seen) = (Vec::new(), HashSet::new());
         for entry in value.entries() {
+            if !seen.insert(&entry.key) {
+                self.error(entry.line, format!("`{}` is given twice", excerpt(&entry.key)));
+            }
             match entry.value.text() {
                 None if !entry.value.is_null() => {
                     let cause = entry.value.mismatch("text");

@@ -1,90 +1,150 @@
 //! Checks `placementrules`. What YuniKorn would refuse is an error.
+//!
+//! Its validator follows the fixed start of each rule through the queues as they are written: it
+//! sees their letter case and their `parent` flags, and not the queues that they become.
 
 use allot_formats::syntax::Value;
-use allot_model::QueuePath;
 use allot_model::format::excerpt;
 
-use super::queues::QueueDefinitions;
-use super::{Validator, field, line_of};
+use super::queues::{is_queue_name, written_root};
+use super::user_limits::PrincipalKind;
+use super::{Validator, field, go_yaml, items, line_of};
 
 const KEYS: &[&str] = &["name", "create", "filter", "parent", "value"];
 
-pub(super) fn check_rules(check: &mut Validator, partition: &Value, queues: &QueueDefinitions) {
+pub(super) fn check_rules(check: &mut Validator, partition: &Value) {
     for rule in check.list(partition, "placementrules") {
         let chain = Vec::from_iter(std::iter::successors(Some(rule), |link| field(link, "parent")));
-        // The fixed start of the queue's path, up to the first rule that varies by application.
-        let (mut path, mut is_dynamic) = (None::<String>, false);
-        for link in chain.into_iter().rev() {
-            let fixed = check_rule(check, link);
-            is_dynamic |= fixed.is_none();
-            let (Some(value), false) = (fixed, is_dynamic) else { continue };
-            path = match path {
-                Some(_) if value.split('.').next() == Some("root") => {
-                    let message = "only the outermost rule may name a queue from `root`";
-                    check.error(line_of(link, "value"), message);
-                    is_dynamic = true;
-                    None
-                }
-                Some(parent) => Some(format!("{parent}.{value}")),
-                None => Some(value),
-            };
-        }
-        let creates = check.flag(rule, "create");
-        if let Some(problem) = path.and_then(|path| problem(&path, is_dynamic, creates, queues)) {
-            check.error(rule.line, problem);
+        let faults = chain.iter().filter(|link| !check_rule(check, link)).count();
+        if faults == 0 {
+            check_fixed_path(check, &chain, partition);
         }
     }
 }
 
-/// Checks one rule without its parent, and gives its queue if that is fixed.
-fn check_rule(check: &mut Validator, rule: &Value) -> Option<String> {
+fn text<'v>(map: &'v Value, key: &str) -> &'v str {
+    field(map, key).and_then(Value::text).unwrap_or_default()
+}
+
+fn is_set(map: &Value, key: &str) -> bool {
+    go_yaml::flag(text(map, key), false) == Some(true)
+}
+
+/// Checks one rule without its parent, and tells whether its name and value are sound.
+fn check_rule(check: &mut Validator, rule: &Value) -> bool {
     check.keys(rule, "a placement rule", KEYS);
     check.flag(rule, "create");
     if let Some(filter) = check.map(rule, "filter", &["type", "users", "groups"]) {
-        let kind = check.text(filter, "type");
-        if !matches!(kind.to_lowercase().as_str(), "" | "allow" | "deny") {
-            let message = format!("`{}` is no type of filter; use allow or deny", excerpt(kind));
-            check.error(line_of(filter, "type"), message);
-        }
-        check.list(filter, "users");
-        check.list(filter, "groups");
+        check_filter(check, filter);
     }
-    let (name, value) = (check.text(rule, "name").to_lowercase(), check.text(rule, "value"));
-    match name.as_str() {
+    let name = check.text(rule, "name").to_lowercase();
+    let value = check.text(rule, "value").to_lowercase();
+    let (key, message) = match name.as_str() {
         "fixed" | "tag" if value.is_empty() => {
-            check.error(rule.line, format!("the rule `{name}` needs a `value`"));
+            ("name", format!("the rule `{name}` needs a `value`"))
         }
-        "fixed" => return Some(value.to_lowercase()),
-        "provided" | "user" | "tag" => {}
+        "fixed" if !value.split('.').all(is_queue_name) => {
+            ("value", format!("`{}` is not a valid queue path", excerpt(&value)))
+        }
+        // YuniKorn takes any name that begins with these four letters as a full path.
+        "fixed" if value.starts_with("root") && field(rule, "parent").is_some() => {
+            ("value", "only the outermost rule may name a queue from `root`".into())
+        }
+        "provided" | "user" | "tag" | "fixed" => return true,
         _ => {
             let known = "use provided, user, fixed or tag";
-            let message = format!("`{}` is no placement rule; {known}", excerpt(&name));
-            check.error(line_of(rule, "name"), message);
+            ("name", format!("`{}` is no placement rule; {known}", excerpt(&name)))
         }
-    }
-    None
+    };
+    check.error(line_of(rule, key), message);
+    false
 }
 
-/// Why a rule cannot place work in `path` or, if `is_dynamic`, below it.
-fn problem(
-    path: &str,
-    is_dynamic: bool,
-    creates: bool,
-    queues: &QueueDefinitions,
-) -> Option<String> {
-    let path = match QueuePath::lenient(path) {
-        Ok(path) => path,
-        Err(error) => return Some(error.to_string()),
+fn check_filter(check: &mut Validator, filter: &Value) {
+    let (kind, line) = (check.text(filter, "type"), line_of(filter, "type"));
+    let (lower, shown) = (kind.to_lowercase(), excerpt(kind));
+    if !matches!(lower.as_str(), "" | "allow" | "deny") {
+        check.error(line, format!("`{shown}` is no type of filter; use allow or deny"));
+    } else if lower == "deny" && kind != lower {
+        check
+            .warn(line, format!("YuniKorn takes the filter type `{shown}` as allow; write `deny`"));
+    }
+    for (key, kind) in [("users", PrincipalKind::User), ("groups", PrincipalKind::Group)] {
+        if let [(only, line)] = check.texts(filter, key)[..]
+            && !kind.allows(only)
+            && !is_pattern(only)
+        {
+            let (only, noun) = (excerpt(only), kind.noun());
+            check.error(line, format!("`{only}` is neither a {noun} nor a regular expression"));
+        }
+    }
+}
+
+/// Whether YuniKorn takes a filter's only entry as a regular expression, and can compile it.
+fn is_pattern(text: &str) -> bool {
+    // Go also has Unicode classes and quoted text, and takes a stray brace as a letter.
+    let needs_go = ["\\p", "\\P", "\\Q"].iter().any(|syntax| text.contains(syntax));
+    let compiles = |text: &str| regex_lite::Regex::new(text).is_ok();
+    let repeats_twice = text.as_bytes().windows(3).any(|three| {
+        !b"\\[".contains(&three[0]) && b"*+".contains(&three[1]) && b"*+".contains(&three[2])
+    });
+    text.contains(|c| "^$*+?()[{}|".contains(c))
+        && !repeats_twice
+        && (needs_go || compiles(text) || compiles(&text.replace('{', "\\{")))
+}
+
+/// Checks the part of a rule's path that is the same for all applications. `chain` is the rule and
+/// then its parents.
+fn check_fixed_path(check: &mut Validator, chain: &[&Value], partition: &Value) {
+    let fixed = chain.iter().rev().take_while(|link| text(link, "name") == "fixed");
+    let values: Vec<_> = fixed.map(|link| text(link, "value")).collect();
+    let (Some(outermost), Some(rule)) = (values.first(), chain.first()) else { return };
+    let prefix = if outermost.starts_with("root") { "" } else { "root." };
+    let path = format!("{prefix}{}", values.join(".")).to_lowercase();
+    let (shown, is_dynamic) = (excerpt(&path), values.len() < chain.len());
+    let creates = is_set(rule, "create");
+    let missing = |hint: &str| {
+        (!creates).then(|| format!("the rule names `{shown}`, which does not exist; {hint}"))
     };
-    let nearest = path.lineage().find(|ancestor| queues.contains_key(ancestor))?;
-    let is_parent = queues[&nearest].is_parent;
-    if nearest == path && !is_dynamic {
-        is_parent.then(|| format!("the rule places work in `{path}`, which is not a leaf"))
-    } else if !is_parent {
-        Some(format!("the rule places work below `{nearest}`, which needs `parent: true`"))
-    } else if nearest != path && !creates {
-        Some(format!("the rule names `{path}`, which does not exist; add it, or `create: true`"))
-    } else {
-        None
+    let needs_flag = |queue: &str| {
+        format!("the rule places work below `{}`, which needs `parent: true`", excerpt(queue))
+    };
+
+    let mut names = path.split('.');
+    let is_rooted = names.next() == Some("root");
+    let mut children = items(written_root(partition).unwrap_or(partition), "queues");
+    let (mut reached, mut is_flagged) = (String::from("root"), true);
+    let problem = loop {
+        if !is_rooted {
+            break missing("YuniKorn takes a name that begins with `root` as a full path");
+        }
+        let Some(name) = names.next() else {
+            break match (is_dynamic, is_flagged) {
+                (true, false) => Some(needs_flag(&reached)),
+                (false, true) => {
+                    Some(format!("the rule places work in `{shown}`, which is not a leaf"))
+                }
+                (false, false) if !children.is_empty() => {
+                    let message = format!("the rule places nothing, since `{shown}` is not a leaf");
+                    return check.warn(rule.line, message);
+                }
+                _ => None,
+            };
+        };
+        if children.is_empty() && !is_flagged {
+            break Some(needs_flag(&reached));
+        }
+        let Some(queue) = children.iter().find(|queue| text(queue, "name") == name) else {
+            let mut written = children.iter().map(|queue| text(queue, "name"));
+            break missing(&match written.find(|other| other.eq_ignore_ascii_case(name)) {
+                Some(other) => format!("write the name of the queue `{other}` in lower case"),
+                None => "add it, or `create: true`".into(),
+            });
+        };
+        (children, is_flagged) = (items(queue, "queues"), is_set(queue, "parent"));
+        reached = format!("{reached}.{name}");
+    };
+    if let Some(problem) = problem {
+        check.error(rule.line, problem);
     }
 }

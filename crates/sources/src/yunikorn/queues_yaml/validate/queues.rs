@@ -11,7 +11,7 @@ use allot_model::format::excerpt;
 
 use super::user_limits::{self, UserLimits};
 use super::{ResourceAmounts, Validator, field, items, line_of, placement};
-use crate::yunikorn::queues_yaml::{QuotaKind, canonical_partition};
+use crate::yunikorn::queues_yaml::{QuotaKind, canonical_partition, go_yaml};
 
 const PARTITION_KEYS: &[&str] = &[
     "name",
@@ -21,7 +21,6 @@ const PARTITION_KEYS: &[&str] = &[
     "preemption",
     "nodesortpolicy",
     "usergroupresolver",
-    "statedumpfilepath",
 ];
 const QUEUE_KEYS: &[&str] = &[
     "name",
@@ -36,17 +35,15 @@ const QUEUE_KEYS: &[&str] = &[
     "childtemplate",
 ];
 
-pub(crate) struct QueueDefinition {
-    pub location: Location,
-    pub is_parent: bool,
-}
-
-pub(crate) type QueueDefinitions = HashMap<QueuePath, QueueDefinition>;
+/// Where each queue is defined.
+pub(crate) type QueueDefinitions = HashMap<QueuePath, Location>;
 
 /// A queue's path and the limits in force on it, which its children may not exceed.
 pub(crate) struct QueueLimits {
     pub path: QueuePath,
     pub max: ResourceAmounts,
+    /// The max that the queue sets itself, which alone bounds the limits of its users.
+    pub own_max: ResourceAmounts,
     /// That of the nearest queue alone: unlike `max`, it is not combined with its ancestors'.
     pub max_applications: Option<u64>,
     pub user_limits: UserLimits,
@@ -58,6 +55,7 @@ pub(crate) fn check_all(
     document: &Value,
 ) -> HashMap<String, QueueDefinitions> {
     check.keys(document, "a configuration", &["partitions", "checksum"]);
+    check.text(document, "checksum");
     let partitions = check.list(document, "partitions");
     if partitions.is_empty() && !check.failed {
         check.error(document.line, "YuniKorn's configuration needs `partitions`");
@@ -77,7 +75,7 @@ pub(crate) fn check_all(
         let mut validator = QueueValidator { check, queues: QueueDefinitions::new() };
         validator.partition(partition);
         let queues = validator.queues;
-        placement::check_rules(check, partition, &queues);
+        placement::check_rules(check, partition);
         all.insert(name, queues);
     }
     all
@@ -94,7 +92,9 @@ fn check_policies(check: &mut Validator, partition: &Value) {
             check.flag(preemption, key);
         }
     }
-    check.map(partition, "usergroupresolver", &["type"]);
+    if let Some(resolver) = check.map(partition, "usergroupresolver", &["type"]) {
+        check.text(resolver, "type");
+    }
     let Some(sorting) = check.map(partition, "nodesortpolicy", &["type", "resourceweights"]) else {
         return;
     };
@@ -104,11 +104,25 @@ fn check_policies(check: &mut Validator, partition: &Value) {
         check.error(line_of(sorting, "type"), message);
     }
     for (resource, weight, line) in check.pairs(sorting, "resourceweights") {
-        if !weight.parse::<f64>().is_ok_and(|weight| weight >= 0.0) {
+        let is_valid = weight.is_empty() || go_yaml::count(weight).is_some();
+        if !is_valid
+            || field(sorting, "resourceweights").is_some_and(|all| check.is_quoted(all, resource))
+        {
             let resource = excerpt(resource);
             check.error(line, format!("the weight of `{resource}` must be a number, 0 or more"));
         }
     }
+}
+
+pub(super) fn is_queue_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_:#/@-".contains(c);
+    (1..=64).contains(&name.len()) && name.chars().all(is_allowed)
+}
+
+/// The partition's root queue; `None` if YuniKorn puts a root above its queues.
+pub(super) fn written_root<'v, 'a>(partition: &'v Value<'a>) -> Option<&'v Value<'a>> {
+    let [only] = items(partition, "queues") else { return None };
+    field(only, "name")?.text()?.eq_ignore_ascii_case("root").then_some(only)
 }
 
 struct QueueValidator<'c, 'd> {
@@ -119,29 +133,28 @@ struct QueueValidator<'c, 'd> {
 impl QueueValidator<'_, '_> {
     fn partition(&mut self, partition: &Value) {
         let root = QueuePath::root();
-        let is_root = |queue: &Value| {
-            let name = field(queue, "name").and_then(Value::text);
-            name.is_some_and(|name| name.eq_ignore_ascii_case("root"))
-        };
         if field(partition, "queues").is_none() {
             self.check.error(partition.line, "a partition needs `queues`");
         }
-        let (max, user_limits) = (ResourceAmounts::default(), UserLimits::default());
-        let mut inherited =
-            QueueLimits { path: root.clone(), max, max_applications: None, user_limits };
-        match self.check.list(partition, "queues") {
-            [only] if is_root(only) => {
-                self.check.keys(only, "a queue", QUEUE_KEYS);
-                let limits_holder = user_limits::holder_for_root(self.check, partition, only);
-                self.queue(only, limits_holder, &root, &inherited);
+        let mut inherited = QueueLimits {
+            path: root.clone(),
+            max: ResourceAmounts::default(),
+            own_max: ResourceAmounts::default(),
+            max_applications: None,
+            user_limits: UserLimits::default(),
+        };
+        let queues = self.check.list(partition, "queues");
+        if let Some(only) = written_root(partition) {
+            self.check.keys(only, "a queue", QUEUE_KEYS);
+            if self.check.text(only, "name") != "root" {
+                self.check.error(line_of(only, "name"), "write `root` in lower case");
             }
-            // YuniKorn puts a root above them.
-            queues => {
-                let location = self.check.location(partition.line);
-                self.queues.insert(root, QueueDefinition { location, is_parent: true });
-                inherited.user_limits = user_limits::check_all(self.check, partition, &inherited);
-                self.children(queues, &inherited);
-            }
+            let limits_holder = user_limits::holder_for_root(self.check, partition, only);
+            self.queue(only, limits_holder, &root, &inherited);
+        } else {
+            self.queues.insert(root, self.check.location(partition.line));
+            inherited.user_limits = user_limits::check_all(self.check, partition, &inherited);
+            self.children(queues, &inherited);
         }
     }
 
@@ -151,8 +164,7 @@ impl QueueValidator<'_, '_> {
         for queue in queues {
             self.check.keys(queue, "a queue", QUEUE_KEYS);
             let name = self.check.text(queue, "name");
-            let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_:#/@-".contains(c);
-            if !(1..=64).contains(&name.len()) || !name.chars().all(is_allowed) {
+            if !is_queue_name(name) {
                 let rule = "use 1 to 64 letters, digits or any of `_:#/@-`";
                 let message = format!("`{}` is not a valid queue name: {rule}", excerpt(name));
                 self.check.error(line_of(queue, "name"), message);
@@ -181,20 +193,20 @@ impl QueueValidator<'_, '_> {
         let check = &mut *self.check;
         let children = check.list(queue, "queues");
         let is_parent = check.flag(queue, "parent") || !children.is_empty() || path.depth() == 0;
-        let location = check.location(queue.line);
-        self.queues.insert(path.clone(), QueueDefinition { location, is_parent });
-        check_settings(check, queue, path);
+        self.queues.insert(path.clone(), check.location(queue.line));
+        check_settings(check, queue, path, is_parent);
 
-        let [guaranteed, max] = check_resources(check, queue, &format!("queue `{path}`"));
+        let [guaranteed, own_max] = check_resources(check, queue, &format!("queue `{path}`"));
         let line = line_of(queue, "resources");
-        if path.depth() == 0 && !(guaranteed.0.is_empty() && max.0.is_empty()) {
+        let sets = |key| field(queue, "resources").and_then(|both| field(both, key)).is_some();
+        if path.depth() == 0 && (sets("guaranteed") || sets("max")) {
             check.error(line, "the root queue takes no `resources`: it has the whole cluster");
         }
-        if let Some((own, limit)) = max.excess(&above.max) {
+        if let Some((own, limit)) = own_max.excess(&above.max) {
             let message = format!("queue `{path}` has a max of {own}, above an ancestor's {limit}");
             check.error(line, message);
         }
-        let max = max.within(&above.max);
+        let max = own_max.within(&above.max);
         if let Some((own, limit)) = guaranteed.excess(&max) {
             let message = format!("queue `{path}` is guaranteed {own}, above its max of {limit}");
             check.error(line, message);
@@ -209,7 +221,8 @@ impl QueueValidator<'_, '_> {
             check.error(line_of(queue, "maxapplications"), message);
         }
         let user_limits = above.user_limits.clone();
-        let mut inherited = QueueLimits { path: path.clone(), max, max_applications, user_limits };
+        let mut inherited =
+            QueueLimits { path: path.clone(), max, own_max, max_applications, user_limits };
         inherited.user_limits = user_limits::check_all(check, limits_holder, &inherited);
 
         let sum = self.children(children, &inherited);
@@ -226,10 +239,11 @@ impl QueueValidator<'_, '_> {
 }
 
 /// The settings that do not depend on other queues.
-fn check_settings(check: &mut Validator, queue: &Value, path: &QueuePath) {
+fn check_settings(check: &mut Validator, queue: &Value, path: &QueuePath, is_parent: bool) {
     check.pairs(queue, "properties");
     for key in ["submitacl", "adminacl"] {
-        if check.text(queue, key).split_whitespace().count() > 2 {
+        let acl = check.text(queue, key);
+        if acl.split_whitespace().count().max(acl.split(' ').count()) > 2 {
             let rule = "it is users, one space, then groups, with commas between names";
             check.error(line_of(queue, key), format!("`{key}` has too many spaces: {rule}"));
         }
@@ -238,7 +252,13 @@ fn check_settings(check: &mut Validator, queue: &Value, path: &QueuePath) {
     if let Some(template) = check.map(queue, "childtemplate", &keys) {
         check.max_applications(template);
         check.pairs(template, "properties");
-        check_resources(check, template, &format!("the child template of `{path}`"));
+        if is_parent {
+            check_resources(check, template, &format!("the child template of `{path}`"));
+        } else if let Some(resources) = check.map(template, "resources", &["guaranteed", "max"]) {
+            // YuniKorn never uses a leaf's template, and so does not read its quantities.
+            check.pairs(resources, "guaranteed");
+            check.pairs(resources, "max");
+        }
     }
 }
 

@@ -1,15 +1,14 @@
 //! YuniKorn's rules for the limits of users and groups.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use allot_formats::syntax::Value;
+use allot_formats::syntax::{Value, ValueKind};
 use allot_model::format::excerpt;
-use serde::Deserialize;
 
 use super::queues::QueueLimits;
-use super::{ResourceAmounts, Validator, field, line_of};
-use crate::yunikorn::queues_yaml::{QuotaKind, UserLimit};
+use super::{ResourceAmounts, Validator, items, line_of};
+use crate::yunikorn::queues_yaml::QuotaKind;
 
 const KEYS: &[&str] = &["limit", "users", "groups", "maxresources", "maxapplications"];
 
@@ -23,11 +22,11 @@ pub(crate) enum PrincipalKind {
 }
 
 impl PrincipalKind {
-    fn noun(self) -> &'static str {
+    pub fn noun(self) -> &'static str {
         if self == Self::User { "user" } else { "group" }
     }
 
-    fn allows(self, name: &str) -> bool {
+    pub fn allows(self, name: &str) -> bool {
         let (name, punctuation) = match self {
             Self::User => (name.strip_suffix('$').unwrap_or(name), ":#/_.@-"),
             Self::Group => (name, ":_.-"),
@@ -59,20 +58,39 @@ pub(super) fn holder_for_root<'v, 'a>(
     partition: &'v Value<'a>,
     root: &'v Value<'a>,
 ) -> &'v Value<'a> {
-    let read = |holder| {
-        let limits = Vec::<UserLimit>::deserialize(field(holder, "limits")?).ok();
-        limits.filter(|limits| !limits.is_empty())
-    };
-    match (read(partition), read(root)) {
-        (Some(outer), Some(inner)) if outer != inner => {
-            let message = "the limits of a partition and of its root must be the same; keep one";
-            check.error(line_of(partition, "limits"), message);
-            root
-        }
-        (Some(_), None) => partition,
-        (None, None) if field(root, "limits").is_none() => partition,
-        _ => root,
+    let (outer, inner) = (check.list(partition, "limits"), items(root, "limits"));
+    if outer.is_empty() {
+        return root;
     }
+    if check.list(root, "limits").is_empty() {
+        return partition;
+    }
+    if !are_written_alike(outer, inner) {
+        let message = "the limits of a partition and of its root must be the same; keep one";
+        check.error(line_of(partition, "limits"), message);
+    }
+    root
+}
+
+/// YuniKorn compares the texts, so `1Gi` differs from `1024Mi`, and a limit's label counts.
+fn are_written_alike(left: &[Value], right: &[Value]) -> bool {
+    fn by_key<'v, 'a>(map: &'v Value<'a>) -> BTreeMap<&'v str, &'v Value<'a>> {
+        let is_set = |value: &Value| !value.is_null() && !matches!(value.text(), Some("" | "0"));
+        let entries = map.entries().iter().filter(|entry| is_set(&entry.value));
+        entries.map(|entry| (&*entry.key, &entry.value)).collect()
+    }
+    fn is_alike(left: &Value, right: &Value) -> bool {
+        match (&left.data, &right.data) {
+            (ValueKind::List(left), ValueKind::List(right)) => are_written_alike(left, right),
+            (ValueKind::Map(_), ValueKind::Map(_)) => {
+                let (left, right) = (by_key(left), by_key(right));
+                left.keys().eq(right.keys())
+                    && left.values().zip(right.values()).all(|(left, right)| is_alike(left, right))
+            }
+            _ => left.text().is_some() && left.text() == right.text(),
+        }
+    }
+    left.len() == right.len() && left.iter().zip(right).all(|(left, right)| is_alike(left, right))
 }
 
 /// Checks the `limits` in `holder`, which are those of `queue`, and returns all the user limits
@@ -83,17 +101,17 @@ pub(super) fn check_all(check: &mut Validator, holder: &Value, queue: &QueueLimi
     let mut named = HashSet::new();
     for limit in check.list(holder, "limits") {
         let effective = check_amounts(check, limit, queue);
-        let users = check.list(limit, "users").iter().map(|name| (PrincipalKind::User, name));
-        let groups = check.list(limit, "groups").iter().map(|name| (PrincipalKind::Group, name));
+        let users = check.texts(limit, "users").into_iter().map(|name| (PrincipalKind::User, name));
+        let groups = check.texts(limit, "groups").into_iter();
+        let groups = groups.map(|name| (PrincipalKind::Group, name));
         let members: Vec<_> = users.chain(groups).collect();
         if members.is_empty() {
             check.error(limit.line, "a limit needs `users` or `groups`");
         }
-        for (kind, value) in members {
-            let name = value.text().unwrap_or_default();
+        for (kind, (name, line)) in members {
             let subject = format!("{} `{}`", kind.noun(), excerpt(name));
             if let Some(problem) = misplaced(kind, name, &named) {
-                check.error(value.line, format!("{subject} {problem}"));
+                check.error(line, format!("{subject} {problem}"));
             }
             named.insert((kind, name));
 
@@ -104,10 +122,19 @@ pub(super) fn check_all(check: &mut Validator, holder: &Value, queue: &QueueLimi
                     let message = format!(
                         "{subject} may have {own} in `{path}`, above the {most} that an ancestor allows"
                     );
-                    check.error(value.line, message);
+                    check.error(line, message);
+                } else if let (None, Some(most)) =
+                    (effective.max_applications, above.max_applications)
+                {
+                    let message = format!(
+                        "{subject} needs a `maxapplications` in `{path}`, of at most the {most} that an ancestor allows"
+                    );
+                    check.error(line, message);
                 }
+            }
+            // A name's own limits add up along the path. Those of `*` do not pass to it.
+            if let Some(above) = above(name) {
                 effective.max = effective.max.within(&above.max);
-                effective.max_applications = effective.max_applications.or(above.max_applications);
             }
             Rc::make_mut(&mut user_limits).insert((kind, name.into()), effective);
         }
@@ -118,15 +145,18 @@ pub(super) fn check_all(check: &mut Validator, holder: &Value, queue: &QueueLimi
 fn check_amounts(check: &mut Validator, limit: &Value, queue: &QueueLimits) -> EffectiveUserLimit {
     let path = &queue.path;
     check.keys(limit, "a limit", KEYS);
+    check.text(limit, "limit");
     let max = check.amounts(limit, "maxresources");
     let effective = EffectiveUserLimit { max, max_applications: check.max_applications(limit) };
     let amounts = effective.max.amounts();
     if !amounts.any_positive() && effective.max_applications.is_none() {
         check.error(limit.line, "a limit needs `maxapplications`, or `maxresources` above 0");
+    } else if !amounts.any_positive() && !amounts.is_empty() {
+        check.error(line_of(limit, "maxresources"), "`maxresources` needs an amount above 0");
     } else if let Some(reason) = QuotaKind::Max.ineffective_reason(&amounts) {
         check.warn(line_of(limit, "maxresources"), format!("a limit in `{path}`: its {reason}"));
     }
-    if let Some((own, most)) = effective.excess(&queue.max, queue.max_applications) {
+    if let Some((own, most)) = effective.excess(&queue.own_max, queue.max_applications) {
         check.error(limit.line, format!("a limit of {own} is above the {most} of `{path}` itself"));
     }
     effective
