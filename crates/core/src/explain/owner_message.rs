@@ -78,10 +78,14 @@ pub(super) fn defer(
     task: Option<(GroupId, u32)>,
     answer: &mut Explanation,
 ) {
+    let Some(message) = cluster.stated_cause(app, task) else { return };
     if matches!(answer.verdict, Verdict::Waits | Verdict::Never) {
+        if answer.starts.tasks > 0 && task.is_none() {
+            let quoted = cluster.quoted_briefly(message);
+            answer.notes.push(format!("Those that fit may not start either. {quoted}."));
+        }
         return;
     }
-    let Some(message) = cluster.stated_cause(app, task) else { return };
     let own = match answer.verdict {
         Verdict::Unknown => answer.summary.as_str(),
         Verdict::Starts => "Allot finds no such cause, so it cannot tell whether that still holds.",

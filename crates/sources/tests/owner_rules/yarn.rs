@@ -192,6 +192,8 @@ fn acls_are_inherited_and_decide_only_what_allot_was_told() {
         assert!(answer.summary.contains(wanted), "{}", answer.summary);
     }
     assert_eq!(verdict(&untold, small("big", "ann")), Starts);
+    // No node is that large, whoever asks.
+    assert_eq!(verdict(&on, work("big", "bob", 1, "memory=100Gi")), Never);
     assert_eq!(verdict(&restricted(AclEnforcement::Off), small("small", "ann")), Starts);
 }
 
@@ -218,4 +220,35 @@ fn a_queue_that_is_over_its_max_in_one_resource_starts_nothing() {
         fit(&free, work("a", "cy", 1, "cpu=1")).verdict
     };
     assert_eq!([&cluster, &lowered].map(cores_only), [Starts, Waits]);
+}
+
+#[test]
+fn a_mapping_takes_work_that_names_the_default_queue() {
+    let cluster = configured(
+        "root.queues=default,etl root.default.capacity=50 root.etl.capacity=50 queue-mappings=u:ann:etl",
+    );
+    let tried = |user| fit(&cluster, work("default", user, 1, "memory=1Gi"));
+    let queue = |user| tried(user).request.unwrap().queue.to_string();
+    assert_eq!(["ann", "bob"].map(queue), ["root.etl", "root.default"]);
+    assert_eq!(tried("").verdict, Unknown);
+}
+
+#[test]
+fn a_made_queue_dilutes_weights_or_gets_no_guarantee_once_the_parents_is_spent() {
+    let weighted = configured(
+        "root.queues=a root.a.capacity=3w root.auto-queue-creation-v2.enabled=true
+         root.auto-queue-creation-v2.leaf-template.user-limit-factor=1",
+    );
+    // A quarter of 128 GiB is 8 tasks, and the one that passes the user limit still starts.
+    for queue in ["new", "team.new"] {
+        assert_eq!(fit(&weighted, work(queue, "ann", 20, "memory=4Gi")).starts.tasks, 9, "{queue}");
+    }
+    let mut spec = configured(
+        "root.queues=users root.users.capacity=100 root.users.auto-create-child-queue.enabled=true
+         root.users.leaf-queue-template.capacity=60",
+    )
+    .describe();
+    spec.apps.push(AppSpec { id: "first".into(), ..work("users.ann", "ann", 1, "memory=1Gi") });
+    let second = fit(&Cluster::build(spec).unwrap(), work("users.bob", "bob", 1, "memory=1Gi"));
+    assert!(second.queue.unwrap().guaranteed.is_zero());
 }

@@ -22,6 +22,8 @@ pub(in crate::explain) struct Intake {
     pub is_unplaced: bool,
     /// What Allot was not told, and on which it depends where and whether the work is accepted.
     doubt: Option<Reason>,
+    /// Whether the doubt is about its queue, so that even a `never` may be wrong.
+    is_queue_guessed: bool,
     pub(super) notes: Vec<String>,
 }
 
@@ -49,9 +51,14 @@ impl Intake {
         if let Some(reason) = doubt {
             // A rejection may be one of a queue that would not get the work.
             answer.reasons.retain(|reason| {
-                reason.code != ReasonCode::Rejected && !reason.message.ends_with(ACCEPTANCE)
+                let is_guess = self.is_queue_guessed && reason.code == ReasonCode::Rejected;
+                !is_guess && !reason.message.ends_with(ACCEPTANCE)
             });
-            owner_message::doubt(answer, reason);
+            if answer.verdict == Verdict::Never && !self.is_queue_guessed {
+                answer.reasons.push(reason);
+            } else {
+                owner_message::doubt(answer, reason);
+            }
         }
     }
 }
@@ -137,7 +144,7 @@ impl Cluster {
             Some(queue) => Some(queue),
             None => self.choose_queue(spec, &submitter, &mut intake)?,
         };
-        intake.is_unplaced = queue.is_none();
+        (intake.is_unplaced, intake.is_queue_guessed) = (queue.is_none(), intake.is_in_doubt());
         if let Some(queue) = queue {
             spec.queue = self.tree.path(queue).clone();
             self.check_sizes(queue, spec, &mut intake);

@@ -1,6 +1,7 @@
 //! The queue in which the owner would put new work, which is made on the trial copy if need be.
 
 use allot_model::access::is_listed;
+use allot_model::policy::PlacementRule;
 use allot_model::submission::{NAMESPACE_TAG, QueueName, QueueRule, REQUESTED_QUEUE_TAG};
 use allot_model::{Guarantee, PerResource, Quota};
 
@@ -20,7 +21,7 @@ impl Cluster {
         let before = self.tree.clone();
         let queue = match self.follows_queue_rules(spec) {
             true => self.by_queue_rules(spec, submitter, intake)?,
-            false => Some(self.by_name_or_placement(spec, intake)?),
+            false => Some(self.by_name_or_placement(spec, submitter, intake)?),
         };
         let Some(path) = queue.map(|queue| self.tree.path(queue)) else { return Ok(None) };
         let owner = self.tree.owner.name.title();
@@ -106,11 +107,26 @@ impl Cluster {
     fn by_name_or_placement(
         &mut self,
         spec: &AppSpec,
+        submitter: &Submitter,
         intake: &mut Intake,
     ) -> QueryResult<QueueId> {
-        let named = AppSpec { queue: self.by_short_name(&spec.queue)?, ..spec.clone() };
-        // A rule for applications that name no queue also takes those that name `default`.
-        let is_open = spec.queue == QueuePath::root() || spec.queue.as_str() == "root.default";
+        let mut named = AppSpec { queue: self.by_short_name(&spec.queue)?, ..spec.clone() };
+        // Where short names are accepted, `default` is what an application that names no queue has.
+        let is_default = self.enforced_rules().accepts_short_queue_names
+            && spec.queue.as_str() == "root.default";
+        let is_open = is_default || spec.queue == QueuePath::root();
+        if is_default && !self.tree.placement.is_empty() {
+            named.queue = QueuePath::root();
+        }
+        let needs_user = |rule: &PlacementRule| {
+            (is_open || rule.overrides) && (!rule.users.is_empty() || rule.queue.contains("{user}"))
+        };
+        if spec.user.is_empty() && self.tree.placement.iter().any(needs_user) {
+            let wanted = submitter.wanted(Untold::User);
+            intake.doubt(format!(
+                "Allot cannot tell which queue takes it, since the placement rules {wanted}"
+            ));
+        }
         let unapplied = self.tree.root_rules().unapplied_placement.iter().find(|rule| {
             (is_open || rule.overrides)
                 && (rule.users.is_empty()
