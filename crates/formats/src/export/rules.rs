@@ -1,13 +1,15 @@
 //! The rules of a cluster's own scheduler, as the export stores them.
 
-use allot_model::{PartitionName, external_rules};
+use std::collections::BTreeMap;
+
+use allot_model::{PartitionName, external_rules, submission};
 
 use super::admission::AdmissionRules;
 use super::disruption::DisruptionBudget;
 use super::policy::{PlacementRule, Template};
 use super::queues::Quota;
 use super::submission::{AclEnforcement, NamespaceSettings, QueueRule, SubmitAcl};
-use super::values::{Amounts, Factor, List, Map, Maybe, Selector, mirror};
+use super::values::{Amounts, Factor, List, Map, Maybe, Selector, maybe, mirror};
 
 mirror!(ExternalRules of external_rules::ExternalRules {;
     user_limits as "members": List<UserOrGroupLimit>,
@@ -33,8 +35,9 @@ mirror!(ExternalRules of external_rules::ExternalRules {;
     acl_enforcement: AclEnforcement,
     queue_rules: List<QueueRule>,
     unapplied_placement: List<PlacementRule>,
-    namespaces: Option<Map<String, NamespaceSettings>>,
+    namespaces: Maybe<Map<String, NamespaceSettings>>,
 });
+maybe!(Map<String, NamespaceSettings> => BTreeMap<String, submission::NamespaceSettings>);
 
 mirror!(UserOrGroupLimit of external_rules::UserOrGroupLimit {
     name: String;

@@ -73,10 +73,10 @@ impl TaskGroup {
 /// Whether nothing but room and taints decides the pod's node.
 fn runs_anywhere(pod: &Pod) -> bool {
     let (spec, constraints) = (&pod.spec, &pod.spec.constraints);
-    let is_default = |key: &String| key.starts_with("node.kubernetes.io/");
+    let is_default = |key: &str| key.starts_with("node.kubernetes.io/");
     constraints.selector.is_empty()
         && constraints.any_of.is_empty()
-        && constraints.tolerations.iter().all(|own| own.key.as_ref().is_some_and(is_default))
+        && constraints.tolerations.iter().all(|own| own.key.as_deref().is_some_and(is_default))
         && spec.affinity.is_empty()
         && spec.spread.is_empty()
         && spec.ports.is_empty()
