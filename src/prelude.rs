@@ -17,6 +17,7 @@ pub use self::server_only::*;
 pub use crate::components::amounts::*;
 pub use crate::components::bar::*;
 pub use crate::components::chips::*;
+pub use crate::components::colours::*;
 pub use crate::components::empty_states::{empty, empty_card, no_nodes};
 pub use crate::components::event_table::{EventPage, timeline_card};
 pub use crate::components::form::*;

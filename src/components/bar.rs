@@ -4,11 +4,8 @@
 
 use crate::prelude::*;
 
-/// The CSS classes that colour the largest parts of a bar or a chart.
-pub const TONES: [&str; 6] = ["tone-1", "tone-2", "tone-3", "tone-4", "tone-5", "tone-6"];
-
 /// One part of a bar's fill: its CSS class and its amount.
-pub type BarSegment = (&'static str, Amount);
+pub type BarSegment<'a> = (&'a str, Amount);
 
 /// A usage bar whose full width is its capacity.
 pub fn bar(gauge: &UsageBar) -> AnyView {
@@ -78,7 +75,8 @@ fn percent(position: Amount) -> String {
     format!("{}.{:02}%", position / 100, position % 100)
 }
 
-fn segment_rect(class: &'static str, start: Amount, width: Amount) -> AnyView {
+fn segment_rect(class: &str, start: Amount, width: Amount) -> AnyView {
+    let class = class.to_owned();
     view! { <rect class=class x=percent(start) width=percent(width) y="5" height="10" /> }
         .into_any()
 }
@@ -88,7 +86,7 @@ fn marker(class: &'static str, position: Amount, outline: &'static str) -> AnyVi
 }
 
 /// A legend entry: a sample of the fill `class`, and what it means.
-pub fn swatch(class: &'static str, meaning: AnyView) -> AnyView {
+pub fn swatch(class: &str, meaning: AnyView) -> AnyView {
     legend_item(segment_rect(class, 0, 10_000), meaning)
 }
 

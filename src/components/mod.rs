@@ -5,6 +5,7 @@ pub mod amounts;
 pub mod app_table;
 pub mod bar;
 pub mod chips;
+pub mod colours;
 pub mod empty_states;
 pub mod event_table;
 pub mod form;

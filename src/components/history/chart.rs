@@ -14,15 +14,20 @@ const MIN_STEP_WIDTH: f64 = 1.5;
 /// because it would flatten the chart.
 const MAX_LIMIT_RATIO: f64 = 5.0;
 
-/// The CSS class that colours `part`. Colours are given in name order, so they stay put when the
-/// parts change rank.
-pub fn tone(history: &UsageHistory, part: &UsagePart) -> &'static str {
-    let place = history.parts.iter().filter(|&other| other < part).count();
+/// The CSS classes that colour `part`. The parts of the chart are taken in name order, so that
+/// which of them is hatched does not change with their rank.
+pub fn tone(history: &UsageHistory, part: &UsagePart) -> String {
     match part.kind {
-        UsagePartKind::Named if history.parts.contains(part) => TONES[place % TONES.len()],
-        UsagePartKind::Named | UsagePartKind::Other => "tone-other",
-        UsagePartKind::Unset => "tone-unset",
-        UsagePartKind::Unknown => "tone-unknown",
+        UsagePartKind::Named if history.parts.contains(part) => {
+            let named = history.parts.iter().filter(|other| other.kind == UsagePartKind::Named);
+            let earlier = named.filter(|&other| other < part);
+            let names: Vec<&str> = earlier.chain([part]).map(UsagePart::title).collect();
+            colours_together(&names).pop().unwrap_or_default()
+        }
+        UsagePartKind::Named => name_colour(part.title()),
+        UsagePartKind::Other => "tone-other".into(),
+        UsagePartKind::Unset => "tone-unset".into(),
+        UsagePartKind::Unknown => "tone-unknown".into(),
     }
 }
 
@@ -67,7 +72,8 @@ fn percent(position: f64) -> String {
     format!("{:.2}%", position * 100.0 / VIEWBOX_SIZE)
 }
 
-fn path(class: &'static str, outline: String) -> AnyView {
+fn path(class: &str, outline: String) -> AnyView {
+    let class = class.to_owned();
     when(!outline.is_empty(), || view! { <path class=class d=outline /> }.into_any())
 }
 
@@ -96,7 +102,7 @@ impl Plot<'_> {
     }
 
     /// A filled area. `band` gives its lower and upper amount at each point.
-    fn area(&self, class: &'static str, band: impl Fn(&HistoryPoint) -> (f64, f64)) -> AnyView {
+    fn area(&self, class: &str, band: impl Fn(&HistoryPoint) -> (f64, f64)) -> AnyView {
         let step = |point: &HistoryPoint| {
             let ((left, right), (low, high)) = (self.edges(point.from, point.to), band(point));
             let (bottom, top) = (self.y(low), self.y(high));
@@ -130,7 +136,7 @@ impl Plot<'_> {
         let up_to = |point: &HistoryPoint, count| point.parts.iter().take(count).sum::<f64>();
         for (place, part) in history.parts.iter().enumerate() {
             let band = |point: &HistoryPoint| (up_to(point, place), up_to(point, place + 1));
-            layers.push(self.area(tone(history, part), band));
+            layers.push(self.area(&tone(history, part), band));
         }
         let veil = |point: &HistoryPoint| (0.0, if is_partial(point) { point.used } else { 0.0 });
         layers.push(self.area("area veil", veil));
@@ -255,7 +261,7 @@ impl Plot<'_> {
     fn legend(&self) -> AnyView {
         let history = self.history;
         let parts = history.parts.iter().zip(&self.titles);
-        let parts = parts.map(|(part, title)| swatch(tone(history, part), text(title)));
+        let parts = parts.map(|(part, title)| swatch(&tone(history, part), text(title)));
         let is_past = |point: &HistoryPoint| guarantee(point).is_some_and(|own| point.used > own);
         let fills = [
             (history.parts.is_empty(), "used", "requested"),

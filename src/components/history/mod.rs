@@ -33,7 +33,7 @@ pub async fn history_card(
         with_page_params(subject, &page_url, &["cluster", "range"]).with("resource", resource);
     let answer = query_history(move |reader| {
         let query = with_period(reader, query)?;
-        Ok((reader.chart(&query.with("limit", TONES.len()))?, query))
+        Ok((reader.chart(&query.with("limit", MAX_COLOURED))?, query))
     });
     let answer = answer.await?;
     Some(ServerHtml::render(&page_url, || match answer {
@@ -49,7 +49,7 @@ fn chart_card(history: &UsageHistory, query: &Params, page_url: &PageUrl) -> Any
     let title = format!("{} over time", format::resource_title(&history.resource));
     let tools = all([
         link(query.url("/usage"), "Resource-hours"),
-        csv_link("history", &query.with("limit", TONES.len())),
+        csv_link("history", &query.with("limit", MAX_COLOURED)),
         range_switch(page_url, query),
     ]);
     let mut notes = history.period.notes.clone();

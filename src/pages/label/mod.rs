@@ -99,7 +99,7 @@ fn coloured_queues(data: &LabelData) -> Vec<&QueuePath> {
         }
     }
     totals.sort_by_key(|&(_, total)| Reverse(total));
-    totals.truncate(TONES.len());
+    totals.truncate(MAX_COLOURED);
     totals.sort_by_key(|&(queue, _)| queue);
     totals.into_iter().map(|(queue, _)| queue).collect()
 }
@@ -112,8 +112,9 @@ fn values(data: &LabelData, filter: &Params, page_url: &PageUrl) -> AnyView {
     let mut head = columns(&["Value"], &["Nodes"]);
     head.push(column("wide", format!("Requested by queue, on a scale of {full}")));
     head.extend(columns(&[], &["Requested", "Capacity", "Free"]));
-    let rows = groups.iter().map(|group| value_row(data, group, &coloured, scale, filter));
-    let keys = coloured.iter().zip(TONES).map(|(queue, tone)| {
+    let tones = colours_together(&coloured.iter().map(|queue| queue.as_str()).collect::<Vec<_>>());
+    let rows = groups.iter().map(|group| value_row(data, group, &coloured, &tones, scale, filter));
+    let keys = coloured.iter().zip(&tones).map(|(queue, tone)| {
         swatch(tone, quiet_link(links::queue(queue, None, Some(resource)), queue.as_str()))
     });
     let legend = when(!coloured.is_empty(), || {
@@ -137,6 +138,7 @@ fn value_row(
     data: &LabelData,
     group: &LabelGroup,
     coloured: &[&QueuePath],
+    tones: &[String],
     scale: Amount,
     filter: &Params,
 ) -> AnyView {
@@ -150,7 +152,7 @@ fn value_row(
         usage.map_or(0, |usage| usage.used.get(resource))
     };
     let mut fill: Vec<BarSegment> =
-        coloured.iter().zip(TONES).map(|(queue, tone)| (tone, used_by(queue))).collect();
+        coloured.iter().zip(tones).map(|(queue, tone)| (tone.as_str(), used_by(queue))).collect();
     let rest = gauge.used.saturating_sub(fill.iter().map(|&(_, amount)| amount).sum());
     fill.push((OTHER_QUEUES_TONE, rest));
     let named = queues.iter().take(MAX_NAMED_QUEUES).map(|usage| {

@@ -49,7 +49,7 @@ fn read(reader: &HistoryReader, query: Params, window: Paging) -> Result<UsageVi
     {
         query = query.with("resource", gpu);
     }
-    let history = reader.chart(&query.with("limit", TONES.len()))?;
+    let history = reader.chart(&query.with("limit", MAX_COLOURED))?;
     Ok(UsageView { report: reader.hours(&query, window)?, history, query, window })
 }
 
@@ -82,7 +82,7 @@ impl UsageView {
         let when_and_how = [self.split_switch(page_url), periods];
         let tools = all([
             resource_switch(page_url, &period.resources, resource),
-            csv_link("history", &self.query.with("limit", TONES.len())),
+            csv_link("history", &self.query.with("limit", MAX_COLOURED)),
         ]);
         let title = format!("{} over time", format::resource_title(resource));
         let notes = footnote(period, &self.history.period.notes);
@@ -196,7 +196,8 @@ impl UsageView {
         };
         let sum = &self.report.sum;
         let share = share(usage.of(resource), sum.of(resource));
-        let fill = [(tone(&self.history, part), usage.amount_seconds.get(resource))];
+        let colour = tone(&self.history, part);
+        let fill = [(colour.as_str(), usage.amount_seconds.get(resource))];
         let bar = share_bar(format!("{share} of all"), sum.amount_seconds.get(resource), &fill);
         let mut cells = vec![cell("wide", block("portion", [bar, span("count", text(share))]))];
         cells.extend(columns.iter().map(|name| {
