@@ -11,6 +11,7 @@
 mod app;
 mod components;
 mod links;
+mod nouns;
 mod page_data;
 mod page_url;
 mod pages;

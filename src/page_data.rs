@@ -20,6 +20,7 @@ use leptos::task::spawn_local;
 use leptos_meta::Title;
 use serde::de::DeserializeOwned;
 
+use crate::components::local_time::show_local_times;
 use crate::components::{empty_states, server_html};
 use crate::prelude::*;
 use crate::refresh::AutoRefresh;
@@ -152,6 +153,18 @@ where
     load(page_loader(fetch, frame, false))
 }
 
+/// A page that refreshes itself, and whose body is rendered only on the server. `head` draws what
+/// stands above the body and is hydrated: the heading, and any input.
+pub fn live_html_page<F>(head: fn() -> AnyView, fetch: fn(String) -> F) -> AnyView
+where
+    F: Future<Output = ServerFnResult<ServerHtml>> + Send + 'static,
+{
+    let frame = move |data: PageData<ServerHtml>| {
+        all([head.into_any(), data.render(|html, _| html.view())])
+    };
+    load(page_loader(fetch, frame, true))
+}
+
 fn page_loader<T, F>(
     fetch: fn(String) -> F,
     frame: impl Fn(PageData<T>) -> AnyView + Send + Sync + 'static,
@@ -221,6 +234,7 @@ fn keep_updated(
         let is_shown = shown.with_untracked(|shown| shown.page_url == wanted);
         if has_run.is_none() {
             refresh.record_reply(!shown.with_untracked(|shown| is_unreachable(&shown.result)));
+            request_animation_frame(show_local_times);
         }
         let is_in_flight = in_flight.with_value(|in_flight| in_flight.as_ref() == Some(&wanted));
         let is_final = !is_live && shown.with_untracked(|shown| shown.result.is_ok());
@@ -240,6 +254,7 @@ fn keep_updated(
             if !is_unreachable(&result) || !is_shown {
                 server_html::keep_focus();
                 shown.set(LoadedPage { page_url: wanted, result });
+                request_animation_frame(show_local_times);
             }
         });
     });

@@ -5,6 +5,8 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 use percent_encoding::percent_decode_str;
 
+use crate::nouns::{Schedulers, scheduler_list};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PageUrl {
     /// Percent-encoded, and without the base path.
@@ -85,6 +87,7 @@ impl SelectedCluster {
         let selected =
             Self(Memo::new(move |_| Params::parse(&search.get()).get("cluster").map(Into::into)));
         provide_context(selected);
+        Schedulers::provide(SharedValue::new_str(scheduler_list).into_inner(), selected.0);
         selected
     }
 
@@ -92,7 +95,9 @@ impl SelectedCluster {
     #[cfg(feature = "ssr")]
     pub fn provide_for(page_url: &PageUrl) {
         let name = page_url.params.get("cluster").map(String::from);
-        provide_context(Self(Memo::new(move |_| name.clone())));
+        let name = Memo::new(move |_| name.clone());
+        provide_context(Self(name));
+        Schedulers::provide(scheduler_list(), name);
     }
 
     pub fn name(self) -> Option<String> {

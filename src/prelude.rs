@@ -27,8 +27,10 @@ pub use crate::components::queue_cells::*;
 pub use crate::components::reservations::*;
 pub use crate::components::selector_box::SelectorBox;
 pub use crate::components::server_html::{ServerHtml, optional_html};
+pub use crate::components::table_sort::*;
 pub(crate) use crate::links;
 pub use crate::links::param;
+pub use crate::nouns::nouns;
 pub use crate::page_data::*;
 pub use crate::page_url::{PageUrl, use_page_url};
 
@@ -41,6 +43,7 @@ mod server_only {
     pub use axum::http::StatusCode;
 
     pub use crate::components::history::history_card;
+    pub use crate::components::local_time::{TimeFormat, local_time, time_as};
     pub use crate::components::text_area::text_area;
     pub use crate::components::verdict::{estimate_badge, truncation_note, verdict_badge};
     pub use crate::ssr::ConsoleState;

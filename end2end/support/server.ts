@@ -2,9 +2,10 @@
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { gunzipSync } from "node:zlib";
 
 /** Where `allot` gets its cluster. */
 export interface Source {
@@ -19,6 +20,37 @@ export function cluster(name: string): Source {
 /** The same, as the starting state of a cluster that Allot schedules. */
 export function scheduled(name = "scheduled"): Source {
   return { args: ["--schedule", ...cluster(name).args] };
+}
+
+export const CAPTURES = resolve(import.meta.dirname, "../../crates/sources/tests/captures");
+
+function files(...paths: string[]): Source {
+  return { args: paths.flatMap((path) => ["--file", resolve(CAPTURES, path)]) };
+}
+
+/** A company's Kubernetes cluster: 150 nodes with real labels, in 10 pools, and 40 teams. */
+export function company(): Source {
+  const folder = resolve(import.meta.dirname, "../../target/end2end");
+  const path = resolve(folder, "company.json");
+  const zipped = resolve(CAPTURES, "kubernetes/company/cluster-all-labels.json.gz");
+  if (!existsSync(path) || statSync(path).mtimeMs < statSync(zipped).mtimeMs) {
+    // Workers unpack it at the same time, and none may read another's half-written file.
+    const partial = `${path}.${process.pid}`;
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(partial, gunzipSync(readFileSync(zipped)));
+    renameSync(partial, path);
+  }
+  return files(path);
+}
+
+/** The replies of a real ResourceManager. */
+export function yarnCapture(): Source {
+  return files(...["scheduler", "nodes", "apps"].map((name) => `yarn/3.4.1/${name}.json`));
+}
+
+/** The state dump of a real YuniKorn, with its Kubernetes objects. */
+export function yunikornCapture(): Source {
+  return files("yunikorn/fullstatedump.json", "yunikorn/kubernetes.json");
 }
 
 /** The admin token of every server. It has characters that a URL and a cookie must encode. */

@@ -6,7 +6,9 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 
-export const CAPTURES = resolve(import.meta.dirname, "../../crates/sources/tests/captures");
+import { CAPTURES } from "./server.ts";
+
+export { CAPTURES };
 
 const PARTITION = "/ws/v1/partition/default";
 const FILES: Readonly<Record<string, string>> = {

@@ -9,6 +9,8 @@ use leptos_meta::Title;
 use crate::links;
 use crate::page_url::PageUrl;
 
+const MAX_NAME_CHARS: usize = 36;
+
 pub fn nothing() -> AnyView {
     ().into_any()
 }
@@ -56,6 +58,35 @@ pub fn muted(words: impl Into<String>) -> AnyView {
     span("muted", text(words))
 }
 
+/// A name on one line, shortened in the middle if it is long.
+pub fn middle_ellipsis(name: &str) -> AnyView {
+    middle_ellipsis_to(name, MAX_NAME_CHARS)
+}
+
+/// A name on one line, of which at most `max_chars` characters show. The style sheet only hides
+/// the middle, so the name is whole when it is copied, searched for or read aloud.
+pub fn middle_ellipsis_to(name: &str, max_chars: usize) -> AnyView {
+    let length = name.chars().count();
+    if length <= max_chars {
+        return span("nowrap", text(name));
+    }
+    let byte_at = |chars| name.char_indices().nth(chars).map_or(name.len(), |(byte, _)| byte);
+    let (rest, end) = name.split_at(byte_at(length - max_chars.saturating_sub(1) / 2));
+    let (start, middle) = rest.split_at(byte_at(max_chars / 2));
+    let parts = all([text(start), span("elided", text(middle)), text(end)]);
+    view! { <span class="nowrap" title=name.to_owned()>{parts}</span> }.into_any()
+}
+
+/// A small link to a section of the manual, which is a file of `docs/` and an anchor in it:
+/// `concepts#max`.
+pub fn help_link(topic: &str) -> AnyView {
+    let (file, anchor) = topic.split_once('#').unwrap_or((topic, ""));
+    let href = format!("{}#{anchor}", links::href(links::detail_page("help", file)));
+    let label =
+        format!("Help on {}", if anchor.is_empty() { file } else { anchor }.replace('-', " "));
+    view! { <a class="help" href=href aria-label=label.clone() title=label></a> }.into_any()
+}
+
 pub fn link(href: String, words: impl Into<String>) -> AnyView {
     styled_link("", href, text(words))
 }
@@ -86,9 +117,13 @@ pub fn in_page_link(class: &'static str, href: String, current: bool, content: A
 }
 
 /// The document's title and the page's heading.
-pub fn heading(title: &'static str) -> AnyView {
+pub fn heading(title: impl Into<String>) -> AnyView {
+    heading_of(title.into())
+}
+
+fn heading_of(title: String) -> AnyView {
     view! {
-        <Title text=title />
+        <Title text=title.clone() />
         <h1>{title}</h1>
     }
     .into_any()
@@ -97,10 +132,12 @@ pub fn heading(title: &'static str) -> AnyView {
 /// The heading of a page about one object, under the breadcrumb `trail`.
 pub fn subject_heading(trail: Vec<AnyView>, name: String, badges: AnyView) -> AnyView {
     view! {
-        <nav class="trail" aria-label="Breadcrumb">{trail}</nav>
-        <div class="subject">
-            <h1>{name}</h1>
-            {badges}
+        <div class="subject-head">
+            <nav class="trail" aria-label="Breadcrumb">{trail}</nav>
+            <div class="subject">
+                <h1>{name}</h1>
+                {badges}
+            </div>
         </div>
     }
     .into_any()
@@ -129,15 +166,15 @@ pub fn card(
 
 /// A table that scrolls sideways where it does not fit. `label` names it for screen readers.
 pub fn table(
-    label: &'static str,
+    label: impl Into<String>,
     head: Vec<AnyView>,
     rows: impl IntoIterator<Item = AnyView>,
 ) -> AnyView {
-    table_of(label, head, all(rows))
+    table_of(label.into(), head, all(rows))
 }
 
 // Not generic, so that the client holds one copy of it.
-fn table_of(label: &'static str, head: Vec<AnyView>, rows: AnyView) -> AnyView {
+fn table_of(label: String, head: Vec<AnyView>, rows: AnyView) -> AnyView {
     view! {
         <div class="scroll" role="region" aria-label=label tabindex="0">
             <table>
@@ -187,7 +224,8 @@ pub fn menu(title: String, links: Vec<AnyView>) -> AnyView {
 }
 
 /// A row of links that works like tabs: one of them is current.
-pub fn switch(label: &'static str, choices: Vec<AnyView>) -> AnyView {
+pub fn switch(label: impl Into<String>, choices: Vec<AnyView>) -> AnyView {
+    let label: String = label.into();
     view! { <nav class="switch" aria-label=label>{choices}</nav> }.into_any()
 }
 

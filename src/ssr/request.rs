@@ -3,11 +3,13 @@
 
 use std::sync::Arc;
 
+use allot_model::owner::SchedulerKind;
 use allot_server::{Caller, RequiredAccess};
 use allot_service::{NoSnapshot, Snapshot, Snapshots};
 use axum::http::request::Parts;
 
 use crate::components::event_table;
+use crate::page_url::SelectedCluster;
 use crate::prelude::*;
 
 /// The most rows on a page, whatever its `limit` asks for.
@@ -24,6 +26,11 @@ pub struct PageRequest<'a> {
 }
 
 impl PageRequest<'_> {
+    /// Renders a part of this page on the server.
+    pub fn html(&self, draw: impl FnOnce() -> AnyView) -> ServerHtml {
+        ServerHtml::render(self.page_url, draw)
+    }
+
     /// Whether Allot schedules this cluster, so that work can be submitted to it.
     pub fn takes_work(&self) -> bool {
         takes_work(&self.params)
@@ -85,6 +92,10 @@ pub async fn query_cluster_async<F: Future>(
 
 /// The latest snapshot of the cluster that `page_url` selects.
 pub fn snapshot(page_url: &PageUrl) -> PageResult<Arc<Snapshot>> {
+    // A server function that the client calls has no router, and so no cluster's nouns yet.
+    if use_context::<SelectedCluster>().is_none() {
+        SelectedCluster::provide_for(page_url);
+    }
     readable_snapshots().find(page_url.params.get("cluster")).map_err(|absent| match absent {
         NoSnapshot::Unknown(error) => PageError::Refused(error),
         NoSnapshot::Unread(source) => PageError::Unread(source.stale),
@@ -120,6 +131,14 @@ pub fn count_nodes(cluster: &Cluster, filter: &NodeFilter) -> Result<u64, QueryE
 /// Every cluster, with the current age of its data.
 pub fn clusters() -> ClusterList {
     readable_snapshots().clusters()
+}
+
+/// Each cluster's name, with its scheduler's title. A cluster that has not been read has Allot's.
+pub fn schedulers() -> Params {
+    readable_snapshots().all().into_iter().fold(Params::default(), |list, state| match state {
+        Ok(snapshot) => list.plus(&snapshot.source.name, snapshot.cluster.scheduler().title()),
+        Err(source) => list.plus(&source.name, SchedulerKind::default().title()),
+    })
 }
 
 /// The caller of the page or the server function.

@@ -26,6 +26,8 @@ pub enum SchedulerKind {
 }
 
 impl SchedulerKind {
+    pub const ALL: [Self; 4] = [Self::Allot, Self::Kubernetes, Self::YuniKorn, Self::Yarn];
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Allot => "Allot",

@@ -1,5 +1,7 @@
 //! Who schedules a cluster, and so whether it has a clock and whose rules it enforces.
 
+use allot_model::Nouns;
+use allot_model::owner::SchedulerKind;
 use allot_model::semantics::Semantics;
 
 use super::Cluster;
@@ -37,6 +39,16 @@ impl Mode {
 }
 
 impl Cluster {
+    /// The scheduler that runs the cluster. It is only to be shown: rules come from `Semantics`.
+    pub fn scheduler(&self) -> SchedulerKind {
+        self.tree.owner.name
+    }
+
+    /// What that scheduler's users call queues, applications and the like.
+    pub fn nouns(&self) -> &'static Nouns {
+        Nouns::of(self.scheduler())
+    }
+
     /// The time of the latest [`Cluster::advance`]; `None` for a read-only cluster.
     pub fn now(&self) -> Option<ClusterTime> {
         match self.mode {
