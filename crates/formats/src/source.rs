@@ -1,20 +1,20 @@
 //! The contract of every reader of a live cluster: whole readings, or an error.
 
 use std::collections::HashMap;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use allot_core::Cluster;
 use allot_model::LabelKey;
 use allot_model::affinity::InterTaskRules;
 use allot_model::source_state::SourceState;
-use allot_model::spec::{Constraints, NodeSpec};
+use allot_model::spec::{Config, Constraints, NodeSpec, PoolLabel};
 use allot_model::workload::Hold;
 
 /// The operator's choices of how to read a cluster, whether it is live or in files.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
-    /// Each value of this node label makes a partition.
-    pub partition_by: Option<LabelKey>,
+    pub partition_by: Partitioning,
     /// The label of a pod or its owner that names an application's user.
     pub user_label: Option<LabelKey>,
 }
@@ -22,7 +22,47 @@ pub struct ReadOptions {
 /// Options that set only `partition_by`.
 impl From<Option<LabelKey>> for ReadOptions {
     fn from(partition_by: Option<LabelKey>) -> Self {
-        Self { partition_by, user_label: None }
+        Self { partition_by: partition_by.into(), user_label: None }
+    }
+}
+
+/// How labels divide the nodes that no configured partition claims.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Partitioning {
+    /// By the source's pool labels, if it has any and no partition is configured.
+    #[default]
+    Pools,
+    /// Each value of this label makes a partition.
+    Label(LabelKey),
+    None,
+}
+
+impl Partitioning {
+    pub fn label(&self) -> Option<&LabelKey> {
+        if let Self::Label(key) = self { Some(key) } else { None }
+    }
+
+    /// Puts this in force in `config`, whose source names pools by `pool_labels`.
+    pub fn apply(&self, config: &mut Config, pool_labels: &'static [PoolLabel]) {
+        match self {
+            Self::Pools => config.pool_labels = pool_labels,
+            _ => config.partition_by = self.label().cloned(),
+        }
+    }
+}
+
+impl From<Option<LabelKey>> for Partitioning {
+    fn from(key: Option<LabelKey>) -> Self {
+        key.map_or(Self::Pools, Self::Label)
+    }
+}
+
+/// A label key, or `none`.
+impl FromStr for Partitioning {
+    type Err = <LabelKey as FromStr>::Err;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text == "none" { Ok(Self::None) } else { text.parse().map(Self::Label) }
     }
 }
 

@@ -20,11 +20,13 @@ pub mod files;
 pub mod launcher;
 pub mod manifest;
 pub mod objects;
+mod pool_labels;
 mod reader;
 mod semantics;
 pub mod watcher;
 pub mod workloads;
 
 pub use client::KubeOptions;
+pub use pool_labels::POOL_LABELS;
 pub use reader::{watch_cluster, watch_nodes};
 pub use semantics::OWNER;

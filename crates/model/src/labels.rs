@@ -38,6 +38,11 @@ impl Labels {
         self.find(key.borrow()).ok().map(|index| &self.0[index].1)
     }
 
+    pub fn get_key_value(&self, key: &str) -> Option<(&LabelKey, &String)> {
+        let (key, value) = &self.0[self.find(key).ok()?];
+        Some((key, value))
+    }
+
     pub fn contains_key(&self, key: &(impl Borrow<str> + ?Sized)) -> bool {
         self.get(key).is_some()
     }

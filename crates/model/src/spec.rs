@@ -42,11 +42,43 @@ pub struct Config {
     pub partitions: Vec<PartitionSpec>,
     /// A label whose values each make a partition of the nodes that no configured one claims.
     pub partition_by: Option<LabelKey>,
+    /// The labels that divide the nodes into pools, if neither of the above does. They are a way of
+    /// reading a cluster, and are not saved with it.
+    pub pool_labels: &'static [PoolLabel],
     /// The queues, each after its parent. `root` exists whether or not it is listed.
     pub queues: Vec<QueueSpec>,
     /// The defaults for what a partition's own policy leaves unset.
     pub policy: PartitionPolicy,
     pub placement: Vec<PlacementRule>,
+}
+
+/// A label that names the pool of the nodes that have it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PoolLabel {
+    /// The pool is named after the value of this key.
+    Value(&'static str),
+    /// The pool is named after what follows the slash in `key`. It counts only on a node that also
+    /// has the key `on_nodes_with`.
+    Role { key: &'static str, on_nodes_with: &'static str },
+}
+
+impl PoolLabel {
+    pub fn key(&self) -> &'static str {
+        let (Self::Value(key) | Self::Role { key, .. }) = *self;
+        key
+    }
+
+    /// The first of `rules` that applies to a node with `labels`, with that label's key and value.
+    pub fn find<'a>(rules: &[Self], labels: &'a Labels) -> Option<(Self, &'a LabelKey, &'a str)> {
+        rules.iter().find_map(|&rule| {
+            let (key, value) = labels.get_key_value(rule.key())?;
+            let applies = match rule {
+                Self::Value(_) => true,
+                Self::Role { on_nodes_with, .. } => labels.contains_key(on_nodes_with),
+            };
+            applies.then_some((rule, key, value.as_str()))
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -14,6 +14,7 @@ pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
     reader: || Box::<KubernetesFiles>::default(),
     config_file: None,
     partition_by_refusal: None,
+    pool_labels: allot_kube::POOL_LABELS,
     place_pods: None,
 };
 

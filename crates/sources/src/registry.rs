@@ -6,6 +6,7 @@ use allot_formats::{LoadError, PartialCluster};
 use allot_kube::manifest::Work;
 use allot_model::QueuePath;
 use allot_model::owner::{SchedulerKind, SchedulerProfile};
+use allot_model::spec::{ClusterSpec, PoolLabel};
 
 use crate::loader::FileReader;
 use crate::{kubernetes, yarn, yunikorn};
@@ -28,6 +29,8 @@ pub(crate) struct SourceAdapter {
     pub config_file: Option<&'static str>,
     /// Why `--partition-by` cannot divide its clusters, if it cannot.
     pub partition_by_refusal: Option<&'static str>,
+    /// The labels that name its nodes' pools.
+    pub pool_labels: &'static [PoolLabel],
     /// Gives queues to the applications from this index on, which were made of pods in files, if it
     /// has rules of its own for that.
     pub place_pods: Option<fn(&mut PartialCluster, usize)>,
@@ -64,6 +67,26 @@ pub(crate) fn manifest_in(
 
 pub(crate) fn partition_by_refusal(owner: SchedulerProfile) -> Option<&'static str> {
     find(owner)?.partition_by_refusal
+}
+
+/// The labels that may divide the cluster of `spec` into pools.
+pub(crate) fn pool_labels(spec: &ClusterSpec) -> &'static [PoolLabel] {
+    let ClusterSpec { config, apps, figures, .. } = spec;
+    // Totals cannot be split by pool. A few beside listed tasks may come and go between readings,
+    // and must not take the pools with them.
+    let lists_tasks =
+        || apps.iter().flat_map(|app| &app.groups).any(|group| !group.running.is_empty());
+    if !figures.partitions.is_empty() || !(figures.queues.is_empty() || lists_tasks()) {
+        return &[];
+    }
+    let has_only_nodes =
+        apps.is_empty() && config.queues.iter().all(|queue| queue.path.depth() == 0);
+    match find(config.owner) {
+        Some(adapter) => adapter.pool_labels,
+        // The output of `kubectl get nodes` names no scheduler.
+        None if has_only_nodes => kubernetes::ADAPTER.pool_labels,
+        None => &[],
+    }
 }
 
 pub(crate) fn config_files() -> impl Iterator<Item = &'static str> {

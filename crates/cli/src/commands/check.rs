@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use allot_core::query;
+use allot_formats::source::{Partitioning, ReadOptions};
 use allot_model::query::AppFilter;
 use allot_sources::loader::LoadedCluster;
 
@@ -14,14 +15,16 @@ pub struct CheckCommand {
     /// Files, folders or `-`, read as one cluster
     #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
     files: Vec<PathBuf>,
-    /// Make a partition of each value of this label
+    /// Make a partition of each value of this label; `none` makes none [default: the node-pool label]
     #[arg(long, value_name = "KEY")]
-    partition_by: Option<LabelKey>,
+    partition_by: Option<Partitioning>,
 }
 
 impl CheckCommand {
     pub fn run(self) -> Result<()> {
-        let files = FileSet { paths: self.files, options: self.partition_by.into() };
+        let partition_by = self.partition_by.unwrap_or_default();
+        let options = ReadOptions { partition_by, user_label: None };
+        let files = FileSet { paths: self.files, options };
         let LoadedCluster { cluster, source, warnings, .. } = files.load()?;
         let partitions = query::partitions(&cluster, Paging::first(0));
         let apps = query::apps(&cluster, &AppFilter::default(), Paging::first(0))?;

@@ -45,7 +45,7 @@ impl FileSet {
     }
 
     pub(super) fn print_diagnostics(&self, mut loaded: LoadedCluster) -> LoadedCluster {
-        let key = &self.options.partition_by;
+        let key = self.options.partition_by.label();
         loaded.warnings.extend(unknown_keys("--partition-by", key, &loaded.cluster));
         loaded.warnings.iter().for_each(terminal::warn);
         loaded.source.notes.iter().for_each(terminal::note);

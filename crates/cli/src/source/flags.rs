@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 
+use allot_formats::source::Partitioning;
 use allot_model::LabelKey;
 use allot_sources::demo::MAX_NODES;
 use clap::builder::RangedU64ValueParser;
@@ -47,9 +48,9 @@ pub struct SourceFlags {
     /// Of several clusters, read only this one
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
-    /// Make a partition of each value of this label
+    /// Make a partition of each value of this label; `none` makes none [default: the node-pool label]
     #[arg(long, value_name = "KEY")]
-    pub partition_by: Option<LabelKey>,
+    pub partition_by: Option<Partitioning>,
     /// On Kubernetes, take each workload's user from this label
     #[arg(long, value_name = "KEY")]
     pub user_label: Option<LabelKey>,

@@ -81,7 +81,7 @@ impl ShimSpec {
     pub fn serve(self, options: &SourceOptions, writers: &Writers) -> Result<()> {
         let (name, files) = (self.source.name.clone(), options.files(&self.files));
         let mut spec = ClusterSpec::default();
-        spec.config.partition_by = options.partition_by.clone();
+        spec.config.partition_by = options.partition_by.label().cloned();
         if !self.files.is_empty() {
             spec = files.scenario()?.0;
         }

@@ -109,8 +109,8 @@ impl SourceArgs {
         let timeout = flags.timeout.map_or(default.timeout, |sec| Duration::from_secs(sec.into()));
         let max_bytes = flags.max_reply.map_or(default.max_bytes, |mib| u64::from(mib) << 20);
         let reply_limits = ReplyLimits { timeout, max_bytes };
-        let (partition_by, user_label) = (flags.partition_by.clone(), flags.user_label.clone());
-        SourceOptions { partition_by, user_label, reply_limits }
+        let partition_by = flags.partition_by.clone().unwrap_or_default();
+        SourceOptions { partition_by, user_label: flags.user_label.clone(), reply_limits }
     }
 
     /// Every source, or with `--cluster` only the one that has that cluster. Never empty.
@@ -183,7 +183,7 @@ impl SourceArgs {
     /// gets a note if some are.
     fn check_partition_by(&self, sources: &[SourceSpec]) -> Result<()> {
         let yarns = sources.iter().filter(|source| source.is_yarn()).count();
-        if self.flags.partition_by.is_none() || yarns == 0 {
+        if self.options().partition_by.label().is_none() || yarns == 0 {
             return Ok(());
         }
         if yarns == sources.len() {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use allot_core::{Cluster, SpecIssue, query};
 use allot_formats::diagnostic::Diagnostic;
-use allot_formats::source::{LiveSource, ReadOptions, SourceError};
+use allot_formats::source::{LiveSource, Partitioning, ReadOptions, SourceError};
 use allot_kube::{watch_cluster, watch_nodes};
 use allot_model::query::NodeFilter;
 use allot_service::{AttachedSource, Clock, LiveDemo, Snapshot, Snapshots, StartError, Writers};
@@ -21,7 +21,7 @@ use crate::prelude::*;
 /// The settings that all of a command's sources share.
 #[derive(Clone)]
 pub struct SourceOptions {
-    pub partition_by: Option<LabelKey>,
+    pub partition_by: Partitioning,
     pub user_label: Option<LabelKey>,
     pub reply_limits: ReplyLimits,
 }
@@ -38,7 +38,8 @@ impl SourceOptions {
     /// Turns the demo's issues into an error, and warns of a `--partition-by` that it lacks.
     fn check_demo(&self, demo: Result<Demo, Vec<SpecIssue>>) -> Result<Demo> {
         let demo = demo.map_err(CliError::Demo)?;
-        unknown_keys("--partition-by", &self.partition_by, demo.cluster()).for_each(terminal::warn);
+        unknown_keys("--partition-by", self.partition_by.label(), demo.cluster())
+            .for_each(terminal::warn);
         Ok(demo)
     }
 }
@@ -83,7 +84,7 @@ impl SourceSpec {
         let live: Box<dyn LiveSource> = match self.kind {
             SourceKind::Files(paths) => return open_files(name, &options.files(&paths)),
             SourceKind::Demo(nodes) => {
-                let demo = options.check_demo(Demo::new(nodes, partition_by))?;
+                let demo = options.check_demo(Demo::new(nodes, partition_by.label().cloned()))?;
                 let source = SourceStatus { name, ..demo.source() };
                 return Ok(OpenedSource::Read(vec![Snapshot::new(demo.cluster().clone(), source)]));
             }
@@ -109,7 +110,8 @@ impl SourceSpec {
         let started = match &self.kind {
             SourceKind::Demo(nodes) => {
                 let clock = Clock::start();
-                let demo = Demo::starting_at(*nodes, options.partition_by.clone(), clock.now());
+                let demo =
+                    Demo::starting_at(*nodes, options.partition_by.label().cloned(), clock.now());
                 let demo = options.check_demo(demo)?;
                 let source = SourceStatus { name: name.clone(), ..demo.source() };
                 writers.schedule(source, clock, LiveDemo::from(demo))
@@ -144,7 +146,7 @@ impl SourceSpec {
         };
         let snapshots = attached.read().map_err(|cause| CliError::reading_source(&name, cause))?;
         if let Some(Snapshot { cluster, source, .. }) = snapshots.first() {
-            let key = if is_yarn { &None } else { &options.partition_by };
+            let key = if is_yarn { None } else { options.partition_by.label() };
             unknown_keys("--partition-by", key, cluster).for_each(terminal::warn);
             source.notes.iter().for_each(terminal::note);
         }

@@ -1,6 +1,7 @@
 //! Starts a simulation: of files from time zero, and of any other source from its present state.
 
 use allot_core::{ClusterTime, Scenario};
+use allot_formats::source::Partitioning;
 use allot_model::owner::SchedulerKind;
 
 use super::SourceArgs;
@@ -9,7 +10,7 @@ use crate::prelude::*;
 
 impl SourceArgs {
     /// The `--cluster` cluster, else the first, with the applications that are still to arrive.
-    pub fn scenario(self, command: &'static str) -> Result<Scenario> {
+    pub fn scenario(mut self, command: &'static str) -> Result<Scenario> {
         let is_part = self.chosen_cluster().is_some_and(|name| name.contains('.'));
         let scenario = match self.selected_specs(command)?.first() {
             Some(SourceSpec { kind: SourceKind::Files(paths), .. }) if !is_part => {
@@ -24,6 +25,8 @@ impl SourceArgs {
             }
             first => {
                 let is_live = first.is_some_and(SourceSpec::is_live);
+                // Allot finds no pools where it schedules.
+                self.flags.partition_by.get_or_insert(Partitioning::None);
                 let cluster = self.snapshot(command)?.cluster;
                 if is_live {
                     note_estimate("and no running task ends");

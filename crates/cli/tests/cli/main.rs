@@ -46,6 +46,7 @@ mod explain;
 mod kubernetes;
 mod live_sources;
 mod openb;
+mod pools;
 mod remote;
 mod rmadmin;
 #[cfg(unix)]

@@ -72,7 +72,10 @@ impl<'a> Funnel<'a> {
             funnel.selectors(&shape.constraints);
         }
         // In a cluster of pods, the only partition would read as the namespace `default`.
-        if !(trial.has_pods(app) && trial.is_undivided()) || own.is_empty() {
+        let is_whole = trial.has_pods(app) && trial.is_undivided();
+        // Pools rule out no node that the selector does not.
+        let is_by_selector = trial.partitions.are_pools() && shape.asked.is_empty();
+        if !is_by_selector && (!is_whole || own.is_empty()) {
             funnel.partitions(own, lenders);
         }
         if !is_selector_first {

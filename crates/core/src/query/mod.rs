@@ -169,7 +169,7 @@ impl Cluster {
 
     /// The whole cluster, and then each partition.
     fn every_scope(&self) -> Vec<Scope> {
-        let partitions = self.partitions.in_order().iter().map(|&id| Scope::Partition(id));
+        let partitions = self.listed_partitions().iter().map(|&id| Scope::Partition(id));
         [Scope::Cluster].into_iter().chain(partitions).collect()
     }
 

@@ -46,13 +46,9 @@ pub fn nodes(
 pub fn node(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<NodeDetail> {
     let (id, node) = cluster.find_node(name)?;
     let holder = cluster.nodes.holders.get(&id).copied();
-    let partition = cluster.partitions.get(node.sums.partition);
-    let partition_reason = match (&partition.selector, cluster.partitions.by_label()) {
-        _ if node.info.assigned => "assigned to it".into(),
-        (Some(selector), _) => format!("matches {selector}"),
-        (None, Some(key)) if partition.value.is_some() => format!("by its value of {key}"),
-        (None, Some(key)) => format!("has no label {key}"),
-        (None, None) => "no other partition claims it".into(),
+    let partition_reason = match node.info.assigned {
+        true => "assigned to it".into(),
+        false => cluster.partitions.reason(node.sums.partition, &cluster.describe_node(node)),
     };
     let items =
         tasks.cut(&node.tasks).filter_map(|&task| super::apps::task_row(cluster, task)).collect();

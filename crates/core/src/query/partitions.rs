@@ -6,7 +6,7 @@ use crate::prelude::*;
 
 /// The partitions, and the cluster as a whole.
 pub fn partitions(cluster: &Cluster, paging: Paging) -> PartitionList {
-    let all = cluster.partitions.in_order();
+    let all = cluster.listed_partitions();
     let items = paging.cut(all).map(|&id| row(cluster, Scope::Partition(id))).collect();
     PartitionList { total: all.len() as u64, cluster: row(cluster, Scope::Cluster), items }
 }

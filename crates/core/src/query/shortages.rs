@@ -79,7 +79,7 @@ fn demand_by_set(cluster: &Cluster) -> BTreeMap<PartitionSet, Demand> {
 fn unsuited(cluster: &Cluster, by_set: &BTreeMap<PartitionSet, Demand>) -> Vec<RankedAlert> {
     let (mut lacks, mut rest) = (BTreeMap::new(), Demand::default());
     // An owner that reports only sums does not know of the partitions that a label makes.
-    let is_by_label = cluster.partitions.by_label().is_some();
+    let is_by_label = !cluster.partitions.label_keys().is_empty();
     for (set, demand) in by_set {
         if let [partition] = set[..]
             && let Some(resource) = absent_resource(cluster, partition, &demand.amounts)
@@ -148,7 +148,7 @@ fn absent_resource(cluster: &Cluster, id: PartitionId, demand: &Amounts) -> Opti
 /// The first choice of `need`, with a resource that it asks for and that partition has none of.
 fn chosen_lack(cluster: &Cluster, need: &NodeNeed) -> Option<(PartitionId, ResourceId)> {
     // Partitions made from a label's values are in no chosen order, so being first means nothing.
-    if cluster.partitions.by_label().is_some() && need.open.len() > 1 {
+    if !cluster.partitions.label_keys().is_empty() && need.open.len() > 1 {
         return None;
     }
     let &first = need.open.first()?;

@@ -66,7 +66,7 @@ pub struct LabelKeyCoverage<'a> {
 
 /// The usage of `cluster` by partition, queue and user.
 pub fn usage_sample(cluster: &Cluster) -> UsageSample<'_> {
-    let partitions = cluster.partitions.in_order();
+    let partitions = cluster.listed_partitions();
     let scopes = cluster.every_scope();
     let pools: Vec<_> = scopes.iter().map(|&scope| partition_usage(cluster, scope)).collect();
     let mut present = Resources::default();

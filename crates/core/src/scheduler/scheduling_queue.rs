@@ -99,7 +99,11 @@ impl RankedQueue {
                 ScopedGuarantee { scope, amounts }.share(cluster.usages.usage(self.queue, scope)).0
             }
             None => {
-                let scope = Scope::Partition(self.partition);
+                // The owner of a cluster of pools ranks queues once, across all of them.
+                let scope = match cluster.partitions.are_pools() {
+                    true => Scope::Cluster,
+                    false => Scope::Partition(self.partition),
+                };
                 let usage = cluster.usages.usage(self.queue, scope);
                 let held = if self.borrows { &usage.borrowed } else { &usage.used };
                 dominant(held, cluster.nodes.capacity(scope))

@@ -17,6 +17,7 @@ mod limits;
 mod nodes;
 mod packed_amounts;
 mod partitions;
+mod pools;
 mod queue_rules;
 mod queues;
 pub(crate) mod ratio;

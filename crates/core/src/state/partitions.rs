@@ -7,9 +7,11 @@ use std::time::Duration;
 use allot_model::natural_order;
 use allot_model::policy::{NodeScoring, PartitionPolicy};
 use allot_model::selector::Requirement;
+use allot_model::spec::PoolLabel;
 
-use self::PartitionMatch::{FirstAssigned, Known, NewValue};
+use self::PartitionMatch::{FirstAssigned, Known, NewPool, NewValue};
 use crate::prelude::*;
+use crate::state::pools::PoolSource;
 use crate::state::selector_overlap::requires;
 
 /// The most partitions that the values of one label may make.
@@ -22,13 +24,16 @@ pub(crate) struct Partition {
     pub selector: Option<Selector>,
     /// The value of the `partition_by` label that gives it nodes.
     pub value: Option<String>,
+    /// The pool labels that give it nodes.
+    pub pool_sources: Vec<PoolSource>,
     pub configured: bool,
     pub shared: bool,
     /// Its own settings, without the cluster's.
     pub policy: PartitionPolicy,
     /// Whether a queue's settings name it.
     pub declared: bool,
-    /// Set once an admin assigns it a node. Its nodes may then have any `partition_by` value.
+    /// Set once it is assigned a node or, for `default` among pools, once it gets any. Its nodes may
+    /// then have any value of the labels that make partitions.
     mixed: bool,
 }
 
@@ -40,6 +45,10 @@ pub(crate) struct Partitions {
     order: Vec<PartitionId>,
     by: Option<LabelKey>,
     by_value: HashMap<String, PartitionId>,
+    /// Empty unless pools are to be found.
+    pub pool_labels: &'static [PoolLabel],
+    /// `by`, or the keys of `pool_labels` that have made a pool.
+    label_keys: Vec<LabelKey>,
     /// The defaults for what a partition's own policy leaves unset.
     pub policy: PartitionPolicy,
 }
@@ -58,6 +67,8 @@ pub(crate) enum PartitionMatch {
     Known(PartitionId),
     /// No partition has this value of the `partition_by` label yet: call `add_value`.
     NewValue(String),
+    /// No pool has had a node by this label yet: call `add_pool`.
+    NewPool(PartitionName, PoolSource),
     /// No node has been assigned to this partition before: call `set_mixed`.
     FirstAssigned(PartitionId),
 }
@@ -66,6 +77,10 @@ impl Partitions {
     pub fn new(config: &Config, faults: &mut Vec<SpecIssue>) -> Self {
         let mut partitions =
             Self { by: config.partition_by.clone(), policy: config.policy, ..Self::default() };
+        partitions.label_keys.extend(config.partition_by.clone());
+        if config.partition_by.is_none() && config.partitions.is_empty() {
+            partitions.pool_labels = config.pool_labels;
+        }
         let plain = |name| Partition { name, configured: true, ..Partition::default() };
         partitions.push(plain(PartitionName::default()));
         for spec in &config.partitions {
@@ -139,13 +154,45 @@ impl Partitions {
         self.by.as_ref()
     }
 
+    /// The label keys whose values make partitions.
+    pub fn label_keys(&self) -> &[LabelKey] {
+        &self.label_keys
+    }
+
+    /// Whether the partitions are pools that were found. The owner knows nothing of those, so they
+    /// must decide nothing.
+    pub fn are_pools(&self) -> bool {
+        self.by.is_none() && !self.label_keys.is_empty()
+    }
+
     /// The selector that describes a partition's nodes, if one does.
     pub fn defining_selector(&self, id: PartitionId) -> Option<Selector> {
         let partition = self.get(id);
+        if let [only] = &partition.pool_sources[..] {
+            return Some(only.selector(self.pool_labels, &self.label_keys));
+        }
         partition.selector.clone().or_else(|| {
             let exact = Requirement::exactly(self.by.clone()?, Some(partition.value.as_deref()?));
             Some(Selector::default().and([exact]))
         })
+    }
+
+    /// Why `node`, which was not assigned, is in the partition `id`.
+    pub fn reason(&self, id: PartitionId, node: &NodeSpec) -> String {
+        let partition = self.get(id);
+        match (&partition.selector, &self.by, PoolSource::of(node, self.pool_labels)) {
+            (Some(selector), ..) => format!("matches {selector}"),
+            (_, Some(key), _) if partition.value.is_some() => format!("by its value of {key}"),
+            (_, Some(key), _) => format!("has no label {key}"),
+            (.., Some(source)) if id == PartitionId::DEFAULT => match source.name() {
+                Some(_) => format!("only {MAX_BY_LABEL} pools are kept apart"),
+                None => format!("its value of {} cannot name a pool", source.key),
+            },
+            (.., Some(PoolSource { key, is_role: true, .. })) => format!("by its label {key}"),
+            (.., Some(PoolSource { key, .. })) => format!("by its value of {key}"),
+            _ if self.are_pools() => "has no label that names a pool".into(),
+            _ => "no other partition claims it".into(),
+        }
     }
 
     /// The partition that a queue's settings call `name`. Under `partition_by` the name may be a
@@ -180,8 +227,12 @@ impl Partitions {
     pub fn match_node(&self, node: &NodeSpec) -> Result<PartitionMatch, PartitionError> {
         if let Some(name) = &node.partition {
             let id = self.find(name)?;
-            let mixes = self.by.is_some() && !self.get(id).mixed;
+            let is_by_label = self.by.is_some() || !self.pool_labels.is_empty();
+            let mixes = is_by_label && !self.get(id).mixed;
             return Ok(if mixes { FirstAssigned(id) } else { Known(id) });
+        }
+        if !self.pool_labels.is_empty() {
+            return Ok(self.match_pool(node));
         }
         let label = |key: &LabelKey| node.labels.get(key).map(String::as_str);
         let claims = |partition: &Partition| {
@@ -196,6 +247,32 @@ impl Partitions {
                 self.by_value.get(value).map_or_else(|| NewValue(value.into()), |&id| Known(id))
             }
         })
+    }
+
+    /// Nobody asked for pools, so a node whose pool cannot be made is no error: it is in `default`.
+    fn match_pool(&self, node: &NodeSpec) -> PartitionMatch {
+        if let Some(source) = PoolSource::of(node, self.pool_labels)
+            && let Some(name) = source.name()
+        {
+            match self.id(&name) {
+                Some(id) if self.get(id).pool_sources.contains(&source) => return Known(id),
+                None if self.list.len() > MAX_BY_LABEL => {}
+                _ => return NewPool(name, source),
+            }
+        }
+        let rest = PartitionId::DEFAULT;
+        if self.get(rest).mixed { Known(rest) } else { FirstAssigned(rest) }
+    }
+
+    /// The pool called `name`, made now if need be, which `source` gives nodes from now on.
+    pub fn add_pool(&mut self, name: PartitionName, source: PoolSource) -> PartitionId {
+        if let Err(place) = self.label_keys.binary_search(&source.key) {
+            self.label_keys.insert(place, source.key.clone());
+        }
+        let id =
+            self.id(&name).unwrap_or_else(|| self.push(Partition { name, ..Partition::default() }));
+        self.list[id.index()].pool_sources.push(source);
+        id
     }
 
     pub fn set_mixed(&mut self, id: PartitionId) {
@@ -239,9 +316,8 @@ impl Partitions {
         if alternatives.is_empty() {
             alternatives.push(base.iter().collect());
         }
-        let allows = |value: Option<&str>| {
-            let passes =
-                |r: &&Requirement| Some(&r.key) != self.by.as_ref() || r.test.accepts(value);
+        let allows = |key: Option<&LabelKey>, value: Option<&str>| {
+            let passes = |r: &&Requirement| Some(&r.key) != key || r.test.accepts(value);
             alternatives.iter().any(|requirements| requirements.iter().all(passes))
         };
         let required = |id: &PartitionId| {
@@ -250,8 +326,13 @@ impl Partitions {
                 .is_some_and(|selector| alternatives.iter().any(|asked| requires(asked, selector)))
         };
         let open = |id: &PartitionId| {
-            let Partition { value, mixed, .. } = self.get(*id);
-            (*id == PartitionId::DEFAULT || value.is_some()) && (*mixed || allows(value.as_deref()))
+            let Partition { value, pool_sources, mixed, .. } = self.get(*id);
+            if self.are_pools() {
+                let is_allowed = |by: &PoolSource| allows(Some(&by.key), Some(&by.value));
+                return *mixed || pool_sources.iter().any(is_allowed);
+            }
+            (*id == PartitionId::DEFAULT || value.is_some())
+                && (*mixed || allows(self.by.as_ref(), value.as_deref()))
         };
         let all = || self.order.iter().copied();
         all().filter(required).chain(all().filter(open)).collect()

@@ -71,7 +71,7 @@ fn a_label_makes_at_most_500_partitions() {
         let numbered = |n| node(&format!("n{n}"), "", &format!("k={n}"));
         (0..count).map(numbered).fold(given().partition_by("k"), ClusterBuilder::node)
     };
-    assert_eq!(query::partitions(&with(500).build(), Paging::first(0)).total, 501);
+    assert_eq!(query::partitions(&with(500).build(), Paging::first(0)).total, 500);
     assert_eq!(
         with(503).faults(),
         ["the cluster has more than 500 values of `k`, too many to partition by"]

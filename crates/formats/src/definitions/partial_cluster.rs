@@ -64,7 +64,7 @@ impl PartialCluster {
         (spec.config.queues, locations.queues) = defs.queues.take().split();
         // A later file may configure the root, which must still come before its children.
         spec.config.queues.sort_by_key(|queue| queue.path.depth() > 0);
-        spec.config.partition_by = partition_by;
+        spec.config.partition_by = partition_by.label().cloned();
         source.name = "files".into();
         partial
     }

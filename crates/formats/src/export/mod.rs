@@ -46,7 +46,8 @@ const VERSION: u64 = 2;
 /// Writes `cluster` as one line of JSON. The name and the liveness of `source` are not kept.
 pub fn write(cluster: &Cluster, source: &SourceStatus, out: &mut dyn Write) -> io::Result<()> {
     let ClusterSpec { config, nodes, apps, figures, source: state } = cluster.describe();
-    let Config { owner, partitions, partition_by, queues, policy, placement } = config;
+    let Config { owner, partitions, partition_by, queues, policy, placement, pool_labels: _ } =
+        config;
     let SourceStatus { description, notes, version, read_at, .. } = source.clone();
     let export = Export {
         format: FORMAT.into(),
@@ -106,6 +107,7 @@ impl Export {
             owner: owners(self.owner),
             partitions: each(self.partitions),
             partition_by: self.partition_by,
+            pool_labels: &[],
             queues: each(self.queues),
             policy: self.scheduling.into(),
             placement: each(self.placement),

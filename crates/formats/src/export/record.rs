@@ -34,7 +34,8 @@ struct SavedConfig {
 
 impl Record for Config {
     fn encode(self) -> serde_json::Result<String> {
-        let Self { owner, partition_by, partitions, queues, policy, placement } = self;
+        let Self { owner, partition_by, partitions, queues, policy, placement, pool_labels: _ } =
+            self;
         let (partitions, queues, placement) = (each(partitions), each(queues), each(placement));
         let (owner, policy) = (owner.name, policy.into());
         let saved = SavedConfig { owner, partition_by, partitions, queues, policy, placement };
@@ -46,7 +47,7 @@ impl Record for Config {
             serde_json::from_str(json)?;
         let (partitions, queues, placement) = (each(partitions), each(queues), each(placement));
         let (owner, policy) = (owners(owner), policy.into());
-        Ok(Self { owner, partition_by, partitions, queues, policy, placement })
+        Ok(Self { owner, partition_by, partitions, queues, policy, placement, pool_labels: &[] })
     }
 }
 

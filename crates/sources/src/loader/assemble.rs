@@ -4,12 +4,13 @@
 use std::path::PathBuf;
 
 use allot_core::{Cluster, SpecIssue};
-use allot_formats::source::ReadOptions;
+use allot_formats::source::{Partitioning, ReadOptions};
 use allot_formats::{FileId, LoadError, PartialCluster, limits};
 use allot_model::format::{count, printable};
 use allot_model::spec::ClusterSpec;
 
 use super::{LoadedCluster, Loader, skipped};
+use crate::registry;
 
 /// `preview` sees the spec just before the cluster is built from it.
 pub(super) fn cluster(
@@ -30,6 +31,7 @@ pub(super) fn cluster(
         defs.error_hiding_config(location.whole(), message);
     }
 
+    let partitioning = options.partition_by.clone();
     let mut partial = PartialCluster::take_from(defs, options);
     partial.source.notes = notes;
     partial.check_named_nodes(defs);
@@ -38,14 +40,24 @@ pub(super) fn cluster(
     readers.into_iter().for_each(|mut reader| reader.add_work(&mut partial, &mut defs));
     partial.add_policies(&mut defs);
 
-    let PartialCluster { spec, others, locations, mut source, has_own_description, .. } = partial;
+    let PartialCluster { mut spec, mut others, locations, mut source, has_own_description, .. } =
+        partial;
     // Readers add another scheduler's nodes and queues directly, so the limits are checked again.
     let queues_below_root = spec.config.queues.len().saturating_sub(1);
     let within_limit = limits::NODES.check(spec.nodes.len());
     if let Err(refusal) = within_limit.and(limits::QUEUES.check(queues_below_root)) {
         defs.error_hiding_config(FileId::ALL.whole(), refusal);
     }
+    // Allot schedules what `preview` sees, and finds no pools where it schedules.
+    if partitioning == Partitioning::None {
+        spec.config.partition_by = None;
+    }
     preview(&spec);
+    if partitioning == Partitioning::Pools {
+        for spec in others.iter_mut().map(|(_, spec)| spec).chain([&mut spec]) {
+            spec.config.pool_labels = registry::pool_labels(spec);
+        }
+    }
     if !has_own_description {
         source.notes.extend(note_on_missing_input(&spec));
     }

@@ -4,8 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use allot_core::{Cluster, SpecIssue};
-use allot_formats::source::{ClusterReading, LiveSource, SourceError};
-use allot_model::LabelKey;
+use allot_formats::source::{ClusterReading, LiveSource, Partitioning, SourceError};
 use allot_model::format::{count, duration};
 use allot_model::spec::ClusterSpec;
 
@@ -17,7 +16,7 @@ use crate::registry;
 pub struct Poller {
     source: Box<dyn PolledSource>,
     http: HttpClient,
-    partition_by: Option<LabelKey>,
+    partition_by: Partitioning,
     /// How many attempts in a row have failed.
     failures: u32,
     /// When the latest poll ended, and how long to pause from then.
@@ -38,12 +37,12 @@ impl Poller {
     pub fn new(
         source: impl PolledSource + 'static,
         http: HttpClient,
-        partition_by: Option<LabelKey>,
+        partition_by: impl Into<Partitioning>,
     ) -> Self {
         Self {
             source: Box::new(source),
             http,
-            partition_by,
+            partition_by: partition_by.into(),
             failures: 0,
             pause: None,
             refusal: None,
@@ -89,12 +88,13 @@ impl Poller {
 
     fn build(&self, reading: ClusterReading<ClusterSpec>) -> Result<ClusterReading, SourceError> {
         let ClusterReading { subcluster, state: mut spec, version, notes } = reading;
-        if self.partition_by.is_some()
+        if self.partition_by.label().is_some()
             && let Some(refusal) = registry::partition_by_refusal(spec.config.owner)
         {
             return Err(SourceError::new(refusal));
         }
-        spec.config.partition_by.clone_from(&self.partition_by);
+        let pool_labels = registry::pool_labels(&spec);
+        self.partition_by.apply(&mut spec.config, pool_labels);
         let state = Cluster::build(spec).map_err(|issues| does_not_build(&issues))?;
         let notes = notes.iter().map(|note| self.http.redact(note)).collect();
         Ok(ClusterReading { subcluster, state, version, notes })

@@ -25,5 +25,6 @@ pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
     reader: || Box::<files::YarnFiles>::default(),
     config_file: Some("capacity-scheduler.xml"),
     partition_by_refusal: Some(YARN_PARTITION_BY_REFUSAL),
+    pool_labels: &[],
     place_pods: None,
 };

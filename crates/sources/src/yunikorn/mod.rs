@@ -18,5 +18,6 @@ pub(crate) const ADAPTER: SourceAdapter = SourceAdapter {
     reader: || Box::<files::YuniKornFiles>::default(),
     config_file: Some("queues.yaml"),
     partition_by_refusal: None,
+    pool_labels: allot_kube::POOL_LABELS,
     place_pods: Some(cluster::pods::place),
 };

@@ -42,7 +42,7 @@ fn by_zone(zones: ZonedSource) -> Result<Vec<ClusterReading>, SourceError> {
 #[test]
 fn a_reading_is_divided_by_the_label_and_its_notes_hold_no_credential() {
     let readings = by_zone(ZonedSource(SchedulerKind::YuniKorn, &["a", "b"])).unwrap();
-    assert_eq!(query::partitions(&readings[0].state, Paging::ALL).total, 3);
+    assert_eq!(query::partitions(&readings[0].state, Paging::ALL).total, 2);
     assert_eq!(readings[0].notes, ["Sent [hidden]."]);
 }
 

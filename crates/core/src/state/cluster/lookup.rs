@@ -13,6 +13,18 @@ fn not_found<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str
 }
 
 impl Cluster {
+    /// The partitions that reports list, in order. Where labels have taken every node from `default`
+    /// it is left out, unless Allot schedules the cluster: an admin may then assign it nodes.
+    pub(crate) fn listed_partitions(&self) -> &[PartitionId] {
+        let (all, default) = (self.partitions.in_order(), PartitionId::DEFAULT);
+        let is_unused = !self.partitions.label_keys().is_empty()
+            && matches!(self.mode, Mode::ReadOnly | Mode::Estimate { .. })
+            && !self.partitions.get(default).declared
+            && self.nodes.by_partition.count(&default) == 0
+            && self.usages.usage(QueueId::ROOT, Scope::Partition(default)).is_idle();
+        if is_unused && all.len() > 1 { &all[1..] } else { all }
+    }
+
     pub(crate) fn find_partition(&self, name: &PartitionName) -> QueryResult<PartitionId> {
         let known = self.partitions.names();
         self.partitions.id(name).ok_or_else(|| not_found("partition", name.as_str(), known))

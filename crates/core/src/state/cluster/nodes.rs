@@ -187,6 +187,9 @@ impl Cluster {
                 let added = Arc::make_mut(&mut self.partitions).add_value(value);
                 added.map_err(|fault| IssueSubject::Cluster.issue(fault))
             }
+            PartitionMatch::NewPool(name, source) => {
+                Ok(Arc::make_mut(&mut self.partitions).add_pool(name, source))
+            }
             PartitionMatch::FirstAssigned(id) => {
                 Arc::make_mut(&mut self.partitions).set_mixed(id);
                 Ok(id)

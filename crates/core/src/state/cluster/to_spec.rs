@@ -40,6 +40,7 @@ impl Cluster {
             owner: self.tree.owner,
             partitions: partitions.collect(),
             partition_by: self.partitions.by_label().cloned(),
+            pool_labels: self.partitions.pool_labels,
             queues: self.tree.iter().map(|(_, queue)| queue.spec.clone()).collect(),
             policy: self.partitions.policy,
             placement: self.tree.placement.clone(),

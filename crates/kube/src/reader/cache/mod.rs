@@ -13,9 +13,9 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use allot_core::{Cluster, IssueSubject, SpecIssue};
-use allot_formats::source::{ReadOptions, SourceError};
+use allot_formats::source::{Partitioning, ReadOptions, SourceError};
 use allot_model::format::count;
-use allot_model::spec::{ClusterSpec, Config, NodeSpec, QueueSpec};
+use allot_model::spec::{ClusterSpec, Config, NodeSpec, PoolLabel, QueueSpec};
 use allot_model::{LabelKey, QueuePath, ResourceName};
 
 use crate::cache::{CachedObject, NamespaceQueue, SpecCache, left_out};
@@ -27,12 +27,12 @@ use crate::workloads::AppChange;
 type Name = Arc<str>;
 
 pub(super) struct ClusterCache {
-    partition_by: Option<LabelKey>,
+    partition_by: Partitioning,
     specs: SpecCache,
     /// How many pods are bound to each node. The node itself need not exist.
     pods_by_node: HashMap<Name, usize>,
-    /// How many nodes have each value of `partition_by`.
-    partition_sizes: HashMap<String, usize>,
+    /// How many nodes have each label that makes a partition, or none.
+    partition_sizes: HashMap<Option<(LabelKey, String)>, usize>,
     /// How many nodes have an allocatable `pods` resource.
     nodes_with_pod_limit: usize,
     /// What the core has rejected, and why.
@@ -142,9 +142,15 @@ impl ClusterCache {
         if node.resources.listed(&ResourceName::pods()).is_some() {
             self.nodes_with_pod_limit = self.nodes_with_pod_limit.saturating_add_signed(by);
         }
-        if let Some(value) = self.partition_by.as_ref().and_then(|key| node.labels.get(key)) {
-            add(&mut self.partition_sizes, value.clone(), by);
-        }
+        let label = match &self.partition_by {
+            Partitioning::Pools => PoolLabel::find(crate::POOL_LABELS, &node.labels)
+                .map(|(_, key, value)| (key.clone(), value.into())),
+            Partitioning::Label(key) => {
+                node.labels.get(key).map(|value| (key.clone(), value.clone()))
+            }
+            Partitioning::None => None,
+        };
+        add(&mut self.partition_sizes, label, by);
     }
 
     fn foundation(&self) -> Foundation {
@@ -157,8 +163,9 @@ impl ClusterCache {
     /// Returns an empty cluster, and marks everything as changed so that it is added again.
     fn reset(&mut self, foundation: &Foundation) -> Result<Cluster, SourceError> {
         self.specs.touch_all();
-        let (partition_by, queues) = (self.partition_by.clone(), vec![foundation.root.clone()]);
-        let config = Config { owner: crate::OWNER, partition_by, queues, ..Config::default() };
+        let queues = vec![foundation.root.clone()];
+        let mut config = Config { owner: crate::OWNER, queues, ..Config::default() };
+        self.partition_by.apply(&mut config, crate::POOL_LABELS);
         Cluster::build(ClusterSpec { config, ..ClusterSpec::default() }).map_err(first_finding)
     }
 

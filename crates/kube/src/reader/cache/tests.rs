@@ -34,7 +34,7 @@ fn raw(object: &Value) -> Box<RawValue> {
 
 impl Fixture {
     fn new(seed: u64, partition_by: Option<&str>) -> Self {
-        let partition_by = partition_by.map(|key| key.parse().unwrap());
+        let partition_by = partition_by.map(|key| key.parse().unwrap()).unwrap_or_default();
         let options = ReadOptions { partition_by, user_label: "team".parse().ok() };
         let mut fixture = Self {
             random: RandomObjects(Rng::with_seed(seed)),
@@ -124,6 +124,7 @@ impl Fixture {
         let mut partial = PartialCluster::take_from(&mut defs, self.options.clone());
         files.add_queues_and_apps(&mut partial, &mut defs);
         partial.spec.config.owner = crate::OWNER;
+        self.options.partition_by.apply(&mut partial.spec.config, crate::POOL_LABELS);
         partial.spec.source.time = None;
         Cluster::build(partial.spec).unwrap()
     }
@@ -224,6 +225,26 @@ fn too_many_partitions_are_an_error_until_there_are_fewer() {
     assert_eq!(fixture.cached().unwrap_err(), error);
     fixture.delete(Node, &node(7));
     assert_eq!(query::partitions(&fixture.cached().unwrap(), Paging::ALL).total, 501);
+}
+
+#[test]
+fn pools_come_and_go_with_their_nodes_and_too_many_are_no_error() {
+    let mut fixture = Fixture::new(0, None);
+    let node = |index: u32| {
+        let name = format!("n{index}");
+        json!({"metadata": {"name": name, "labels": {"karpenter.sh/nodepool": name}}})
+    };
+    let sizes = |fixture: &mut Fixture| {
+        let list = query::partitions(&fixture.cached().unwrap(), Paging::first(1));
+        (list.total, list.items[0].nodes)
+    };
+    assert_eq!(sizes(&mut fixture), (1, 1));
+    (0..2).for_each(|index| fixture.put(Node, node(index)));
+    assert_eq!(sizes(&mut fixture), (3, 1));
+    fixture.delete(Node, &node(0));
+    assert_eq!(sizes(&mut fixture), (2, 1));
+    (2..504).for_each(|index| fixture.put(Node, node(index)));
+    assert_eq!(sizes(&mut fixture), (501, 4), "`default` has the anchor, and three pools' nodes");
 }
 
 #[test]
