@@ -21,7 +21,9 @@ pub use self::admin::ReloadFiles;
 pub use self::audit::{AuditLog, AuthorizedAction};
 use self::error::{ConflictError, StartResult, WriteResult};
 pub use self::error::{StartError, WriteError};
-pub use self::history::{GroupBy, HistoryError, HistoryReader, Sampler, SamplerOptions};
+pub use self::history::{
+    DemoPast, DemoPastOptions, GroupBy, HistoryError, HistoryReader, Sampler, SamplerOptions,
+};
 pub use self::snapshots::{NoSnapshot, Snapshot, Snapshots, Subscription};
 pub use self::store::{Corruption, OpenError, Store, StoreError, run_blocking};
 pub use self::tokens::AdminToken;

@@ -56,6 +56,11 @@ impl SourceSpec {
         !matches!(self.kind, SourceKind::Files(_) | SourceKind::Demo(_))
     }
 
+    /// The number of nodes, if this is the demo.
+    pub fn demo_nodes(&self) -> Option<usize> {
+        if let SourceKind::Demo(nodes) = self.kind { Some(nodes) } else { None }
+    }
+
     pub fn is_yarn(&self) -> bool {
         matches!(self.kind, SourceKind::Yarn(_))
     }

@@ -28,6 +28,13 @@ const RECORDS_PER_CHUNK: usize = 64;
 /// The records of a kind from one key to another, both included.
 pub(super) type KeyRange = (RecordKind, RecordKey, RecordKey);
 
+/// The empty frame around `time`, as wide as downsampling has made such a frame by `now`.
+pub(super) fn frame_for(time: u64, now: u64) -> Frame {
+    let mut merged = DOWNSAMPLING.iter().rev().map(|&(_, age, wider)| (age, wider));
+    let is_old = |&(age, wider): &(u64, u64)| time - time % wider + wider + age <= now;
+    Frame::around(time, merged.find(is_old).map_or(MINUTE, |(_, wider)| wider))
+}
+
 /// The headers of all the frames of `cluster`, oldest first.
 pub(super) fn headers(db: &Connection, cluster: &str) -> rusqlite::Result<Vec<FrameHeader>> {
     let sql =

@@ -9,6 +9,7 @@
 mod archive;
 mod chart;
 mod codec;
+mod demo_past;
 mod frame;
 mod hours;
 mod query;
@@ -28,6 +29,7 @@ use allot_model::query::QueryError;
 
 use self::archive::{KeyRange, MINUTE};
 use self::chart::ChartBuilder;
+pub use self::demo_past::{DemoPast, DemoPastOptions};
 use self::frame::{Frame, FrameContents, FrameHeader, RecordKey, RecordKind};
 use self::hours::HoursBuilder;
 pub use self::query::GroupBy;

@@ -70,6 +70,18 @@ impl UsageRecord {
         self.seconds = self.seconds.saturating_add(other.seconds.saturating_mul(times));
     }
 
+    /// Multiplies every amount by `numerator / denominator`, rounding down.
+    pub fn scale(&mut self, numerator: u64, denominator: u64) {
+        let scaled = |amount: Amount| {
+            amount.saturating_mul(numerator.into()) / Amount::from(denominator.max(1))
+        };
+        for (_, usage) in &mut self.by_resource {
+            let ResourceUsage { used, peak, allotted, max } = *usage;
+            let [used, peak, allotted] = [used, peak, allotted].map(scaled);
+            *usage = ResourceUsage { used, peak, allotted, max: max.map(scaled) };
+        }
+    }
+
     /// This record less all of `parts`, which cover the same interval.
     pub fn minus<'a>(&self, parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
         let by_resource = self.by_resource.iter().filter_map(|(name, usage)| {

@@ -22,7 +22,7 @@ pub(super) enum Pool {
 impl Pool {
     pub const ALL: [Self; 4] = [Self::General, Self::A100, Self::T4, Self::Highmem];
 
-    /// The pool's value of the `pool` label, which also starts its nodes' names.
+    /// The pool's value of the `pool` label.
     pub fn name(self) -> &'static str {
         match self {
             Self::General => "general",
@@ -102,7 +102,8 @@ pub(super) fn nodes(count: usize, rng: &mut Rng) -> DemoResult<Vec<NodeSpec>> {
         let zone = rng.usize(..if kind.pool == Pool::A100 { 2 } else { ZONES.len() });
         let (number, place) = (&mut in_pool[kind.pool as usize], &mut in_zone[zone]);
         let spot = matches!(kind.pool, Pool::General | Pool::T4) && rng.u8(..100) < 35;
-        let mut node = kind.node(*number + 1, ZONES[zone], *place / NODES_IN_A_RACK + 1, spot)?;
+        let mut node =
+            kind.node(name(nodes.len(), zone), ZONES[zone], *place / NODES_IN_A_RACK + 1, spot)?;
         if kind.pool == Pool::General && matches!(*number, 60 | 310) {
             node.state = NodeState::Down;
         }
@@ -113,21 +114,41 @@ pub(super) fn nodes(count: usize, rng: &mut Rng) -> DemoResult<Vec<NodeSpec>> {
     Ok(nodes)
 }
 
+/// A name as EC2 gives one, after an address in its zone's subnets. Each `index` has its own.
+pub(super) fn name(index: usize, zone: usize) -> String {
+    // Multiplying modulo a prime above `MAX_NODES` scatters the addresses, and repeats none.
+    let address = (index as u64 + 1) * 7_919 % 262_139;
+    let (subnet, host) = (address / 250, address % 250 + 4);
+    format!("ip-10-{}-{}-{host}.ec2.internal", 16 * zone as u64 + subnet / 256, subnet % 256)
+}
+
 impl InstanceType {
-    fn node(&self, number: usize, zone: &str, rack: usize, spot: bool) -> DemoResult<NodeSpec> {
-        let name = format!("{}-{number}", self.pool.name());
+    fn node_pool(&self) -> &'static str {
+        match self.pool {
+            Pool::General if self.arch == "arm64" => "graviton",
+            Pool::A100 => "gpu-a100",
+            Pool::T4 => "gpu-t4",
+            pool => pool.name(),
+        }
+    }
+
+    fn node(&self, name: String, zone: &str, rack: usize, spot: bool) -> DemoResult<NodeSpec> {
         let mut labels = vec![
             ("kubernetes.io/hostname", name.clone()),
             ("kubernetes.io/arch", self.arch.into()),
             ("node.kubernetes.io/instance-type", self.name.into()),
             (ZONE, format!("us-east-1{zone}")),
+            ("topology.kubernetes.io/region", "us-east-1".into()),
+            ("kubernetes.io/os", "linux".into()),
+            ("karpenter.sh/nodepool", self.node_pool().into()),
             ("rack", format!("{zone}{rack}")),
             ("pool", self.pool.name().into()),
             ("karpenter.sh/capacity-type", if spot { "spot" } else { "on-demand" }.into()),
         ];
-        if let Some((_, product)) = self.gpus {
+        if let Some((count, product)) = self.gpus {
             labels.push(("accelerator", self.pool.name().into()));
             labels.push(("nvidia.com/gpu.product", product.into()));
+            labels.push(("nvidia.com/gpu.count", count.to_string()));
         }
         let label = |(key, value)| parsed::<LabelKey>(key).map(|key| (key, value));
         let gpus = self.gpus.map_or(0, |(count, _)| count);

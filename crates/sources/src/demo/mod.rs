@@ -1,7 +1,8 @@
 //! A made-up cluster on which work keeps arriving and ending through the real scheduler.
 //!
 //! Invariant: the demo keeps one live application per node, by replacing each that ends with
-//! another of its kind, so the load neither drains nor grows. All randomness comes from one seed:
+//! another of its kind, so the load neither drains nor grows, unless it is made to follow a
+//! daily cycle. All randomness comes from one seed:
 //! the same calls always give the same cluster.
 
 mod fleet;
@@ -37,6 +38,9 @@ const WARM_UP_ROUNDS: usize = 400;
 const MAX_ENDED_APPS: usize = 60;
 /// How many ended applications that users submitted stay listed, in each state.
 const MAX_ENDED_USER_APPS: usize = 500;
+/// The fraction by which a daily cycle lowers the number of applications at its quietest.
+const NIGHTLY_DROP: f64 = 0.35;
+const SECONDS_IN_A_DAY: f64 = 86_400.0;
 
 type DemoResult<T> = Result<T, Vec<SpecIssue>>;
 
@@ -52,6 +56,10 @@ pub struct Demo {
     live: HashMap<String, usize>,
     /// The ids of the demo's ended applications, oldest first.
     ended: VecDeque<String>,
+    /// Batch work that ends is not replaced while this many applications are live.
+    max_live: usize,
+    /// The indexes in `workloads` of the batch work that has yet to be replaced, oldest first.
+    deferred: VecDeque<usize>,
 }
 
 impl Demo {
@@ -84,6 +92,8 @@ impl Demo {
             submitted: 0,
             live: HashMap::new(),
             ended: VecDeque::new(),
+            max_live: usize::MAX,
+            deferred: VecDeque::new(),
         };
         demo.replay_past(nodes, now, workloads::oversized_gang(&builder)?)?;
         demo.cordon((nodes / 64).min(12))?;
@@ -98,7 +108,12 @@ impl Demo {
             let mut user_apps = Vec::new();
             for id in self.ended_apps(state) {
                 if let Some(workload) = self.live.remove(&id) {
-                    self.replace(workload);
+                    if self.workloads[workload].kind.is_service() {
+                        self.replace(workload);
+                    } else {
+                        self.deferred.push_back(workload);
+                    }
+                    self.submit_deferred();
                     self.ended.push_back(id);
                 } else if id != workloads::OVERSIZED_GANG_ID && !self.ended.contains(&id) {
                     user_apps.push(id);
@@ -111,7 +126,16 @@ impl Demo {
         for id in self.ended.drain(..self.ended.len().saturating_sub(MAX_ENDED_APPS)) {
             self.cluster.remove_app(&id);
         }
+        self.submit_deferred();
         self.cluster.schedule(self.now)
+    }
+
+    /// Lets less batch work arrive, as at a time of day that is `from_peak` from the busiest.
+    pub fn follow_daily_cycle(&mut self, from_peak: Duration) {
+        let angle = from_peak.as_secs_f64() / SECONDS_IN_A_DAY * std::f64::consts::TAU;
+        let lull = NIGHTLY_DROP * (1.0 - angle.cos()) / 2.0;
+        let all = self.live.len() + self.deferred.len();
+        self.max_live = (all as f64 * (1.0 - lull)).round() as usize;
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -195,6 +219,14 @@ impl Demo {
     fn draw(&mut self, workload: usize) -> AppSpec {
         self.submitted += 1;
         self.workloads[workload].draw(self.submitted, &mut self.rng)
+    }
+
+    fn submit_deferred(&mut self) {
+        while self.live.len() < self.max_live
+            && let Some(workload) = self.deferred.pop_front()
+        {
+            self.replace(workload);
+        }
     }
 
     /// Submits another application of a kind, under an id that nobody else has taken.

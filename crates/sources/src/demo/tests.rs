@@ -85,7 +85,7 @@ fn it_borrows_reserves_and_now_and_then_preempts() {
     let counts = [0, 1, 2].map(|index| rounds.iter().filter(|round| round[index]).count());
     let [borrowing, reserving, preempting] = counts;
     assert!(borrowing > 200 && reserving > 60 && (2..60).contains(&preempting), "{counts:?}");
-    assert!(queues(&demo).iter().any(|row| row.path.as_str().starts_with("root.sandbox.dev")));
+    assert!(queues(&demo).iter().any(|row| row.path.as_str().starts_with("root.sandbox.")));
 }
 
 #[test]
@@ -193,4 +193,23 @@ fn a_label_takes_the_place_of_its_partitions() {
     }
     let faults = Demo::new(501, Some("kubernetes.io/hostname".parse().unwrap())).unwrap_err();
     assert!(faults[0].message.contains("more than 500 values"), "{faults:?}");
+}
+
+#[test]
+fn a_daily_cycle_defers_batch_work_and_brings_it_all_back() {
+    let mut demo = Demo::new(DEFAULT_NODES, None).unwrap();
+    let mut live_after = |hours_from_peak: u32| {
+        demo.follow_daily_cycle(hours_from_peak * 3600 * SECOND);
+        (0..8).for_each(|_| drop(demo.step(900 * SECOND)));
+        let states = apps(&demo).states;
+        states.exactly(AppState::Waiting) + states.running
+    };
+    assert_eq!([12, 6, 0].map(&mut live_after), [130, 165, 200]);
+}
+
+#[test]
+fn every_node_of_the_largest_demo_has_its_own_name() {
+    let names: std::collections::HashSet<_> =
+        (0..MAX_NODES).map(|index| fleet::name(index, 0)).collect();
+    assert_eq!(names.len(), MAX_NODES);
 }

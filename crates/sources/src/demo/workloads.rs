@@ -24,6 +24,13 @@ pub(super) const OVERSIZED_GANG_ID: &str = "thesis-llm";
 /// The queue whose work would run on the shared partition too.
 const BORROWING_QUEUE: &str = "root.platform.ci";
 
+const RESEARCHERS: [&str; 12] = [
+    "aisha", "bruno", "chen", "dana", "emeka", "freya", "goran", "hana", "ines", "jamal", "kenji",
+    "lucia",
+];
+/// They name no queue, so each gets one in the sandbox.
+const DEVELOPERS: [&str; 3] = ["maya", "noor", "oscar"];
+
 const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;
 const DAY: u64 = 24 * HOUR;
@@ -117,7 +124,7 @@ pub(super) fn oversized_gang(builder: &ConfigBuilder) -> DemoResult<AppSpec> {
         size: (64000, 768, 8),
         seconds: None,
     };
-    Ok(AppSpec { user: "u7".into(), ..kind.template(builder)? })
+    Ok(AppSpec { user: RESEARCHERS[6].into(), ..kind.template(builder)? })
 }
 
 /// How long ago `app` may have been submitted, given that it has not ended yet.
@@ -132,9 +139,9 @@ impl Workload {
         let (kind, mut app) = (self.kind, self.template.clone());
         app.id = format!("{}-{serial}", kind.name);
         app.user = if app.queue.as_str().starts_with("root.research.") {
-            format!("u{}", rng.u8(1..=12))
+            RESEARCHERS[usize::from(rng.u8(1..=12)) - 1].into()
         } else if app.queue.depth() == 0 {
-            format!("dev{}", rng.u8(1..=3))
+            DEVELOPERS[usize::from(rng.u8(1..=3)) - 1].into()
         } else {
             format!("svc-{}", app.queue.name())
         };
@@ -155,6 +162,10 @@ impl Workload {
 }
 
 impl WorkloadProfile {
+    pub fn is_service(&self) -> bool {
+        self.shape == WorkloadShape::Service
+    }
+
     fn template(&self, builder: &ConfigBuilder) -> DemoResult<AppSpec> {
         let (millicores, gibibytes, gpus) = self.size;
         let name = match self.shape {
@@ -183,7 +194,7 @@ impl WorkloadProfile {
         }
         let gang = self.shape == WorkloadShape::Gang;
         Ok(AppSpec {
-            priority: if self.shape == WorkloadShape::Service { 10 } else { 0 },
+            priority: if self.is_service() { 10 } else { 0 },
             partitions: builder.partitions_of(self.pool)?,
             gang,
             within: gang.then(|| parsed(ZONE)).transpose()?,

@@ -1,9 +1,9 @@
 //! The flags of `allot serve` that say what its history records.
 
-use allot_service::{Sampler, SamplerOptions, Writers};
+use allot_service::{DemoPast, DemoPastOptions, Sampler, SamplerOptions, Writers};
 
 use crate::prelude::*;
-use crate::source::warn_of_unknown_keys;
+use crate::source::{SourceSpec, warn_of_unknown_keys};
 
 const MAX_INTERVAL_SECONDS: u64 = 300;
 
@@ -19,6 +19,20 @@ pub struct HistoryFlags {
 }
 
 impl HistoryFlags {
+    /// Starts to simulate the last day of the demo, if that is among `sources`.
+    pub fn start_demo_past(
+        &self,
+        writers: &Writers,
+        sources: &[SourceSpec],
+        partition_by: Option<&LabelKey>,
+    ) -> Result<Option<DemoPast>> {
+        let demo = sources.iter().find_map(|spec| Some((spec.name.clone(), spec.demo_nodes()?)));
+        let Some((cluster, nodes)) = demo else { return Ok(None) };
+        let (partition_by, labels) = (partition_by.cloned(), self.history_labels.clone());
+        let options = DemoPastOptions { cluster, nodes, partition_by, labels };
+        DemoPast::start(writers, options).map(Some).map_err(CliError::Serve)
+    }
+
     /// Records the history of the clusters of `writers` until the result is dropped.
     pub fn start(self, writers: &Writers) -> Result<Sampler> {
         let Self { history_labels: labels, history_interval: interval } = self;

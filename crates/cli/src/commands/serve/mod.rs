@@ -29,6 +29,8 @@ use crate::source::{
 /// How long the "Serving" line waits for the first reads of live sources. A script that sends a
 /// request as soon as it sees that line then gets data from every healthy source.
 const FIRST_READ_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long the "Serving" line waits for the demo's history, which otherwise fills in after it.
+const DEMO_PAST_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct ServeCommand {
@@ -119,21 +121,27 @@ impl ServeCommand {
         kube.iter().for_each(|kube| writers.snapshots().register_source(kube.source.clone()));
         sources.iter().for_each(|spec| writers.snapshots().register_source(spec.source()));
         let (target, options) = (writers.clone(), self.source.options());
+        let demo_past =
+            self.history.start_demo_past(&writers, &sources, options.partition_by.label())?;
         let open_sources = move || {
             kube.map_or(Ok(()), |kube| kube.serve(&options, &target))?;
             // Live sources go first, so that none waits for files to load.
             sources.sort_by_key(|spec| !spec.is_live());
-            sources.into_iter().try_for_each(|spec| spec.serve(&options, schedule, &target))
+            sources.into_iter().try_for_each(|spec| spec.serve(&options, schedule, &target))?;
+            demo_past.iter().for_each(|past| past.wait(DEMO_PAST_TIMEOUT));
+            Ok::<_, CliError>(demo_past)
         };
         let start = async {
-            spawn_blocking(open_sources).await.map_err(|panic| CliError::Serve(panic.into()))??;
+            let demo_past = spawn_blocking(open_sources)
+                .await
+                .map_err(|panic| CliError::Serve(panic.into()))??;
             timeout(FIRST_READ_TIMEOUT, first_reads_attempted(writers.snapshots())).await.ok();
-            Ok::<_, CliError>(())
+            Ok::<_, CliError>(demo_past)
         };
-        tokio::select! {
+        let _demo_past = tokio::select! {
             started = start => started?,
             stopped = &mut serving => return stopped.map_err(CliError::Serve),
-        }
+        };
         let _sampler = self.history.start(&writers)?;
         let shows_token = configured.is_none()
             && (read_access == ReadAccess::SignedIn || !writers.handles().is_empty());
