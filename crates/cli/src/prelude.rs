@@ -7,7 +7,9 @@ pub use allot_model::format::{self, count, excerpt, integer, printable};
 pub use allot_model::query::Paging;
 pub use allot_model::report::wording::*;
 pub use allot_model::report::*;
-pub use allot_model::{LabelKey, PartitionName, QueuePath, ResourceName, Resources, Selector};
+pub use allot_model::{
+    LabelKey, Nouns, PartitionName, QueuePath, ResourceName, Resources, Selector,
+};
 pub use allot_server::columns::{self, Csv};
 pub use clap::{Args, ValueHint};
 

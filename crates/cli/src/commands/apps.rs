@@ -1,5 +1,7 @@
 //! `allot apps`: lists applications.
 
+use allot_model::Noun;
+use allot_model::owner::SchedulerKind;
 use allot_model::query::AppFilter;
 
 use crate::output::text::tally;
@@ -41,26 +43,35 @@ impl AppsCommand {
             |list, out| {
                 let chosen = output.resources(&cluster.capacity()?)?;
                 let used = sum_resources(list.items.iter().map(|app| &app.used));
+                let scheduler = cluster.scheduler()?;
+                let nouns = Nouns::of(scheduler);
                 let columns = columns::apps(&chosen.unwrap_or_else(|| main_resources(&used)));
+                // A workload's id starts with its namespace.
+                let repeats_id = |title: &str| {
+                    scheduler == SchedulerKind::Kubernetes && title == "NAMESPACE" && !output.all
+                };
                 let in_state =
                     |of| if state.is_none_or(|only| only == of) { list.states.of(of) } else { 0 };
-                let mut summary = count_by_state(list.total, in_state);
+                let mut summary = count_by_state(nouns.app, list.total, in_state);
                 if state.is_none() && list.states.partly_running > 0 {
-                    let both = count(list.states.partly_running, "application");
+                    let both = nouns.app.count(list.states.partly_running);
                     summary += &format!(" Both waiting and running: {both}.");
                 }
-                for cause in list.unknown_causes() {
-                    summary += &format!("\n{}", format::printable(cause));
-                }
-                output.table(columns, (&list.items, list.total), &summary, out)
+                let mut footer = vec![output.shown_rows(list.items.len(), list.total), summary];
+                footer.extend(list.unknown_causes().into_iter().map(|cause| cause.to_string()));
+                let table = Table::new(&list.items).columns(columns.with_nouns(nouns));
+                Ok(table
+                    .retain(|title| !repeats_id(title))
+                    .folded(&output)
+                    .write_with(&footer, out)?)
             },
         )
     }
 }
 
 /// How many match in each state: `5 applications: 1 waiting, 4 running.`
-pub fn count_by_state(total: u64, in_state: impl Fn(AppState) -> u64) -> String {
+pub fn count_by_state(noun: Noun, total: u64, in_state: impl Fn(AppState) -> u64) -> String {
     let states = tally(AppState::ALL.map(|state| (in_state(state), state.as_str())));
     let colon = if states.is_empty() { "" } else { ": " };
-    format!("{}{colon}{states}.", count(total, "application"))
+    format!("{}{colon}{states}.", noun.count(total))
 }

@@ -39,12 +39,17 @@ impl EventsCommand {
         output.list(
             |paging| cluster.events(&filter, paging),
             |paging| cluster.csv(ListQuery::Events(&filter), paging),
-            |list, out| table(list, &output, out),
+            |list, out| table(list, cluster.nouns()?, &output, out),
         )
     }
 }
 
-fn table(list: &EventList, output: &OutputFlags, out: &mut dyn Write) -> Result<()> {
+fn table(
+    list: &EventList,
+    nouns: &'static Nouns,
+    output: &OutputFlags,
+    out: &mut dyn Write,
+) -> Result<()> {
     if list.latest == 0 {
         terminal::note(
             "Nothing is logged. Events come from a running Allot (--server), or from --demo.",
@@ -54,5 +59,5 @@ fn table(list: &EventList, output: &OutputFlags, out: &mut dyn Write) -> Result<
         terminal::warn("some of the events after that one have been dropped from the log");
     }
     let summary = count(list.total, "event") + ".";
-    output.table(columns::events(&[]), (&list.items, list.total), &summary, out)
+    output.table(columns::events(&[]).with_nouns(nouns), (&list.items, list.total), &summary, out)
 }

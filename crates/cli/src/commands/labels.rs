@@ -43,7 +43,7 @@ impl LabelsCommand {
                 let groups = count(list.total, "group");
                 let summary = format!("{} in {groups}.", totals.count_by_state());
                 output.table(columns, (&list.groups, list.total), &summary, out)?;
-                Ok(totals.write_totals(out)?)
+                Ok(totals.write_totals(&output, out)?)
             },
         )
     }

@@ -13,6 +13,7 @@ mod labels;
 mod manual;
 mod nodes;
 mod partitions;
+mod queue_lines;
 mod queues;
 mod rmadmin;
 #[cfg(unix)]

@@ -58,10 +58,11 @@ impl NodesCommand {
             |paging| cluster.csv(ListQuery::Nodes(&filter, &sort, &columns), paging),
             |list, out| {
                 let totals = node_totals(list);
-                let columns = columns::nodes(&totals.resources(&output)?, &columns);
+                let columns = columns::nodes(&totals.resources(&output)?, &columns)
+                    .with_nouns(cluster.nouns()?);
                 let summary = totals.count_by_state() + ".";
                 output.table(columns, (&list.items, list.total), &summary, out)?;
-                Ok(totals.write_totals(out)?)
+                Ok(totals.write_totals(&output, out)?)
             },
         )
     }

@@ -30,15 +30,17 @@ impl PartitionsCommand {
                     maybe_reserved: None,
                     not_ready,
                 };
-                let columns = columns::partitions(&totals.resources(&output)?);
+                let nouns = cluster.nouns()?;
+                let columns = columns::partitions(&totals.resources(&output)?).with_nouns(nouns);
                 let pending = match list.cluster.pending_tasks {
                     0 => String::new(),
-                    tasks => format!(", with {} pending", count(tasks, "task")),
+                    tasks => format!(", with {} pending", nouns.task.count(tasks)),
                 };
-                let (nodes, partitions) = (totals.count_by_state(), count(list.total, "partition"));
+                let (nodes, partitions) =
+                    (totals.count_by_state(), nouns.partition.count(list.total));
                 let summary = format!("{nodes} in {partitions}{pending}.");
                 output.table(columns, (&list.items, list.total), &summary, out)?;
-                Ok(totals.write_totals(out)?)
+                Ok(totals.write_totals(&output, out)?)
             },
         )
     }

@@ -4,15 +4,32 @@
 use std::collections::BTreeMap;
 use std::slice;
 
-use allot_model::owner::Figure;
+use allot_model::owner::{Figure, SchedulerKind};
 use allot_model::query::QueueFilter;
 use allot_model::report::{LimitRangeRow, QuotaTermUse};
 
+use super::queue_lines::{self, NEAR_LIMIT_PERCENT, is_near_limit};
 use crate::output::owner_fields;
 use crate::prelude::*;
 use crate::source::ClusterReader;
 
+const COLUMNS_HELP: &str = "\
+Columns:
+  USED              What running work has asked for, on nodes that are ready
+  NOT READY         The same, on nodes that are cordoned or down
+  PENDING           What waiting work asks for
+  GUARANTEED        What the queue is promised, whoever else wants it
+  MAX, or QUOTA     The tightest limit, its own or an ancestor's. N/A is unlimited, and Closed is 0
+  HEADROOM          What it could still get now, given its limits and the nodes' free room
+  FROM              What sets the figure before it
+  ON TAINTED NODES  The part of the headroom that only work with a toleration can use
+  OVER              How far it is past its own limit
+
+The partition <all> is the whole cluster. Name a queue to see its work on each partition, and all its
+quota terms.";
+
 #[derive(Args)]
+#[command(after_help = COLUMNS_HELP)]
 pub struct QueuesCommand {
     /// Only this queue and those below it; `root.` may be left out
     #[arg(value_parser = QueuePath::lenient)]
@@ -40,15 +57,14 @@ impl QueuesCommand {
             |paging| cluster.csv(ListQuery::Queues(&filter), paging),
             |list, out| match cluster.queues(&filter, Paging::first(1))?.items.first() {
                 Some(top) => {
-                    table(list, top, &output, out)?;
+                    let scheduler = cluster.scheduler()?;
+                    let view = View { filter: &filter, scheduler, flags: &output };
+                    view.table(list, top, out)?;
                     if filter.queue.is_some() {
-                        details(&cluster, &filter, top, out)?;
+                        view.details(&cluster, top, out)?;
                     }
-                    // The table has the terms that are a max, and `details` all those of `top`.
-                    let rows =
-                        list.items.iter().filter(|row| filter.queue.as_ref() != Some(&row.path));
-                    let is_news = |term: &QuotaTermUse| !term.in_max && term.used > Some(0);
-                    Ok(quota_terms("Other quota terms in use:", rows, is_news, out)?)
+                    view.other_quota_terms(list, out)?;
+                    Ok(writeln!(out, "\n`allot queues --help` explains the columns.")?)
                 }
                 None => Ok(writeln!(out, "No queue may use that partition.")?),
             },
@@ -56,125 +72,139 @@ impl QueuesCommand {
     }
 }
 
-/// Prints the named queue's quotas and LimitRanges, and what the cluster's own scheduler reports of
-/// it: in all, then by partition.
-fn details(
-    cluster: &ClusterReader,
-    filter: &QueueFilter,
-    top: &QueueRow,
-    out: &mut dyn Write,
-) -> Result<()> {
-    let rows = cluster.queues(filter, Paging::ALL)?.items;
-    let partitions = rows.iter().filter(|row| row.path == top.path).flat_map(|row| &row.partition);
-    let common = cluster.queue(&top.path, None)?;
-    for note in &common.settings.notes {
-        writeln!(out, "{}", format::printable(note))?;
-    }
-    quota_terms("Quotas:", [&common.row], |_| true, out)?;
-    limit_ranges(&common.limit_ranges, out)?;
-    owner_fields::write(&common, out)?;
-    for partition in partitions {
-        owner_fields::write(&cluster.queue(&top.path, Some(partition))?, out)?;
-    }
-    Ok(())
+/// What the tables of one answer share.
+struct View<'a> {
+    filter: &'a QueueFilter,
+    scheduler: SchedulerKind,
+    flags: &'a OutputFlags,
 }
 
-fn quota_terms<'a>(
-    title: &str,
-    rows: impl IntoIterator<Item = &'a QueueRow>,
-    is_shown: impl Fn(&QuotaTermUse) -> bool,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let terms =
-        rows.into_iter().flat_map(|row| row.quota_terms.iter().map(move |term| (row, term)));
-    let terms: Vec<_> = terms.filter(|(_, term)| is_shown(term)).collect();
-    if terms.is_empty() {
-        return Ok(());
+impl View<'_> {
+    /// `top` is the root of the listed subtree, so its figures include those of all other rows.
+    fn table(&self, list: &QueueList, top: &QueueRow, out: &mut dyn Write) -> Result<()> {
+        let (flags, nouns) = (self.flags, Nouns::of(self.scheduler));
+        let mut known = top.capacity.clone();
+        for name in top.shares.iter().flat_map(|shares| &shares.resources) {
+            known.set(name.clone(), 0);
+        }
+        let chosen = flags.resources(&known)?;
+        let mut lines = queue_lines::all(&list.items, chosen.as_deref());
+        let line_count = lines.len();
+        if !flags.all {
+            queue_lines::fold(&mut lines, self.filter, chosen.is_some());
+        }
+        let mut columns = BTreeMap::new();
+        for (_, name) in &lines {
+            let of_resource =
+                || columns::queues(slice::from_ref(name)).with_nouns(nouns).into_table();
+            columns.entry(name).or_insert_with(of_resource);
+        }
+        // The columns of every resource have the same headings.
+        let mut table = Table::new(&lines);
+        for (index, (heading, _)) in columns.values().take(1).flatten().enumerate() {
+            table = table.headed(heading, |(row, name)| columns[name][index].1(row));
+        }
+        let has_partitions = lines.iter().any(|(row, _)| row.partition.is_some());
+        let table = table.retain(|title| match title {
+            // Kubernetes guarantees nothing.
+            "GUARANTEED" => self.scheduler != SchedulerKind::Kubernetes,
+            title => has_partitions || !title.eq_ignore_ascii_case(nouns.partition.one),
+        });
+        let mut footer = vec![flags.shown_rows(list.items.len(), list.total)];
+        if let folded @ 1.. = line_count - lines.len() {
+            footer.push(format!(
+                "Left out: {} of zeros, of minor resources, or by {} (--all).",
+                count(folded as u64, "row"),
+                nouns.partition
+            ));
+        }
+        footer.extend(totals(top, nouns));
+        Ok(table.folded(flags).write_with(&footer, out)?)
     }
-    writeln!(out, "\n{title}")?;
-    Table::new(&terms)
-        .text("Queue", |(row, _)| row.path.as_str())
-        .text("Quota", |(_, term)| term.quota_text())
-        .text("Scope", |(_, term)| term.scope.as_deref().unwrap_or_default())
-        .if_any()
-        .text("Term", |(_, term)| &term.term)
-        .number("Used", |(_, term)| term.use_text())
-        .text("State", |(_, term)| if term.is_exceeded() { "over" } else { "" })
-        .if_any()
-        .write(out)
-}
 
-fn limit_ranges(ranges: &[LimitRangeRow], out: &mut dyn Write) -> io::Result<()> {
-    if ranges.is_empty() {
-        return Ok(());
+    /// Prints the named queue's quotas and LimitRanges, and what the cluster's own scheduler
+    /// reports of it: in all, then by partition.
+    fn details(&self, cluster: &ClusterReader, top: &QueueRow, out: &mut dyn Write) -> Result<()> {
+        let rows = cluster.queues(self.filter, Paging::ALL)?.items;
+        let own = rows.iter().filter(|row| row.path == top.path);
+        let common = cluster.queue(&top.path, None)?;
+        for note in &common.settings.notes {
+            paragraph("", note, out)?;
+        }
+        let terms = common.row.quota_terms.iter().map(|term| (&common.row, term));
+        self.quota_terms("Quotas:", &terms.collect::<Vec<_>>(), out)?;
+        self.limit_ranges(&common.limit_ranges, out)?;
+        owner_fields::write(&common, self.flags, out)?;
+        for partition in own.flat_map(|row| &row.partition) {
+            owner_fields::write(&cluster.queue(&top.path, Some(partition))?, self.flags, out)?;
+        }
+        Ok(())
     }
-    writeln!(out, "\nLimitRanges:")?;
-    let mut table = Table::new(ranges)
-        .text("Name", |range| &range.name)
-        .text("Of each", |range| &range.subject)
-        .text("Resource", |range| format::resource_title(&range.resource));
-    for (index, title) in LimitRangeRow::COLUMNS.into_iter().enumerate() {
-        table =
-            table.number(title, |range| range.cells()[index].take().unwrap_or_default()).if_any();
-    }
-    table.write(out)
-}
 
-/// `top` is the root of the listed subtree, so its figures include those of all other rows.
-fn table(list: &QueueList, top: &QueueRow, flags: &OutputFlags, out: &mut dyn Write) -> Result<()> {
-    let mut known = top.capacity.clone();
-    for name in top.shares.iter().flat_map(|shares| &shares.resources) {
-        known.set(name.clone(), 0);
-    }
-    let chosen = flags.resources(&known)?;
-    let lines = list.items.iter().flat_map(|row| {
-        let resources = chosen.clone().unwrap_or_else(|| relevant_resources(row));
-        resources.into_iter().map(move |resource| (row, resource))
-    });
-    let lines: Vec<_> = lines.collect();
-    let mut columns = BTreeMap::new();
-    for (_, name) in &lines {
-        columns.entry(name).or_insert_with(|| columns::queues(slice::from_ref(name)).into_table());
-    }
-    // The columns of every resource have the same headings.
-    let mut table = Table::new(&lines);
-    for (index, (heading, _)) in columns.values().take(1).flatten().enumerate() {
-        table = table.headed(heading, |(row, name)| columns[name][index].1(row));
-    }
-    let mut lines = vec![flags.shown_rows(list.items.len(), list.total)];
-    lines.extend(totals(top));
-    Ok(table.write_with(&lines, out)?)
-}
-
-/// The resources that get a line for `row`: the main ones of its partition, and any other that it
-/// uses, waits for or is limited by. Never empty, so that every queue is listed.
-fn relevant_resources(row: &QueueRow) -> Vec<ResourceName> {
-    let mut names = main_resources(&row.capacity);
-    names.extend(row.shares.iter().flat_map(|shares| shares.resources.iter().cloned()));
-    for (name, capacity) in row.capacity.iter() {
-        let held = row.used.get(name) + row.used_not_ready.get(name);
-        // Work is pending on each partition that it may use, even one that lacks the resource.
-        let wanted = row.pending.get(name) > 0 && (capacity > 0 || row.partition.is_none());
-        // `max: 50%` and `max: 0` cover every resource, and so single out none.
-        let open = row.closed_by.is_none();
-        let is_amount = |max: &String| !max.ends_with('%');
-        let limited = open
-            && row.resolved_from.get(name) == Some(&row.path)
-            && row.configured_max.get(name).map_or(capacity > 0, is_amount);
-        let exhausted = open && row.amount(Figure::Headroom, name) == Some(0);
-        let in_play = (held > 0 || wanted) && (is_main(name) || exhausted);
-        if (limited || in_play) && !names.contains(name) {
-            names.push(name.clone());
+    /// The table has the terms that are a max, and `details` all those of the named queue.
+    fn other_quota_terms(&self, list: &QueueList, out: &mut dyn Write) -> io::Result<()> {
+        let rows = list.items.iter().filter(|row| self.filter.queue.as_ref() != Some(&row.path));
+        let terms = rows.flat_map(|row| row.quota_terms.iter().map(move |term| (row, term)));
+        let mut terms: Vec<_> =
+            terms.filter(|(_, term)| !term.in_max && term.used > Some(0)).collect();
+        let in_use = terms.len();
+        terms
+            .retain(|(_, term)| self.flags.all || is_near_limit(term.used.unwrap_or(0), term.hard));
+        self.quota_terms("Other quota terms in use:", &terms, out)?;
+        match in_use - terms.len() {
+            0 => Ok(()),
+            folded => {
+                let terms = count(folded as u64, "quota term");
+                paragraph(
+                    "",
+                    &format!("Left out: {terms} under {NEAR_LIMIT_PERCENT}% used (--all)."),
+                    out,
+                )
+            }
         }
     }
-    if names.is_empty() {
-        names.push(ResourceName::cpu());
+
+    fn quota_terms(
+        &self,
+        title: &str,
+        terms: &[(&QueueRow, &QuotaTermUse)],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        if terms.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "\n{title}")?;
+        Table::new(terms)
+            .name(Nouns::of(self.scheduler).queue.one, |(row, _)| row.path.as_str())
+            .name("Quota", |(_, term)| term.quota_text())
+            .prose("Scope", |(_, term)| term.scope.as_deref().unwrap_or_default())
+            .if_any()
+            .name("Term", |(_, term)| &term.term)
+            .number("Used", |(_, term)| term.use_text())
+            .text("State", |(_, term)| if term.is_exceeded() { "over" } else { "" })
+            .if_any()
+            .fitted(self.flags)
+            .write(out)
     }
-    names.sort_by_key(ResourceName::prominence);
-    names
+
+    fn limit_ranges(&self, ranges: &[LimitRangeRow], out: &mut dyn Write) -> io::Result<()> {
+        if ranges.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "\nLimitRanges:")?;
+        let mut table = Table::new(ranges)
+            .name("Name", |range| &range.name)
+            .text("Of each", |range| &range.subject)
+            .text("Resource", |range| format::resource_title(&range.resource));
+        for (index, title) in LimitRangeRow::COLUMNS.into_iter().enumerate() {
+            let cell = |range: &LimitRangeRow| range.cells()[index].take().unwrap_or_default();
+            table = table.number(title, cell).if_any();
+        }
+        table.fitted(self.flags).write(out)
+    }
 }
 
-fn totals(top: &QueueRow) -> Vec<String> {
+fn totals(top: &QueueRow, nouns: &Nouns) -> Vec<String> {
     let words = brief_resources;
     let place = top.partition_suffix();
     let used = if top.lacks(Figure::Used) { Figure::UNKNOWN.into() } else { words(&top.used) };
@@ -186,7 +216,7 @@ fn totals(top: &QueueRow) -> Vec<String> {
         lines.push(format!("Also, on nodes that are not ready: {}.", words(&top.used_not_ready)));
     }
     if top.pending_tasks > 0 {
-        let tasks = count(top.pending_tasks, "task");
+        let tasks = nouns.task.count(top.pending_tasks);
         lines.push(format!("Pending: {tasks}, for {}.", words(&top.pending)));
     }
     lines

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use allot_core::Scenario;
 use allot_formats::duration::parse_duration;
+use allot_model::owner::SchedulerKind;
 use allot_server::columns::{duration, in_words};
 use clap::ValueEnum;
 use indicatif::ProgressBar;
@@ -64,7 +65,7 @@ impl SimulateCommand {
             |shown, out| {
                 let capacity = shown.queues.first().map(|root| root.capacity.clone());
                 let chosen = output.resources(&capacity.unwrap_or_default())?;
-                let view = SimulationView { report: shown, chosen };
+                let view = SimulationView { report: shown, chosen, flags: &output };
                 if let Some(table) = only {
                     return Ok(view.write(table, out)?);
                 }
@@ -105,6 +106,7 @@ fn run(scenario: &mut Scenario, until: Option<Duration>) -> Simulation {
 /// The report as tables.
 struct SimulationView<'a> {
     report: &'a Simulation,
+    flags: &'a OutputFlags,
     /// The resources that `--resource` names.
     chosen: Option<Vec<ResourceName>>,
 }
@@ -130,12 +132,16 @@ impl SimulationView<'_> {
     fn write(&self, kind: SimulationTable, out: &mut dyn Write) -> io::Result<()> {
         let Simulation { apps, waits, .. } = self.report;
         match kind {
-            SimulationTable::Apps => {
-                Table::new(apps).columns(columns::apps(&[])).only(&APP_COLUMNS).write(out)
-            }
+            SimulationTable::Apps => Table::new(apps)
+                .columns(columns::apps(&[]))
+                .retain(|title| APP_COLUMNS.contains(&title))
+                .fitted(self.flags)
+                .write(out),
             SimulationTable::Queues => self.queues(out),
             SimulationTable::Utilisation => self.utilisation(out),
-            SimulationTable::Waits => Table::new(waits).columns(columns::waits()).write(out),
+            SimulationTable::Waits => {
+                Table::new(waits).columns(columns::waits()).fitted(self.flags).write(out)
+            }
         }
     }
 
@@ -150,13 +156,14 @@ impl SimulationView<'_> {
         Table::new(&rows.filter(has_work).collect::<Vec<_>>())
             .text("Queue", |row| row.path.as_str())
             .text("Partition", |row| row.partition.as_ref().map_or("", PartitionName::as_str))
-            .text("Used", |row| self.words(&row.used))
-            .text("Borrowed", |row| self.words(&row.borrowed))
+            .prose("Used", |row| self.words(&row.used))
+            .prose("Borrowed", |row| self.words(&row.borrowed))
             .if_any()
-            .text("Reserved", |row| self.words(&row.reserved))
+            .prose("Reserved", |row| self.words(&row.reserved))
             .if_any()
             .text("Pending", |row| self.words(&row.pending))
             .if_any()
+            .fitted(self.flags)
             .write(out)
     }
 
@@ -168,7 +175,7 @@ impl SimulationView<'_> {
             names.sort_by_key(|name| name.prominence());
             lines.extend(names.into_iter().map(|name| (row.clone(), name.clone())));
         }
-        Table::new(&lines).columns(columns::utilisation()).write(out)
+        Table::new(&lines).columns(columns::utilisation()).fitted(self.flags).write(out)
     }
 }
 
@@ -183,5 +190,9 @@ fn write_summary(report: &Simulation, out: &mut dyn Write) -> io::Result<()> {
         integer(waiting.into()),
     );
     let in_state = |state| report.apps.iter().filter(|app| app.state == state).count() as u64;
-    writeln!(out, "{tasks}\n{}", count_by_state(report.apps.len() as u64, in_state))
+    writeln!(
+        out,
+        "{tasks}\n{}",
+        count_by_state(Nouns::of(SchedulerKind::Allot).app, report.apps.len() as u64, in_state)
+    )
 }

@@ -1,7 +1,7 @@
 //! `allot usage`: reports resource-hours. It needs a running server, since only that has a history.
 
 use allot_model::Params;
-use allot_server::columns::hours;
+use allot_server::columns::{hours, timestamp};
 
 use crate::prelude::*;
 
@@ -51,7 +51,9 @@ impl UsageCommand {
         self.output.list(
             |paging| Ok(client.usage(&params, paging)?),
             |paging| Ok(download(&client, client.usage_csv(&params, paging)?)),
-            |report, out| self.table(report, out),
+            |report, out| {
+                self.table(report, Nouns::of(client.queue(&QueuePath::root(), None)?.owner), out)
+            },
         )
     }
 
@@ -68,7 +70,7 @@ impl UsageCommand {
             .plus("to", or_empty(self.to.as_ref()))
     }
 
-    fn table(&self, report: &UsageReport, out: &mut dyn Write) -> Result<()> {
+    fn table(&self, report: &UsageReport, nouns: &Nouns, out: &mut dyn Write) -> Result<()> {
         let period = &report.period;
         period.notes.iter().for_each(terminal::note);
         if period.observed_seconds == 0 {
@@ -78,17 +80,34 @@ impl UsageCommand {
         let main = period.resources.iter().filter(|name| is_main(name)).cloned();
         let resources = self.output.resources(&recorded)?.unwrap_or_else(|| main.collect());
         let title = match self.by.as_deref() {
-            Some("partition") => "Partition",
+            Some("partition") => nouns.partition.one,
             Some("user") => "User",
             _ if self.label.is_some() && self.value.is_none() => "Value",
-            _ => "Queue",
+            _ => nouns.queue.one,
         };
         let sums = resources.iter().map(|resource| {
             format!("{} {}", hours(&report.sum, resource), ResourceHours::title(resource))
         });
-        let summary = format!("In all: {}.", sums.collect::<Vec<_>>().join(", "));
-        let columns = columns::usage(report, &resources, title);
-        self.output.table(columns, (&report.items, report.total), &summary, out)?;
-        Ok(writeln!(out, "Observed for {}.", period.coverage())?)
+        let mut rows = report.items.clone();
+        let is_idle = |row: &UsageRow| row.usage.hours.values().all(|&hours| hours == 0.0);
+        rows.retain(|row| self.output.all || !is_idle(row));
+        let idle = (report.items.len() - rows.len()) as u64;
+        let (from, to) = (
+            timestamp(period.from.saturating_mul(1000)),
+            timestamp(period.to.saturating_mul(1000)),
+        );
+        let footer = [
+            self.output.shown_rows(report.items.len(), report.total),
+            if idle > 0 {
+                format!("Left out, as all zero: {} (--all).", count(idle, "row"))
+            } else {
+                String::new()
+            },
+            format!("In all: {}.", sums.collect::<Vec<_>>().join(", ")),
+            format!("From {from} to {to}."),
+            format!("Observed for {}.", period.coverage()),
+        ];
+        let table = Table::new(&rows).columns(columns::usage(report, &resources, title));
+        Ok(table.folded(&self.output).write_with(&footer, out)?)
     }
 }

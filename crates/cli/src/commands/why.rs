@@ -73,11 +73,13 @@ fn bottlenecks(
     out: &mut dyn Write,
 ) -> Result<()> {
     let chosen = output.resources(&cluster.capacity()?)?;
-    paragraph("", &summary(report), out)?;
+    let nouns = cluster.nouns()?;
+    let title = nouns.task.many.to_uppercase();
+    paragraph("", &summary(report, nouns), out)?;
     let width = report.items.iter().map(|row| integer(row.tasks.into()).len()).max();
-    let width = width.unwrap_or(0).max("TASKS".len());
+    let width = width.unwrap_or(0).max(title.len());
     if !report.items.is_empty() {
-        writeln!(out, "\n{:>width$}  HELD BACK BY", "TASKS")?;
+        writeln!(out, "\n{title:>width$}  HELD BACK BY")?;
     }
     for row in &report.items {
         let verdict = match row.verdict {
@@ -107,7 +109,10 @@ fn bottlenecks(
     Ok(command("  ", &[&[format!("allot why {}", word(id))], source_flags].concat(), out)?)
 }
 
-fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks) -> String {
+fn summary(
+    Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks,
+    nouns: &Nouns,
+) -> String {
     let counted = items.iter().filter(|row| row.tasks > 0);
     let uncounted = (items.len() - counted.clone().count()) as u64;
     let (tasks, apps) = counted.fold((0, 0), |sum, row| (sum.0 + row.tasks, sum.1 + row.apps));
@@ -121,7 +126,7 @@ fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks)
         (0, _) => "Nothing is held back".into(),
         _ if (items.len() as u64) < *total => format!("Work is held back by {causes}"),
         _ => {
-            let (tasks, apps) = (count(tasks, "task"), count(apps, "application"));
+            let (tasks, apps) = (nouns.task.count(tasks), nouns.app.count(apps));
             format!("{tasks} of {apps} {verb} held back, by {causes}")
         }
     }];
@@ -130,7 +135,10 @@ fn summary(Bottlenecks { total, about_to_start, estimate, items }: &Bottlenecks)
             .push("For other work it is unknown: the source does not show the requests".into());
     }
     if *about_to_start > 0 {
-        sentences.push(format!("{} can start now", count(*about_to_start, "waiting application")));
+        sentences.push(format!(
+            "{} can start now",
+            count(*about_to_start, &format!("waiting {}", nouns.app))
+        ));
     }
     sentences.extend(estimate.then(|| "This is an estimate: another scheduler decides".into()));
     sentences.iter().map(|text| sentence(text)).collect::<Vec<_>>().join(" ")

@@ -19,19 +19,20 @@ pub fn write(
     command_for: impl Fn(&Suggestion) -> Vec<String>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
+    let nouns = Nouns::of(answer.owner);
     paragraph("", &answer.summary, out)?;
     answer.reasons.first().map_or(Ok(()), |first| main_reason(first, &answer.summary, out))?;
     answer.notes.iter().try_for_each(|note| paragraph("  ", note, out))?;
     request_details(answer, out)?;
     further_reasons(answer.reasons.get(1..).unwrap_or_default(), out)?;
     funnel(&answer.funnel, out)?;
-    placements(&answer.starts, answer.task_noun(), out)?;
+    placements(answer, out)?;
     if let Some(preemption) = &answer.preemption {
         let shown = preemption.victims.get(..MAX_ROWS).unwrap_or(&preemption.victims);
         heading(&format!("It would preempt {}", count(preemption.tasks, answer.task_noun())), out)?;
-        losses(shown, out)?;
+        losses(shown, nouns, out)?;
         let rest = preemption.tasks.saturating_sub(shown.iter().map(|loss| loss.tasks).sum());
-        more(rest, "more task", out)?;
+        more(rest, &format!("more {}", answer.task_noun()), out)?;
     }
     if !answer.suggestions.is_empty() {
         heading("What would start it (each was tried on a copy)", out)?;
@@ -52,24 +53,28 @@ pub fn write(
 }
 
 /// The running tasks that each application would lose.
-pub fn losses(rows: &[LostTasks], out: &mut dyn Write) -> io::Result<()> {
+fn losses(rows: &[LostTasks], nouns: &Nouns, out: &mut dyn Write) -> io::Result<()> {
     Table::new(rows)
-        .text("Application", |loss| &loss.app)
-        .text("Queue", |loss| loss.queue.as_str())
-        .number("Tasks", |loss| integer(loss.tasks.into()))
-        .text("Holding", |loss| brief_resources(&loss.resources))
+        .name(nouns.app.one, |loss| &loss.app)
+        .name(nouns.queue.one, |loss| loss.queue.as_str())
+        .number(nouns.task.many, |loss| integer(loss.tasks.into()))
+        .prose("Holding", |loss| brief_resources(&loss.resources))
         .write_indented(out)
 }
 
 fn request_details(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
     let (owner, request) = (answer.owner.title(), answer.request.as_ref());
+    let nouns = Nouns::of(answer.owner);
     let is_estimate = answer.estimate && answer.verdict != Verdict::None;
     let estimate = || format!("{owner} decides; this is what Allot makes of its rules");
     let rows = [
         ("Part of".to_owned(), answer.task.as_ref().and(answer.app.clone())),
         ("Asks for".into(), request.map(|request| asks(request, answer.task_noun()))),
-        ("Queue".into(), request.map(queue_and_partitions)),
-        ("In line".into(), answer.line.as_ref().filter(|line| line.of > 1).map(queue_position)),
+        (nouns.queue.title(), request.map(|request| queue_and_partitions(request, nouns))),
+        (
+            "In line".into(),
+            answer.line.as_ref().filter(|line| line.of > 1).map(|line| queue_position(line, nouns)),
+        ),
         (format!("{owner} says"), answer.owner_message.clone()),
         ("The autoscaler says".into(), answer.autoscaler_message.clone()),
         ("An estimate".into(), is_estimate.then(estimate)),
@@ -93,22 +98,25 @@ fn asks(
     if selector.is_empty() { asks } else { format!("{asks}, on nodes with {selector}") }
 }
 
-fn queue_and_partitions(PendingRequest { queue, partitions, .. }: &PendingRequest) -> String {
+fn queue_and_partitions(
+    PendingRequest { queue, partitions, .. }: &PendingRequest,
+    nouns: &Nouns,
+) -> String {
     let names: Vec<_> = partitions.iter().map(|name| name.as_str()).collect();
     match names.len() {
         0 => queue.to_string(),
-        1..=3 => format!("{queue}, on partition {}", names.join(" or ")),
-        many => format!("{queue}, on any of {}", count(many as u64, "partition")),
+        1..=3 => format!("{queue}, on {} {}", nouns.partition, names.join(" or ")),
+        many => format!("{queue}, on any of {}", nouns.partition.count(many as u64)),
     }
 }
 
-fn queue_position(place: &QueuePosition) -> String {
+fn queue_position(place: &QueuePosition, nouns: &Nouns) -> String {
     let QueuePosition { position, of, tasks_ahead, demand_ahead } = place;
-    let of = count(*of, "waiting application");
+    let of = count(*of, &format!("waiting {}", nouns.app));
     if *position == 1 {
         return format!("first of {of}");
     }
-    let (tasks, demand) = (count(*tasks_ahead, "task"), brief_resources(demand_ahead));
+    let (tasks, demand) = (nouns.task.count(*tasks_ahead), brief_resources(demand_ahead));
     format!("number {} of {of}, behind {tasks} for {demand}", integer((*position).into()))
 }
 
@@ -193,7 +201,8 @@ fn funnel(steps: &[FunnelStep], out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn placements(starts: &PlannedStarts, noun: &str, out: &mut dyn Write) -> io::Result<()> {
+fn placements(answer: &Explanation, out: &mut dyn Write) -> io::Result<()> {
+    let (starts, noun) = (&answer.starts, answer.task_noun());
     // The summary names the node of a single task.
     if starts.tasks == 0 || starts.of == 1 {
         return Ok(());
@@ -201,9 +210,9 @@ fn placements(starts: &PlannedStarts, noun: &str, out: &mut dyn Write) -> io::Re
     let shown = starts.nodes.get(..MAX_ROWS).unwrap_or(&starts.nodes);
     heading(&format!("Where {} would start now", count(starts.tasks, noun)), out)?;
     Table::new(shown)
-        .text("Node", |row| &row.node)
-        .text("Partition", |row| row.partition.as_str())
-        .number("Tasks", |row| integer(row.tasks.into()))
+        .name("Node", |row| &row.node)
+        .name(Nouns::of(answer.owner).partition.one, |row| row.partition.as_str())
+        .number(&format!("{noun}s"), |row| integer(row.tasks.into()))
         .text("Borrowed", |row| if row.borrowed { "yes" } else { "" })
         .if_any()
         .write_indented(out)?;

@@ -5,6 +5,7 @@ mod node_totals;
 pub mod owner_fields;
 pub mod save;
 mod table;
+mod table_layout;
 pub mod text;
 
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
@@ -45,6 +46,12 @@ pub struct RowFlags {
     /// Show these resources in a table, in place of the main ones
     #[arg(long = "resource", value_name = "NAME", value_delimiter = ',')]
     resources: Vec<ResourceName>,
+    /// In a table, also show the rows and columns that are folded away, such as those of zeros
+    #[arg(long)]
+    pub all: bool,
+    /// In a table, show every column and whole names, however wide that is
+    #[arg(long)]
+    pub wide: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -136,8 +143,9 @@ impl RowFlags {
         summary: &str,
         out: &mut dyn Write,
     ) -> Result<()> {
-        let footer = [self.shown_rows(rows.len(), total), summary.into()];
-        Ok(Table::new(rows).columns(columns).write_with(&footer, out)?)
+        let mut footer = vec![self.shown_rows(rows.len(), total)];
+        footer.extend(summary.lines().map(Into::into));
+        Ok(Table::new(rows).columns(columns).folded(self).write_with(&footer, out)?)
     }
 
     /// Writes [`Self::shown_rows`] under a section of a longer answer.

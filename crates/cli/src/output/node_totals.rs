@@ -38,12 +38,12 @@ impl NodeTotals<'_> {
     }
 
     /// A line for every resource that the nodes have, main or not.
-    pub fn write_totals(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write_totals(&self, flags: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
         let NotReady { capacity, used, .. } = self.not_ready;
         let resources = sum_resources([self.capacity, self.used, capacity, used]).present();
         let of = |amounts: &Resources, name| format::amount(name, amounts.get(name));
         Table::new(&resources)
-            .text("Total", resource_title)
+            .name("Total", resource_title)
             .number("Allocatable", |name| of(self.capacity, name))
             .number("Used", |name| of(self.used, name))
             .number("Used %", |name| format::percent(self.used.get(name), self.capacity.get(name)))
@@ -58,6 +58,7 @@ impl NodeTotals<'_> {
             .if_any()
             .number("Used not ready", |name| unless_zero(name, used.get(name)))
             .if_any()
+            .fitted(flags)
             .write(out)
     }
 }

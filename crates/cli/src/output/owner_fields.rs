@@ -7,7 +7,7 @@ use allot_model::owner::{ReportedField, UserUsage};
 use crate::prelude::*;
 
 /// Writes the owner's figures and users for `queue`, on its partition or across the cluster.
-pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(queue: &QueueDetail, flags: &OutputFlags, out: &mut dyn Write) -> io::Result<()> {
     let QueueDetail { row, owner, users, user_count, .. } = queue;
     if row.owner_facts.is_empty() && users.is_empty() {
         return Ok(());
@@ -17,7 +17,7 @@ pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "\n{}", printable(&title))?;
     Table::new(&row.owner_facts)
         .text("Figure", |field| &field.title)
-        .text("Value", |field| field.value.describe())
+        .prose("Value", |field| field.value.describe())
         .write(out)?;
     if !row.owner_facts.is_empty() && !users.is_empty() {
         writeln!(out)?;
@@ -25,14 +25,15 @@ pub fn write(queue: &QueueDetail, out: &mut dyn Write) -> io::Result<()> {
     let in_words = |field: &ReportedField| format!("{}: {}", field.title, field.value.describe());
     let number = |count: Option<u64>| count.map(|count| integer(count.into()));
     Table::new(users)
-        .text("Name", |user| &user.name)
+        .name("Name", |user| &user.name)
         .text("Kind", |user| if user.group { "group" } else { "user" })
-        .text("Used", used)
-        .text("Max", max)
+        .prose("Used", used)
+        .prose("Max", max)
         .number("Running apps", |user| number(user.running_applications).unwrap_or_default())
         .number("Max apps", |user| number(user.max_applications).unwrap_or(NOT_APPLICABLE.into()))
-        .text("Also", |user| user.facts.iter().map(in_words).collect::<Vec<_>>().join("; "))
+        .prose("Also", |user| user.facts.iter().map(in_words).collect::<Vec<_>>().join("; "))
         .if_any()
+        .fitted(flags)
         .write(out)?;
     if *user_count > users.len() as u64 {
         writeln!(out, "Shown: the first {} of {}.", users.len(), integer((*user_count).into()))?;

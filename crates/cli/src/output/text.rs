@@ -6,17 +6,34 @@ use allot_model::format::{integer, printable};
 use textwrap::{Options, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
-const WIDTH: usize = 80;
+use crate::terminal::Screen;
+
+/// Longer lines of text are hard to read, however wide the screen.
+const MAX_WIDTH: usize = 80;
+
+fn text_width() -> usize {
+    Screen::of_stdout().width.min(MAX_WIDTH)
+}
 
 /// Writes `text` after `lead`, with a hanging indent as wide as `lead`. A word is never split.
 pub fn paragraph(lead: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
+    wrapped(text_width(), lead, text, out)
+}
+
+/// As [`paragraph`], with lines of up to `width` columns.
+pub fn wrapped(width: usize, lead: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
+    wrap(width, lead, &printable(text)).iter().try_for_each(|line| writeln!(out, "{line}"))
+}
+
+/// The lines of [`wrapped`], for `text` that is printable already.
+pub fn wrap(width: usize, lead: &str, text: &str) -> Vec<String> {
     let hanging = " ".repeat(lead.width());
-    let options = Options::new(WIDTH)
+    let options = Options::new(width)
         .initial_indent(lead)
         .subsequent_indent(&hanging)
         .break_words(false)
         .word_splitter(WordSplitter::NoHyphenation);
-    textwrap::wrap(&printable(text), options).iter().try_for_each(|line| writeln!(out, "{line}"))
+    textwrap::wrap(text, options).into_iter().map(Into::into).collect()
 }
 
 pub fn heading(title: &str, out: &mut dyn Write) -> io::Result<()> {
@@ -59,9 +76,10 @@ pub fn list(lead: &str, items: &[String], out: &mut dyn Write) -> io::Result<()>
 /// starts the next with `hanging`.
 fn wrap_parts(parts: &[String], lead: &str, hanging: &str, joint: &str, end: &str) -> String {
     let (mut full_lines, mut line) = (String::new(), printable(lead));
+    let width = text_width();
     for (index, part) in parts.iter().map(|part| printable(part)).enumerate() {
         let after = if index + 1 < parts.len() { end.len() } else { 0 };
-        if index > 0 && line.width() + joint.len() + part.width() + after > WIDTH {
+        if index > 0 && line.width() + joint.len() + part.width() + after > width {
             full_lines += &format!("{line}{end}\n");
             line = hanging.into();
         } else if index > 0 {

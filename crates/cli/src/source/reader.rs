@@ -6,6 +6,7 @@ use allot_client::Client;
 use allot_core::{Cluster, explain, query};
 use allot_model::body::Application;
 use allot_model::change::WhatIfChange;
+use allot_model::owner::SchedulerKind;
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter};
 use allot_server::Csv;
 use allot_service::fit_and_what_if::{self, Upload};
@@ -91,6 +92,18 @@ impl ClusterReader {
             }
             Self::Remote(client) => client.what_if(name_and_bytes, changes, paging)?,
         })
+    }
+
+    /// The scheduler that runs the cluster.
+    pub fn scheduler(&self) -> Result<SchedulerKind> {
+        match self {
+            Self::Local(cluster) => Ok(cluster.scheduler()),
+            Self::Remote(client) => Ok(client.queue(&QueuePath::root(), None)?.owner),
+        }
+    }
+
+    pub fn nouns(&self) -> Result<&'static Nouns> {
+        self.scheduler().map(Nouns::of)
     }
 
     /// The cluster's capacity, which lists every resource that it has.

@@ -5,9 +5,8 @@ use allot_model::admin::Overrides;
 use allot_model::query::{Paging, QueryError};
 use allot_model::report::{AuditFilter, AuditRow, OverrideRow, VersionRow};
 use allot_service::AuditLog;
-use allot_service::time::utc;
 
-use super::{Columns, Csv, CsvResult, left, or_empty, right};
+use super::{Columns, Csv, CsvResult, left, or_empty, right, timestamp};
 
 pub fn versions() -> Columns<VersionRow> {
     Columns::<VersionRow>::new(&[])
@@ -17,16 +16,16 @@ pub fn versions() -> Columns<VersionRow> {
         .csv("user", |row| row.user.clone())
         .table(left(3, "Who"), |row| author(row).to_owned())
         .csv("changes", |row| row.changes.join("; "))
-        .table(left(4, "What"), |row| match row.changes.as_slice() {
+        .table(left(4, "What").prose(), |row| match row.changes.as_slice() {
             [first, rest @ ..] if !rest.is_empty() => format!("{first} (and {} more)", rest.len()),
             changes => changes.concat(),
         })
-        .both("comment", left(5, "Why").optional(), |row| row.comment.clone())
+        .both("comment", left(5, "Why").prose().optional(), |row| row.comment.clone())
 }
 
 pub fn overrides() -> Columns<OverrideRow> {
     Columns::<OverrideRow>::new(&[])
-        .both("name", left(1, "Node"), |row| row.name.clone())
+        .both("name", left(1, "Node").name(), |row| row.name.clone())
         .csv("registered", |row| row.registered)
         .table(left(2, "Registered"), |row| if row.registered { "yes" } else { "no" })
         .csv("partition", |row| or_empty(row.set.partition.as_ref()))
@@ -35,7 +34,7 @@ pub fn overrides() -> Columns<OverrideRow> {
         .csv("labels", |row| {
             Overrides { labels: row.set.labels.clone(), ..Overrides::default() }.phrases().join(",")
         })
-        .table(left(3, "Set"), |row| row.set.phrases().join(", "))
+        .table(left(3, "Set").prose(), |row| row.set.phrases().join(", "))
 }
 
 pub fn audit() -> Columns<AuditRow> {
@@ -45,22 +44,17 @@ pub fn audit() -> Columns<AuditRow> {
         .table(left(1, "When"), |row| timestamp(row.at))
         .both("user", left(2, "Who"), |row| row.user.clone())
         .csv("role", |row| or_empty(row.role))
-        .both("address", left(3, "From"), |row| row.address.clone())
+        .both("address", left(3, "From").minor(), |row| row.address.clone())
         .csv("via", |row| row.via.clone())
-        .both("action", left(5, "Action"), |row| row.action.clone())
+        .both("action", left(5, "Action").prose().essential(), |row| row.action.clone())
         .csv("cluster", |row| row.cluster.clone())
         .both("outcome", left(4, "Outcome"), |row| row.outcome.as_str())
-        .both("detail", left(6, "Detail"), |row| row.detail.clone())
+        .both("detail", left(6, "Detail").prose(), |row| row.detail.clone())
 }
 
 /// Who made a version. The server makes one itself when it loads its files.
 pub fn author(row: &VersionRow) -> &str {
     if row.user.is_empty() { "the server" } else { &row.user }
-}
-
-/// `milliseconds` since the Unix epoch as a time in UTC, to the second.
-pub fn timestamp(milliseconds: u64) -> String {
-    utc(milliseconds / 1000)
 }
 
 impl Csv {

@@ -14,20 +14,25 @@ use super::{
 pub fn apps(resources: &[ResourceName]) -> Columns<AppRow> {
     let words = |amounts: &Resources| in_words(amounts, &main_resources(amounts));
     Columns::<AppRow>::new(resources)
-        .both("id", left(1, "Id"), |app| app.id.clone())
+        .both("id", left(1, "Id").name(), |app| app.id.clone())
         .csv("queue", |app| known(app, Figure::Queue, &app.queue))
-        .table(left(3, "Queue"), |app| shown(app, Figure::Queue, app.queue.to_string()))
-        .both("user", left(4, "User").optional(), |app| app.user.clone())
-        .both("state", left(5, "State"), |app| app.state.as_str())
+        .table(left(3, "{queue}").name(), |app| shown(app, Figure::Queue, app.queue.to_string()))
+        .both("user", left(4, "User").name().minor().optional(), |app| app.user.clone())
+        .both("state", left(5, "State").essential(), |app| app.state.as_str())
         .csv("priority", |app| app.priority)
         .csv("gang", |app| app.gang)
-        .tasks("running", right(6, "Running"), Figure::RunningTasks, |app| app.running)
-        .tasks("pending", right(7, "Pending"), Figure::PendingTasks, |app| app.pending)
-        .tasks("preempted", right(8, "Preempted").optional(), Figure::PreemptedTasks, |app| {
-            app.preempted
-        })
+        .tasks("running", right(6, "Running").essential(), Figure::RunningTasks, |app| app.running)
+        .tasks("pending", right(7, "Pending").essential(), Figure::PendingTasks, |app| app.pending)
+        .tasks(
+            "preempted",
+            right(8, "Preempted").minor().optional(),
+            Figure::PreemptedTasks,
+            |app| app.preempted,
+        )
         .csv("age_seconds", |app| or_empty(app.age_seconds))
-        .table(right(10, "Age").optional(), |app| or_empty(app.age_seconds.map(format::duration)))
+        .table(right(10, "Age").essential().optional(), |app| {
+            or_empty(app.age_seconds.map(format::duration))
+        })
         .csv_amounts("used_", |app, name| known(app, Figure::Used, app.used.get(name)))
         .each_resource(|columns, name| {
             let heading = columns.used_heading(9, &name);
@@ -36,14 +41,14 @@ pub fn apps(resources: &[ResourceName]) -> Columns<AppRow> {
             })
         })
         .csv_amounts("wanted_", |app, name| known(app, Figure::Pending, app.wanted.get(name)))
-        .table(left(11, "Waits for").optional(), move |app| {
+        .table(left(11, "Waits for").minor().optional(), move |app| {
             shown(app, Figure::Pending, words(&app.wanted))
         })
-        .both("message", left(13, "Message").optional(), |app| app.message.clone())
-        .both("name", left(2, "Name").optional(), |app| or_empty(app.name.as_ref()))
+        .both("message", left(13, "Message").prose().optional(), |app| app.message.clone())
+        .both("name", left(2, "Name").name().minor().optional(), |app| or_empty(app.name.as_ref()))
         .csv_amounts("reserved_", |app, name| app.reserved.get(name))
-        .table(left(12, "Reserved").optional(), move |app| words(&app.reserved))
-        .both("kind", left(2, "Kind").optional(), |app| or_empty(app.kind.as_ref()))
+        .table(left(12, "Reserved").minor().optional(), move |app| words(&app.reserved))
+        .both("kind", left(2, "Kind").minor().optional(), |app| or_empty(app.kind.as_ref()))
         .count("stalled", right(7, "Stalled").optional(), |app| app.stalled)
 }
 
@@ -83,13 +88,15 @@ pub fn events(resources: &[ResourceName]) -> Columns<Event> {
         .table(right(2, "Age"), |event| format::duration(event.age_seconds))
         .both("kind", left(3, "Kind"), |event| event.kind.as_str())
         .csv("app", |event| or_empty(event.app.as_ref()))
-        .both("queue", left(4, "Queue").optional(), |event| or_empty(event.queue.as_ref()))
+        .both("queue", left(4, "{queue}").name().minor().optional(), |event| {
+            or_empty(event.queue.as_ref())
+        })
         .csv("task", |event| or_empty(event.task))
         .csv("node", |event| or_empty(event.node.as_ref()))
         .csv("partition", |event| or_empty(event.partition.as_ref()))
         .csv_amounts("", |event, name| or_empty(event.resources.listed(name)))
         .csv("preempted_by", |event| or_empty(event.preemptor.as_ref().map(|by| &by.app)))
-        .both("message", left(5, "Message"), |event| event.message.clone())
+        .both("message", left(5, "Message").prose(), |event| event.message.clone())
 }
 
 impl Csv {

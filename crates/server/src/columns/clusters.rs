@@ -13,18 +13,20 @@ pub fn clusters(resources: &[ResourceName]) -> Columns<ClusterRow> {
     let state = |row: &ClusterRow| if row.source.stale.is_some() { "not read" } else { "" };
     Columns::<ClusterRow>::new(resources)
         .both("name", left(1, "Name"), |row| row.source.name.clone())
-        .both("description", left(2, "Source"), |row| row.source.description.clone())
-        .both("version", left(3, "Version").optional(), |row| or_empty(row.source.version.as_ref()))
+        .both("description", left(2, "Source").name().minor(), |row| row.source.description.clone())
+        .both("version", left(3, "Version").minor().optional(), |row| {
+            or_empty(row.source.version.as_ref())
+        })
         .csv("live", |row| row.source.live)
         .csv("age_seconds", |row| or_empty(row.source.age_seconds))
         .table(right(8, "Age").optional(), age)
         .csv("stale", |row| or_empty(row.source.stale.as_ref()))
-        .table(left(9, "State").optional(), state)
+        .table(left(9, "State").essential().optional(), state)
         .optional_count("nodes", right(4, "Nodes"), |row| Some(row.totals.as_ref()?.nodes))
         .optional_count("running_apps", right(6, "Running apps"), |row| {
             Some(row.apps.as_ref()?.running)
         })
-        .optional_count("waiting_apps", right(7, "Waiting apps"), |row| {
+        .optional_count("waiting_apps", right(7, "Waiting apps").essential(), |row| {
             Some(row.apps.as_ref()?.waiting)
         })
         .csv_amounts("", |row, name| {

@@ -15,7 +15,7 @@ pub fn usage(report: &UsageReport, resources: &[ResourceName], title: &str) -> C
     let (from, to, observed) = (utc(period.from), utc(period.to), period.observed_seconds);
     let mut columns = Columns::<UsageRow>::new(resources)
         .csv("name", |row| row.part.name.clone().unwrap_or_default())
-        .table(left(1, title), |row| row.part.title().to_string())
+        .table(left(1, title).name(), |row| row.part.title().to_string())
         .csv("kind", |row| match row.part.kind {
             UsagePartKind::Named => "named",
             UsagePartKind::Unset => "unset",

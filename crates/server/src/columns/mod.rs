@@ -10,6 +10,7 @@ mod clusters;
 mod csv;
 mod explanations;
 mod history;
+mod local_time;
 mod nodes;
 mod queues;
 mod resources;
@@ -17,15 +18,17 @@ mod simulation;
 mod what_if;
 
 use allot_model::format::{self, integer};
+use allot_model::owner::SchedulerKind;
 use allot_model::report::wording::or_empty;
-use allot_model::{ResourceName, Resources};
+use allot_model::{Nouns, ResourceName, Resources};
 
-pub use self::admin::{audit, author, overrides, timestamp, versions};
+pub use self::admin::{audit, author, overrides, versions};
 pub use self::apps::{apps, events};
 pub use self::clusters::{clusters, total_capacity};
 pub use self::csv::Csv;
 use self::csv::CsvResult;
 pub use self::history::{hours, usage};
+pub use self::local_time::timestamp;
 pub use self::nodes::{label_groups, labels, nodes, partitions};
 pub use self::queues::queues;
 use self::resources::{amount_header, by_prominence, exact_limit, of_cluster, resource_header};
@@ -46,12 +49,16 @@ pub struct Columns<Row> {
     table: Vec<(Heading, Cell<Row>)>,
     /// The resources that get columns of their own.
     resources: Vec<ResourceName>,
+    nouns: &'static Nouns,
 }
 
 /// How a table shows a column.
 pub struct Heading {
+    /// Until [`Columns::into_table`], a name in braces stands for one of the source's nouns.
     pub title: String,
     pub align: Align,
+    pub content: Content,
+    pub importance: Importance,
     /// Whether the column is left out when all its cells are empty. A count of 0 is then empty too.
     pub is_optional: bool,
     /// Lower is further left. Columns with the same position keep their order of definition.
@@ -66,8 +73,36 @@ pub enum Align {
     Slash,
 }
 
+/// How a column's cells may be made narrower.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    /// Not at all.
+    Exact,
+    /// By shortening them.
+    Name,
+    /// By wrapping them.
+    Prose,
+}
+
+/// How readily a column is left out of a table that is too wide.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Importance {
+    Minor,
+    Normal,
+    /// It is never left out, even if all its cells are 0.
+    Essential,
+}
+
 fn left(position: u8, title: &str) -> Heading {
-    Heading { title: title.into(), align: Align::Left, is_optional: false, position }
+    let (content, importance) = (Content::Exact, Importance::Normal);
+    Heading {
+        title: title.into(),
+        align: Align::Left,
+        content,
+        importance,
+        is_optional: false,
+        position,
+    }
 }
 
 fn right(position: u8, title: &str) -> Heading {
@@ -78,17 +113,49 @@ impl Heading {
     fn optional(self) -> Self {
         Self { is_optional: true, ..self }
     }
+
+    fn name(self) -> Self {
+        Self { content: Content::Name, ..self }
+    }
+
+    fn prose(self) -> Self {
+        Self { content: Content::Prose, ..self }
+    }
+
+    fn minor(self) -> Self {
+        Self { importance: Importance::Minor, ..self }
+    }
+
+    fn essential(self) -> Self {
+        Self { importance: Importance::Essential, ..self }
+    }
 }
 
 impl<Row: 'static> Columns<Row> {
     /// The table's columns from left to right, each with the function that renders its cells.
     pub fn into_table(mut self) -> Vec<(Heading, Cell<Row>)> {
         self.table.sort_by_key(|(heading, _)| heading.position);
+        let Nouns { queue, task, partition, max, .. } = self.nouns;
+        let words = [
+            ("{queue}", queue.one),
+            ("{tasks}", task.many),
+            ("{partition}", partition.one),
+            ("{max}", max.one),
+        ];
+        for (Heading { title, .. }, _) in &mut self.table {
+            words.iter().for_each(|(name, word)| *title = title.replace(name, word));
+        }
         self.table
     }
 
+    /// Has the table's titles use a source's own nouns.
+    pub fn with_nouns(self, nouns: &'static Nouns) -> Self {
+        Self { nouns, ..self }
+    }
+
     fn new(resources: &[ResourceName]) -> Self {
-        Self { csv: Vec::new(), table: Vec::new(), resources: resources.into() }
+        let nouns = Nouns::of(SchedulerKind::Allot);
+        Self { csv: Vec::new(), table: Vec::new(), resources: resources.into(), nouns }
     }
 
     /// A column that only CSV has.
@@ -166,7 +233,14 @@ impl<Row: 'static> Columns<Row> {
         self.table(heading, move |row| resources::in_words(amounts(row), &names))
     }
 
+    /// The first accelerator is what is scarce, so it outlasts CPU and memory in a narrow table.
     fn used_heading(&self, position: u8, resource: &ResourceName) -> Heading {
-        right(position, &format!("{} used", title(resource, &self.resources)))
+        let heading = right(position, &format!("{} used", title(resource, &self.resources)));
+        match self.resources.iter().find(|name| name.is_accelerator()) {
+            Some(first) if first == resource => heading.essential(),
+            _ if self.resources.len() == 1 => heading.essential(),
+            _ if resource.is_accelerator() => heading.minor(),
+            _ => heading,
+        }
     }
 }

@@ -19,14 +19,14 @@ const MAX_EXAMPLES_WIDTH: usize = 56;
 /// As CSV, this is an inventory that Allot can read back. Each of `labels` gets a column.
 pub fn nodes(resources: &[ResourceName], labels: &[LabelKey]) -> Columns<NodeRow> {
     let mut columns = Columns::<NodeRow>::new(resources)
-        .both("name", left(1, "Name"), |node| node.name.clone())
-        .both("partition", left(2, "Partition"), |node| node.partition.clone())
+        .both("name", left(1, "Name").name(), |node| node.name.clone())
+        .both("partition", left(2, "{partition}").name(), |node| node.partition.clone())
         .both("state", left(3, "State"), |node| node.state.as_str())
-        .count("tasks", right(4, "Tasks"), |node| node.tasks)
+        .count("tasks", right(4, "{tasks}").minor(), |node| node.tasks)
         .csv_amounts("", |node, name| or_empty(node.capacity.listed(name)))
         .csv_amounts("used_", |node, name| or_empty(node.used.listed(name)))
         .table_usage(5, |node| Some((&node.used, &node.capacity)))
-        .table_amounts(left(6, "Reserved").optional(), |node| &node.reserved);
+        .table_amounts(left(6, "Reserved").minor().optional(), |node| &node.reserved);
     for (index, key) in labels.iter().cloned().enumerate() {
         if !labels[..index].contains(&key) {
             // An inventory's `gpu` is a count, so a label of that name needs another header.
@@ -37,7 +37,7 @@ pub fn nodes(resources: &[ResourceName], labels: &[LabelKey]) -> Columns<NodeRow
             let key = key.clone();
             columns = columns.csv(&header, move |node| or_empty(node.labels.get(&key)));
         }
-        let heading = left(7, short_key(&key));
+        let heading = left(7, short_key(&key)).name().essential();
         columns = columns.table(heading, move |node| {
             or_empty(node.labels.get(&key).map(|value| value_text(value)))
         });
@@ -47,10 +47,10 @@ pub fn nodes(resources: &[ResourceName], labels: &[LabelKey]) -> Columns<NodeRow
 
 pub fn labels() -> Columns<LabelRow> {
     Columns::<LabelRow>::new(&[])
-        .both("key", left(1, "Key"), |label| label.key.clone())
-        .count("nodes", right(2, "Nodes"), |label| label.nodes)
+        .both("key", left(1, "Key").name(), |label| label.key.clone())
+        .count("nodes", right(2, "Nodes").essential(), |label| label.nodes)
         .count("values", right(3, "Values"), |label| label.values)
-        .table(left(4, "Examples (nodes)"), examples)
+        .table(left(4, "Examples (nodes)").prose(), examples)
 }
 
 /// Nodes by their value of one label. In CSV, `present` tells an empty value from no label.
@@ -58,29 +58,35 @@ pub fn label_groups(resources: &[ResourceName]) -> Columns<LabelGroup> {
     Columns::<LabelGroup>::new(resources)
         .csv("value", |group| or_empty(group.value.as_ref()))
         .csv("present", |group| group.value.is_some())
-        .table(left(1, "Value"), |group| {
+        .table(left(1, "Value").name(), |group| {
             group.value.as_deref().map_or("<none>", value_text).to_owned()
         })
-        .count("nodes", right(2, "Nodes"), |group| group.nodes)
-        .count("not_ready_nodes", right(4, "Not ready").optional(), |group| group.not_ready.nodes())
+        .count("nodes", right(2, "Nodes").essential(), |group| group.nodes)
+        .count("not_ready_nodes", right(4, "Not ready").minor().optional(), |group| {
+            group.not_ready.nodes()
+        })
         .csv_amounts("", |group, name| group.capacity.get(name))
         .csv_amounts("used_", |group, name| group.used.get(name))
         .table_usage(3, |group| Some((&group.used, &group.capacity)))
         .csv_amounts("free_", |group, name| group.free.get(name))
         .csv_amounts("not_ready_", |group, name| group.not_ready.capacity.get(name))
         .csv_amounts("used_not_ready_", |group, name| group.not_ready.used.get(name))
-        .table_amounts(left(5, "Used not ready").optional(), |group| &group.not_ready.used)
+        .table_amounts(left(5, "Used not ready").minor().optional(), |group| &group.not_ready.used)
 }
 
 pub fn partitions(resources: &[ResourceName]) -> Columns<PartitionRow> {
     Columns::<PartitionRow>::new(resources)
-        .both("name", left(1, "Name"), |row| or_empty(row.name.as_ref()))
-        .both("selector", left(8, "Selector").optional(), |row| or_empty(row.selector.as_ref()))
+        .both("name", left(1, "Name").name(), |row| or_empty(row.name.as_ref()))
+        .both("selector", left(8, "Selector").minor().optional(), |row| {
+            or_empty(row.selector.as_ref())
+        })
         .csv("shared", |row| row.shared)
         .table(left(7, "Shared").optional(), |row| if row.shared { "yes" } else { "" })
-        .count("nodes", right(2, "Nodes"), |row| row.nodes)
-        .count("not_ready_nodes", right(3, "Not ready").optional(), |row| row.not_ready.nodes())
-        .count("pending_tasks", right(6, "Pending tasks").optional(), |row| row.pending_tasks)
+        .count("nodes", right(2, "Nodes").essential(), |row| row.nodes)
+        .count("not_ready_nodes", right(3, "Not ready").minor().optional(), |row| {
+            row.not_ready.nodes()
+        })
+        .count("pending_tasks", right(6, "Pending {tasks}").optional(), |row| row.pending_tasks)
         .csv_amounts("", |row, name| row.capacity.get(name))
         .csv_amounts("used_", |row, name| row.used.get(name))
         .table_usage(4, |row| Some((&row.used, &row.capacity)))
@@ -89,7 +95,7 @@ pub fn partitions(resources: &[ResourceName]) -> Columns<PartitionRow> {
         .csv_amounts("not_ready_", |row, name| row.not_ready.capacity.get(name))
         .csv_amounts("used_not_ready_", |row, name| row.not_ready.used.get(name))
         .csv_amounts("reserved_", |row, name| row.reserved.get(name))
-        .table_amounts(left(5, "Reserved").optional(), |row| &row.reserved)
+        .table_amounts(left(5, "Reserved").minor().optional(), |row| &row.reserved)
 }
 
 impl Csv {

@@ -17,23 +17,25 @@ use super::{
 pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
     let from = |prefix| move |name: &_| format!("{prefix}_from_{}", resource_header(name));
     Columns::<QueueRow>::new(resources)
-        .both("path", left(1, "Queue"), |row| row.path.clone())
+        .both("path", left(1, "{queue}").name(), |row| row.path.clone())
         .csv("partition", |row| or_empty(row.partition.as_ref()))
-        .table(left(2, "Partition"), |row| {
+        .table(left(2, "{partition}").essential(), |row| {
             row.partition.as_ref().map_or("<all>", PartitionName::as_str).to_owned()
         })
-        .figure(left(3, "Resource"), |_, name| resource_title(name).into())
+        .figure(left(3, "Resource").name().essential(), |_, name| resource_title(name).into())
         .csv("leaf", |row| row.leaf)
         .csv("access", |row| row.access)
         .csv("closed_by", |row| or_empty(row.closed_by.as_ref()))
         .csv("pending_tasks", |row| {
             or_empty((!row.lacks(Figure::Pending)).then_some(row.pending_tasks))
         })
-        .reported("used_", right(4, "Used"), format::amount, Figure::Used)
-        .amount("used_not_ready_", right(5, "Not ready").optional(), unless_zero, |row| {
+        .reported("used_", right(4, "Used").essential(), format::amount, Figure::Used)
+        .amount("used_not_ready_", right(5, "Not ready").minor().optional(), unless_zero, |row| {
             &row.used_not_ready
         })
-        .amount("reserved_", right(7, "Reserved").optional(), unless_zero, |row| &row.reserved)
+        .amount("reserved_", right(7, "Reserved").minor().optional(), unless_zero, |row| {
+            &row.reserved
+        })
         .reported("pending_", right(8, "Pending"), unless_zero, Figure::Pending)
         .reported("guaranteed_", right(9, "Guaranteed"), unless_zero, Figure::Guaranteed)
         .csv_amounts("max_", |row, name| exact_limit(row.max.get(name)))
@@ -42,28 +44,35 @@ pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
             None if row.lacks(Figure::Max) => Figure::UNKNOWN.into(),
             None => exact_limit(row.resolved_max.get(name)),
         })
-        .figure(right(10, "Max"), QueueRow::max_text)
+        .figure(right(10, "{max}").essential(), QueueRow::max_text)
         .csv_by_resource(from("resolved"), |row, name| or_empty(row.resolved_from.get(name)))
-        .figure(left(11, "From"), |row, name| or_empty(row.max_source(name)))
-        .reported("headroom_", right(12, "Headroom"), format::amount, Figure::Headroom)
+        .figure(left(11, "From").minor(), |row, name| or_empty(row.max_source(name)))
+        .reported("headroom_", right(12, "Headroom").essential(), format::amount, Figure::Headroom)
         .csv_by_resource(from("headroom"), |row, name| {
             or_empty(row.headroom_from.get(name).and_then(Option::as_ref))
         })
-        .figure(left(13, "From"), |row, name| row.headroom_source(name))
-        .figure(right(16, "Over").optional(), |row, name| unless_zero(name, row.over.get(name)))
+        .figure(left(13, "From").minor(), |row, name| row.headroom_source(name))
+        .figure(right(16, "Over").essential().optional(), |row, name| {
+            unless_zero(name, row.over.get(name))
+        })
         .csv("state", |row| row.state.as_str())
         .table(left(17, "State").optional(), |row| match row.state {
             QueueState::Open => "",
             state => state.as_str(),
         })
         .csv_amounts("owner_headroom_", |row, name| or_empty(owner_headroom(row, name)))
-        .figure(right(15, "Owner's headroom").optional(), |row, name| {
+        .figure(right(15, "Owner's headroom").minor().optional(), |row, name| {
             or_empty(owner_headroom(row, name).map(|amount| format::signed_amount(name, amount)))
         })
-        .amount("borrowed_", right(6, "Borrowed").optional(), unless_zero, |row| &row.borrowed)
-        .amount("headroom_tainted_", right(14, "On tainted nodes").optional(), unless_zero, |row| {
-            &row.headroom_tainted
+        .amount("borrowed_", right(6, "Borrowed").minor().optional(), unless_zero, |row| {
+            &row.borrowed
         })
+        .amount(
+            "headroom_tainted_",
+            right(14, "On tainted nodes").minor().optional(),
+            unless_zero,
+            |row| &row.headroom_tainted,
+        )
 }
 
 fn owner_headroom(row: &QueueRow, resource: &ResourceName) -> Option<i128> {

@@ -88,7 +88,7 @@ fn table(list: &TokenList, out: &mut dyn Write) -> io::Result<()> {
             _ if token.expired => "expired".into(),
             at => at.map_or_else(|| "never".into(), timestamp),
         })
-        .text("Comment", |token| &token.comment)
+        .prose("Comment", |token| &token.comment)
         .if_any()
         .write_with(&[count(list.items.len() as u64, "token") + "."], out)
 }

@@ -52,9 +52,6 @@ pub struct WhatIfCommand {
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
     #[arg(help_heading = "Output")]
     format: Format,
-    /// After a drain, also list the work that would start again, and each queue's figures
-    #[arg(long, help_heading = "Output")]
-    all: bool,
     #[command(flatten)]
     rows: RowFlags,
 }
@@ -96,7 +93,7 @@ impl Condition {
 
 impl WhatIfCommand {
     pub fn run(self) -> Result<()> {
-        let Self { with, changes, fail_on, all, source, format, rows } = self;
+        let Self { with, changes, fail_on, source, format, rows } = self;
         let file = with.map(|path| InputFile::read(&path, &source)).transpose()?;
         let cluster = source.reader("whatif")?;
         let report =
@@ -105,7 +102,7 @@ impl WhatIfCommand {
             Format::Table | Format::Markdown => rows.resources(&cluster.capacity()?)?,
             Format::Json | Format::Csv => None,
         };
-        let view = View { report: &report, chosen: chosen.as_deref(), rows: &rows, all };
+        let view = View { report: &report, chosen: chosen.as_deref(), rows: &rows, all: rows.all };
         let printed = terminal::write_stdout(|out| match format {
             Format::Table => Ok(text::write(&view, out)?),
             Format::Markdown => Ok(markdown::write(&view, out)?),

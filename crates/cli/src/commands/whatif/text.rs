@@ -2,6 +2,7 @@
 
 use super::queues;
 use super::sections::{Cell, Section, View};
+use crate::output::RowFlags;
 use crate::prelude::*;
 
 pub fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -15,7 +16,7 @@ pub fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
             let apps = count(section.rows.len() as u64, report.nouns()[1]);
             folded.push(format!("{apps} that would start again"));
         } else {
-            write_section(&section, out)?;
+            write_section(&section, view.rows, out)?;
         }
     }
     if report.queue_count > 0 && view.folds_queues() {
@@ -32,26 +33,16 @@ pub fn write(view: &View<'_>, out: &mut dyn Write) -> io::Result<()> {
     if notes.is_empty() { Ok(()) } else { heading(&notes.join(" "), out) }
 }
 
-/// Writes a table, with each row's sentence wrapped under it.
-fn write_section(section: &Section, out: &mut dyn Write) -> io::Result<()> {
+fn write_section(section: &Section, flags: &RowFlags, out: &mut dyn Write) -> io::Result<()> {
     heading(&section.title, out)?;
-    let (mut table, mut sentences) = (Table::new(&section.rows), None);
-    for (index, (title, cell)) in section.columns.iter().enumerate() {
-        match cell {
-            Cell::Name | Cell::Text => table = table.text(title, |row| &row[index]),
-            Cell::Number => table = table.number(title, |row| row[index].clone()),
-            Cell::Sentence => sentences = Some(index),
-        }
-    }
-    // The first line has the titles.
-    let rows = [None].into_iter().chain(section.rows.iter().map(Some));
-    for (line, row) in table.lines().zip(rows) {
-        writeln!(out, "  {line}")?;
-        if let Some((row, index)) = row.zip(sentences)
-            && !row[index].is_empty()
-        {
-            paragraph("      ", &row[index], out)?;
-        }
-    }
+    let columns = section.columns.iter().enumerate();
+    let table =
+        columns.fold(Table::new(&section.rows), |table, (index, (title, cell))| match cell {
+            Cell::Name => table.name(title, |row| &row[index]),
+            Cell::Text => table.prose(title, |row| &row[index]),
+            Cell::Number => table.number(title, |row| row[index].clone()),
+            Cell::Sentence => table.prose(title, |row| &row[index]).if_any(),
+        });
+    table.fitted(flags).write_indented(out)?;
     if section.footer.is_empty() { Ok(()) } else { paragraph("  ", &section.footer, out) }
 }

@@ -9,6 +9,7 @@ pub fn allot(line: &str) -> Command {
     let mut command = crate::program();
     command.current_dir(format!("{}/tests/fixtures", crate::REPOSITORY));
     command.env_remove("ALLOT_TOKEN").env_remove("ALLOT_ADMIN_TOKEN").env_remove("ALLOT_SERVER");
+    command.env_remove("COLUMNS");
     command.args(line.split_whitespace());
     command
 }
