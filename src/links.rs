@@ -72,6 +72,23 @@ pub fn app(id: &str) -> String {
     detail_page("apps", id)
 }
 
+/// `/fit` for a copy of the application `id`, with all its constraints.
+#[allow(dead_code)]
+pub fn fit_like(id: &str) -> String {
+    param("like", id).url("/fit")
+}
+
+/// `/whatif` with no changes yet, which also says how each would affect the application `id`.
+#[allow(dead_code)]
+pub fn what_if_for(id: &str) -> String {
+    param("app", id).url("/whatif")
+}
+
+#[allow(dead_code)]
+pub fn what_if_drained(node: &str) -> String {
+    param("change", format!("drain node {node}")).url("/whatif")
+}
+
 pub fn label(key: &LabelKey) -> String {
     detail_page("labels", key.as_str())
 }

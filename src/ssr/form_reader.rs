@@ -1,6 +1,7 @@
 //! Parses the fields of a submitted form, and collects an error for each invalid one.
 
 use allot_model::format::{excerpt, integer};
+use allot_model::typed_amount::without_separators;
 use allot_model::{NameError, QuantityError};
 use allot_service::fit_and_what_if::cluster_gpu;
 
@@ -123,6 +124,6 @@ pub fn resource(text: &str, known: &[ResourceName]) -> Result<ResourceName, Valu
 
 /// Parses a whole number from 1 to `max`.
 pub fn count(text: &str, max: u32) -> Result<u32, ValueError> {
-    let count = text.parse().ok().filter(|count| (1..=max).contains(count));
+    let count = without_separators(text).parse().ok().filter(|count| (1..=max).contains(count));
     count.ok_or_else(|| ValueError::CountOutOfRange { text: text.into(), max })
 }

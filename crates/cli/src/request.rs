@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use allot_model::body::{Application, TaskRequest};
 use allot_model::predicates::NodePredicates;
-use allot_model::{NameError, Params, Quantity, QuantityError, Toleration};
+use allot_model::{NameError, Params, Quantity, QuantityError, Toleration, typed_amount};
 use clap::value_parser;
 
 use crate::output::text::flag;
@@ -16,6 +16,9 @@ use crate::resource;
 /// The most tasks that one heartbeat lists, and that `fit` tries.
 const MAX_TASKS: u32 = Paging::MAX_LIMIT as u32;
 
+/// The resources of one `--request`, each with its quantity.
+type TypedAmounts = Vec<(ResourceName, String)>;
+
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Request")]
 pub struct RequestFlags {
@@ -23,8 +26,8 @@ pub struct RequestFlags {
     #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
     pub queue: Option<QueuePath>,
     /// What each task needs, such as cpu=4,memory=8Gi,gpu=1
-    #[arg(long = "request", value_name = "NAME=AMOUNT", required = true, value_delimiter = ',', value_parser = parse_amount)]
-    amounts: Vec<(ResourceName, String)>,
+    #[arg(long = "request", value_name = "NAME=AMOUNT", required = true, value_parser = parse_amounts)]
+    amounts: Vec<TypedAmounts>,
     /// How many tasks
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=i64::from(MAX_TASKS)))]
     pub count: u32,
@@ -81,7 +84,8 @@ impl RequestFlags {
 
     /// The requested resources, as a stand-in for the cluster's when there is no server to ask.
     pub fn named_resources(&self) -> Resources {
-        let names = self.amounts.iter().map(|(name, _)| ResourceName::lenient(name.as_str()));
+        let names =
+            self.amounts.iter().flatten().map(|(name, _)| ResourceName::lenient(name.as_str()));
         names.flatten().map(|name| (name, 1)).collect()
     }
 
@@ -98,7 +102,7 @@ impl RequestFlags {
         let is_default_partition = request.partitions == [PartitionName::default()];
         Some(Self {
             queue: Some(request.queue.clone()).filter(|queue| queue.depth() > 0),
-            amounts: as_quantities(&request.resources),
+            amounts: vec![as_quantities(&request.resources)],
             // For a submitted application that is not made of pods, the answer covers only its gang
             // or its next task.
             count: if app.is_some_and(|detail| detail.app.kind.is_none()) && !request.gang {
@@ -121,7 +125,8 @@ impl RequestFlags {
     /// This request with `suggestion` applied.
     pub fn with_suggestion(&self, suggestion: &Suggestion) -> Self {
         let mut next = self.clone();
-        next.amounts = suggestion.resources.as_ref().map_or(next.amounts, as_quantities);
+        next.amounts =
+            suggestion.resources.as_ref().map_or(next.amounts, |all| vec![as_quantities(all)]);
         next.count = suggestion.count.unwrap_or(next.count);
         next.partition = suggestion.partition.clone().map_or(next.partition, |name| vec![name]);
         next.selector = suggestion.selector.clone().or(next.selector);
@@ -131,7 +136,8 @@ impl RequestFlags {
 
     /// Each flag that is not at its default, as a shell takes it.
     pub fn flags(&self) -> Vec<String> {
-        let amounts = self.amounts.iter().map(|(name, amount)| format!("{name}={amount}"));
+        let amounts =
+            self.amounts.iter().flatten().map(|(name, amount)| format!("{name}={amount}"));
         let partitions: Vec<_> = self.partition.iter().map(PartitionName::as_str).collect();
         let mut flags = Vec::from_iter(self.queue.iter().map(|queue| flag("--queue", queue)));
         flags.push(flag("--request", amounts.collect::<Vec<_>>().join(",")));
@@ -151,7 +157,7 @@ impl RequestFlags {
     /// The amounts under the cluster's own names, so that `gpu` means what it does in a table.
     fn resources(&self, known: &Resources) -> Result<BTreeMap<ResourceName, String>> {
         let mut resources = BTreeMap::new();
-        for (name, amount) in &self.amounts {
+        for (name, amount) in self.amounts.iter().flatten() {
             // Only a warning, since a node with that resource may yet join.
             let name = resource::find(name, known).unwrap_or_else(|unknown| {
                 terminal::warn(unknown);
@@ -165,7 +171,7 @@ impl RequestFlags {
     }
 }
 
-fn as_quantities(resources: &Resources) -> Vec<(ResourceName, String)> {
+fn as_quantities(resources: &Resources) -> TypedAmounts {
     resources.iter().map(|(name, amount)| (name.clone(), name.spell(amount))).collect()
 }
 
@@ -182,8 +188,19 @@ enum AmountError {
 /// Parses `NAME=AMOUNT`. Unlike `Resources::from_str`, it keeps both as typed: only the cluster can
 /// resolve a name such as `gpu`, and suggested commands repeat the amount.
 fn parse_amount(text: &str) -> Result<(ResourceName, String), AmountError> {
-    let (name, amount) = text.split_once('=').ok_or_else(|| AmountError::NoEquals(text.into()))?;
-    let name = name.trim().parse()?;
-    Quantity::amount(amount.trim(), &name)?;
-    Ok((name, amount.trim().into()))
+    let pair = typed_amount::name_and_amount(text);
+    let (name, typed) = pair.ok_or_else(|| AmountError::NoEquals(text.into()))?;
+    let name: ResourceName = name.parse()?;
+    let amount = typed_amount::parse(typed, &name)?;
+    let quantity =
+        if typed.parse::<Quantity>().is_ok() { typed.into() } else { name.spell(amount) };
+    Ok((name, quantity))
+}
+
+fn parse_amounts(list: &str) -> Result<TypedAmounts, AmountError> {
+    let items = typed_amount::items(list);
+    if items.is_empty() {
+        return Err(AmountError::NoEquals(list.into()));
+    }
+    items.into_iter().map(parse_amount).collect()
 }

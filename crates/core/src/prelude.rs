@@ -5,7 +5,9 @@
 pub(crate) use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 pub(crate) use std::sync::Arc;
 
-pub(crate) use allot_model::format::{self, count, excerpt, integer, named_amount, resource_noun};
+pub(crate) use allot_model::format::{
+    self, Precision, count, excerpt, integer, named_amount, resource_noun,
+};
 pub(crate) use allot_model::query::{Paging, QueryError};
 pub(crate) use allot_model::report::{AppState, Event, EventKind, Reason, ReasonCode, Verdict};
 pub(crate) use allot_model::spec::{AppSpec, Config, Constraints, GroupSpec, NodeSpec, QueueSpec};

@@ -9,6 +9,7 @@ use crate::admission::unit_of;
 use crate::format::excerpt;
 use crate::selector::quote_value;
 use crate::spec::{NodeSpec, PartitionSpec, QueueSpec};
+use crate::typed_amount::without_separators;
 use crate::{
     Amount, Factor, Guarantee, LabelKey, Max, NameError, PartitionName, QueuePath, QuotaError,
     ResourceName, Selector, SelectorError, UnknownChoice,
@@ -149,10 +150,10 @@ impl FromStr for WhatIfChange {
 }
 
 fn quota_change(rest: &str) -> Result<WhatIfChange, ChangeError> {
-    let [queue, quota, setting] = Vec::from_iter(rest.split_whitespace())[..] else {
+    let (names, text) = rest.split_once('=').ok_or(ChangeError::QuotaSyntax)?;
+    let [queue, quota, term] = Vec::from_iter(names.split_whitespace())[..] else {
         return Err(ChangeError::QuotaSyntax);
     };
-    let (term, text) = setting.split_once('=').ok_or(ChangeError::QuotaSyntax)?;
     let hard = match text {
         UNLIMITED | "none" => None,
         _ => match Max::parse(text, Some(&unit_of(term)))? {
@@ -165,13 +166,18 @@ fn quota_change(rest: &str) -> Result<WhatIfChange, ChangeError> {
 }
 
 fn queue_change(verb: &str, rest: &str) -> Result<WhatIfChange, ChangeError> {
-    let (place, text) = rest.rsplit_once(' ').unwrap_or((rest, ""));
+    // An amount follows its resource and `=`, and may hold spaces: `memory=64 GiB`.
+    let head = &rest[..rest.rfind('=').unwrap_or(rest.len())];
+    let space = head.rfind(' ').or(rest.rfind(' '));
+    let (place, text) = space.map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
     let (resource, text) = match text.split_once('=') {
         Some((name, text)) => (Some(ResourceName::lenient(name)?), text),
         None => (None, text),
     };
     let value = Some(text).filter(|&text| !matches!(text, UNLIMITED | "none"));
-    let parse_count = |text: &str| text.parse().map_err(|_| ChangeError::NotACount(excerpt(text)));
+    let parse_count = |text: &str| {
+        without_separators(text).parse().map_err(|_| ChangeError::NotACount(excerpt(text)))
+    };
     let count = || value.map(parse_count).transpose();
     let max = || value.map(|text| Max::parse(text, resource.as_ref())).transpose();
     let setting = || {
@@ -340,6 +346,18 @@ mod tests {
             "add 2 like n1",
         ] {
             assert_eq!(text.parse::<WhatIfChange>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn amounts_are_taken_as_they_are_printed() {
+        for (typed, written) in [
+            ("max a@gpu memory=64 GiB", "max root.a@gpu memory=64Gi"),
+            ("user-max a cpu=1,200 CPU", "user-max root.a cpu=1200"),
+            ("max-applications a 10,000", "max-applications root.a 10000"),
+            ("quota a compute limits.memory=1.5 TiB", "quota root.a compute limits.memory=1536Gi"),
+        ] {
+            assert_eq!(typed.parse::<WhatIfChange>().unwrap().to_string(), written);
         }
     }
 

@@ -43,30 +43,129 @@ pub fn signed_amount(resource: &ResourceName, number: i128) -> String {
     format!("{}{}", if number < 0 { "-" } else { "" }, amount(resource, number.unsigned_abs()))
 }
 
-/// An amount for a place that already names its resource: `4.25`, `1.2 GiB`, `8`.
-/// Cores and counts are exact; bytes are rounded.
-pub fn amount(resource: &ResourceName, amount: Amount) -> String {
-    match resource.unit() {
-        Unit::Millicores => decimal(amount, 1000, 3),
-        Unit::Count => integer(amount),
-        Unit::Bytes if amount == 0 => "0".into(),
-        Unit::Bytes => {
-            const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-            let power = (amount.ilog2() as usize / 10).min(UNITS.len() - 1);
-            let size = 1 << (10 * power);
-            let places = if amount / size < 10 { 2 } else { 1 };
-            format!("{} {}", decimal(amount, size, places), UNITS[power])
-        }
+/// The units of bytes, each 1,024 times the one before.
+pub(crate) const BYTE_UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+/// The most decimals that an amount is shown with. A core has no more.
+const MAX_PLACES: u32 = 3;
+/// With this many more decimals than usual, an amount is shown in its smallest unit.
+const EXACT: u32 = MAX_PLACES + 1;
+
+/// How one amount is shown: as a multiple of `size`, with at most `places` decimals.
+struct Scale {
+    size: u128,
+    places: u32,
+    unit: &'static str,
+}
+
+impl Scale {
+    /// The usual scale of `amount`, with `more` decimals.
+    fn of(resource: &ResourceName, amount: Amount, more: u32) -> Self {
+        let (size, places, unit) = match resource.unit() {
+            Unit::Millicores if amount < 10_000 => (1000, MAX_PLACES, ""),
+            Unit::Millicores => (1000, u32::from(amount < 100_000), ""),
+            Unit::Bytes if amount > 0 => {
+                let power = if more < EXACT { amount.ilog2() as usize / 10 } else { 0 };
+                let power = power.min(BYTE_UNITS.len() - 1);
+                let size = 1 << (10 * power);
+                (size, if amount / size < 10 { 2 } else { 1 }, BYTE_UNITS[power])
+            }
+            Unit::Bytes | Unit::Count => return Self { size: 1, places: 0, unit: "" },
+        };
+        Self { size, places: (places + more).min(MAX_PLACES), unit }
     }
+
+    fn text(&self, amount: Amount) -> String {
+        let space = if self.unit.is_empty() { "" } else { " " };
+        format!("{}{space}{}", decimal(amount, self.size, self.places), self.unit)
+    }
+
+    /// The amount that the text of `amount` reads back as.
+    fn rounded(&self, amount: Amount) -> Amount {
+        let scale = 10_u128.pow(self.places);
+        let digits = amount.saturating_mul(scale).saturating_add(self.size / 2) / self.size;
+        digits.saturating_mul(self.size).div_ceil(scale)
+    }
+}
+
+/// An amount for a place that already names its resource: `4.25`, `62.5`, `1,235`, `1.2 GiB`.
+/// Counts and fewer than 10 cores are exact; more cores, and bytes, are rounded, but never to 0.
+pub fn amount(resource: &ResourceName, amount: Amount) -> String {
+    Precision::usual(resource).amount(amount)
 }
 
 /// An amount that names its resource: `4.25 CPU`, `1.2 GiB`, `8 GPU`, `2 example.com/fpga`.
 pub fn named_amount(resource: &ResourceName, number: Amount) -> String {
-    match (resource.as_str(), number) {
-        ("memory", 0) => "0 memory".into(),
-        ("memory", _) => amount(resource, number),
-        ("pods", 1) => "1 pod".into(),
-        _ => format!("{} {}", amount(resource, number), resource_noun(resource)),
+    Precision::usual(resource).named(number)
+}
+
+/// Like [`amount`], for a setting: the text reads back as exactly `amount`.
+pub fn exact_amount(resource: &ResourceName, amount: Amount) -> String {
+    Precision::exact(resource, amount).amount(amount)
+}
+
+/// Like [`named_amount`], but the text reads back as exactly `amount`.
+pub fn exact_named_amount(resource: &ResourceName, amount: Amount) -> String {
+    Precision::exact(resource, amount).named(amount)
+}
+
+/// The number of decimals with which the amounts of one sentence or cell are shown.
+#[derive(Clone, Copy)]
+pub struct Precision<'a> {
+    resource: &'a ResourceName,
+    /// Decimals beyond the usual.
+    more: u32,
+}
+
+impl<'a> Precision<'a> {
+    fn usual(resource: &'a ResourceName) -> Self {
+        Self { resource, more: 0 }
+    }
+
+    /// The least at which no two different `amounts` read the same, so that a sentence never says
+    /// "needs 64 GiB, has 64 GiB".
+    pub fn comparing(resource: &'a ResourceName, amounts: &[Amount]) -> Self {
+        Self::least(resource, |precision| {
+            let keeps_order = |a, b| a >= b || precision.rounded(a) < precision.rounded(b);
+            amounts.iter().all(|&a| amounts.iter().all(|&b| keeps_order(a, b)))
+        })
+    }
+
+    /// The least at which the texts still show that `needed` on top of `held` is over `limit`.
+    pub fn exceeding(resource: &'a ResourceName, [held, needed, limit]: [Amount; 3]) -> Self {
+        let apart = Self::comparing(resource, &[held, needed, limit]).more;
+        Self::least(resource, |precision| {
+            let sum = precision.rounded(held).saturating_add(precision.rounded(needed));
+            precision.more >= apart
+                && (held.saturating_add(needed) <= limit || sum > precision.rounded(limit))
+        })
+    }
+
+    fn exact(resource: &'a ResourceName, amount: Amount) -> Self {
+        Self::least(resource, |precision| precision.rounded(amount) == amount)
+    }
+
+    fn least(resource: &'a ResourceName, is_enough: impl Fn(Self) -> bool) -> Self {
+        let more = (0..EXACT).find(|&more| is_enough(Self { resource, more }));
+        Self { resource, more: more.unwrap_or(EXACT) }
+    }
+
+    fn rounded(self, amount: Amount) -> Amount {
+        Scale::of(self.resource, amount, self.more).rounded(amount)
+    }
+
+    /// Like [`amount`].
+    pub fn amount(self, amount: Amount) -> String {
+        Scale::of(self.resource, amount, self.more).text(amount)
+    }
+
+    /// Like [`named_amount`].
+    pub fn named(self, number: Amount) -> String {
+        match (self.resource.as_str(), number) {
+            ("memory", 0) => "0 memory".into(),
+            ("memory", _) => self.amount(number),
+            ("pods", 1) => "1 pod".into(),
+            _ => format!("{} {}", self.amount(number), resource_noun(self.resource)),
+        }
     }
 }
 
@@ -159,6 +258,31 @@ mod tests {
         assert_eq!(amount(&ResourceName::cpu(), 1), "0.001");
         assert_eq!(named_amount(&ResourceName::cpu(), 125_510_000), "125,510 CPU");
         assert_eq!(amount(&ResourceName::gpu(), (1 << 53) + 1), "9,007,199,254,740,993");
+    }
+
+    #[test]
+    fn many_cores_are_rounded_and_a_setting_is_not() {
+        let (cpu, memory) = (ResourceName::cpu(), ResourceName::memory());
+        let texts = [9_999, 15_890, 99_960, 1_234_567].map(|millicores| amount(&cpu, millicores));
+        assert_eq!(texts, ["9.999", "15.9", "100", "1,235"]);
+        assert_eq!(exact_amount(&cpu, 1_234_567), "1,234.567");
+        assert_eq!(exact_amount(&memory, 1_288_490_189), "1.2 GiB");
+        assert_eq!(exact_amount(&memory, (64 << 30) + 1), "68,719,476,737 B");
+    }
+
+    #[test]
+    fn compared_amounts_read_the_same_only_if_they_are() {
+        let memory = ResourceName::memory();
+        let texts = |pair: [Amount; 2]| {
+            pair.map(|amount| Precision::comparing(&memory, &pair).amount(amount))
+        };
+        assert_eq!(texts([64 << 30, 64 << 30]), ["64 GiB", "64 GiB"]);
+        assert_eq!(texts([64 << 30, (64 << 30) - (20 << 20)]), ["64 GiB", "63.98 GiB"]);
+        assert_eq!(texts([1 << 30, (1 << 30) - 1]), ["1,073,741,824 B", "1,073,741,823 B"]);
+
+        let (cpu, amounts) = (ResourceName::cpu(), [198_400, 2_000, 200_000]);
+        let precision = Precision::exceeding(&cpu, amounts);
+        assert_eq!(amounts.map(|amount| precision.amount(amount)), ["198.4", "2", "200"]);
     }
 
     #[test]

@@ -60,6 +60,7 @@ pub mod semantics;
 pub mod source_state;
 pub mod spec;
 pub mod submission;
+pub mod typed_amount;
 pub mod workload;
 
 pub use choice::UnknownChoice;

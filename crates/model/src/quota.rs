@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::format::excerpt;
-use crate::{Amount, Quantity, QuantityError, ResourceName};
+use crate::{Amount, QuantityError, ResourceName, typed_amount};
 
 /// A percentage or a weight: a non-negative decimal, exact to six places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,17 +92,19 @@ impl Guarantee {
         if let Some(number) = text.strip_suffix('w') {
             return Ok(Self::Weight(number.parse()?));
         }
-        match (resource, text.parse::<Quantity>()?) {
-            (Some(resource), quantity) => Ok(Self::Amount(quantity.of(resource)?)),
-            (None, quantity) if quantity.of(&ResourceName::cpu()) == Ok(0) => Ok(Self::Amount(0)),
-            (None, _) => Err(QuotaError::NoResource(excerpt(text))),
+        if let Some(resource) = resource {
+            return Ok(Self::Amount(typed_amount::parse(text, resource)?));
+        }
+        match typed_amount::parse(text, &ResourceName::memory())? {
+            0 => Ok(Self::Amount(0)),
+            _ => Err(QuotaError::NoResource(excerpt(text))),
         }
     }
 
     /// The setting as people read it: `16`, `40%` or `3w`.
     pub fn describe(self, resource: &ResourceName) -> String {
         match self {
-            Self::Amount(amount) => crate::format::amount(resource, amount),
+            Self::Amount(amount) => crate::format::exact_amount(resource, amount),
             Self::Percent(percent) => format!("{percent}%"),
             Self::Weight(weight) => format!("{weight}w"),
         }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::format::excerpt;
-use crate::{NameError, Quantity, QuantityError, ResourceName};
+use crate::{NameError, QuantityError, ResourceName, typed_amount};
 
 /// An exact amount of one resource, in that resource's [`Unit`].
 ///
@@ -174,14 +174,14 @@ pub enum ResourcesError {
 impl FromStr for Resources {
     type Err = ResourcesError;
 
-    /// Reads `cpu=4,memory=8Gi`.
+    /// Reads `cpu=4,memory=8Gi`, or `4 CPU, 8 GiB`.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut resources = BTreeMap::new();
-        for item in text.split(',').map(str::trim).filter(|item| !item.is_empty()) {
-            let (name, quantity) =
-                (item.split_once('=')).ok_or_else(|| ResourcesError::NotAPair(excerpt(item)))?;
-            let name = ResourceName::lenient(name.trim())?;
-            let amount = Quantity::amount(quantity.trim(), &name)
+        for item in typed_amount::items(text) {
+            let (name, quantity) = typed_amount::name_and_amount(item)
+                .ok_or_else(|| ResourcesError::NotAPair(excerpt(item)))?;
+            let name = ResourceName::lenient(name)?;
+            let amount = typed_amount::parse(quantity, &name)
                 .map_err(|error| ResourcesError::Amount(name.clone(), error))?;
             if resources.insert(name.clone(), amount).is_some() {
                 return Err(ResourcesError::Duplicate(name));

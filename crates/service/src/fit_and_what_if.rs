@@ -9,7 +9,7 @@ use allot_model::format::printable;
 use allot_model::query::{Paging, QueryError};
 use allot_model::report::{Explanation, PreferredTerm, WhatIf};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
-use allot_model::{Quantity, QueuePath, ResourceName, Selector, Toleration};
+use allot_model::{QueuePath, ResourceName, Selector, Toleration, typed_amount};
 use allot_sources::loader;
 
 /// The parameter that the core's errors name when a what-if's file is invalid.
@@ -76,7 +76,7 @@ pub fn fit_application(
 
 fn group(tasks: &TaskRequest) -> Result<GroupSpec, QueryError> {
     let parse = |(name, text): (&ResourceName, &String)| {
-        Quantity::amount(text, name).map(|amount| (name.clone(), amount))
+        typed_amount::parse(text, name).map(|amount| (name.clone(), amount))
     };
     let resources: Result<_, _> = tasks.resources.iter().map(parse).collect();
     let duration = tasks.duration.as_deref().map(humantime::parse_duration).transpose();

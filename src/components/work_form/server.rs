@@ -2,8 +2,8 @@
 //! first.
 
 use allot_formats::duration::parse_duration;
-use allot_model::Quantity;
 use allot_model::spec::{AppSpec, Constraints, GroupSpec};
+use allot_model::typed_amount;
 
 use super::FieldChoices;
 use crate::prelude::*;
@@ -76,14 +76,14 @@ pub fn field_choices(cluster: &Cluster) -> Result<FieldChoices, QueryError> {
 
 fn resources(text: &str, known: &[ResourceName]) -> Result<Resources, ValueError> {
     let mut resources = Resources::default();
-    for item in comma_separated(text) {
-        let (name, amount) =
-            item.split_once('=').ok_or_else(|| ValueError::MissingAmount(item.into()))?;
-        let name = resource(name.trim(), known)?;
+    for item in typed_amount::items(text) {
+        let (name, amount) = typed_amount::name_and_amount(item)
+            .ok_or_else(|| ValueError::MissingAmount(item.into()))?;
+        let name = resource(name, known)?;
         if resources.listed(&name).is_some() {
             return Err(ValueError::DuplicateResource(name));
         }
-        let amount = Quantity::amount(amount.trim(), &name)?;
+        let amount = typed_amount::parse(amount, &name)?;
         resources.set(name, amount);
     }
     if resources.is_zero() {

@@ -185,16 +185,16 @@ fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) 
         _ if app.meta.gang => "gang",
         _ => "task",
     };
-    let (most, needs) = (named_amount(name, limit), format::amount(name, needed));
-    let amount = |amount| format::amount(name, amount);
+    let shown = Precision::exceeding(name, [held, needed, limit]);
+    let (most, needs) = (shown.named(limit), shown.amount(needed));
     let holds = match held > limit {
-        true => format!("{}, more than the {}", named_amount(name, held), amount(limit)),
-        false => format!("{} of the {most}", amount(held)),
+        true => format!("{}, more than the {}", shown.named(held), shown.amount(limit)),
+        false => format!("{} of the {most}", shown.amount(held)),
     };
     let state = match cause {
         BlockReason::Max { .. } | BlockReason::UserMax { .. } if needed > limit => {
             let kind = if cause.binds_user() { "user limit" } else { "max" };
-            let needs = named_amount(name, needed);
+            let needs = shown.named(needed);
             return Some(format!(
                 "The {work} needs {needs}, but the {kind} of {path} {place} is {most}"
             ));

@@ -1,6 +1,5 @@
 //! Words other schedulers' limits in their own terms, and qualifies verdicts on their clusters.
 
-use allot_model::format::amount;
 use allot_model::report::Explanation;
 use allot_model::semantics::{DriverLimitMode, QuotaCharge, Terminology, UserLimitMode};
 
@@ -70,7 +69,8 @@ pub(super) fn sentence(
         ));
     }
     let name = cluster.catalog.name(cause.resource()?);
-    let (has, most, needs) = (amount(name, held), named_amount(name, limit), amount(name, needed));
+    let shown = Precision::exceeding(name, [held, needed, limit]);
+    let (has, most, needs) = (shown.amount(held), shown.named(limit), shown.amount(needed));
     let (rules, owner) = (cluster.enforced_rules(), cluster.tree.owner.name.title());
     let Terminology { driver_limit, drivers, .. } = rules.terminology;
     Some(match cause {

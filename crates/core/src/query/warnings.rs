@@ -92,8 +92,9 @@ impl Cluster {
         self.nodes.each(self.nodes.all()).filter_map(|(_, node)| {
             let (used, capacity) = (&node.sums.totals.used, &node.sums.totals.capacity);
             let (resource, used) = used.iter().find(|&(id, used)| used > capacity.get(id))?;
-            let amount = |amount| named_amount(self.catalog.name(resource), amount);
-            let (used, capacity) = (amount(used), amount(capacity.get(resource)));
+            let amounts = [used, capacity.get(resource)];
+            let shown = Precision::comparing(self.catalog.name(resource), &amounts);
+            let [used, capacity] = amounts.map(|amount| shown.named(amount));
             let warning = format!("is overfull: its tasks request {used}, and it has {capacity}");
             Some(IssueSubject::Node(node.info.name.to_string()).issue(warning))
         })
@@ -218,7 +219,7 @@ impl QuotaCheck<'_> {
     }
 
     fn amount(&self, amount: Amount) -> String {
-        named_amount(self.resource, amount)
+        format::exact_named_amount(self.resource, amount)
     }
 
     fn place(&self) -> String {

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use allot_core::nearest;
 use allot_model::format::excerpt;
-use allot_model::{PartitionName, Quantity, Resources};
+use allot_model::{PartitionName, Resources, typed_amount};
 
 use crate::syntax::{Value, ValueKind};
 use crate::{Definitions, FileId, Location};
@@ -215,7 +215,7 @@ impl FieldReader<'_> {
 
     pub fn resources(&mut self, field: Option<Field>) -> Resources {
         let amounts = self.map(field, |reader, resource, amount| {
-            reader.scalar(Some(amount), |text| Quantity::amount(text, resource))
+            reader.scalar(Some(amount), |text| typed_amount::parse(text, resource))
         });
         amounts.into_iter().collect()
     }

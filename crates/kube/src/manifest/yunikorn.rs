@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use allot_core::{Cluster, Submission, query, queues_to_make};
-use allot_model::format::{excerpt, named_amount};
+use allot_model::format::{exact_named_amount, excerpt};
 use allot_model::query::Paging;
 use allot_model::report::{AppState, ReasonCode};
 use allot_model::spec::{AppSpec, Config, QueueSpec};
@@ -167,9 +167,9 @@ fn gang_refusal(groups: &[TaskGroup], queues: &[QueueSpec]) -> Option<String> {
         total.iter().find_map(|(name, needed)| match queue.quota.max.get(name)? {
             Max::Amount(max) if needed > max => Some(format!(
                 "YuniKorn rejects it: its task groups need {} at once, but the max of {} is {}.",
-                named_amount(name, needed),
+                exact_named_amount(name, needed),
                 queue.path,
-                named_amount(name, max)
+                exact_named_amount(name, max)
             )),
             _ => None,
         })

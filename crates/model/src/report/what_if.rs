@@ -213,7 +213,7 @@ impl QueueChange {
         let phrase = |term: &QuotaTermUse| {
             let [old, new] = [before, after].map(|terms| {
                 hard(terms, term)
-                    .map_or_else(|| "N/A".into(), |hard| format::amount(&term.unit, hard))
+                    .map_or_else(|| "N/A".into(), |hard| format::exact_amount(&term.unit, hard))
             });
             format!("{} {old} → {new}", excerpt(&term.term))
         };
@@ -255,15 +255,20 @@ impl ExceededLimit {
     }
 
     pub fn used_text(&self) -> String {
-        format::amount(&self.unit, self.used)
+        self.precision().amount(self.used)
+    }
+
+    fn precision(&self) -> format::Precision<'_> {
+        let before = self.limit_before.unwrap_or(self.limit);
+        format::Precision::comparing(&self.unit, &[self.used, self.limit, before])
     }
 
     /// `120 → 10`, or just the limit if the change leaves it as it is.
     pub fn limit_text(&self) -> String {
-        let limit = format::amount(&self.unit, self.limit);
+        let limit = self.precision().amount(self.limit);
         match self.limit_before {
             Some(before) if before == self.limit => limit,
-            Some(before) => format!("{} → {limit}", format::amount(&self.unit, before)),
+            Some(before) => format!("{} → {limit}", self.precision().amount(before)),
             None => format!("N/A → {limit}"),
         }
     }

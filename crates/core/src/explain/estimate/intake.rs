@@ -296,7 +296,8 @@ impl Cluster {
             Some(queue) => format!("the maximum allocation of {}", self.tree.path(queue)),
             None => "the maximum allocation, which the largest node bounds,".to_owned(),
         };
-        let (needs, most) = (named_amount(name, asked), named_amount(name, max));
+        let shown = Precision::comparing(name, &[asked, max]);
+        let (needs, most) = (shown.named(asked), shown.named(max));
         let message = format!("The task asks for {needs}, but {whose} is {most}");
         Some(Reason {
             queue: queue.map(|queue| self.tree.path(queue).clone()),
@@ -328,7 +329,8 @@ impl Cluster {
             let given = self.allocated(leaf, name, asked);
             if given != asked {
                 request.set(name.clone(), given);
-                let [from, to] = [asked, given].map(|amount| named_amount(name, amount));
+                let shown = Precision::comparing(name, &[asked, given]);
+                let [from, to] = [asked, given].map(|amount| shown.named(amount));
                 changes.extend((asked > 0).then(|| format!("{from} to {to}")));
             }
         }

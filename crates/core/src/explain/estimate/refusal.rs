@@ -3,7 +3,7 @@
 use allot_model::admission::{
     AdmissionRequest, AdmissionRules, BoundKind, BrokenBound, Measure, Subject, unit_of,
 };
-use allot_model::format::amount;
+use allot_model::format::exact_amount;
 
 use crate::explain::holders;
 use crate::prelude::*;
@@ -50,7 +50,8 @@ fn exceeded(
     created: u64,
 ) -> String {
     let (name, unit) = (excerpt(&term.term.name), unit_of(&term.term.name));
-    let [most, taken, needs] = [hard, used, needed].map(|number| amount(&unit, number));
+    let shown = Precision::exceeding(&unit, [used, needed, hard]);
+    let [most, taken, needs] = [hard, used, needed].map(|number| shown.amount(number));
     let mut quota = format!("The {}", term.quota_phrase(cluster));
     if let Some(scope) = term.quota.scope_text() {
         quota += &format!(" (for {})", excerpt(&scope));
@@ -104,7 +105,7 @@ fn inadmissible(
             "The container {} requests {}, more than its limit of {}{source}",
             excerpt(&container.name),
             size(resource, asks),
-            amount(resource, limit)
+            exact_amount(resource, limit)
         );
         let reason = Reason { resource: Some(resource.clone()), ..Reason::new(code, message) };
         return Some(above(reason, limit, asks));
@@ -129,7 +130,7 @@ fn inadmissible(
 fn out_of_bounds(broken: BrokenBound<'_>, namespace: &str) -> Reason {
     let BrokenBound { bound, kind, by, request, limit } = broken;
     let (resource, subject) = (&bound.resource, bound.subject.noun());
-    let (noun, shown) = (resource_noun(resource), |number| amount(resource, number));
+    let (noun, shown) = (resource_noun(resource), |number| exact_amount(resource, number));
     let who = match bound.subject {
         _ if by.is_empty() => "this one".into(),
         Subject::VolumeClaim => excerpt(by),
@@ -140,7 +141,7 @@ fn out_of_bounds(broken: BrokenBound<'_>, namespace: &str) -> Reason {
         BoundKind::Min => format!("at least {}", size(resource, min)),
         BoundKind::Max => format!("at most {}", size(resource, max)),
         BoundKind::Ratio => {
-            let ratio = amount(&ResourceName::cpu(), bound.max_ratio.unwrap_or(0));
+            let ratio = exact_amount(&ResourceName::cpu(), bound.max_ratio.unwrap_or(0));
             format!("a {noun} limit of at most {ratio} times its request")
         }
     };
@@ -204,7 +205,7 @@ fn assumed_limits(cluster: &Cluster, app: &App) -> Option<String> {
 
 /// An amount that always names its resource: `8 CPU`, `32 GiB memory`.
 fn size(resource: &ResourceName, number: Amount) -> String {
-    format!("{} {}", amount(resource, number), resource_noun(resource))
+    format!("{} {}", exact_amount(resource, number), resource_noun(resource))
 }
 
 /// `reason` with the numbers of a bound on one task's size, against which nothing is used.

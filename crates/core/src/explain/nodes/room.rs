@@ -31,16 +31,17 @@ impl NodeShortage<'_> {
         let fits = sizes.iter().filter_map(|size| scarcest(&demand, |id| size.get(id)));
         let (_, resource, largest) = fits.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
         let (name, needed) = (self.cluster.catalog.name(resource), demand.get(resource));
-        let (needs, place) = (self.amount_of(resource, needed), self.place("or"));
+        let shown = Precision::comparing(name, &[needed, largest]);
+        let (needs, place) = (self.amount_of(resource, needed, shown), self.place("or"));
         let larger = self.larger_nodes(&demand);
         let message = if sizes.iter().any(|size| size.get(resource) > largest) {
             let all = format::resources(&self.cluster.catalog.sparse(&demand).without_own_slot());
-            let has = named_amount(name, largest);
+            let has = shown.named(largest);
             format!(
                 "It needs {all} on one node, and the matching node{place} that comes nearest has {has}"
             )
         } else if largest > 0 {
-            let has = format::amount(name, largest);
+            let has = shown.amount(largest);
             format!("It needs {needs} on one node, and no matching node{place} has more than {has}")
         } else if let Some((code, nodes, state)) = larger {
             // What keeps it off the only nodes of its kind is the cause, and not their absence.
@@ -77,7 +78,8 @@ impl NodeShortage<'_> {
         let (_, resource, largest) =
             fits.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 < 1.0)?;
         let (name, needed) = (cluster.catalog.name(resource), demand.get(resource));
-        let (needs, most) = (self.amount_of(resource, needed), format::amount(name, largest));
+        let shown = Precision::comparing(name, &[needed, largest]);
+        let (needs, most) = (self.amount_of(resource, needed, shown), shown.amount(largest));
         let message = format!(
             "It needs {needs}, and DaemonSets and static pods leave at most {most} on any matching node{}",
             self.place("or")
@@ -133,10 +135,11 @@ impl NodeShortage<'_> {
         let (name, needed, left) =
             (cluster.catalog.name(resource), demand.get(resource), free.get(resource));
         let have = if nodes.len() == 1 { "has" } else { "have" };
-        let (needs, most) = (format::amount(name, needed), format::amount(name, largest));
+        let shown = Precision::comparing(name, &[needed, largest, left]);
+        let (needs, most) = (shown.amount(needed), shown.amount(largest));
         let total = match left {
             0 => format!("no {}", resource_noun(name)),
-            _ => self.amount_of(resource, left),
+            _ => self.amount_of(resource, left, shown),
         };
         let (code, spread) = if left < needed {
             (ReasonCode::NoRoom, String::new())
@@ -149,7 +152,8 @@ impl NodeShortage<'_> {
         };
         shortages.retain(|&(other, _)| self.is_pod && other != resource);
         let others = shortages.iter().map(|&(other, short)| {
-            let needs = self.amount_of(other, demand.get(other));
+            let usual = Precision::comparing(cluster.catalog.name(other), &[]);
+            let needs = self.amount_of(other, demand.get(other), usual);
             if nodes.len() == 1 { needs } else { format!("{needs} on {}", count(short, "node")) }
         });
         let others = match shortages.is_empty() {
@@ -216,13 +220,13 @@ impl NodeShortage<'_> {
     }
 
     /// `4 CPU`, or for a pod `8 GiB of memory`, the word that its manifest has.
-    fn amount_of(&self, resource: ResourceId, amount: Amount) -> String {
+    fn amount_of(&self, resource: ResourceId, amount: Amount, shown: Precision) -> String {
         let name = self.cluster.catalog.name(resource);
         if self.is_pod && *name == ResourceName::pods() {
             return count(amount as u64, "pod slot");
         }
         let is_unnamed = self.is_pod && amount > 0 && *name == ResourceName::memory();
-        named_amount(name, amount) + if is_unnamed { " of memory" } else { "" }
+        shown.named(amount) + if is_unnamed { " of memory" } else { "" }
     }
 }
 

@@ -8,7 +8,6 @@ use std::ops::ControlFlow;
 use allot_model::Max;
 use allot_model::admission::unit_of;
 use allot_model::change::{QueueSetting, WhatIfChange};
-use allot_model::format::amount;
 use allot_model::report::SuggestionCode;
 
 use super::{Suggester, apply, changing};
@@ -152,7 +151,8 @@ fn raise(cluster: &Cluster, cause: BlockReason, to: Option<Amount>) -> Option<Ra
         }
         (BlockReason::Max { resource, .. }, Some(name)) => {
             let was = cluster.limits.of(queue, scope)?.max(resource)?.amount;
-            let (noun, was, most) = (resource_noun(name), amount(name, was), amount(name, most));
+            let shown = Precision::comparing(name, &[was, most]);
+            let (noun, was, most) = (resource_noun(name), shown.amount(was), shown.amount(most));
             let words = format!("the {noun} max of {path} {place} from {was} to {most}");
             (QueueSetting::Max(Some(name.clone()), to.map(Max::Amount)), words)
         }
@@ -170,7 +170,10 @@ fn raise(cluster: &Cluster, cause: BlockReason, to: Option<Amount>) -> Option<Ra
         ),
         (BlockReason::UserMax { .. }, Some(name)) => (
             QueueSetting::UserMax(name.clone(), to),
-            format!("the user limit of {path} {place} to {}", named_amount(name, most)),
+            format!(
+                "the user limit of {path} {place} to {}",
+                format::exact_named_amount(name, most)
+            ),
         ),
         (BlockReason::UserFactor { resource, .. }, _) => {
             let factor = part(cluster.guarantee_at(queue, scope)?.amounts.get(resource), 1)

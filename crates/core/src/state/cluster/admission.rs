@@ -90,7 +90,8 @@ impl Cluster {
                 .filter(|(_, max)| max.absolute && max.amount < needed)
                 .min_by_key(|(_, max)| (max.amount, !max.forbids))?;
             let name = self.catalog.name(resource);
-            let (whole, limit) = (named_amount(name, needed), named_amount(name, max.amount));
+            let shown = Precision::comparing(name, &[needed, max.amount]);
+            let (whole, limit) = (shown.named(needed), shown.named(max.amount));
             let (queue, place) = (self.tree.path(step.queue), self.scope_phrase(step.scope));
             let message = format!(
                 "The gang needs {whole} at once, but the {name} max of {queue} {place} is {limit}"

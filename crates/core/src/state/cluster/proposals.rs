@@ -5,7 +5,7 @@ use allot_model::change::QueueSetting::{
     Applications, DriverShare, Max, QuotaTerm, UserApplications, UserFactor, UserMax,
 };
 use allot_model::change::{NodeSet, QueueSetting, WhatIfChange, WhatIfInput};
-use allot_model::format::amount;
+use allot_model::format::exact_amount;
 use allot_model::policy::QueuePolicy;
 use allot_model::{Guarantee, PerResource};
 
@@ -248,12 +248,14 @@ fn described(setting: &QueueSetting, queue: &QueuePath, place: &str) -> String {
         UserApplications(max) => {
             (format!("the cap on each user's applications of {queue}"), number(max))
         }
-        UserMax(name, max) => (of(Some(name), "user limit"), max.map(|max| amount(name, max))),
+        UserMax(name, max) => {
+            (of(Some(name), "user limit"), max.map(|max| exact_amount(name, max)))
+        }
         UserFactor(by) => (of(None, "user limit factor"), by.map(|factor| factor.to_string())),
         DriverShare(part) => (of(None, "drivers' share"), part.map(|part| format!("{part}%"))),
         QuotaTerm { quota, term, hard } => {
             let subject = format!("{} of quota {} of {queue}", excerpt(term), excerpt(quota));
-            (subject, hard.map(|hard| amount(&unit_of(term), hard)))
+            (subject, hard.map(|hard| exact_amount(&unit_of(term), hard)))
         }
     };
     value.map_or_else(|| format!("Removed {subject}"), |value| format!("Set {subject} to {value}"))

@@ -370,7 +370,10 @@ impl CapacityRules<'_> {
             return None;
         }
         let (name, amount) = amounts.iter().find(|&(name, amount)| amount > bound.get(name))?;
-        Some((format::named_amount(name, amount), format::named_amount(name, bound.get(name))))
+        Some((
+            format::exact_named_amount(name, amount),
+            format::exact_named_amount(name, bound.get(name)),
+        ))
     }
 
     fn refuse(&mut self, line: usize, problem: String) {

@@ -2,7 +2,7 @@
 //! and whether ACLs are checked.
 
 use allot_formats::{Definitions, FileContext, Location};
-use allot_model::format::{excerpt, named_amount};
+use allot_model::format::{exact_named_amount, excerpt};
 use allot_model::spec::QueueSpec;
 use allot_model::submission::AclEnforcement;
 use allot_model::{Amount, QueuePath, Resources};
@@ -122,7 +122,8 @@ impl SiteSettings {
     fn over_max(&self, amounts: &Resources) -> Option<(String, String)> {
         amounts.iter().find_map(|(name, amount)| {
             let max: Amount = self.max_allocation.listed(name)?;
-            (amount > max).then(|| (named_amount(name, amount), named_amount(name, max)))
+            (amount > max)
+                .then(|| (exact_named_amount(name, amount), exact_named_amount(name, max)))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Parses the amounts out of the message with which YuniKorn rejects a gang. No field has them.
 
-use allot_model::format::{named_amount, resource_noun};
+use allot_model::format::{exact_named_amount, resource_noun};
 use allot_model::report::{Reason, ReasonCode};
 use allot_model::{Amount, QueuePath, Resources};
 
@@ -24,9 +24,9 @@ pub(super) fn over_max(message: &str, leaf: &QueuePath, tree: &QueueTree) -> Opt
     let queue = setter.unwrap_or_else(|| leaf.clone());
     let message = format!(
         "The gang needs {} at once, but the {} max of {queue} is {}",
-        named_amount(resource, needed),
+        exact_named_amount(resource, needed),
         resource_noun(resource),
-        named_amount(resource, limit)
+        exact_named_amount(resource, limit)
     );
     Some(Reason {
         queue: Some(queue),

@@ -12,7 +12,7 @@ use allot_model::format::excerpt;
 use allot_model::policy::{Ordering, UserLimitPolicy};
 use allot_model::spec::QueueSpec;
 use allot_model::{
-    Factor, Guarantee, Max, PerResource, Quantity, QuantityError, Quota, QuotaError,
+    Factor, Guarantee, Max, PerResource, QuantityError, Quota, QuotaError, typed_amount,
 };
 
 use crate::prelude::*;
@@ -253,7 +253,7 @@ fn set(queue: &mut QueueSpec, key: &SettingKey, text: &str) -> Result<(), Settin
     };
     match (key.setting, resource) {
         (USER_MAX, Some(resource)) => {
-            let cap = Quantity::amount(&text, resource)?;
+            let cap = typed_amount::parse(&text, resource)?;
             sharing.user_max.set(resource.clone(), cap);
         }
         (USER_MIN_PERCENT, _) => sharing.minimum_user_percent = Some(percent(&text)?),

@@ -10,7 +10,7 @@ use std::fmt::Display;
 
 use allot_formats::syntax::{TypeMismatch, Value, ValueKind};
 use allot_formats::{Definitions, Location, suggestion};
-use allot_model::format::{excerpt, named_amount};
+use allot_model::format::{exact_named_amount, excerpt};
 use allot_model::{Amount, ResourceName};
 
 use super::{go_yaml, quantity};
@@ -49,9 +49,9 @@ impl ResourceAmounts {
         self.0.iter().find_map(|(name, &amount)| {
             let most = *bound.0.get(name).filter(|&&most| amount > most)?;
             let describe = |amount| match (name.as_str(), name.parse::<ResourceName>()) {
-                ("vcore", _) => named_amount(&ResourceName::cpu(), amount),
+                ("vcore", _) => exact_named_amount(&ResourceName::cpu(), amount),
                 ("cpu", _) | (_, Err(_)) => format!("{amount} `{}`", excerpt(name)),
-                (_, Ok(resource)) => named_amount(&resource, amount),
+                (_, Ok(resource)) => exact_named_amount(&resource, amount),
             };
             Some((describe(amount), describe(most)))
         })
