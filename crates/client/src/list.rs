@@ -51,13 +51,7 @@ impl<'a> ListQuery<'a> {
                     .plus("selector", selector)
             }
             Self::Partitions => Params::default(),
-            Self::Apps(AppFilter { queue, partition, state, pending, search }) => {
-                param("queue", queue.as_ref())
-                    .plus("partition", text(partition.as_ref()))
-                    .plus("state", text(state.map(|state| state.as_str())))
-                    .plus("pending", text(pending.then_some(true)))
-                    .plus("search", text(search.as_ref()))
-            }
+            Self::Apps(filter) => filter.to_params(),
             Self::Events(EventFilter { app, queue, node, partition, kind, after }) => {
                 param("app", app.as_ref())
                     .plus("queue", text(queue.as_ref()))

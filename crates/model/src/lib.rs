@@ -35,6 +35,7 @@ pub mod access;
 pub mod admin;
 pub mod admission;
 pub mod affinity;
+mod app_filter;
 pub mod body;
 pub mod change;
 mod choice;

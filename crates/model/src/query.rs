@@ -4,10 +4,11 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::app_filter::{AppFilter, AppOrder, AppSortKey, CauseFilter};
 use crate::choice::parse_as_choice;
 use crate::format::excerpt;
 use crate::predicates::NodePredicates;
-use crate::report::{AppState, EventKind};
+use crate::report::EventKind;
 use crate::{
     NameError, NodeState, Params, PartitionName, QueuePath, ResourceName, Selector, SelectorError,
     UnknownChoice,
@@ -182,32 +183,6 @@ impl QueueFilter {
             queue: params.read_queue("queue")?,
             partition: params.read("partition")?,
             selector: params.read("selector")?.unwrap_or_default(),
-        })
-    }
-}
-
-/// Selects applications. Every part that is given must hold.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct AppFilter {
-    /// Includes the queue's descendants.
-    pub queue: Option<QueuePath>,
-    /// The application runs on this partition, or waits for it.
-    pub partition: Option<PartitionName>,
-    pub state: Option<AppState>,
-    /// The application has waiting tasks, whether or not others run.
-    pub pending: bool,
-    /// The id or the user contains this, in any letter case.
-    pub search: Option<String>,
-}
-
-impl AppFilter {
-    pub fn from_params(params: &Params) -> Result<Self, QueryError> {
-        Ok(Self {
-            queue: params.read_queue("queue")?,
-            partition: params.read("partition")?,
-            state: params.read("state")?,
-            pending: params.read("pending")?.unwrap_or(false),
-            search: params.get("search").map(Into::into),
         })
     }
 }

@@ -2,12 +2,13 @@
 //!
 //! A source that fails keeps its place in the list, and its last good snapshots.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use allot_core::{Cluster, explain, query};
+use allot_core::explain::WaitingWork;
+use allot_core::{Cluster, query};
 use allot_model::format::excerpt;
-use allot_model::query::{Paging, QueryError};
-use allot_model::report::{Bottlenecks, ClusterList, ClusterRow, SourceStatus};
+use allot_model::query::{AppFilter, Paging, QueryError};
+use allot_model::report::{AppList, Bottlenecks, ClusterList, ClusterRow, SourceStatus};
 use arc_swap::ArcSwap;
 use tokio::sync::watch;
 
@@ -18,20 +19,24 @@ use crate::time::now;
 pub struct Snapshot {
     pub cluster: Cluster,
     pub source: SourceStatus,
-    /// Computed on first use, and shared with earlier snapshots that differ only in their time.
-    bottlenecks: Arc<OnceLock<Arc<Bottlenecks>>>,
+    /// Filled on first use. Its causes are shared with snapshots that differ only in their time.
+    pub waiting: Arc<WaitingWork>,
 }
 
 impl Snapshot {
     pub fn new(cluster: Cluster, source: SourceStatus) -> Self {
-        Self { cluster, source, bottlenecks: Arc::default() }
+        Self { cluster, source, waiting: Arc::default() }
     }
 
     /// All pending work, grouped by what blocks it. The first call is slow and blocks other
     /// callers, so make it in a [trial](crate::trials::run).
-    pub fn bottlenecks(&self) -> Arc<Bottlenecks> {
-        let compute = || Arc::new(explain::bottlenecks(&self.cluster, Paging::ALL));
-        self.bottlenecks.get_or_init(compute).clone()
+    pub fn bottlenecks(&self) -> &Bottlenecks {
+        self.waiting.bottlenecks(&self.cluster)
+    }
+
+    /// The applications that pass `filter`, with why each waits. It is slow in the same way.
+    pub fn apps(&self, filter: &AppFilter, paging: Paging) -> Result<AppList, QueryError> {
+        self.waiting.apps(&self.cluster, filter, paging)
     }
 
     /// The source, with its age as of now.
@@ -154,7 +159,7 @@ impl Snapshots {
         if let Some(last) = self.latest(&snapshot.source.name)
             && last.cluster.revision() == snapshot.cluster.revision()
         {
-            snapshot.bottlenecks = last.bottlenecks.clone();
+            snapshot.waiting = Arc::new(last.waiting.later());
         }
         self.publish_all(&snapshot.source.name.clone(), vec![snapshot]);
     }

@@ -12,7 +12,7 @@ const MAX_EXAMPLES: usize = 3;
 
 /// Runs a trial to find the bottlenecks. `None` if no work is held back.
 pub async fn render(snapshot: Arc<Snapshot>, page_url: &PageUrl) -> Option<ServerHtml> {
-    let Ok(found) = trials::run(move || snapshot.bottlenecks()).await else {
+    let Ok(found) = trials::run(move || snapshot.bottlenecks().clone()).await else {
         let busy = "Allot is too busy to work out why work waits. Reload the page in a moment.";
         return Some(ServerHtml::render(page_url, || notice("info", busy)));
     };

@@ -2,7 +2,7 @@
 
 use allot_model::Noun;
 use allot_model::owner::SchedulerKind;
-use allot_model::query::AppFilter;
+use allot_model::query::{AppFilter, AppOrder, CauseFilter};
 
 use crate::output::text::tally;
 use crate::prelude::*;
@@ -25,6 +25,17 @@ pub struct AppsCommand {
     /// Only those whose id, name, user or a pod's name contains this, in any letter case
     #[arg(long, value_name = "TEXT")]
     search: Option<String>,
+    /// Only those of this kind, such as Deployment, in any letter case
+    #[arg(long)]
+    kind: Option<String>,
+    /// Only those that wait under this cause: a reason code such as noRoom, the id of a row of
+    /// `allot why`, or `starts` for those that can start now
+    #[arg(long)]
+    cause: Option<CauseFilter>,
+    /// Sort by id, kind, state, queue, user, running, pending, age, cause, used:RESOURCE or
+    /// wanted:RESOURCE; a leading - is descending
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true)]
+    sort: Option<AppOrder>,
     #[command(flatten)]
     source: SourceArgs,
     #[command(flatten)]
@@ -33,9 +44,10 @@ pub struct AppsCommand {
 
 impl AppsCommand {
     pub fn run(self) -> Result<()> {
-        let Self { queue, partition, state, pending, search, source, output } = self;
+        let Self { queue, partition, state, pending, search, kind, cause, sort, source, output } =
+            self;
         let search = search.filter(|text| !text.is_empty());
-        let filter = AppFilter { queue, partition, state, pending, search };
+        let filter = AppFilter { queue, partition, state, pending, search, kind, cause, sort };
         let cluster = source.reader("apps")?;
         output.list(
             |paging| cluster.apps(&filter, paging),

@@ -38,7 +38,7 @@ impl ClusterReader {
         fn query::label_groups(key: &LabelKey, filter: &NodeFilter, paging: Paging) -> LabelGroups;
         fn query::queues(filter: &QueueFilter, paging: Paging) -> QueueList;
         fn query::queue(path: &QueuePath, partition: Option<&PartitionName>) -> QueueDetail;
-        fn query::apps(filter: &AppFilter, paging: Paging) -> AppList;
+        fn explain::apps(filter: &AppFilter, paging: Paging) -> AppList;
         fn query::app(id: &str, tasks: Paging) -> AppDetail;
         fn query::events(filter: &EventFilter, paging: Paging) -> EventList;
         fn explain::why(app: &str) -> Explanation;

@@ -1,115 +1,107 @@
 //! Groups all waiting work by the main cause of its wait.
+//!
+//! Invariant: an application counts in one row, that of the cause with which its explanation leads.
 
 use std::cmp::Reverse;
 
+use allot_model::predicates::NodeSubset;
 use allot_model::report::{Bottleneck, Bottlenecks};
 
 use super::funnel::funnel;
 use super::owner_wording::unlisted_nodes;
 use super::summary::capitalized;
 use super::trial::StartGoal;
+use super::unreported;
 use super::verdict::{Evaluation, Evaluator};
 use crate::prelude::*;
+use crate::query::AppsByCause;
 
-pub(super) const MAX_EXAMPLES: usize = 5;
+const MAX_EXAMPLES: usize = 5;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Cause {
+    Found(BottleneckKey, Verdict),
+    /// Allot has no cause of its own, only this title: the owner's words, or what the source hides.
+    Unknown(String),
+}
 
 #[derive(Default)]
 struct BottleneckTotals {
-    apps: u64,
+    apps: RoaringBitmap,
     tasks: u64,
     demand: Amounts,
-    examples: Vec<String>,
-    /// The application that was counted last, since several of its groups may share a cause.
-    last: Option<AppId>,
 }
 
-impl BottleneckTotals {
-    fn add(&mut self, (id, app): (AppId, &App), tasks: u64, demand: &Amounts) {
-        self.tasks += tasks;
-        self.demand.add(demand);
-        if self.last.replace(id) != Some(id) {
-            self.apps += 1;
-            if self.examples.len() < MAX_EXAMPLES {
-                self.examples.push(app.meta.id.to_string());
-            }
-        }
-    }
-}
-
-/// Costs a round and an evaluation of each waiting application, so callers should cache it.
-pub fn bottlenecks(cluster: &Cluster, paging: Paging) -> Bottlenecks {
-    let waiting = cluster.apps.pending.iter().filter_map(|id| cluster.apps.get(AppId(id)));
-    let before = cluster.trial_for(waiting.flat_map(App::waiting_constraints));
-    let mut after = before.clone();
-    after.run_round(None);
-    let mut evaluator = Evaluator::new(&before);
-    let mut totals_by_key = BTreeMap::<_, BottleneckTotals>::new();
-    let mut keys = BottleneckKeys::default();
-    for id in after.apps.pending.iter().map(AppId) {
-        let Some(app) = after.apps.get(id) else { continue };
-        // Each group of a workload has its own cause. Any that has none counts with the worst.
-        let mut each = match after.has_pods(app) && !app.meta.gang {
-            true => evaluator.evaluate_each(&after, app, StartGoal::All),
-            false => Vec::new(),
-        };
-        let worst = each.first().map(|&(_, worst)| worst);
-        let worst = worst.unwrap_or_else(|| evaluator.evaluate(&after, id, StartGoal::Rest));
-        each.sort_by_key(|&(group, _)| group);
-        for (group, waiting) in app.waiting() {
-            let own = each.binary_search_by_key(&group, |&(group, _)| group).ok();
-            let Evaluation { verdict, cause } = own.map_or(worst, |index| each[index].1);
-            let Some((blocked, cause)) = cause else { continue };
-            let stated =
-                (verdict == Verdict::Unknown).then(|| before.stated_cause(app, None)).flatten();
-            let key = match cause {
-                BlockReason::NoNodes if unlisted_nodes(&after, app).is_some() => {
-                    (keys.of(&after, app, blocked, BlockReason::NotModelled), Verdict::Unknown)
-                }
-                _ => (keys.of(&after, app, blocked, cause), verdict),
-            };
-            let key = stated.map_or((key, None), |message| stated_key(&before, message));
-            let (tasks, totals) = (waiting.pending.into(), totals_by_key.entry(key).or_default());
-            totals.add((id, app), tasks, &waiting.shape.demand.times(tasks));
-        }
-    }
-    for (id, app) in
-        after.apps.stalled.iter().map(AppId).filter_map(|id| Some((id, after.apps.get(id)?)))
-    {
-        for task in app.stalled() {
-            let key = (BottleneckKey(BlockReason::Held, task.cause.code), Verdict::Waits);
-            totals_by_key.entry((key, None)).or_default().add((id, app), 1, &Amounts::ZERO);
-        }
-    }
+/// `before` is a trial copy of `cluster`, and `after` what a round makes of it. Costs an evaluation
+/// of each waiting application.
+pub(super) fn by_cause(cluster: &Cluster, before: &Cluster, after: &Cluster) -> AppsByCause {
+    let (mut evaluator, mut keys) = (Evaluator::new(before), BottleneckKeys::default());
     let mut about_to_start = &*before.apps.pending - &*after.apps.pending;
-    let waiting = before.apps.by_state.get(&AppState::Waiting);
-    let unlisted = waiting.map(|waiting| waiting - &*before.apps.pending).unwrap_or_default();
-    for id in (&about_to_start | unlisted).iter().map(AppId) {
-        let Some(app) = before.apps.get(id) else { continue };
-        let Some(message) = before.stated_cause(app, None) else { continue };
-        let totals = totals_by_key.entry(stated_key(&before, message)).or_default();
-        totals.add((id, app), app.pending, &app.wanted());
+    let mut candidates = &*before.apps.pending | &*after.apps.pending | &*before.apps.stalled;
+    candidates.extend(before.apps.by_state.get(&AppState::Waiting).into_iter().flatten());
+    candidates.extend(cluster.unreported_apps().map(|(id, ..)| id.0));
+    let mut by_cause = BTreeMap::<_, BottleneckTotals>::new();
+    for id in candidates.iter().map(AppId) {
+        let Some(was) = before.apps.get(id) else { continue };
+        let left = after.apps.get(id).filter(|_| after.apps.pending.contains(id.0));
+        let found = left.and_then(|app| found_cause(&mut evaluator, &mut keys, after, (id, app)));
+        let stated = before
+            .stated_cause(was, None)
+            .filter(|_| found.is_none_or(|(_, verdict)| verdict == Verdict::Unknown));
+        let stalled = was.stalled().iter().map(|task| task.cause.code).min();
+        let hidden = was.unreported().filter(|work| work.may_wait());
+        let cause = match (stated, found, hidden, stalled) {
+            (Some(message), ..) => Cause::Unknown(before.quoted_briefly(message)),
+            (_, Some((key, verdict)), ..) => Cause::Found(key, verdict),
+            (_, _, Some(work), _) => Cause::Unknown(work.cause.clone()),
+            (.., Some(code)) => {
+                Cause::Found(BottleneckKey(BlockReason::Held, code), Verdict::Waits)
+            }
+            _ => continue,
+        };
         about_to_start.remove(id.0);
+        let totals = by_cause.entry(cause).or_default();
+        totals.apps.insert(id.0);
+        totals.tasks += was.stalled().len() as u64;
+        // If the owner gives a cause that Allot cannot find, none of the tasks is known to start.
+        if let Some(app) = left.or(stated.and(Some(was))) {
+            totals.tasks += app.pending;
+            totals.demand.add(&app.wanted());
+        }
+        if let Some(work) = hidden {
+            totals.demand.add(&after.catalog.vector(&work.pending));
+        }
     }
-    let mut totals_by_key: Vec<_> = totals_by_key.into_iter().collect();
-    totals_by_key.sort_by_key(|(_, totals)| Reverse((totals.tasks, totals.apps)));
-    let unreported = super::unreported::bottlenecks(cluster);
-    let total = (totals_by_key.len() + unreported.len()) as u64;
-    let counted = totals_by_key.into_iter().map(|(key, totals)| row(&after, key, totals));
-    Bottlenecks {
-        total,
+    let unlisted = unreported::without_applications(cluster).map(|demand| {
+        let title = "Queues that have work, but whose applications the source does not list";
+        let demand = after.catalog.vector(&demand);
+        (Cause::Unknown(title.into()), BottleneckTotals { demand, ..Default::default() })
+    });
+    let (items, members): (Vec<_>, _) = rows(after, by_cause.into_iter().chain(unlisted)).unzip();
+    let report = Bottlenecks {
+        total: items.len() as u64,
         estimate: !cluster.tree.owner.semantics.is_native,
         about_to_start: about_to_start.len(),
-        items: paging.cut(counted.chain(unreported)).collect(),
-    }
+        items,
+    };
+    AppsByCause { report, members, about_to_start }
 }
 
-/// What the work of one row shares: a cause, a verdict, and the owner's words if they are all that
-/// is known of the cause.
-type RowKey = ((BottleneckKey, Verdict), Option<String>);
-
-fn stated_key(cluster: &Cluster, message: &str) -> RowKey {
-    let key = BottleneckKey(BlockReason::NotModelled, ReasonCode::NotModelled);
-    ((key, Verdict::Unknown), Some(cluster.quoted_briefly(message)))
+/// What keeps the worst off of an application's tasks waiting after the round.
+fn found_cause(
+    evaluator: &mut Evaluator,
+    keys: &mut BottleneckKeys,
+    after: &Cluster,
+    (id, app): (AppId, &App),
+) -> Option<(BottleneckKey, Verdict)> {
+    let goal = if after.has_pods(app) { StartGoal::All } else { StartGoal::Rest };
+    let Evaluation { verdict, cause } = evaluator.evaluate(after, id, goal);
+    Some(match cause? {
+        (group, BlockReason::NoNodes) if unlisted_nodes(after, app).is_some() => {
+            (keys.of(after, app, group, BlockReason::NotModelled), Verdict::Unknown)
+        }
+        (group, cause) => (keys.of(after, app, group, cause), verdict),
+    })
 }
 
 /// A cause of waiting, without the details that are particular to one application.
@@ -239,18 +231,54 @@ fn suited_partition(cluster: &Cluster, group: &TaskGroup, blamed: PartitionId) -
     partitions.find(|&partition| cluster.has_any_in(partition, &nodes)).unwrap_or(blamed)
 }
 
-fn row(cluster: &Cluster, key: RowKey, totals: BottleneckTotals) -> Bottleneck {
-    let ((key @ BottleneckKey(cause, code), verdict), stated) = key;
+/// The rows with their applications, the most tasks first. Causes that read alike make one row.
+fn rows(
+    cluster: &Cluster,
+    causes: impl Iterator<Item = (Cause, BottleneckTotals)>,
+) -> impl Iterator<Item = (Bottleneck, RoaringBitmap)> {
+    let (mut rows, mut place_of) = (Vec::<(Bottleneck, RoaringBitmap)>::new(), HashMap::new());
+    for (cause, totals) in causes {
+        let new = empty_row(cluster, cause);
+        let place = *place_of.entry(new.id.clone()).or_insert(rows.len());
+        if place == rows.len() {
+            rows.push((new.clone(), RoaringBitmap::new()));
+        }
+        let (row, apps) = &mut rows[place];
+        row.partition.take_if(|partition| Some(&*partition) != new.partition.as_ref());
+        row.resource.take_if(|resource| Some(&*resource) != new.resource.as_ref());
+        row.tasks += totals.tasks;
+        row.demand.add(&cluster.catalog.sparse(&totals.demand));
+        *apps |= totals.apps;
+    }
+    for (row, apps) in &mut rows {
+        let first = apps.iter().take(MAX_EXAMPLES).filter_map(|id| cluster.apps.get(AppId(id)));
+        (row.apps, row.examples) = (apps.len(), first.map(|app| app.meta.id.to_string()).collect());
+    }
+    rows.sort_by_key(|(row, _)| Reverse((row.tasks, row.apps)));
+    rows.into_iter()
+}
+
+fn empty_row(cluster: &Cluster, cause: Cause) -> Bottleneck {
+    let (BottleneckKey(cause, code), verdict, title) = match cause {
+        Cause::Found(key, verdict) => (key, verdict, key.title(cluster)),
+        Cause::Unknown(title) => (
+            BottleneckKey(BlockReason::NotModelled, ReasonCode::NotModelled),
+            Verdict::Unknown,
+            title,
+        ),
+    };
+    let checksum = NodeSubset::checksum_of([verdict.as_str(), &title].into_iter());
     Bottleneck {
+        id: format!("{}-{checksum:08x}", code.name()),
         code,
-        title: stated.unwrap_or_else(|| key.title(cluster)),
+        title,
         verdict,
         queue: cause.limiter().map(|queue| cluster.tree.path(queue).clone()),
         partition: cause.partition().map(|id| cluster.partition_name(id)),
         resource: cause.resource().map(|id| cluster.catalog.name(id).clone()),
-        apps: totals.apps,
-        tasks: totals.tasks,
-        demand: cluster.catalog.sparse(&totals.demand),
-        examples: totals.examples,
+        apps: 0,
+        tasks: 0,
+        demand: Resources::default(),
+        examples: Vec::new(),
     }
 }

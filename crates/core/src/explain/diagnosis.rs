@@ -11,7 +11,7 @@ use super::rivals::Rivals;
 use super::summary::lowered;
 use super::trial::StartGoal;
 use super::verdict::{Evaluation, Evaluator};
-use super::{Question, forecast, limits, nodes, suggest};
+use super::{Depth, Question, forecast, limits, nodes, suggest};
 use crate::prelude::*;
 use crate::query;
 
@@ -19,6 +19,7 @@ use crate::query;
 const MAX_OTHER_GROUPS: usize = 3;
 
 /// What one round makes of a trial copy.
+#[derive(Clone, Debug)]
 pub(super) struct Round {
     pub after: Cluster,
     /// How many tasks it started.
@@ -151,16 +152,23 @@ impl<'a> Diagnosis<'a> {
         })
     }
 
-    pub fn fill_answer(self, answer: &mut Explanation) {
+    pub fn fill_answer(self, answer: &mut Explanation, depth: Depth) {
         let Some(app) = self.before.apps.get(self.id) else { return };
         let partition = self.evaluation.cause.and_then(|(_, cause)| cause.partition());
         let partition = partition.or(app.group(self.group).partitions.first().copied());
         answer.verdict = self.evaluation.verdict;
-        answer.request = Some(request(self.before, app, self.group));
-        answer.funnel = Funnel::shown_on(self.original, self.before, app, self.group).steps;
-        answer.queue = self.queue_row(app, partition);
+        let is_whole = depth == Depth::Whole;
+        if is_whole {
+            answer.request = Some(request(self.before, app, self.group));
+            answer.funnel = Funnel::shown_on(self.original, self.before, app, self.group).steps;
+            answer.queue = self.queue_row(app, partition);
+        }
         answer.starts = forecast::starts(app, &self.after, self.id);
-        let is_in_line = !self.is_refused && !self.before.orders_by_task_priority();
+        // The place in line is the last of the reasons, so a summary has it only if there is no cause.
+        let is_last_resort = answer.verdict == Verdict::Waits && self.evaluation.cause.is_none();
+        let is_in_line = (is_whole || is_last_resort)
+            && !self.is_refused
+            && !self.before.orders_by_task_priority();
         answer.line = is_in_line.then(|| forecast::queue_position(self.before, self.id, app));
         let mut named = app.group(self.group).named.iter().flat_map(|named| named.iter());
         if let Some(message) = named.find_map(|task| task.message.clone()) {
@@ -177,7 +185,7 @@ impl<'a> Diagnosis<'a> {
         let is_changeable = matches!(self.evaluation.verdict, Verdict::Waits | Verdict::Never)
             && self.evaluation.hold(app).is_none()
             && answer.reasons.first().is_none_or(|first| first.code != ReasonCode::Nominated);
-        if is_changeable || is_barred {
+        if is_whole && (is_changeable || is_barred) {
             answer.suggestions = suggest::suggestions(&self);
         }
         answer.preemption = self.preemption;

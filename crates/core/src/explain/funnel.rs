@@ -14,11 +14,10 @@ use allot_model::{Params, Toleration};
 
 use super::selector_hints::mismatch_note;
 use crate::prelude::*;
+use crate::query::MAX_QUERY_BYTES;
 
 /// The most names that one label or note lists.
 const MAX_NAMED: usize = 3;
-/// A step whose conditions make a longer query than this lists its nodes by number instead.
-const MAX_QUERY_BYTES: usize = 1500;
 /// The prefixes of the resources that count a node's volumes, each of which is a step of its own.
 const VOLUME_RESOURCES: [(&str, StepKind); 2] = [
     ("attachable-volumes-csi-", StepKind::AttachLimit),

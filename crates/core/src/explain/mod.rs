@@ -25,15 +25,17 @@ mod summary;
 mod trial;
 mod unreported;
 mod verdict;
+mod waiting_work;
 mod what_if;
 
 use allot_model::report::Explanation;
 use allot_model::selector::Requirement;
 
-pub use self::bottlenecks::bottlenecks;
 use self::diagnosis::{Diagnosis, Round};
 pub use self::new_work::{MAX_GROUPS, MAX_TASKS, fit, fit_together};
 use self::trial::StartGoal;
+use self::waiting_work::SharedRound;
+pub use self::waiting_work::{WaitingWork, apps, bottlenecks};
 pub use self::what_if::{compare, what_if};
 use crate::prelude::*;
 
@@ -66,6 +68,14 @@ impl Cluster {
     }
 }
 
+/// How much of an explanation is wanted.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    /// Only the verdict and the summary.
+    Summary,
+    Whole,
+}
+
 /// What an explanation is about.
 #[derive(Clone, Copy)]
 struct Question {
@@ -89,12 +99,11 @@ pub fn why(cluster: &Cluster, name: &str) -> Result<Explanation, QueryError> {
         Some(FoundTask::Waiting { group, task }) => {
             let mut named = app.group(group).named.iter().flat_map(|named| named.iter());
             let place = named.position(|other| other.name == task.name).unwrap_or(0) as u32;
-            let answer = why_waiting(cluster, (id, app), Some((group, place)));
+            let answer = why_waiting(cluster, (id, app), Some((group, place)), Depth::Whole, None);
             Explanation { owner_message: task.message.clone(), ..answer }
         }
         None => {
-            let mut answer = why_waiting(cluster, (id, app), None);
-            placed_tasks::add_stalled(&mut answer, app.stalled(), noun);
+            let mut answer = why_all(cluster, (id, app), Depth::Whole, None);
             let last = name.rsplit('/').next().unwrap_or(name);
             if name != &*app.meta.id && app.aliases().any(|alias| alias == last) {
                 let (name, id) = (excerpt(last), excerpt(&app.meta.id));
@@ -110,19 +119,39 @@ pub fn why(cluster: &Cluster, name: &str) -> Result<Explanation, QueryError> {
     Ok(answer)
 }
 
+/// The answer for all of an application's waiting and stalled tasks.
+fn why_all(
+    cluster: &Cluster,
+    (id, app): (AppId, &App),
+    depth: Depth,
+    shared: Option<&SharedRound>,
+) -> Explanation {
+    let mut answer = why_waiting(cluster, (id, app), None, depth, shared);
+    placed_tasks::add_stalled(&mut answer, app.stalled(), cluster.noun_for(app));
+    answer
+}
+
+/// `shared` saves a round. It suits no application that Allot rejected, or that may use a cordoned
+/// node.
 fn why_waiting(
     cluster: &Cluster,
     (id, app): (AppId, &App),
     task: Option<(GroupId, u32)>,
+    depth: Depth,
+    shared: Option<&SharedRound>,
 ) -> Explanation {
-    let mut trial = cluster.trial_for(app.waiting_constraints());
+    let own_trial = || cluster.trial_for(app.waiting_constraints());
+    let mut trial = shared.map_or_else(own_trial, |shared| shared.trial.clone());
     // A rejected application would have to be submitted again, so it goes to the back of the queue.
     let id = trial.renumber_rejected(id).unwrap_or(id);
     let refusal = trial.requeue_rejected(id);
     let question = Question { id, goal: cluster.goal_for(app), is_new: false, task };
-    let round =
-        if trial.next_group(id).is_some() { Round::of(&trial) } else { Round::skipped(&trial) };
-    explain(cluster, &trial, &round, question, refusal)
+    let round = match shared {
+        _ if trial.next_group(id).is_none() => Round::skipped(&trial),
+        Some(shared) => shared.round.clone(),
+        None => Round::of(&trial),
+    };
+    explain_to(depth, cluster, &trial, &round, question, refusal)
 }
 
 fn blank_answer(cluster: &Cluster) -> Explanation {
@@ -139,6 +168,17 @@ fn explain(
     question: Question,
     refusal: Option<Reason>,
 ) -> Explanation {
+    explain_to(Depth::Whole, original, trial, round, question, refusal)
+}
+
+fn explain_to(
+    depth: Depth,
+    original: &Cluster,
+    trial: &Cluster,
+    round: &Round,
+    question: Question,
+    refusal: Option<Reason>,
+) -> Explanation {
     let mut answer = blank_answer(trial);
     let Some(app) = trial.apps.get(question.id) else { return answer };
     let is_refused = refusal.is_some();
@@ -147,7 +187,7 @@ fn explain(
         answer.owner_message = app.message.as_deref().map(Into::into);
     }
     if let Some(diagnosis) = Diagnosis::new(original, trial, round, question, is_refused) {
-        diagnosis.fill_answer(&mut answer);
+        diagnosis.fill_answer(&mut answer, depth);
     }
     owner_wording::qualify(trial, app, &mut answer);
     if let Some(refusal) = refusal {

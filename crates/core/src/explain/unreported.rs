@@ -1,13 +1,10 @@
 //! Answers about waiting work whose requests the source hides or omits. No round can try such
 //! work, so its verdict is `unknown`, with the cause.
 
-use std::cmp::Reverse;
-
 use allot_model::owner::Figure;
+use allot_model::report::Explanation;
 use allot_model::report::wording::brief_resources;
-use allot_model::report::{Bottleneck, Explanation};
 
-use super::bottlenecks::MAX_EXAMPLES;
 use crate::prelude::*;
 
 /// Corrects `answer`, which knows only the groups of `app`.
@@ -32,26 +29,9 @@ pub(super) fn qualify(app: &App, answer: &mut Explanation) {
     }
 }
 
-/// A row for each cause of such work, with no count of tasks.
-pub(super) fn bottlenecks(cluster: &Cluster) -> Vec<Bottleneck> {
-    let mut by_cause = BTreeMap::new();
-    for (_, app, work) in cluster.unreported_apps().filter(|(_, _, work)| work.may_wait()) {
-        let row = by_cause.entry(&work.cause).or_insert_with(|| unknown_row(work.cause.clone()));
-        row.apps += 1;
-        row.demand.add(&work.pending);
-        if row.examples.len() < MAX_EXAMPLES {
-            row.examples.push(app.meta.id.to_string());
-        }
-    }
-    let mut rows: Vec<_> = by_cause.into_values().collect();
-    rows.sort_by_key(|row| Reverse(row.apps));
-    rows.extend(without_applications(cluster));
-    rows
-}
-
 /// The work that waits, or may wait, in queues of which the source lists no application.
-fn without_applications(cluster: &Cluster) -> Option<Bottleneck> {
-    let mut row = None;
+pub(super) fn without_applications(cluster: &Cluster) -> Option<Resources> {
+    let mut demand = None;
     for sums in &cluster.reported_usage.queues {
         let Some(queue) = cluster.tree.id(&sums.path) else { continue };
         let omitted = cluster.tree.get(queue).spec.unreported.get(&sums.partition);
@@ -63,24 +43,8 @@ fn without_applications(cluster: &Cluster) -> Option<Bottleneck> {
         };
         let may_wait = is_omitted || !sums.pending.is_zero();
         if may_wait && !is_active(AppState::Waiting) && !is_active(AppState::Running) {
-            let title = "Queues that have work, but whose applications the source does not list";
-            row.get_or_insert_with(|| unknown_row(title.into())).demand.add(&sums.pending);
+            demand.get_or_insert_with(Resources::default).add(&sums.pending);
         }
     }
-    row
-}
-
-fn unknown_row(title: String) -> Bottleneck {
-    Bottleneck {
-        code: ReasonCode::NotModelled,
-        title,
-        verdict: Verdict::Unknown,
-        queue: None,
-        partition: None,
-        resource: None,
-        apps: 0,
-        tasks: 0,
-        demand: Resources::default(),
-        examples: Vec::new(),
-    }
+    demand
 }

@@ -1,5 +1,8 @@
 //! An application's task groups, as reports show them.
 
+use allot_model::Params;
+use allot_model::predicates::NodePredicates;
+use allot_model::query::NodeFilter;
 use allot_model::report::{GroupRow, NodeMatch};
 use allot_model::spec::{NodeRequirement, NodeTerm, RequirementOrigin};
 use roaring::MultiOps;
@@ -9,6 +12,8 @@ use crate::prelude::*;
 
 const MAX_GROUPS: usize = 50;
 const MAX_REQUIREMENTS: usize = 5;
+/// A link whose conditions make a longer query than this lists its nodes by number instead.
+pub(crate) const MAX_QUERY_BYTES: usize = 1500;
 
 /// How many rows the groups of `app` make, and the first of those rows.
 pub(super) fn group_rows(cluster: &Cluster, app: &App) -> (u64, Vec<GroupRow>) {
@@ -58,6 +63,10 @@ fn group_row(cluster: &Cluster, app: &App, members: &[GroupId]) -> Option<GroupR
         cluster.nodes.by_partition.get(id).map_or(0, |nodes| nodes.intersection_len(&eligible))
     };
     let with_nodes = partitions.iter().filter(|id| eligible_in(id) > 0);
+    let lenders = cluster.lenders(app.meta.queue, shape);
+    let open: Vec<_> = partitions.iter().chain(&lenders).copied().collect();
+    let reachable = open.iter().filter_map(|id| cluster.nodes.by_partition.get(id)).union();
+    let usable = cluster.nodes.at_least(&shape.demand) & reachable & &eligible;
     Some(GroupRow {
         name: app.group(first).name(first),
         driver: shape.driver,
@@ -71,9 +80,45 @@ fn group_row(cluster: &Cluster, app: &App, members: &[GroupId]) -> Option<GroupR
         requirement_count: required.len() as u64,
         requirements: required.into_iter().take(MAX_REQUIREMENTS).map(describe).collect(),
         eligible_nodes: partitions.iter().map(eligible_in).sum(),
+        usable_nodes: usable.len(),
+        usable_filter: filter_for(cluster, &usable, shape, &open),
         eligible_partitions: with_nodes.map(|&id| cluster.partition_name(id)).collect(),
         partitions: partitions.iter().map(|&id| cluster.partition_name(id)).collect(),
     })
+}
+
+/// The query string that lists exactly `usable`: by the conditions of `shape`, which a reader can
+/// change, and by number as well where a URL cannot spell those.
+fn filter_for(
+    cluster: &Cluster,
+    usable: &RoaringBitmap,
+    TaskShape { constraints, demand, .. }: &TaskShape,
+    open: &[PartitionId],
+) -> String {
+    let is_anywhere = open.len() == cluster.partitions.in_order().len();
+    let partitions = open.iter().filter(|_| !is_anywhere).map(|&id| cluster.partition_name(id));
+    let state = Params::default()
+        .plus("selector", &constraints.selector)
+        .plus("state", NodeState::Ready.as_str());
+    let mut predicates = NodePredicates {
+        partitions: partitions.collect(),
+        tolerations: Some(constraints.tolerations.clone()),
+        size: cluster.catalog.sparse(demand).without_own_slot(),
+        ..NodePredicates::default()
+    };
+    let plain = predicates.add_to(state.clone());
+    predicates.any_of.clone_from(&constraints.any_of);
+    predicates.required = constraints.required.iter().map(|each| each.any_of.clone()).collect();
+    let is_exact = |params: &Params| {
+        let nodes = NodeFilter::from_params(params).and_then(|filter| cluster.select(&filter));
+        params.to_string().len() <= MAX_QUERY_BYTES && nodes.is_ok_and(|nodes| nodes == *usable)
+    };
+    let by_number = || {
+        let among = Some(cluster.subset_of(usable));
+        NodePredicates { among, ..NodePredicates::default() }.add_to(Params::default())
+    };
+    let params = [predicates.add_to(state), plain].into_iter().find(is_exact);
+    params.unwrap_or_else(by_number).to_string().trim_start_matches('?').into()
 }
 
 fn describe(requirement: &NodeRequirement) -> String {

@@ -1,92 +1,13 @@
-//! Lists of applications, and one application.
+//! One application, as a row of a list and with its tasks.
 
-use std::borrow::Cow;
-
-use allot_model::query::AppFilter;
 use allot_model::report::{
-    AppCounts, AppDetail, AppList, AppRow, TaskList, TaskRow, WaitingTaskList, WaitingTaskRow,
+    AppDetail, AppRow, AppShare, TaskList, TaskRow, WaitingTaskList, WaitingTaskRow,
 };
-use memchr::memmem::Finder;
 
 use super::app_groups::group_rows;
 use super::events::aged;
 use super::policy::reservations;
 use crate::prelude::*;
-
-/// The applications that pass `filter`.
-pub fn apps(cluster: &Cluster, filter: &AppFilter, paging: Paging) -> QueryResult<AppList> {
-    let index = &cluster.apps;
-    let queue = cluster.find_top(filter.queue.as_ref())?;
-    let mut set = index.by_queue.get(&queue).cloned().unwrap_or_default();
-    if let Some(partition) = &filter.partition {
-        index.by_partition.narrow(&mut set, &cluster.find_partition(partition)?);
-    }
-    if filter.pending {
-        set &= &*index.pending | &*index.uncharged_pending | cluster.with_unreported_pending();
-    }
-    if let Some(search) = &filter.search {
-        set = containing(index, set, search);
-    }
-    let waiting = cluster.shown_as_waiting() & &set;
-    let states = count_states(cluster, &waiting, Some(&set));
-    let in_state = |state| index.by_state.get(&state).map(|apps| apps & &set).unwrap_or_default();
-    let mut parts = match filter.state {
-        None | Some(AppState::Waiting) => {
-            vec![in_state(AppState::Waiting), in_state(AppState::Running) & &waiting]
-        }
-        Some(state) => vec![in_state(state)],
-    };
-    if filter.state.is_none() {
-        parts.extend(AppState::ALL.map(|state| in_state(state) - &waiting));
-    }
-    let page = paging.cut(parts.iter().flatten()).filter_map(|id| index.get(AppId(id)));
-    Ok(AppList {
-        total: parts.iter().map(RoaringBitmap::len).sum(),
-        states,
-        items: page.map(|app| row(cluster, app)).collect(),
-    })
-}
-
-/// Those of `set` that have `text` in their id, user or name, or in the name of a task or an owner.
-fn containing(index: &Apps, set: RoaringBitmap, text: &str) -> RoaringBitmap {
-    let mut found: RoaringBitmap = index.texts.containing(text).into_iter().collect();
-    let text = text.to_lowercase();
-    let (finder, qualified) = (Finder::new(&text), text.split_once('/'));
-    let has_text = |app: &App, name: &str| {
-        let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii());
-        let name = if has_capitals { Cow::Owned(name.to_lowercase()) } else { Cow::Borrowed(name) };
-        finder.find(name.as_bytes()).is_some()
-            || qualified.zip(app.meta.id.split_once('/')).is_some_and(|(asked, (namespace, _))| {
-                namespace.ends_with(asked.0) && name.starts_with(asked.1)
-            })
-    };
-    let unmatched = &set - &found;
-    let others = index.with_other_names().filter(|(id, app)| {
-        unmatched.contains(id.0) && app.other_names().any(|name| has_text(app, name))
-    });
-    found.extend(others.map(|(id, _)| id.0));
-    set & found
-}
-
-/// Counts the applications of `set`, or all. `waiting` is those of them that are listed as waiting.
-pub(super) fn count_states(
-    cluster: &Cluster,
-    waiting: &RoaringBitmap,
-    set: Option<&RoaringBitmap>,
-) -> AppCounts {
-    let count = |state, among: Option<&RoaringBitmap>| {
-        let Some(apps) = cluster.apps.by_state.get(&state) else { return 0 };
-        among.map_or_else(|| apps.len(), |among| apps.intersection_len(among))
-    };
-    AppCounts {
-        waiting: waiting.len(),
-        running: count(AppState::Running, set),
-        partly_running: count(AppState::Running, Some(waiting)),
-        rejected: count(AppState::Rejected, set),
-        failed: count(AppState::Failed, set),
-        finished: count(AppState::Finished, set),
-    }
-}
 
 /// One application, with a page of its tasks. `name` is read as by [`Cluster::app_id`].
 pub fn app(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<AppDetail> {
@@ -96,7 +17,7 @@ pub fn app(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<AppDetai
     let (group_count, groups) = group_rows(cluster, app);
     let preemptions = app.preemptions.iter().rev();
     Ok(AppDetail {
-        app: row(cluster, app),
+        app: row(cluster, app, None),
         within: app.meta.within.clone(),
         named_task: named_task.map(|task| task.name().into()),
         group_count,
@@ -110,52 +31,98 @@ pub fn app(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<AppDetai
     })
 }
 
-fn row(cluster: &Cluster, app: &App) -> AppRow {
-    let (mut used, mut wanted, mut reserved) = (app.used(), Amounts::default(), Amounts::default());
+/// An application's running or waiting tasks, whether its source lists them or only their sums.
+#[derive(Default)]
+pub(super) struct TaskSum {
+    pub tasks: u64,
+    pub amounts: Amounts,
+}
+
+/// The running tasks of `app`, on `partition` or anywhere.
+pub(super) fn running(cluster: &Cluster, app: &App, partition: Option<PartitionId>) -> TaskSum {
+    match (app.meta.totals(), partition) {
+        (Some(all), _) => {
+            TaskSum { tasks: all.running, amounts: cluster.catalog.vector(&all.used) }
+        }
+        (None, None) => TaskSum { tasks: app.tasks.len() as u64, amounts: app.used() },
+        (None, Some(partition)) => {
+            let home = |task: &Task| cluster.nodes.partition_of(task.node?);
+            let mut sum = TaskSum::default();
+            for task in app.tasks.values().filter(|task| home(task) == Some(partition)) {
+                sum.amounts.add(&app.group(task.group).shape.demand);
+                sum.tasks += 1;
+            }
+            sum
+        }
+    }
+}
+
+/// The waiting tasks of `app`: all, or those that count in the pending demand of `partition`.
+pub(super) fn pending(cluster: &Cluster, app: &App, partition: Option<PartitionId>) -> TaskSum {
+    let counts_on = |group: &TaskGroup, partition| match group.demand_class {
+        Some(class) => cluster.demand.suits(class, partition),
+        // An owner that gives sums counts a request on the partition that it names.
+        None if group.pending == 0 => {
+            cluster.partitions_for(app.meta.queue, &group.shape).first() == Some(&partition)
+        }
+        None => false,
+    };
+    let mut sum = TaskSum::default();
+    for (index, group) in app.groups.iter().enumerate() {
+        let tasks = app.shown_pending(GroupId::at(index));
+        if tasks > 0 && partition.is_none_or(|partition| counts_on(group, partition)) {
+            sum.amounts.add(&group.shape.demand.times(tasks));
+            sum.tasks += tasks;
+        }
+    }
+    if let Some(work) = app.unreported() {
+        sum.amounts.add(&cluster.catalog.vector(&work.pending));
+    }
+    sum
+}
+
+/// `partition` is the one by which the list is filtered.
+pub(super) fn row(cluster: &Cluster, app: &App, partition: Option<PartitionId>) -> AppRow {
+    let on_partition = partition.map(|_| {
+        let (running, pending) =
+            (running(cluster, app, partition), pending(cluster, app, partition));
+        let [used, wanted] = [&running, &pending].map(|sum| cluster.catalog.dense(&sum.amounts));
+        AppShare { running: running.tasks, pending: pending.tasks, used, wanted }
+    });
+    let mut reserved = Amounts::default();
     for placement in app.reserved() {
         reserved.add(&app.group(placement.group).shape.demand);
     }
-    let (mut running, mut pending) = (app.tasks.len() as u64, 0);
-    for (index, group) in app.groups.iter().enumerate() {
-        let waiting = app.shown_pending(GroupId::at(index));
-        wanted.add(&group.shape.demand.times(waiting));
-        pending += waiting;
-    }
-    let (meta, observed) = (&app.meta, app.meta.observed());
-    if let Some(totals) = meta.totals() {
-        (running, used) = (totals.running, cluster.catalog.vector(&totals.used));
-    }
-    let unreported = app.unreported();
-    if let Some(work) = unreported {
-        wanted.add(&cluster.catalog.vector(&work.pending));
-    }
+    let (running, pending) = (running(cluster, app, None), pending(cluster, app, None));
+    let (meta, observed, unreported) = (&app.meta, app.meta.observed(), app.unreported());
     let message = app.blocked.map(|(group, cause)| cause.describe(cluster, app, group));
     let reported = || app.message.as_deref().or_else(|| task_message(app)).map(Into::into);
-    let kind = meta.workload.as_ref().map(|workload| &workload.kind);
     AppRow {
         id: meta.id.to_string(),
         name: observed.and_then(|observed| observed.name.clone()),
-        kind: kind.filter(|kind| !kind.is_empty()).cloned(),
+        kind: meta.kind().map(Into::into),
         queue: meta.listed_queue().clone(),
         user: meta.user.to_string(),
         state: app.state(),
         priority: meta.priority,
         gang: meta.gang,
-        running,
-        pending,
+        running: running.tasks,
+        pending: pending.tasks,
         stalled: app.stalled().len() as u64,
         preempted: app.preempted.saturating_add(observed.map_or(0, |observed| observed.preempted)),
-        used: cluster.catalog.dense(&used),
-        wanted: cluster.catalog.dense(&wanted),
+        used: cluster.catalog.dense(&running.amounts),
+        wanted: cluster.catalog.dense(&pending.amounts),
         reserved: cluster.catalog.dense(&reserved),
         message: message.or_else(reported).unwrap_or_default(),
+        on_partition,
+        why: None,
         age_seconds: app_age(cluster, meta),
         unknown: unreported.map(|work| work.figures.clone()).unwrap_or_default(),
         unknown_cause: unreported.map(|work| format!("{}.", work.cause)),
     }
 }
 
-fn app_age(cluster: &Cluster, meta: &AppMeta) -> Option<u64> {
+pub(super) fn app_age(cluster: &Cluster, meta: &AppMeta) -> Option<u64> {
     let created = meta.workload.as_ref().and_then(|workload| workload.created);
     match (cluster.source_state().time.zip(created), meta.observed()) {
         (Some((now, created)), _) => Some(now.saturating_sub(created)),

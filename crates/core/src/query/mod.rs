@@ -4,6 +4,7 @@
 //! have is an error, never an empty answer.
 
 mod app_groups;
+mod app_list;
 mod apps;
 mod completion;
 mod events;
@@ -33,7 +34,10 @@ use allot_model::query::NodeFilter;
 use allot_model::report::{NotReady, QueueUse};
 use roaring::MultiOps;
 
-pub use self::apps::{app, apps};
+pub(crate) use self::app_groups::MAX_QUERY_BYTES;
+pub use self::app_list::{AppFacets, apps};
+pub(crate) use self::app_list::{AppsByCause, app_facets, apps_with_ids};
+pub use self::apps::app;
 pub use self::completion::complete;
 pub use self::events::events;
 pub use self::heat_map::heat_map;

@@ -31,7 +31,7 @@ pub fn overview(cluster: &Cluster, most: usize) -> Overview {
     alerts.sort_by_key(|(affected, alert)| (alert.severity, Reverse(*affected)));
     let leaves = cluster.tree.iter().filter(|(_, queue)| queue.is_leaf());
     Overview {
-        apps: super::apps::count_states(cluster, &cluster.shown_as_waiting(), None),
+        apps: super::app_list::count_states(cluster, &cluster.shown_as_waiting(), None),
         leaf_queues: leaves.count() as u64,
         total: alerts.len() as u64,
         attention: alerts.into_iter().take(most).map(|(_, alert)| alert).collect(),

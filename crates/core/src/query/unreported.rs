@@ -38,7 +38,7 @@ impl Cluster {
     }
 
     /// The applications that reports list as waiting.
-    pub(super) fn shown_as_waiting(&self) -> RoaringBitmap {
+    pub(crate) fn shown_as_waiting(&self) -> RoaringBitmap {
         self.apps.listed_as_waiting() | self.with_unreported_pending()
     }
 

@@ -90,6 +90,11 @@ impl DemandClasses {
         Some(class.suited.partitions)
     }
 
+    /// Whether the demand of a class counts on `partition`.
+    pub fn suits(&self, id: DemandId, partition: PartitionId) -> bool {
+        self.classes.get(&id).is_some_and(|class| class.suited.partitions.contains(&partition))
+    }
+
     pub fn set_suited(&mut self, id: DemandId, suited: SuitedPartitions) {
         if let Some(class) = self.classes.get_mut(&id) {
             class.suited = suited;

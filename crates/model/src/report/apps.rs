@@ -1,6 +1,6 @@
 //! Reports on applications and their tasks.
 
-use super::Event;
+use super::{Event, Verdict};
 use crate::choice::{choices, parse_as_choice};
 use crate::owner::{Figure, ReportedField};
 use crate::{LabelKey, PartitionName, QueuePath, Resources, Selector};
@@ -22,7 +22,7 @@ reports! {
     }
 
     /// Applications: those that only wait first, then those that partly run, then running and ended
-    /// ones, each in order of submission.
+    /// ones, each in order of submission, unless `sort` is given.
     pub struct AppList {
         /// How many match.
         pub total: u64,
@@ -87,8 +87,15 @@ reports! {
         /// The resources reserved for its waiting tasks.
         #[serde(default)]
         pub reserved: Resources,
-        /// Why it waits or was rejected; empty if nothing is known.
+        /// Its part on the partition by which a list is filtered.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub on_partition: Option<AppShare>,
+        /// Why it was rejected, or what its scheduler last said of its waiting tasks; empty if
+        /// nothing.
         pub message: String,
+        /// Allot's account of why it waits. Only a list has it, and only for those that wait.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub why: Option<WaitSummary>,
         /// Seconds since it was created or submitted; `null` if the source gives no time.
         pub age_seconds: Option<u64>,
         /// The figures that its source hides or omits. Their fields hold only what is known, so a 0
@@ -98,6 +105,30 @@ reports! {
         /// Why those are unknown, and what would reveal them.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub unknown_cause: Option<String>,
+    }
+
+    /// An application's tasks on one partition. Of a source that gives only each application's
+    /// sums, the running ones are all that it has.
+    pub struct AppShare {
+        /// How many run there.
+        pub running: u64,
+        /// How many wait, and count in the partition's pending demand.
+        pub pending: u64,
+        /// What the running ones request.
+        pub used: Resources,
+        /// What the waiting ones ask for.
+        pub wanted: Resources,
+    }
+
+    /// Why an application waits, in short.
+    pub struct WaitSummary {
+        /// The verdict of its explanation.
+        pub verdict: Verdict,
+        /// The summary of its explanation. Past the first 50 waiting rows of a page, a large
+        /// cluster gives the title of the bottleneck instead.
+        pub summary: String,
+        /// The id of the bottleneck in which it counts; `null` if in none.
+        pub cause: Option<String>,
     }
 
     /// One application, with its tasks.
@@ -189,6 +220,13 @@ reports! {
         /// How many ready nodes in its partitions could take one of its tasks, by their labels and
         /// taints.
         pub eligible_nodes: u64,
+        /// How many ready nodes could take one of its tasks if they were empty: those eligible
+        /// that are large enough, with those from which it may borrow.
+        #[serde(default)]
+        pub usable_nodes: u64,
+        /// The query string with which `/nodes` and the nodes route list exactly those.
+        #[serde(default)]
+        pub usable_filter: String,
     }
 
     /// One alternative of a task's node requirements.
@@ -284,6 +322,11 @@ impl AppState {
 impl AppRow {
     pub fn lacks(&self, figure: Figure) -> bool {
         self.unknown.contains(&figure)
+    }
+
+    /// Why it waits or was rejected: Allot's sentence if the row has one, else its message.
+    pub fn reason(&self) -> &str {
+        self.why.as_ref().map_or(&self.message, |why| &why.summary)
     }
 
     /// Whether it has waiting tasks, or its source does not rule that out.

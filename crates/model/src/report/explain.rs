@@ -440,6 +440,10 @@ reports! {
 
     /// One limit or pool, and the work that it holds back.
     pub struct Bottleneck {
+        /// The value of `cause` with which the applications route lists exactly its applications.
+        /// It lasts as long as the title and the verdict.
+        #[serde(default)]
+        pub id: String,
         /// The kind of reason. Any lack of free resources is `noRoom` here.
         pub code: ReasonCode,
         /// The bottleneck in a few words.
@@ -452,7 +456,7 @@ reports! {
         pub partition: Option<PartitionName>,
         /// The resource.
         pub resource: Option<ResourceName>,
-        /// How many applications it holds back.
+        /// How many applications it holds back. Each counts only under its main cause.
         pub apps: u64,
         /// How many tasks of theirs wait.
         pub tasks: u64,

@@ -109,7 +109,8 @@ async fn answer(State(api): State<ApiState>, request: axum::extract::Request) ->
                 let (name, params) = (&request.names.concat(), &request.params);
                 let snapshot = snapshots.find(params.get("cluster"))?;
                 let (cluster, source) = (&snapshot.cluster, &snapshot.source_now());
-                let request = SnapshotRequest { cluster, source, name, params };
+                let request =
+                    SnapshotRequest { cluster, waiting: &snapshot.waiting, source, name, params };
                 Ok((freshness::headers(source), answer(request)))
             });
             let (headers, reply) = ask.await?;

@@ -96,6 +96,15 @@ pub(super) const APP_FILTER: &[Parameter] = &[
     one_of("state", || AppState::ALL.map(AppState::as_str).into(), "Only those in this state."),
     flag("pending", "If true, only those with tasks that wait."),
     text("search", "Only those whose id, name or user contains this, in any letter case."),
+    text("kind", "Only those of this kind, such as `Deployment`, in any letter case."),
+    text(
+        "cause",
+        "Only those that wait under this cause: the `id` or the `code` of a bottleneck, or `starts` for those that can start now.",
+    ),
+    text(
+        "sort",
+        "`id`, `kind`, `state`, `queue`, `user`, `running`, `pending`, `age`, `cause`, `used:RESOURCE` or `wanted:RESOURCE`, after `-` if descending.",
+    ),
 ];
 
 pub(super) const EVENT_FILTER: &[Parameter] = &[

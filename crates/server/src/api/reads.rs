@@ -67,7 +67,13 @@ pub(super) fn partitions(SnapshotRequest { cluster, params, .. }: SnapshotReques
 }
 
 pub(super) fn apps(request: SnapshotRequest) -> ReplyResult {
-    request.filtered_list(&AppFilter::from_params(request.params)?, query::apps, Csv::apps)
+    let SnapshotRequest { cluster, waiting, params, .. } = request;
+    let filter = &AppFilter::from_params(params)?;
+    list(
+        params,
+        |page| waiting.apps(cluster, filter, page),
+        |page| Csv::apps_explained_by(waiting.clone(), cluster, filter, page),
+    )
 }
 
 pub(super) fn app(request: SnapshotRequest) -> ReplyResult {

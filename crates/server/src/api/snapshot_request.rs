@@ -1,6 +1,9 @@
 //! A request that reads one snapshot, and the paging and format of lists.
 
+use std::sync::Arc;
+
 use allot_core::Cluster;
+use allot_core::explain::WaitingWork;
 use allot_model::Params;
 use allot_model::format::excerpt;
 use allot_model::query::{Paging, QueryError};
@@ -13,6 +16,7 @@ use crate::Csv;
 #[derive(Clone, Copy)]
 pub(super) struct SnapshotRequest<'a> {
     pub cluster: &'a Cluster,
+    pub waiting: &'a Arc<WaitingWork>,
     pub source: &'a SourceStatus,
     /// The path parameter, decoded; empty on a route that has none.
     pub name: &'a str,

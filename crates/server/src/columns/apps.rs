@@ -1,5 +1,8 @@
 //! The columns of applications, and of the events that happen to them.
 
+use std::sync::Arc;
+
+use allot_core::explain::WaitingWork;
 use allot_core::{Cluster, query};
 use allot_model::owner::Figure;
 use allot_model::query::{AppFilter, EventFilter, Paging};
@@ -101,9 +104,19 @@ pub fn events(resources: &[ResourceName]) -> Columns<Event> {
 
 impl Csv {
     pub fn apps(cluster: &Cluster, filter: &AppFilter, paging: Paging) -> CsvResult {
+        Self::apps_explained_by(Arc::default(), cluster, filter, paging)
+    }
+
+    /// Like [`Self::apps`], with what is already known of the waiting work of `cluster`.
+    pub fn apps_explained_by(
+        waiting: Arc<WaitingWork>,
+        cluster: &Cluster,
+        filter: &AppFilter,
+        paging: Paging,
+    ) -> CsvResult {
         let columns = apps(&of_cluster(cluster));
         let (cluster, filter) = (cluster.clone(), filter.clone());
-        Self::new(columns, paging, move |page| Ok(query::apps(&cluster, &filter, page)?.items))
+        Self::new(columns, paging, move |page| Ok(waiting.apps(&cluster, &filter, page)?.items))
     }
 
     pub fn events(cluster: &Cluster, filter: &EventFilter, paging: Paging) -> CsvResult {

@@ -1,7 +1,5 @@
 //! Why, fit, what-if and the bottlenecks.
 
-use std::sync::Arc;
-
 use axum::http::Request;
 use serde_json::{Value, json};
 
@@ -125,7 +123,7 @@ async fn bottlenecks_group_all_that_waits_and_are_worked_out_once() {
     assert_eq!((&second["total"], &second["items"]), (&json!(3), &json!([all["items"][1]])));
 
     let snapshot = snapshot(WAITING);
-    assert!(Arc::ptr_eq(&snapshot.bottlenecks(), &snapshot.bottlenecks()));
+    assert!(std::ptr::eq(snapshot.bottlenecks(), snapshot.bottlenecks()));
 }
 
 #[tokio::test]

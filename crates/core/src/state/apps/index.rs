@@ -18,6 +18,8 @@ pub(crate) struct Apps {
     /// Under its queue and each of that queue's ancestors.
     pub by_queue: InvertedIndex<QueueId>,
     pub by_partition: InvertedIndex<PartitionId>,
+    /// By the kind of their workload, if they have one.
+    pub by_kind: InvertedIndex<Arc<str>>,
     /// Those with running tasks, by their leaf and their priority.
     pub by_rank: InvertedIndex<(QueueId, i32)>,
     /// Those with waiting tasks.
@@ -71,7 +73,9 @@ impl Apps {
         let Some(app) = self.get(id) else { return };
         let has_names = app.meta.workload.is_some() || app.named_waiting().next().is_some();
         let is_stalled = !app.stalled().is_empty();
+        let kind = app.meta.kind().map(Arc::from);
         set_member(&mut self.stalled, id, is_stalled);
+        self.set_kind(id, kind);
         if has_names {
             self.note_names(id);
         }
@@ -80,6 +84,17 @@ impl Apps {
     pub fn unindex_workload(&mut self, id: AppId) {
         set_member(&mut self.stalled, id, false);
         set_member(&mut self.with_names, id, false);
+        self.set_kind(id, None);
+    }
+
+    /// Searches the kinds for the old one, since a cluster has few.
+    fn set_kind(&mut self, id: AppId, kind: Option<Arc<str>>) {
+        let old = self.by_kind.iter().find(|(_, apps)| apps.contains(id.0));
+        let old = old.map(|(kind, _)| kind.clone());
+        if old != kind {
+            old.iter().for_each(|old| self.by_kind.apply(Sign::Remove, old, id.0));
+            kind.iter().for_each(|kind| self.by_kind.apply(Sign::Add, kind, id.0));
+        }
     }
 
     /// The applications that reports list as waiting: all with a waiting or a stalled task,

@@ -106,6 +106,14 @@ impl AppMeta {
         self.observation.as_ref().map(|observation| &observation.report)
     }
 
+    /// What its owners created, in the source's own word.
+    pub fn kind(&self) -> Option<&str> {
+        self.workload
+            .as_ref()
+            .map(|workload| workload.kind.as_str())
+            .filter(|kind| !kind.is_empty())
+    }
+
     /// The queue that reports list it under. That of an observed application may no longer exist.
     pub fn listed_queue(&self) -> &QueuePath {
         self.observation.as_ref().map_or(&self.path, |observation| &observation.queue)
