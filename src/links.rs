@@ -12,10 +12,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::page_url::{PageUrl, SelectedCluster};
 
 /// The parameters that filter nodes. `selector` is first, so `[1..]` is all the others.
-pub const NODE_FILTERS: [&str; 17] = {
-    let mut names = ["selector"; 17];
-    [names[1], names[2], names[3]] = ["partition", "state", "queue"];
-    names.split_at_mut(4).1.copy_from_slice(&NodePredicates::PARAMETERS);
+pub const NODE_FILTERS: [&str; 18] = {
+    let mut names = ["selector"; 18];
+    [names[1], names[2], names[3], names[4]] = ["partition", "state", "queue", "taint"];
+    names.split_at_mut(5).1.copy_from_slice(&NodePredicates::PARAMETERS);
     names
 };
 
@@ -131,7 +131,7 @@ pub fn selector_param(params: &Params) -> Result<Selector, allot_model::Selector
 }
 
 pub fn parse_selector(text: &str) -> Result<Selector, allot_model::SelectorError> {
-    allot_model::selector::from_pasted(text).map_or_else(|| text.parse(), Ok)
+    allot_model::selector::from_pasted(text).map_or_else(|| Selector::lenient(text), Ok)
 }
 
 /// The parameters of `/events` that select the events of the application, node or queue at

@@ -16,24 +16,39 @@ test("a node's page has its resources, labels, taints and tasks", async ({ page 
   await expect(card(page, "Labels").getByRole("link")).toHaveText(["accelerator=t4", "zone=b"]);
   await expect(card(page, "Taints")).toContainText("spot=true:NoSchedule");
   await expectTable(table(page, "Tasks"), [
-    ["Task", "Application", "Requests"],
-    ["decoder-0", "transcribe", "2 CPU, 8 GiB, 1 GPU"],
-    ["decoder-1", "transcribe", "2 CPU, 8 GiB, 1 GPU"],
-    ["decoder-2", "transcribe", "2 CPU, 8 GiB, 1 GPU"],
+    ["Task", "Application", "CPU", "Memory", "GPU"],
+    ["decoder-0", "transcribe", "2", "8 GiB", "1"],
+    ["decoder-1", "transcribe", "2", "8 GiB", "1"],
+    ["decoder-2", "transcribe", "2", "8 GiB", "1"],
   ]);
 });
 
 test("its use is split by queue", async ({ page }) => {
   await open(page, "/nodes/small-0");
   await expectTable(table(page, "Queues on this node"), [
-    ["Queue", "Requests"],
-    ["root.web", "8 CPU, 32 GiB"],
-    ["root.legacy", "4 CPU, 8 GiB"],
+    ["Queue", "CPU", "Memory"],
+    ["root.web", "8", "32 GiB"],
+    ["root.legacy", "4", "8 GiB"],
   ]);
+  await link(table(page, "Queues on this node"), "Queue").click();
+  await expectTable(table(page, "Queues on this node"), [["Queue"], ["root.legacy"], ["root.web"]]);
 });
 
 test("each label leads to the nodes that have it", async ({ page }) => {
   await open(page, "/nodes/t4");
   await link(card(page, "Labels"), "zone=b").click();
   await expectNodes(page, ["large", "spare", "t4"]);
+});
+
+test("a taint leads to the nodes that have it", async ({ page }) => {
+  await open(page, "/nodes/t4");
+  await link(card(page, "Taints"), "spot=true:NoSchedule").click();
+  await expectNodes(page, ["t4"]);
+});
+
+test("its tasks and its resources sort", async ({ page }) => {
+  await open(page, "/nodes/t4?sort=-name");
+  await expectTable(table(page, "Tasks"), [["Task"], ["decoder-2"], ["decoder-1"], ["decoder-0"]]);
+  await link(table(page, "Resource list"), "Share requested").click();
+  await expectTable(table(page, "Resource list"), [["Resource"], ["GPU"], ["CPU"], ["Memory"]]);
 });

@@ -12,7 +12,8 @@ import {
   selectorBox,
   tile,
 } from "../support/console.ts";
-import { cluster } from "../support/server.ts";
+import { crowded } from "../support/generated.ts";
+import { cluster, yarnCapture } from "../support/server.ts";
 import { expectNodes, expectTable, row, table } from "../support/tables.ts";
 import { expect, test } from "../support/test.ts";
 
@@ -33,10 +34,10 @@ test("each node has its state, partition and use, and unready ones are summed ap
 }) => {
   await open(page, "/nodes?selector=zone%3Db");
   await expectTable(table(page, "Node list"), [
-    ["Node", "State", "Partition", "CPU requested", "Tasks"],
-    ["large", "ready", "default", "0 of 32 0%", "0"],
-    ["spare", "cordoned", "default", "0 of 8 0%", "0"],
-    ["t4", "ready tainted", "gpu", "6 of 16 37.5%", "3"],
+    ["Node", "State, taints", "Partition", "CPU", "Tasks"],
+    ["large", "ready", "default", "0 / 32", "0"],
+    ["spare", "cordoned", "default", "0 / 8", "0"],
+    ["t4", "spot=true", "gpu", "6 / 16", "3"],
   ]);
   await expectTotals(page, { CPU: "6 of 48", Memory: "24 GiB of 192 GiB" });
   await expect(tile(page, "Matching nodes")).toContainText("Not in these totals: 8 CPU, 32 GiB");
@@ -71,7 +72,7 @@ test("a label's value in a row filters by it", async ({ page }) => {
 
 test("a column sorts both ways, with ties by name", async ({ page }) => {
   await open(page, "/nodes?selector=zone%3Da");
-  const head = page.getByRole("columnheader", { name: "CPU requested" });
+  const head = page.getByRole("columnheader", { name: "CPU" });
   await head.getByRole("link").click();
   await expect(head).toHaveAttribute("aria-sort", "descending");
   await expectNodes(page, ["small-0", "a100-0", "a100-1", "small-1"]);
@@ -84,10 +85,12 @@ test("a column sorts both ways, with ties by name", async ({ page }) => {
 
 test("label columns are chosen from a menu, and kept in the URL", async ({ page }) => {
   await open(page, "/nodes?partition=gpu");
-  const menu = page.locator("details.menu");
+  const menu = page.locator("details.menu", { hasText: "Label columns" });
   await menu.getByText("Label columns").click();
-  await link(menu, "accelerator").click();
-  await expect(page.getByRole("columnheader", { name: "accelerator" })).toBeVisible();
+  await link(menu, "zone").click();
+  await expect(page.getByRole("columnheader", { name: "zone" })).toBeHidden();
+  await link(menu, "zone").click();
+  await expect(page.getByRole("columnheader", { name: "zone" })).toBeVisible();
   await link(menu, "zone").click();
   await expect(page.getByRole("columnheader", { name: "zone" })).toBeHidden();
 
@@ -97,7 +100,7 @@ test("label columns are chosen from a menu, and kept in the URL", async ({ page 
     ["Node", "pool", "accelerator"],
     ["a100-0", "training", "a100"],
     ["a100-1", "training", "a100"],
-    ["t4", "not set", "t4"],
+    ["t4", "", "t4"],
   ]);
 });
 
@@ -141,5 +144,107 @@ test.describe("with 120 nodes", () => {
   test("the download is of the whole match, not of the page", async ({ page }) => {
     await open(page, "/nodes?selector=zone%3Deast&offset=50");
     expect(await downloadRows(page)).toHaveLength(110);
+  });
+});
+
+test("the amounts can be what is free, and stay so under another order", async ({ page }) => {
+  await open(page, "/nodes?partition=gpu&sort=-free:nvidia.com/gpu");
+  await expectTable(table(page, "Node list"), [
+    ["Node", "GPU"],
+    ["a100-1", "8 / 8"],
+    ["a100-0", "2 / 8"],
+    ["t4", "1 / 4"],
+  ]);
+  await link(table(page, "Node list"), "Node").click();
+  await expectNodes(page, ["a100-0", "a100-1", "t4"]);
+  await expect(row(table(page, "Node list"), "t4")).toContainText("1 / 4");
+  await link(nav(page, "Amounts"), "Requested").click();
+  await expect(row(table(page, "Node list"), "t4")).toContainText("3 / 4");
+});
+
+test("the queues on some nodes are those nodes' queues, whatever the filter", async ({ page }) => {
+  const holders = page.locator(".holders a");
+  await open(page, "/nodes?selector=zone%3Db");
+  await expect(holders).toHaveText(["speech 6"]);
+  await link(page, "Queues on these nodes").click();
+  await expectAddress(page, "/queues", { selector: "zone=b" });
+
+  await open(page, "/nodes?state=cordoned");
+  await expect(link(page, "Queues on these nodes")).toBeHidden();
+  await expect(holders).toHaveCount(0);
+  await open(page, "/nodes?queue=web");
+  await expect(link(page, "Queues on these nodes")).toBeHidden();
+  await expect(page.locator(".holders .key")).toHaveText(["web 8", "legacy 4"]);
+});
+
+test.describe("on YARN", () => {
+  test.use({ source: yarnCapture() });
+
+  test("a name with a port is found, and no link offers its unknown queues", async ({ page }) => {
+    await open(page, "/nodes");
+    const name = await table(page, "Node list").getByRole("rowheader").last().innerText();
+    expect(name).toContain(":");
+    await selectorBox(page).fill(name);
+    await expectNodes(page, [name]);
+    await expect(link(page, "Queues on these nodes")).toBeHidden();
+  });
+});
+
+test.describe("with two vendors' GPUs and keys that end alike", () => {
+  test.use({ source: cluster("two-vendors") });
+
+  test("each vendor's GPUs go by their own name", async ({ page }) => {
+    await open(page, "/nodes?selector=model");
+    await expectTotals(page, { "nvidia.com/gpu": "3 of 8", "amd.com/gpu": "5 of 8" });
+    await expect(page.getByText("GPU", { exact: true })).toHaveCount(0);
+    await expect(page.locator(".held-by")).toHaveText([
+      /^nvidia.com\/gpu held by\s*cuda 3$/,
+      /^amd.com\/gpu held by\s*rocm 5$/,
+    ]);
+    await open(page, "/labels/model?selector=model%3Dmi300");
+    await expect(table(page, "Values")).toContainText("rocm 5");
+    await open(page, "/labels/model");
+    await expect(table(page, "Values")).toContainText("on a scale of 8 nvidia.com/gpu");
+    await expect(link(nav(page, "Resource"), "amd.com/gpu")).toBeVisible();
+  });
+
+  test("no two columns have the same heading", async ({ page }) => {
+    await open(page, "/nodes?column=a.example.com/rack&column=b.example.com/rack&column=state");
+    await expect(page.getByRole("columnheader")).toHaveText([
+      "Node",
+      "State",
+      "a.example.com/rack",
+      "b.example.com/rack",
+      "label state",
+      "CPU",
+      "Memory",
+      "amd.com/gpu",
+      "nvidia.com/gpu",
+      "Tasks",
+    ]);
+  });
+});
+
+test.describe("with more of everything than fits", () => {
+  test.use({ source: crowded() });
+
+  test("the partitions that are left out are counted, and can be shown", async ({ page }) => {
+    await open(page, "/nodes");
+    const partitions = page.locator(".facet", { hasText: "Partition" });
+    await expect(partitions.locator(".pick")).toHaveCount(12);
+    await link(partitions, "3 more").click();
+    await expect(partitions.locator(".pick")).toHaveCount(15);
+  });
+
+  test("columns past the twelfth are said to be left out", async ({ page }) => {
+    const columns = Array.from({ length: 13 }, (_, key) => `column=k${key}`).join("&");
+    await open(page, `/nodes?${columns}`);
+    await expect(page.getByText("Only the first 12 of the chosen label columns")).toBeVisible();
+    expect((await downloadRows(page)).find((node) => node.name === "shared")?.k12).toBe("v12");
+  });
+
+  test("a node's page lists all its queues", async ({ page }) => {
+    await open(page, "/nodes/shared");
+    await expect(table(page, "Queues on this node").getByRole("rowheader")).toHaveCount(25);
   });
 });

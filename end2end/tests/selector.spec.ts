@@ -39,12 +39,37 @@ test("what is typed before the client loads takes effect once it has", async ({ 
   await expect(selectorBox(page)).toHaveValue("accelerator=t4");
 });
 
+test("a bare word that is no label key finds by name or by label value", async ({ page }) => {
+  await open(page, "/nodes");
+  await selectorBox(page).fill("SMALL-");
+  await expectNodes(page, ["small-0", "small-1"]);
+  await expect(page.getByText("No label key is called SMALL")).toBeVisible();
+  await selectorBox(page).fill("train,zone=a");
+  await expectNodes(page, ["a100-0", "a100-1"]);
+  await selectorBox(page).fill("accelerator");
+  await expectNodes(page, ["a100-0", "a100-1", "t4"]);
+  await expect(page.getByText("No label key is called")).toBeHidden();
+
+  const reply = await page.request.get("/api/v1/nodes?selector=SMALL-");
+  expect(await reply.json()).toMatchObject({ items: [{ name: "small-0" }, { name: "small-1" }] });
+});
+
+test("an underscore in the box is drawn", async ({ page }) => {
+  const picture = async (value: string) => {
+    await open(page, `/nodes?selector=${encodeURIComponent(`k="a${value}b"`)}`);
+    return selectorBox(page).screenshot();
+  };
+  expect((await picture("_")).equals(await picture(" "))).toBe(false);
+});
+
 const BLOCKS = {
   plain: '  nodeSelector:\n    example.com/pool: "batch"\n    zone: a\n',
+  "followed by the next key":
+    "  nodeSelector:\n    example.com/pool: batch\n    zone: a\n  restartPolicy: Never\n",
   commented: "nodeSelector:\r\n  example.com/pool: batch # the cheap ones\r\n  zone: a\r\n",
 };
 for (const [kind, block] of Object.entries(BLOCKS)) {
-  test(`a ${kind} nodeSelector block can be pasted`, async ({ page, context }) => {
+  test(`a nodeSelector block can be pasted, ${kind}`, async ({ page, context }) => {
     await context.grantPermissions(["clipboard-read", "clipboard-write"]);
     await open(page, "/nodes");
     await page.evaluate((text) => navigator.clipboard.writeText(text), block);

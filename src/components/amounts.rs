@@ -52,12 +52,18 @@ pub fn tile(title: String, value: AnyView, body: impl IntoIterator<Item = AnyVie
 
 /// A tile with the usage of one resource on some ready nodes. `href` lists those nodes.
 pub fn resource_tile(gauge: &UsageBar, free: Amount, href: String) -> AnyView {
+    usage_tile(format::resource_title(&gauge.resource), gauge, free, Some(href))
+}
+
+/// A [`resource_tile`] with its own title, whose figure need not be a link.
+pub fn usage_tile(title: &str, gauge: &UsageBar, free: Amount, href: Option<String>) -> AnyView {
     let UsageBar { resource, used, capacity, .. } = gauge;
     let amount = |amount| format::amount(resource, amount);
-    let value = all([quiet_link(href, amount(*used)), muted(format!(" of {}", amount(*capacity)))]);
+    let figure = href.map_or_else(|| text(amount(*used)), |href| quiet_link(href, amount(*used)));
+    let value = all([figure, muted(format!(" of {}", amount(*capacity)))]);
     let share = format!("{} requested", format::percent(*used, *capacity));
     let body = [bar(gauge), caption([share, format!("{} free", amount(free))])];
-    tile(format::resource_title(resource).into(), value, body)
+    tile(title.into(), value, body)
 }
 
 /// Links to the cordoned nodes and to the down nodes, among those that `filter` selects.

@@ -4,11 +4,10 @@ use allot_model::Selector;
 
 use crate::prelude::*;
 
-/// A label's value, linking to the nodes that match `filter` and have `key=value`.
-pub fn value_chip(filter: &Params, key: &LabelKey, value: &str) -> AnyView {
-    let href = links::narrow_to_label(filter, key, Some(value)).url("/nodes");
-    styled_link("chip", href, text(value_text(value)))
-}
+/// The most characters of a node's name that a link shows.
+const MAX_NODE_CHARS: usize = 30;
+/// The longest first label of a host's name that is kept whole.
+const MAX_HOST_CHARS: usize = 21;
 
 /// `key=value` and then `suffix`, linking to the nodes that have that label.
 pub fn label_chip(key: &LabelKey, value: &str, suffix: AnyView) -> AnyView {
@@ -35,7 +34,23 @@ pub fn app_link(id: &str) -> AnyView {
 }
 
 pub fn node_link(name: &str) -> AnyView {
-    link(links::node(name), name)
+    // What tells hosts of one domain apart is their first label, or else their port.
+    let host = name.split_once('.').map(|(host, _)| host.chars().count());
+    let shown = match host {
+        Some(host @ 8..=MAX_HOST_CHARS) if name.len() > MAX_NODE_CHARS => elide(name, host, 8),
+        _ => middle_ellipsis_to(name, MAX_NODE_CHARS),
+    };
+    styled_link("", links::node(name), shown)
+}
+
+/// A taint's pattern as people say it: without an empty value, and without the usual effect.
+pub fn taint_words(pattern: &str) -> String {
+    let words = pattern.strip_suffix(":NoSchedule").unwrap_or(pattern);
+    words.trim_end_matches('=').replace("=:", ":")
+}
+
+pub fn with_tooltip(tooltip: String, content: AnyView) -> AnyView {
+    view! { <span title=tooltip>{content}</span> }.into_any()
 }
 
 pub fn queue_link(queue: &QueuePath) -> AnyView {
@@ -75,9 +90,12 @@ pub fn app_badge(state: AppState) -> AnyView {
 pub fn active_filters(page_url: &PageUrl, names: &[&str]) -> AnyView {
     let filter = |(name, value): (&str, &str)| {
         let words = match (name, value) {
-            ("pending", _) => "with waiting tasks".into(),
+            ("pending", _) => format!("with waiting {}", nouns().task.many),
             ("tolerate", "-") => "no taint that keeps work off".into(),
             ("tolerate", _) => format!("taint tolerated: {value}"),
+            ("taint", _) => format!("taint: {}", value.replace("=:", ":")),
+            ("partition", _) => format!("{}: {value}", nouns().partition),
+            ("queue", _) => format!("{}: {value}", nouns().queue),
             ("anyOf", _) => format!("any of: {value}"),
             ("require", _) => format!("one of: {value}"),
             ("port", _) => format!("host port free: {value}"),

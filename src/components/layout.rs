@@ -66,13 +66,18 @@ pub fn middle_ellipsis(name: &str) -> AnyView {
 /// A name on one line, of which at most `max_chars` characters show. The style sheet only hides
 /// the middle, so the name is whole when it is copied, searched for or read aloud.
 pub fn middle_ellipsis_to(name: &str, max_chars: usize) -> AnyView {
+    elide(name, max_chars / 2, max_chars.saturating_sub(1) / 2)
+}
+
+/// As [`middle_ellipsis_to`], keeping the first `head` characters and the last `tail`.
+pub fn elide(name: &str, head: usize, tail: usize) -> AnyView {
     let length = name.chars().count();
-    if length <= max_chars {
+    if length <= head + tail + 1 {
         return span("nowrap", text(name));
     }
     let byte_at = |chars| name.char_indices().nth(chars).map_or(name.len(), |(byte, _)| byte);
-    let (rest, end) = name.split_at(byte_at(length - max_chars.saturating_sub(1) / 2));
-    let (start, middle) = rest.split_at(byte_at(max_chars / 2));
+    let (rest, end) = name.split_at(byte_at(length - tail));
+    let (start, middle) = rest.split_at(byte_at(head));
     let parts = all([text(start), span("elided", text(middle)), text(end)]);
     view! { <span class="nowrap" title=name.to_owned()>{parts}</span> }.into_any()
 }

@@ -10,6 +10,8 @@ pub mod empty_states;
 pub mod event_table;
 pub mod form;
 pub mod header;
+#[cfg(feature = "ssr")]
+pub mod holders;
 pub mod layout;
 pub mod local_time;
 pub mod owner_facts;

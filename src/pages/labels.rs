@@ -1,5 +1,6 @@
-//! `/labels`: every label key, with how many nodes have it and its commonest values.
+//! `/labels`: every label key, the useful ones first, with how many nodes have it and its commonest values.
 
+use allot_model::LabelRole;
 use allot_model::selector::{Operator, Requirement};
 
 use crate::prelude::*;
@@ -14,8 +15,8 @@ pub struct LabelsData {
 async fn read_labels(url: String) -> ServerFnResult<LabelsData> {
     crate::ssr::query_cluster(&url, |request| {
         let filter = NodeFilter::from_params(&request.params)?;
-        let window = request.window()?;
-        let list = query::labels(request.cluster, &filter, window)?;
+        let (order, window) = (request.params.read("sort")?.unwrap_or_default(), request.window()?);
+        let list = query::labels_by(request.cluster, &filter, order, window)?;
         Ok(LabelsData { list, window })
     })
 }
@@ -23,7 +24,7 @@ async fn read_labels(url: String) -> ServerFnResult<LabelsData> {
 #[component]
 pub fn LabelsPage() -> impl IntoView {
     live_page(read_labels, |data| {
-        let finder = view! { <SelectorBox placeholder="Only the labels of the nodes that match this selector" /> };
+        let finder = view! { <SelectorBox placeholder="Only the labels of the nodes that match a selector, a name or a label value" /> };
         all([heading("Labels"), finder.into_any(), data.render(body)])
     })
 }
@@ -39,10 +40,21 @@ fn body(LabelsData { list, window }: &LabelsData, page_url: &PageUrl) -> AnyView
             text("In a CSV inventory, every column but the name and the resources is a label."),
         ),
         _ => {
-            let mut head = columns(&["Key"], &["Nodes", "Values"]);
-            head.push(column("wide", "Commonest values, with their nodes"));
-            let rows =
-                table("Label keys", head, list.items.iter().map(|row| key_row(row, page_url)));
+            let sort = TableSort::new(page_url, "sort", "useful");
+            let head = vec![
+                sort.column("", "Key", "key"),
+                sort.column_with_tooltip(
+                    "minor",
+                    "Meaning",
+                    "useful",
+                    "Sort the useful keys first",
+                ),
+                sort.column("num", "Nodes", "nodes"),
+                sort.column("num", "Values", "values"),
+                column("wide", "Commonest values, with their nodes"),
+            ];
+            let rows = list.items.iter().map(|row| key_row(row, list.nodes, page_url));
+            let rows = block("key-list", [table("Label keys", head, rows)]);
             let keys = format::count(list.total, "key");
             let title = format!("{} on {}", keys, format::count(list.nodes, "node"));
             card(title, nothing(), [rows, pager(page_url, *window, list.total)])
@@ -51,26 +63,41 @@ fn body(LabelsData { list, window }: &LabelsData, page_url: &PageUrl) -> AnyView
     stack([active_filters(page_url, &links::NODE_FILTERS[1..]), content])
 }
 
-fn key_row(key: &LabelRow, page_url: &PageUrl) -> AnyView {
+fn key_row(key: &LabelRow, matching: u64, page_url: &PageUrl) -> AnyView {
     let filter = page_url.params.only(&links::NODE_FILTERS);
     let by_value = filter.url(&links::label(&key.key));
-    let having = links::selector_param(&filter)
-        .unwrap_or_default()
-        .and([Requirement { key: key.key.clone(), test: Operator::Exists }]);
-    let chips = key.examples.iter().map(|example| {
-        let content = all([text(value_text(&example.value)), count_suffix(example.nodes)]);
+    let has_key = (key.nodes < matching)
+        .then(|| Requirement { key: key.key.clone(), test: Operator::Exists });
+    let having =
+        filter.with("selector", links::selector_param(&filter).unwrap_or_default().and(has_key));
+    // A redundant key's values are of little interest, and stay on one line.
+    let shown =
+        if key.redundancy.is_some() { key.examples.len().min(1) } else { key.examples.len() };
+    let chips = key.examples[..shown].iter().map(|example| {
+        let content =
+            all([middle_ellipsis(value_text(&example.value)), count_suffix(example.nodes)]);
         let href = links::narrow_to_label(&filter, &key.key, Some(&example.value)).url("/nodes");
         styled_link("chip", href, content)
     });
-    let others = key.values.saturating_sub(key.examples.len() as u64);
+    let others = key.values.saturating_sub(shown as u64);
     let more = (others > 0).then(|| {
         let words = text(format!("{} more", integer(others)));
         styled_link("more", by_value.clone(), words)
     });
+    let meaning = match &key.redundancy {
+        None => text(key.role.map_or("", LabelRole::title)),
+        Some(Redundancy::Constant) => muted("same on all"),
+        Some(Redundancy::Unique) => muted("differs on each"),
+        Some(Redundancy::Mirrors(first)) => {
+            with_tooltip(first.to_string(), muted(format!("mirrors {}", short_key(first))))
+        }
+    };
     let cells = vec![
-        figure(linked_count(key.nodes, filter.with("selector", having).url("/nodes")), None),
-        figure(linked_count(key.values, by_value.clone()), None),
+        cell("minor", meaning),
+        figure(linked_count(key.nodes, having.url("/nodes")), None),
+        figure(linked_count(key.values, having.url(&links::label(&key.key))), None),
         cell("wide", block("chips", chips.chain(more))),
     ];
-    row("", link(by_value, key.key.as_str()), cells)
+    let class = if key.redundancy.is_some() { "redundant" } else { "" };
+    row(class, link(by_value, key.key.as_str()), cells)
 }

@@ -19,6 +19,11 @@ pub fn parse(text: &str) -> Result<Selector, InvalidSelector> {
     text.parse().map_err(|error| InvalidSelector { text: text.into(), error })
 }
 
+/// As [`parse`], for a command that only lists: part of a node's name is taken too.
+pub fn parse_or_search(text: &str) -> Result<Selector, InvalidSelector> {
+    Selector::lenient(text).map_err(|error| InvalidSelector { text: text.into(), error })
+}
+
 impl fmt::Display for InvalidSelector {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let SelectorError { position, cause } = &self.error;

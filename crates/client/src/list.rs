@@ -38,9 +38,9 @@ impl<'a> ListQuery<'a> {
                 columns.iter().fold(params, |params, key| params.plus("column", key))
             }
             Self::Labels(filter) | Self::LabelGroups(_, filter) => {
-                let NodeFilter { selector, partition, state, queue, predicates } = filter;
-                predicates
-                    .add_to(param("selector", Some(selector)))
+                let NodeFilter { selector, partition, state, queue, taints, predicates } = filter;
+                let params = predicates.add_to(param("selector", Some(selector)));
+                (taints.iter().fold(params, |params, taint| params.plus("taint", taint)))
                     .plus("partition", text(partition.as_ref()))
                     .plus("state", text(state.map(NodeState::as_str)))
                     .plus("queue", text(queue.as_ref()))
@@ -82,6 +82,7 @@ fn sort(NodeOrder { key, descending }: &NodeOrder) -> String {
         NodeSortKey::Tasks => "tasks".into(),
         NodeSortKey::Used(resource) => format!("used:{resource}"),
         NodeSortKey::Free(resource) => format!("free:{resource}"),
+        NodeSortKey::Queue(resource) => format!("queue:{resource}"),
         NodeSortKey::Label(key) => format!("label:{key}"),
     };
     if *descending { format!("-{key}") } else { key }

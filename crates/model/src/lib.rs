@@ -42,6 +42,8 @@ mod choice;
 pub mod disruption;
 pub mod external_rules;
 pub mod format;
+pub mod label_order;
+mod label_roles;
 mod labels;
 mod name;
 mod node;
@@ -65,6 +67,7 @@ pub mod typed_amount;
 pub mod workload;
 
 pub use choice::UnknownChoice;
+pub use label_roles::{KeyRank, LabelRole, label_titles};
 pub use labels::Labels;
 pub use name::{LabelKey, NameError, PartitionName, QueuePath, ResourceName, natural_order};
 pub use node::{NodeState, Taint, TaintEffect, Toleration, TolerationError};

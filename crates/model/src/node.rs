@@ -64,6 +64,12 @@ impl Taint {
         self.effect != TaintEffect::PreferNoSchedule && !self.is_tolerated(tolerations)
     }
 
+    /// The text of the [`Toleration`] that matches this taint and no other. `KEY:EFFECT` would match
+    /// any value, so an empty value keeps its `=`.
+    pub fn exact_pattern(&self) -> String {
+        [&self.key, "=", &self.value, ":", self.effect.as_str()].concat()
+    }
+
     pub fn is_tolerated(&self, tolerations: &[Toleration]) -> bool {
         tolerations.iter().any(|toleration| toleration.tolerates(self))
     }
@@ -92,7 +98,7 @@ impl Toleration {
         Self { key: Some(taint.key.as_str().into()), value, effect: Some(taint.effect) }
     }
 
-    fn tolerates(&self, taint: &Taint) -> bool {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
         self.key.as_ref().is_none_or(|key| **key == *taint.key)
             && self.value.as_ref().is_none_or(|value| **value == *taint.value)
             && self.effect.is_none_or(|effect| effect == taint.effect)

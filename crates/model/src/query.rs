@@ -11,7 +11,7 @@ use crate::predicates::NodePredicates;
 use crate::report::EventKind;
 use crate::{
     NameError, NodeState, Params, PartitionName, QueuePath, ResourceName, Selector, SelectorError,
-    UnknownChoice,
+    Toleration, UnknownChoice,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -42,6 +42,11 @@ impl From<SelectorError> for QueryError {
 impl Params {
     pub fn read<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<Option<T>, QueryError> {
         self.get(name).map(str::parse).transpose().map_err(|error| QueryError::bad(name, error))
+    }
+
+    /// The parameter `selector`, which may also be a word to search for.
+    pub fn read_selector(&self) -> Result<Selector, QueryError> {
+        Ok(Selector::lenient(self.get("selector").unwrap_or_default())?)
     }
 
     /// The value of `name` as a queue's path, where `root.` may be left out.
@@ -93,21 +98,26 @@ impl Paging {
 /// Selects nodes. Every part that is given must hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeFilter {
+    /// A bare word in it that is no node's label key finds nodes by name or by label value.
     pub selector: Selector,
     pub partition: Option<PartitionName>,
     pub state: Option<NodeState>,
     /// The node runs work of this queue or of a descendant.
     pub queue: Option<QueuePath>,
+    /// The node has, for each of these, a taint that it matches.
+    pub taints: Vec<Toleration>,
     pub predicates: NodePredicates,
 }
 
 impl NodeFilter {
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
         Ok(Self {
-            selector: params.read("selector")?.unwrap_or_default(),
+            selector: params.read_selector()?,
             partition: params.read("partition")?,
             state: params.read("state")?,
             queue: params.read_queue("queue")?,
+            taints: (params.all("taint").map(str::parse).collect::<Result<_, _>>())
+                .map_err(|error| QueryError::bad("taint", error))?,
             predicates: NodePredicates::from_params(params)?,
         })
     }
@@ -133,6 +143,8 @@ pub enum NodeSortKey {
     Used(ResourceName),
     /// `free:RESOURCE`: the amount left. Nodes without the resource come last.
     Free(ResourceName),
+    /// `queue:RESOURCE`: the amount that the filter's queue requests, or all queues if it has none.
+    Queue(ResourceName),
     /// `label:KEY`: its value. Nodes without the label come last.
     Label(crate::LabelKey),
 }
@@ -157,10 +169,12 @@ impl FromStr for NodeOrder {
             ("tasks", "") => Ok(NodeSortKey::Tasks),
             ("used", resource) => resource.parse().map(NodeSortKey::Used),
             ("free", resource) => resource.parse().map(NodeSortKey::Free),
+            ("queue", resource) => resource.parse().map(NodeSortKey::Queue),
             ("label", key) => key.parse().map(NodeSortKey::Label),
             _ => {
                 let plain = ["name", "partition", "state", "tasks"].into_iter();
-                let keys = plain.chain(["used:RESOURCE", "free:RESOURCE", "label:KEY"]);
+                let keys =
+                    plain.chain(["used:RESOURCE", "free:RESOURCE", "queue:RESOURCE", "label:KEY"]);
                 return Err(UnknownChoice::new(text, keys).into());
             }
         };
@@ -182,7 +196,7 @@ impl QueueFilter {
         Ok(Self {
             queue: params.read_queue("queue")?,
             partition: params.read("partition")?,
-            selector: params.read("selector")?.unwrap_or_default(),
+            selector: params.read_selector()?,
         })
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! A square fills from the bottom as well as darkening, so colour is not its only signal.
 
-use super::{LabelData, value_name};
+use super::server::LabelData;
+use super::values::value_name;
 use crate::prelude::*;
 
+/// The class and the meaning of each [`HeatCell::band`].
 const LEVELS: [(&str, &str); 6] = [
     ("cell heat-0", "idle"),
     ("cell heat-1", "up to 25%"),
@@ -15,7 +17,7 @@ const LEVELS: [(&str, &str); 6] = [
 ];
 
 pub fn heat_card(data: &LabelData, filter: &Params) -> AnyView {
-    let noun = format::resource_noun(&data.resource);
+    let noun = &data.noun;
     let title = format!("Share of {noun} requested, node by node");
     let rows =
         data.groups.groups.iter().zip(&data.heat.rows).filter(|(_, cells)| !cells.is_empty());
@@ -42,10 +44,10 @@ fn heat_row(data: &LabelData, group: &LabelGroup, cells: &[HeatCell], filter: &P
     let squares = cells.iter().map(|cell| {
         let (href, subject) = match &cell.name {
             Some(name) => (links::node(name), name.clone()),
-            None => (fullest_first.with("offset", before).url("/nodes"), format::count(cell.nodes, "node")),
+            None => (fullest_first.with("offset", before).with("limit", cell.nodes).url("/nodes"), format::count(cell.nodes, "node")),
         };
         before += cell.nodes;
-        let (class, _) = LEVELS[if cell.percent >= 100 { 5 } else { usize::from(cell.percent.div_ceil(25)) }];
+        let (class, _) = LEVELS[HeatCell::band(cell.percent)];
         // Not tabbable: there are hundreds, and the value's link lists the same nodes.
         view! { <a class=class rel=link_rel(&href) href=links::href(href) tabindex="-1" title=format!("{subject}: {}% requested", cell.percent)></a> }
     });

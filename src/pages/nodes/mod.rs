@@ -2,97 +2,81 @@
 
 mod facets;
 mod list;
+#[cfg(feature = "ssr")]
+mod server;
 
 use crate::prelude::*;
 
 /// The value of the `column` parameter that asks for no label columns. Without the parameter,
 /// default ones are shown.
 const NO_COLUMNS: &str = "-";
+const MAX_COLUMNS: usize = 12;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NodesData {
-    /// The nodes, each with only the labels in `columns`.
+    /// The nodes, each with only the labels in `columns`, and with its rarest taint first.
     list: NodeList,
     /// The reservations on the listed nodes.
     reservations: Vec<ReservationRow>,
     window: Paging,
     cluster_nodes: u64,
+    /// The resources that get a tile.
     resources: Vec<ResourceName>,
+    /// The resources that get a column.
+    resource_columns: Vec<ResourceName>,
     columns: Vec<LabelKey>,
+    /// The heading of each of `columns`.
+    column_titles: Vec<String>,
+    /// The first of the `key_count` keys that can get a column.
     keys: Vec<LabelKey>,
-    partitions: Vec<(PartitionName, u64)>,
-    facets: Vec<LabelRow>,
+    key_count: u64,
+    /// Whether the cluster's nodes are in more than one partition.
+    is_partitioned: bool,
+    facets: NodeFacets,
+    /// The heading of each of `facets.labels`.
+    facet_titles: Vec<String>,
+    /// How many partitions and taints there are, of which `facets` may hold only the first.
+    partition_count: u64,
+    taint_count: u64,
+    /// The selector's words that were looked for in names and values, with commas between.
+    search_words: String,
+    /// The queues that hold the matching nodes.
+    holders: Option<ServerHtml>,
+    /// Whether `/queues` can show just these nodes.
+    has_queue_view: bool,
     may_change: bool,
 }
 
 #[server(prefix = "/fn", endpoint = "nodes", input = GetUrl)]
 async fn read_nodes(url: String) -> ServerFnResult<NodesData> {
-    crate::ssr::query_cluster(&url, |request| {
-        let (cluster, window) = (request.cluster, request.window()?);
-        let filter = NodeFilter::from_params(&request.params)?;
-        let order = request.params.read("sort")?.unwrap_or_default();
-        let mut list = query::nodes(cluster, &filter, &order, window)?;
-        let columns = label_columns(&request)?;
-        list.items.iter_mut().for_each(|node| node.labels.retain(|key, _| columns.contains(key)));
-        let held = list.items.iter().filter(|node| !node.reserved.is_zero());
-        let reservations = held
-            .filter_map(|node| query::node(cluster, &node.name, Paging::first(0)).ok()?.reservation)
-            .collect();
-
-        let all = query::partitions(cluster, Paging::first(12));
-        let mut partitions = Vec::new();
-        for name in all.items.into_iter().filter_map(|partition| partition.name) {
-            let within = NodeFilter { partition: Some(name.clone()), ..filter.clone() };
-            partitions.push((name, crate::ssr::count_nodes(cluster, &within)?));
-        }
-        let keys = query::labels(cluster, &NodeFilter::default(), Paging::first(150))?.items;
-        let capacity = sum_resources([&all.cluster.capacity, &all.cluster.not_ready.capacity]);
-        Ok(NodesData {
-            list,
-            reservations,
-            window,
-            cluster_nodes: all.cluster.nodes,
-            resources: main_resources(&capacity),
-            columns,
-            keys: keys.into_iter().map(|row| row.key).collect(),
-            partitions,
-            facets: query::facets(cluster, &filter, 8)?,
-            may_change: crate::pages::admin::server::controls::may_change(&request.params),
-        })
-    })
-}
-
-/// The chosen label columns, or else the two keys that say most about a node of this cluster.
-#[cfg(feature = "ssr")]
-fn label_columns(request: &crate::ssr::PageRequest) -> Result<Vec<LabelKey>, QueryError> {
-    if request.params.get("column").is_some() {
-        let chosen = request.params.all("column").filter(|&key| key != NO_COLUMNS).take(12);
-        let parse = |key: &str| key.parse().map_err(|error| QueryError::bad("column", error));
-        return chosen.map(parse).collect();
-    }
-    let facets = query::facets(request.cluster, &NodeFilter::default(), 50)?;
-    let mut keys: Vec<_> = facets.into_iter().map(|row| row.key).collect();
-    let usual = ["node.kubernetes.io/instance-type", "topology.kubernetes.io/zone"];
-    keys.sort_by_key(|key| {
-        usual.iter().position(|usual| *usual == key.as_str()).unwrap_or(usual.len())
-    });
-    keys.truncate(2);
-    Ok(keys)
+    crate::ssr::query_cluster(&url, |request| server::read(&request))
 }
 
 #[component]
 pub fn NodesPage() -> impl IntoView {
     live_page(read_nodes, |data| {
-        let finder = view! { <SelectorBox placeholder="Selector, such as zone in (a,b),!spot, or a pasted nodeSelector block" /> };
+        let finder = view! { <SelectorBox placeholder="A name, a label value, a selector such as zone in (a,b),!spot, or a pasted nodeSelector block" /> };
         all([heading("Nodes"), finder.into_any(), data.render(body)])
     })
 }
 
 fn body(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let filters = active_filters(page_url, &links::NODE_FILTERS[1..]);
-    let results =
-        block("with-facets", [list::node_card(data, page_url), facets::facets(data, page_url)]);
-    stack([filters, totals(data, page_url), results])
+    let searched = when(!data.search_words.is_empty(), || {
+        note(format!(
+            "No label key is called {}, so these nodes have that in their name or in a label's value.",
+            data.search_words
+        ))
+    });
+    let (facets, holders) = (facets::facets(data, page_url), optional_html(&data.holders));
+    stack([
+        filters,
+        searched,
+        totals(data, page_url),
+        holders,
+        facets,
+        list::node_card(data, page_url),
+    ])
 }
 
 fn totals(data: &NodesData, page_url: &PageUrl) -> AnyView {
@@ -107,12 +91,14 @@ fn totals(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let body = [not_ready_links(&list.not_ready, &page_url.params), apart, unsure];
     let nodes = tile("Matching nodes".into(), matched.into_any(), body);
     let resource = |resource: &ResourceName| {
-        let gauge = list.gauge(resource);
+        let (gauge, title) =
+            (list.gauge(resource), resource_title_among(resource, &data.resources));
         if gauge.capacity == 0 {
-            return tile(format::resource_title(resource).into(), muted("none"), None);
+            return tile(title.into(), muted("none"), None);
         }
-        let href = page_url.with("sort", format!("-used:{resource}"));
-        resource_tile(&gauge, list.free.get(resource), href)
+        let fullest = page_url.params.without("offset").without("show").with("state", "ready");
+        let href = fullest.with("sort", format!("-used:{resource}")).url("/nodes");
+        usage_tile(title, &gauge, list.free.get(resource), Some(href))
     };
     block("tiles", [nodes].into_iter().chain(data.resources.iter().map(resource)))
 }

@@ -1,7 +1,7 @@
 //! `allot nodes`, and the flags that pick nodes.
 
-use allot_model::NodeState;
 use allot_model::query::{NodeFilter, NodeOrder, NodeSortKey};
+use allot_model::{NodeState, Toleration};
 
 use crate::output::NodeTotals;
 use crate::prelude::*;
@@ -11,8 +11,8 @@ use crate::resource;
 pub struct NodesCommand {
     #[command(flatten)]
     filter: NodeFilterFlags,
-    /// name, partition, state, tasks, used:RESOURCE, free:RESOURCE or label:KEY; descending after
-    /// a `-`
+    /// name, partition, state, tasks, used:RESOURCE, free:RESOURCE, queue:RESOURCE or label:KEY;
+    /// descending after a `-`
     #[arg(long, value_name = "KEY", default_value = "name", allow_hyphen_values = true)]
     sort: NodeOrder,
     /// Give these labels a column each
@@ -26,8 +26,9 @@ pub struct NodesCommand {
 
 #[derive(Args)]
 pub struct NodeFilterFlags {
-    /// Only nodes that match this label selector, such as 'zone=a,gpu in (a100,t4)'
-    #[arg(short = 'l', long, value_parser = selector::parse)]
+    /// Only nodes that match this label selector, such as 'zone=a,gpu in (a100,t4)'. A bare word that
+    /// is no label key finds nodes by name or label value
+    #[arg(short = 'l', long, value_parser = selector::parse_or_search)]
     selector: Option<Selector>,
     /// Only nodes in this partition
     #[arg(long, value_name = "NAME")]
@@ -38,11 +39,23 @@ pub struct NodeFilterFlags {
     /// Only nodes that run work of this queue, or of one below it
     #[arg(long, value_name = "PATH", value_parser = QueuePath::lenient)]
     queue: Option<QueuePath>,
+    /// Only nodes with this taint: KEY or KEY=VALUE, with or without :EFFECT. May be repeated
+    #[arg(long = "taint", value_name = "TAINT")]
+    taints: Vec<Toleration>,
 }
 
 impl From<NodeFilterFlags> for NodeFilter {
-    fn from(NodeFilterFlags { selector, partition, state, queue }: NodeFilterFlags) -> Self {
-        Self { selector: selector.unwrap_or_default(), partition, state, queue, ..Self::default() }
+    fn from(
+        NodeFilterFlags { selector, partition, state, queue, taints }: NodeFilterFlags,
+    ) -> Self {
+        Self {
+            selector: selector.unwrap_or_default(),
+            partition,
+            state,
+            queue,
+            taints,
+            ..Self::default()
+        }
     }
 }
 
@@ -50,7 +63,9 @@ impl NodesCommand {
     pub fn run(self) -> Result<()> {
         let Self { filter, mut sort, columns, source, output } = self;
         let (cluster, filter) = (source.reader("nodes")?, filter.into());
-        if let NodeSortKey::Used(name) | NodeSortKey::Free(name) = &mut sort.key {
+        if let NodeSortKey::Used(name) | NodeSortKey::Free(name) | NodeSortKey::Queue(name) =
+            &mut sort.key
+        {
             *name = resource::find(name, &cluster.capacity()?)?;
         }
         output.list(

@@ -118,8 +118,10 @@ impl ClusterReader {
         };
         csv_chunks(match list {
             ListQuery::Nodes(filter, sort, keys) => Csv::nodes(cluster, filter, sort, keys, paging),
-            ListQuery::Labels(filter) => Csv::labels(cluster, filter, paging),
-            ListQuery::LabelGroups(key, filter) => Csv::label_groups(cluster, key, filter, paging),
+            ListQuery::Labels(filter) => Csv::labels(cluster, filter, Default::default(), paging),
+            ListQuery::LabelGroups(key, filter) => {
+                Csv::label_groups(cluster, key, filter, &Default::default(), paging)
+            }
             ListQuery::Queues(filter) => Csv::queues(cluster, filter, paging),
             ListQuery::Partitions => Csv::partitions(cluster, paging),
             ListQuery::Apps(filter) => Csv::apps(cluster, filter, paging),

@@ -261,7 +261,7 @@ impl<'a> Funnel<'a> {
 
     fn step(&mut self, kind: StepKind, label: String, narrow: impl FnOnce(&mut NodeFilter)) {
         narrow(&mut self.filter);
-        self.add(kind, label, self.cluster.select(&self.filter).unwrap_or_default());
+        self.add(kind, label, self.cluster.select_literally(&self.filter).unwrap_or_default());
     }
 
     /// A step that leaves `nodes`, by the condition that `narrow` adds. If a URL cannot carry that

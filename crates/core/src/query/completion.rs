@@ -6,11 +6,10 @@ use allot_model::query::NodeFilter;
 use allot_model::report::Completion;
 use allot_model::selector::{Cursor, quote_value};
 
+use super::node_order::least;
 use crate::state::{Cluster, QueryResult};
 
 const MAX_OFFERED: usize = 12;
-/// How many completions are ranked. A key such as the host name has a value for every node.
-const MAX_RANKED: usize = 200;
 
 /// Completions of `text`, the selector up to the caret, among the nodes that pass `filter`.
 pub fn complete(
@@ -22,31 +21,31 @@ pub fn complete(
     let set = cluster.select(&NodeFilter { selector: cursor.earlier.clone(), ..filter.clone() })?;
     let typed = cursor.word.to_lowercase();
     let labels = &cluster.nodes.labels;
-    let mut words: Vec<(&str, u64)> = match &cursor.key {
+    let words: Vec<(&str, u64)> = match &cursor.key {
         None => labels
             .keys()
             .filter(|(key, _)| key.as_str().to_lowercase().contains(&typed))
             .map(|(key, index)| (key.as_str(), index.nodes.intersection_len(&set)))
             .filter(|&(_, nodes)| nodes > 0)
-            .take(MAX_RANKED)
             .collect(),
         Some(key) => labels
             .key(key)
             .into_iter()
             .flat_map(|index| index.containing(&typed, &set))
             .map(|occurrence| (occurrence.value, occurrence.count))
-            .take(MAX_RANKED)
             .collect(),
     };
-    words.sort_by_cached_key(|&(word, nodes)| {
-        (!word.to_lowercase().starts_with(&typed), Reverse(nodes))
+    let ranked = words.into_iter().enumerate().map(|(place, (word, nodes))| {
+        let is_prefix =
+            word.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(&typed));
+        (!is_prefix, Reverse(nodes), place, word)
     });
-    let offer = |(word, nodes): (&str, u64)| Completion {
+    let offers = least(ranked, MAX_OFFERED).map(|(_, Reverse(nodes), _, word)| Completion {
         word: word.into(),
         nodes,
         text: completed(&cursor, word),
-    };
-    Ok(words.into_iter().take(MAX_OFFERED).map(offer).collect())
+    });
+    Ok(offers.collect())
 }
 
 /// The text before the caret with `word` filled in. `=` follows a key, unless it is negated.

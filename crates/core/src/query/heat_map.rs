@@ -3,30 +3,29 @@
 use std::cmp::Reverse;
 
 use allot_model::query::NodeFilter;
-use allot_model::report::{HeatCell, HeatMap};
+use allot_model::report::{HeatCell, HeatMap, LabelGroups};
 
-use super::labels::split;
+use super::labels::nodes_with;
 use crate::prelude::*;
 use crate::state::ratio::percent;
 
-/// The most cells in a map, not counting one partly filled cell for each row.
+/// The most cells in a map, not counting one partly filled cell for each band of each row.
 const MAX_CELLS: u64 = 400;
 
 /// How many nodes are at each percentage.
 type Histogram = [u64; 101];
 
-/// The use of `resource` on the groups that [`label_groups`](super::label_groups) gives for the
-/// same arguments, a row for each.
+/// The use of `resource` on each of `groups`, which were made with `filter`.
 pub fn heat_map(
     cluster: &Cluster,
-    key: &LabelKey,
+    groups: &LabelGroups,
     filter: &NodeFilter,
     resource: &ResourceName,
-    paging: Paging,
 ) -> QueryResult<HeatMap> {
-    let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
+    let (index, set) = (cluster.find_key(&groups.key)?, cluster.select(filter)?);
     let resource = cluster.catalog.id(resource);
-    let groups: Vec<_> = split(index, &set, paging).map(|(_, nodes)| nodes).collect();
+    let groups: Vec<_> =
+        groups.groups.iter().map(|group| nodes_with(index, group.value.as_deref(), &set)).collect();
     let histograms: Vec<_> =
         groups.iter().map(|group| histogram(fills(cluster, group, resource))).collect();
     let nodes_per_cell = histograms.iter().flatten().sum::<u64>().div_ceil(MAX_CELLS).max(1);
@@ -65,7 +64,8 @@ fn named(cluster: &Cluster, fills: impl Iterator<Item = (NodeId, u8)>) -> Vec<He
     fills.into_iter().map(cell).collect()
 }
 
-/// Cells of `size` nodes each, fullest first. The last may have fewer.
+/// Cells of `size` nodes each, fullest first. No cell mixes bands, so the last of a band may have
+/// fewer.
 fn pooled(counts: &Histogram, size: u64) -> Vec<HeatCell> {
     let mean = |nodes: u64, sum: u64| percent(sum.into(), (nodes * 100).into());
     let cell = |nodes, sum| HeatCell { name: None, nodes, percent: mean(nodes, sum) };
@@ -80,7 +80,11 @@ fn pooled(counts: &Histogram, size: u64) -> Vec<HeatCell> {
                 (nodes, sum) = (0, 0);
             }
         }
+        let band = |percent: usize| HeatCell::band(percent as u8);
+        if nodes > 0 && (percent == 0 || band(percent - 1) != band(percent)) {
+            cells.push(cell(nodes, sum));
+            (nodes, sum) = (0, 0);
+        }
     }
-    cells.extend((nodes > 0).then(|| cell(nodes, sum)));
     cells
 }

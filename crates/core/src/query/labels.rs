@@ -1,50 +1,26 @@
-//! Label keys, and nodes grouped by the values of one.
+//! Nodes grouped by the values of a label.
 
-use std::cmp::Reverse;
-
+use allot_model::label_order::{ValueOrder, ValueSortKey};
 use allot_model::query::NodeFilter;
-use allot_model::report::{LabelGroup, LabelGroups, LabelList, LabelRow, ValueCount};
+use allot_model::report::{LabelGroup, LabelGroups};
 
+use super::node_order::least;
 use super::node_room::SetTotals;
 use crate::prelude::*;
 
-const MAX_EXAMPLES: usize = 8;
-
-/// The label keys of the nodes that pass `filter`.
-pub fn labels(cluster: &Cluster, filter: &NodeFilter, paging: Paging) -> QueryResult<LabelList> {
-    let set = cluster.select(filter)?;
-    let keys: Vec<_> =
-        cluster.nodes.labels.keys().filter(|(_, index)| !index.nodes.is_disjoint(&set)).collect();
-    let items = paging.cut(&keys).map(|(key, index)| row(key, index, &set)).collect();
-    Ok(LabelList { total: keys.len() as u64, nodes: set.len(), items })
+/// The order of the groups, and which of each group's queues are listed.
+#[derive(Clone, Debug)]
+pub struct GroupLayout {
+    pub order: ValueOrder,
+    /// Lists the queues that use this, by amount. Without it, they go by their greatest share.
+    pub resource: Option<ResourceName>,
+    pub max_queues: usize,
 }
 
-/// Up to `most` label keys that would narrow the nodes that pass `filter`: keys with few values, on
-/// which those nodes differ. The keys on most nodes come first.
-pub fn facets(cluster: &Cluster, filter: &NodeFilter, most: usize) -> QueryResult<Vec<LabelRow>> {
-    let set = cluster.select(filter)?;
-    let coarse = cluster.nodes.labels.keys().filter(|(_, index)| !index.fine);
-    let mut rows: Vec<_> = coarse.map(|(key, index)| row(key, index, &set)).collect();
-    let is_unique = |row: &LabelRow| row.values > MAX_EXAMPLES as u64 && row.values == row.nodes;
-    rows.retain(|row| {
-        row.nodes > 0 && (row.values > 1 || row.nodes < set.len()) && !is_unique(row)
-    });
-    rows.sort_by_key(|row| (row.key.as_str().contains("beta.kubernetes.io/"), Reverse(row.nodes)));
-    rows.truncate(most);
-    Ok(rows)
-}
-
-fn row(key: &LabelKey, index: &KeyIndex, set: &RoaringBitmap) -> LabelRow {
-    let mut occurrences = index.occurrences(set);
-    let weighed = if index.fine { MAX_EXAMPLES } else { usize::MAX };
-    let mut examples: Vec<_> = occurrences.by_ref().take(weighed).collect();
-    let values = examples.len() + occurrences.count();
-    examples.sort_by_key(|example| Reverse(example.count));
-    examples.truncate(MAX_EXAMPLES);
-    let examples =
-        examples.iter().map(|top| ValueCount { value: top.value.into(), nodes: top.count });
-    let nodes = index.nodes.intersection_len(set);
-    LabelRow { key: key.clone(), nodes, values: values as u64, examples: examples.collect() }
+impl Default for GroupLayout {
+    fn default() -> Self {
+        Self { order: ValueOrder::default(), resource: None, max_queues: 20 }
+    }
 }
 
 /// The nodes that pass `filter`, grouped by their value of `key`.
@@ -54,28 +30,62 @@ pub fn label_groups(
     filter: &NodeFilter,
     paging: Paging,
 ) -> QueryResult<LabelGroups> {
+    label_groups_by(cluster, key, filter, &GroupLayout::default(), paging)
+}
+
+pub fn label_groups_by(
+    cluster: &Cluster,
+    key: &LabelKey,
+    filter: &NodeFilter,
+    layout: &GroupLayout,
+    paging: Paging,
+) -> QueryResult<LabelGroups> {
     let (index, set) = (cluster.find_key(key)?, cluster.select(filter)?);
-    let total = index.occurrences(&set).count() + usize::from(!set.is_subset(&index.nodes));
-    let groups =
-        split(index, &set, paging).map(|(value, nodes)| group(cluster, value, &nodes)).collect();
+    let values: Vec<_> = index.occurrences(&set).collect();
+    let ready =
+        |place: usize| cluster.totals_of(&(values[place].nodes & &set), |_| false, |_, _| {});
+    let resource = match &layout.order.key {
+        ValueSortKey::Used(name) | ValueSortKey::Capacity(name) | ValueSortKey::Free(name) => {
+            Some(cluster.find_resource(name)?)
+        }
+        ValueSortKey::Value | ValueSortKey::Nodes => None,
+    };
+    let measure = |place: usize| match (&layout.order.key, resource) {
+        (ValueSortKey::Used(_), Some(id)) => ready(place).totals.ready.used.get(id),
+        (ValueSortKey::Capacity(_), Some(id)) => ready(place).totals.ready.capacity.get(id),
+        (ValueSortKey::Free(_), Some(id)) => ready(place).totals.ready.free.get(id),
+        (ValueSortKey::Nodes, _) => values[place].count.into(),
+        _ => place as Amount,
+    };
+    let ranks = (0..values.len()).map(|place| {
+        (if layout.order.descending { !measure(place) } else { measure(place) }, place)
+    });
+    let present = least(ranks, paging.end()).map(|(_, place)| Some(values[place].value));
+    let absent = (!set.is_subset(&index.nodes)).then_some(None);
+    let groups = paging
+        .cut(present.chain(absent))
+        .map(|value| group(cluster, value, &nodes_with(index, value, &set), layout))
+        .collect();
+    let total = values.len() + usize::from(absent.is_some());
     Ok(LabelGroups { key: key.clone(), total: total as u64, groups })
 }
 
-/// A page of the non-empty groups of `set` by label value. Nodes without the label come last.
-pub(super) fn split<'a>(
-    index: &'a KeyIndex,
-    set: &'a RoaringBitmap,
-    paging: Paging,
-) -> impl Iterator<Item = (Option<&'a str>, RoaringBitmap)> {
-    let present = index.occurrences(set).map(Some);
-    let absent = (!set.is_subset(&index.nodes)).then_some(None);
-    paging.cut(present.chain(absent)).map(move |part| match part {
-        Some(occurrence) => (Some(occurrence.value), occurrence.nodes & set),
-        None => (None, set - &index.nodes),
-    })
+/// The nodes of `set` that have `value`, or that lack the label if that is `None`.
+pub(super) fn nodes_with(
+    index: &KeyIndex,
+    value: Option<&str>,
+    set: &RoaringBitmap,
+) -> RoaringBitmap {
+    let Some(value) = value else { return set - &index.nodes };
+    index.values.get(&LabelValue(value.into())).map(|nodes| nodes & set).unwrap_or_default()
 }
 
-fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> LabelGroup {
+fn group(
+    cluster: &Cluster,
+    value: Option<&str>,
+    nodes: &RoaringBitmap,
+    layout: &GroupLayout,
+) -> LabelGroup {
     let mut allocations = Allocations::default();
     let by_queue = |sign, sums: &NodeAggregate| {
         if sums.state == NodeState::Ready {
@@ -83,6 +93,17 @@ fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> Label
         }
     };
     let SetTotals { totals, maybe_reserved } = cluster.totals_of(nodes, |_| false, by_queue);
+    let resource = layout.resource.as_ref().map(|name| cluster.catalog.id(name));
+    if resource == Some(None) {
+        // No queue uses a resource that the cluster has never seen.
+        allocations = Allocations::default();
+    }
+    let (queues, queue_count) = cluster.top_queues(
+        &allocations,
+        &totals.ready.capacity,
+        resource.flatten(),
+        layout.max_queues,
+    );
     LabelGroup {
         value: value.map(Into::into),
         nodes: nodes.len(),
@@ -92,7 +113,8 @@ fn group(cluster: &Cluster, value: Option<&str>, nodes: &RoaringBitmap) -> Label
         reserved: cluster.catalog.dense(&totals.ready.reserved),
         maybe_reserved: cluster.catalog.sparse(&maybe_reserved),
         not_ready: cluster.not_ready(&totals),
-        queues: cluster.top_queues(&allocations, &totals.ready.capacity),
+        queues,
+        queue_count,
     }
 }
 

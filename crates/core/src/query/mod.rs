@@ -9,6 +9,7 @@ mod apps;
 mod completion;
 mod events;
 mod heat_map;
+mod label_keys;
 mod labels;
 mod membership;
 mod node_order;
@@ -41,9 +42,10 @@ pub use self::apps::app;
 pub use self::completion::complete;
 pub use self::events::events;
 pub use self::heat_map::heat_map;
-pub use self::labels::{facets, label_groups, label_nodes, labels};
+pub use self::label_keys::{facets, labels, labels_by};
+pub use self::labels::{GroupLayout, label_groups, label_groups_by, label_nodes};
 pub use self::membership::{PartitionMember, member, members};
-pub use self::nodes::{node, nodes, overrides};
+pub use self::nodes::{holders, node, nodes, overrides, scarce_resources};
 pub use self::overview::overview;
 pub use self::partitions::{partition, partitions};
 pub(crate) use self::policy::preferred;
@@ -59,13 +61,42 @@ pub use self::usage::{
 use crate::prelude::*;
 use crate::state::ratio::millionths;
 
-/// The most queues listed as the users of some nodes.
-const MAX_QUEUES: usize = 20;
-
 impl Cluster {
     /// The nodes that pass `filter`.
     pub(crate) fn select(&self, filter: &NodeFilter) -> QueryResult<RoaringBitmap> {
-        let mut nodes = self.nodes.matching(&filter.selector);
+        self.narrowed(self.nodes.found_by(&filter.selector), filter)
+    }
+
+    /// As [`Self::select`], for a task's own selector, in which a bare word is always a label key.
+    pub(crate) fn select_literally(&self, filter: &NodeFilter) -> QueryResult<RoaringBitmap> {
+        self.narrowed(self.nodes.matching(&filter.selector), filter)
+    }
+
+    /// The bare words of `selector` that are no label key, and so find nodes by name or label value.
+    pub fn search_words<'a>(&self, selector: &'a Selector) -> Vec<&'a str> {
+        let words = selector.requirements().iter().filter(|part| self.nodes.is_search_word(part));
+        words.map(|word| word.key.as_str()).collect()
+    }
+
+    pub fn has_nodes_in_several_partitions(&self) -> bool {
+        self.nodes.by_partition.len() > 1
+    }
+
+    /// Whether the source says which queue uses which node.
+    pub fn knows_queues_by_node(&self) -> bool {
+        self.lists_tasks
+    }
+
+    /// Those of `nodes` that pass all of `filter` but its selector.
+    fn narrowed(
+        &self,
+        mut nodes: RoaringBitmap,
+        filter: &NodeFilter,
+    ) -> QueryResult<RoaringBitmap> {
+        for pattern in &filter.taints {
+            let taints = self.nodes.by_taint.iter().filter(|(taint, _)| pattern.tolerates(taint));
+            nodes &= taints.map(|(_, tainted)| tainted).union();
+        }
         if let Some(partition) = &filter.partition {
             self.nodes.by_partition.narrow(&mut nodes, &self.find_partition(partition)?);
         }
@@ -191,20 +222,29 @@ impl Cluster {
         NotReady { cordoned: totals.cordoned.nodes, down: totals.down.nodes, capacity, used }
     }
 
-    /// The queues with the greatest share of any resource of some nodes, greatest first.
-    fn top_queues(&self, allocations: &Allocations, capacity: &Amounts) -> Option<Vec<QueueUse>> {
+    /// The first `most` of the queues that use some nodes, and how many there are. They go by their
+    /// use of `resource`, without those that use none, or else by their greatest share of any.
+    fn top_queues(
+        &self,
+        allocations: &Allocations,
+        capacity: &Amounts,
+        resource: Option<ResourceId>,
+        most: usize,
+    ) -> (Option<Vec<QueueUse>>, u64) {
         let share = |(resource, used)| millionths(used, capacity.get(resource));
         let mut whole = Allocations::default();
         for allocation in allocations.iter() {
             whole.apply(Sign::Add, (allocation.queue, false), allocation.tasks, &allocation.used());
         }
-        let mut allocations: Vec<_> = whole.iter().collect();
-        allocations
-            .sort_by_cached_key(|allocation| Reverse(allocation.used().iter().map(share).max()));
-        let top = allocations.into_iter().take(MAX_QUEUES).map(|allocation| QueueUse {
-            queue: self.tree.path(allocation.queue).clone(),
-            used: self.catalog.sparse(&allocation.used()),
+        let mut uses: Vec<_> = whole.iter().map(|one| (one.queue, one.used())).collect();
+        uses.retain(|(_, used)| resource.is_none_or(|resource| used.get(resource) > 0));
+        uses.sort_by_cached_key(|(_, used)| {
+            Reverse(resource.map(|id| used.get(id)).or_else(|| used.iter().map(share).max()))
         });
-        self.lists_tasks.then(|| top.collect())
+        let top = uses.iter().take(most).map(|(queue, used)| QueueUse {
+            queue: self.tree.path(*queue).clone(),
+            used: self.catalog.sparse(used),
+        });
+        (self.lists_tasks.then(|| top.collect()), uses.len() as u64)
     }
 }

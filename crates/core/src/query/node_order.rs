@@ -6,13 +6,15 @@ use std::collections::BinaryHeap;
 
 use allot_model::query::{NodeOrder, NodeSortKey};
 
+use super::subset_usage::QueueSubtree;
 use crate::prelude::*;
 
-/// The first `count` nodes of `set` in `order`.
+/// The first `count` nodes of `set` in `order`. `queue` is the one that the filter names.
 pub(super) fn first_in_order(
     cluster: &Cluster,
     set: &RoaringBitmap,
     order: &NodeOrder,
+    queue: &QueueSubtree,
     count: usize,
 ) -> QueryResult<Vec<NodeId>> {
     let nodes = &cluster.nodes;
@@ -34,6 +36,10 @@ pub(super) fn first_in_order(
         }
         NodeSortKey::Tasks => sorter.by_measure(|node| Some(nodes.utilization.tasks(node).into())),
         NodeSortKey::Free(resource) => sorter.by_utilization(resource, |usage| usage.free)?,
+        NodeSortKey::Queue(resource) => {
+            let resource = cluster.find_resource(resource)?;
+            sorter.by_measure(|node| Some(queue.used_on(&nodes.get(node)?.sums).get(resource)))
+        }
         // The bits of a non-negative float sort as the float does.
         NodeSortKey::Used(resource) => {
             sorter.by_utilization(resource, |usage| usage.share.to_bits().into())?
@@ -89,7 +95,10 @@ impl NodeSorter<'_> {
 }
 
 /// The `count` least of `keys`, in order.
-fn least<K: Ord>(mut keys: impl Iterator<Item = K>, count: usize) -> impl Iterator<Item = K> {
+pub(super) fn least<K: Ord>(
+    mut keys: impl Iterator<Item = K>,
+    count: usize,
+) -> std::vec::IntoIter<K> {
     // A max-heap of the least keys so far: most keys are rejected by one comparison with its top.
     let mut best: BinaryHeap<K> = keys.by_ref().take(count).collect();
     keys.for_each(|key| {

@@ -1,13 +1,17 @@
 //! Lists of nodes, and one node.
 
 use std::cell::OnceCell;
+use std::cmp::Reverse;
 
 use allot_model::admin::host_of;
 use allot_model::query::{NodeFilter, NodeOrder};
-use allot_model::report::{NodeDetail, NodeList, NodeRow, OverrideList, OverrideRow, TaskList};
+use allot_model::report::{
+    NodeDetail, NodeList, NodeRow, OverrideList, OverrideRow, QueueUse, TaskList,
+};
 
 use super::node_order::first_in_order;
 use super::node_room::SetTotals;
+use super::subset_usage::QueueSubtree;
 use crate::prelude::*;
 
 /// The nodes that pass `filter`, with totals for all of them.
@@ -28,8 +32,22 @@ pub fn nodes(
         };
         *filter == widest
     };
-    let SetTotals { totals, maybe_reserved } = cluster.totals_of(&set, takes_unlisted, |_, _| {});
-    let ids = paging.cut(first_in_order(cluster, &set, order, paging.end())?);
+    let (queue, mut queue_used) =
+        (QueueSubtree::of(cluster, filter.queue.as_ref())?, Amounts::default());
+    let of_queue = |sign, sums: &NodeAggregate| {
+        if filter.queue.is_some() && sums.state == NodeState::Ready {
+            queue_used.apply(sign, &queue.used_on(sums));
+        }
+    };
+    let SetTotals { totals, maybe_reserved } = cluster.totals_of(&set, takes_unlisted, of_queue);
+    let ids = paging.cut(first_in_order(cluster, &set, order, &queue, paging.end())?);
+    let item = |node: &Node| NodeRow {
+        queue_used: filter
+            .queue
+            .as_ref()
+            .map(|_| cluster.catalog.sparse(&queue.used_on(&node.sums))),
+        ..row(cluster, node)
+    };
     Ok(NodeList {
         total: set.len(),
         capacity: cluster.catalog.dense(&totals.ready.capacity),
@@ -38,8 +56,38 @@ pub fn nodes(
         reserved: cluster.catalog.dense(&totals.ready.reserved),
         maybe_reserved: cluster.catalog.sparse(&maybe_reserved),
         not_ready: cluster.not_ready(&totals),
-        items: ids.filter_map(|id| cluster.nodes.get(id)).map(|node| row(cluster, node)).collect(),
+        queue_used: filter.queue.as_ref().map(|_| cluster.catalog.sparse(&queue_used)),
+        items: ids.filter_map(|id| cluster.nodes.get(id)).map(item).collect(),
     })
+}
+
+/// The resources that matter most on the nodes that pass `filter`: every kind of GPU, the commonest
+/// first, if most of the nodes have GPUs, and otherwise the most prominent resource that any has.
+pub fn scarce_resources(cluster: &Cluster, filter: &NodeFilter) -> QueryResult<Vec<ResourceName>> {
+    let set = cluster.select(filter)?;
+    let mut present: Vec<_> = (cluster.nodes.by_resource.iter())
+        .map(|(&id, nodes)| (cluster.catalog.name(id), nodes.intersection_len(&set)))
+        .filter(|&(_, nodes)| nodes > 0)
+        .collect();
+    present.sort_by_key(|&(name, nodes)| (name.prominence(), Reverse(nodes)));
+    let gpus: Vec<_> = present.iter().filter(|(name, _)| name.is_gpu()).collect();
+    let is_mostly_gpus = 2 * gpus.iter().map(|(_, nodes)| nodes).sum::<u64>() > set.len();
+    let scarce = if is_mostly_gpus { gpus } else { present.iter().take(1).collect() };
+    Ok(scarce.into_iter().map(|&(name, _)| name.clone()).collect())
+}
+
+/// The first `most` of the queues that use `resource` on the nodes that pass `filter`, and how many
+/// there are. `None` if the source does not say.
+pub fn holders(
+    cluster: &Cluster,
+    filter: &NodeFilter,
+    resource: &ResourceName,
+    most: usize,
+) -> QueryResult<(Option<Vec<QueueUse>>, u64)> {
+    let (resource, mut allocations) = (cluster.find_resource(resource)?, Allocations::default());
+    let set = cluster.select(filter)?;
+    cluster.nodes.visit(&set, |sign, sums| allocations.apply_all(sign, &sums.queues));
+    Ok(cluster.top_queues(&allocations, &Amounts::default(), Some(resource), most))
 }
 
 /// One node, with a page of its tasks.
@@ -55,7 +103,9 @@ pub fn node(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<NodeDet
     Ok(NodeDetail {
         node: row(cluster, node),
         partition_reason,
-        queues: cluster.top_queues(&node.sums.queues, &node.sums.totals.capacity),
+        queues: cluster
+            .top_queues(&node.sums.queues, &node.sums.totals.capacity, None, usize::MAX)
+            .0,
         reservation: super::policy::reservations(cluster, holder, |node| node == id).pop(),
         tasks: TaskList { total: node.tasks.len() as u64, items },
         admin: cluster.overridden(name),
@@ -98,5 +148,6 @@ fn row(cluster: &Cluster, node: &Node) -> NodeRow {
         reserved: cluster.catalog.sparse(&totals.reserved),
         free: listed(&totals.free),
         tasks: node.task_count(),
+        queue_used: None,
     }
 }

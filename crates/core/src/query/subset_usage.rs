@@ -46,3 +46,21 @@ impl SubsetUsage {
         usage
     }
 }
+
+/// A queue and those below it, or all queues.
+pub(super) struct QueueSubtree(Option<HashSet<QueueId>>);
+
+impl QueueSubtree {
+    pub fn of(cluster: &Cluster, top: Option<&QueuePath>) -> QueryResult<Self> {
+        let top = top.map(|path| cluster.find_queue(path)).transpose()?;
+        Ok(Self(top.map(|top| cluster.tree.walk(top, |_| true).collect())))
+    }
+
+    /// What these queues request of the nodes that `sums` cover.
+    pub fn used_on(&self, sums: &NodeAggregate) -> Amounts {
+        let is_own = |queue| self.0.as_ref().is_none_or(|queues| queues.contains(&queue));
+        let mut used = Amounts::default();
+        sums.queues.iter().filter(|one| is_own(one.queue)).for_each(|one| used.add(&one.used()));
+        used
+    }
+}

@@ -131,7 +131,7 @@ fn compare_groups(cluster: &Cluster, filter: &NodeFilter, scan: &[&NodeScan], ke
     }
     let cpu = resource("cpu");
     let list = query::label_groups(cluster, &parse(key), filter, Paging::ALL).unwrap();
-    let heat = query::heat_map(cluster, &parse(key), filter, &cpu, Paging::ALL).unwrap();
+    let heat = query::heat_map(cluster, &list, filter, &cpu).unwrap();
     assert_eq!([list.total as usize, list.groups.len(), heat.rows.len()], [parts.len(); 3]);
     for (((_, value), nodes), (group, cells)) in
         parts.iter().zip(list.groups.iter().zip(&heat.rows))

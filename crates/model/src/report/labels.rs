@@ -1,7 +1,10 @@
 //! Reports on labels.
 
 use super::{NotReady, QueueUse};
-use crate::{LabelKey, Resources};
+use crate::{KeyRank, LabelKey, LabelRole, Resources};
+
+/// How many label columns a list of nodes gets where few keys have a role.
+const MIN_COLUMNS: usize = 2;
 
 reports! {
     /// The label keys of the matching nodes.
@@ -10,7 +13,7 @@ reports! {
         pub total: u64,
         /// How many nodes match.
         pub nodes: u64,
-        /// The requested page, by key.
+        /// The requested page. Unless sorted otherwise, the most useful keys come first.
         pub items: Vec<LabelRow>,
     }
 
@@ -22,8 +25,39 @@ reports! {
         pub nodes: u64,
         /// How many different values they give it.
         pub values: u64,
-        /// A few of those: the most common, or the first if the key has very many.
+        /// The commonest of those: at most 8.
         pub examples: Vec<ValueCount>,
+        /// What it says about a node, if its name tells.
+        #[serde(default)]
+        pub role: Option<LabelRole>,
+        /// Why it is no help in grouping the matching nodes; `null` if it is.
+        #[serde(default)]
+        pub redundancy: Option<Redundancy>,
+        /// Whether it only repeats which partition a node is in.
+        #[serde(default)]
+        pub names_partitions: bool,
+    }
+
+    /// Why a label key is no help in grouping some nodes.
+    pub enum Redundancy {
+        /// They all have the same value.
+        Constant,
+        /// Each has a value of its own.
+        Unique,
+        /// It divides them just as this key does.
+        Mirrors(LabelKey),
+    }
+
+    /// The ways to narrow the matching nodes, each with how many it would leave.
+    pub struct NodeFacets {
+        /// The label keys that would narrow them, the most useful first.
+        pub labels: Vec<LabelRow>,
+        /// The partitions, largest first, whichever one the filter names.
+        pub partitions: Vec<ValueCount>,
+        /// Their taints as `KEY=VALUE:EFFECT`, commonest first.
+        pub taints: Vec<ValueCount>,
+        /// How many have no taint that keeps work off.
+        pub untainted: u64,
     }
 
     /// A label's value and how many nodes have it.
@@ -40,7 +74,7 @@ reports! {
         pub key: LabelKey,
         /// How many groups there are.
         pub total: u64,
-        /// The requested page, by value; the nodes without the label come last.
+        /// The requested page, by value unless sorted otherwise. The nodes without the label come last.
         pub groups: Vec<LabelGroup>,
     }
 
@@ -68,6 +102,9 @@ reports! {
         /// The leaf queues with the most work on the ready ones: at most 20.
         /// `null` if the source does not say which queue uses which node.
         pub queues: Option<Vec<QueueUse>>,
+        /// How many such queues there are in all.
+        #[serde(default)]
+        pub queue_count: u64,
     }
 
     /// How full the nodes of some groups are, in a bounded number of cells.
@@ -78,7 +115,7 @@ reports! {
         pub rows: Vec<Vec<HeatCell>>,
     }
 
-    /// One node, or several that are about equally full.
+    /// One node, or several that are in the same band: idle, full, or a quarter between.
     pub struct HeatCell {
         /// The node's name, if the cell is one node.
         pub name: Option<String>,
@@ -96,5 +133,40 @@ reports! {
         pub nodes: u64,
         /// The text before the caret once the completion is accepted.
         pub text: String,
+    }
+}
+
+impl LabelRow {
+    /// Whether the key tells nodes apart in a way that no earlier key and no partition does.
+    pub fn narrows(&self) -> bool {
+        self.redundancy.is_none() && !self.names_partitions
+    }
+}
+
+/// The keys that get a column in a list of nodes unless the user chooses, from `rows` in order of
+/// usefulness. A role gets a second key only for nodes that lack its first, as where Karpenter runs
+/// beside node groups or there are GPUs of two vendors.
+pub fn default_columns(rows: &[LabelRow], nodes: u64) -> Vec<LabelKey> {
+    let mut chosen: Vec<&LabelRow> = Vec::new();
+    for row in rows.iter().filter(|row| row.narrows()) {
+        let peers = || chosen.iter().filter(|earlier| earlier.role == row.role);
+        let is_wanted = match row.role {
+            Some(_) => {
+                let covered: u64 = peers().map(|peer| peer.nodes).sum();
+                peers().count() < 2 && covered + row.nodes <= nodes
+            }
+            None => chosen.len() < MIN_COLUMNS && KeyRank::of(&row.key) == KeyRank::Other,
+        };
+        if is_wanted {
+            chosen.push(row);
+        }
+    }
+    chosen.into_iter().map(|row| row.key.clone()).collect()
+}
+
+impl HeatCell {
+    /// The band of a percentage: 0 if idle, 1 to 4 for each quarter, and 5 if full.
+    pub fn band(percent: u8) -> usize {
+        if percent >= 100 { 5 } else { percent.div_ceil(25).into() }
     }
 }

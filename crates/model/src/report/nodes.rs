@@ -26,6 +26,9 @@ reports! {
         pub maybe_reserved: Resources,
         /// The matching nodes that are cordoned or down.
         pub not_ready: NotReady,
+        /// With a `queue` filter, what that queue requests of the ready ones.
+        #[serde(default)]
+        pub queue_used: Option<Resources>,
         /// The requested page of rows.
         pub items: Vec<NodeRow>,
     }
@@ -66,6 +69,9 @@ reports! {
         pub free: Resources,
         /// How many known tasks run on it.
         pub tasks: u64,
+        /// With a `queue` filter, the part of `used` that is that queue's.
+        #[serde(default)]
+        pub queue_used: Option<Resources>,
     }
 
     /// One node, with what runs on it.
@@ -74,7 +80,7 @@ reports! {
         pub node: NodeRow,
         /// Why it is in its partition, as a phrase.
         pub partition_reason: String,
-        /// The queues with the most work on it; `null` if the source does not say.
+        /// The queues with work on it, the largest share first; `null` if the source does not say.
         pub queues: Option<Vec<QueueUse>>,
         /// The waiting work for which Allot holds room on it.
         pub reservation: Option<ReservationRow>,

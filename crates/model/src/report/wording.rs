@@ -19,6 +19,15 @@ pub fn main_resources(amounts: &Resources) -> Vec<ResourceName> {
     present.into_iter().take(count).collect()
 }
 
+/// A resource's heading beside `others`. Where two vendors have GPUs, `GPU` would claim them all for
+/// one, so each goes by its full name.
+pub fn resource_title_among<'a>(resource: &'a ResourceName, others: &[ResourceName]) -> &'a str {
+    if resource.is_gpu() && others.iter().any(|other| other.is_gpu() && other != resource) {
+        return resource.as_str();
+    }
+    format::resource_title(resource)
+}
+
 /// The amounts of the [`main_resources`] on one line; `nothing` if all are 0.
 pub fn brief_resources(amounts: &Resources) -> String {
     let main = main_resources(amounts).into_iter();

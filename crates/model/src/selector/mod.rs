@@ -16,6 +16,9 @@ pub use pasted::from_pasted;
 use crate::LabelKey;
 use crate::name::is_label_name;
 
+/// The most characters in a label key that has no prefix.
+const MAX_KEY_NAME: usize = 63;
+
 /// Requirements that must all hold. With none it matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Selector(Vec<Requirement>);
@@ -68,6 +71,24 @@ impl Requirement {
 }
 
 impl Selector {
+    /// Reads what is typed to find nodes. Besides a selector, that may be part of a name that is not
+    /// spelled like a label key, such as `host:8041` or `ip-10-`. Its parts become bare words.
+    pub fn lenient(text: &str) -> Result<Self, SelectorError> {
+        text.parse().or_else(|error| Self::of_name(text.trim()).ok_or(error))
+    }
+
+    fn of_name(name: &str) -> Option<Self> {
+        let is_inner = |c: char| matches!(c, '-' | '_' | '.');
+        if !name.chars().all(|c| c.is_ascii_alphanumeric() || is_inner(c) || c == ':') {
+            return None;
+        }
+        // A host's full name may be longer than a key, but no part between its dots is.
+        let parts = name.split(|c| c == ':' || (c == '.' && name.len() > MAX_KEY_NAME));
+        let words = parts.map(|part| part.trim_matches(is_inner)).filter(|word| !word.is_empty());
+        // Read again as a selector, which checks each word and bounds their number.
+        words.collect::<Vec<_>>().join(",").parse().ok().filter(|words: &Self| !words.is_empty())
+    }
+
     pub fn requirements(&self) -> &[Requirement] {
         &self.0
     }
@@ -145,6 +166,17 @@ mod tests {
     fn accepted(text: &str) -> [bool; 4] {
         let selector: Selector = text.parse().unwrap();
         [None, Some(""), Some("a"), Some("7")].map(|value| selector.matches(|_| value))
+    }
+
+    #[test]
+    fn part_of_a_name_is_read_as_bare_words_and_a_broken_selector_is_not() {
+        let read = |text| Selector::lenient(text).map(|selector| selector.to_string()).ok();
+        assert_eq!(read("ip-10-42-").as_deref(), Some("ip-10-42"));
+        assert_eq!(read(" worker-3:8041 ").as_deref(), Some("worker-3,8041"));
+        assert_eq!(read("zone=a").as_deref(), Some("zone=a"));
+        for text in ["zone in (", "a b", "a/b/c", "-", "=a"] {
+            assert_eq!(read(text), None, "{text}");
+        }
     }
 
     #[test]

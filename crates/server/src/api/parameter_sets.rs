@@ -23,10 +23,18 @@ pub(super) const TASKS: &[Parameter] = &[
 ];
 
 pub(super) const NODE_FILTER: &[Parameter] = &[
-    text("selector", "Only nodes that match this Kubernetes label selector."),
+    text(
+        "selector",
+        "Only nodes that match this Kubernetes label selector. A bare word that is no label key \
+         finds nodes by name or label value.",
+    ),
     text("partition", "Only nodes in this partition."),
     one_of("state", || NodeState::ALL.map(NodeState::as_str).into(), "Only nodes in this state."),
     text("queue", "Only nodes that run work of this queue, or of one below it."),
+    texts(
+        "taint",
+        "Only nodes with each of these taints: `KEY` or `KEY=VALUE`, with or without `:EFFECT`.",
+    ),
     texts("in", "Only nodes in one of these partitions."),
     texts(
         "anyOf",
@@ -72,11 +80,20 @@ pub(super) const NODE_FILTER: &[Parameter] = &[
     ),
 ];
 
+pub(super) const KEY_ORDER: &[Parameter] =
+    &[text("sort", "`useful` (the default), `key`, `nodes` or `values`; descending after a `-`.")];
+
+pub(super) const VALUE_ORDER: &[Parameter] = &[text(
+    "sort",
+    "`value` (the default), `nodes`, `used:RESOURCE`, `capacity:RESOURCE` or `free:RESOURCE`; \
+     descending after a `-`.",
+)];
+
 pub(super) const NODE_LAYOUT: &[Parameter] = &[
     text(
         "sort",
-        "`name`, `partition`, `state`, `tasks`, `used:RESOURCE`, `free:RESOURCE` or `label:KEY`; \
-         descending after a `-`.",
+        "`name`, `partition`, `state`, `tasks`, `used:RESOURCE`, `free:RESOURCE`, \
+         `queue:RESOURCE` (what the `queue` requests) or `label:KEY`; descending after a `-`.",
     ),
     texts(
         "column",

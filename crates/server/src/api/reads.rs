@@ -38,14 +38,19 @@ pub(super) fn node(request: SnapshotRequest) -> ReplyResult {
     Reply::json(&query::node(request.cluster, request.name, request.paging()?)?)
 }
 
-pub(super) fn labels(request: SnapshotRequest) -> ReplyResult {
-    request.filtered_list(&NodeFilter::from_params(request.params)?, query::labels, Csv::labels)
+pub(super) fn labels(SnapshotRequest { cluster, params, .. }: SnapshotRequest) -> ReplyResult {
+    let (filter, order) =
+        (NodeFilter::from_params(params)?, params.read("sort")?.unwrap_or_default());
+    let json = |paging| query::labels_by(cluster, &filter, order, paging);
+    list(params, json, |paging| Csv::labels(cluster, &filter, order, paging))
 }
 
 pub(super) fn label(SnapshotRequest { cluster, name, params, .. }: SnapshotRequest) -> ReplyResult {
     let (key, filter) = (label_key("key", name)?, NodeFilter::from_params(params)?);
-    let json = |paging| query::label_groups(cluster, &key, &filter, paging);
-    list(params, json, |paging| Csv::label_groups(cluster, &key, &filter, paging))
+    let order = params.read("sort")?.unwrap_or_default();
+    let layout = query::GroupLayout { order, ..Default::default() };
+    let json = |paging| query::label_groups_by(cluster, &key, &filter, &layout, paging);
+    list(params, json, |paging| Csv::label_groups(cluster, &key, &filter, &layout, paging))
 }
 
 pub(super) fn label_nodes(SnapshotRequest { cluster, params, .. }: SnapshotRequest) -> ReplyResult {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use allot_core::{Cluster, query};
 use allot_model::format::integer;
+use allot_model::label_order::KeyOrder;
 use allot_model::query::{NodeFilter, NodeOrder, Paging, QueryError};
 use allot_model::report::wording::{short_key, value_text};
 use allot_model::report::{LabelGroup, LabelRow, NodeRow, PartitionRow};
@@ -114,20 +115,29 @@ impl Csv {
         })
     }
 
-    pub fn labels(cluster: &Cluster, filter: &NodeFilter, paging: Paging) -> CsvResult {
+    pub fn labels(
+        cluster: &Cluster,
+        filter: &NodeFilter,
+        order: KeyOrder,
+        paging: Paging,
+    ) -> CsvResult {
         let (cluster, filter) = (cluster.clone(), filter.clone());
-        Self::new(labels(), paging, move |page| Ok(query::labels(&cluster, &filter, page)?.items))
+        Self::new(labels(), paging, move |page| {
+            Ok(query::labels_by(&cluster, &filter, order, page)?.items)
+        })
     }
 
     pub fn label_groups(
         cluster: &Cluster,
         key: &LabelKey,
         filter: &NodeFilter,
+        layout: &query::GroupLayout,
         paging: Paging,
     ) -> CsvResult {
         let (cluster, key, filter) = (cluster.clone(), key.clone(), filter.clone());
+        let layout = layout.clone();
         Self::new(label_groups(&of_cluster(&cluster)), paging, move |page| {
-            Ok(query::label_groups(&cluster, &key, &filter, page)?.groups)
+            Ok(query::label_groups_by(&cluster, &key, &filter, &layout, page)?.groups)
         })
     }
 

@@ -125,8 +125,11 @@ pub fn node_name(cluster: &Cluster, name: &str) -> AnyView {
 /// express are turned into a list of names, so that the form covers just the nodes that were
 /// listed.
 fn initial_values(params: &Params, cluster: &Cluster) -> Result<Params, QueryError> {
-    let Some((filter, _)) = params.iter().find(|(name, _)| links::NODE_FILTERS[1..].contains(name))
-    else {
+    let selector = links::selector_param(params).unwrap_or_default();
+    let is_search = !cluster.search_words(&selector).is_empty();
+    let needs_names =
+        |(name, _): &(&str, &str)| links::NODE_FILTERS[usize::from(!is_search)..].contains(name);
+    let Some((filter, _)) = params.iter().find(needs_names) else {
         return Ok(params.clone());
     };
     let (wanted, most) = (NodeFilter::from_params(params)?, Paging::MAX_LIMIT);

@@ -91,6 +91,12 @@ impl KeyIndex {
         rows.filter_map(move |row| occurrence(&table.rows[row], counts[row]))
     }
 
+    /// The nodes of each value that contains `text`, in any letter case.
+    pub fn nodes_like(&self, text: &str) -> impl Iterator<Item = &RoaringBitmap> {
+        let table = self.table();
+        table.texts.containing(text).into_iter().map(|row| &*table.rows[row as usize].1)
+    }
+
     /// For each value, how many nodes of `set` have it. A coarse key is counted by value and a fine
     /// one by node, which is the cheaper way for each.
     fn counts(&self, set: &RoaringBitmap) -> Vec<u32> {

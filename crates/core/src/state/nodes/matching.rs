@@ -1,6 +1,7 @@
 //! The nodes that a task's selector, affinity, tolerations and size allow.
 
 use allot_model::Toleration;
+use allot_model::selector::{Operator, Requirement};
 use allot_model::spec::NodeTerm;
 use roaring::MultiOps;
 
@@ -11,6 +12,33 @@ impl Nodes {
         let mut nodes = self.all().clone();
         self.labels.narrow(&mut nodes, selector);
         nodes
+    }
+
+    /// As [`Self::matching`], for a selector that a person typed to find nodes: a bare word that is
+    /// no label key, and so would match nothing, is looked for in names and in label values.
+    pub fn found_by(&self, selector: &Selector) -> RoaringBitmap {
+        let (words, tests): (Vec<_>, Vec<_>) =
+            selector.requirements().iter().cloned().partition(|part| self.is_search_word(part));
+        let mut nodes = self.matching(&Selector::from_iter(tests));
+        for word in words.iter().map(|word| word.key.as_str()) {
+            let named = self.named_like(word);
+            // A word in every name is also in each of the many values of the host name's label.
+            if !nodes.is_subset(&named) {
+                let labelled = self.labels.keys().flat_map(|(_, index)| index.nodes_like(word));
+                nodes &= labelled.union() | named;
+            }
+        }
+        nodes
+    }
+
+    pub fn is_search_word(&self, Requirement { key, test }: &Requirement) -> bool {
+        *test == Operator::Exists && self.labels.key(key).is_none()
+    }
+
+    /// The nodes whose name contains `text`, in any letter case.
+    pub fn named_like(&self, text: &str) -> RoaringBitmap {
+        let name = |id| self.name(id).unwrap_or_default();
+        self.order.containing(text, name).map(|id| id.0).collect()
     }
 
     /// The nodes that pass `selector` and one alternative of a node affinity.

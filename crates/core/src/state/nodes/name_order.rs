@@ -2,22 +2,26 @@
 //!
 //! Invariant: the list and the places agree, so that comparing two names is comparing two numbers.
 
+use std::sync::OnceLock;
+
 use allot_model::natural_order;
 
-use crate::state::NodeId;
+use crate::state::{NodeId, TextIndex};
 
 #[derive(Debug, Default)]
 pub(crate) struct NameOrder {
     list: Vec<NodeId>,
     /// By node id.
     places: Vec<u32>,
+    /// The names by place. The first search builds it, so the writer never pays for it.
+    texts: OnceLock<TextIndex>,
 }
 
 impl NameOrder {
     fn new(list: Vec<NodeId>) -> Self {
         let mut places = vec![0; list.iter().max().map_or(0, |last| last.index() + 1)];
         list.iter().zip(0..).for_each(|(node, place)| places[node.index()] = place);
-        Self { list, places }
+        Self { list, places, texts: OnceLock::new() }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = NodeId> {
@@ -26,6 +30,20 @@ impl NameOrder {
 
     pub fn place(&self, node: NodeId) -> u32 {
         self.places.get(node.index()).copied().unwrap_or(u32::MAX)
+    }
+
+    /// The nodes whose name contains `text` in any letter case, in order.
+    pub(super) fn containing<'a>(
+        &self,
+        text: &str,
+        name: impl Fn(NodeId) -> &'a str,
+    ) -> impl Iterator<Item = NodeId> {
+        let texts = self.texts.get_or_init(|| {
+            let mut texts = TextIndex::default();
+            self.iter().zip(0..).for_each(|(node, place)| texts.push(place, &[name(node)]));
+            texts
+        });
+        texts.containing(text).into_iter().map(|place| self.list[place as usize])
     }
 
     pub(super) fn without(&self, node: NodeId) -> Self {

@@ -20,11 +20,11 @@ pub(super) const ROUTES: &[Route] = &[
         .returns::<NodeDetail>(),
     Route::new(GET, "/labels", "labels", Read, Snapshot(reads::labels))
         .summary("The label keys of the matching nodes")
-        .parameters(&[NODE_FILTER, LIST])
+        .parameters(&[NODE_FILTER, KEY_ORDER, LIST])
         .returns::<LabelList>(),
     Route::new(GET, "/labels/{key}", "label", Read, Snapshot(reads::label))
         .summary("The matching nodes, grouped by their value of one label")
-        .parameters(&[NODE_FILTER, LIST])
+        .parameters(&[NODE_FILTER, VALUE_ORDER, LIST])
         .returns::<LabelGroups>(),
     Route::new(GET, "/label-nodes", "labelNodes", Read, Snapshot(reads::label_nodes))
         .summary("The names of the matching nodes under each of their labels; not paged")
