@@ -84,7 +84,6 @@ pub fn what_if_for(id: &str) -> String {
     param("app", id).url("/whatif")
 }
 
-#[allow(dead_code)]
 pub fn what_if_drained(node: &str) -> String {
     param("change", format!("drain node {node}")).url("/whatif")
 }

@@ -40,7 +40,7 @@ fn title(NodeDetail { node, partition_reason, .. }: &NodeDetail) -> AnyView {
         link(links::queues(Some(&node.partition), None), node.partition.as_str()),
         text(format!(": {partition_reason}")),
     ]);
-    let drain = param("change", format!("drain node {}", node.name)).url("/whatif");
+    let drain = links::what_if_drained(&node.name);
     let drain = styled_link("button drain", drain, text("What if it were drained?"));
     let badges = all([node_badge(node.state), span("muted", partition), drain]);
     subject_heading(vec![link("/nodes".into(), "Nodes")], node.name.clone(), badges)
