@@ -2,11 +2,12 @@
 //!
 //! A server that is busy with other trials answers 503, which is [transient](crate::Error::is_transient).
 
+use allot_model::Params;
 use allot_model::body::Application;
 use allot_model::change::WhatIfChange;
 use allot_model::query::Paging;
 use allot_model::report::{Bottlenecks, Explanation, WhatIf};
-use allot_model::{Params, QueuePath};
+use allot_model::submission::WorkOverrides;
 use reqwest::Method;
 use serde::de::DeserializeOwned;
 
@@ -28,18 +29,23 @@ impl Client {
 
     /// What would become of `app` if it were submitted after `changes`. Its id plays no part.
     pub fn fit(&self, app: &Application, changes: &[WhatIfChange]) -> Result<Explanation> {
-        self.fit_file(("the request", &encode(app)?), None, changes)
+        self.fit_file(("the request", &encode(app)?), &WorkOverrides::default(), changes)
     }
 
     /// Like [`Self::fit`], for an application or a Kubernetes manifest in a file, given as its name
-    /// and content. `queue` overrides the file's own.
+    /// and content.
     pub fn fit_file(
         &self,
         file: (&str, &[u8]),
-        queue: Option<&QueuePath>,
+        given: &WorkOverrides,
         changes: &[WhatIfChange],
     ) -> Result<Explanation> {
-        self.post_file("fit", file, with_changes(changes, param("queue", queue)))
+        // An empty parameter counts as absent, so the comma lets the list be empty.
+        let groups = given.groups.as_ref().map(|list| format!("{list},"));
+        let params = param("queue", given.queue.as_ref())
+            .plus("user", given.user.as_deref().unwrap_or_default())
+            .plus("groups", groups.unwrap_or_default());
+        self.post_file("fit", file, with_changes(changes, params))
     }
 
     /// What a file, given as its name and its content, and then `changes` would do. Each list has

@@ -24,5 +24,5 @@ pub use scheduler::{Decisions, PreemptedTask, RoundResult, Scenario, StartedTask
 pub use state::{
     AppConflict, AppError, AppRecord, Cluster, ClusterTime, Counters, Delta, IssueSubject,
     QueueChoice, QueueFinder, Revision, SpecIssue, Submission, TaskRecord, TooManyResources,
-    Unsatisfiable, Untold, join_messages, nearest, queues_to_make,
+    Unsatisfiable, Untold, groups_of, join_messages, nearest, queues_to_make, resolves_groups,
 };

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::Quota;
+use crate::spec::AppSpec;
+use crate::{QueuePath, Quota};
 
 /// The tag of new work that lists all its user's groups, separated by commas. Empty is no group.
 pub const GROUPS_TAG: &str = "allot.io/groups";
@@ -12,6 +13,37 @@ pub const ASSUMED_USER_TAG: &str = "allot.io/assumed-user";
 pub const NAMESPACE_TAG: &str = "namespace";
 /// The tag that holds a pod's queue as the pod spells it, with or without `root.`.
 pub const REQUESTED_QUEUE_TAG: &str = "allot.io/queue";
+
+/// The tag that holds the parent queue which a pod's namespace names.
+pub const PARENT_QUEUE_TAG: &str = "namespace.parentqueue";
+
+/// The root queue's field that is set if the cluster has namespaces, and the source lists none.
+pub const UNREAD_NAMESPACES_FIELD: &str = "namespaces";
+/// The root queue's field that is set if the owner looks up the groups of a user who states none.
+pub const GROUP_RESOLVER_FIELD: &str = "userGroupResolver";
+
+/// What is given beside a file of work to try, in place of what the file says.
+#[derive(Clone, Debug, Default)]
+pub struct WorkOverrides {
+    pub queue: Option<QueuePath>,
+    pub user: Option<String>,
+    /// All the user's groups, as in [`GROUPS_TAG`].
+    pub groups: Option<String>,
+}
+
+impl WorkOverrides {
+    /// Gives `app` the user and the groups. The groups that it states for another user are dropped.
+    pub fn set_submitter(&self, app: &mut AppSpec) {
+        if let Some(user) = &self.user {
+            if !app.user.is_empty() && app.user != *user {
+                app.tags.remove(GROUPS_TAG);
+            }
+            app.tags.remove(ASSUMED_USER_TAG);
+            app.user.clone_from(user);
+        }
+        app.tags.extend(self.groups.clone().map(|groups| (GROUPS_TAG.into(), groups)));
+    }
+}
 
 /// Those whom one queue lets submit, to itself and to every queue below it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

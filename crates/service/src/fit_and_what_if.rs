@@ -9,6 +9,7 @@ use allot_model::format::printable;
 use allot_model::query::{Paging, QueryError};
 use allot_model::report::{Explanation, PreferredTerm, WhatIf};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
+use allot_model::submission::WorkOverrides;
 use allot_model::{QueuePath, ResourceName, Selector, Toleration, typed_amount};
 use allot_sources::loader;
 
@@ -115,15 +116,15 @@ pub fn cluster_gpu(known: &[ResourceName]) -> Option<&ResourceName> {
     known.iter().find(|&name| *name == nvidia).or_else(|| known.iter().find(|name| name.is_gpu()))
 }
 
-/// As [`fit`], for an application file or a Kubernetes manifest. `queue` overrides the file's.
+/// As [`fit`], for an application file or a Kubernetes manifest.
 pub fn fit_file(
     cluster: &Cluster,
     file: Upload,
-    queue: Option<QueuePath>,
+    given: &WorkOverrides,
     changes: Vec<WhatIfChange>,
 ) -> Result<Explanation, TrialInputError> {
     // The changes come first, since they decide which queues exist and how many nodes a DaemonSet has.
-    let work = loader::work(file.bytes, &changed(cluster, changes)?, queue.as_ref());
+    let work = loader::work(file.bytes, &changed(cluster, changes)?, given);
     let work = work.map_err(|mut error| {
         error.diagnostics.iter_mut().for_each(|diagnostic| locate(diagnostic, file));
         TrialInputError::File(error)
@@ -189,7 +190,7 @@ mod tests {
             let pod = Upload { name: "a.yaml", bytes: b"---\nkind: Pod\nspec: {containers: [{}]}" };
             let files = [pod, Upload { name: "b.yaml", bytes: second.as_bytes() }, pod];
             let all = Upload { name: "all", bytes: &join_manifests(files.into_iter()) };
-            fit_file(&cluster, all, None, Vec::new()).unwrap_err().to_string()
+            fit_file(&cluster, all, &WorkOverrides::default(), Vec::new()).unwrap_err().to_string()
         };
         assert_eq!(error("\u{feff}kind: Job\nspec: {}"), "b.yaml:2: `template` is missing");
         assert!(error("kind: [").starts_with("b.yaml:"), "{}", error("kind: ["));

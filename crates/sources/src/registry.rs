@@ -4,9 +4,9 @@
 use allot_core::Cluster;
 use allot_formats::{LoadError, PartialCluster};
 use allot_kube::manifest::Work;
-use allot_model::QueuePath;
 use allot_model::owner::{SchedulerKind, SchedulerProfile};
 use allot_model::spec::{ClusterSpec, PoolLabel};
+use allot_model::submission::WorkOverrides;
 
 use crate::loader::FileReader;
 use crate::{kubernetes, yarn, yunikorn};
@@ -53,16 +53,16 @@ pub(crate) fn find(owner: SchedulerProfile) -> Option<&'static SourceAdapter> {
 
 /// The pods that a manifest would make, in the queue that the owner of `cluster` would give them.
 pub fn manifest(bytes: &[u8], cluster: &Cluster) -> Result<Work, LoadError> {
-    manifest_in(bytes, cluster, None)
+    manifest_in(bytes, cluster, &WorkOverrides::default())
 }
 
-/// As [`manifest`], but in `queue` if that is given.
+/// As [`manifest`], but with what is `given` in place of its own.
 pub(crate) fn manifest_in(
     bytes: &[u8],
     cluster: &Cluster,
-    queue: Option<&QueuePath>,
+    given: &WorkOverrides,
 ) -> Result<Work, LoadError> {
-    allot_kube::manifest::read(bytes, cluster, queue)
+    allot_kube::manifest::read(bytes, cluster, given)
 }
 
 pub(crate) fn partition_by_refusal(owner: SchedulerProfile) -> Option<&'static str> {

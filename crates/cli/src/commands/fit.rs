@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use allot_model::change::WhatIfChange;
-use allot_model::submission::{ASSUMED_USER_TAG, GROUPS_TAG};
+use allot_model::submission::{ASSUMED_USER_TAG, GROUPS_TAG, WorkOverrides};
 use allot_server::Csv;
 use allot_service::fit_and_what_if::{Upload, join_manifests};
 
@@ -14,7 +14,7 @@ use crate::prelude::*;
 use crate::request::RequestFlags;
 
 /// The ids of the request flags that conflict with `--manifest`.
-const REQUEST_FLAGS: [&str; 10] = [
+const REQUEST_FLAGS: [&str; 9] = [
     "amounts",
     "count",
     "gang",
@@ -24,7 +24,6 @@ const REQUEST_FLAGS: [&str; 10] = [
     "prefer",
     "tolerate",
     "priority",
-    "user",
 ];
 
 const USAGE: &str = "allot fit [OPTIONS] <--request <NAME=AMOUNT>|--manifest <FILE>...>";
@@ -40,13 +39,7 @@ pub struct FitCommand {
     #[arg(long = "change", value_name = "TEXT")]
     changes: Vec<WhatIfChange>,
     /// A group of the user, for ACLs and group limits; give all of them, or '' for none
-    #[arg(
-        long = "group",
-        value_name = "NAME",
-        value_delimiter = ',',
-        conflicts_with = "manifest",
-        help_heading = "Request"
-    )]
+    #[arg(long = "group", value_name = "NAME", value_delimiter = ',', help_heading = "Request")]
     groups: Vec<String>,
     /// Text for people, or exact figures for programs
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "table")]
@@ -66,22 +59,25 @@ impl FitCommand {
         let files = manifest.iter().map(|path| InputFile::read(path, &source));
         let files: Vec<_> = files.collect::<Result<_>>()?;
         let (source_flags, cluster) = (source.flags(), source.reader("fit")?);
+        let given = WorkOverrides {
+            queue: request.queue.clone(),
+            user: request.user.clone(),
+            groups: (!groups.is_empty()).then(|| groups.join(",")),
+        };
         let answer = match files.as_slice() {
             [] => {
                 let mut app = request.application("fit".into(), &cluster.capacity()?)?;
                 if request.user.is_none() {
                     app.tags.insert(ASSUMED_USER_TAG.into(), "true".into());
                 }
-                if !groups.is_empty() {
-                    app.tags.insert(GROUPS_TAG.into(), groups.join(","));
-                }
+                app.tags.extend(given.groups.map(|groups| (GROUPS_TAG.into(), groups)));
                 cluster.fit(&app, &changes)?
             }
-            [file] => cluster.fit_file(file.upload(), request.queue.as_ref(), &changes)?,
+            [file] => cluster.fit_file(file.upload(), &given, &changes)?,
             several => {
                 let bytes = &join_manifests(several.iter().map(InputFile::upload));
                 let all = Upload { name: "the manifests", bytes };
-                cluster.fit_file(all, request.queue.as_ref(), &changes)?
+                cluster.fit_file(all, &given, &changes)?
             }
         };
         let command_for = |suggestion: &Suggestion| {
@@ -89,11 +85,15 @@ impl FitCommand {
                 [] => Some(request.with_suggestion(suggestion).flags()),
                 // The suggestion changes the work itself, so offer flags in place of the manifest.
                 _ if suggestion.changes.is_empty() => RequestFlags::from_explanation(&answer, None)
-                    .map(|request| request.with_suggestion(suggestion).flags()),
+                    .map(|mut flags| {
+                        flags.user.clone_from(&request.user);
+                        flags.with_suggestion(suggestion).flags()
+                    }),
                 paths => {
                     let manifests = paths.iter().map(|path| flag("--manifest", path.display()));
                     let queue = request.queue.iter().map(|queue| flag("--queue", queue));
-                    Some(manifests.chain(queue).collect())
+                    let user = request.user.iter().map(|user| flag("--user", user));
+                    Some(manifests.chain(queue).chain(user).collect())
                 }
             };
             let Some(work) = work else { return Vec::new() };

@@ -8,6 +8,7 @@ use allot_model::body::Application;
 use allot_model::change::WhatIfChange;
 use allot_model::owner::SchedulerKind;
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, QueueFilter};
+use allot_model::submission::WorkOverrides;
 use allot_server::Csv;
 use allot_service::fit_and_what_if::{self, Upload};
 
@@ -68,14 +69,14 @@ impl ClusterReader {
     pub fn fit_file(
         &self,
         file: Upload,
-        queue: Option<&QueuePath>,
+        given: &WorkOverrides,
         changes: &[WhatIfChange],
     ) -> Result<Explanation> {
         Ok(match self {
             Self::Local(cluster) => {
-                fit_and_what_if::fit_file(cluster, file, queue.cloned(), changes.into())?
+                fit_and_what_if::fit_file(cluster, file, given, changes.into())?
             }
-            Self::Remote(client) => client.fit_file((file.name, file.bytes), queue, changes)?,
+            Self::Remote(client) => client.fit_file((file.name, file.bytes), given, changes)?,
         })
     }
 

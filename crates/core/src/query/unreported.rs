@@ -45,9 +45,11 @@ impl Cluster {
     /// Takes out of `row` what the source does not give for `queue` at `scope`.
     pub(super) fn omit_unreported(&self, row: &mut QueueRow, queue: QueueId, scope: Scope) {
         let here = self.scope_partition(scope);
+        // The source knows nothing of partitions that are made from a label.
+        let is_split = self.partitions.by_label().is_some();
         for (partition, figures) in &self.tree.get(queue).spec.unreported {
             match here {
-                Some(name) if name == partition => row.unknown.extend(figures),
+                Some(name) if name == partition || is_split => row.unknown.extend(figures),
                 Some(_) => {}
                 // A max on one partition is none across the cluster, but it binds the headroom.
                 None => row.unknown.extend(figures.iter().map(|&figure| match figure {

@@ -58,7 +58,9 @@ pub(crate) use self::nodes::{
     Nodes, ResourceUse, TotalsByScope, TotalsByState,
 };
 pub(crate) use self::partitions::{EffectivePolicy, PartitionMatch, Partitions};
-pub use self::queue_rules::{QueueChoice, QueueFinder, Submission, Untold, queues_to_make};
+pub use self::queue_rules::{
+    QueueChoice, QueueFinder, Submission, Untold, groups_of, queues_to_make, resolves_groups,
+};
 pub(crate) use self::queues::{Queue, QueueTree};
 pub(crate) use self::resources::{Amounts, ResourceCatalog, Sign, whole_unit};
 pub(crate) use self::spec_issue::hint;

@@ -5,7 +5,8 @@
 use allot_model::Quota;
 use allot_model::owner::QueueState;
 use allot_model::submission::{
-    AclEnforcement, NamespaceSettings, QueueName, QueueRule, SubmitAcl, UserFilter,
+    AclEnforcement, GROUP_RESOLVER_FIELD, NamespaceSettings, QueueName, QueueRule, SubmitAcl,
+    UserFilter,
 };
 
 use crate::prelude::*;
@@ -75,15 +76,40 @@ impl Submission<'_> {
     /// The queue that the root's `queue_rules` give: the first that is a leaf or can be made as one,
     /// takes new work, and admits the user.
     pub fn choose_queue(&self, find: QueueFinder<'_>) -> QueueChoice {
-        let mut choice = QueueChoice { queue: None, untold: None, denied: None };
-        let Some((root, _)) = find(&QueuePath::root()) else { return choice };
+        let rules = find(&QueuePath::root()).map_or(&[][..], |(root, _)| &root.rules.queue_rules);
         let fallback = QueueRule {
             name: QueueName::Fixed(FALLBACK.into()),
             parent: None,
             create: false,
             filter: UserFilter::default(),
         };
-        for rule in root.rules.queue_rules.iter().chain([&fallback]) {
+        self.choose_by(rules.iter().chain([&fallback]), find)
+    }
+
+    /// The choice of the rules before the first that reads a tag which `is_unknown`. `None` if no
+    /// rule does so for this user.
+    pub fn choose_before_tag(
+        &self,
+        find: QueueFinder<'_>,
+        is_unknown: impl Fn(&str) -> bool,
+    ) -> Option<QueueChoice> {
+        let rules = &find(&QueuePath::root())?.0.rules.queue_rules;
+        let first = rules.iter().position(|rule| {
+            let mut chain = std::iter::successors(Some(rule), |rule| rule.parent.as_deref());
+            self.passes(&rule.filter) != Ok(false)
+                && chain.any(|rule| matches!(&rule.name, QueueName::Tag(key) if is_unknown(key)))
+        })?;
+        Some(self.choose_by(rules.iter().take(first), find))
+    }
+
+    fn choose_by<'r>(
+        &self,
+        rules: impl Iterator<Item = &'r QueueRule>,
+        find: QueueFinder<'_>,
+    ) -> QueueChoice {
+        let mut choice = QueueChoice { queue: None, untold: None, denied: None };
+        let Some((root, _)) = find(&QueuePath::root()) else { return choice };
+        for rule in rules {
             let path = match self.apply(rule, find, &mut choice.untold) {
                 Ok(Some(path)) => path,
                 Ok(None) => continue,
@@ -181,6 +207,23 @@ impl Submission<'_> {
         let is_match = by_user == Ok(true) || by_group == Ok(true) || by_user? || by_group?;
         Ok(is_match != filter.deny)
     }
+}
+
+/// Whether the owner of `root` looks up the groups of a user who states none.
+pub fn resolves_groups(root: &QueueSpec) -> bool {
+    root.owner.facts.iter().any(|field| field.key == GROUP_RESOLVER_FIELD)
+}
+
+/// The groups in `list`, which has commas between them. An owner that has queue rules and looks up
+/// no groups puts a user who has none in one of the same name.
+pub fn groups_of(user: &str, list: &str, root: &QueueSpec) -> Vec<String> {
+    let names = list.split(',').map(str::trim).filter(|name| !name.is_empty());
+    let mut groups: Vec<_> = names.map(String::from).collect();
+    let has_own_group = !root.rules.queue_rules.is_empty() && !resolves_groups(root);
+    if groups.is_empty() && has_own_group && !user.is_empty() {
+        groups.push(user.into());
+    }
+    groups
 }
 
 /// The queues to add so that the leaf `path` exists, parents first. The leaf has the settings of

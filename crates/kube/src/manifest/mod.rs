@@ -16,7 +16,7 @@ mod yunikorn;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use allot_core::{Cluster, explain, query};
+use allot_core::{Cluster, explain, query, resolves_groups};
 use allot_formats::syntax::{Fragment, Value};
 use allot_formats::{FileError, LoadError};
 use allot_model::change::WhatIfInput;
@@ -25,6 +25,7 @@ use allot_model::query::QueryError;
 use allot_model::report::{Explanation, ReasonCode};
 use allot_model::semantics::QuotaCharge;
 use allot_model::spec::{AppSpec, Config};
+use allot_model::submission::{GROUPS_TAG, WorkOverrides};
 use allot_model::workload::{Hold, Workload};
 use allot_model::{NameError, QueuePath, ResourceName};
 
@@ -60,10 +61,10 @@ impl Work {
     }
 }
 
-/// The workloads in `bytes`, which are YAML or JSON. `queue` overrides the one that they would get.
-/// The claims, classes and the like beside them count as created first; other objects are passed over.
-pub fn read(bytes: &[u8], cluster: &Cluster, queue: Option<&QueuePath>) -> Result<Work, LoadError> {
-    let reader = ManifestReader::new(cluster, queue);
+/// The workloads in `bytes`, which are YAML or JSON. The claims, classes and the like beside them
+/// count as created first; other objects are passed over.
+pub fn read(bytes: &[u8], cluster: &Cluster, given: &WorkOverrides) -> Result<Work, LoadError> {
+    let reader = ManifestReader::new(cluster, given);
     reader.read(bytes).map_err(|error| LoadError::single("manifest", error))
 }
 
@@ -72,7 +73,7 @@ struct ManifestReader<'a> {
     config: Config,
     objects: ClusterObjects,
     queues: QueueResolver,
-    given_queue: Option<&'a QueuePath>,
+    given: &'a WorkOverrides,
     new_claims: BTreeSet<(String, String)>,
 }
 
@@ -85,7 +86,7 @@ struct NewApp {
 }
 
 impl<'a> ManifestReader<'a> {
-    fn new(cluster: &Cluster, given_queue: Option<&'a QueuePath>) -> Self {
+    fn new(cluster: &Cluster, given: &'a WorkOverrides) -> Self {
         let config = cluster.describe_config();
         let objects = cluster.source_state().objects.as_deref();
         let objects = objects.and_then(|objects| objects.downcast_ref::<ClusterObjects>());
@@ -97,7 +98,7 @@ impl<'a> ManifestReader<'a> {
         let is_kubernetes = config.owner.name == SchedulerKind::Kubernetes;
         objects.set_scheduler(is_kubernetes.then_some(DEFAULT_SCHEDULER));
         let (cluster, queues) = (cluster.clone(), QueueResolver::new(&config));
-        Self { cluster, config, objects, queues, given_queue, new_claims: BTreeSet::new() }
+        Self { cluster, config, objects, queues, given, new_claims: BTreeSet::new() }
     }
 
     fn read(mut self, bytes: &[u8]) -> Result<Work, FileError> {
@@ -122,7 +123,7 @@ impl<'a> ManifestReader<'a> {
         let is_namespace = |path: &&QueuePath| {
             self.config.queues.iter().any(|queue| queue.automatic && queue.path == **path)
         };
-        self.given_queue.filter(is_namespace).map_or("default", QueuePath::name)
+        self.given.queue.as_ref().filter(is_namespace).map_or("default", QueuePath::name)
     }
 
     fn add_object(&mut self, object: &Value) -> Result<(), FileError> {
@@ -207,6 +208,7 @@ impl<'a> ManifestReader<'a> {
                 named_queue(first),
             ),
         };
+        let user = self.given.user.clone().unwrap_or(user);
         let named_queue = named_queue.map(String::from);
         let work = Submission {
             namespace: &first.namespace,
@@ -222,9 +224,14 @@ impl<'a> ManifestReader<'a> {
             shim::describe(
                 &mut app,
                 first,
-                work.named_queue.filter(|_| self.given_queue.is_none()),
+                work.named_queue.filter(|_| self.given.queue.is_none()),
             );
+            if shim::states_user(first) && !self.config.queues.first().is_some_and(resolves_groups)
+            {
+                app.tags.entry(GROUPS_TAG.into()).or_default();
+            }
         }
+        self.given.set_submitter(&mut app);
         app.priority = pods().map(|pod| pod.spec.priority).max().unwrap_or_default();
         let runs_to_completion = runs_to_completion(&kind, pods());
         app.workload = Some(Arc::new(Workload { kind, runs_to_completion, ..Workload::default() }));
@@ -291,7 +298,7 @@ impl<'a> ManifestReader<'a> {
         work: &Submission,
         pod: &Pod,
     ) -> Result<Result<QueuePath, Rejection>, NameError> {
-        if let Some(queue) = self.given_queue {
+        if let Some(queue) = &self.given.queue {
             return Ok(Ok(queue.clone()));
         }
         if self.queues.is_for_yunikorn() {

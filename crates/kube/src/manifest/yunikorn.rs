@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use allot_core::{Cluster, Submission, query, queues_to_make};
+use allot_core::{Cluster, Submission, groups_of, query, queues_to_make};
 use allot_model::format::{exact_named_amount, excerpt};
 use allot_model::query::Paging;
 use allot_model::report::{AppState, ReasonCode};
@@ -93,8 +93,14 @@ pub(super) fn complete(
     let Some(Batch { pod: first, .. }) = batches.first() else { return };
     let queues = queues_on_path(app, cluster, config);
     let leaf = queues.first().map(|leaf| &leaf.path);
+    let root = config.queues.first();
     let mut unknown =
-        Vec::from_iter(leaf.and_then(|leaf| joined_application(first, leaf, cluster)));
+        Vec::from_iter(leaf.and_then(|leaf| joined_application(first, leaf, cluster, root)));
+    if app.tags.contains_key(REQUESTED_QUEUE_TAG)
+        && yunikorn::queue_depends_on_admission(first, root)
+    {
+        unknown.push("whether the admission controller overrides its queue annotation".into());
+    }
     if !yunikorn::takes(first, objects) {
         unknown.push(format!("its scheduler, {}", excerpt(&first.spec.scheduler_name)));
     }
@@ -129,12 +135,14 @@ fn queues_on_path(app: &AppSpec, cluster: &Cluster, config: &Config) -> Vec<Queu
         let spec = config.queues.iter().find(|queue| queue.path == *path)?;
         Some((spec, cluster.is_leaf(path)))
     };
-    let Some(rules) = config.queues.first().map(|root| &root.rules) else { return Vec::new() };
+    let Some(root @ QueueSpec { rules, .. }) = config.queues.first() else {
+        return Vec::new();
+    };
     let tag = |key| app.tags.get(key).map(String::as_str);
     let namespace = tag(NAMESPACE_TAG).and_then(|name| rules.namespaces.as_ref()?.get(name));
     let mut tags = namespace.map(|settings| settings.tags.clone()).unwrap_or_default();
     tags.extend(app.tags.clone());
-    let groups = tag(GROUPS_TAG).map(|list| Vec::from_iter(list.split(',').map(String::from)));
+    let groups = tag(GROUPS_TAG).map(|list| groups_of(&app.user, list, root));
     let given = if app.queue.depth() > 0 { app.queue.as_str() } else { "" };
     let submission = Submission {
         queue: tag(REQUESTED_QUEUE_TAG).unwrap_or(given),
@@ -178,8 +186,13 @@ fn gang_refusal(groups: &[TaskGroup], queues: &[QueueSpec]) -> Option<String> {
 
 /// A pod joins the live application that has its id, in that application's queue. Names that
 /// application if its queue is not `path`.
-fn joined_application(pod: &Pod, path: &QueuePath, cluster: &Cluster) -> Option<String> {
-    let id = yunikorn::application_id(pod)
+fn joined_application(
+    pod: &Pod,
+    path: &QueuePath,
+    cluster: &Cluster,
+    root: Option<&QueueSpec>,
+) -> Option<String> {
+    let id = yunikorn::application_id(pod, root)
         .map_or_else(|| yunikorn::generated_id(&pod.namespace), String::from);
     let ids = [format!("{}/{id}", pod.namespace), id];
     let mut found = ids.iter().filter_map(|id| query::app(cluster, id, Paging::first(0)).ok());

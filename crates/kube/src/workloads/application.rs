@@ -285,7 +285,7 @@ fn describe_for_yunikorn(app: &mut AppSpec, part: &Part) {
     let scheduler =
         if part.pods.is_empty() { yunikorn::SCHEDULER } else { &first.spec.scheduler_name };
     app.tags.insert(yunikorn::SCHEDULER_TAG.into(), scheduler.into());
-    if yunikorn::application_id(first).is_none() {
+    if yunikorn::application_id(first, None).is_none() {
         app.tags.insert(yunikorn::UNNAMED_TAG.into(), String::new());
     }
     if yunikorn::annotation(first, yunikorn::TASK_GROUPS).is_some() {

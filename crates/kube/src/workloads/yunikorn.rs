@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use allot_model::owner::FieldValue;
 use allot_model::spec::{AppSpec, QueueSpec};
-use allot_model::submission::{GROUPS_TAG, NAMESPACE_TAG, NamespaceSettings, REQUESTED_QUEUE_TAG};
+use allot_model::submission::{
+    GROUPS_TAG, NAMESPACE_TAG, NamespaceSettings, PARENT_QUEUE_TAG, REQUESTED_QUEUE_TAG,
+};
 use allot_model::{Amount, Guarantee, Max, PerResource, Quantity, Quota, ResourceName};
 use serde::Deserialize;
 
@@ -36,21 +38,39 @@ pub(crate) fn annotation<'a>(pod: &'a Pod, key: &str) -> Option<&'a str> {
 
 /// The queue that the pod asks for, as it spells it.
 pub(crate) fn requested_queue<'a>(pod: &'a Pod, root: Option<&'a QueueSpec>) -> Option<&'a str> {
-    let mut fields = root.into_iter().flat_map(|root| &root.owner.facts);
-    match fields.find(|field| field.key == DEFAULT_QUEUE_FIELD).map(|field| &field.value) {
-        // Before 1.6 the label with a prefix is not read, and the plain one comes first.
-        Some(FieldValue::Text(default)) => {
-            let default = Some(default.as_str()).filter(|queue| !queue.is_empty());
-            label(pod, "queue").or(annotation(pod, QUEUE)).or(default)
+    match default_queue(root) {
+        // Before 1.6 the label with a prefix is not read, and the plain one comes first. The
+        // admission controller adds that one to a pod that lacks it, whatever its annotation says.
+        Some(default) => {
+            let default = Some(default).filter(|queue| !queue.is_empty());
+            label(pod, "queue").or(default).or(annotation(pod, QUEUE))
         }
-        _ => label(pod, QUEUE).or(annotation(pod, QUEUE)).or(label(pod, "queue")),
+        None => label(pod, QUEUE).or(annotation(pod, QUEUE)).or(label(pod, "queue")),
+    }
+}
+
+/// Whether the pod would ask for another queue if no admission controller ran, and would reach
+/// YuniKorn even so.
+pub(crate) fn queue_depends_on_admission(pod: &Pod, root: Option<&QueueSpec>) -> bool {
+    default_queue(root).is_some()
+        && pod.spec.scheduler_name == SCHEDULER
+        && label(pod, "queue").is_none()
+        && annotation(pod, QUEUE).is_some_and(|own| requested_queue(pod, root) != Some(own))
+}
+
+/// `None` from 1.6 on.
+fn default_queue(root: Option<&QueueSpec>) -> Option<&str> {
+    match &root?.owner.facts.iter().find(|field| field.key == DEFAULT_QUEUE_FIELD)?.value {
+        FieldValue::Text(queue) => Some(queue),
+        _ => None,
     }
 }
 
 /// The id of the pod's application, if it states one.
-pub(crate) fn application_id(pod: &Pod) -> Option<&str> {
+pub(crate) fn application_id<'a>(pod: &'a Pod, root: Option<&QueueSpec>) -> Option<&'a str> {
     let by_older_label = || label(pod, "applicationId").or(label(pod, "spark-app-selector"));
-    label(pod, APPLICATION).or(annotation(pod, APPLICATION)).or_else(by_older_label)
+    let by_label = label(pod, APPLICATION).filter(|_| default_queue(root).is_none());
+    by_label.or(annotation(pod, APPLICATION)).or_else(by_older_label)
 }
 
 /// The id of the application of a namespace's pods that state none.
@@ -76,6 +96,11 @@ pub(crate) fn describe(app: &mut AppSpec, pod: &Pod, queue: Option<&str>) {
     } else if let Some(user) = label(pod, USER_NAME) {
         app.user = user.into();
     }
+}
+
+/// Whether the pod states its user in a way that the admission controller leaves as it is.
+pub(crate) fn states_user(pod: &Pod) -> bool {
+    annotation(pod, USER_INFO).is_some()
 }
 
 /// Whether a new pod surely reaches YuniKorn. Its admission controller takes over the pods of
@@ -111,7 +136,7 @@ fn settings(annotations: &Annotations) -> NamespaceSettings {
         parse,
     );
     let guaranteed = get("namespace.guaranteed").map(parse).unwrap_or_default();
-    let parent = get("parentqueue").map(|queue| ("namespace.parentqueue".into(), queue.into()));
+    let parent = get("parentqueue").map(|queue| (PARENT_QUEUE_TAG.into(), queue.into()));
     NamespaceSettings {
         quota: Quota {
             guaranteed: setting(&guaranteed, Guarantee::Amount),

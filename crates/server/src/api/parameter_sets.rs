@@ -160,7 +160,11 @@ pub(super) const WORK: &[Parameter] = &[
     texts("tolerate", "Taints that it bears: `KEY[=VALUE][:EFFECT]`."),
     text("priority", "An integer. Higher goes first within the queue; 0 if unset."),
     text("user", "Whose work it is."),
+    GROUPS,
 ];
+
+pub(super) const GROUPS: Parameter =
+    text("groups", "All the user's groups, separated by commas; a comma alone for none.");
 
 pub(super) const CHANGE: Parameter = texts(
     "change",

@@ -8,6 +8,7 @@ use allot_model::format::excerpt;
 use allot_model::query::{Paging, QueryError};
 use allot_model::report::{Bottlenecks, Explanation};
 use allot_model::spec::{AppSpec, Constraints, GroupSpec, Preference};
+use allot_model::submission::WorkOverrides;
 use allot_model::{Params, QueuePath, ResourceName, Resources};
 use allot_service::Snapshot;
 use allot_service::fit_and_what_if::{self, Upload};
@@ -62,10 +63,10 @@ pub(super) fn fit(TrialRequest { snapshot, params, .. }: &TrialRequest) -> Reply
 }
 
 pub(super) fn fit_file(request @ TrialRequest { params, .. }: &TrialRequest) -> ReplyResult {
-    let (cluster, queue) = (&request.snapshot.cluster, params.read_queue("queue")?);
+    let (cluster, given) = (&request.snapshot.cluster, overrides(params)?);
     explanation(
         params,
-        &fit_and_what_if::fit_file(cluster, request.file(), queue, changes(params)?)?,
+        &fit_and_what_if::fit_file(cluster, request.file(), &given, changes(params)?)?,
     )
 }
 
@@ -118,14 +119,21 @@ fn work(params: &Params, cluster: &Cluster) -> Result<AppSpec, QueryError> {
         pending: parse_each(params.all("count"), "count")?.pop().unwrap_or(1),
         ..GroupSpec::default()
     };
-    Ok(AppSpec {
-        user: params.get("user").unwrap_or_default().into(),
+    let given = overrides(params)?;
+    let mut app = AppSpec {
         priority: parse_each(params.all("priority"), "priority")?.pop().unwrap_or(0),
         gang,
         within,
         groups: vec![group],
-        ..AppSpec::new("", params.read_queue("queue")?.unwrap_or_else(QueuePath::root))
-    })
+        ..AppSpec::new("", given.queue.clone().unwrap_or_else(QueuePath::root))
+    };
+    given.set_submitter(&mut app);
+    Ok(app)
+}
+
+fn overrides(params: &Params) -> Result<WorkOverrides, QueryError> {
+    let [user, groups] = ["user", "groups"].map(|name| params.get(name).map(String::from));
+    Ok(WorkOverrides { queue: params.read_queue("queue")?, user, groups })
 }
 
 /// Parses `request`. A bare `gpu` means the cluster's own GPU resource, whatever its name.

@@ -7,9 +7,9 @@ use allot_formats::allot_yaml::entry;
 use allot_formats::syntax::yaml::Documents;
 use allot_formats::{FileContext, FileError, FileId, LoadError, PartialCluster, ReadError};
 use allot_kube::manifest::Work;
-use allot_model::QueuePath;
 use allot_model::change::WhatIfInput;
 use allot_model::spec::{AppSpec, ClusterSpec, Config, NodeSpec, ReportedUsage};
+use allot_model::submission::WorkOverrides;
 
 use super::{Loader, detect};
 use crate::registry::{self, PROPOSAL_OBJECTS, manifest_in};
@@ -23,18 +23,18 @@ pub fn configuration(name: &str, bytes: &[u8]) -> Result<(Config, Vec<NodeSpec>)
     if defs.errors.is_empty() { Ok((spec.config, spec.nodes)) } else { Err(defs.into_error()) }
 }
 
-/// Work to try: a manifest if it has a `kind`, else an application, whose id is ignored. `queue`
-/// overrides the file's.
-pub fn work(bytes: &[u8], cluster: &Cluster, queue: Option<&QueuePath>) -> Result<Work, LoadError> {
+/// Work to try: a manifest if it has a `kind`, else an application, whose id is ignored.
+pub fn work(bytes: &[u8], cluster: &Cluster, given: &WorkOverrides) -> Result<Work, LoadError> {
     let has_kind = Documents::of_bytes(bytes).is_ok_and(|mut documents| {
         let mut all = std::iter::from_fn(|| documents.next_whole().ok().flatten());
         all.any(|document| document.get("kind").is_some())
     });
     if has_kind {
-        return manifest_in(bytes, cluster, queue);
+        return manifest_in(bytes, cluster, given);
     }
     let app = entry::trial_application(bytes)?;
-    let app = AppSpec { queue: queue.cloned().unwrap_or(app.queue), ..app };
+    let mut app = AppSpec { queue: given.queue.clone().unwrap_or(app.queue), ..app };
+    given.set_submitter(&mut app);
     Ok(Work { cluster: cluster.clone(), apps: vec![app] })
 }
 

@@ -143,7 +143,7 @@ fn a_manifest_goes_where_its_label_or_the_placement_rules_send_it() {
     let cluster = captured();
     let placed = |metadata: &str| {
         let text = format!(
-            "kind: Pod\nmetadata: {metadata}\nspec: {{containers: [{{resources: {{limits: {{cpu: 7}}}}}}]}}"
+            "kind: Namespace\nmetadata: {{name: new}}\n---\nkind: Pod\nmetadata: {metadata}\nspec: {{containers: [{{resources: {{limits: {{cpu: 7}}}}}}]}}"
         );
         gist(&loader::manifest(text.as_bytes(), &cluster).unwrap().fit().unwrap())
     };

@@ -4,6 +4,7 @@ use std::fs;
 
 use allot_core::query;
 use allot_model::NodeState;
+use allot_model::owner::Figure;
 use allot_model::query::{AppFilter, Paging};
 use allot_sources::loader::{LoadedCluster, load};
 use serde_json::json;
@@ -63,6 +64,12 @@ fn any_mix_of_replies_has_the_owners_figures() {
         if has(1) {
             assert_nodes_agree(&cluster);
         }
+        if has(4) {
+            let row = queue(&cluster, "root.batch").row;
+            let is_unknown = !has(0) && !has(2) && (has(1) || has(3));
+            let lacking = [Figure::Used, Figure::Pending].map(|figure| row.lacks(figure));
+            assert_eq!(lacking, [is_unknown; 2], "{chosen:?}");
+        }
         let used = ours(&[&queue(&cluster, "root").row.used]).get("cpu").copied();
         assert_eq!(used, (chosen != ["config.yaml"]).then_some(73_000), "{chosen:?}");
     }
@@ -120,6 +127,12 @@ fn what_cannot_be_one_cluster_is_refused() {
     assert!(
         error(&[&dump, "queues: [{name: a}]"]).contains("another file gives the cluster's queues")
     );
+}
+
+#[test]
+fn an_unrecognised_file_is_told_yunikorns_forms() {
+    let error = open_texts(&["Dear all,\nthe cluster is full.\n"]).err().unwrap();
+    assert!(error.contains("YuniKorn's queues.yaml, ConfigMap, Helm values"), "{error}");
 }
 
 #[test]

@@ -16,5 +16,6 @@ mod pods;
 mod policies;
 mod published;
 mod queues_yaml;
+mod release_1_9;
 mod releases;
 mod support;

@@ -2,6 +2,7 @@
 
 use allot_core::Cluster;
 use allot_model::report::{Explanation, ReasonCode, Verdict};
+use allot_model::submission::WorkOverrides;
 use allot_sources::loader;
 use serde_json::{Value, json};
 
@@ -223,4 +224,25 @@ fn before_1_6_the_plain_label_wins_and_a_pod_that_names_no_queue_is_given_one() 
     assert_eq!(["1.5.2", "1.6.0"].map(both), ["root.idle", "root.adhoc"]);
     let neither = |version| queue_in(version, json!({}), json!({}));
     assert_eq!(["1.5.2", "1.6.0"].map(neither), ["root.idle", "root.tenants.new"]);
+    let annotated = |version| queue_in(version, json!({}), json!({"/queue": "root.adhoc"}));
+    assert_eq!(["1.4.0", "1.6.0"].map(annotated), ["root.idle", "root.adhoc"]);
+}
+
+#[test]
+fn a_given_user_and_groups_replace_those_of_the_manifest() {
+    let cluster = open_texts(&[RULES, NODES]).unwrap().cluster;
+    let outcome = |annotations: Value, user: Option<&str>, groups: Option<&str>| {
+        let manifest = pod("a/p", json!({"queue": "private"}), annotations).to_string();
+        let (user, groups) = (user.map(Into::into), groups.map(Into::into));
+        let given = WorkOverrides { queue: None, user, groups };
+        let answer = loader::work(manifest.as_bytes(), &cluster, &given).unwrap().fit().unwrap();
+        (answer.verdict, answer.request.map(|request| request.queue.to_string()))
+    };
+    let starts_in = |path: &str| (Verdict::Starts, Some(path.into()));
+    assert_eq!(outcome(json!({}), None, None).0, Verdict::Unknown);
+    assert_eq!(outcome(json!({}), Some("ann"), Some("")), starts_in("root.private"));
+    assert_eq!(outcome(json!({}), Some("bob"), Some("sre")), starts_in("root.ops"));
+    assert_eq!(outcome(as_user("ann", "g"), Some("bob"), Some("g")).0, Verdict::Never);
+    assert_eq!(outcome(as_user("ann", "sre"), Some("ann"), None), starts_in("root.ops"));
+    assert_eq!(outcome(as_user("ann", "sre"), Some("bob"), None).0, Verdict::Unknown);
 }

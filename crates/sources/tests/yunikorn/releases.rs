@@ -1,10 +1,13 @@
 //! The captured cluster, reshaped as other releases would report it.
 
 use allot_model::NodeState;
+use allot_model::owner::Figure;
+use allot_model::report::Verdict;
 use allot_sources::poller::PolledSource;
 use allot_sources::yunikorn::YuniKorn;
 use serde_json::{Map, Value, json};
 
+use crate::explain_support::why;
 use crate::support::*;
 
 const OLD_DUMP: &str = "/ws/v1/fullstatedump";
@@ -67,7 +70,20 @@ fn release_1_0_has_neither_labels_nor_usage_nor_requests() {
     let mut scheduler = before_1_5("1.0.0");
     scheduler.replies.retain(|route, _| !route.contains("usage"));
     scheduler.replies.insert(OLD_DUMP.into(), json!({"Timestamp": "2022-05-01", "Nodes": null}));
+    for (_, apps) in scheduler.replies.iter_mut().filter(|it| it.0.ends_with("/applications")) {
+        for app in apps.as_array_mut().unwrap() {
+            app.as_object_mut().unwrap().remove("requests");
+        }
+    }
     let reading = scheduler.read(None);
+    for path in ["root", "root.batch"] {
+        let row = queue(&reading.state, path).row;
+        assert!(row.lacks(Figure::Pending) && !row.lacks(Figure::Used), "{path}");
+    }
+    assert_eq!(
+        ["llm", "notebook"].map(|id| why(&reading.state, id).verdict),
+        [Verdict::Unknown; 2]
+    );
     assert_nodes_agree(&reading.state);
     assert_noted(&reading.notes, "its state dump has none either");
     assert_noted(&reading.notes, "does not report what waits");
@@ -128,4 +144,18 @@ fn a_field_that_a_release_lacks_is_unknown_and_an_omitted_one_is_zero() {
     assert!(is_unknown(json!([{"applicationID": "a", "rejectedMessage": ""}])));
     assert!(!is_unknown(json!([{"applicationID": "a", "rejectedMessage": "", "requests": []}])));
     assert!(!is_unknown(json!([{"applicationID": "a"}])));
+}
+
+#[test]
+fn before_1_2_pending_demand_is_summed_from_requests_where_they_are_given() {
+    let leaves = [json!({"queuename": "root.a"}), json!({"queuename": "root.b"})];
+    let root = json!({"queuename": "root", "parent": "", "children": leaves});
+    let nodes = json!([{"nodeID": "n", "capacity": {"vcore": 1000}}]);
+    let apps = json!([{"applicationID": "w", "queueName": "root.a", "rejectedMessage": "",
+        "requests": [{"allocationKey": "k", "resource": {"vcore": 500}, "pendingCount": 3}]}]);
+    let texts = [root, nodes, apps].map(|reply| reply.to_string());
+    let cluster = open_texts(&texts.each_ref().map(String::as_str)).unwrap().cluster;
+    let rows = ["root", "root.a", "root.b"].map(|path| queue(&cluster, path).row);
+    assert_eq!(rows.each_ref().map(|row| row.lacks(Figure::Pending)), [true, false, true]);
+    assert_eq!(ours(&[&rows[1].pending])["cpu"], 1500);
 }

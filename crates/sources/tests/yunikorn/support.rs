@@ -181,7 +181,13 @@ pub fn assert_queues_agree(cluster: &Cluster) {
     assert_settings_agree(cluster, true);
     let root = json(&capture("queues.json"));
     assert_eq!(flatten(&root).len(), 15);
-    for reply in flatten(&root) {
+    assert_figures_agree(cluster, &root);
+}
+
+/// Asserts that each queue's usage, pending demand and headroom are those in a `queues` reply.
+#[track_caller]
+pub fn assert_figures_agree(cluster: &Cluster, root: &Value) {
+    for reply in flatten(root) {
         let path = reply["queuename"].as_str().unwrap();
         let row = queue(cluster, path).row;
         let used = ours(&[&row.used, &row.used_not_ready]);

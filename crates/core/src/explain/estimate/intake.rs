@@ -74,9 +74,8 @@ pub(super) struct Submitter {
 
 impl Submitter {
     fn of(cluster: &Cluster, spec: &AppSpec) -> Self {
-        let given = spec.tags.get(GROUPS_TAG).map(|list| {
-            list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
-        });
+        let root = &cluster.tree.get(QueueId::ROOT).spec;
+        let given = spec.tags.get(GROUPS_TAG).map(|list| groups_of(&spec.user, list, root));
         Self {
             user: spec.user.clone(),
             is_assumed: spec.tags.contains_key(ASSUMED_USER_TAG),
@@ -106,9 +105,7 @@ impl Submitter {
             ),
         };
         match self.is_pod {
-            true => format!(
-                "depend on {fact}. Give the user and groups in the pod's `user.info` annotation"
-            ),
+            true => format!("depend on {fact}. Give {flags}, or the pod's `user.info` annotation"),
             false => format!(
                 "depend on {fact}. Give {flags}; in a file, groups go in the tag `{GROUPS_TAG}`"
             ),

@@ -2,7 +2,9 @@
 
 use allot_model::access::is_listed;
 use allot_model::policy::PlacementRule;
-use allot_model::submission::{NAMESPACE_TAG, QueueName, QueueRule, REQUESTED_QUEUE_TAG};
+use allot_model::submission::{
+    NAMESPACE_TAG, PARENT_QUEUE_TAG, REQUESTED_QUEUE_TAG, UNREAD_NAMESPACES_FIELD,
+};
 use allot_model::{Guarantee, PerResource, Quota};
 
 use super::intake::{Intake, Submitter};
@@ -19,7 +21,7 @@ impl Cluster {
         intake: &mut Intake,
     ) -> QueryResult<Option<QueueId>> {
         let before = self.tree.clone();
-        let queue = match self.follows_queue_rules(spec) {
+        let queue = match self.follows_queue_rules(spec, submitter, intake) {
             true => self.by_queue_rules(spec, submitter, intake)?,
             false => Some(self.by_name_or_placement(spec, submitter, intake)?),
         };
@@ -33,17 +35,30 @@ impl Cluster {
         Ok(queue)
     }
 
-    /// Work that is given by flags has no namespace, so rules that need one say nothing of it.
-    fn follows_queue_rules(&self, spec: &AppSpec) -> bool {
-        let rules = &self.tree.root_rules().queue_rules;
-        let needs_tag = |rule: &QueueRule| {
-            let mut chain = std::iter::successors(Some(rule), |rule| rule.parent.as_deref());
-            chain.any(|rule| matches!(rule.name, QueueName::Tag(_)))
-        };
-        let is_placeable = spec.tags.contains_key(NAMESPACE_TAG)
-            || spec.queue == QueuePath::root()
-            || !rules.iter().any(needs_tag);
-        !rules.is_empty() && is_placeable
+    /// Work that is given by flags has no namespace. If it gets as far as a rule that needs one, the
+    /// queue that it names is taken to be the one that the rule gives.
+    fn follows_queue_rules(
+        &self,
+        spec: &AppSpec,
+        submitter: &Submitter,
+        intake: &mut Intake,
+    ) -> bool {
+        if self.tree.root_rules().queue_rules.is_empty() {
+            return false;
+        }
+        if spec.tags.contains_key(NAMESPACE_TAG) || spec.queue == QueuePath::root() {
+            return true;
+        }
+        let submission = Submission { queue: requested_queue(spec), ..submitter.submission(spec) };
+        let find = |path: &QueuePath| find_spec(&self.tree, path);
+        let Some(choice) = submission.choose_before_tag(&find, |_| true) else { return true };
+        if let (None, Some(path)) = (&choice.queue, &choice.denied)
+            && submitter.doubt_of(true).is_none()
+        {
+            let denial = submitter.denial(path);
+            intake.doubt(format!("{denial}, so its namespace decides its queue. Give a manifest"));
+        }
+        choice.queue.is_some()
     }
 
     fn by_queue_rules(
@@ -59,10 +74,9 @@ impl Cluster {
         let mut tags = settings.map(|settings| settings.tags.clone()).unwrap_or_default();
         tags.extend(spec.tags.clone());
         let queue = requested_queue(spec);
-        let find =
-            |path: &QueuePath| tree.id(path).map(|id| (&tree.get(id).spec, tree.get(id).is_leaf()));
-        let choice =
-            Submission { queue, tags: &tags, ..submitter.submission(spec) }.choose_queue(&find);
+        let find = |path: &QueuePath| find_spec(&tree, path);
+        let submission = Submission { queue, tags: &tags, ..submitter.submission(spec) };
+        let choice = submission.choose_queue(&find);
         let owner = tree.owner.name.title();
         if let Some(untold) = choice.untold.or(submitter.doubt_of(choice.denied.is_some())) {
             let subject = format!("{owner}'s placement rules and ACLs");
@@ -70,6 +84,23 @@ impl Cluster {
                 "Allot cannot tell which queue takes it, since {subject} {}",
                 submitter.wanted(untold)
             ));
+        }
+        let mut fields = tree.get(QueueId::ROOT).spec.owner.facts.iter();
+        let is_unread = fields.any(|field| field.key == UNREAD_NAMESPACES_FIELD);
+        if let (Some(name), None, true) = (namespace, settings, is_unread) {
+            // A dynamic queue that is named for the namespace has its limits already.
+            let takes_limits = choice.queue.as_ref().is_some_and(|path| {
+                find(path).is_none_or(|(leaf, _)| leaf.automatic && path.name() != name)
+            });
+            let earlier = submission
+                .choose_before_tag(&find, |key| key.eq_ignore_ascii_case(PARENT_QUEUE_TAG));
+            if takes_limits || earlier.is_some_and(|earlier| earlier.queue.is_none()) {
+                intake.doubt(format!(
+                    "Allot cannot tell its queue or that queue's limits, which depend on the \
+                     annotations of the namespace {}. Give `--kube`, or the Namespace in the manifest",
+                    excerpt(name)
+                ));
+            }
         }
         let Some(path) = choice.queue else {
             let message = match &choice.denied {
@@ -93,7 +124,7 @@ impl Cluster {
             return Ok(None);
         };
         let made = queues_to_make(&path, &find, settings);
-        if let (Some(name), None, false) = (namespace, namespaces, made.is_empty()) {
+        if let (Some(name), None, false) = (namespace, namespaces, is_unread || made.is_empty()) {
             intake.notes.push(format!(
                 "The source has no Namespace objects, so {} was taken to have no quota annotation.",
                 excerpt(name)
@@ -231,6 +262,11 @@ impl Cluster {
             _ => QueryError::bad("queue", format!("the work {fault}")),
         }
     }
+}
+
+/// A queue's settings, and whether it is a leaf.
+fn find_spec<'a>(tree: &'a QueueTree, path: &QueuePath) -> Option<(&'a QueueSpec, bool)> {
+    tree.id(path).map(|id| (&tree.get(id).spec, tree.get(id).is_leaf()))
 }
 
 /// The queue that `spec` asks for as it was written, unless the question has named another since.

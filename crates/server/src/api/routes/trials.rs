@@ -6,7 +6,7 @@ use super::Handler::Trial;
 use super::{GET, POST};
 use crate::RequiredAccess::Read;
 use crate::api::parameter::text;
-use crate::api::parameter_sets::{CHANGE, FILE_NAME, FORMAT, LIST, WORK};
+use crate::api::parameter_sets::{CHANGE, FILE_NAME, FORMAT, GROUPS, LIST, WORK};
 use crate::api::{BodySpec, Route, trials};
 
 pub(super) const ROUTES: &[Route] = &[
@@ -26,6 +26,8 @@ pub(super) const ROUTES: &[Route] = &[
         .summary("What would become of an application or a manifest; it changes nothing")
         .parameters(&[&[
             text("queue", "The leaf queue, in place of the body's own."),
+            text("user", "Who submits it, in place of the body's own."),
+            GROUPS,
             FILE_NAME,
             CHANGE,
             FORMAT,

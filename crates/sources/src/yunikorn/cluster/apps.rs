@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use allot_formats::source::{PodPlacement, PodPlacements};
 use allot_model::format::{self, count};
-use allot_model::owner::ReportedField;
+use allot_model::owner::{Figure, ReportedField};
 use allot_model::report::AppState;
 use allot_model::spec::{
     AppSpec, Constraints, GroupSpec, NodeTerm, ReportedStatus, Reservation, RunningTask,
@@ -17,7 +17,7 @@ use allot_model::{QueuePath, Toleration};
 use indexmap::IndexMap;
 
 use super::queues::QueueTree;
-use super::rejection;
+use super::{rejection, unreported};
 use crate::reported_fields::ReportedFields;
 use crate::yunikorn::rest::{Application, Task};
 
@@ -44,6 +44,8 @@ pub(super) struct AppContext<'a> {
     pub reservations: &'a HashMap<&'a str, &'a str>,
     /// The moment of the reading, in nanoseconds since 1970.
     pub now: Option<i64>,
+    /// Whether the release lists no requests, and counts no placeholders that timed out.
+    pub lacks_requests: bool,
 }
 
 /// Leaves one application of each id, in the order of submission, with its tasks in order too.
@@ -93,7 +95,8 @@ pub(super) fn spec(app: &Application, context: &AppContext) -> AppSpec {
             admitted: holds_slot(app, context.tree),
             reservations,
             refusal: rejection::over_max(app.rejection(), &queue(app), context.tree).map(Box::new),
-            facts: reported_fields(app),
+            facts: reported_fields(app, context),
+            unreported: (context.lacks_requests && !app.has_ended()).then(unreported::requests),
             ..ReportedStatus::new(state(app))
         }),
         ..AppSpec::new(&app.id, queue(app))
@@ -200,7 +203,7 @@ fn of_request(request: &Task, pod: Option<&Arc<PodPlacement>>) -> PodPlacement {
     PodPlacement { constraints, affinity, hold }
 }
 
-fn reported_fields(app: &Application) -> Vec<ReportedField> {
+fn reported_fields(app: &Application, context: &AppContext) -> Vec<ReportedField> {
     let mut fields = ReportedFields::default();
     fields.text(("state", "State"), &*app.state);
     fields.text(("groups", "The user's groups"), &*app.groups.join(", "));
@@ -209,14 +212,16 @@ fn reported_fields(app: &Application) -> Vec<ReportedField> {
     task_groups.sort_by_key(|group| &group.name);
     for group in task_groups {
         let is_placeholder = |task: &&Task| task.placeholder.0 && task.task_group == group.name;
+        let if_known =
+            |n: u64| if context.lacks_requests { Figure::UNKNOWN.into() } else { n.to_string() };
         let text = format!(
             "{} of {} each; placeholders: {} placed, {} waiting, {} replaced, {} timed out",
             count(group.count.count(), "member"),
             format::resources(&group.each.resources()),
             app.allocations.iter().filter(is_placeholder).count(),
-            app.requests().iter().filter(is_placeholder).count(),
+            if_known(app.requests().iter().filter(is_placeholder).count() as u64),
             group.replaced.count(),
-            group.timed_out.count(),
+            if_known(group.timed_out.count()),
         );
         let name = &group.name;
         fields.text((&format!("taskGroup:{name}"), &format!("Task group {name}")), &*text);

@@ -13,6 +13,7 @@ mod queues;
 mod rejection;
 mod release;
 mod submission;
+mod unreported;
 mod usage_totals;
 mod users;
 
@@ -23,7 +24,9 @@ use allot_model::{QueuePath, Resources, natural_order};
 
 use self::apps::AppContext;
 use self::queues::QueueTree;
+use self::release::PendingGap;
 pub(crate) use self::release::Release;
+use self::unreported::Omissions;
 use super::ADAPTER;
 use super::queues_yaml::PartitionSetup;
 use super::rest::{Application, KubernetesData, Node, Partition, Queue, UserOrGroupUsage};
@@ -80,6 +83,9 @@ impl PartitionState {
         self.nodes.sort_by(|left, right| natural_order(&left.name, &right.name));
         self.nodes.dedup_by(|later, first| later.name == first.name);
         let pending_gap = self.pending_gap();
+        let lacks_requests = pending_gap == Some(PendingGap::Requests);
+        let lacks_sums = self.lacks_pending_sums()
+            || (self.has_load() && self.queues.is_empty() && self.apps.is_empty());
         apps::deduplicate(&mut self.apps);
         let mut tree = QueueTree::new(self.queues, self.config.as_ref().map(|setup| &setup.root));
         if !tree.is_reported() {
@@ -110,6 +116,9 @@ impl PartitionState {
             root.rules.unmodelled.extend(unknown.into_iter().flatten().map(Into::into));
             root.owner.facts.extend(release::default_queue(self.release, self.config.as_ref()));
             submission::add_namespaces(root, &view.source);
+            if tree.is_reported() {
+                submission::mark_unread_namespaces(root);
+            }
         }
         let rules = self.config.as_ref().map(|setup| &setup.rules);
         let placement = rules.map(|rules| placement::add(rules, &mut queues, &tree));
@@ -118,8 +127,13 @@ impl PartitionState {
             own => own.iter().map(|node| nodes::spec(node, view.nodes.get(&node.name))).collect(),
         };
         let reservations = usage_totals::reservations(&self.nodes);
-        let context =
-            AppContext { tree: &tree, pods: &view.pods, reservations: &reservations, now };
+        let context = AppContext {
+            tree: &tree,
+            pods: &view.pods,
+            reservations: &reservations,
+            now,
+            lacks_requests,
+        };
         let mut apps: Vec<_> = self.apps.iter().map(|app| apps::spec(app, &context)).collect();
 
         let members = self.apps.iter().filter(|app| !app.groups.is_empty());
@@ -142,9 +156,16 @@ impl PartitionState {
                 usage_totals::on_nodes(&self.nodes, &self.apps, &reservations, lacks_tasks);
             usage.nodes.iter().for_each(|node| unassigned.add(&node.used));
         }
-        if usage.queues.is_empty() && !unassigned.is_zero() {
+        let is_unassigned = usage.queues.is_empty() && !unassigned.is_zero();
+        if is_unassigned {
             usage.queues.push(usage_totals::usage(QueuePath::root(), unassigned));
         }
+        let omissions = Omissions {
+            requests: lacks_requests,
+            pending_sums: lacks_sums && !self.is_complete,
+            queues_of_usage: is_unassigned && !tree.is_reported(),
+        };
+        omissions.mark(&mut queues, &tree, &self.apps);
 
         let placement = placement.unwrap_or_default();
         let config =

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem;
 use std::sync::Arc;
 
-use allot_core::{Submission, queues_to_make};
+use allot_core::{Submission, groups_of, queues_to_make, resolves_groups};
 use allot_formats::PartialCluster;
 use allot_kube::objects::pods::namespace_label;
 use allot_kube::workloads::yunikorn::{self, DEFAULT_USER, SCHEDULER, SCHEDULER_TAG, UNNAMED_TAG};
@@ -71,8 +71,6 @@ struct Queues {
     /// has made it.
     unmade: BTreeMap<QueuePath, QueueSpec>,
     namespaces: BTreeMap<String, NamespaceSettings>,
-    /// Whether YuniKorn looks up the groups of a user whose pod states none.
-    resolves_groups: bool,
     /// Each queue with each namespace that has an application in it.
     uses: HashSet<(QueuePath, String)>,
 }
@@ -80,8 +78,6 @@ struct Queues {
 impl Queues {
     fn new(all: Vec<QueueSpec>) -> Self {
         let namespaces = all.first().and_then(|root| root.rules.namespaces.clone());
-        let mut fields = all.iter().take(1).flat_map(|root| &root.owner.facts);
-        let resolves_groups = fields.any(|field| field.key == submission::RESOLVER_FIELD);
         let by_path = all.into_iter().map(|queue| (queue.path.clone(), queue));
         let (unmade, specs): (IndexMap<_, _>, _) = by_path.partition(|(_, queue)| queue.automatic);
         let childless = specs.values().filter(|queue| queue.rules.is_parent);
@@ -91,7 +87,6 @@ impl Queues {
             specs,
             unmade: unmade.into_iter().collect(),
             namespaces: namespaces.unwrap_or_default(),
-            resolves_groups,
             uses: HashSet::new(),
         }
     }
@@ -108,9 +103,10 @@ impl Queues {
             app.user = DEFAULT_USER.into();
         }
         let tag = |key| app.tags.get(key).map(String::as_str);
-        // With no resolver, a user who states no group is in one of the same name.
-        let groups = tag(GROUPS_TAG).or((!self.resolves_groups).then_some(&app.user));
-        let groups = groups.map(|list| Vec::from_iter(list.split(',').map(String::from)));
+        let groups = self.specs.values().next().and_then(|root| {
+            let list = tag(GROUPS_TAG).or((!resolves_groups(root)).then_some(""))?;
+            Some(groups_of(&app.user, list, root))
+        });
         let namespace = tag(NAMESPACE_TAG).unwrap_or_default().to_owned();
         let settings = self.namespaces.get(&namespace).cloned().unwrap_or_default();
         let mut tags = settings.tags.clone();

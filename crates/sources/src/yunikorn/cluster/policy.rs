@@ -54,7 +54,7 @@ pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &QueueTree) {
         let own = own.filter(|name| queue.automatic && !name.is_empty() && !tree.is_parent(path));
         queue.policy.ordering = tree.property(path, ORDER).or(own).map(ordering);
         let property = |key| tree.property(path, key);
-        let limits = tree.config(path).map_or(&[][..], |config| &config.limits);
+        let limits = tree.limits(path).unwrap_or_default();
         let names_anyone = |limit: &UserLimit| {
             !limit.groups.is_empty() || limit.users.iter().any(|user| user != "*")
         };
@@ -70,7 +70,7 @@ pub(super) fn add_to_queues(queues: &mut [QueueSpec], tree: &QueueTree) {
         if !unapplied.is_empty() {
             queue.notes.push(format!("Allot's scheduler does not apply its {unapplied}."));
         }
-        queue.rules.user_limits = match tree.config(path) {
+        queue.rules.user_limits = match tree.limits(path) {
             Some(_) => limits.iter().flat_map(members).collect(),
             None => queue.owner.users.iter().filter_map(reported).collect(),
         };
@@ -94,7 +94,7 @@ fn members(limit: &UserLimit) -> impl Iterator<Item = UserOrGroupLimit> {
     })
 }
 
-/// A user's or group's limit as a usage reply gives it, for a queue that has no configuration.
+/// A user's or group's limit as a usage reply gives it, for a queue with no configured ones.
 fn reported(member: &UserUsage) -> Option<UserOrGroupLimit> {
     let max = member.max.iter().filter_map(|(name, max)| Some((name.clone(), Option::from(max)?)));
     let limit = UserOrGroupLimit {

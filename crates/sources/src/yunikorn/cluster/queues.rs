@@ -12,7 +12,9 @@ use allot_model::spec::QueueSpec;
 use allot_model::{Amount, Guarantee, Max, PerResource, QueuePath, format, natural_order};
 
 use crate::reported_fields::{FieldName, ReportedFields};
-use crate::yunikorn::queues_yaml::{QueueConfig, QuotaKind};
+use crate::yunikorn::queues_yaml::{
+    IGNORED_LIMITS, QueueConfig, QuotaKind, UserLimit, has_capitals,
+};
 use crate::yunikorn::rest::{Amounts, Flag, Partition, Queue, Template};
 
 /// What is known of one queue. With neither a reply nor a configuration, only that it exists.
@@ -77,6 +79,13 @@ impl<'a> QueueTree<'a> {
         self.0.get(path)?.config
     }
 
+    /// The configured limits on users and groups; `None` if they are unknown or YuniKorn ignores them.
+    pub fn limits(&self, path: &QueuePath) -> Option<&'a [UserLimit]> {
+        let mut configs = path.lineage().filter_map(|path| self.config(&path));
+        let is_found = !configs.any(|config| has_capitals(&config.name));
+        self.config(path).filter(|_| is_found).map(|config| &config.limits[..])
+    }
+
     /// A queue's property. A reply has those that it inherits too.
     pub fn property(&self, path: &QueuePath, key: &str) -> Option<&str> {
         let reported = self.reply(path).and_then(|queue| queue.properties.get(key));
@@ -134,6 +143,9 @@ impl<'a> QueueTree<'a> {
         if let Some(config) = entry.config {
             fields.text(("submitAcl", "May submit"), &*describe_acl(&config.submit_acl));
             fields.text(("adminAcl", "May administer"), &*describe_acl(&config.admin_acl));
+            if !config.limits.is_empty() && self.limits(path).is_none() {
+                spec.notes.push(format!("Its {IGNORED_LIMITS}."));
+            }
         }
         if path.depth() > 0 {
             spec.notes.extend(ineffective_reasons(entry).map(|reason| format!("Its {reason}.")));

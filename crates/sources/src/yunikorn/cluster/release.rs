@@ -24,13 +24,22 @@ impl Release {
     }
 }
 
-/// Why what waits is unknown.
+/// Why a queue's pending demand is unknown.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum PendingGap {
     /// 1.0 lists no requests.
     Requests,
     /// Before 1.2 a queue has no sum of them, and no file lists the applications.
     QueueSums,
+}
+
+impl PendingGap {
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Requests => "YuniKorn 1.0 does not report what waits",
+            Self::QueueSums => "Before 1.2 YuniKorn's `queues` reply does not report what waits",
+        }
+    }
 }
 
 impl PartitionState {
@@ -42,25 +51,20 @@ impl PartitionState {
             Some(release) => release.is_before(1),
             None => !self.apps.is_empty() && self.apps.iter().all(lacks_requests),
         };
-        let lacks_sums = self
-            .queues
-            .iter()
-            .any(|root| root.parent.as_deref() == Some("") && root.pending.is_none());
         if is_first && self.has_load() {
             Some(PendingGap::Requests)
         } else {
-            (lacks_sums && self.apps.is_empty() && !self.is_complete)
+            (self.lacks_pending_sums() && self.apps.is_empty() && !self.is_complete)
                 .then_some(PendingGap::QueueSums)
         }
     }
 
+    pub(super) fn lacks_pending_sums(&self) -> bool {
+        self.queues.iter().any(|root| root.parent.as_deref() == Some("") && root.pending.is_none())
+    }
+
     pub fn note_on_pending(&self) -> Option<String> {
-        let cause = match self.pending_gap()? {
-            PendingGap::Requests => "YuniKorn 1.0 does not report what waits",
-            PendingGap::QueueSums => {
-                "Before 1.2 YuniKorn's `queues` reply does not report what waits"
-            }
-        };
+        let cause = self.pending_gap()?.cause();
         Some(format!("{cause}, so pending demand is unknown."))
     }
 }

@@ -7,14 +7,14 @@ use allot_model::owner::{FieldValue, ReportedField};
 use allot_model::policy::Ordering;
 use allot_model::source_state::SourceState;
 use allot_model::spec::QueueSpec;
-use allot_model::submission::{AclEnforcement, QueueName, QueueRule, SubmitAcl, UserFilter};
+use allot_model::submission::{
+    AclEnforcement, GROUP_RESOLVER_FIELD, QueueName, QueueRule, SubmitAcl, UNREAD_NAMESPACES_FIELD,
+    UserFilter,
+};
 
 use super::policy;
 use super::queues::QueueTree;
 use crate::yunikorn::queues_yaml::{ChildTemplate, PartitionSetup, PlacementRuleConfig};
-
-/// The root queue's field that is set if YuniKorn looks up users' groups itself.
-pub(super) const RESOLVER_FIELD: &str = "userGroupResolver";
 
 /// `queues` start with the root.
 pub(super) fn add(queues: &mut [QueueSpec], setup: &PartitionSetup, tree: &QueueTree) {
@@ -33,7 +33,7 @@ pub(super) fn add(queues: &mut [QueueSpec], setup: &PartitionSetup, tree: &Queue
     let Some(root) = queues.first_mut() else { return };
     if matches!(setup.group_resolver.as_str(), "os" | "ldap") {
         let kind = FieldValue::Text(setup.group_resolver.clone());
-        root.owner.facts.push(ReportedField::new(RESOLVER_FIELD, "Looks up groups by", kind));
+        root.owner.facts.push(ReportedField::new(GROUP_RESOLVER_FIELD, "Looks up groups by", kind));
     }
     root.rules.acl_enforcement = AclEnforcement::On;
     root.rules.queue_rules = match &setup.rules[..] {
@@ -46,6 +46,14 @@ pub(super) fn add_namespaces(root: &mut QueueSpec, source: &SourceState) {
     let objects = source.objects.as_deref().and_then(|any| any.downcast_ref::<ClusterObjects>());
     if let Some(namespaces) = objects.and_then(yunikorn::namespaces) {
         root.rules.namespaces = Some(namespaces);
+    }
+}
+
+/// For a running scheduler, whose namespaces exist even if nothing lists them.
+pub(super) fn mark_unread_namespaces(root: &mut QueueSpec) {
+    if root.rules.namespaces.is_none() {
+        let (title, value) = ("Namespaces' annotations", FieldValue::Text("not read".into()));
+        root.owner.facts.push(ReportedField::new(UNREAD_NAMESPACES_FIELD, title, value));
     }
 }
 

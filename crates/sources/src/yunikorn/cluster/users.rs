@@ -38,8 +38,8 @@ pub(super) fn add(queues: &mut [QueueSpec], tree: &QueueTree, usage: &[UserOrGro
 
     let reports = |group: bool| usage.iter().any(|usage| usage.user.is_empty() == group);
     let reported = [reports(false), reports(true)];
-    for (path, known) in tree.iter() {
-        for limit in known.config.iter().flat_map(|config| &config.limits) {
+    for (path, _) in tree.iter() {
+        for limit in tree.limits(path).unwrap_or_default() {
             let users = limit.users.iter().map(|name| (false, name));
             for (group, name) in users.chain(limit.groups.iter().map(|name| (true, name))) {
                 // A name that the usage reply omits runs nothing. The wildcard `*` has no usage.

@@ -118,6 +118,14 @@ impl RuleFilter {
     }
 }
 
+/// Why a queue's `limits` do nothing if [`has_capitals`] holds for its name or an ancestor's.
+pub(crate) const IGNORED_LIMITS: &str = "`limits` do nothing, since YuniKorn finds them only if \
+    the names of the queue and its ancestors are written in lower case";
+
+pub(crate) fn has_capitals(name: &str) -> bool {
+    name.contains(|c: char| c.is_ascii_uppercase())
+}
+
 impl QueueConfig {
     /// The children of this queue, which is at `path`, with their paths.
     pub fn children(&self, path: &QueuePath) -> impl Iterator<Item = (QueuePath, &Self)> {

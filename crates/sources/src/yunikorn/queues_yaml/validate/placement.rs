@@ -3,8 +3,11 @@
 //! Its validator follows the fixed start of each rule through the queues as they are written: it
 //! sees their letter case and their `parent` flags, and not the queues that they become.
 
+use std::sync::LazyLock;
+
 use allot_formats::syntax::Value;
 use allot_model::format::excerpt;
+use regex_lite::Regex;
 
 use super::queues::{is_queue_name, written_root};
 use super::user_limits::PrincipalKind;
@@ -82,15 +85,44 @@ fn check_filter(check: &mut Validator, filter: &Value) {
 
 /// Whether YuniKorn takes a filter's only entry as a regular expression, and can compile it.
 fn is_pattern(text: &str) -> bool {
-    // Go also has Unicode classes and quoted text, and takes a stray brace as a letter.
-    let needs_go = ["\\p", "\\P", "\\Q"].iter().any(|syntax| text.contains(syntax));
-    let compiles = |text: &str| regex_lite::Regex::new(text).is_ok();
-    let repeats_twice = text.as_bytes().windows(3).any(|three| {
-        !b"\\[".contains(&three[0]) && b"*+".contains(&three[1]) && b"*+".contains(&three[2])
-    });
     text.contains(|c| "^$*+?()[{}|".contains(c))
-        && !repeats_twice
-        && (needs_go || compiles(text) || compiles(&text.replace('{', "\\{")))
+        && without_go_syntax(text).is_some_and(|plain| Regex::new(&plain).is_ok())
+}
+
+/// `pattern` with a letter in place of what only Go has: quoted text, Unicode classes and stray
+/// braces. `None` if it has what only Go refuses.
+fn without_go_syntax(pattern: &str) -> Option<String> {
+    const MAX_REPEATS: u32 = 1000;
+    static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let kinds = [
+            r"(?<letter>\\Q.*?(?:\\E|$)|\\[pP](?:\{[^}]*\}|.))",
+            r"\\x\{[^}]*\}|\\.",
+            r"(?<class>\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\])",
+            r"\(\?(?<flags>[a-zOQ-Z-]*)",
+            r"(?<repeat>[*+?]|\{\d+(?:,\d*)?\})\??",
+            r"(?<brace>[{}])|.",
+        ];
+        Regex::new(&format!("(?s){}", kinds.join("|"))).ok()
+    });
+    let (mut plain, mut follows_repeat) = (String::new(), false);
+    for token in TOKEN.as_ref()?.captures_iter(pattern) {
+        let part = |name| token.name(name).map(|found| found.as_str());
+        let mut counts = part("repeat").unwrap_or_default().split(|c: char| !c.is_ascii_digit());
+        let is_too_many = |count: &str| {
+            !count.is_empty() && !count.parse().is_ok_and(|count: u32| count <= MAX_REPEATS)
+        };
+        if (follows_repeat && part("repeat").is_some())
+            || counts.any(is_too_many)
+            || part("flags").is_some_and(|flags| flags.contains(|c| !"imsU-".contains(c)))
+        {
+            return None;
+        }
+        follows_repeat = part("repeat").is_some();
+        let is_letter = part("letter").or(part("brace")).is_some()
+            || part("class").is_some_and(|class| class.contains("\\p") || class.contains("\\P"));
+        plain.push_str(if is_letter { "a" } else { token.get(0)?.as_str() });
+    }
+    Some(plain)
 }
 
 /// Checks the part of a rule's path that is the same for all applications. `chain` is the rule and

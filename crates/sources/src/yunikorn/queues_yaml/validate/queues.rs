@@ -11,7 +11,9 @@ use allot_model::format::excerpt;
 
 use super::user_limits::{self, UserLimits};
 use super::{ResourceAmounts, Validator, field, items, line_of, placement};
-use crate::yunikorn::queues_yaml::{QuotaKind, canonical_partition, go_yaml};
+use crate::yunikorn::queues_yaml::{
+    IGNORED_LIMITS, QuotaKind, canonical_partition, go_yaml, has_capitals,
+};
 
 const PARTITION_KEYS: &[&str] = &[
     "name",
@@ -47,6 +49,8 @@ pub(crate) struct QueueLimits {
     /// That of the nearest queue alone: unlike `max`, it is not combined with its ancestors'.
     pub max_applications: Option<u64>,
     pub user_limits: UserLimits,
+    /// Whether its path is written with a capital letter.
+    has_capitals: bool,
 }
 
 /// Checks a whole configuration, and returns the queues of each partition.
@@ -142,6 +146,7 @@ impl QueueValidator<'_, '_> {
             own_max: ResourceAmounts::default(),
             max_applications: None,
             user_limits: UserLimits::default(),
+            has_capitals: false,
         };
         let queues = self.check.list(partition, "queues");
         if let Some(only) = written_root(partition) {
@@ -220,9 +225,20 @@ impl QueueValidator<'_, '_> {
                 format!("queue `{path}` needs a `maxapplications` of at most its parent's {limit}");
             check.error(line_of(queue, "maxapplications"), message);
         }
+        let name = field(queue, "name").and_then(Value::text).unwrap_or_default();
+        let has_capitals = above.has_capitals || has_capitals(name);
+        if has_capitals && !items(queue, "limits").is_empty() {
+            check.warn(line_of(queue, "limits"), format!("in queue `{path}`, {IGNORED_LIMITS}"));
+        }
         let user_limits = above.user_limits.clone();
-        let mut inherited =
-            QueueLimits { path: path.clone(), max, own_max, max_applications, user_limits };
+        let mut inherited = QueueLimits {
+            path: path.clone(),
+            max,
+            own_max,
+            max_applications,
+            user_limits,
+            has_capitals,
+        };
         inherited.user_limits = user_limits::check_all(check, limits_holder, &inherited);
 
         let sum = self.children(children, &inherited);
