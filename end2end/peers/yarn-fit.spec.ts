@@ -3,10 +3,10 @@
 
 import { expect, test } from "@playwright/test";
 
-import { allot, type Explanation, type Finished, fitFault } from "./yarn/agreement.ts";
+import { allot, doubtsAmLimit, type Explanation, type Finished, fitFault } from "./yarn/agreement.ts";
 import { DrivenPeer } from "./yarn/driven.ts";
 import { runTrial, type Submission } from "./yarn/fit-trial.ts";
-import { DOMINANT, THEMES } from "./yarn/generated/cluster.ts";
+import { DOMINANT, type Theme, THEMES } from "./yarn/generated/cluster.ts";
 
 const RUNS = [
   { release: "3.4.1", acls: false, gpus: false, firstSeed: 100 },
@@ -15,6 +15,16 @@ const RUNS = [
 ] as const;
 
 test.describe.configure({ timeout: 900_000 });
+
+/** Replies give the minimum allocation that their JVM first saw. */
+const OWN_JVM: Theme = "minimum and maximum allocations";
+
+function expectAgreement(theme: Theme, submission: Submission<Finished>): void {
+  const { request, answer, outcome } = submission;
+  const said = answer.stdout ? (JSON.parse(answer.stdout) as Explanation).summary : answer.stderr;
+  const story = [theme, JSON.stringify(request.application), JSON.stringify(outcome), said];
+  expect.soft(fitFault(submission), story.join("\n")).toBeUndefined();
+}
 
 function fate({ request, outcome }: Submission<Finished>): string {
   const refusal = outcome.refusal ?? outcome.tasksRefusal;
@@ -46,27 +56,30 @@ for (const { firstSeed, ...options } of RUNS) {
   const { release, acls } = options;
   test(`fit agrees with ${release} on 200 requests${acls ? ", with ACLs on" : ""}`, async () => {
     const all: Submission<Finished>[] = [];
-    await DrivenPeer.with(release, test.info().outputPath(), async (peer) => {
+    const runThemes = async (peer: DrivenPeer, themes: Theme[]) => {
       const fit = ["fit", "--yarn", peer.url, "--manifest", "-", "-o", "json"];
-      for (const [index, theme] of THEMES.entries()) {
-        const submissions = await runTrial(
-          peer,
-          firstSeed + index,
-          { ...options, theme },
-          ({ manifest }) => allot(fit, { input: JSON.stringify(manifest) }),
+      for (const theme of themes) {
+        const seed = firstSeed + THEMES.indexOf(theme);
+        const submissions = await runTrial(peer, seed, { ...options, theme }, ({ manifest }) =>
+          allot(fit, { input: JSON.stringify(manifest) }),
         );
-        for (const submission of submissions) {
-          const { request, answer, outcome } = submission;
-          const said = answer.stdout
-            ? (JSON.parse(answer.stdout) as Explanation).summary
-            : answer.stderr;
-          const story = [theme, JSON.stringify(request.application), JSON.stringify(outcome), said];
-          expect.soft(fitFault(submission), story.join("\n")).toBeUndefined();
-        }
+        for (const submission of submissions) expectAgreement(theme, submission);
         all.push(...submissions);
       }
-      if (acls) await expectUnknownWithoutViewRights(peer);
-    });
+    };
+    await Promise.all([
+      DrivenPeer.with(release, test.info().outputPath("allocations"), (peer) =>
+        runThemes(peer, [OWN_JVM]),
+      ),
+      DrivenPeer.with(release, test.info().outputPath("others"), async (peer) => {
+        const others = THEMES.filter((theme) => theme !== OWN_JVM);
+        await runThemes(peer, others);
+        if (acls) await expectUnknownWithoutViewRights(peer);
+      }),
+    ]);
+    const outdated = all.filter(({ answer }) => doubtsAmLimit(answer)).length;
+    console.log(`unknown because YARN's AM limit may be out of date: ${outdated}`);
+    expect(outdated).toBeLessThanOrEqual(5);
     expect(all).toHaveLength(200);
     expectVariety(all, acls);
   });

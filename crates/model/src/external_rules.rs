@@ -18,6 +18,8 @@ pub struct ExternalRules {
     pub user_limits: Vec<UserOrGroupLimit>,
     /// YARN's weights of users; any other user's is 1.
     pub user_weights: BTreeMap<String, Factor>,
+    /// The users whom the owner still counts as active, though none of their drivers is admitted.
+    pub active_waiting_users: Vec<String>,
     /// The most applications that may run or wait in the queue. YARN rejects any more.
     pub max_submitted: Option<u32>,
     /// Like `max_submitted`, for each user.
@@ -92,6 +94,7 @@ impl ExternalRules {
             acl_enforcement,
             namespaces: self.namespaces.or(old.namespaces),
             user_weights: old.user_weights,
+            active_waiting_users: old.active_waiting_users,
             whole_units: old.whole_units,
             unmodelled: old.unmodelled,
             anti_affinity: old.anti_affinity,
@@ -151,6 +154,8 @@ pub struct UserOrGroupLimit {
 #[derive(Clone, Debug, PartialEq)]
 pub struct DriverLimit {
     pub amount: Resources,
+    /// The limit of a user of weight 1, as the owner last worked it out; empty if it gives none.
+    pub per_user: Resources,
     pub share: Factor,
     pub base: Resources,
 }

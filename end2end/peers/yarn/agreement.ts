@@ -38,6 +38,11 @@ export async function allot(args: string[], { user = "yarn", input = "" } = {}):
   return { failed: child.exitCode !== 0, ...output };
 }
 
+/** YARN renews the figures behind its AM limits only at times, and no reply says when it last did. */
+export function doubtsAmLimit({ stdout }: Finished): boolean {
+  return stdout.includes("cannot tell whether it gets past the AM limit");
+}
+
 /** What is wrong with the answer of `fit -o json`, if anything. */
 export function fitFault(submission: Submission<Finished>): string | undefined {
   const { request, answer, outcome, containersAlone } = submission;
@@ -48,7 +53,8 @@ export function fitFault(submission: Submission<Finished>): string | undefined {
     return noLeaf && answer.stderr.includes("queue") ? undefined : "fit failed";
   }
   const { verdict, reasons, starts } = JSON.parse(answer.stdout) as Explanation;
-  if (verdict === "unknown") return request.hiddenFact ? undefined : "the replies have the facts";
+  if (verdict === "unknown")
+    return request.hiddenFact || doubtsAmLimit(answer) ? undefined : "the replies have the facts";
 
   if (outcome.refusal !== null) {
     // At `maximum-applications`, the same submission succeeds once another application ends.

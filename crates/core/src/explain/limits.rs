@@ -2,8 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use allot_model::semantics::DriverLimitMode;
-
 use super::estimate::refusal;
 use super::holders;
 use crate::prelude::*;
@@ -53,33 +51,6 @@ pub(super) fn check(cluster: &Cluster, app: &App, group: GroupId) -> LimitReason
         }
     }
     limits
-}
-
-/// The doubt, if new work has no driver, the owner gives every application one, and the limits on
-/// drivers would hold back even the smallest.
-pub(super) fn unstated_driver(cluster: &Cluster, app: &App) -> Option<Reason> {
-    let rules = cluster.enforced_rules();
-    let has_driver = app.groups.iter().any(|group| group.shape.driver);
-    if has_driver || rules.driver_limits != DriverLimitMode::PerQueueAndUser {
-        return None;
-    }
-    let (group, tasks) = app.waiting().next()?;
-    let shape =
-        &TaskShape { demand: cluster.smallest_task(), driver: true, ..TaskShape::default() };
-    let ask = TaskAsk { app, shape, partition: *tasks.partitions.first()?, borrowed: false };
-    let found =
-        cluster.violations(&cluster.usages, ask, |violation| match violation.cause.code() {
-            ReasonCode::DriverShare => ControlFlow::Break(violation),
-            _ => ControlFlow::Continue(()),
-        });
-    let violation = found.break_value()?;
-    let limit =
-        reason(cluster, app, group, violation, shape.demand.get(violation.cause.resource()?));
-    let message = format!(
-        "Its tasks fit, but a new application would wait with a driver of any size: {}",
-        super::summary::lowered(&limit.message)
-    );
-    Some(Reason { message, ..limit })
 }
 
 /// The partitions of a group that have nodes for it; if none has, the first of them.
@@ -133,7 +104,7 @@ fn asked_shapes(app: &App, group: GroupId, partition: PartitionId) -> Vec<TaskSh
     [TaskShape { demand, driver: false, ..shape }].into_iter().chain(drivers).collect()
 }
 
-fn reason(
+pub(super) fn reason(
     cluster: &Cluster,
     app: &App,
     group: GroupId,

@@ -128,11 +128,12 @@ fn submit(
         // A trial needs a leaf even for work that no queue takes, and starts nothing there.
         let stand_in = chosen.is_none().then(|| trial.add_unlimited_queue()).flatten();
         chosen = chosen.or_else(|| trial.tree.id(&stand_in?)).or(Some(QueueId::ROOT));
-        chosen.into_iter().for_each(|leaf| trial.forget_driver_limit(leaf));
     }
+    let has_active_users = chosen.is_some_and(|leaf| trial.has_active_users(leaf));
     let spec = trial.as_submitted(spec);
     let ids = trial.register_in(&spec, chosen).map_err(|fault| trial.submit_error(&spec, fault))?;
     trial.insert_app(ids, spec);
+    trial.renew_driver_limits(ids.0, has_active_users, &mut intake);
     Ok((ids.0, intake))
 }
 

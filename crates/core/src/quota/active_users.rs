@@ -5,6 +5,7 @@
 
 use std::ops::ControlFlow;
 
+use allot_model::external_rules::DriverLimit;
 use smallvec::SmallVec;
 
 use crate::prelude::*;
@@ -30,10 +31,19 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
         }
         let own = &usages.user(queue, &app.meta.user, scope).drivers;
         let part = cluster.user_driver_part(usages, app, partition);
+        // Only a limit that is divided among users can differ from what the settings give.
+        let is_divided = cluster.user_settings(queue, partition).0 < Factor::whole(100)
+            && !cluster.tree.get(queue).spec.rules.user_weights.contains_key(&*app.meta.user);
         for (resource, needed) in shape.demand.iter() {
+            let reported = cluster.reported_driver_limit(queue, (scope, percent), resource);
+            let reported = reported.map(|limit| limit.per_user.get(cluster.catalog.name(resource)));
             let guaranteed = cluster.guaranteed_amount(queue, scope, resource);
-            let limit =
-                cluster.rounded_up(resource, scaled(scaled(guaranteed, percent, 100), part, 1));
+            let limit = match reported {
+                Some(limit) if is_divided && limit > 0 => limit,
+                _ => {
+                    cluster.rounded_up(resource, scaled(scaled(guaranteed, percent, 100), part, 1))
+                }
+            };
             // Report the user's limit only if it is lower than the queue's.
             if limit < cluster.driver_limit(queue, (scope, percent), resource) {
                 let cause = BlockReason::UserDriverShare { queue, scope, resource };
@@ -68,26 +78,35 @@ impl<T, F: FnMut(Violation) -> ControlFlow<T>> ViolationSearch<'_, F> {
 }
 
 impl Cluster {
-    /// The AM limit that the owner reported. It is recomputed if its percentage or base has
-    /// changed.
+    /// The AM limits that the owner reported, unless their percentage or base has changed.
+    fn reported_driver_limit(
+        &self,
+        queue: QueueId,
+        (scope, percent): (Scope, Factor),
+        resource: ResourceId,
+    ) -> Option<&DriverLimit> {
+        let limits = &self.tree.get(queue).spec.rules.driver_limits;
+        let reported = limits.get(self.scope_partition(scope)?)?;
+        let may_grow = scope == Scope::Partition(PartitionId::DEFAULT);
+        let most = if may_grow { self.ceiling(queue, scope, resource) } else { 0 };
+        let base = self.guaranteed_amount(queue, scope, resource).max(most);
+        let is_unchanged =
+            reported.share == percent && reported.base.get(self.catalog.name(resource)) == base;
+        is_unchanged.then_some(reported)
+    }
+
+    /// The queue's AM limit: as reported, or else worked out as the owner does.
     pub(super) fn driver_limit(
         &self,
         queue: QueueId,
         (scope, percent): (Scope, Factor),
         resource: ResourceId,
     ) -> Amount {
+        if let Some(reported) = self.reported_driver_limit(queue, (scope, percent), resource) {
+            return reported.amount.get(self.catalog.name(resource));
+        }
         let guaranteed = self.guaranteed_amount(queue, scope, resource);
         let may_grow = scope == Scope::Partition(PartitionId::DEFAULT);
-        let most = if may_grow { self.ceiling(queue, scope, resource) } else { 0 };
-        let name = self.catalog.name(resource);
-        let limits = &self.tree.get(queue).spec.rules.driver_limits;
-        let reported = self.scope_partition(scope).and_then(|partition| limits.get(partition));
-        if let Some(reported) = reported
-            && reported.share == percent
-            && reported.base.get(name) == guaranteed.max(most)
-        {
-            return reported.amount.get(name);
-        }
         let reachable = may_grow.then(|| self.reachable(queue, scope));
         let whole_guarantee = self.counted_amounts(|id| self.guaranteed_amount(queue, scope, id));
         let reachable = reachable.filter(|reachable| reachable.covers(&whole_guarantee));
@@ -124,7 +143,9 @@ impl Cluster {
                 let own = if ***name == *user { unadmitted } else { 0 };
                 account.usage(Scope::Cluster).pending_tasks > own
             });
-            part = part.max(Amount::from(Factor::ONE) / users.count().max(1) as Amount);
+            // The owner adds the users who only wait to the active ones, and so counts some twice.
+            let users = users.count() + self.tree.get(queue).spec.rules.active_waiting_users.len();
+            part = part.max(Amount::from(Factor::ONE) / users.max(1) as Amount);
         }
         let part = scaled(self.weighted(queue, user, part).min(Factor::ONE.into()), factor, 1);
         Factor::from_millionths(part.try_into().unwrap_or(u64::MAX))
@@ -155,11 +176,12 @@ impl Cluster {
         // step more.
         let weight = self.weighted(queue, &ask.app.meta.user, Factor::ONE.into());
         let fair = (least < Factor::whole(100) || weight < Factor::ONE.into()).then(|| {
+            let active_waiting = &self.tree.get(queue).spec.rules.active_waiting_users;
             let (mut ratio, mut weights, mut active) = (0.0, 0, step.clone());
             for (name, account) in &usages.account(queue).users {
                 let held = self.occupied(account.usage(scope));
                 ratio += dominant(&held, &size);
-                if is_active(account) {
+                if is_active(account) || active_waiting.iter().any(|user| **user == **name) {
                     weights += self.weighted(queue, name, Factor::ONE.into());
                     active.add(&held);
                 }
@@ -182,6 +204,11 @@ impl Cluster {
             let limit = self.rounded_up(id, limit.get(id));
             self.rounded_down(id, self.weighted(queue, &ask.app.meta.user, limit))
         })
+    }
+
+    /// Whether some admitted application of `leaf` asks for more.
+    pub(crate) fn has_active_users(&self, leaf: QueueId) -> bool {
+        self.usages.account(leaf).users.values().any(|user| is_active(user))
     }
 
     /// All that `usage` takes on its partition, borrowed and reserved room included.

@@ -14,6 +14,7 @@ use super::values::{Amounts, Factor, List, Map, Maybe, Selector, maybe, mirror};
 mirror!(ExternalRules of external_rules::ExternalRules {;
     user_limits as "members": List<UserOrGroupLimit>,
     user_weights: Map<String, Factor>,
+    active_waiting_users: Vec<String>,
     max_submitted: Option<u32>,
     max_submitted_per_user: Option<u32>,
     driver_limits: Map<PartitionName, DriverLimit>,
@@ -49,6 +50,7 @@ mirror!(UserOrGroupLimit of external_rules::UserOrGroupLimit {
 mirror!(DriverLimit of external_rules::DriverLimit {
     share: Factor;
     amount: Amounts,
+    per_user: Amounts,
     base: Amounts,
 });
 

@@ -319,6 +319,12 @@ impl QueueRow {
         self.unknown.contains(&figure)
     }
 
+    /// How many tasks wait. `None` if the source hides what waits, or gives only its sum.
+    pub fn known_pending_tasks(&self) -> Option<u64> {
+        let is_counted = self.pending_tasks > 0 || self.pending.is_zero();
+        (is_counted && !self.lacks(Figure::Pending)).then_some(self.pending_tasks)
+    }
+
     /// The amount that is used, pending, guaranteed or left as headroom. `None` if it is unknown or
     /// only a share.
     pub fn amount(&self, figure: Figure, resource: &ResourceName) -> Option<Amount> {

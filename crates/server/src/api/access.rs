@@ -1,5 +1,6 @@
 //! The handlers for tokens, the audit log and `whoami`.
 
+use allot_formats::syntax::without_type_names;
 use allot_model::report::{AuditFilter, AuditOutcome, WhoAmI};
 use axum::Json;
 use axum::http::StatusCode;
@@ -39,7 +40,7 @@ pub(super) async fn tokens(ServerRequest { api, .. }: ServerRequest) -> HandlerR
 
 pub(super) async fn create_token(request: ServerRequest) -> HandlerResult {
     let authorized = request.authorize()?;
-    let malformed = |error| Problem::unprocessable(format!("body: {error}"));
+    let malformed = |error| Problem::unprocessable(format!("body: {}", without_type_names(error)));
     let body = upload::receive(request.body, MAX_MEBIBYTES).await?;
     let token = serde_json::from_slice(&body).map_err(malformed)?;
     let made = request.api.access.create_token(&authorized, token);

@@ -26,9 +26,7 @@ pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
         .csv("leaf", |row| row.leaf)
         .csv("access", |row| row.access)
         .csv("closed_by", |row| or_empty(row.closed_by.as_ref()))
-        .csv("pending_tasks", |row| {
-            or_empty((!row.lacks(Figure::Pending)).then_some(row.pending_tasks))
-        })
+        .csv("pending_tasks", |row| or_empty(row.known_pending_tasks()))
         .reported("used_", right(4, "Used").essential(), format::amount, Figure::Used)
         .amount("used_not_ready_", right(5, "Not ready").minor().optional(), unless_zero, |row| {
             &row.used_not_ready

@@ -22,7 +22,8 @@ type Sample<'a> = (Labels<'a>, f64);
 type GaugeFamily<Row> = (&'static str, &'static str, MetricValue<Row>);
 
 enum MetricValue<Row> {
-    Count(fn(&Row) -> u64),
+    /// One sample, or none if the count is unknown.
+    Count(fn(&Row) -> Option<u64>),
     /// One sample for each state, from the number of nodes and those of them that are not ready.
     Nodes(fn(&Row) -> (u64, &NotReady)),
     /// One sample for each resource.
@@ -49,7 +50,11 @@ const PARTITION: &[GaugeFamily<PartitionRow>] = &[
     ("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.not_ready.used.get(name))),
     ("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
     ("pending", PENDING, Amounts(|row, name| row.pending.get(name))),
-    ("pending_tasks", "Waiting tasks that may use it", Count(|row| row.pending_tasks)),
+    (
+        "pending_tasks",
+        "Waiting tasks that may use it",
+        Count(|row| (row.pending_tasks > 0 || row.pending.is_zero()).then_some(row.pending_tasks)),
+    ),
 ];
 
 const QUEUE: &[GaugeFamily<QueueRow>] = &[
@@ -57,7 +62,7 @@ const QUEUE: &[GaugeFamily<QueueRow>] = &[
     ("used_not_ready", USED_NOT_READY, Amounts(|row, name| row.used_not_ready.get(name))),
     ("reserved", RESERVED, Amounts(|row, name| row.reserved.get(name))),
     ("pending", PENDING, IfAny(|row, name| row.amount(Figure::Pending, name))),
-    ("pending_tasks", "Waiting tasks", Count(|row| row.pending_tasks)),
+    ("pending_tasks", "Waiting tasks", Count(QueueRow::known_pending_tasks)),
     (
         "guaranteed",
         "What the queue is promised",
@@ -203,7 +208,7 @@ impl<Row> MetricValue<Row> {
     ) -> Vec<Sample<'a>> {
         let each = resources.iter();
         match self {
-            Count(count) => vec![(labels, count(row) as f64)],
+            Count(count) => Vec::from_iter(count(row).map(|count| (labels, count as f64))),
             Nodes(nodes) => {
                 let (all, not_ready) = nodes(row);
                 let by_state = NodeState::ALL.map(|state| match state {

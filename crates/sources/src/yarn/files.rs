@@ -110,19 +110,18 @@ impl FileReader for YarnFiles {
         spec.figures.nodes.extend(load.into_values().filter(is_valid));
 
         replies.calculator = config.as_ref().map(|config| config.calculator);
-        let configured = match config {
-            Some(unused) if replies.root.is_some() => {
-                let name = defs.files.name(unused.file);
-                let note = format!("The queues are those of the `scheduler` reply, not of {name}.");
-                source.notes.push(note);
-                None
-            }
-            Some(config) => Some(config.add_to(release, partial)),
-            None => None,
-        };
+        let beside_reply = config.take_if(|_| replies.root.is_some());
+        source.notes.extend(beside_reply.iter().map(|config| {
+            let name = defs.files.name(config.file);
+            format!("The queues are those of the `scheduler` reply, not of {name}.")
+        }));
+        let configured = config.map(|config| config.add_to(release, partial));
         match replies.add_to(&mut partial.spec) {
             Ok(notes) => partial.source.notes.extend(notes),
             Err(why) => defs.error_hiding_config(file.whole(), why),
+        }
+        if let Some(config) = beside_reply {
+            config.add_mappings_to(&mut partial.spec.config);
         }
         if has_queues {
             site.apply(&mut partial.spec.config.queues, defs);

@@ -1,5 +1,7 @@
 //! YARN's limits on masters, users and container sizes, its ACLs, and the queues that it makes.
 
+use std::fs;
+
 use allot_core::{Cluster, explain};
 use allot_model::policy::PlacementRule;
 use allot_model::report::Verdict::{self, Never, Starts, Unknown, Waits};
@@ -7,7 +9,7 @@ use allot_model::spec::{AppSpec, GroupSpec};
 use allot_model::submission::{ASSUMED_USER_TAG, AclEnforcement, SubmitAcl};
 
 use crate::explain_support::*;
-use crate::{case, edited, in_groups, of_texts, with_queue, with_rules};
+use crate::{case, edited, in_groups, of_texts, path, with_queue, with_rules};
 
 fn master(queue: &str, user: &str, request: &str) -> AppSpec {
     let mut app = work(queue, user, 1, request);
@@ -21,6 +23,10 @@ fn error(cluster: &Cluster, work: AppSpec) -> String {
 
 /// Two nodes of 64 GiB under a configuration with a property for each `key=value` of `settings`.
 fn configured(settings: &str) -> Cluster {
+    of_texts(&[&xml(settings), "name,cpu,memory\nn1,16,64Gi\nn2,16,64Gi\n"])
+}
+
+fn xml(settings: &str) -> String {
     let property = |setting: &str| {
         let (key, value) = setting.split_once('=').unwrap();
         format!(
@@ -28,8 +34,7 @@ fn configured(settings: &str) -> Cluster {
         )
     };
     let properties: String = settings.split_whitespace().map(property).collect();
-    let xml = format!("<configuration>{properties}</configuration>");
-    of_texts(&[&xml, "name,cpu,memory\nn1,16,64Gi\nn2,16,64Gi\n"])
+    format!("<configuration>{properties}</configuration>")
 }
 
 #[test]
@@ -234,10 +239,26 @@ fn a_mapping_takes_work_that_names_the_default_queue() {
 }
 
 #[test]
+fn the_mappings_of_a_configuration_go_with_the_queues_of_a_reply() {
+    let reply = |name| fs::read_to_string(path("user-first-master").join(name)).unwrap();
+    let tried = |mapping| {
+        let settings = format!(
+            "root.queues=a,b root.a.capacity=50 root.b.capacity=50 queue-mappings={mapping}
+             queue-mappings-override.enable=true"
+        );
+        let cluster = of_texts(&[xml(&settings), reply("scheduler.json"), reply("nodes.json")]);
+        fit(&cluster, work("a", "cy", 1, "memory=1Gi"))
+    };
+    assert_eq!(tried("u:cy:b").request.unwrap().queue.as_str(), "root.b");
+    assert_eq!(["u:ann:b", "g:ml:b"].map(|mapping| tried(mapping).verdict), [Starts, Unknown]);
+}
+
+#[test]
 fn a_made_queue_dilutes_weights_or_gets_no_guarantee_once_the_parents_is_spent() {
     let weighted = configured(
         "root.queues=a root.a.capacity=3w root.auto-queue-creation-v2.enabled=true
-         root.auto-queue-creation-v2.leaf-template.user-limit-factor=1",
+         root.auto-queue-creation-v2.leaf-template.user-limit-factor=1
+         root.*.auto-queue-creation-v2.leaf-template.user-limit-factor=1",
     );
     // A quarter of 128 GiB is 8 tasks, and the one that passes the user limit still starts.
     for queue in ["new", "team.new"] {

@@ -7,7 +7,7 @@ use allot_model::submission::{ASSUMED_USER_TAG, AclEnforcement, GROUPS_TAG};
 use allot_model::workload::Hold;
 
 use crate::explain::funnel::listed;
-use crate::explain::{limits, owner_message};
+use crate::explain::owner_message;
 use crate::prelude::*;
 
 /// Stands among the unmodelled constraints for a doubt, so that the round starts none of the work.
@@ -43,9 +43,10 @@ impl Intake {
     /// Completes the answer for the application `id` of `trial`, on which no round has run.
     pub fn amend(self, trial: &Cluster, id: AppId, answer: &mut Explanation) {
         answer.notes.splice(..0, self.notes);
-        let driver = || trial.apps.get(id).and_then(|app| limits::unstated_driver(trial, app));
+        let driver = || trial.apps.get(id).and_then(|app| trial.unstated_driver(app));
         let doubt = match (self.doubt, answer.verdict) {
             (None, Verdict::Starts) => driver(),
+            (None, _) if answer.starts.tasks > 0 => return answer.reasons.extend(driver()),
             (doubt, _) => doubt,
         };
         if let Some(reason) = doubt {

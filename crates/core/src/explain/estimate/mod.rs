@@ -1,6 +1,7 @@
 //! Prepares a trial copy of a cluster that another scheduler owns, so that a round on it estimates
 //! what that owner would do.
 
+mod driver_limit;
 pub(super) mod intake;
 mod queue_choice;
 pub(super) mod refusal;
@@ -48,16 +49,6 @@ impl Cluster {
             if self.apps.get(id).is_some_and(|app| !app.has_slot() && self.has_slot_for(app)) {
                 self.take_slot(id);
             }
-        }
-    }
-
-    /// Drops the reported driver limit of `leaf` on the default partition. It follows the idle room
-    /// there, and the owner works it out anew for each submission.
-    pub(super) fn forget_driver_limit(&mut self, leaf: QueueId) {
-        let mut spec = self.tree.get(leaf).spec.clone();
-        if spec.rules.driver_limits.remove(&PartitionName::default()).is_some() {
-            let partitions = Arc::make_mut(&mut self.partitions);
-            Arc::make_mut(&mut self.tree).amend(leaf, spec, partitions, &mut drop);
         }
     }
 

@@ -1,5 +1,6 @@
 //! The two ways to send a change: a batch of edits, or a whole file.
 
+use allot_formats::syntax::without_type_names;
 use allot_model::admin::{Batch, Edit};
 use allot_model::query::{Paging, QueryError};
 use allot_model::report::{Applied, Preview};
@@ -24,7 +25,7 @@ pub enum EditOutcome {
 
 #[derive(Debug, thiserror::Error)]
 enum BodyError {
-    #[error("the body is not a batch of edits in JSON: {0}")]
+    #[error("the body is not a batch of edits in JSON: {}", without_type_names(.0))]
     NotABatch(serde_json::Error),
     #[error("the body is not text: {0}")]
     NotText(std::string::FromUtf8Error),

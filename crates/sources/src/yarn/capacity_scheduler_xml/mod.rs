@@ -30,7 +30,7 @@ use allot_formats::{
 use allot_model::QueuePath;
 use allot_model::format::excerpt;
 use allot_model::policy::{PlacementRule, UserLimitPolicy};
-use allot_model::spec::QueueSpec;
+use allot_model::spec::{Config, QueueSpec};
 use allot_model::submission::AclEnforcement;
 
 use self::capacity_rules::QueueCapacities;
@@ -161,6 +161,15 @@ impl SchedulerConfig {
         }
         spec.config.placement = self.placement;
         self.derived
+    }
+
+    /// Gives its queue mappings to the queues of a `scheduler` reply, which has none.
+    pub fn add_mappings_to(self, config: &mut Config) {
+        config.placement = self.placement;
+        let root = config.queues.iter_mut().find(|queue| queue.path.depth() == 0);
+        if let Some((root, (own, _))) = root.zip(self.queues.into_iter().next()) {
+            root.rules.unapplied_placement = own.rules.unapplied_placement;
+        }
     }
 }
 

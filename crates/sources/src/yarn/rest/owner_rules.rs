@@ -18,12 +18,16 @@ pub(super) fn common(queue: &Queue) -> ExternalRules {
         let weight = policy::factor(user.user_weight?.known()?.number())?;
         (weight != Factor::whole(1)).then(|| (user.username.clone(), weight))
     });
+    let active_waiting = queue.users.0.iter().filter(|user| {
+        user.is_active.is_some_and(JerseyNumber::flag) && user.num_active_applications.is_zero()
+    });
     let limited = queue.maximum_allocation.amounts.iter().filter(|&(_, amount)| amount > 0);
     ExternalRules {
         max_allocation: limited.map(|(name, amount)| (name.clone(), amount)).collect(),
         acl: acl(queue),
         is_parent: !queue.is_leaf() && queue.queues.0.is_empty(),
         user_weights: weights.collect(),
+        active_waiting_users: active_waiting.map(|user| user.username.clone()).collect(),
         max_submitted: cap(queue.max_applications),
         max_submitted_per_user: cap(queue.max_applications_per_user),
         ..ExternalRules::default()
@@ -94,8 +98,10 @@ pub(super) fn driver_limit(queue: &Queue, label: &str) -> Option<DriverLimit> {
     if let ("", Some(max)) = (label, row.effective_max()) {
         max.iter().for_each(|(name, max)| base.set(name.clone(), max.max(base.get(name))));
     }
+    let usage = queue.usage_on(label)?;
     Some(DriverLimit {
-        amount: queue.usage_on(label)?.am_limit.as_ref()?.amounts.clone(),
+        amount: usage.am_limit.as_ref()?.amounts.clone(),
+        per_user: usage.user_am_limit.as_ref().map(|it| it.amounts.clone()).unwrap_or_default(),
         share: policy::percent(row.max_am_limit_percentage?.number())?,
         base,
     })
