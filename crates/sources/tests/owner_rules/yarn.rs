@@ -239,6 +239,18 @@ fn a_mapping_takes_work_that_names_the_default_queue() {
 }
 
 #[test]
+fn an_am_limit_that_may_be_out_of_date_decides_nothing() {
+    let verdict = |cluster: &Cluster| fit(cluster, master("a", "cy", "memory=1Gi")).verdict;
+    let as_reported = case("user-first-master");
+    let outdated = with_rules(&as_reported, "root.a", |rules| {
+        for limit in rules.driver_limits.values_mut() {
+            limit.amount = "memory=1Gi,cpu=1".parse().unwrap();
+        }
+    });
+    assert_eq!([&as_reported, &outdated].map(verdict), [Starts, Unknown]);
+}
+
+#[test]
 fn the_mappings_of_a_configuration_go_with_the_queues_of_a_reply() {
     let reply = |name| fs::read_to_string(path("user-first-master").join(name)).unwrap();
     let tried = |mapping| {

@@ -89,9 +89,9 @@ fn without_nodes_the_limits_still_tell_and_nothing_is_called_hopeless_for_that()
 #[test]
 fn a_user_is_stopped_only_once_over_the_limit() {
     // Her limit is 29 GiB and 14 cores, of which the cores are the greater share of the cluster. She
-    // holds 9, so the third container of 2 takes her over it.
-    let answer = fit(&attached("3.4.1"), work("prod.etl", "erin", 4, "memory=5Gi,cpu=2"));
-    assert_eq!(answer.starts.tasks, 3);
+    // holds 9, so the third container of 2 takes her over it. Five more borrow room on `highmem`.
+    let answer = fit(&attached("3.4.1"), work("prod.etl", "erin", 12, "memory=5Gi,cpu=2"));
+    assert_eq!(answer.starts.tasks, 3 + 5);
     assert_eq!(
         gist(&answer),
         "waits, UserLimit, root.prod.etl, on default, erin, limit 14, used 15, needed 2"
@@ -112,7 +112,7 @@ fn a_first_master_always_starts_and_a_users_second_has_a_limit_of_its_own() {
     // The limit is the one that YARN quotes in the diagnostics of the master that waits there.
     assert_eq!(
         master("prod.etl", "erin", "memory=1Gi"),
-        "waits, DriverShare, root.prod.etl, on default, erin, limit 2 GiB, used 2 GiB, needed 1 GiB"
+        "waits, DriverShare, root.prod.etl, on default, erin, limit 1, used 1, needed 1"
     );
 }
 
