@@ -12,21 +12,21 @@ pub struct FieldError {
 }
 
 /// The definition of a form's input.
-pub struct Field {
+pub struct Field<'a> {
     /// `text`, `password` or `checkbox`.
     pub input_type: &'static str,
     pub name: &'static str,
-    pub label: &'static str,
+    pub label: &'a str,
     /// Says what applies if the field is left empty.
-    pub placeholder: &'static str,
+    pub placeholder: &'a str,
 }
 
-impl Field {
-    pub const fn text(name: &'static str, label: &'static str, placeholder: &'static str) -> Self {
+impl<'a> Field<'a> {
+    pub const fn text(name: &'static str, label: &'a str, placeholder: &'a str) -> Self {
         Self { input_type: "text", name, label, placeholder }
     }
 
-    pub const fn checkbox(name: &'static str, label: &'static str) -> Self {
+    pub const fn checkbox(name: &'static str, label: &'a str) -> Self {
         Self { input_type: "checkbox", name, label, placeholder: "" }
     }
 }
@@ -39,13 +39,7 @@ pub struct FormState<'a> {
 
 impl FormState<'_> {
     /// A text [`Self::field`] that suggests nothing.
-    pub fn input(
-        &self,
-        name: &'static str,
-        label: &'static str,
-        placeholder: &'static str,
-        hint: &str,
-    ) -> AnyView {
+    pub fn input(&self, name: &'static str, label: &str, placeholder: &str, hint: &str) -> AnyView {
         self.field(Field::text(name, label, placeholder), hint, &[])
     }
 
@@ -70,7 +64,7 @@ impl FormState<'_> {
                 name=name
                 value=if is_checkbox { Some("true".to_owned()) } else { value.map(str::to_owned) }
                 checked=is_checkbox && value == Some("true")
-                placeholder=(!placeholder.is_empty()).then_some(placeholder)
+                placeholder=(!placeholder.is_empty()).then(|| placeholder.to_owned())
                 list=list
                 autofocus=is_first_error
                 aria-invalid=error.map(|_| "true")

@@ -18,7 +18,7 @@ pub fn text_area(form_state: &FormState, field: Field, hint: &str) -> AnyView {
             id=format!("field-{name}")
             name=name
             rows="14"
-            placeholder=placeholder
+            placeholder=placeholder.to_owned()
             autofocus=error.is_some()
             aria-invalid=error.map(|_| "true")
             aria-describedby=format!("about-{name}")

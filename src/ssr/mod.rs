@@ -3,6 +3,7 @@
 mod assets;
 mod document;
 pub mod form_reader;
+pub mod pastes;
 pub mod post;
 mod rendering;
 pub mod request;

@@ -5,6 +5,7 @@
 
 use allot_service::trials;
 
+use super::pastes;
 use super::post::PostedForm;
 use crate::prelude::*;
 
@@ -12,12 +13,6 @@ use crate::prelude::*;
 pub enum TrialError {
     Busy,
     Invalid(Vec<FieldError>),
-}
-
-impl From<FieldError> for TrialError {
-    fn from(error: FieldError) -> Self {
-        Self::Invalid(vec![error])
-    }
 }
 
 impl TrialError {
@@ -35,17 +30,19 @@ pub fn form_after_trial<'a>(values: &'a Params, error: Option<&'a TrialError>) -
     let (status, errors) = match error {
         None => return FormState { values, errors: &[] },
         Some(TrialError::Busy) => (StatusCode::SERVICE_UNAVAILABLE, &[][..]),
-        Some(TrialError::Invalid(errors)) => match use_context::<PostedForm>() {
-            Some(_) => (StatusCode::UNPROCESSABLE_ENTITY, &errors[..]),
-            None => (StatusCode::BAD_REQUEST, &errors[..]),
-        },
+        Some(TrialError::Invalid(errors))
+            if use_context::<PostedForm>().is_some() || values.get(pastes::PARAMETER).is_some() =>
+        {
+            (StatusCode::UNPROCESSABLE_ENTITY, &errors[..])
+        }
+        Some(TrialError::Invalid(errors)) => (StatusCode::BAD_REQUEST, &errors[..]),
     };
     super::set_page_status(status);
     FormState { values, errors }
 }
 
 pub async fn run_trial<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, FieldError> + Send + 'static,
+    work: impl FnOnce() -> Result<T, Vec<FieldError>> + Send + 'static,
 ) -> Result<T, TrialError> {
-    Ok(trials::run(work).await.map_err(|_| TrialError::Busy)??)
+    trials::run(work).await.map_err(|_| TrialError::Busy)?.map_err(TrialError::Invalid)
 }

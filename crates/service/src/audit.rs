@@ -11,7 +11,7 @@ use std::time::Duration;
 use allot_model::access::{Identity, Role};
 use allot_model::format::{count, printable};
 use allot_model::query::Paging;
-use allot_model::report::{AuditFilter, AuditList, AuditOutcome, AuditRow};
+use allot_model::report::{AuditField, AuditFilter, AuditList, AuditOutcome, AuditRow};
 use rusqlite::{Connection, Row, params};
 use tokio::task::spawn_blocking;
 
@@ -221,14 +221,21 @@ impl AuditLog {
         let (since, before) =
             (filter.since.map_or(0, signed), filter.before.map_or(i64::MAX, signed));
         let [limit, offset] = [paging.limit, paging.offset].map(|rows| signed(rows as u64));
+        let (field, descends) = filter.sort.unwrap_or((AuditField::At, true));
+        let direction = if descends { "DESC" } else { "ASC" };
+        // Sorted by time before id: a refusal is written late, so its id may be out of order.
+        let order = match field {
+            AuditField::At => format!("at {direction}, id {direction}"),
+            AuditField::Outcome => format!("shelf >= 2 {direction}, at DESC, id DESC"),
+            field => format!("{} {direction}, at DESC, id DESC", field.as_str()),
+        };
         self.store.read(|db| {
             let values = (user, is_refused, &search, since, before);
             let total: i64 =
                 db.query_row(&format!("SELECT count(*) {MATCHING}"), values, |row| row.get(0))?;
-            // Sorted by time first: a refusal is written late, so its id may be out of order.
             let mut rows = db.prepare(&format!(
                 "SELECT id, at, shelf >= 2, user, role, address, via, action, cluster, detail
-                 {MATCHING} ORDER BY at DESC, id DESC LIMIT ?6 OFFSET ?7"
+                 {MATCHING} ORDER BY {order} LIMIT ?6 OFFSET ?7"
             ))?;
             let values = (user, is_refused, &search, since, before, limit, offset);
             let items = rows.query_map(values, row_of)?.collect::<Result<_, _>>()?;

@@ -47,7 +47,8 @@ pub fn fit(
     explain::fit(&changed(cluster, changes)?, work)
 }
 
-fn changed(cluster: &Cluster, changes: Vec<WhatIfChange>) -> Result<Cluster, QueryError> {
+/// A copy of `cluster` with `changes` made.
+pub fn changed(cluster: &Cluster, changes: Vec<WhatIfChange>) -> Result<Cluster, QueryError> {
     let mut changed = cluster.clone();
     if !changes.is_empty() {
         changed.apply(WhatIfInput { changes, ..WhatIfInput::default() })?;

@@ -1,33 +1,16 @@
 //! Changes that would start the waiting work, each linking to the page that tries it.
 
-use allot_model::predicates::NodePredicates;
-
 use super::ExplanationSubject;
 use crate::prelude::*;
 
-/// The tasks that `answer` is about, as the parameters of `/fit`.
-pub fn fit_params(answer: &Explanation, user: &str, priority: i32) -> Params {
-    let Some(request) = &answer.request else { return Params::default() };
-    // The node filter of the funnel's last step holds all of the tasks' node predicates.
-    let filter = Params::parse(answer.funnel.last().map_or("", |step| &step.nodes));
-    let tolerations =
-        NodePredicates::from_params(&filter).ok().and_then(|predicates| predicates.tolerations);
-    let tolerations: Vec<_> = tolerations.iter().flatten().map(ToString::to_string).collect();
-    let partition = match request.partitions.as_slice() {
-        [only] if *only != PartitionName::default() => only.as_str(),
-        _ => "",
+/// The waiting tasks that `answer` is about, as the parameters of `/fit`.
+pub fn fit_params(answer: &Explanation, _user: &str, _priority: i32) -> Params {
+    let app = answer.app.as_deref().unwrap_or_default();
+    let name = match (&answer.task, app.split_once('/')) {
+        (Some(task), Some((namespace, _))) => format!("{namespace}/{task}"),
+        _ => app.to_owned(),
     };
-    let form = Params::default()
-        .plus("queue", &request.queue)
-        .plus("partition", partition)
-        .plus("resources", request.resources.spell())
-        .plus("count", request.tasks)
-        .plus("gang", if request.gang { "true" } else { "" })
-        .plus("selector", &request.selector)
-        .plus("tolerations", tolerations.join(","))
-        .plus("user", user)
-        .plus("priority", if priority == 0 { String::new() } else { priority.to_string() });
-    filter.all("anyOf").fold(form, |form, term| form.plus("anyOf", term))
+    param("instead", name)
 }
 
 pub fn suggestions_card(
@@ -36,40 +19,55 @@ pub fn suggestions_card(
     form: &Params,
 ) -> AnyView {
     let item = |suggestion: &Suggestion| {
-        // The form cannot hold all that a manifest does, so it could not try the same change.
-        if let Some(fragment) = &suggestion.manifest {
-            let message = suggestion.message.clone();
-            return view! { <li><p>{message}</p> <pre class="fragment">{fragment.clone()}</pre></li> }
-                .into_any();
-        }
-        let button = if suggestion.changes.is_empty() {
-            let is_new = subject == ExplanationSubject::NewWork;
-            let words = if is_new { "Try it" } else { "Try as new work" };
-            button_link(with_suggestion(form, suggestion).url("/fit"), words)
-        } else {
-            let changes = suggestion.changes.iter();
-            let plan = changes.fold(Params::default(), |plan, change| plan.plus("change", change));
-            button_link(plan.url("/whatif"), "See what it changes")
+        let button = match with_suggestion(form, suggestion) {
+            Some(form) if subject == ExplanationSubject::NewWork => {
+                button_link(form.url("/fit"), "Try it")
+            }
+            Some(form) => button_link(form.url("/fit"), "Try as new work"),
+            None => when(!suggestion.changes.is_empty(), || {
+                button_link(what_if_url(&suggestion.changes, subject, form), "See what it changes")
+            }),
         };
-        view! { <li class="with-action"><p>{suggestion.message.clone()}</p> {button}</li> }
+        let fragment = suggestion.manifest.clone().map_or_else(nothing, |fragment| {
+            view! { <pre class="fragment">{fragment}</pre> }.into_any()
+        });
+        view! { <li class="with-action"><p>{suggestion.message.clone()}</p> {button} {fragment}</li> }
             .into_any()
     };
     when(!suggestions.is_empty(), || {
         let list = view! { <ul class="entries">{all(suggestions.iter().map(item))}</ul> };
-        card("What would start it", muted("Each was tried on a copy"), [list.into_any()])
+        let tools = all([muted("Each was tried on a copy"), help_link("explain#suggestions")]);
+        card("What would start it", tools, [list.into_any()])
     })
 }
 
-fn with_suggestion(form: &Params, suggestion: &Suggestion) -> Params {
-    let added = suggestion.tolerations.iter().map(String::as_str);
-    let tolerations: Vec<_> = form.get("tolerations").into_iter().chain(added).collect();
+/// The what-if that makes `changes`, after any in `form`, and shows what becomes of the work.
+fn what_if_url(changes: &[String], subject: ExplanationSubject, form: &Params) -> String {
+    let plan = changes.iter().fold(form.only(&["change"]), |plan, line| plan.plus("change", line));
+    let plan = match form.get("instead").filter(|_| subject == ExplanationSubject::Application) {
+        Some(name) => plan.plus("app", name),
+        None => plan.plus("work", form.without("change")),
+    };
+    plan.url("/whatif")
+}
+
+/// `form` with the change of `suggestion`; `None` if no field can make that change.
+fn with_suggestion(form: &Params, suggestion: &Suggestion) -> Option<Params> {
+    let Suggestion { resources, count, partition, selector, tolerations, .. } = suggestion;
     let fields = [
-        ("resources", suggestion.resources.as_ref().map(|resources| resources.spell())),
-        ("count", suggestion.count.map(|count| count.to_string())),
-        ("partition", suggestion.partition.as_ref().map(ToString::to_string)),
-        ("selector", suggestion.selector.as_ref().map(ToString::to_string)),
-        ("tolerations", Some(tolerations.join(","))),
+        ("resources", resources.as_ref().map(|resources| resources.without_own_slot().spell())),
+        ("count", count.map(|count| count.to_string())),
+        ("partition", partition.as_ref().map(ToString::to_string)),
+        ("selector", selector.as_ref().map(ToString::to_string)),
     ];
-    let fields = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    fields.fold(form.clone(), |form, (name, value)| form.with(name, value))
+    let fields: Vec<_> =
+        fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+    if fields.is_empty() && tolerations.is_empty() {
+        return None;
+    }
+    let form = tolerations.iter().fold(form.clone(), |form, added| form.plus("tolerate", added));
+    Some(fields.into_iter().fold(form, |form, (name, value)| match value.is_empty() {
+        true => form.without(name).plus("clear", name),
+        false => form.with(name, value),
+    }))
 }

@@ -3,14 +3,16 @@
 
 use std::sync::Arc;
 
+use allot_model::owner::SchedulerKind;
 use allot_service::{HistoryError, HistoryReader};
 
 use crate::components::history::chart::tone;
 use crate::components::history::{
-    axes, chart_or_empty, csv_link, footnote, part_title, query_history, range_switch,
-    with_page_params, with_period,
+    chart_or_empty, csv_link, footnote, part_title, query_history, range_switch, with_page_params,
+    with_period,
 };
 use crate::prelude::*;
+use crate::ssr::request;
 
 const PERIOD_PARAMS: [&str; 3] = ["range", "from", "to"];
 const SUBJECT_PARAMS: [&str; 6] = ["by", "queue", "partition", "label", "value", "depth"];
@@ -19,6 +21,8 @@ const MAX_ROWS: usize = 500;
 struct UsageView {
     query: Params,
     window: Paging,
+    /// Whether the queues are namespaces, which have no levels and no `root.` before their names.
+    has_namespaces: bool,
     report: UsageReport,
     history: Arc<UsageHistory>,
 }
@@ -29,7 +33,9 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     let query = with_page_params(Params::default(), &page_url, &names);
     let window = Paging::from_params(&page_url.params).map_err(PageError::Refused)?;
     let window = Paging { limit: window.limit.clamp(1, MAX_ROWS), ..window };
-    match query_history(move |reader| read(reader, query, window)).await {
+    let scheduler = request::snapshot(&page_url).map(|snapshot| snapshot.cluster.scheduler());
+    let has_namespaces = matches!(scheduler, Ok(SchedulerKind::Kubernetes));
+    match query_history(move |reader| read(reader, query, window, has_namespaces)).await {
         Some(Ok(usage)) => Ok(ServerHtml::render(&page_url, || usage.draw(&page_url))),
         Some(Err(HistoryError::Query(error))) => Err(PageError::Refused(error)),
         Some(Err(error)) => Err(PageError::Unread(Some(error.to_string()))),
@@ -37,7 +43,12 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     }
 }
 
-fn read(reader: &HistoryReader, query: Params, window: Paging) -> Result<UsageView, HistoryError> {
+fn read(
+    reader: &HistoryReader,
+    query: Params,
+    window: Paging,
+    has_namespaces: bool,
+) -> Result<UsageView, HistoryError> {
     let mut query = with_period(reader, query)?;
     if query.get("by").is_none() {
         let is_by_value = query.get("label").is_some() && query.get("value").is_none();
@@ -50,7 +61,14 @@ fn read(reader: &HistoryReader, query: Params, window: Paging) -> Result<UsageVi
         query = query.with("resource", gpu);
     }
     let history = reader.chart(&query.with("limit", MAX_COLOURED))?;
-    Ok(UsageView { report: reader.hours(&query, window)?, history, query, window })
+    // All rows are read, so that any column can sort them.
+    Ok(UsageView {
+        report: reader.hours(&query, Paging::ALL)?,
+        history,
+        query,
+        window,
+        has_namespaces,
+    })
 }
 
 /// The GPU resource, if every value of the label has GPU capacity. Such a label is about GPUs, so
@@ -64,9 +82,23 @@ fn gpu_if_label_implies(report: &UsageReport) -> Option<ResourceName> {
     named.all(has_gpus).then(|| gpu.clone())
 }
 
+/// The source's word for what the parameter `by` names.
+fn noun(by: &str) -> &str {
+    match by {
+        "queue" => nouns().queue.one,
+        "partition" => nouns().partition.one,
+        other => other,
+    }
+}
+
 /// `part` of `whole` as a percentage, where both are hours.
 fn share(part: f64, whole: f64) -> String {
     format::percent((part * 1e9) as u128, (whole * 1e9) as u128)
+}
+
+/// A phone has room only for the hours of the `chosen` resource.
+fn hours_class(resource: &ResourceName, chosen: &ResourceName) -> &'static str {
+    if resource == chosen { "num" } else { "num minor" }
 }
 
 fn used_of_capacity(usage: &ResourceHours, resource: &ResourceName) -> Option<String> {
@@ -104,10 +136,9 @@ impl UsageView {
 
     fn split_switch(&self, page_url: &PageUrl) -> AnyView {
         let (by, label) = (self.query.get("by"), self.query.get("label"));
-        let plain = [("queue", "Queue"), ("partition", "Partition"), ("user", "User")];
-        let plain = plain.map(|(name, title)| {
+        let plain = ["queue", "partition", "user"].map(|name| {
             let href = self.period_params(page_url).with("by", name).url("/usage");
-            switch_link(href, by == Some(name) && label.is_none(), title)
+            switch_link(href, by == Some(name) && label.is_none(), capitalised(noun(name)))
         });
         let labels = self.report.period.labels.iter().map(|key| {
             let href = page_url.params.only(&PERIOD_PARAMS).with("label", key).url("/usage");
@@ -124,8 +155,8 @@ impl UsageView {
         let given = |name| self.query.get(name);
         let value = given("label").zip(given("value"));
         let parts = [
-            given("queue").map(|queue| format!("queue {queue}")),
-            given("partition").map(|partition| format!("partition {partition}")),
+            given("queue").map(|queue| format!("{} {queue}", nouns().queue)),
+            given("partition").map(|partition| format!("{} {partition}", nouns().partition)),
             value.map(|(key, value)| format!("the nodes with {key}={value}")),
         ];
         let parts: Vec<_> = parts.into_iter().flatten().collect();
@@ -148,40 +179,70 @@ impl UsageView {
 
     fn totals(&self) -> AnyView {
         let UsageReport { period, sum, .. } = &self.report;
-        let tile =
-            |title, value: String, about: Option<String>| tile(title, text(value), about.map(note));
         let each = self.columns().into_iter().map(|resource| {
             let value = ResourceHours::text(sum.of(&resource));
-            tile(ResourceHours::title(&resource), value, used_of_capacity(sum, &resource))
+            tile(
+                ResourceHours::title(&resource),
+                text(value),
+                used_of_capacity(sum, &resource).map(note),
+            )
         });
         let length = period.to.saturating_sub(period.from);
         let share = format::percent(period.observed_seconds.into(), length.into());
-        let observed = tile("Observed".into(), share, Some(axes::interval(period.from, period.to)));
-        block("tiles", each.chain([observed]))
+        let ends = all([local_time(period.from), text(" to "), local_time(period.to)]);
+        block("tiles", each.chain([tile("Observed".into(), text(share), [span("note", ends)])]))
     }
 
     fn table_card(&self, page_url: &PageUrl) -> AnyView {
         let (resource, columns) = (&self.history.resource, self.columns());
         let by = self.query.get("by").unwrap_or_default();
-        let noun = if by == "label" { self.query.get("label").unwrap_or_default() } else { by };
+        let noun =
+            if by == "label" { self.query.get("label").unwrap_or_default() } else { noun(by) };
+        let sort = TableSort::new(page_url, "sort", "");
+        let subject = if by == "label" { "Value".into() } else { capitalised(noun) };
         let mut head = vec![
-            column("", if by == "label" { "Value".into() } else { capitalised(by) }),
-            column("wide", format!("Share of all {}", ResourceHours::title(resource))),
+            sort.column("", subject, "name"),
+            sort.column(
+                "wide",
+                format!("Share of all {}", ResourceHours::title(resource)),
+                "share",
+            ),
         ];
-        head.extend(columns.iter().map(|name| column("num", ResourceHours::title(name))));
-        head.push(column("num", format!("Peak {}", format::resource_noun(resource))));
-        let rows = self.report.items.iter().map(|item| self.table_row(item, &columns, page_url));
+        head.extend(columns.iter().map(|name| {
+            sort.column(hours_class(name, resource), ResourceHours::title(name), name.as_str())
+        }));
+        head.push(sort.column(
+            "num minor",
+            format!("Peak {}", format::resource_noun(resource)),
+            "peak",
+        ));
+        let mut items = Vec::from_iter(&self.report.items);
+        sort.apply(&mut items, |UsageRow { part, usage }, key| match key {
+            "name" => part.name.as_deref().into(),
+            "share" => usage.amount_seconds.get(resource).into(),
+            "peak" => usage.peak.as_ref().map(|peak| peak.get(resource)).into(),
+            _ => {
+                key.parse::<ResourceName>().ok().map(|name| usage.amount_seconds.get(&name)).into()
+            }
+        });
+        let rows = self.window.cut(items).map(|item| self.table_row(item, &columns, page_url));
         let level = |(depth, title): (&str, &str)| {
             let is_current = self.query.get("depth").unwrap_or_default() == depth;
             switch_link(page_url.with("depth", depth), is_current, title)
         };
         let levels = [("", "Leaf queues"), ("1", "Top level")];
-        let levels = when(by == "queue", || switch("Level", levels.map(level).into()));
+        let levels = when(by == "queue" && !self.has_namespaces, || {
+            switch("Level", levels.map(level).into())
+        });
         let body = match self.report.total {
             0 => block("pad muted", [text("Nothing was requested while it was observed.")]),
             _ => table("Resource-hours", head, rows),
         };
-        let tools = all([levels, csv_link("usage", &self.query)]);
+        let tools = all([
+            levels,
+            csv_link("usage", &self.query),
+            help_link("history#what-the-figures-mean"),
+        ]);
         let title = format!("Resource-hours by {noun}");
         card(title, tools, [body, pager(page_url, self.window, self.report.total)])
     }
@@ -189,10 +250,13 @@ impl UsageView {
     fn table_row(&self, item: &UsageRow, columns: &[ResourceName], page_url: &PageUrl) -> AnyView {
         let (UsageRow { part, usage }, resource) = (item, &self.history.resource);
         let title = part_title(part, &self.query);
+        let is_namespace = self.has_namespaces && self.query.get("by") == Some("queue");
+        let title =
+            middle_ellipsis(title.strip_prefix("root.").filter(|_| is_namespace).unwrap_or(&title));
         let name = match part.name.as_deref().and_then(|name| self.drill_down_url(name, page_url)) {
-            Some(href) => link(href, title),
-            None if part.name.is_some() => text(title),
-            None => muted(title),
+            Some(href) => styled_link("", href, title),
+            None if part.name.is_some() => title,
+            None => span("muted", title),
         };
         let sum = &self.report.sum;
         let share = share(usage.of(resource), sum.of(resource));
@@ -203,10 +267,13 @@ impl UsageView {
         cells.extend(columns.iter().map(|name| {
             let number = ResourceHours::text(usage.of(name));
             let number = if usage.of(name) > 0.0 { text(number) } else { muted(number) };
-            figure(number, used_of_capacity(usage, name))
+            cell(
+                hours_class(name, resource),
+                all([number, all(used_of_capacity(usage, name).map(note))]),
+            )
         }));
         let peak = usage.peak.as_ref().map(|peak| format::amount(resource, peak.get(resource)));
-        cells.push(figure(peak.map_or_else(|| muted("unknown"), text), None));
+        cells.push(cell("num minor", peak.map_or_else(|| muted("unknown"), text)));
         row("", name, cells)
     }
 
@@ -241,7 +308,7 @@ fn date_range_form(page_url: &PageUrl) -> AnyView {
         view! { <label>{label} <input type="date" name=name value=value required=is_required /></label> }
     };
     view! {
-        <form class="dates" method="get" action=links::with_base_path("/usage")>
+        <form class="dates" title="Days in UTC. The last is left out, unless it is also the first." method="get" action=links::with_base_path("/usage")>
             {hidden_fields(&kept)}
             {day("from", "From")}
             {day("to", "until")}

@@ -7,6 +7,7 @@ mod bottlenecks;
 mod cordons;
 mod diagnosis;
 mod estimate;
+mod existing_work;
 mod forecast;
 mod funnel;
 mod holders;
@@ -32,6 +33,7 @@ use allot_model::report::Explanation;
 use allot_model::selector::Requirement;
 
 use self::diagnosis::{Diagnosis, Round};
+pub use self::existing_work::{WaitingRequest, copy_of};
 pub use self::new_work::{MAX_GROUPS, MAX_TASKS, fit, fit_together};
 use self::trial::StartGoal;
 use self::waiting_work::SharedRound;

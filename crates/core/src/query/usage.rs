@@ -3,6 +3,7 @@
 //! Usage counts work on nodes in any state, while capacity counts only ready nodes. Usage by user
 //! visits each running application; all else comes from running sums.
 
+use allot_model::owner::Figure;
 use allot_model::spec::ReportedUser;
 
 use crate::prelude::*;
@@ -28,6 +29,8 @@ pub struct PartitionUsage<'a> {
     pub used: Resources,
     /// The requests of work in queues.
     pub queued: Resources,
+    /// Whether the source hides what some queue uses, so that `queued` is too low.
+    pub hides_queued: bool,
     /// The requests of other schedulers' work.
     pub foreign: Resources,
     pub capacity: Resources,
@@ -42,6 +45,10 @@ pub struct QueueUsageSample<'a> {
     pub guaranteed: Resources,
     /// The resolved max. A resource that is not listed is unlimited.
     pub max: Resources,
+    /// Whether the source hides what the queue uses. `used` then means nothing.
+    pub hides_used: bool,
+    /// Likewise for `guaranteed` or `max`.
+    pub hides_limits: bool,
 }
 
 /// The usage of the nodes that have one value of a label.
@@ -119,6 +126,13 @@ fn held(cluster: &Cluster, queue: QueueId, scope: Scope) -> Resources {
     cluster.catalog.sparse(&used)
 }
 
+/// Whether the source omits `figure` for `queue` on any partition of `scope`.
+fn hides(cluster: &Cluster, queue: QueueId, scope: Scope, figure: Figure) -> bool {
+    let here = cluster.scope_partition(scope);
+    let mut omitted = cluster.tree.get(queue).spec.unreported.iter();
+    omitted.any(|(name, figures)| here.is_none_or(|here| here == name) && figures.contains(&figure))
+}
+
 fn partition_usage(cluster: &Cluster, scope: Scope) -> PartitionUsage<'_> {
     let totals = cluster.nodes.totals_at(scope);
     let mut whole = totals.ready.clone();
@@ -128,6 +142,7 @@ fn partition_usage(cluster: &Cluster, scope: Scope) -> PartitionUsage<'_> {
         partition: cluster.scope_partition(scope),
         used: cluster.catalog.sparse(&whole.used),
         queued: held(cluster, QueueId::ROOT, scope),
+        hides_queued: hides(cluster, QueueId::ROOT, scope, Figure::Used),
         foreign: cluster.catalog.sparse(&whole.foreign),
         capacity: cluster.catalog.sparse(&totals.ready.capacity),
     }
@@ -141,6 +156,9 @@ fn queue_usage(cluster: &Cluster, id: QueueId, scope: Scope) -> QueueUsageSample
         used: held(cluster, id, scope),
         guaranteed: cluster.catalog.sparse(&cluster.guaranteed(id, scope)),
         max: cluster.by_resource(|of, _| Some(cluster.resolved_max(id, scope, of)?.1.amount)),
+        hides_used: hides(cluster, id, scope, Figure::Used),
+        hides_limits: hides(cluster, id, scope, Figure::Guaranteed)
+            || (scope != Scope::Cluster && hides(cluster, id, scope, Figure::Max)),
     }
 }
 

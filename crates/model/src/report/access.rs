@@ -119,6 +119,25 @@ reports! {
 choices!(AuditOutcome { Done: "done", Refused: "refused" });
 parse_as_choice!(AuditOutcome, str::eq);
 
+/// A field by which audit entries can be sorted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AuditField {
+    At,
+    User,
+    Outcome,
+    Detail,
+    Address,
+}
+
+choices!(AuditField {
+    At: "at",
+    User: "user",
+    Outcome: "outcome",
+    Detail: "detail",
+    Address: "address"
+});
+parse_as_choice!(AuditField, str::eq);
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AuditFilter {
     pub user: Option<String>,
@@ -129,11 +148,18 @@ pub struct AuditFilter {
     pub since: Option<u64>,
     /// Only entries with a lower id, which keeps pages stable while the log grows.
     pub before: Option<u64>,
+    /// The field to sort by, and whether the order descends. Without it, the newest is first.
+    pub sort: Option<(AuditField, bool)>,
 }
 
 impl AuditFilter {
     pub fn from_params(params: &Params) -> Result<Self, QueryError> {
+        let sort = params.get("sort").map(|order| {
+            let field = order.strip_prefix('-').unwrap_or(order).parse::<AuditField>();
+            field.map(|field| (field, order.starts_with('-')))
+        });
         Ok(Self {
+            sort: sort.transpose().map_err(|error| QueryError::bad("sort", error))?,
             user: params.get("user").map(Into::into),
             outcome: params.read("outcome")?,
             search: params.get("search").map(Into::into),
@@ -149,5 +175,11 @@ impl AuditFilter {
             .plus("search", self.search.as_deref().unwrap_or_default())
             .plus("since", or_empty(self.since))
             .plus("before", or_empty(self.before))
+            .plus(
+                "sort",
+                or_empty(self.sort.map(|(field, descends)| {
+                    [if descends { "-" } else { "" }, field.as_str()].concat()
+                })),
+            )
     }
 }

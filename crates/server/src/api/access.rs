@@ -23,6 +23,10 @@ pub(super) const AUDIT_FILTER: &[Parameter] = &[
     text("search", "Only those whose action, detail, address or cluster contains this."),
     count("since", "Only those from this time on, in milliseconds since 1970."),
     count("before", "Only those with a lower `id`, to hold pages still."),
+    text(
+        "sort",
+        "`at`, `user`, `outcome`, `detail` or `address`, with `-` to descend; `-at` if unset.",
+    ),
 ];
 
 pub(super) async fn who_am_i(ServerRequest { caller, .. }: ServerRequest) -> HandlerResult {

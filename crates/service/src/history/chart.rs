@@ -27,6 +27,7 @@ struct PointSums {
     to: u64,
     seconds: u64,
     whole: UsageRecord,
+    hides_limits: bool,
     parts: BTreeMap<UsagePart, Amount>,
 }
 
@@ -49,6 +50,7 @@ impl ChartBuilder {
         let Some(point) = self.points.last_mut() else { return };
         point.to = slice.to;
         point.seconds = point.seconds.saturating_add(slice.seconds);
+        point.hides_limits |= slice.hides_limits;
         point.whole.merge(&slice.whole, 1);
         for (part, record) in slice.parts {
             let used = record.usage(&self.resource).used;
@@ -88,7 +90,7 @@ impl ChartBuilder {
             let index = parts.iter().position(|listed| listed == part).unwrap_or(parts.len() - 1);
             sums[index] = sums[index].saturating_add(used);
         }
-        let has_limits = self.is_of_queue && point.whole.seconds > 0;
+        let has_limits = self.is_of_queue && point.whole.seconds > 0 && !point.hides_limits;
         HistoryPoint {
             from: point.from,
             to: point.to,
@@ -97,7 +99,7 @@ impl ChartBuilder {
             peak: usage.peak,
             capacity: (!self.is_of_queue).then(|| mean(usage.allotted)),
             guaranteed: has_limits.then(|| usage.allotted as f64 / point.whole.seconds as f64),
-            max: usage.max,
+            max: usage.max.filter(|_| !point.hides_limits),
             parts: sums.into_iter().map(mean).collect(),
         }
     }

@@ -88,6 +88,12 @@ impl RecordKey {
         Self(Self::whole(group).0 + "?")
     }
 
+    /// Marks that the source hid the guarantee or the max of the queue `name`. It is alone in a group
+    /// that no partition can name, so that no split finds it among its parts.
+    pub fn hidden_limits(group: &str, name: &str) -> Self {
+        Self::whole(&format!("{group}\n{name}"))
+    }
+
     /// Sorts after every key of `group`, and before those of any other.
     pub fn end(group: &str) -> Self {
         Self(Self::whole(group).0 + "~")
@@ -131,7 +137,7 @@ pub(super) struct FrameHeader {
 pub(super) struct FrameContents {
     pub resources: Vec<ResourceName>,
     pub labels: Vec<LabelKey>,
-    /// The kinds that have had records dropped. In any other, a missing record means no usage.
+    /// The kinds that have had records dropped, or left out as unknown. In any other, a missing record means no usage.
     pub folded: BTreeSet<RecordKind>,
 }
 

@@ -60,6 +60,13 @@ impl HistoryQuery {
             if label.is_some() && value.is_none() { Some(GroupBy::Label) } else { default_by };
         let resource = params.get("resource").map(ResourceName::lenient).transpose();
         let resource = resource.map_err(|error| QueryError::bad("resource", error))?;
+        let (from, mut to) = (parse_time(params, "from")?, parse_time(params, "to")?);
+        // The end is not part of the period, but from a date until the same date is that day.
+        let is_date =
+            |name| params.get(name).is_some_and(|text| text.contains('-') && !text.contains(':'));
+        if from == to && is_date("from") && is_date("to") {
+            to = to.map(|start| start + DAY);
+        }
         let query = Self {
             by: params.read("by")?.or(implied),
             queue: params.read_queue("queue")?,
@@ -68,8 +75,8 @@ impl HistoryQuery {
             value,
             depth: params.read("depth")?,
             resource: resource.unwrap_or_else(ResourceName::cpu),
-            from: parse_time(params, "from")?,
-            to: parse_time(params, "to")?,
+            from,
+            to,
             range: range(params)?.unwrap_or(DAY),
         };
         query.check(params)?;

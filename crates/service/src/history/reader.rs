@@ -221,7 +221,7 @@ impl ScanSummary {
                 let noun = format::resource_noun(resource);
                 notes.push(format!("No {noun} was recorded in this period."));
             } else if self.seconds == 0 {
-                notes.push("This was not kept by name: it is one of too many.".into());
+                notes.push("This was not kept by name: it is one of too many, or its source hides its use.".into());
             }
         }
         let is_static = subject.snapshot.as_ref().is_some_and(|snapshot| !snapshot.source.live);

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 
 use allot_core::Cluster;
-use allot_core::query::{self, LabelKeyCoverage, LabelValueUsage, UsageSample};
+use allot_core::query::{
+    self, LabelKeyCoverage, LabelValueUsage, PartitionUsage, QueueUsageSample, UsageSample,
+};
 use allot_model::{LabelKey, PartitionName, Resources};
 
 use super::{Frame, RecordKey, RecordKind, UsageRecord};
@@ -92,7 +94,15 @@ impl SampleBuilder {
             self.put(RecordKind::Partitions, key, &pool.used, size);
 
             let [leaves, _] = RecordKind::of_queues(pool.partition.is_some());
-            self.put(leaves, RecordKey::whole(group), &sum([&pool.queued, &pool.foreign]), size);
+            self.put(leaves, RecordKey::whole(group), &whole_usage(pool), size);
+            if pool.hides_queued {
+                let is_known = |queue: &&QueueUsageSample| {
+                    queue.is_leaf && !queue.hides_used && queue.partition == pool.partition
+                };
+                let known = usage.queues.iter().filter(is_known).map(|queue| &queue.used);
+                let unknown = minus(&whole_usage(pool), &sum(known.chain([&pool.foreign])));
+                self.put(leaves, RecordKey::unknown(group), &unknown, None);
+            }
             if !pool.foreign.is_zero() {
                 self.put(leaves, RecordKey::unset(group), &pool.foreign, None);
             }
@@ -103,7 +113,16 @@ impl SampleBuilder {
         for queue in &usage.queues {
             let [leaves, parents] = RecordKind::of_queues(queue.partition.is_some());
             let kind = if queue.is_leaf { leaves } else { parents };
-            let key = RecordKey::named(group_of(queue.partition), queue.path.as_str());
+            if queue.hides_used {
+                // In a kind that is marked so, a missing record means not observed, and not idle.
+                self.frame.header.contents.folded.insert(kind);
+                continue;
+            }
+            let (group, path) = (group_of(queue.partition), queue.path.as_str());
+            if queue.hides_limits {
+                self.put(kind, RecordKey::hidden_limits(group, path), &Resources::default(), None);
+            }
+            let key = RecordKey::named(group, path);
             let record =
                 UsageRecord::of(&usage.resources, [&queue.used, &queue.guaranteed, &queue.max]);
             self.frame.by_kind.entry(kind).or_default().insert(key, record);
@@ -113,7 +132,7 @@ impl SampleBuilder {
     fn users(&mut self, usage: &UsageSample) {
         let Some(cluster) = usage.pools.first() else { return };
         let named = sum(usage.users.iter().map(|(_, used)| used));
-        let unknown = minus(&sum([&cluster.queued, &cluster.foreign]), &named);
+        let unknown = minus(&whole_usage(cluster), &named);
         let whole = sum([&named, &unknown]);
         self.put(RecordKind::Users, RecordKey::whole(""), &whole, Some(&cluster.capacity));
         if !unknown.is_zero() {
@@ -158,6 +177,13 @@ impl SampleBuilder {
             self.frame.drop_over_limit_of(kind);
         }
     }
+}
+
+/// All that queues and other schedulers hold. If the source hides some queue's part, its nodes
+/// still tell the whole.
+fn whole_usage(pool: &PartitionUsage) -> Resources {
+    let listed = sum([&pool.queued, &pool.foreign]);
+    if pool.hides_queued { sum([&listed, &minus(&pool.used, &listed)]) } else { listed }
 }
 
 /// The group of the queues on a partition, or across the cluster.

@@ -15,6 +15,8 @@ pub(super) struct ReadPlan {
     whole: Vec<(RecordKind, RecordKey)>,
     /// For a label, which is not always recorded: a record that exists whenever the label was.
     presence_marker: Option<(RecordKind, RecordKey)>,
+    /// For a queue: where a record exists if its limits were hidden.
+    limits_markers: Vec<(RecordKind, RecordKey)>,
     parts: Option<KeyRange>,
     under: Option<QueuePath>,
     depth: Option<usize>,
@@ -26,6 +28,8 @@ pub(super) struct FrameSlice {
     /// For how long the subject was observed, including idle time for which it has no record.
     pub seconds: u64,
     pub whole: UsageRecord,
+    /// Whether the guarantee and the max in `whole` are unknown.
+    pub hides_limits: bool,
     /// With a `depth`, several entries may belong to the same part.
     pub parts: Vec<(UsagePart, UsageRecord)>,
 }
@@ -63,11 +67,14 @@ impl ReadPlan {
         };
         let presence_marker = label.as_ref().and(whole.first());
         let presence_marker = presence_marker.map(|&(kind, _)| (kind, RecordKey::whole(key)));
-        Self { whole, presence_marker, parts, under: queue.clone(), depth: *depth }
+        let markers = queue.iter().map(|queue| RecordKey::hidden_limits(scope, queue.as_str()));
+        let limits_markers =
+            markers.flat_map(|key| [(leaves, key.clone()), (parents, key)]).collect();
+        Self { whole, presence_marker, limits_markers, parts, under: queue.clone(), depth: *depth }
     }
 
     pub fn key_ranges(&self) -> Vec<KeyRange> {
-        let single = self.whole.iter().chain(&self.presence_marker);
+        let single = self.whole.iter().chain(&self.presence_marker).chain(&self.limits_markers);
         let single = single.map(|(kind, key)| (*kind, key.clone(), key.clone()));
         single.chain(self.parts.clone()).collect()
     }
@@ -97,7 +104,9 @@ impl ReadPlan {
             }
         }
         let (from, to) = (frame.header.from, frame.header.to);
-        (seconds > 0).then_some(FrameSlice { from, to, seconds, whole, parts })
+        let hides_limits =
+            self.limits_markers.iter().any(|(kind, key)| frame.record(*kind, key).is_some());
+        (seconds > 0).then_some(FrameSlice { from, to, seconds, whole, hides_limits, parts })
     }
 
     fn part(&self, key: &RecordKey) -> Option<UsagePart> {

@@ -16,7 +16,7 @@ fn filter_form(values: &Params) -> AnyView {
         form_state.input("user", "User", "anybody", ""),
         select(values, ("outcome", "Outcome"), "", &outcomes),
         form_state.input("search", "Search", "in action, detail, address or cluster", ""),
-        hidden_fields(&values.only(&["cluster", "since"])),
+        hidden_fields(&values.only(&["cluster", "since", "sort"])),
         actions("Filter", false, nothing()),
     ];
     form("get", PAGE.into(), block("fields inline audit-filter", fields))
@@ -24,7 +24,7 @@ fn filter_form(values: &Params) -> AnyView {
 
 fn entries(log: &AuditList, filter: &AuditFilter, window: Paging, page_url: &PageUrl) -> AnyView {
     if log.total == 0 {
-        return match *filter == AuditFilter::default() {
+        return match filter.params().without("sort") == Params::default() {
             true => {
                 empty_card("No entries yet", text("Every change, made or refused, is listed here."))
             }
@@ -36,12 +36,21 @@ fn entries(log: &AuditList, filter: &AuditFilter, window: Paging, page_url: &Pag
     let csv = view! { <a class="button" href=csv download="audit.csv">"Download CSV"</a> };
     // The pager's links pin the newest entry, so that later pages do not shift as the log grows.
     let mut pinned = page_url.clone();
-    if let (0, None, Some(newest)) = (window.offset, &filter.before, log.items.first()) {
+    let newest = log.items.first().filter(|_| filter.sort.is_none());
+    if let (0, None, Some(newest)) = (window.offset, &filter.before, newest) {
         pinned.params = pinned.params.with("before", newest.id + 1);
     }
     let latest =
         when(filter.before.is_some(), || link(page_url.with("before", ""), "Show the latest"));
-    let head = columns(&["When", "Who", "Outcome", "What", "From"], &[]);
+    let sort = TableSort::new(page_url, "sort", "-at");
+    let titles = [
+        ("When", "at"),
+        ("Who", "user"),
+        ("Outcome", "outcome"),
+        ("What", "detail"),
+        ("From", "address"),
+    ];
+    let head = titles.map(|(title, key)| sort.column("", title, key)).into();
     let rows =
         table("Audit entries", head, log.items.iter().map(|entry| table_row(entry, page_url)));
     let noun = if log.total == 1 { "entry" } else { "entries" };

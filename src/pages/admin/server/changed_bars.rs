@@ -66,7 +66,9 @@ pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
     let gauges: Vec<_> = queues.iter().map(|(queue, resource)| queue.gauge(resource)).collect();
     all([
         when(!partitions.is_empty(), || {
-            let head = [column("", "Partition")].into_iter().chain(partitions::figure_columns());
+            let head = [column("", nouns().partition.title())]
+                .into_iter()
+                .chain(partitions::figure_columns());
             let rows = table("Resized partitions", head.collect(), partitions);
             card("Partitions now", nothing(), [rows])
         }),

@@ -21,12 +21,30 @@ pub fn confirmation(version: u64, values: &Params) -> String {
     values.only(&changed_bars::PARAMETERS).with("version", version).with("applied", true).url(PAGE)
 }
 
-pub fn list(request: &AdminRequest, versions: &VersionList, window: Paging) -> AnyView {
-    let body = [version_table(versions), pager(&request.page_url, window, versions.total)];
+/// The versions that [`list`] needs: the page in `window`, or all if they are in another order.
+pub fn versions_needed(page_url: &PageUrl, window: Paging) -> Paging {
+    if page_url.params.get("sort").is_some() { Paging::ALL } else { window }
+}
+
+pub fn list(request: &AdminRequest, mut versions: VersionList, window: Paging) -> AnyView {
+    let sort = TableSort::new(&request.page_url, "sort", "-version");
+    if request.page_url.params.get("sort").is_some() {
+        sort.apply(&mut versions.items, |version, key| match key {
+            "version" => version.version.into(),
+            "when" => version.at.into(),
+            "who" => version.user.as_str().into(),
+            "what" => version.changes.first().map(String::as_str).into(),
+            _ => SortValue::Missing,
+        });
+        versions.items = window.cut(versions.items).collect();
+    }
+    let body =
+        [version_table(&versions, Some(sort)), pager(&request.page_url, window, versions.total)];
     card("Versions", muted(format::count(versions.total, "version")), body)
 }
 
-pub fn version_table(versions: &VersionList) -> AnyView {
+/// `sort` is `None` in the reply to a form.
+pub fn version_table(versions: &VersionList, sort: Option<TableSort>) -> AnyView {
     let table_row = |entry: &VersionRow| {
         let name = link(url(entry.version), format!("Version {}", entry.version));
         let cells = vec![
@@ -36,8 +54,11 @@ pub fn version_table(versions: &VersionList) -> AnyView {
         ];
         row("", all([name, in_force(entry.version == versions.total)]), cells)
     };
-    let head = columns(&["Version", "When", "Who", "What"], &[]);
-    block("log", [table("Version list", head, versions.items.iter().map(table_row))])
+    let head = ["Version", "When", "Who", "What"].map(|title| match sort {
+        Some(sort) => sort.column("", title, &title.to_lowercase()),
+        None => column("", title),
+    });
+    block("log", [table("Version list", head.into(), versions.items.iter().map(table_row))])
 }
 
 fn in_force(is_newest: bool) -> AnyView {

@@ -148,8 +148,9 @@ async fn cluster_page(
             Box::new(move || Ok(config::page(&request, &now)))
         }
         ("history", None) => {
-            let versions = handle.versions(window).await?;
-            Box::new(move || Ok(history::list(&request, &versions, window)))
+            let versions =
+                handle.versions(history::versions_needed(&request.page_url, window)).await?;
+            Box::new(move || Ok(history::list(&request, versions, window)))
         }
         ("history", Some(version)) => {
             let detail = handle.version(version, window).await?;

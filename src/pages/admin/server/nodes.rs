@@ -118,7 +118,7 @@ fn labels(list: &str) -> Result<(Labels, Vec<LabelKey>), NodeFormError> {
 
 /// A node's name, as a link if the node has registered.
 pub fn node_name(cluster: &Cluster, name: &str) -> AnyView {
-    if cluster.has_node(name) { node_link(name) } else { text(name) }
+    if cluster.has_node(name) { node_link(name) } else { middle_ellipsis(name) }
 }
 
 /// The form's values when `/nodes` links here with its filters. Filters that no selector can
@@ -162,7 +162,11 @@ pub fn form_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let hint = "One on each line, or separated by commas. They need not have registered yet.";
     let selector_hint = "All that match now, such as zone in (a,b), !spot.";
     let labels_hint = "KEY=VALUE sets one and KEY- removes one: zone=b, spot-.";
-    let partition = form_state.field(Field::text("to", "To partition", ""), "", &partitions);
+    let partition = form_state.field(
+        Field::text("to", &format!("To {}", nouns().partition), ""),
+        "",
+        &partitions,
+    );
     let fields = [
         text_area(&form_state, Field::text("names", "Names", ""), hint),
         form_state.input("selector", "Or a selector", "", selector_hint),
@@ -184,7 +188,19 @@ pub fn form_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
 pub fn override_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     const TITLE: &str = "What admins have set";
     let window = request.window()?;
-    let list = query::overrides(request.cluster(), window);
+    let sort = TableSort::new(&request.page_url, "sort", "");
+    // Another order needs every row. The usual one reads only a page.
+    let is_sorted = request.page_url.params.get("sort").is_some();
+    let mut list =
+        query::overrides(request.cluster(), if is_sorted { Paging::ALL } else { window });
+    if is_sorted {
+        sort.apply(&mut list.items, |row, key| match key {
+            "name" => row.name.as_str().into(),
+            "set" => row.set.phrases().join(",").into(),
+            _ => SortValue::Missing,
+        });
+        list.items = window.cut(list.items).collect();
+    }
     if list.total == 0 {
         let advice = text("Every node has the labels, partition and state that it reports.");
         return Ok(card(TITLE, nothing(), [empty("Nothing yet", advice)]));
@@ -197,7 +213,8 @@ pub fn override_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
         ];
         row("", all([node_name(request.cluster(), name), absent]), cells)
     };
-    let head = vec![column("", "Node"), column("", "Set"), action_column()];
+    let head =
+        vec![sort.column("", "Node", "name"), sort.column("", "Set", "set"), action_column()];
     let rows = table("Set on nodes", head, list.items.iter().map(table_row));
     let total = muted(count(list.total, "node"));
     Ok(card(TITLE, total, [rows, pager(&request.page_url, window, list.total)]))

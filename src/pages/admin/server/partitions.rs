@@ -19,7 +19,17 @@ pub fn read_add_form(fields: &mut FormReader) -> Option<Edit> {
 pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let offset = request.page_url.params.read(OFFSET_PARAM)?.unwrap_or(0);
     let window = Paging { offset, limit: PAGE_SIZE };
-    let list = query::partitions(request.cluster(), window);
+    let mut list = query::partitions(request.cluster(), Paging::ALL);
+    let sort = TableSort::new(&request.page_url, "partitionSort", "").paged_by(OFFSET_PARAM);
+    sort.apply(&mut list.items, |partition, key| match key {
+        "name" => partition.name.as_ref().map(PartitionName::as_str).into(),
+        "claims" => partition.selector.as_ref().map(ToString::to_string).into(),
+        "nodes" => partition.nodes.into(),
+        "requested" => partition.signature().map_or(SortValue::Missing, |name| {
+            SortValue::share(partition.used.get(&name), partition.capacity.get(&name))
+        }),
+        _ => SortValue::Missing,
+    });
     let table_row = |partition: &PartitionRow| {
         let name = partition.name.as_ref()?;
         let is_configured =
@@ -28,17 +38,21 @@ pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
             let values = param("removed", name);
             change_button("/admin", AdminAction::RemovePartition, &values, "Remove", name.as_str())
         });
-        let mut cells = vec![cell("wrap", claim(name, partition))];
+        let mut cells = vec![cell("wrap minor", claim(name, partition))];
         cells.extend(figures(partition));
         cells.push(cell("num", remove));
         Some(row("", title(name, partition), cells))
     };
-    let mut head = vec![column("", "Partition"), column("", "Claims")];
-    head.extend(figure_columns());
-    head.push(action_column());
-    let rows = table("Partition list", head, list.items.iter().filter_map(table_row));
+    let head = vec![
+        sort.column("", nouns().partition.title(), "name"),
+        sort.column("minor", "Claims", "claims"),
+        sort.column("num", "Nodes", "nodes"),
+        sort.column("wide", "Requested", "requested"),
+        action_column(),
+    ];
+    let rows = table("Partition list", head, window.cut(&list.items).filter_map(table_row));
     let body = [rows, pager_by(OFFSET_PARAM, &request.page_url, window, list.total)];
-    Ok(card("Partitions", nothing(), body))
+    Ok(card(nouns().partition.titles(), help_link("admin#node-overrides"), body))
 }
 
 /// A partition's name, linking to its queues.
@@ -80,5 +94,5 @@ pub fn add_form_card(request: &AdminRequest) -> AnyView {
     ];
     let content = all([block("fields", fields), actions("Preview", false, nothing())]);
     let body = [change_form("form", "/admin", AdminAction::AddPartition, content)];
-    card("Add a partition", nothing(), body)
+    card(format!("Add {}", nouns().partition.with_article()), nothing(), body)
 }

@@ -54,7 +54,7 @@ pub fn preview(request: &AdminRequest, values: &Params, preview: &Preview) -> An
         impact::totals(impact),
         diff::config_card(difference),
         diff::node_card(request.cluster(), nodes, difference.node_count, rest),
-        impact::details(impact),
+        impact::details(impact, None),
     ])
 }
 
@@ -71,7 +71,7 @@ pub fn outdated(
     let form = step_form(request, &again, nothing(), Some((FormStep::Preview, "Preview again")));
     all([
         view! { <p class="callout warn" role="alert">{words}</p> }.into_any(),
-        card("Changed meanwhile", muted(advice), [history::version_table(later), form]),
+        card("Changed meanwhile", muted(advice), [history::version_table(later, None), form]),
     ])
 }
 

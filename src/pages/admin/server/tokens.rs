@@ -62,7 +62,7 @@ pub fn page(tokens: &TokenList, page_url: &PageUrl, posted: Option<&AdminPost>) 
         view! { <p class="callout good" role="status">"The token has been revoked."</p> }.into_any()
     });
     let confirmation = to_revoke.map_or_else(nothing, revoke_confirmation);
-    all([made, revoked, confirmation, form_card(&form_state), list_card(tokens)])
+    all([made, revoked, confirmation, form_card(&form_state), list_card(tokens, page_url)])
 }
 
 fn secret(NewToken { secret, token }: &NewToken) -> AnyView {
@@ -101,7 +101,7 @@ fn form_card(form_state: &FormState) -> AnyView {
     card("Create a token", nothing(), [post_form("form", FormStep::Apply.url(PAGE), content)])
 }
 
-fn list_card(tokens: &TokenList) -> AnyView {
+fn list_card(tokens: &TokenList, page_url: &PageUrl) -> AnyView {
     if tokens.items.is_empty() {
         let advice =
             text("The server's own admin token is not listed, and cannot be revoked here.");
@@ -116,16 +116,44 @@ fn list_card(tokens: &TokenList) -> AnyView {
         let cells = vec![
             cell("mono", text(&token.id)),
             cell("", all([text(token.role.as_str()), expired])),
-            cell("who", text(token.groups.join(", "))),
-            cell("", timestamp(token.created_at)),
-            cell("who", text(&token.created_by)),
+            cell("who minor", text(token.groups.join(", "))),
+            cell("minor", timestamp(token.created_at)),
+            cell("who minor", text(&token.created_by)),
             cell("", expiry),
             cell("num", revoke),
         ];
         row("", all([text(&token.user), comment]), cells)
     };
-    let mut head = columns(&["User", "Id", "Role", "Groups", "Created", "By", "Expires"], &[]);
+    // This page is also the reply to its form, whose own URL is not one to link to.
+    let page_url =
+        PageUrl { path: PAGE.into(), params: page_url.params.only(&["sort", "cluster"]) };
+    let (sort, mut items) = (TableSort::new(&page_url, "sort", ""), Vec::from_iter(&tokens.items));
+    sort.apply(&mut items, |token, key| match key {
+        "user" => token.user.as_str().into(),
+        "id" => token.id.as_str().into(),
+        "role" => token.role.as_str().into(),
+        "groups" => token.groups.join(",").into(),
+        "created" => token.created_at.into(),
+        "by" => token.created_by.as_str().into(),
+        "expires" => token.expires_at.into(),
+        _ => SortValue::Missing,
+    });
+    let titles = [
+        ("", "User"),
+        ("", "Id"),
+        ("", "Role"),
+        ("minor", "Groups"),
+        ("minor", "Created"),
+        ("minor", "By"),
+        ("", "Expires"),
+    ];
+    let mut head =
+        Vec::from(titles.map(|(class, title)| sort.column(class, title, &title.to_lowercase())));
     head.push(action_column());
     let count = muted(format::count(tokens.items.len() as u64, "token"));
-    card("Tokens", count, [table("Token list", head, tokens.items.iter().map(table_row))])
+    card(
+        "Tokens",
+        count,
+        [block("stacked", [table("Token list", head, items.into_iter().map(table_row))])],
+    )
 }

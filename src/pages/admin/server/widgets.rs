@@ -3,7 +3,6 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use allot_model::admin::Overrides;
-use allot_service::time::utc;
 
 use super::{AdminAction, FormStep};
 use crate::prelude::*;
@@ -70,12 +69,10 @@ pub fn select(
 
 /// Shows a time, given in milliseconds since 1970, with its age under it if it is in the past.
 pub fn timestamp(at: u64) -> AnyView {
-    let exact = utc(at / 1000);
-    let words = exact.replace('T', " ").replace('Z', " UTC");
     let age = (UNIX_EPOCH + Duration::from_millis(at)).elapsed().ok();
     let age =
         age.map_or_else(nothing, |age| note(format!("{} ago", format::duration(age.as_secs()))));
-    view! { <time datetime=exact>{words}</time> {age} }.into_any()
+    all([local_time(at / 1000), age])
 }
 
 /// The user who made a version. A version without one came from the server's files.

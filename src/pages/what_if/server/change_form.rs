@@ -3,9 +3,10 @@
 //! It holds the fields of every kind of change. The style sheet shows those of the chosen kind.
 
 use allot_model::change::{MAX_ADDED, NodeSet, WhatIfChange};
+use allot_model::owner::SchedulerKind;
 
 use super::FORM_ID;
-use crate::components::work_form::FieldChoices;
+use crate::components::work_form::fields::FieldChoices;
 use crate::prelude::*;
 use crate::ssr::form_reader;
 
@@ -84,7 +85,9 @@ fn limit(verb: &str, fields: &mut FormReader, cluster: &Cluster) -> Option<WhatI
     }
     let resource = resource.map(|name| format!("{name}=")).unwrap_or_default();
     fields.require("value", |value| {
-        format!("{verb} {queue}@{partition} {resource}{}", value.replace(' ', "")).parse()
+        // Only an amount, which follows its resource, may hold a space.
+        let value = if resource.is_empty() { value.replace(' ', "") } else { value.into() };
+        format!("{verb} {queue}@{partition} {resource}{value}").parse()
     })
 }
 
@@ -97,12 +100,19 @@ fn nodes(fields: &mut FormReader, cluster: &Cluster) -> Option<NodeSet> {
     })
 }
 
-/// The card with the form. `changes` are those already in the plan, which it sends along.
-pub fn form_card(form_state: &FormState, choices: &FieldChoices, changes: &Params) -> AnyView {
+/// The card with the form. It sends along `plan`, the parameters of the plan so far.
+pub fn form_card(form_state: &FormState, choices: &FieldChoices, plan: &Params) -> AnyView {
     // An invalid file must be in view, whichever kind of change was being added.
     let is_file_invalid = form_state.errors.iter().any(|error| error.field == "file");
     let current = if is_file_invalid { "file" } else { selected_kind(form_state.values).0 };
-    let kinds = KINDS.map(|(name, title, _)| {
+    // A namespace has no guarantee, and a node's pool follows from its labels.
+    let is_offered = |name: &str| {
+        choices.scheduler != SchedulerKind::Kubernetes
+            || name == current
+            || !matches!(name, "guarantee" | "move")
+    };
+    let kinds = KINDS.into_iter().filter(|kind| is_offered(kind.0)).map(|(name, title, _)| {
+        let title = if name == "max" { nouns().max.title() } else { title.into() };
         view! { <label><input type="radio" name="kind" value=name checked=name == current />{title}</label> }
             .into_any()
     });
@@ -110,11 +120,11 @@ pub fn form_card(form_state: &FormState, choices: &FieldChoices, changes: &Param
     view! {
         <form id=FORM_ID class="card form builder" method="post" action=links::href("/whatif".into())>
             <div class="card-head">
-                <h2>"Add a change"</h2>
+                <h2>"Add a change" {help_link("explain#what-if")}</h2>
                 <div class="switch" role="radiogroup" aria-label="Kind of change">{all(kinds)}</div>
             </div>
             {block("fields", fields(form_state, choices))}
-            {hidden_fields(changes)}
+            {hidden_fields(plan)}
             {send}
         </form>
     }
@@ -127,22 +137,33 @@ fn fields(form_state: &FormState, choices: &FieldChoices) -> [AnyView; 12] {
         let kinds = kinds.collect::<Vec<_>>().join(" ");
         view! { <div data-kinds=kinds>{field}</div> }.into_any()
     };
-    let field = |name, label, placeholder, hint: &str, choices: &[String]| {
-        of_kinds(name, form_state.field(Field::text(name, label, placeholder), hint, choices))
+    let field =
+        |name: &'static str, label: &str, placeholder: &str, hint: &str, choices: &[String]| {
+            of_kinds(name, form_state.field(Field::text(name, label, placeholder), hint, choices))
+        };
+    let (values, lines, files) = match choices.scheduler {
+        SchedulerKind::Kubernetes => (
+            "Such as 12, 64 GiB or none.",
+            "Such as quota search compute limits.memory=64 GiB, or uncordon node n1.",
+            "ResourceQuotas and LimitRanges, or an allot.yaml. Each replaces its namesake.",
+        ),
+        _ => (
+            "Such as 12, 64 GiB, 50% or none. A guarantee may be a weight: 3w.",
+            "Such as max-applications research 20, user-max research cpu=16, user-factor \
+             research@gpu 2, driver-share research 20% or uncordon node n1.",
+            "An allot.yaml, whose entries replace their namesakes, or a whole \
+             capacity-scheduler.xml or queues.yaml.",
+        ),
     };
-    let values = "Such as 12, 64Gi, 50% or none. A guarantee may be a weight: 3w.";
-    let lines = "Such as max-applications research 20, user-max research cpu=16, user-factor \
-                 research@gpu 2, driver-share research 20% or uncordon node n1.";
-    let files = "An allot.yaml, whose entries replace their namesakes, or a whole \
-                 capacity-scheduler.xml or queues.yaml.";
+    let (queue, partition) = (nouns().queue, nouns().partition);
     [
-        field("queue", "Queue", "", "", &choices.queues),
-        field("partition", "Partition", "across the cluster", "", &choices.partitions),
+        field("queue", &queue.title(), "", "", &choices.queues),
+        field("partition", &partition.title(), "across the cluster", "", &choices.partitions),
         field("resource", "Resource", "every resource", "An amount needs one.", &choices.resources),
         field("value", "Value", "", values, &[]),
         field("nodes", "Nodes", "", "A node's name, or a selector such as zone=a.", &[]),
         field("most", "How many", "all that match", "The first so many, by name.", &[]),
-        field("to", "To partition", "", "", &choices.partitions),
+        field("to", &format!("To {partition}"), "", "", &choices.partitions),
         field("label", "Label", "", "KEY=VALUE, or KEY- to remove it.", &[]),
         field("count", "Count", "1", "", &[]),
         field("like", "Like node", "", "They get its size, labels and taints.", &[]),

@@ -1,174 +1,92 @@
-//! The impact of a what-if or of an admin's change: totals, then what is worst, and last the queues.
+//! The impact of a what-if or of an admin's change: the harm first, and the rest folded under it.
+//!
+//! Invariant: the answer is not cut to a page, because the totals are summed from its rows.
 
-use super::{drain, queues};
-use crate::components::verdict::{app_name, loss_table};
+use std::collections::BTreeSet;
+
+use allot_model::Noun;
+
+use super::queues;
+use super::work_lists::{WorkLists, is_worse};
 use crate::prelude::*;
 
-/// The most rows in each list.
-pub const MAX_ROWS: usize = 100;
-
-/// `answer` must not be cut to a page, because the totals are summed from its rows.
-pub fn view(answer: &WhatIf) -> AnyView {
-    let is_harmful = answer.blocked_by_count
-        + answer.stranded_count
-        + answer.over_limit_count
-        + answer.never_count
-        > 0;
-    let summary = when(!is_idle(answer), || {
-        notice(if is_harmful { "warn" } else { "info" }, &answer.summary)
-    });
-    all([summary, totals(answer), details(answer)])
+fn is_harmful(answer: &WhatIf) -> bool {
+    answer.blocked_by_count + answer.over_limit_count + answer.preempted_count > 0
+        || answer.displaced.iter().any(|app| !app.comes_back())
+        || answer.other_verdicts().into_iter().any(is_worse)
 }
 
-fn is_idle(answer: &WhatIf) -> bool {
-    answer.queue_count + answer.app_count + answer.unblocked_count + answer.over_limit_count == 0
-        && answer.preempted_count + answer.displaced_count == 0
+fn affects_work(answer: &WhatIf) -> bool {
+    answer.app_count + answer.unblocked_count + answer.over_limit_count > 0
+        || answer.preempted_count + answer.displaced_count > 0
 }
 
-pub fn details(answer: &WhatIf) -> AnyView {
-    let estimate = "This is an estimate: another scheduler decides, and Allot applies what it knows of its rules.";
-    let notes = answer
-        .estimate
-        .then_some(estimate)
-        .into_iter()
-        .chain(answer.notes.iter().map(String::as_str));
-    let notes: Vec<_> = notes.map(|words| view! { <li>{words.to_owned()}</li> }).collect();
+/// The outcome in a few sentences, with its totals.
+pub fn summary(answer: &WhatIf) -> AnyView {
+    let (tone, word) = match is_harmful(answer) {
+        true => ("bad", "harm"),
+        false if affects_work(answer) => ("good", "no harm"),
+        false => ("plain", "no harm"),
+    };
+    let sentence = view! { <p class="sentence">{answer.summary.clone()}</p> }.into_any();
+    let badges = block("chips", [badge(tone, word), estimate_badge(answer.estimate)]);
+    view! {
+        <section class="card verdict" data-tone=tone aria-label="Outcome">
+            {block("verdict-head", [badges, sentence])}
+            {totals(answer)}
+        </section>
+    }
+    .into_any()
+}
+
+/// The lists. `page_url` is `None` in the reply to a form.
+pub fn details(answer: &WhatIf, page_url: Option<&PageUrl>) -> AnyView {
+    let lists = WorkLists { answer, page_url };
+    let is_idle = answer.queue_count == 0 && !affects_work(answer);
     let idle =
         "No queue's guarantee, max or headroom would change, and no work would start or stop.";
-    let is_drain = answer.displaced_count > 0;
+    let estimate = "This is an estimate: another scheduler decides, and Allot applies what it \
+                    knows of its rules.";
+    let notes = answer.estimate.then_some(estimate).into_iter();
+    let notes = notes.chain(answer.notes.iter().map(String::as_str));
+    let notes: Vec<_> = notes.map(|words| view! { <li>{words.to_owned()}</li> }).collect();
     all([
-        when(is_idle(answer), || notice("info", idle)),
-        drain::harm_cards(answer),
-        over_limit(answer),
-        unblocked(answer),
-        verdicts(answer),
-        preempted(answer),
-        drain::displaced_card(answer),
-        queues::queues_card(&answer.queues, is_drain),
+        // The page's summary says so too.
+        when(is_idle && page_url.is_none(), || notice("info", idle)),
+        lists.harm(),
+        lists.others(!is_harmful(answer)),
+        queues::queues_card(answer, !is_harmful(answer) && answer.displaced_count == 0, page_url),
         when(!notes.is_empty(), || {
             view! { <ul class="callout info notes">{notes}</ul> }.into_any()
         }),
     ])
 }
 
+/// A tile for each total that is not 0, the harm first.
 pub fn totals(answer: &WhatIf) -> AnyView {
-    let [task, app, _] = answer.nouns();
-    let running = format!("running {task}");
+    let (task, app) = (nouns().task, nouns().app);
+    let budget = Noun { one: "disruption budget", many: "disruption budgets" };
+    let limit = Noun { one: "limit", many: "limits" };
     // Work that was running, and would start again elsewhere, is not counted.
     let others = answer.other_verdicts();
     let starting = others.iter().filter(|app| app.after == Verdict::Starts).count()
         + answer.unblocked.iter().filter(|app| app.tasks > 0).count();
-    // The summary names the stranded work apart from the rest.
-    let never = if answer.stranded_count > 0 {
-        "Could never start, with the stranded"
-    } else {
-        "Could never start"
-    };
-    let displaced = |part: fn(&DisplacedApp) -> u64| answer.displaced.iter().map(part).sum();
-    let total = |title: &str, count: u64, is_harm: bool, noun: &str| {
-        let value = span(if is_harm && count > 0 { "closed" } else { "" }, number(count));
-        tile(title.into(), value, [note(format!("{noun}{}", if count == 1 { "" } else { "s" }))])
-    };
-    let held = answer.blocked_by.iter().map(|row| &row.budget);
-    let budgets = held.collect::<std::collections::BTreeSet<_>>().len() as u64;
-    let tiles = [
-        when(budgets > 0, || total("Blocked by", budgets, true, "disruption budget")),
-        when(answer.displaced_count > 0, || {
-            total("Stranded", displaced(|row| row.stranded), true, task)
-        }),
-        when(answer.over_limit_count > 0, || {
-            total("Exceeded", answer.over_limit_count, true, "limit")
-        }),
-        total("Would start", starting as u64, false, app),
-        total(never, answer.never_count, true, app),
-        total("Preempted", answer.preempted.iter().map(|loss| loss.tasks).sum(), true, &running),
-        total("Displaced", displaced(|row| row.tasks), false, &running),
+    let displaced = |part: fn(&DisplacedApp) -> u64| answer.displaced.iter().map(part).sum::<u64>();
+    let budgets: BTreeSet<_> = answer.blocked_by.iter().map(|row| &row.budget).collect();
+    let totals = [
+        ("Blocked by", budgets.len() as u64, budget, true),
+        ("Exceeded", answer.over_limit_count, limit, true),
+        ("Stranded", displaced(|row| row.stranded), task, true),
+        ("Could never start", answer.never_count, app, true),
+        ("Preempted", answer.preempted.iter().map(|loss| loss.tasks).sum::<u64>(), task, true),
+        ("Displaced", displaced(|row| row.tasks), task, false),
+        ("Would start", starting as u64, app, false),
     ];
-    block("tiles", tiles)
-}
-
-/// A card with a table of the first `rows`; nothing if there are none.
-pub fn list_card<T>(
-    title: &'static str,
-    head: Vec<AnyView>,
-    rows: impl IntoIterator<Item = T>,
-    draw: impl Fn(T) -> AnyView,
-) -> AnyView {
-    let (total, rows) = first_rows(rows, draw);
-    when(total > 0, || card(title, truncation_note(rows.len(), total), [table(title, head, rows)]))
-}
-
-/// How many `rows` there are, and the first of them drawn.
-pub fn first_rows<T>(
-    rows: impl IntoIterator<Item = T>,
-    draw: impl Fn(T) -> AnyView,
-) -> (u64, Vec<AnyView>) {
-    let mut rows = rows.into_iter();
-    let drawn: Vec<_> = rows.by_ref().take(MAX_ROWS).map(draw).collect();
-    ((drawn.len() + rows.count()) as u64, drawn)
-}
-
-/// A card that shows only its title until it is opened.
-pub fn folded_card(title: &'static str, tools: AnyView, body: AnyView) -> AnyView {
-    view! {
-        <details class="card folded">
-            <summary class="card-head"><h2>{title}</h2><span class="tools">{tools}</span></summary>
-            {body}
-        </details>
-    }
-    .into_any()
-}
-
-fn over_limit(answer: &WhatIf) -> AnyView {
-    let head = columns(&[&capitalised(answer.nouns()[2]), "On"], &["Used", "Limit"]);
-    list_card("Over the limit", head, &answer.over_limit, |limit| {
-        let cells = vec![
-            cell("wrap", text(limit.title())),
-            cell("num", span("closed", text(limit.used_text()))),
-            cell("num", text(limit.limit_text())),
-        ];
-        row("", queue_link(&limit.queue), cells)
-    })
-}
-
-fn unblocked(answer: &WhatIf) -> AnyView {
-    let mut head = columns(&[&capitalised(answer.nouns()[1])], &["Would start", "Would wait"]);
-    head.push(column("", "Then held back by"));
-    list_card("Unblocked", head, &answer.unblocked, |app| {
-        let cells = vec![
-            cell("num", number(app.tasks)),
-            cell("num", number(app.waiting)),
-            held_back_by(app.reason.as_ref()),
-        ];
-        row("", app_name(&app.app, &app.queue), cells)
-    })
-}
-
-fn held_back_by(reason: Option<&String>) -> AnyView {
-    cell("wrap", reason.map_or_else(|| muted("nothing"), text))
-}
-
-fn verdicts(answer: &WhatIf) -> AnyView {
-    let noun = capitalised(answer.nouns()[1]);
-    let head = columns(&[&noun, "Before", "After", "Then held back by"], &[]);
-    let (total, rows) = first_rows(answer.other_verdicts(), |app| {
-        let cells = vec![
-            cell("", verdict_badge(app.before)),
-            cell("", verdict_badge(app.after)),
-            held_back_by(app.reason.as_ref()),
-        ];
-        row("", app_name(&app.id, &app.queue), cells)
+    let tiles = totals.into_iter().filter(|&(_, count, ..)| count > 0);
+    let tiles = tiles.map(|(title, count, noun, is_harm)| {
+        let value = span(if is_harm { "closed" } else { "" }, number(count));
+        tile(title.into(), value, [note(if count == 1 { noun.one } else { noun.many })])
     });
-    when(total > 0, || {
-        let tools = all([truncation_note(rows.len(), total), estimate_badge(answer.estimate)]);
-        card(format!("{noun}s"), tools, [table("Changed verdicts", head, rows)])
-    })
-}
-
-fn preempted(answer: &WhatIf) -> AnyView {
-    let shown = &answer.preempted[..answer.preempted.len().min(MAX_ROWS)];
-    when(!shown.is_empty(), || {
-        let tools = truncation_note(shown.len(), answer.preempted_count);
-        card("Preempted work", tools, [loss_table("Preempted work", shown)])
-    })
+    let tiles: Vec<_> = tiles.collect();
+    when(!tiles.is_empty(), || block("tiles impact", tiles))
 }

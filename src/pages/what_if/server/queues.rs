@@ -1,72 +1,137 @@
 //! The queues before and after a change, with a row for each resource whose figures differ.
 
-use super::impact::{MAX_ROWS, folded_card};
+use allot_model::owner::Figure;
+
+use super::list::{List, list_params};
 use crate::prelude::*;
 
-/// Reads one figure of a queue: its exact value, to compare, and its text.
-type QueueColumn = fn(&QueueRow, &ResourceName) -> (Limit, String);
-
-const GUARANTEED: QueueColumn = |row, name| amount(name, row.guaranteed.get(name));
-const MAX: QueueColumn = |row, name| (row.resolved_max.get(name), row.max_text(name));
-const OWN_MAX: QueueColumn =
-    |row, name| (row.max.get(name), format::limit(name, row.max.get(name)));
-const HEADROOM: QueueColumn = |row, name| amount(name, row.headroom.get(name));
-const USED: QueueColumn = |row, name| amount(name, row.used.get(name));
-
-const LIMITS: [QueueColumn; 3] = [GUARANTEED, MAX, OWN_MAX];
-
-fn amount(name: &ResourceName, amount: u128) -> (Limit, String) {
-    (Limit::AtMost(amount), format::amount(name, amount))
+/// A figure of a queue that has a column.
+#[derive(Clone, Copy, PartialEq)]
+enum QueueFigure {
+    Amount(Figure),
+    ResolvedMax,
+    OwnMax,
 }
 
-pub fn queues_card(changes: &[QueueChange], is_folded: bool) -> AnyView {
-    let (total, mut changes) = (changes.len() as u64, Vec::from_iter(changes));
-    // Queues whose limits change come first: moving a node changes the headroom of nearly all.
-    changes.sort_by_cached_key(|change| {
-        !resources(change).iter().any(|name| any_differs(change, &LIMITS, name))
+const GUARANTEED: QueueFigure = QueueFigure::Amount(Figure::Guaranteed);
+const HEADROOM: QueueFigure = QueueFigure::Amount(Figure::Headroom);
+const USED: QueueFigure = QueueFigure::Amount(Figure::Used);
+const LIMITS: [QueueFigure; 3] = [GUARANTEED, QueueFigure::ResolvedMax, QueueFigure::OwnMax];
+
+impl QueueFigure {
+    /// The exact value; `None` if the source hides it, or if it is only a share.
+    fn value(self, row: &QueueRow, name: &ResourceName) -> Option<Limit> {
+        match self {
+            Self::Amount(figure) => row.amount(figure, name).map(Limit::AtMost),
+            _ if row.lacks(Figure::Max) => None,
+            Self::ResolvedMax => Some(row.resolved_max.get(name)),
+            Self::OwnMax => Some(row.max.get(name)),
+        }
+    }
+
+    fn text(self, row: &QueueRow, name: &ResourceName) -> String {
+        match self {
+            Self::Amount(figure) => row.amount_text(figure, name),
+            Self::OwnMax if !row.lacks(Figure::Max) => format::limit(name, row.max.get(name)),
+            Self::ResolvedMax | Self::OwnMax => row.max_text(name),
+        }
+    }
+
+    /// The value and the text before the change and after it, where the queue exists.
+    fn both(
+        self,
+        change: &QueueChange,
+        name: &ResourceName,
+    ) -> [Option<(Option<Limit>, String)>; 2] {
+        [&change.before, &change.after]
+            .map(|row| row.as_ref().map(|row| (self.value(row, name), self.text(row, name))))
+    }
+
+    fn differs(self, change: &QueueChange, name: &ResourceName) -> bool {
+        let [before, after] = self.both(change, name);
+        before != after
+    }
+}
+
+/// One resource of one changed queue.
+struct ChangedRow<'a> {
+    change: &'a QueueChange,
+    /// The queue after the change, or before it if the change removes it.
+    queue: &'a QueueRow,
+    resource: ResourceName,
+    is_first: bool,
+}
+
+pub fn queues_card(answer: &WhatIf, is_open: bool, page_url: Option<&PageUrl>) -> AnyView {
+    let mut rows = Vec::new();
+    for change in &answer.queues {
+        let Some(queue) = change.after.as_ref().or(change.before.as_ref()) else { continue };
+        let each = resources(change).into_iter().enumerate();
+        rows.extend(each.map(|(place, resource)| ChangedRow {
+            change,
+            queue,
+            resource,
+            is_first: place == 0,
+        }));
+    }
+    // Changed limits come first: moving a node changes the headroom of nearly every queue.
+    rows.sort_by_cached_key(|row| !any_differs(row.change, &LIMITS, &row.resource));
+    let has_guarantees = rows.iter().any(|row| {
+        let mut sides = row.change.before.iter().chain(&row.change.after);
+        sides.any(|side| GUARANTEED.value(side, &row.resource) != Some(Limit::AtMost(0)))
     });
-    changes.truncate(MAX_ROWS);
-    when(!changes.is_empty(), || {
-        let head = columns(&["Queue", "Resource"], &["Guaranteed", "Max", "Headroom", "Used"]);
-        let rows = changes.iter().copied().flat_map(rows);
-        let tools =
-            all([truncation_note(changes.len(), total), muted("Before any waiting work starts")]);
-        let table = table("Changed queues", head, rows);
-        if is_folded { folded_card("Queues", tools, table) } else { card("Queues", tools, [table]) }
-    })
+    let (queue, max) = (nouns().queue, nouns().max.title());
+    let list = List::new("Changed queues", list_params!("queue"), rows)
+        .column(
+            ("", &queue.title(), "name"),
+            |row| row.queue.path.to_string(),
+            |row| title(answer, row),
+        )
+        .column(
+            ("", "Resource", "resource"),
+            |row| row.resource.to_string(),
+            |row| text(format::resource_title(&row.resource)),
+        );
+    let figures = [
+        (GUARANTEED, "Guaranteed", "guaranteed"),
+        (QueueFigure::ResolvedMax, max.as_str(), "max"),
+        (HEADROOM, "Headroom", "headroom"),
+        (USED, "Used", "used"),
+    ];
+    let figures =
+        figures.into_iter().filter(|&(figure, ..)| has_guarantees || figure != GUARANTEED);
+    let list = figures.fold(list, |list, (figure, title, key)| {
+        list.column(
+            ("num", title, key),
+            move |row| figure.value(row.queue, &row.resource),
+            move |row| figure_cell(row, figure),
+        )
+    });
+    list.card(&format!("Changed figures of {}", queue.many), is_open, page_url)
 }
 
-fn rows(change: &QueueChange) -> Vec<AnyView> {
-    let Some(queue) = change.after.as_ref().or(change.before.as_ref()) else { return Vec::new() };
-    let table_row = |(place, name): (usize, &ResourceName)| {
-        let href = links::queue(&queue.path, queue.partition.as_ref(), Some(name));
-        let path = queue.path.as_str();
-        let path = if change.before.is_some() { link(href, path) } else { text(path) };
-        let scope = format!(" {}", scope_phrase(queue.partition.as_ref()));
-        let (class, title) = match place {
-            0 => {
-                let terms = change.term_changes().into_iter().map(note);
-                ("", all([path, muted(scope), change_badges(change), all(terms)]))
-            }
-            _ => ("continued", span("unseen", text(format!("{}{scope}", queue.path)))),
-        };
-        let differs = |figure| any_differs(change, &[figure], name);
-        let figure = |figure| before_and_after(change, figure, name);
-        // The queue's own max may change while an ancestor's lower max still decides the resolved
-        // one.
-        let own = when(differs(OWN_MAX) && !differs(MAX), || {
-            span("note", all([text("its own "), figure(OWN_MAX)]))
-        });
-        let cells = vec![
-            cell("", text(format::resource_title(name))),
-            cell("num", figure(GUARANTEED)),
-            cell("num", all([figure(MAX), own])),
-            cell("num", figure(HEADROOM)),
-            cell("num", figure(USED)),
-        ];
-        row(class, title, cells)
-    };
-    resources(change).iter().enumerate().map(table_row).collect()
+fn title(answer: &WhatIf, row: &ChangedRow) -> AnyView {
+    let ChangedRow { change, queue, resource, is_first } = row;
+    let href = links::queue(&queue.path, queue.partition.as_ref(), Some(resource));
+    let name = middle_ellipsis(answer.queue_name(&queue.path));
+    let name = if change.before.is_some() { styled_link("", href, name) } else { name };
+    let scope = muted(format!(" {}", scope_phrase(queue.partition.as_ref())));
+    let terms = || all(change.term_changes().into_iter().map(note));
+    all([name, scope, when(*is_first, || all([change_badges(change), terms()]))])
+}
+
+fn figure_cell(ChangedRow { change, resource, .. }: &ChangedRow, figure: QueueFigure) -> AnyView {
+    // The queue's own max may change while an ancestor's lower max still decides the resolved one.
+    let is_only_own = figure == QueueFigure::ResolvedMax
+        && QueueFigure::OwnMax.differs(change, resource)
+        && !figure.differs(change, resource);
+    let own = when(is_only_own, || {
+        span(
+            "note",
+            all([text("its own "), before_and_after(change, QueueFigure::OwnMax, resource)]),
+        )
+    });
+    all([before_and_after(change, figure, resource), own])
 }
 
 /// The resources that get a row: main ones with any change, and others whose limits change. Never
@@ -86,21 +151,24 @@ fn resources(change: &QueueChange) -> Vec<ResourceName> {
     shown
 }
 
-fn any_differs(change: &QueueChange, figures: &[QueueColumn], name: &ResourceName) -> bool {
-    figures.iter().any(|figure| {
-        let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
-        of(&change.before) != of(&change.after)
-    })
+fn any_differs(change: &QueueChange, figures: &[QueueFigure], name: &ResourceName) -> bool {
+    figures.iter().any(|figure| figure.differs(change, name))
 }
 
-fn before_and_after(change: &QueueChange, figure: QueueColumn, name: &ResourceName) -> AnyView {
-    let of = |row: &Option<QueueRow>| row.as_ref().map(|row| figure(row, name));
-    match (of(&change.before), of(&change.after)) {
-        (Some(before), Some(after)) if before != after => {
-            all([muted(format!("{} → ", before.1)), span("strong", text(after.1))])
+fn before_and_after(change: &QueueChange, figure: QueueFigure, name: &ResourceName) -> AnyView {
+    match figure.both(change, name) {
+        [Some(before), Some(after)] if before != after => {
+            let [before, after] = match (before.0, after.0) {
+                (Some(Limit::AtMost(old)), Some(Limit::AtMost(new))) if before.1 == after.1 => {
+                    let precision = format::Precision::comparing(name, &[old, new]);
+                    [old, new].map(|amount| precision.amount(amount))
+                }
+                _ => [before.1, after.1],
+            };
+            all([muted(format!("{before} → ")), span("strong", text(after))])
         }
-        (None, Some((_, words))) => span("strong", text(words)),
-        (before, _) => muted(before.map(|(_, words)| words).unwrap_or_default()),
+        [None, Some((_, words))] => span("strong", text(words)),
+        [before, _] => muted(before.map(|(_, words)| words).unwrap_or_default()),
     }
 }
 

@@ -27,7 +27,7 @@ impl AuditCommand {
     pub fn run(self, server: &ServerFlags) -> Result<()> {
         let Self { user, outcome, search, since, output } = self;
         let client = server.connect()?;
-        let filter = AuditFilter { user, outcome, search, since, before: None };
+        let filter = AuditFilter { user, outcome, search, since, before: None, sort: None };
         output.list(
             |paging| Ok(client.audit(&filter, paging)?),
             |paging| Ok(download(&client, client.audit_csv(&filter, paging)?)),

@@ -62,6 +62,21 @@ pub(super) fn suggestions(diagnosis: &Diagnosis<'_>) -> Vec<Suggestion> {
     suggester.found
 }
 
+/// The waiting groups to which a change of the manifest of the group `own` applies. Pods of one
+/// template differ in their names, claims and nodes, and so may be in several groups.
+pub(super) fn siblings(
+    app: &App,
+    own: GroupId,
+    is_pod: bool,
+) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
+    let shape = &app.group(own).shape;
+    app.waiting().filter(move |&(id, group)| {
+        let is_alike = group.shape.demand == shape.demand
+            && group.shape.constraints.selector == shape.constraints.selector;
+        id == own || (is_pod && is_alike && group.shape.hold.is_none())
+    })
+}
+
 /// A suggestion that an admin make `changes`.
 fn changing(code: SuggestionCode, message: String, changes: &[WhatIfChange]) -> Suggestion {
     let changes = changes.iter().map(ToString::to_string).collect();
@@ -98,15 +113,8 @@ impl Suggester<'_> {
             || self.effort >= MAX_EFFORT
     }
 
-    /// The waiting groups to which a change of the blocked group's manifest applies. Pods of one
-    /// template differ in their names, claims and nodes, and so may be in several groups.
     fn siblings(&self) -> impl Iterator<Item = (GroupId, &TaskGroup)> {
-        let (own, shape) = (self.diagnosis.group, &self.app.group(self.diagnosis.group).shape);
-        self.app.waiting().filter(move |&(id, group)| {
-            let is_alike = group.shape.demand == shape.demand
-                && group.shape.constraints.selector == shape.constraints.selector;
-            id == own || (self.is_pod && is_alike && group.shape.hold.is_none())
-        })
+        siblings(self.app, self.diagnosis.group, self.is_pod)
     }
 
     /// How many tasks of the group and its siblings must start.

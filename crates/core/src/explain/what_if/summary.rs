@@ -1,5 +1,6 @@
 //! The outcome of a what-if in a few sentences, the worst first.
 
+use allot_model::report::wording::capitalised;
 use allot_model::report::{DisplacedApp, ExceededLimit, WhatIf};
 
 use crate::explain::funnel::listed;
@@ -21,7 +22,10 @@ pub(super) fn summary(report: &WhatIf, filled: &[ExceededLimit]) -> String {
     match report.queue_count {
         _ if !sentences.is_empty() => sentences.join(" "),
         0 => format!("Nothing would differ, for any {queue} or {app}."),
-        _ => format!("Queues' figures would change, but no {app} would fare differently."),
+        _ => format!(
+            "{}s' figures would change, but no {app} would fare differently.",
+            capitalised(queue)
+        ),
     }
 }
 

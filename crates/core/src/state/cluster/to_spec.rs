@@ -70,7 +70,7 @@ impl Cluster {
     }
 
     /// An application without its running tasks, and with nothing that the time alone changes.
-    pub(super) fn describe_request(&self, app: &App) -> AppSpec {
+    pub(crate) fn describe_request(&self, app: &App) -> AppSpec {
         let meta = &app.meta;
         let queue = meta.listed_queue();
         let AppOptions { partitions, defaults, tags, lease } =

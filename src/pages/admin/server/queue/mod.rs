@@ -82,11 +82,18 @@ fn list(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let others = request.config.queues.iter().filter(|queue| queue.path.depth() > 0);
     let mut queues: Vec<_> = [&root].into_iter().chain(others).collect();
     queues.sort_by(|a, b| a.path.as_str().split('.').cmp(b.path.as_str().split('.')));
+    let sort = TableSort::new(&request.page_url, "sort", "");
+    sort.apply(&mut queues, |queue, key| match key {
+        "name" => queue.path.as_str().into(),
+        _ => SortValue::Missing,
+    });
+    // Out of the tree's order, only its whole path tells where a queue is.
+    let is_tree = request.page_url.params.get("sort").is_none();
     let table_row = |queue: &&QueueSpec| {
         let QueueSpec { path, policy, .. } = queue;
         let name = view! {
-            <span class="branch" data-depth=path.depth().min(8).to_string()>
-                <a href=links::href(url(path, &Params::default())) title=path.to_string()>{path.name().to_owned()}</a>
+            <span class="branch" data-depth=(if is_tree { path.depth().min(8) } else { 0 }).to_string()>
+                <a href=links::href(url(path, &Params::default())) title=path.to_string()>{if is_tree { path.name().to_owned() } else { path.to_string() }}</a>
                 {when(policy.closed, || badge("bad", "Closed"))}
             </span>
         };
@@ -95,7 +102,8 @@ fn list(request: &AdminRequest) -> Result<AnyView, QueryError> {
         row("", name.into_any(), vec![cell("what", summary(queue)), cell("num", tools)])
     };
     let total = queues.len() as u64;
-    let head = vec![column("", "Queue"), column("", "Has settings for"), action_column()];
+    let head =
+        vec![sort.column("", "Queue", "name"), column("", "Has settings for"), action_column()];
     let rows = table("Configured queues", head, window.cut(&queues).map(table_row));
     let count = muted(format::count(total, "queue"));
     Ok(card("Queues", count, [block("log", [rows]), pager(&request.page_url, window, total)]))
