@@ -150,6 +150,35 @@ fn app_filter(queue: &QueuePath, partition: Option<&PartitionName>) -> Params {
     partition_params(partition).with("queue", if queue.depth() == 0 { "" } else { queue.as_str() })
 }
 
+/// The applications whose requests add up to a queue's usage of `resource`.
+pub fn queue_used(
+    queue: &QueuePath,
+    partition: Option<&PartitionName>,
+    resource: &ResourceName,
+) -> String {
+    app_filter(queue, partition).with("state", "running").with("resource", resource).url("/apps")
+}
+
+/// The applications whose waiting tasks add up to a queue's pending `resource`.
+pub fn queue_pending(
+    queue: &QueuePath,
+    partition: Option<&PartitionName>,
+    resource: &ResourceName,
+) -> String {
+    app_filter(queue, partition).with("pending", true).with("resource", resource).url("/apps")
+}
+
+/// The ready nodes that match `selector`, each with a queue's own requests of `resource` there.
+pub fn queue_nodes(
+    queue: &QueuePath,
+    partition: Option<&PartitionName>,
+    resource: &ResourceName,
+    selector: &str,
+) -> String {
+    let nodes = partition_params(partition).with("selector", selector).with("state", "ready");
+    nodes.with("queue", queue).with("sort", format!("-queue:{resource}")).url("/nodes")
+}
+
 pub fn all_apps(queue: &QueuePath, partition: Option<&PartitionName>) -> String {
     app_filter(queue, partition).url("/apps")
 }

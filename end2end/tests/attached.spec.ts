@@ -66,7 +66,7 @@ test("the summary has a row for each cluster", async ({ page }) => {
 
 test("a queue shows YuniKorn's own headroom, and a max that limits nothing", async ({ page }) => {
   await openBatch(page, "/queues/root.research.vision.training");
-  const reported = card(page, "As YuniKorn reports it on all partitions");
+  const reported = card(page, "As YuniKorn reports it on all node pools");
   await expect(reported).toContainText(/Headroom, GPU\s*2/);
   await expect(row(table(page, "Figures by resource"), "GPU")).toContainText("from research");
   await expectNoViolations(page);

@@ -56,7 +56,7 @@ test("a queue's name stays text, and its link works", async ({ page }) => {
   await open(page, "/queues");
   await link(table(page, "Queue tree"), QUEUE).click();
   await expectPageOf(page, QUEUE, `root.${QUEUE}`);
-  await link(page, "All 5 applications").click();
+  await link(page, "All its applications").click();
   await expect(heading(page)).toHaveText("Applications");
   await expect(page.getByRole("rowheader")).toHaveCount(5);
 });

@@ -1,4 +1,4 @@
-import { expectAddress, heading, link, nav, open } from "../support/console.ts";
+import { card, expectAddress, heading, link, nav, open } from "../support/console.ts";
 import { expectNodes, expectTable, table } from "../support/tables.ts";
 import { expect, test } from "../support/test.ts";
 
@@ -15,11 +15,8 @@ test("drilling from the root to a leaf, and back up, stays on the partition", as
   await expectAddress(page, VISION, { partition: "gpu" });
   await expect(page).toHaveTitle("root.research.vision · Allot");
   await expect(table(page, "Children")).toBeHidden();
-  await expectTable(table(page, "Application list"), [
-    ["Application", "State", "Running", "Waiting"],
-    ["detector", "waiting", "0", "2"],
-    ["segmenter", "running", "3", "0"],
-  ]);
+  await expect(card(page, "Waiting applications").getByRole("rowheader")).toHaveText(["detector"]);
+  await expect(card(page, "Running applications").getByRole("rowheader")).toHaveText(["segmenter"]);
 
   await link(nav(page, "Breadcrumb"), "research").click();
   await expect(heading(page)).toHaveText("research on gpu");
@@ -39,7 +36,7 @@ test("a parent's max is marked as binding, with the siblings that share it", asy
   ]);
   await expectTable(table(page, "Siblings"), [
     ["Queue", "Used"],
-    ["vision this queue", "6 30% of partition"],
+    ["vision this one", "6 30% of partition"],
     ["speech", "3 15% of partition"],
   ]);
 });
@@ -58,16 +55,10 @@ test("the mark moves to a queue's own max, or to the nodes, where those bind", a
 test("figures on the partition stand beside those across the cluster", async ({ page }) => {
   await open(page, `${VISION}?partition=gpu`);
   await expectTable(table(page, "Figures by resource"), [
-    ["Resource", "Used", "Max", "Headroom", "Pending"],
-    ["CPU", "12 15% of partition", "N/A", "62 free on nodes 10 of it on tainted nodes", "8"],
-    [
-      "Memory",
-      "48 GiB 8.3% of partition",
-      "N/A",
-      "504 GiB free on nodes 40 GiB of it on tainted nodes",
-      "32 GiB",
-    ],
-    ["GPU", "6 30% of partition", "12 from research", "3 by research", "8"],
+    ["Resource", "Used", "Max", "Headroom", "Of it tainted", "Pending"],
+    ["GPU", "6", "12 from research", "3 by research", "0", "8"],
+    ["CPU", "12", "N/A", "62 free on nodes", "10", "8"],
+    ["Memory", "48 GiB", "N/A", "504 GiB free on nodes", "40 GiB", "32 GiB"],
   ]);
   await expectTable(table(page, "Figures across the cluster"), [
     ["Resource", "Used", "Max", "Headroom"],

@@ -24,14 +24,7 @@ test("a partition's tree has each queue's figures, and where its limits come fro
   await expectAddress(page, "/queues", { partition: "gpu" });
   await expectTable(table(page, "Queue tree"), [
     ["Queue", "Used", "Guaranteed", "Max", "Headroom", "Pending"],
-    [
-      "root",
-      "9 45% of partition",
-      "20 45% of it used",
-      "N/A",
-      "11 free on nodes 1 of it on tainted nodes",
-      "8",
-    ],
+    ["root", "9 45% of partition", "20 45% of it used", "N/A", "11 free on nodes", "8"],
     ["research", "9 45% of partition", "8 112.5% of it used", "12 own", "3 own max", "8"],
     ["vision 2 waiting", "6 30% of partition", "none", "12 from research", "3 by research", "8"],
     ["speech", "3 15% of partition", "none", "4 own", "1 own max", "0"],
@@ -49,7 +42,7 @@ test("an unlimited queue reads N/A and has no stop; a closed one reads Closed", 
   await expect(unlimited.getByRole("img").locator(".stop")).toHaveCount(0);
 
   const closed = row(table(page, "Queue tree"), "legacy");
-  await expect(link(closed, "Closed")).toBeVisible();
+  await expect(closed.locator(".closed")).toBeVisible();
   await expect(closed).not.toContainText("N/A");
   await expect(closed.getByRole("img").locator(".stop")).toHaveCount(1);
   await expect(closed.getByRole("img")).toHaveAccessibleName(/^Closed, with 4 CPU requested/);
@@ -99,12 +92,12 @@ test("the matrix has every queue on every partition, and leads to each", async (
   const matrix = table(page, "Queues by partition");
   await expectTable(matrix, [
     ["Queue", "default 64 CPU", "gpu 20 GPU"],
-    ["root", "12 used · max N/A headroom 52", "9 used · max N/A headroom 11"],
-    ["research", "0 used · max N/A headroom 52", "9 used · max 12 headroom 3"],
-    ["vision", "0 used · max N/A headroom 52", "6 used · max 12 headroom 3"],
-    ["speech", "0 used · max N/A headroom 52", "3 used · max 4 headroom 1"],
-    ["web", "8 used · max N/A headroom 52", "no access"],
-    ["legacy", "4 used · Closed headroom 0", "0 used · Closed headroom 0"],
+    ["root", "On default: 12 used · max N/A headroom 52", "On gpu: 9 used · max N/A headroom 11"],
+    ["research", "On default: 0 used · max N/A headroom 52", "On gpu: 9 used · max 12 headroom 3"],
+    ["vision", "On default: 0 used · max N/A headroom 52", "On gpu: 6 used · max 12 headroom 3"],
+    ["speech", "On default: 0 used · max N/A headroom 52", "On gpu: 3 used · max 4 headroom 1"],
+    ["web", "On default: 8 used · max N/A headroom 52", "no access"],
+    ["legacy", "On default: 4 used · Closed headroom 0", "On gpu: 0 used · Closed headroom 0"],
   ]);
   await row(matrix, "speech").getByRole("link", { name: "max 4" }).click();
   await expect(heading(page)).toHaveText("speech on gpu");

@@ -66,9 +66,9 @@ test.describe("with no nodes and no work", () => {
     "/": "No nodes",
     "/nodes": "No nodes",
     "/labels": "No nodes",
-    "/queues": "no ready capacity",
+    "/queues": "0 nodes",
     "/queues?view=matrix": "team",
-    "/queues/root.team": "No application runs or waits",
+    "/queues/root.team": "No application runs",
     "/apps": "No applications",
   };
   for (const [path, words] of Object.entries(EMPTY)) {

@@ -38,7 +38,7 @@ test.describe("once sampled", () => {
     const history = card(page, "GPU over time");
     await expect(history.getByRole("img")).toHaveAccessibleName(/^GPU requested.*guaranteed/);
     await history.getByRole("img").hover();
-    await expect(history.locator(".spot text:visible")).toHaveText(/UTC: not observed$/);
+    await expect(history.locator(".spot text:visible")).toHaveText(/UTC, for .*: not observed$/);
     await link(history, "7 d").click();
     await expect(page).toHaveURL(/range=7d/);
     await expect(history).toContainText("of 7 d");

@@ -4,6 +4,7 @@
 pub mod amounts;
 pub mod app_table;
 pub mod bar;
+pub mod bar_scale;
 pub mod chips;
 pub mod colours;
 pub mod empty_states;

@@ -44,13 +44,6 @@ impl PageRequest<'_> {
     pub fn window(&self) -> Result<Paging, QueryError> {
         window(&self.params, Paging::DEFAULT_LIMIT)
     }
-
-    /// The resource to show: the `resource` parameter, or else the signature resource of `scope`.
-    pub fn resource(&self, scope: &PartitionRow) -> Result<ResourceName, QueryError> {
-        let asked = self.params.read("resource")?;
-        let of_shares = || allot_core::query::share_resources(self.cluster).into_iter().next();
-        Ok(asked.or_else(|| scope.signature()).or_else(of_shares).unwrap_or_else(ResourceName::cpu))
-    }
 }
 
 /// The rows that a page asks for: `default_limit` of them, unless the parameter `limit` is given.

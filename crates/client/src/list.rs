@@ -45,10 +45,11 @@ impl<'a> ListQuery<'a> {
                     .plus("state", text(state.map(NodeState::as_str)))
                     .plus("queue", text(queue.as_ref()))
             }
-            Self::Queues(QueueFilter { queue, partition, selector }) => {
+            Self::Queues(QueueFilter { queue, partition, selector, sort }) => {
                 param("queue", queue.as_ref())
                     .plus("partition", text(partition.as_ref()))
                     .plus("selector", selector)
+                    .plus("sort", text(sort.as_ref()))
             }
             Self::Partitions => Params::default(),
             Self::Apps(filter) => filter.to_params(),

@@ -54,6 +54,7 @@ pub mod policy;
 pub mod predicates;
 mod quantity;
 pub mod query;
+mod queue_order;
 mod quota;
 pub mod report;
 mod reported_usage;

@@ -8,6 +8,7 @@ pub use crate::app_filter::{AppFilter, AppOrder, AppSortKey, CauseFilter};
 use crate::choice::parse_as_choice;
 use crate::format::excerpt;
 use crate::predicates::NodePredicates;
+pub use crate::queue_order::{QueueOrder, QueueSortKey};
 use crate::report::EventKind;
 use crate::{
     NameError, NodeState, Params, PartitionName, QueuePath, ResourceName, Selector, SelectorError,
@@ -187,8 +188,11 @@ pub struct QueueFilter {
     /// Only this queue and those below it.
     pub queue: Option<QueuePath>,
     pub partition: Option<PartitionName>,
-    /// Count usage and free room on the matching nodes only. Limits still count all usage.
+    /// Count usage and free room on the matching nodes only. Limits still count all usage. A bare
+    /// word that is no label key, and is in some queue's path, finds those queues instead.
     pub selector: Selector,
+    /// Without one, siblings are in the order of the configuration.
+    pub sort: Option<QueueOrder>,
 }
 
 impl QueueFilter {
@@ -197,6 +201,7 @@ impl QueueFilter {
             queue: params.read_queue("queue")?,
             partition: params.read("partition")?,
             selector: params.read_selector()?,
+            sort: params.read("sort")?,
         })
     }
 }

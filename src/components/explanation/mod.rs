@@ -122,13 +122,18 @@ fn limits(answer: &Explanation) -> AnyView {
             resources.push(resource.clone());
         }
     }
+    let columns = QueueColumns::of(&Vec::from_iter(resources.iter().map(|name| (queue, name))));
     let table_row = |resource: &ResourceName| {
         let href = links::queue(&queue.path, queue.partition.as_ref(), Some(resource));
-        row("", link(href, format::resource_title(resource)), queue_cells(queue, resource, false))
+        row("", link(href, format::resource_title(resource)), columns.cells(queue, resource))
     };
-    let head = queue_columns("Resource", scope_scale(queue.partition.as_ref()));
+    let head = columns.head("Resource".into(), scope_scale(queue.partition.as_ref()), None);
     let rows = resources.iter().map(table_row);
     let title = format!("Limits of {} {}", queue.path, scope_phrase(queue.partition.as_ref()));
-    let gauges: Vec<_> = resources.iter().map(|resource| queue.gauge(resource)).collect();
-    card(title, nothing(), [table("Its queue's limits", head, rows), legend(&gauges)])
+    let gauges: Vec<_> = resources.iter().map(|resource| columns.gauge(queue, resource)).collect();
+    card(
+        title,
+        nothing(),
+        [table("Its queue's limits", head, rows), scaled_legend(&gauges, columns.scale)],
+    )
 }

@@ -1,13 +1,12 @@
-//! The ticks and labels of a chart's axes. Times are in seconds since 1970, and are shown in UTC.
+//! The ticks and labels of a chart's axes. Times are in seconds since 1970.
 
 use allot_model::{Amount, ResourceName, Unit};
-use allot_service::time::utc;
+
+use crate::components::local_time::TimeFormat;
 
 const HOUR: u64 = 3600;
 const DAY: u64 = 24 * HOUR;
 const MAX_TICKS: u64 = 8;
-const MONTHS: [&str; 12] =
-    ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 /// Round amounts from 0 up to the first that is at least `top`.
 pub fn amounts(resource: &ResourceName, top: Amount) -> Vec<Amount> {
@@ -25,52 +24,35 @@ pub fn amounts(resource: &ResourceName, top: Amount) -> Vec<Amount> {
     (0..=top.div_ceil(step)).map(|count| count.saturating_mul(step)).collect()
 }
 
-/// Round times between `from` and `to`, each with its label.
-pub fn times(from: u64, to: u64) -> Vec<(u64, String)> {
+/// Round times between `from` and `to`, each with the parts of its label. They are round in UTC, so
+/// a tick that names a day among hours gives its hour too: it is not midnight in every zone.
+pub fn times(from: u64, to: u64) -> Vec<(u64, Vec<TimeFormat>)> {
     let length = to.saturating_sub(from);
     let seconds = [1, 5, 10, 30, 60, 120, 300, 600, 1800];
     let hours = [1, 3, 6, 12, 24, 48, 120, 336, 720, 1440].map(|hours| hours * HOUR);
     let step = seconds.into_iter().chain(hours).find(|step| length / step <= MAX_TICKS);
     let step = step.unwrap_or((length / MAX_TICKS).next_multiple_of(DAY));
-    let label = |time: u64| match UtcTimestamp::at(time) {
-        timestamp if step > 60 * DAY => timestamp.part(0..10).into(),
-        timestamp if time.is_multiple_of(DAY) => timestamp.day(),
-        timestamp => timestamp.clock(step < 60).into(),
+    let label = |time: u64| match step {
+        step if step > 60 * DAY => vec![TimeFormat::Date],
+        DAY.. => vec![TimeFormat::Day],
+        ..60 => vec![TimeFormat::ClockSeconds],
+        _ if time.is_multiple_of(DAY) => vec![TimeFormat::Day, TimeFormat::Clock],
+        _ => vec![TimeFormat::Clock],
     };
     (from.div_ceil(step)..=to / step).map(|count| (count * step, label(count * step))).collect()
 }
 
 /// Formats a period as in `3 Mar 2026 14:05 to 14:10 UTC`.
 pub fn interval(from: u64, to: u64) -> String {
-    let (start, end) = (UtcTimestamp::at(from), UtcTimestamp::at(to));
     let to_the_second = to.saturating_sub(from) < 600 && (from % 60, to % 60) != (0, 0);
-    let dated = |timestamp: &UtcTimestamp| {
-        format!("{} {} {}", timestamp.day(), timestamp.part(0..4), timestamp.clock(to_the_second))
+    let clock = if to_the_second { TimeFormat::ClockSeconds } else { TimeFormat::Clock };
+    let dated = |time| {
+        let date = TimeFormat::Date.in_utc(time);
+        let year = date.split('-').next().unwrap_or_default();
+        format!("{} {year} {}", TimeFormat::Day.in_utc(time), clock.in_utc(time))
     };
-    let end = if from / DAY == to / DAY { end.clock(to_the_second).into() } else { dated(&end) };
-    format!("{} to {end} UTC", dated(&start))
-}
-
-/// A time in RFC 3339, whose parts are taken by position.
-struct UtcTimestamp(String);
-
-impl UtcTimestamp {
-    fn at(seconds: u64) -> Self {
-        Self(utc(seconds))
-    }
-
-    fn part(&self, range: std::ops::Range<usize>) -> &str {
-        self.0.get(range).unwrap_or_default()
-    }
-
-    fn day(&self) -> String {
-        let month = self.part(5..7).parse().ok().and_then(|month: usize| MONTHS.get(month - 1));
-        format!("{} {}", self.part(8..10).trim_start_matches('0'), month.unwrap_or(&""))
-    }
-
-    fn clock(&self, to_the_second: bool) -> &str {
-        self.part(if to_the_second { 11..19 } else { 11..16 })
-    }
+    let end = if from / DAY == to / DAY { clock.in_utc(to) } else { dated(to) };
+    format!("{} to {end} UTC", dated(from))
 }
 
 #[cfg(test)]
@@ -91,9 +73,12 @@ mod tests {
 
     #[test]
     fn times_are_round_and_midnight_names_its_day() {
-        let labels: Vec<_> =
-            times(DAY - 2 * HOUR - 5, DAY + 4 * HOUR).into_iter().map(|tick| tick.1).collect();
-        assert_eq!(labels, ["22:00", "23:00", "2 Jan", "01:00", "02:00", "03:00", "04:00"]);
+        let label = |(time, parts): (u64, Vec<TimeFormat>)| {
+            Vec::from_iter(parts.iter().map(|part| part.in_utc(time))).join(" ")
+        };
+        let labels =
+            Vec::from_iter(times(DAY - 2 * HOUR - 5, DAY + 4 * HOUR).into_iter().map(label));
+        assert_eq!(labels, ["22:00", "23:00", "2 Jan 00:00", "01:00", "02:00", "03:00", "04:00"]);
         assert_eq!(interval(60, 120), "1 Jan 1970 00:01 to 00:02 UTC");
         assert_eq!(interval(0, DAY), "1 Jan 1970 00:00 to 2 Jan 1970 00:00 UTC");
     }

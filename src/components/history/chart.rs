@@ -77,6 +77,12 @@ fn path(class: &str, outline: String) -> AnyView {
     when(!outline.is_empty(), || view! { <path class=class d=outline /> }.into_any())
 }
 
+/// A time within an SVG text, which the browser rewrites in its own zone.
+fn time_span(seconds: u64, format: TimeFormat) -> AnyView {
+    view! { <tspan data-time=seconds.to_string() data-format=format.as_str()>{format.in_utc(seconds)}</tspan> }
+        .into_any()
+}
+
 struct Plot<'a> {
     history: &'a UsageHistory,
     top: f64,
@@ -178,7 +184,8 @@ impl Plot<'_> {
 
     fn time_axis(&self) -> AnyView {
         let period = &self.history.period;
-        let tick = |(place, (time, label)): (usize, (u64, String))| {
+        let tick = |(place, (time, label)): (usize, (u64, Vec<TimeFormat>))| {
+            let label = all(label.into_iter().flat_map(|part| [time_span(time, part), text(" ")]));
             let class = if place % 2 == 0 { "time" } else { "time spare" };
             view! {
                 <svg x=percent(self.x(time)) y="100%">
@@ -195,9 +202,13 @@ impl Plot<'_> {
     /// the details as a tooltip.
     fn hover_targets(&self) -> AnyView {
         let hover_target = |(from, to): (u64, u64), lines: Vec<String>| {
-            let ((left, right), when) = (self.edges(from, to), axes::interval(from, to));
-            let reading = format!("{when}: {}", lines.first().map_or("", String::as_str));
-            let tip = leptos::svg::title().child(format!("{when}\n{}", lines.join("\n")));
+            let ((left, right), length) = (self.edges(from, to), to.saturating_sub(from));
+            let start =
+                time_span(from, if length < 60 { TimeFormat::Seconds } else { TimeFormat::Full });
+            let summary = lines.first().map_or("", String::as_str);
+            let reading =
+                all([start, text(format!(", for {}: {summary}", format::duration(length)))]);
+            let tip = leptos::svg::title().child(lines.join("\n"));
             view! {
                 <g class="spot">
                     {tip}
@@ -249,7 +260,7 @@ impl Plot<'_> {
         let peak = points.iter().map(|point| point.peak).max().unwrap_or(0);
         format!(
             "{} requested, {}: mean {}, peak {}. Observed for {}. Latest: {}.",
-            format::resource_title(resource),
+            resource_title_among(resource, &period.resources),
             axes::interval(period.from, period.to),
             self.amount(sum / period.observed_seconds.max(1) as f64),
             format::amount(resource, peak),

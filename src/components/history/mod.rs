@@ -46,7 +46,8 @@ pub async fn history_card(
 }
 
 fn chart_card(history: &UsageHistory, query: &Params, page_url: &PageUrl) -> AnyView {
-    let title = format!("{} over time", format::resource_title(&history.resource));
+    let title =
+        format!("{} over time", resource_title_among(&history.resource, &history.period.resources));
     let tools = all([
         link(query.url("/usage"), "Resource-hours"),
         csv_link("history", &query.with("limit", MAX_COLOURED)),
@@ -117,14 +118,16 @@ pub fn part_title(part: &UsagePart, query: &Params) -> String {
     match part.kind {
         UsagePartKind::Named if part.title().is_empty() => "(empty)".into(),
         UsagePartKind::Unset if is_by_value => "(not set)".into(),
-        UsagePartKind::Unset => "(no queue)".into(),
+        UsagePartKind::Unset => format!("(no {})", nouns().queue),
         _ => part.title().into(),
     }
 }
 
 pub fn footnote(period: &Period, notes: &[String]) -> AnyView {
-    let observed = format!("Observed for {}. Times are in UTC.", period.coverage());
-    let observed = (period.observed_seconds > 0).then_some(observed);
-    let words: Vec<_> = observed.into_iter().chain(notes.iter().cloned()).collect();
-    when(!words.is_empty(), || block("footnote", [text(words.join(" "))]))
+    let observed = when(period.observed_seconds > 0, || {
+        let words = format!("Observed for {}. Times are in ", period.coverage());
+        all([text(words), time_as(period.to, TimeFormat::Zone), text(". ")])
+    });
+    let has_any = period.observed_seconds > 0 || !notes.is_empty();
+    when(has_any, || block("footnote", [observed, text(notes.join(" "))]))
 }

@@ -1,60 +1,107 @@
-//! Every queue on every partition. Each column is on the scale of its own partition.
+//! Every queue on every partition.
 
-use super::QueuesData;
+use super::{QueuesData, show_all_link};
 use crate::prelude::*;
 
-pub fn matrix_card(
-    data: &QueuesData,
-    columns: &[(PartitionName, ResourceName)],
-    matrix: &QueueMatrix,
-    page_url: &PageUrl,
-) -> AnyView {
-    let partition_head = |((name, resource), partition): (&(PartitionName, _), &PartitionRow)| {
-        let size = note(format::named_amount(resource, partition.capacity.get(resource)));
-        view! { <th scope="col" class="meter">{link(links::queues(Some(name), Some(resource)), name.as_str())} {size}</th> }.into_any()
+/// With more columns than this, a cell has room only for what is used and pending.
+const MAX_FULL_COLUMNS: usize = 4;
+
+pub fn matrix_card(data: &QueuesData, matrix: &QueueMatrix, page_url: &PageUrl) -> AnyView {
+    let nouns = nouns();
+    let sort = TableSort::new(page_url, "sort", "");
+    let mut head = vec![sort.column("", nouns.queue.title(), "name")];
+    for MatrixColumn { partition, resource, capacity } in &matrix.columns {
+        let title = format!("{partition}\n{}", amount_among(resource, *capacity, &data.resources));
+        head.push(sort.column("meter", title, &format!("used@{partition}")));
+    }
+
+    let has_guarantees = matrix.items.iter().any(|row| {
+        row.path.depth() > 0 && row.cells.iter().flatten().any(|cell| cell.gauge.guaranteed > 0)
+    });
+    let gauge_of = |cell: &MatrixCell| {
+        let gauge = &cell.gauge;
+        let guaranteed = if has_guarantees { gauge.guaranteed } else { 0 };
+        UsageBar { guaranteed, ..gauge.clone() }
     };
-    let partitions = columns.iter().zip(&data.partitions.items).map(partition_head);
-    let head = [column("", "Queue")].into_iter().chain(partitions);
+    let cells = matrix.items.iter().flat_map(|row| row.cells.iter().flatten());
+    let gauges: Vec<_> = cells.filter(|cell| !is_empty(cell)).map(gauge_of).collect();
+    let scale = BarScale::asked(page_url).unwrap_or(BarScale::suited_to(&gauges));
+    let is_brief = matrix.columns.len() > MAX_FULL_COLUMNS;
     let table_row = |queue: &MatrixRow| {
         let href = links::queue(&queue.path, None, None);
         let name = tree_node_name(page_url, &queue.path, queue.expanded, href, nothing());
-        let cells = queue.cells.iter().zip(columns).map(|(found, (partition, _))| {
-            let content = found.as_ref().map(|found| matrix_cell(&queue.path, partition, found));
-            cell("meter", content.unwrap_or_else(|| muted("no access")))
+        let cells = queue.cells.iter().zip(&matrix.columns).map(|(found, column)| {
+            let content = match found {
+                None => muted("no access"),
+                Some(found) if is_brief && is_empty(found) => span("unseen", text("0")),
+                Some(found) => {
+                    let gauge = gauge_of(found);
+                    let href =
+                        links::queue(&queue.path, Some(&column.partition), Some(&gauge.resource));
+                    // The link's text must not start with an amount: no rows add up to one there.
+                    let place = span("unseen", text(format!("On {}: ", column.partition)));
+                    styled_link(
+                        "whole",
+                        href,
+                        all([place, scale.bar(&gauge), reading(found, is_brief)]),
+                    )
+                }
+            };
+            cell("meter", content)
         });
         row("", name, cells.collect())
     };
-    let rows = table("Queues by partition", head.collect(), matrix.items.iter().map(table_row));
+    let rows = table("Queues by partition", head, matrix.items.iter().map(table_row));
 
     let chosen = page_url.params.get("resource");
-    let choice = |value: &str, title: &str| {
-        switch_link(page_url.with("resource", value), chosen.unwrap_or_default() == value, title)
+    let current = data.resources.iter().find(|name| Some(name.as_str()) == chosen);
+    let scarce = switch_link(page_url.with("resource", ""), chosen.is_none(), "Scarce on each");
+    let scale_words = match scale {
+        BarScale::Capacity => format!("Bars are shares of each {}", nouns.partition),
+        BarScale::OwnLimit => format!("Bars are against each {}'s own limit", nouns.queue),
     };
-    let resources = data.partitions.cluster.capacity.present();
-    let named = resources.iter().map(|name| choice(name.as_str(), format::resource_title(name)));
-    let tools =
-        switch("Resource", [choice("", "Each partition's own")].into_iter().chain(named).collect());
-    let cells = matrix.items.iter().flat_map(|row| row.cells.iter().flatten());
-    let gauges: Vec<_> = cells.map(|cell| cell.gauge.clone()).collect();
-    let foot = block("card-foot", [legend(&gauges)]);
-    let body = [block("matrix", [rows]), foot, pager(page_url, data.window, matrix.total)];
-    card("Every queue on every partition", tools, body)
+    let tools = all([
+        block("about", [muted(scale_words)]),
+        resource_tabs(page_url, &data.resources, current, Some(scarce)),
+    ]);
+    let mut hidden = Vec::new();
+    for (noun, count) in [(nouns.queue, matrix.empty_rows), (nouns.partition, matrix.empty_columns)]
+    {
+        if count > 0 {
+            hidden.push(format!("{} with nothing here", noun.count(count)));
+        }
+    }
+    let body = [
+        block(if is_brief { "matrix brief-cells" } else { "matrix" }, [rows]),
+        show_all_link(&hidden, page_url),
+        scale.legend(&gauges, page_url),
+        pager(page_url, data.window, matrix.total),
+    ];
+    card(format!("By {}", nouns.partition), tools, body)
 }
 
-fn matrix_cell(queue: &QueuePath, partition: &PartitionName, cell: &MatrixCell) -> AnyView {
-    let MatrixCell { gauge, headroom, limits } = cell;
+fn is_empty(MatrixCell { gauge, limits, .. }: &MatrixCell) -> bool {
+    limits.is_none() && [gauge.used, gauge.reserved, gauge.pending, gauge.guaranteed] == [0; 4]
+}
+
+fn reading(MatrixCell { gauge, headroom, limits }: &MatrixCell, is_brief: bool) -> AnyView {
     let amount = |amount| format::amount(&gauge.resource, amount);
-    let reading = when(gauge.capacity > 0, || {
-        let max = if gauge.closed {
-            span("closed", text(gauge.max_text()))
-        } else {
-            text(format!("max {}", gauge.max_text()))
-        };
-        let used = all([span("ink", text(amount(gauge.used))), text(" used · "), max]);
-        let headroom = all([text("headroom "), span("ink strong", text(amount(*headroom)))]);
-        span("reading", all([span("", used), span("", headroom)]))
-    });
-    let reading = limits.as_ref().map_or(reading, |limits| span("reading", text(limits)));
-    let href = links::queue(queue, Some(partition), Some(&gauge.resource));
-    styled_link("whole", href, all([bar(gauge), reading]))
+    let used = span("ink", text(amount(gauge.used)));
+    let content = match limits {
+        Some(limits) => text(limits),
+        None if gauge.capacity == 0 => return nothing(),
+        None if is_brief => {
+            let pending = || span("pending-amount", text(format!("+{}", amount(gauge.pending))));
+            all([used, when(gauge.pending > 0, pending)])
+        }
+        None => {
+            let max = match gauge.closed {
+                true => span("closed", text(gauge.max_text())),
+                false => text(format!("{} {}", nouns().max, gauge.max_text())),
+            };
+            let headroom = all([text("headroom "), span("ink strong", text(amount(*headroom)))]);
+            all([span("", all([used, text(" used · "), max])), span("", headroom)])
+        }
+    };
+    span("reading", content)
 }

@@ -1,67 +1,57 @@
 //! `/queues`: the tree on a chosen partition, or a matrix of every queue on every partition.
 
 mod matrix;
+#[cfg(feature = "ssr")]
+mod read;
 mod tree;
 
 use crate::prelude::*;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QueuesData {
-    partitions: PartitionList,
+    /// Every resource that the cluster has or that work waits for.
+    resources: Vec<ResourceName>,
     partition_window: Paging,
-    /// The chosen partition, or the whole cluster.
-    scope: PartitionRow,
-    resource: ResourceName,
     window: Paging,
     content: QueuesView,
-    history: Option<ServerHtml>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 enum QueuesView {
-    /// The tree, and how many nodes its figures cover.
-    Tree(QueueTree, u64),
-    Matrix(Vec<(PartitionName, ResourceName)>, QueueMatrix),
+    Tree(Box<TreeData>),
+    Matrix(QueueMatrix),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct TreeData {
+    tree: QueueTree,
+    /// How many nodes the tree's figures cover.
+    nodes: u64,
+    /// Whether the source says which queue uses which node.
+    knows_nodes: bool,
+    /// The chosen partition, or the whole cluster.
+    scope: PartitionRow,
+    resource: ResourceName,
+    /// The resources that may be chosen at this scope.
+    offered: Vec<ResourceName>,
+    /// The whole cluster, and then one page of the partitions.
+    tiles: Vec<PartitionTile>,
+    partition_total: u64,
+    history: Option<ServerHtml>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct PartitionTile {
+    name: Option<PartitionName>,
+    nodes: u64,
+    /// Of its scarce resource; `None` with no ready capacity.
+    gauge: Option<UsageBar>,
 }
 
 #[server(prefix = "/fn", endpoint = "queues", input = GetUrl)]
 async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
-    use allot_core::query::ToggledQueues;
-
-    let mut answer = crate::ssr::query_cluster(&url, |request| {
-        let (cluster, params) = (request.cluster, &request.params);
-        let filter = QueueFilter::from_params(params)?;
-        let partition_window =
-            Paging { offset: params.read("partitions")?.unwrap_or(0), limit: 11 };
-        let mut partitions = query::partitions(cluster, partition_window);
-        partitions.items.retain(|partition| partitions.total == 1 || !is_unused_default(partition));
-        let scope = query::partition(cluster, filter.partition.as_ref())?;
-        let resource = request.resource(&scope)?;
-        let folds =
-            ToggledQueues(params.all("fold").filter_map(|path| path.parse().ok()).collect());
-        let window = crate::ssr::request::window(params, 100)?;
-
-        let content = if params.get("view") == Some("matrix") {
-            let column = |partition: &PartitionRow| {
-                let name = partition.name.clone().unwrap_or_default();
-                request.resource(partition).map(|resource| (name, resource))
-            };
-            let columns = partitions.items.iter().map(column).collect::<Result<Vec<_>, _>>()?;
-            let matrix = query::queue_matrix(cluster, &columns, &folds, window)?;
-            QueuesView::Matrix(columns, matrix)
-        } else {
-            let (selector, partition) = (filter.selector.clone(), filter.partition.clone());
-            let nodes = NodeFilter { selector, partition, ..NodeFilter::default() };
-            let nodes = crate::ssr::count_nodes(cluster, &nodes)?;
-            let show_all = params.get("show") == Some("all");
-            let mut tree = query::queue_tree(cluster, &filter, &folds, show_all, window)?;
-            tree.items.iter_mut().for_each(|branch| branch.row.owner_facts.clear());
-            QueuesView::Tree(tree, nodes)
-        };
-        let history = None;
-        Ok(QueuesData { partitions, partition_window, scope, resource, window, content, history })
-    })?;
-    if let Ok(data @ QueuesData { content: QueuesView::Tree(..), .. }) = &mut answer {
+    let mut answer = crate::ssr::query_cluster(&url, read::read)?;
+    if let Ok(QueuesData { content: QueuesView::Tree(data), .. }) = &mut answer {
         let subject = links::partition_params(data.scope.name.as_ref());
         let subject = subject.with("by", "queue").with("depth", 1);
         data.history = history_card(&url, subject, &data.resource).await;
@@ -84,17 +74,19 @@ pub fn QueuesPage() -> impl IntoView {
         let is_matrix = Memo::new(move |_| {
             page_url.with(|page_url| page_url.params.get("view") == Some("matrix"))
         });
-        let views = move || page_url.with(|page_url| view_switch(page_url, is_matrix.get()));
-        let finder = move || {
-            (!is_matrix.get()).then(|| view! { <SelectorBox placeholder="Count usage and free room only on the nodes that match this selector" /> })
+        let head = move || {
+            let views = page_url.with(|page_url| view_switch(page_url, is_matrix.get()));
+            block("page-head", [heading(nouns().queue.titles()), views])
         };
-        let head = block("page-head", [heading("Queues"), views.into_any()]);
-        all([head, finder.into_any(), data.render(body)])
+        let finder = move || {
+            (!is_matrix.get()).then(|| view! { <SelectorBox placeholder="Part of a name, or a selector to count only the nodes that match it" /> })
+        };
+        all([head.into_any(), finder.into_any(), data.render(body)])
     })
 }
 
 fn view_switch(page_url: &PageUrl, is_matrix: bool) -> AnyView {
-    let kept = page_url.params.only(&["resource", "fold", "partitions"]);
+    let kept = page_url.params.only(&["resource", "fold", "scale"]);
     let tree_url = if is_matrix { kept.url("/queues") } else { page_url.url() };
     let tree = switch_link(tree_url, !is_matrix, "Tree");
     let matrix = switch_link(kept.with("view", "matrix").url("/queues"), is_matrix, "Matrix");
@@ -102,39 +94,58 @@ fn view_switch(page_url: &PageUrl, is_matrix: bool) -> AnyView {
 }
 
 fn body(data: &QueuesData, page_url: &PageUrl) -> AnyView {
-    let more = pager_by("partitions", page_url, data.partition_window, data.partitions.total);
     match &data.content {
-        QueuesView::Tree(tree, nodes) => {
-            let tree = tree::tree_card(data, tree, *nodes, page_url);
-            let history = optional_html(&data.history);
-            stack([partition_switch(data, page_url), more, tree, history])
-        }
-        QueuesView::Matrix(columns, matrix) => {
-            stack([more, matrix::matrix_card(data, columns, matrix, page_url)])
-        }
+        QueuesView::Tree(tree) => stack([
+            when(tree.partition_total > 1, || partition_switch(data, tree, page_url)),
+            partition_pager(data, tree.partition_total, page_url),
+            tree::tree_card(data, tree, page_url),
+            optional_html(&tree.history),
+        ]),
+        QueuesView::Matrix(matrix) => stack([
+            partition_pager(data, matrix.column_total, page_url),
+            matrix::matrix_card(data, matrix, page_url),
+        ]),
     }
 }
 
-fn partition_switch(data: &QueuesData, page_url: &PageUrl) -> AnyView {
-    let choice = |partition: &PartitionRow| {
-        let name = partition.name.as_ref().map_or("", PartitionName::as_str);
+fn partition_pager(data: &QueuesData, total: u64, page_url: &PageUrl) -> AnyView {
+    let window = data.partition_window;
+    when(window.offset > 0 || total > window.limit as u64, || {
+        let steps = pager_by("partitions", page_url, window, total);
+        block("partition-pager", [muted(nouns().partition.titles()), steps])
+    })
+}
+
+fn partition_switch(data: &QueuesData, tree: &TreeData, page_url: &PageUrl) -> AnyView {
+    let choice = |tile: &PartitionTile| {
+        let name = tile.name.as_ref().map_or("", PartitionName::as_str);
         let title = all([
-            span("strong", text(if name.is_empty() { "All partitions" } else { name })),
-            muted(format::count(partition.nodes, "node")),
+            span("strong", middle_ellipsis_to(if name.is_empty() { "Cluster" } else { name }, 24)),
+            span("muted size", text(format::count(tile.nodes, "node"))),
         ]);
-        let reading = partition.signature().map(|resource| {
-            let gauge = partition.gauge(&resource);
+        let reading = tile.gauge.as_ref().map(|gauge| {
             let share = format::percent(gauge.used, gauge.capacity);
-            let capacity = format::named_amount(&resource, gauge.capacity);
-            all([bar(&gauge), note(format!("{share} of {capacity}"))])
+            let size = amount_among(&gauge.resource, gauge.capacity, &data.resources);
+            let noun = noun_among(&gauge.resource, &data.resources);
+            let short = span("note brief", text(format!("{share} {noun}")));
+            all([bar(gauge), span("note size", text(format!("{share} of {size}"))), short])
         });
-        let kept = page_url.params.only(&["selector", "fold", "partitions"]);
+        let kept = page_url.params.only(&["selector", "fold", "partitions", "scale"]);
         let href = kept.with("partition", name).url("/queues");
         let content =
             all([span("tile-line", title), reading.unwrap_or_else(|| note("no ready capacity"))]);
-        in_page_link("tile", href, partition.name == data.scope.name, content)
+        in_page_link("tile", href, tile.name == tree.scope.name, content)
     };
-    let choices: Vec<_> =
-        [&data.partitions.cluster].into_iter().chain(&data.partitions.items).map(choice).collect();
-    view! { <nav class="tiles" aria-label="Partition">{choices}</nav> }.into_any()
+    let choices = all(tree.tiles.iter().map(choice));
+    view! { <nav class="partition-tiles" aria-label="Partition">{choices}</nav> }.into_any()
+}
+
+/// A link that shows the `hidden` rows and columns, which are given in words, or hides them again.
+fn show_all_link(hidden: &[String], page_url: &PageUrl) -> AnyView {
+    when(!hidden.is_empty(), || {
+        let is_shown = page_url.params.get("show") == Some("all");
+        let (verb, value) = if is_shown { ("Hide", "") } else { ("Show", "all") };
+        let words = format!("{verb} {}", hidden.join(" and "));
+        block("folded-rows", [toggle_link(page_url.with("show", value), words)])
+    })
 }

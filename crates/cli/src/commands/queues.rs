@@ -50,7 +50,8 @@ impl QueuesCommand {
     pub fn run(self) -> Result<()> {
         let Self { path, partition, selector, mut source, output } = self;
         let queue = path.or_else(|| source.reclaim_argument(QueuePath::lenient));
-        let filter = QueueFilter { queue, partition, selector: selector.unwrap_or_default() };
+        let filter =
+            QueueFilter { queue, partition, selector: selector.unwrap_or_default(), sort: None };
         let cluster = source.reader("queues")?;
         output.list(
             |paging| cluster.queues(&filter, paging),

@@ -11,6 +11,7 @@ mod events;
 mod heat_map;
 mod label_keys;
 mod labels;
+mod matrix;
 mod membership;
 mod node_order;
 mod node_room;
@@ -18,6 +19,8 @@ mod nodes;
 mod overview;
 mod partitions;
 mod policy;
+mod queue_detail;
+mod queue_order;
 mod queues;
 mod shares;
 mod shortages;
@@ -44,15 +47,20 @@ pub use self::events::events;
 pub use self::heat_map::heat_map;
 pub use self::label_keys::{facets, labels, labels_by};
 pub use self::labels::{GroupLayout, label_groups, label_groups_by, label_nodes};
+pub use self::matrix::{MatrixOptions, queue_matrix};
 pub use self::membership::{PartitionMember, member, members};
 pub use self::nodes::{holders, node, nodes, overrides, scarce_resources};
 pub use self::overview::overview;
 pub use self::partitions::{partition, partitions};
 pub(crate) use self::policy::preferred;
+pub use self::queue_detail::{queue, queue_users};
+pub use self::queue_order::default_resource;
 pub(crate) use self::queues::queue_row;
-pub use self::queues::{queue, queues};
+pub use self::queues::queues;
 pub use self::shares::share_resources;
-pub use self::tree::{ToggledQueues, queue_children, queue_matrix, queue_tree};
+pub use self::tree::{
+    QueueOnPartition, ToggledQueues, TreeOptions, queue_children, queue_partitions, queue_tree,
+};
 pub use self::usage::{
     LabelKeyCoverage, LabelValueUsage, PartitionUsage, QueueUsageSample, UsageSample,
     label_key_coverage, label_value_usage, usage_sample,

@@ -4,37 +4,47 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use allot_model::owner::ReportedStats;
+use allot_model::owner::{Figure, ReportedStats};
 use allot_model::query::QueueFilter;
-use allot_model::report::{
-    AncestorMax, HeadroomBound, LimitRangeRow, QueueDetail, QueueList, QueueRow, QueueSettings,
-    QuotaTermUse,
-};
+use allot_model::report::{HeadroomBound, QueueList, QueueRow, QuotaTermUse, UsageBar};
 use allot_model::{Limit, Limits};
 
-use super::policy;
+use super::queue_order::{QueueSearch, default_resource, walk_in_order};
 use super::shares::ShareView;
 use super::subset_usage::SubsetUsage;
 use crate::prelude::*;
 use crate::quota::{Headroom, NodeRoom};
 use crate::state::ratio::percentage;
 
-const MAX_USERS: usize = 100;
-
 /// Rows of the queue tree. Without a partition, each queue has one across the cluster and one on
 /// each partition that it may use or has work on.
 pub fn queues(cluster: &Cluster, filter: &QueueFilter, paging: Paging) -> QueryResult<QueueList> {
-    let view = UsageView::new(cluster, &filter.selector)?;
+    let search = QueueSearch::of(cluster, &filter.selector);
+    let view = UsageView::new(cluster, &search.nodes)?;
     let top = cluster.find_top(filter.queue.as_ref())?;
-    let scopes = match cluster.find_scope(filter.partition.as_ref())? {
+    let scope = cluster.find_scope(filter.partition.as_ref())?;
+    let mut tree = match &filter.sort {
+        None => cluster.tree.walk(top, |_| true).collect(),
+        Some(order) => {
+            let partition = super::partition(cluster, filter.partition.as_ref())?;
+            let resource = default_resource(cluster, &partition);
+            walk_in_order(
+                cluster,
+                top,
+                |_| true,
+                |queues| view.sort(queues, scope, &resource, order),
+            )
+        }
+    };
+    tree.retain(|&queue| search.finds(cluster.tree.path(queue)));
+    let scopes = match scope {
         Scope::Cluster => cluster.every_scope(),
         partition => vec![partition],
     };
     // A queue that is asked for by name gets a row, even where it has no access.
     let asked = |queue| queue == top && filter.queue.is_some() && filter.partition.is_some();
     let rows = || {
-        let tree = cluster.tree.walk(top, |_| true);
-        let all = tree.flat_map(|queue| scopes.iter().map(move |&scope| (queue, scope)));
+        let all = tree.iter().flat_map(|&queue| scopes.iter().map(move |&scope| (queue, scope)));
         all.filter(|&(queue, scope)| cluster.has_access_or_work(queue, scope) || asked(queue))
     };
     Ok(QueueList {
@@ -52,50 +62,6 @@ pub(crate) fn queue_row(
     Ok(UsageView::whole(cluster).row(cluster.find_queue(path)?, cluster.find_scope(partition)?))
 }
 
-/// One queue on a partition, or across the cluster for `None`.
-pub fn queue(
-    cluster: &Cluster,
-    path: &QueuePath,
-    partition: Option<&PartitionName>,
-) -> QueryResult<QueueDetail> {
-    let (id, scope) = (cluster.find_queue(path)?, cluster.find_scope(partition)?);
-    let view = UsageView::whole(cluster);
-    // A share of no nodes works out as 0, which is no limit to show.
-    let has_amounts = |&(queue, scope): &(QueueId, Scope)| {
-        let maxima = cluster.limits.of(queue, scope).map_or(&[][..], |limits| &limits.maxima);
-        maxima.iter().all(|(_, max)| max.absolute) || !cluster.is_size_unknown()
-    };
-    let steps = cluster.tree.lineage(id).flat_map(|queue| {
-        let limits = cluster.limits.of(queue, Scope::Cluster);
-        let has_max = limits.is_some_and(|limits| !limits.maxima.is_empty());
-        let across = (scope != Scope::Cluster && has_max).then_some((queue, Scope::Cluster));
-        [Some((queue, scope)), across]
-    });
-    let reported = cluster.reported_stats(id, scope).map(|stats| stats.users.as_slice());
-    let (user_count, users) = match reported.filter(|users| !users.is_empty()) {
-        Some(users) => (users.len(), users.iter().take(MAX_USERS).cloned().collect()),
-        None => policy::users(cluster, id, scope, MAX_USERS),
-    };
-    Ok(QueueDetail {
-        row: view.row(id, scope),
-        cluster: view.row(id, Scope::Cluster),
-        limits: steps
-            .flatten()
-            .filter(has_amounts)
-            .map(|(queue, scope)| ancestor_max(cluster, queue, scope))
-            .collect(),
-        free: cluster.catalog.dense(&cluster.nodes.totals_at(scope).ready.free),
-        limit_ranges: limit_ranges(cluster, id),
-        settings: settings(cluster, id),
-        owner: cluster.tree.owner.name,
-        standing: policy::guarantee_usage(cluster, id, scope),
-        sharing: policy::sharing(cluster, id, scope),
-        reservations: policy::queue_reservations(cluster, id, scope),
-        user_count: user_count as u64,
-        users,
-    })
-}
-
 impl Cluster {
     /// Whether a queue may use a scope or has work there.
     pub(super) fn has_access_or_work(&self, queue: QueueId, scope: Scope) -> bool {
@@ -104,7 +70,7 @@ impl Cluster {
         })
     }
 
-    fn reported_stats(&self, queue: QueueId, scope: Scope) -> Option<&ReportedStats> {
+    pub(super) fn reported_stats(&self, queue: QueueId, scope: Scope) -> Option<&ReportedStats> {
         let spec = &self.tree.get(queue).spec;
         let partition = self.scope_partition(scope);
         partition.map_or(Some(&spec.owner), |name| spec.owner_by_partition.get(name))
@@ -119,7 +85,7 @@ impl Cluster {
         self.catalog.iter().filter_map(entry).collect()
     }
 
-    fn own_max(
+    pub(super) fn own_max(
         &self,
         queue: QueueId,
         scope: Scope,
@@ -129,11 +95,15 @@ impl Cluster {
         Some((ScopedLimits { queue, scope, limits }, limits.max(resource)?))
     }
 
-    fn limits_by(&self, amount: impl Fn(ResourceId) -> Option<Amount>) -> Limits {
+    pub(super) fn limits_by(&self, amount: impl Fn(ResourceId) -> Option<Amount>) -> Limits {
         self.by_resource(|resource, _| Some(Limit::from(amount(resource))))
     }
 
-    fn configured_max(&self, queue: QueueId, scope: Scope) -> BTreeMap<ResourceName, String> {
+    pub(super) fn configured_max(
+        &self,
+        queue: QueueId,
+        scope: Scope,
+    ) -> BTreeMap<ResourceName, String> {
         self.by_resource(|_, name| {
             Some(self.tree.get(queue).quota(scope)?.max.get(name)?.describe(name))
         })
@@ -142,13 +112,13 @@ impl Cluster {
 
 /// Usage and free room on all or some nodes. Limits are always checked against all usage.
 pub(super) struct UsageView<'a> {
-    cluster: &'a Cluster,
+    pub cluster: &'a Cluster,
     totals: Cow<'a, TotalsByScope>,
     /// Usage on the selected nodes. `None` if all are selected, when the cluster's own table
     /// serves.
     placed: Option<SubsetUsage>,
     tainted: TaintedRoom,
-    shares: Option<ShareView<'a>>,
+    pub shares: Option<ShareView<'a>>,
     /// The quota terms of the latest row's queue. Its rows follow each other, and a term that its
     /// owner has not counted takes a walk over the queue's applications.
     latest_terms: RefCell<Option<(QueueId, Rc<[QuotaTermUse]>)>>,
@@ -206,7 +176,7 @@ impl<'a> UsageView<'a> {
         }
         cluster.require_tasks("selector")?;
         let (mut totals, mut placed) = (TotalsByScope::default(), SubsetUsage::default());
-        let selected = cluster.nodes.matching(selector);
+        let selected = cluster.nodes.found_by(selector);
         cluster.nodes.visit(&selected, |sign, sums| {
             totals.apply(sign, sums);
             placed.apply(sign, sums);
@@ -243,6 +213,29 @@ impl<'a> UsageView<'a> {
         headroom.saturating_sub(self.cluster.headroom(queue, scope, resource, untainted).amount)
     }
 
+    /// The bar of [`Self::row`] for one resource, at a small part of the cost. It takes no account
+    /// of what the source hides, so it serves to order and fold rows, and is not shown.
+    pub fn gauge(&self, id: QueueId, scope: Scope, name: &ResourceName) -> UsageBar {
+        let cluster = self.cluster;
+        let empty = UsageBar::of(name, &Resources::default(), &Resources::default());
+        let Some(resource) = cluster.catalog.id(name) else { return empty };
+        let usage = cluster.usages.usage(id, scope);
+        let part = self.placed.as_ref().map(|placed| placed.usage(id, scope));
+        let placed = part.as_ref().unwrap_or(usage);
+        let max = cluster.resolved_max(id, scope, resource);
+        UsageBar {
+            capacity: self.totals.get(scope).ready.capacity.get(resource),
+            used: placed.used.get(resource),
+            borrowed: placed.borrowed.get(resource),
+            reserved: usage.reserved.get(resource),
+            pending: usage.pending.get(resource),
+            guaranteed: cluster.guaranteed(id, scope).get(resource),
+            max: max.map(|(_, max)| max.amount).into(),
+            held: max.map_or(0, |(step, max)| cluster.held(id, step.scope, resource, max.absolute)),
+            ..empty
+        }
+    }
+
     pub fn row(&self, id: QueueId, scope: Scope) -> QueueRow {
         let cluster = self.cluster;
         let queue = cluster.tree.get(id);
@@ -272,6 +265,12 @@ impl<'a> UsageView<'a> {
         let is_forbidden =
             |id: ResourceId| resolved[id.index()].is_some_and(|(_, max)| max.forbids);
         let forbidden = cluster.catalog.iter().filter(|&(id, _)| is_forbidden(id));
+        let held = |resource: ResourceId| {
+            let (step, max) = resolved[resource.index()]?;
+            let placed =
+                cluster.usages.usage(id, step.scope).placed(step.scope, resource, max.absolute);
+            Some((cluster.held(id, step.scope, resource, max.absolute), placed))
+        };
         let mut row = QueueRow {
             path: path(id),
             partition: cluster.scope_name(scope),
@@ -294,6 +293,12 @@ impl<'a> UsageView<'a> {
             configured_max: cluster.configured_max(id, scope),
             resolved_max: cluster.limits_by(|resource| Some(resolved[resource.index()]?.1.amount)),
             resolved_from: cluster.by_resource(|id, _| Some(path(resolved[id.index()]?.0.queue))),
+            held: cluster.by_resource(|resource, _| Some(held(resource)?.0)),
+            held_pending: cluster.by_resource(|resource, _| {
+                let (held, placed) = held(resource)?;
+                let pending = cluster.usages.usage(id, Scope::Cluster).pending.get(resource);
+                Some(held.saturating_sub(placed).min(pending)).filter(|&amount| amount > 0)
+            }),
             forbidden: forbidden.map(|(_, name)| name.clone()).collect(),
             headroom: cluster.by_resource(|resource, _| Some(headroom[resource.index()].amount)),
             headroom_tainted: cluster.by_resource(|resource, _| {
@@ -317,60 +322,9 @@ impl<'a> UsageView<'a> {
             shares.apply(&mut row, id, scope);
         }
         cluster.omit_unreported(&mut row, id, scope);
+        if row.lacks(Figure::Used) || row.lacks(Figure::Max) {
+            (row.held, row.held_pending) = Default::default();
+        }
         row
-    }
-}
-
-fn ancestor_max(cluster: &Cluster, queue: QueueId, scope: Scope) -> AncestorMax {
-    let own = |resource| cluster.own_max(queue, scope, resource);
-    let absolute = |resource| own(resource).is_some_and(|(_, max)| max.absolute);
-    let held = |resource| cluster.held(queue, scope, resource, absolute(resource));
-    AncestorMax {
-        queue: cluster.tree.path(queue).clone(),
-        partition: cluster.scope_name(scope),
-        held: cluster.by_resource(|resource, _| Some(held(resource))),
-        max: cluster.limits_by(|resource| Some(own(resource)?.1.amount)),
-        configured: cluster.configured_max(queue, scope),
-        left: cluster.limits_by(|id| own(id).map(|(step, max)| cluster.left(step, id, max))),
-    }
-}
-
-fn limit_ranges(cluster: &Cluster, queue: QueueId) -> Vec<LimitRangeRow> {
-    let mut bounds: Vec<_> = cluster.admission(queue).bounds.iter().collect();
-    bounds.sort_by_key(|bound| (&bound.name, bound.subject, bound.resource.prominence()));
-    let rows = bounds.into_iter().map(|bound| LimitRangeRow {
-        name: bound.name.clone(),
-        subject: bound.subject.noun().into(),
-        resource: bound.resource.clone(),
-        min: bound.min,
-        max: bound.max,
-        default_request: bound.default_request,
-        default_limit: bound.default_limit,
-        max_ratio: bound.max_ratio.map(|thousandths| thousandths as f64 / 1000.0),
-    });
-    rows.collect()
-}
-
-fn settings(cluster: &Cluster, id: QueueId) -> QueueSettings {
-    let (queue, account) = (cluster.tree.get(id), cluster.usages.account(id));
-    let name = |partition: PartitionId| cluster.partition_name(partition);
-    QueueSettings {
-        access: queue.access.as_ref().map(|_| cluster.open_partitions(id).map(name).collect()),
-        default_partitions: queue.default_partitions.iter().copied().map(name).collect(),
-        running_applications: account.running_apps,
-        waiting_applications: cluster.apps.count_waiting_in(id),
-        max_applications: queue.spec.max_applications,
-        max_applications_per_user: queue.spec.policy.max_applications_per_user,
-        ordering: queue.ordering,
-        default_selector: queue.defaults.selector.clone(),
-        default_preferred: policy::preferred(&queue.defaults),
-        default_tolerations: queue.defaults.tolerations.iter().map(ToString::to_string).collect(),
-        makes_children: queue.spec.policy.template.is_some(),
-        preemptible: queue.preemptible,
-        closed: queue.spec.policy.closed,
-        acl: cluster.acl_of(&queue.spec.path).map(|(_, acl)| acl.clone()),
-        automatic: queue.spec.automatic,
-        counts_pending: cluster.counts_pending(id, Scope::Cluster),
-        notes: queue.spec.notes.clone(),
     }
 }

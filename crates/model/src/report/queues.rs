@@ -6,7 +6,8 @@ use super::{LimitRangeRow, PreferredTerm, QuotaTermUse, ReservationRow, UsageBar
 use crate::owner::{Figure, QueueState, ReportedField, SchedulerKind, UserUsage};
 use crate::policy::Ordering;
 use crate::{
-    Amount, Limit, Limits, PartitionName, QueuePath, ResourceName, Resources, Selector, format,
+    Amount, Limit, Limits, Nouns, PartitionName, QueuePath, ResourceName, Resources, Selector,
+    format,
 };
 
 reports! {
@@ -59,6 +60,13 @@ reports! {
         pub resolved_max: Limits,
         /// The queue that sets `resolvedMax`, for the resources that have one.
         pub resolved_from: BTreeMap<ResourceName, QueuePath>,
+        /// What of its usage counts against `resolvedMax`, for the resources that have one. It is
+        /// taken at the scope of that max, and under a Kubernetes quota it includes waiting pods.
+        #[serde(default)]
+        pub held: Resources,
+        /// The part of `held` that is waiting pods.
+        #[serde(default)]
+        pub held_pending: Resources,
         /// The resources whose resolved max is configured as zero, as opposed to a percentage that
         /// comes to zero.
         pub forbidden: Vec<ResourceName>,
@@ -126,54 +134,6 @@ reports! {
         NoAccess,
         /// It has access, but no capacity setting there, so its own scheduler gives it nothing.
         NoCapacity,
-    }
-
-    /// The visible part of the queue tree at one scope.
-    pub struct QueueTree {
-        /// How many rows are visible.
-        pub total: u64,
-        /// How many queues are left out because they may not use the partition.
-        pub no_access: u64,
-        /// The requested page of rows.
-        pub items: Vec<QueueTreeRow>,
-    }
-
-    /// A visible row of the queue tree.
-    #[cfg_attr(feature = "openapi", schema(as = Branch))]
-    pub struct QueueTreeRow {
-        /// The queue's figures.
-        pub row: QueueRow,
-        /// Whether its children are visible.
-        pub expanded: bool,
-    }
-
-    /// Every queue on every partition, for one resource a partition.
-    pub struct QueueMatrix {
-        /// How many rows are visible.
-        pub total: u64,
-        /// The requested page of rows.
-        pub items: Vec<MatrixRow>,
-    }
-
-    /// One queue on each of the wanted partitions.
-    pub struct MatrixRow {
-        /// The queue.
-        pub path: QueuePath,
-        /// Whether its children are visible; `None` for a leaf.
-        pub expanded: Option<bool>,
-        /// A cell for each partition; `None` where it has neither access nor work.
-        pub cells: Vec<Option<MatrixCell>>,
-    }
-
-    /// One queue's use of one resource on one partition.
-    pub struct MatrixCell {
-        /// Its usage and limits.
-        pub gauge: UsageBar,
-        /// How much more it can get.
-        pub headroom: u128,
-        /// Its guarantee and max in words, if some figure is unknown or is only a share.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        pub limits: Option<String>,
     }
 
     /// One queue at one scope, with what explains its figures.
@@ -310,6 +270,8 @@ impl QueueRow {
             pending: self.pending.get(resource),
             guaranteed: self.guaranteed.get(resource),
             max: self.resolved_max.get(resource),
+            held: self.held.get(resource),
+            held_pending: self.held_pending.get(resource),
             closed: self.forbidden.contains(resource),
             ..UsageBar::of(resource, &self.used, &self.capacity)
         }
@@ -392,10 +354,15 @@ impl QueueRow {
 
     /// What binds the headroom of `resource`, in a few words.
     pub fn headroom_source(&self, resource: &ResourceName) -> String {
+        self.headroom_source_in(resource, Nouns::of(SchedulerKind::Allot))
+    }
+
+    /// [`Self::headroom_source`], in a scheduler's own words.
+    pub fn headroom_source_in(&self, resource: &ResourceName, nouns: &Nouns) -> String {
         let from = self.headroom_from.get(resource).and_then(Option::as_ref);
         let who = match from {
             Some(queue) if *queue != self.path => format!("by {}", queue.name()),
-            _ => "own max".into(),
+            _ => format!("own {}", nouns.max),
         };
         match self.headroom_bound.get(resource) {
             _ if self.lacks(Figure::Headroom) && self.shares.is_some() => "no nodes".into(),
@@ -409,7 +376,7 @@ impl QueueRow {
             Some(HeadroomBound::ClusterMax) if self.partition.is_some() => {
                 format!("{who}, cluster-wide")
             }
-            Some(HeadroomBound::PartitionSum) => format!("{who}, per partition"),
+            Some(HeadroomBound::PartitionSum) => format!("{who}, per {}", nouns.partition),
             Some(HeadroomBound::ClusterMax | HeadroomBound::PartitionMax) => who,
         }
     }

@@ -104,7 +104,17 @@ pub(super) const NODE_LAYOUT: &[Parameter] = &[
 pub(super) const QUEUE_FILTER: &[Parameter] = &[
     text("queue", "Only this queue and those below it."),
     text("partition", "Only rows on this partition."),
-    text("selector", "Count usage and free room only on the nodes that match this."),
+    text(
+        "selector",
+        "Count usage and free room only on the nodes that match this. A bare word that is no \
+         label key, and is in some queue's path, finds those queues instead.",
+    ),
+    text(
+        "sort",
+        "The order of siblings: `name`, or one of `fullness`, `used`, `guaranteed`, `max`, \
+         `headroom`, `tainted` and `pending`, with `:RESOURCE` unless it is the scarce one. A `-` \
+         in front descends.",
+    ),
 ];
 
 pub(super) const APP_FILTER: &[Parameter] = &[

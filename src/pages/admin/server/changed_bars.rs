@@ -63,7 +63,9 @@ pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
         params.all(PARTITION_PARAM).take(MAX_BARS).filter_map(partition).collect();
     let queues: Vec<_> =
         params.all(QUEUE_PARAM).take(MAX_BARS).filter_map(|param| queue(param, cluster)).collect();
-    let gauges: Vec<_> = queues.iter().map(|(queue, resource)| queue.gauge(resource)).collect();
+    let columns =
+        QueueColumns::of(&Vec::from_iter(queues.iter().map(|(queue, name)| (queue, name))));
+    let gauges: Vec<_> = queues.iter().map(|(queue, name)| columns.gauge(queue, name)).collect();
     all([
         when(!partitions.is_empty(), || {
             let head = [column("", nouns().partition.title())]
@@ -73,10 +75,18 @@ pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
             card("Partitions now", nothing(), [rows])
         }),
         when(!queues.is_empty(), || {
-            let head = queue_columns("Queue", "Share of its scope".into());
-            let rows = table("Queues with new limits", head, queues.iter().map(queue_row));
+            let head = columns.head("Queue".into(), "Share of its scope".into(), None);
+            let rows = table(
+                "Queues with new limits",
+                head,
+                queues.iter().map(|queue| queue_row(queue, &columns)),
+            );
             let every = link("/queues?view=matrix".into(), "All queues");
-            card("Queues now", every, [rows, block("card-foot", [legend(&gauges)])])
+            card(
+                "Queues now",
+                every,
+                [rows, block("card-foot", [scaled_legend(&gauges, columns.scale)])],
+            )
         }),
     ])
 }
@@ -89,10 +99,10 @@ fn queue(bar: &str, cluster: &Cluster) -> Option<(QueueRow, ResourceName)> {
     Some((query::queue(cluster, &path, partition.as_ref()).ok()?.row, resource))
 }
 
-fn queue_row((queue, resource): &(QueueRow, ResourceName)) -> AnyView {
+fn queue_row((queue, resource): &(QueueRow, ResourceName), columns: &QueueColumns) -> AnyView {
     let href = links::queue(&queue.path, queue.partition.as_ref(), Some(resource));
     let scope = scope_phrase(queue.partition.as_ref());
     let about = note(format!("{} {scope}", format::resource_title(resource)));
     let name = all([link(href, queue.path.as_str()), queue_badges(queue), about]);
-    row("", name, queue_cells(queue, resource, false))
+    row("", name, columns.cells(queue, resource))
 }

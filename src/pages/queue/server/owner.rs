@@ -2,8 +2,11 @@
 
 use allot_model::owner::{SchedulerKind, UserUsage};
 
+use super::QueueData;
 use crate::components::owner_facts::{fact_card, fact_lines};
 use crate::prelude::*;
+
+const USERS_LISTED: usize = 25;
 
 /// The owner's figures for the queue on the chosen partition, then those across all partitions.
 pub fn owner_cards(QueueDetail { row, cluster, owner, .. }: &QueueDetail) -> AnyView {
@@ -11,7 +14,8 @@ pub fn owner_cards(QueueDetail { row, cluster, owner, .. }: &QueueDetail) -> Any
     let here = row.partition.as_ref().map_or_else(nothing, |partition| {
         fact_card(format!("As {owner} reports it on {partition}"), lines(row))
     });
-    let everywhere = fact_card(format!("As {owner} reports it on all partitions"), lines(cluster));
+    let title = format!("As {owner} reports it on all {}", nouns().partition.many);
+    let everywhere = fact_card(title, lines(cluster));
     block("reported", [here, everywhere])
 }
 
@@ -25,18 +29,37 @@ fn lines(row: &QueueRow) -> Vec<(String, AnyView)> {
     headroom.chain(fact_lines(&row.owner_facts)).collect()
 }
 
-pub fn user_card(detail: &QueueDetail) -> AnyView {
-    when(!detail.users.is_empty(), || {
-        let head = columns(&["User or group", "Uses", "Limit"], &["Applications"]);
-        let cut = when(detail.user_count > detail.users.len() as u64, || {
-            muted(format!("The first {} of {}", detail.users.len(), detail.user_count))
-        });
-        let title = match detail.owner {
-            SchedulerKind::Allot => "Users".into(),
-            owner => format!("Users, as {} reports them", owner.title()),
-        };
-        card(title, cut, [table("Users", head, detail.users.iter().map(user_row))])
-    })
+pub fn user_card(data: &QueueData, page_url: &PageUrl) -> AnyView {
+    if data.users.is_empty() {
+        return nothing();
+    }
+    let sort = TableSort::new(page_url, "userSort", "").paged_by("users");
+    let mut users: Vec<_> = data.users.iter().collect();
+    sort.apply(&mut users, |user, key| match key {
+        "name" => user.name.as_str().into(),
+        "used" => user.used.as_ref().map(|used| used.get(&data.resource)).into(),
+        "limit" => user.max.get(&data.resource).into(),
+        "apps" => user.running_applications.into(),
+        _ => SortValue::Missing,
+    });
+    let head = vec![
+        sort.column("", "User or group", "name"),
+        sort.column("", "Uses", "used"),
+        sort.column("", "Limit", "limit"),
+        sort.column("num", nouns().app.titles(), "apps"),
+    ];
+    let title = match data.detail.owner {
+        SchedulerKind::Allot => "Users".into(),
+        owner => format!("Users, as {} reports them", owner.title()),
+    };
+    let offset = page_url.params.read("users").ok().flatten().unwrap_or(0);
+    let window = Paging { offset, limit: USERS_LISTED };
+    let more = pager_by("users", page_url, window, users.len() as u64);
+    card(
+        title,
+        nothing(),
+        [block("users", [table("Users", head, window.cut(users).map(user_row))]), more],
+    )
 }
 
 fn user_row(user: &UserUsage) -> AnyView {
