@@ -73,13 +73,13 @@ pub fn app(id: &str) -> String {
 }
 
 /// `/fit` for a copy of the application `id`, with all its constraints.
-#[allow(dead_code)]
+#[cfg(feature = "ssr")]
 pub fn fit_like(id: &str) -> String {
     param("like", id).url("/fit")
 }
 
 /// `/whatif` with no changes yet, which also says how each would affect the application `id`.
-#[allow(dead_code)]
+#[cfg(feature = "ssr")]
 pub fn what_if_for(id: &str) -> String {
     param("app", id).url("/whatif")
 }
@@ -177,6 +177,17 @@ pub fn queue_nodes(
 ) -> String {
     let nodes = partition_params(partition).with("selector", selector).with("state", "ready");
     nodes.with("queue", queue).with("sort", format!("-queue:{resource}")).url("/nodes")
+}
+
+#[cfg(feature = "ssr")]
+pub fn apps_in(state: allot_model::report::AppState) -> String {
+    param("state", state.as_str()).url("/apps")
+}
+
+/// `cause` is a bottleneck's id, or `starts`.
+#[cfg(feature = "ssr")]
+pub fn apps_by_cause(cause: &str) -> String {
+    param("cause", cause).url("/apps")
 }
 
 pub fn all_apps(queue: &QueuePath, partition: Option<&PartitionName>) -> String {

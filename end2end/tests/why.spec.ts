@@ -98,7 +98,7 @@ test("the overview groups waiting work by what binds it", async ({ page }) => {
   await expect(list.getByRole("rowheader")).toHaveCount(3);
   await expect(row(list, "Selectors that match no node")).toContainText("never");
   await expectNoViolations(page);
-  await list.getByRole("link", { name: "The GPU max of root.research" }).click();
+  await link(list, "See the queue").click();
   await expectAddress(page, "/queues/root.research", {
     partition: "gpu",
     resource: "nvidia.com/gpu",

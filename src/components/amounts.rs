@@ -51,11 +51,6 @@ pub fn tile(title: String, value: AnyView, body: impl IntoIterator<Item = AnyVie
 }
 
 /// A tile with the usage of one resource on some ready nodes. `href` lists those nodes.
-pub fn resource_tile(gauge: &UsageBar, free: Amount, href: String) -> AnyView {
-    usage_tile(format::resource_title(&gauge.resource), gauge, free, Some(href))
-}
-
-/// A [`resource_tile`] with its own title, whose figure need not be a link.
 pub fn usage_tile(title: &str, gauge: &UsageBar, free: Amount, href: Option<String>) -> AnyView {
     let UsageBar { resource, used, capacity, .. } = gauge;
     let amount = |amount| format::amount(resource, amount);

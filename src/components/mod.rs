@@ -2,7 +2,6 @@
 //! of report types, which a page calls again whenever its data changes.
 
 pub mod amounts;
-pub mod app_table;
 pub mod bar;
 pub mod bar_scale;
 pub mod chips;
@@ -23,11 +22,12 @@ pub mod search_box;
 pub mod selector_box;
 pub mod server_html;
 pub mod table_sort;
-pub mod task_table;
 mod url_input;
 pub mod work_form;
 
 // Rendered only on the server, and so left out of the WebAssembly client.
+#[cfg(feature = "ssr")]
+pub mod app_table;
 #[cfg(feature = "ssr")]
 pub mod explanation;
 #[cfg(feature = "ssr")]

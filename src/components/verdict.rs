@@ -32,7 +32,7 @@ pub fn app_name(id: &str, queue: &QueuePath) -> AnyView {
 }
 
 pub fn loss_table(label: &'static str, losses: &[LostTasks]) -> AnyView {
-    let head = columns(&["Application"], &["Tasks", "They hold"]);
+    let head = columns(&[&nouns().app.title()], &[&nouns().task.titles(), "They hold"]);
     let table_row = |loss: &LostTasks| {
         let holds = text(brief_resources(&loss.resources));
         let cells = vec![figure(number(loss.tasks), None), figure(holds, None)];

@@ -24,8 +24,11 @@ pub fn explanation(
     subject: ExplanationSubject,
     form: &Params,
 ) -> AnyView {
+    // The sentence of an application's page already is its one reason, if that has no figures.
+    let is_said = subject == ExplanationSubject::Application
+        && matches!(&answer.reasons[..], [only] if *only == Reason { partition: only.partition.clone(), ..Reason::new(only.code, &only.message) });
     let evidence = [
-        reasons::reasons_card(&answer.reasons, cluster),
+        when(!is_said, || reasons::reasons_card(&answer.reasons, cluster)),
         placements(&answer.starts, answer.task_noun()),
         answer.preemption.as_ref().map_or_else(nothing, victims),
     ];
@@ -57,10 +60,13 @@ fn verdict(answer: &Explanation) -> AnyView {
     list.extend(answer.line.as_ref().map(|line| {
         let [position, of] = [line.position, line.of].map(integer);
         let ahead = when(line.tasks_ahead > 0, || {
-            let tasks = format::count(line.tasks_ahead, "task");
+            let tasks = nouns().task.count(line.tasks_ahead);
             muted(format!(", behind {tasks} ({})", brief_resources(&line.demand_ahead)))
         });
-        ("Place in line".into(), all([text(format!("{position} of {of} in its queue")), ahead]))
+        (
+            "Place in line".into(),
+            all([text(format!("{position} of {of} in its {}", nouns().queue)), ahead]),
+        )
     }));
     list.extend(answer.owner_message.as_ref().map(|said| (format!("{owner} says"), text(said))));
     let autoscaler = answer.autoscaler_message.as_ref();
@@ -70,9 +76,10 @@ fn verdict(answer: &Explanation) -> AnyView {
         let words = format!("{owner} decides. This is what Allot makes of its rules and figures.");
         ("An estimate".into(), muted(words))
     }));
+    let help = help_link("explain#the-verdict");
     view! {
         <section class="card verdict" data-tone=tone(answer.verdict) aria-label="Answer">
-            {block("verdict-head", [badges, sentence])}
+            {block("verdict-head", [badges, sentence, help])}
             {when(!list.is_empty(), || facts(list))}
         </section>
     }
@@ -91,11 +98,12 @@ fn request(request: &PendingRequest, noun: &str) -> AnyView {
 
 fn placements(starts: &PlannedStarts, noun: &str) -> AnyView {
     let table_row = |NodeStarts { node, partition, tasks, borrowed, .. }: &NodeStarts| {
-        let name = all([node_link(node), when(*borrowed, || badge("plain", "borrowed"))]);
+        let node = styled_link("", links::node(node), middle_ellipsis_to(node, 28));
+        let name = all([node, when(*borrowed, || badge("plain", "borrowed"))]);
         row("", name, vec![cell("", partition_link(partition)), figure(number(*tasks), None)])
     };
     when(starts.tasks > 0, || {
-        let head = columns(&["Node", "Partition"], &["Tasks"]);
+        let head = columns(&["Node", &nouns().partition.title()], &[&nouns().task.titles()]);
         let rows: Vec<_> = starts.nodes.iter().take(MAX_PLACEMENTS).map(table_row).collect();
         let (tasks, of) = (integer(starts.tasks), format::count(starts.of, noun));
         let cut = truncation_note(rows.len(), starts.node_count);
@@ -108,8 +116,8 @@ fn victims(preemption: &Preemption) -> AnyView {
         0 => "At once".into(),
         seconds => format!("In {}", format::duration(seconds)),
     };
-    let terms = muted(format!("{delay}, to start {}", format::count(preemption.starts, "task")));
-    let title = format!("It would preempt {}", format::count(preemption.tasks, "task"));
+    let terms = muted(format!("{delay}, to start {}", nouns().task.count(preemption.starts)));
+    let title = format!("It would preempt {}", nouns().task.count(preemption.tasks));
     card(title, terms, [loss_table("Victims", &preemption.victims)])
 }
 
@@ -121,6 +129,13 @@ fn limits(answer: &Explanation) -> AnyView {
         if !resources.contains(resource) {
             resources.push(resource.clone());
         }
+    }
+    let is_limited = |resource: &ResourceName| {
+        Option::<Amount>::from(queue.resolved_max.get(resource)).is_some()
+            || queue.guaranteed.get(resource) > 0
+    };
+    if !resources.iter().any(is_limited) {
+        return nothing();
     }
     let columns = QueueColumns::of(&Vec::from_iter(resources.iter().map(|name| (queue, name))));
     let table_row = |resource: &ResourceName| {

@@ -36,7 +36,7 @@ fn source(reason: &Reason) -> AnyView {
         return styled_link("more", links::pending_apps(queue, None), text("See the line"));
     }
     let href = links::queue(queue, reason.partition.as_ref(), reason.resource.as_ref());
-    styled_link("more", href, text("See the queue"))
+    styled_link("more", href, text(format!("See the {}", nouns().queue)))
 }
 
 fn numbers(reason: &Reason) -> AnyView {

@@ -3,35 +3,35 @@
 use std::sync::Arc;
 
 use allot_core::explain;
+use allot_service::trials::TrialPoolFull;
 use allot_service::{Snapshot, trials};
 
 use crate::components::explanation::{ExplanationSubject, explanation, fit_params};
 use crate::prelude::*;
 
-/// Runs a trial to explain `app`, or the one of its pods that the parameter `pod` names. `None` if
-/// it does not wait; the page then shows the application's own message.
-pub async fn render(
-    snapshot: Arc<Snapshot>,
-    app: &AppRow,
-    page_url: &PageUrl,
-) -> Option<ServerHtml> {
-    let is_own = |name: &&str| snapshot.cluster.app_id(name).is_ok_and(|id| id == app.id);
-    let pod = page_url.params.get("pod").filter(is_own);
-    if !app.may_wait() && app.stalled == 0 && app.state != AppState::Rejected && pod.is_none() {
-        return None;
+/// `None` if nothing waits, and no task was asked about.
+pub type Answer = Result<Option<Explanation>, TrialPoolFull>;
+
+/// Runs a trial to explain `app`, or its task called `task`.
+pub async fn ask(snapshot: Arc<Snapshot>, app: &AppRow, task: Option<String>) -> Answer {
+    if !app.may_wait() && app.stalled == 0 && app.state != AppState::Rejected && task.is_none() {
+        return Ok(None);
     }
-    let (name, tried) = (pod.unwrap_or(&app.id).to_owned(), snapshot.clone());
-    let Ok(answer) = trials::run(move || explain::why(&tried.cluster, &name)).await else {
+    let name = task.unwrap_or_else(|| app.id.clone());
+    let answer = trials::run(move || explain::why(&snapshot.cluster, &name)).await?;
+    Ok(answer.ok().filter(|answer| answer.verdict != Verdict::None || answer.task.is_some()))
+}
+
+/// Without an answer, the application's own message stands in.
+pub fn view(answer: &Answer, app: &AppRow, cluster: &Cluster) -> AnyView {
+    let Ok(Some(answer)) = answer else {
+        let tone = if app.state == AppState::Rejected { "bad" } else { "warn" };
         let busy = "Allot is too busy to work out why this waits. Reload the page in a moment.";
-        let message = || when(!app.message.is_empty(), || notice("warn", &app.message));
-        return Some(ServerHtml::render(page_url, || all([message(), notice("info", busy)])));
+        let message = when(!app.message.is_empty(), || notice(tone, &app.message));
+        return all([message, when(answer.is_err(), || notice("info", busy))]);
     };
-    let answer =
-        answer.ok().filter(|answer| answer.verdict != Verdict::None || answer.task.is_some())?;
-    let form = fit_params(&answer, &app.user, app.priority);
+    let form = fit_params(answer, &app.user, app.priority);
     // The suggestions are for the next task alone, unless the application is a gang.
     let form = if app.gang { form } else { form.without("count") };
-    Some(ServerHtml::render(page_url, || {
-        explanation(&answer, &snapshot.cluster, ExplanationSubject::Application, &form)
-    }))
+    explanation(answer, cluster, ExplanationSubject::Application, &form)
 }

@@ -134,6 +134,10 @@ impl BottleneckKeys {
             BlockReason::Affinity { partition, rule } => {
                 BlockReason::Affinity { partition, rule: rule.typical() }
             }
+            // The partition may have plenty of room, on nodes that the task cannot go to.
+            BlockReason::NoRoom { .. } if is_pinned(&group.shape.constraints) => {
+                return BottleneckKey(BlockReason::NoNodes, ReasonCode::NoRoom);
+            }
             BlockReason::NoRoom { partition } => {
                 BlockReason::NoRoom { partition: suited_partition(cluster, group, partition) }
             }
@@ -176,7 +180,9 @@ impl BottleneckKey {
             cause.resource().map_or("", |resource| resource_noun(cluster.catalog.name(resource)));
         let driver_share = cluster.enforced_rules().terminology.driver_share;
         match code {
-            ReasonCode::QueueMax => format!("The {noun} max of {queue} {place}"),
+            ReasonCode::QueueMax => {
+                format!("The {noun} {} of {queue} {place}", cluster.nouns().max)
+            }
             ReasonCode::ApplicationCap => format!("The cap on applications of {queue}"),
             ReasonCode::UserApplicationCap => {
                 format!("The cap on each user's applications of {queue}")
@@ -188,7 +194,9 @@ impl BottleneckKey {
             ReasonCode::NoCapacity => format!("No capacity set {place}"),
             ReasonCode::TooLarge => format!("{tasks} larger than any node{there}"),
             ReasonCode::ReservedForOthers => "Room reserved for other work".into(),
-            ReasonCode::EmptyPartition => "Partitions with no nodes".into(),
+            ReasonCode::EmptyPartition => {
+                format!("{} with no nodes", cluster.nouns().partition.titles())
+            }
             ReasonCode::NoMatchingNode => "Selectors that match no node".into(),
             ReasonCode::NodesNotReady => "Matching nodes that are cordoned or down".into(),
             ReasonCode::UntoleratedTaint => "Taints that are not tolerated".into(),
@@ -215,9 +223,18 @@ impl BottleneckKey {
             ReasonCode::LimitRange => "Pods that a LimitRange refuses".into(),
             ReasonCode::AdmissionRefused => "Pods that the API server refuses".into(),
             ReasonCode::Nominated => "Preempted pods that have yet to end".into(),
+            _ if cause == BlockReason::NoNodes => {
+                format!("No room on the nodes that {task}s are tied to")
+            }
+            _ if there.is_empty() => "No room on the nodes that match".into(),
             _ => format!("No room{there}"),
         }
     }
+}
+
+/// Whether a task names its node, as a DaemonSet's pods do.
+fn is_pinned(Constraints { any_of, .. }: &Constraints) -> bool {
+    !any_of.is_empty() && any_of.iter().all(|term| !term.named.is_empty())
 }
 
 /// The partition whose room a group lacks. The scheduler blames the first one that it tried, whose

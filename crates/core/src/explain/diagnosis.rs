@@ -221,7 +221,10 @@ impl<'a> Diagnosis<'a> {
         let reservation = self.reservation.clone();
         let mut ranked = obstacles(&self.after, app, self.group, self.evaluation, reservation);
         if let Some(preemption) = &self.preemption {
-            ranked.push((ReasonOrder::Preempting, forecast::preempting(preemption)));
+            ranked.push((
+                ReasonOrder::Preempting,
+                forecast::preempting(preemption, self.after.noun_for(app)),
+            ));
         }
         let first = QueuePosition {
             position: 1,
@@ -230,7 +233,7 @@ impl<'a> Diagnosis<'a> {
             demand_ahead: Resources::default(),
         };
         let position = answer.line.as_ref().unwrap_or(&first);
-        let behind = forecast::behind(position, app, self.others)
+        let behind = forecast::behind(position, app, self.others, self.after.noun_for(app))
             .filter(|_| answer.verdict == Verdict::Waits && !self.is_refused);
         ranked.extend(behind.map(|reason| (ReasonOrder::QueuePosition, reason)));
         let others = self.other_groups(app).into_iter();

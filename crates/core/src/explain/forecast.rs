@@ -48,16 +48,16 @@ pub(super) fn queue_position(cluster: &Cluster, id: AppId, app: &App) -> QueuePo
 
 /// The reason that other work is ahead, if any is. `others` counts the tasks of other applications
 /// that the trial round started.
-pub(super) fn behind(place: &QueuePosition, app: &App, others: u64) -> Option<Reason> {
+pub(super) fn behind(place: &QueuePosition, app: &App, others: u64, noun: &str) -> Option<Reason> {
     let QueuePosition { position, of, tasks_ahead, demand_ahead } = place;
     let place = (*position > 1).then(|| {
-        let (tasks, demand) = (count(*tasks_ahead, "task"), format::resources(demand_ahead));
+        let (tasks, demand) = (count(*tasks_ahead, noun), format::resources(demand_ahead));
         let (position, of) = (integer((*position).into()), integer((*of).into()));
         let path = &app.meta.path;
         format!("It is number {position} of {of} waiting in {path}, behind {tasks} ({demand})")
     });
     let first = (others > 0).then(|| {
-        format!("These figures count {} of other work that can start now", count(others, "task"))
+        format!("These figures count {} of other work that can start now", count(others, noun))
     });
     let message = place.into_iter().chain(first).collect::<Vec<_>>().join(". ");
     let queue = Some(app.meta.path.clone());
@@ -160,12 +160,15 @@ pub(super) fn preemption(cluster: &Cluster, id: AppId, group: GroupId) -> Option
     })
 }
 
-pub(super) fn preempting(Preemption { in_seconds, starts, tasks, victims }: &Preemption) -> Reason {
+pub(super) fn preempting(
+    Preemption { in_seconds, starts, tasks, victims }: &Preemption,
+    noun: &str,
+) -> Reason {
     let when = match *in_seconds {
         0 => "It is about to".into(),
         seconds => format!("In {} it may", duration(seconds)),
     };
-    let lost = count(*tasks, "task");
+    let lost = count(*tasks, noun);
     let whose = listed(victims.iter().map(|loss| &loss.app), "and");
     let starts = integer((*starts).into());
     let message = format!("{when} preempt {lost} of {whose}, which starts {starts} of its own");

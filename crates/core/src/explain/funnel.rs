@@ -109,7 +109,7 @@ impl<'a> Funnel<'a> {
         let name = |&id: &PartitionId| cluster.partition_name(id);
         let names = |ids: &[PartitionId]| listed(ids.iter().map(name), "or");
         let label = match (own, lenders) {
-            ([], _) => "In a partition that it may use".into(),
+            ([], _) => format!("In a {} that it may use", cluster.nouns().partition),
             (_, []) => format!("In {}", names(own)),
             _ => format!("In {}, or borrowed from {}", names(own), names(lenders)),
         };

@@ -154,7 +154,7 @@ fn sentence(cluster: &Cluster, app: &App, violation: Violation, needed: Amount) 
     let work = match cause {
         BlockReason::DriverShare { .. } => "driver",
         _ if app.meta.gang => "gang",
-        _ => "task",
+        _ => cluster.task_noun(),
     };
     let shown = Precision::exceeding(name, [held, needed, limit]);
     let (most, needs) = (shown.named(limit), shown.amount(needed));

@@ -61,7 +61,7 @@ impl Cluster {
     }
 
     fn noun_for(&self, app: &App) -> &'static str {
-        if self.has_pods(app) { "pod" } else { "task" }
+        if self.has_pods(app) { "pod" } else { self.task_noun() }
     }
 
     /// What must start for `why` to say that `app` starts: all of a workload, else its next task.

@@ -72,6 +72,7 @@ pub(super) fn sentence(
     let shown = Precision::exceeding(name, [held, needed, limit]);
     let (has, most, needs) = (shown.amount(held), shown.named(limit), shown.amount(needed));
     let (rules, owner) = (cluster.enforced_rules(), cluster.tree.owner.name.title());
+    let task = cluster.task_noun();
     let Terminology { driver_limit, drivers, .. } = rules.terminology;
     Some(match cause {
         BlockReason::Max { scope: Scope::Cluster, .. }
@@ -104,11 +105,11 @@ pub(super) fn sentence(
             if rules.user_limits == UserLimitMode::NamedUsersAndGroups && needed <= limit =>
         {
             format!(
-                "User {user} holds {has} of a limit of {most} in {path}, and the task needs {needs}"
+                "User {user} holds {has} of a limit of {most} in {path}, and the {task} needs {needs}"
             )
         }
         BlockReason::GroupMax { .. } => format!(
-            "Group {group} holds {has} of the {most} that it may have in {path}, and the task needs {needs}"
+            "Group {group} holds {has} of the {most} that it may have in {path}, and the {task} needs {needs}"
         ),
         _ => return None,
     })

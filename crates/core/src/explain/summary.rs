@@ -148,7 +148,7 @@ fn starts(
 /// Lower-cases a sentence's first word, so that it can follow a colon. Only the words with which
 /// Allot's own sentences start are changed: any other may be a name.
 pub(super) fn lowered(sentence: &str) -> String {
-    const OPENINGS: &str = "A An Every Group The It Its No None Not Only Other Pod Queue Quota User Partition Drivers Room";
+    const OPENINGS: &str = "A An Every Group The It Its No Node None Not Only Other Pod Queue Quota User Partition Drivers Room";
     let is_opening = |word| OPENINGS.split(' ').any(|opening| opening == word);
     match sentence.split_once(' ').filter(|(first, _)| is_opening(*first)) {
         Some((first, rest)) => format!("{} {rest}", first.to_lowercase()),

@@ -40,9 +40,41 @@ pub fn overview(cluster: &Cluster, most: usize) -> Overview {
 
 fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedAlert> {
     let by_state = cluster.nodes.totals_at(Scope::Cluster);
-    let (totals, severity) = match state {
-        NodeState::Down => (&by_state.down, Severity::Critical),
-        _ => (&by_state.cordoned, Severity::Note),
+    let totals = if state == NodeState::Down { &by_state.down } else { &by_state.cordoned };
+    let nodes = cluster.nodes.by_state.get(&state)?;
+    let shares = cluster.partitions.in_order().iter().filter_map(|&id| {
+        let members = cluster.nodes.by_partition.get(&id)?;
+        Some((id, members.intersection_len(nodes), members.len()))
+    });
+    let mut shares: Vec<_> = shares.filter(|&(_, some, _)| some > 0).collect();
+    shares.sort_by_key(|&(_, some, all)| Reverse(millionths(some.into(), all.into())));
+    let &(worst, some, all) = shares.first()?;
+    // Clusters lose single nodes all the time, and spot pools a few at once.
+    let severity = match state {
+        NodeState::Down
+            if nodes.len() > 1
+                && (some * 2 > all && some > 1
+                    || is_many(nodes.len(), cluster.nodes.all().len())) =>
+        {
+            Severity::Critical
+        }
+        NodeState::Down if is_many(some, all) => Severity::Warning,
+        _ => Severity::Note,
+    };
+    let place = match (cluster.nodes.by_partition.len(), shares.len() as u64 - 1) {
+        (1, _) => String::new(),
+        (_, others) => {
+            let share = format!(
+                "{} of {} in {}",
+                integer(some.into()),
+                integer(all.into()),
+                cluster.partition_name(worst)
+            );
+            let others = (others > 0)
+                .then(|| count(others, &format!("other {}", cluster.nouns().partition)));
+            share
+                + &others.map_or_else(|| ". ".into(), |others| format!(", and some in {others}. "))
+        }
     };
     let named = |(resource, amount)| (cluster.catalog.name(resource).clone(), amount);
     let main = totals.capacity.iter().map(named).filter(|(name, _)| is_main(name));
@@ -50,10 +82,15 @@ fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedAlert> {
     let alert = Alert {
         severity,
         title: format!("{} {}", count(totals.nodes, "node"), state.as_str()),
-        detail: format!("Left out of every capacity and percentage: {main}."),
+        detail: format!("{place}Left out of every capacity and percentage: {main}."),
         subject: AlertSubject::Nodes(state),
     };
     (totals.nodes > 0).then_some((totals.nodes, alert))
+}
+
+/// Whether `some` nodes are at least a tenth of `all`.
+fn is_many(some: u64, all: u64) -> bool {
+    some * 10 >= all
 }
 
 fn rejections(cluster: &Cluster) -> Option<RankedAlert> {
@@ -63,7 +100,7 @@ fn rejections(cluster: &Cluster) -> Option<RankedAlert> {
     let stop = if reason.ends_with('?') { "" } else { "." };
     let alert = Alert {
         severity: Severity::Warning,
-        title: format!("{} rejected", count(rejected.len(), "application")),
+        title: format!("{} rejected", cluster.nouns().app.count(rejected.len())),
         detail: format!("{}: {reason}{stop}", latest.meta.id),
         subject: AlertSubject::Apps(AppState::Rejected),
     };
@@ -98,7 +135,7 @@ impl QueueAtScope<'_> {
         let waiting = match self.usage.pending_tasks {
             0 if self.usage.pending.is_zero() => return None,
             0 => format::resources(&self.cluster.catalog.sparse(&self.usage.pending)),
-            tasks => count(tasks, "task"),
+            tasks => self.cluster.nouns().task.count(tasks),
         };
         let place = self.cluster.scope_phrase(self.scope);
         let detail = format!("It starts nothing {place}, and has {waiting} waiting.");
@@ -119,14 +156,23 @@ impl QueueAtScope<'_> {
             return None;
         }
         let name = cluster.catalog.name(resource);
-        let (part, limit) = (format::amount(name, held), named_amount(name, max.amount));
-        let holds = format!("It holds {part} of its {limit} {}", cluster.scope_phrase(scope));
+        let (noun, place) = (cluster.nouns().max, cluster.scope_phrase(scope));
+        let shown = Precision::comparing(name, &[held, max.amount]);
+        let holds = match (held, max.amount) {
+            (0, 0) => format!("It may have no {} {place}", resource_noun(name)),
+            _ => format!(
+                "It holds {} of its {} {place}",
+                shown.amount(held),
+                shown.named(max.amount)
+            ),
+        };
         let alert = if held > max.amount {
-            self.warning("is over its max", format!("{holds}."), Some(name))
+            self.warning(&format!("is over its {noun}"), format!("{holds}."), Some(name))
         } else {
-            let more = named_amount(name, pending);
-            let detail = format!("{holds}, and waiting work asks for {more} more.");
-            self.warning("wants more than its max", detail, Some(name))
+            let (asked, more) =
+                (named_amount(name, pending), if max.amount > 0 { " more" } else { "" });
+            let detail = format!("{holds}, and waiting work asks for {asked}{more}.");
+            self.warning(&format!("wants more than its {noun}"), detail, Some(name))
         };
         Some((millionths(left, max.amount), alert))
     }

@@ -105,10 +105,19 @@ fn unsuited(cluster: &Cluster, by_set: &BTreeMap<PartitionSet, Demand>) -> Vec<R
     let lack = |(partition, (resource, demand)): (PartitionId, (ResourceId, Demand))| {
         let kind = cluster.catalog.name(resource);
         let asked = named_amount(kind, demand.amounts.get(resource));
-        let state = format!("has no {}", resource_noun(kind));
+        let nodes = cluster.nodes.totals_at(Scope::Partition(partition));
+        // Work that asks for what was never there is its owner's mistake, not an outage.
+        let is_outage = nodes.down.capacity.get(resource) > 0;
+        let lacking = match cluster.nodes.capacity(Scope::Partition(partition)).is_zero() {
+            true if cluster.nodes.by_partition.count(&partition) == 0 => "nodes",
+            true => "ready nodes",
+            false => resource_noun(kind),
+        };
         let detail = format!("Waiting work asks for {asked}, and no ready node there has any.");
-        let alert = partition_alert(cluster, &[partition], resource, &state, detail);
-        (demand.tasks, Alert { severity: Severity::Critical, ..alert })
+        let alert =
+            partition_alert(cluster, &[partition], resource, &format!("has no {lacking}"), detail);
+        let severity = if is_outage { Severity::Critical } else { Severity::Warning };
+        (demand.tasks, Alert { severity, ..alert })
     };
     let mut alerts: Vec<_> = lacks.into_iter().map(lack).collect();
     if rest.tasks > 0 {
@@ -155,12 +164,20 @@ fn chosen_lack(cluster: &Cluster, need: &NodeNeed) -> Option<(PartitionId, Resou
     Some((first, absent_resource(cluster, first, &need.shape.demand)?))
 }
 
-/// The free room and the capacity of the ready nodes of `set`.
+/// What no task holds. Reserved room counts, since it is kept for the very work that waits.
+fn unused(totals: &NodeTotals, resource: ResourceId) -> Amount {
+    let unused = totals.capacity.get(resource).saturating_sub(totals.used.get(resource));
+    unused.max(totals.free.get(resource))
+}
+
+/// The unused room and the capacity of the ready nodes of `set`.
 fn room(cluster: &Cluster, set: &[PartitionId]) -> (Amounts, Amounts) {
     let (mut free, mut capacity) = (Amounts::default(), Amounts::default());
     for &id in set {
         let ready = &cluster.nodes.totals_at(Scope::Partition(id)).ready;
-        free.add(&ready.free);
+        for (resource, _) in ready.capacity.iter() {
+            free.set(resource, free.get(resource).saturating_add(unused(ready, resource)));
+        }
         capacity.add(&ready.capacity);
     }
     (free, capacity)
@@ -194,14 +211,15 @@ fn shortage(
         .filter(|&resource| asked.get(resource) > free.get(resource))
         .min_by_key(|&resource| millionths(free.get(resource), capacity.get(resource)))?;
     let kind = cluster.catalog.name(resource);
-    let all = named_amount(kind, capacity.get(resource));
+    let shown = Precision::comparing(kind, &[asked.get(resource), free.get(resource)]);
+    let all = shown.named(capacity.get(resource));
     let (state, ending) = match free.get(resource) {
         // A partition that has run out of one kind of device may have others to spare.
         0 if !is_plain(kind) => (short_of(set, kind), format!("all {all} are taken")),
         0 => (format!("{} full", verb(set)), format!("all {all} are taken")),
-        free => (short_of(set, kind), format!("{} of {all} are free", format::amount(kind, free))),
+        free => (short_of(set, kind), format!("{} of {all} are free", shown.amount(free))),
     };
-    let asked = named_amount(kind, asked.get(resource));
+    let asked = shown.named(asked.get(resource));
     let detail = format!("Waiting work asks for {asked}; {ending}.");
     Some((own.tasks, partition_alert(cluster, set, resource, &state, detail)))
 }
@@ -214,14 +232,21 @@ fn no_node_fits(cluster: &Cluster, short: &BTreeSet<PartitionSet>) -> Vec<Ranked
     // Class ids depend on the order of past changes, and a report must not.
     classes.sort_by_key(|class| (Reverse(class.tasks), Reverse(&class.need.shape.demand)));
     let (mut alerts, mut searched) = (BTreeMap::<_, RankedAlert>::new(), 0);
+    let reserved = cluster.nodes.reserved();
     for class in classes.into_iter().take(MAX_SEARCHED_CLASSES) {
         let (set, demand) = (set_of(class), &class.need.shape.demand);
         let members = set.iter().filter_map(|id| cluster.nodes.by_partition.get(id)).union();
         let nodes = cluster.nodes_that_could_take(&class.need.shape) & members;
-        if cluster.nodes_with_room(&nodes, demand).next().is_some() {
+        let has_unused_room = |(_, node): (NodeId, &Node)| {
+            demand.iter().all(|(resource, needed)| needed <= unused(&node.sums.totals, resource))
+        };
+        let held = &nodes & &reserved;
+        if cluster.nodes_with_room(&nodes, demand).next().is_some()
+            || cluster.nodes.each(&held).any(has_unused_room)
+        {
             continue;
         }
-        if let Some(alert) = no_fit_alert(cluster, &set, &nodes, demand) {
+        if let Some(alert) = no_fit_alert(cluster, &set, (&nodes, &held), demand) {
             let entry = alerts.entry(alert.title.clone()).or_insert((0, alert));
             entry.0 += class.tasks;
         }
@@ -242,15 +267,21 @@ struct FreeRoom {
     most: Amount,
 }
 
-/// Says why `demand` fits on none of `nodes`.
+/// Says why `demand` fits on none of `nodes`, of which `reserved` have a reservation. `None` if the
+/// work is confined to a small part of `set`, such as one node: that says nothing of the partitions.
 fn no_fit_alert(
     cluster: &Cluster,
     set: &[PartitionId],
-    nodes: &RoaringBitmap,
+    (nodes, reserved): (&RoaringBitmap, &RoaringBitmap),
     demand: &Amounts,
 ) -> Option<Alert> {
     let free_room = |(resource, needed)| {
-        let each = nodes.iter().map(|node| cluster.nodes.utilization.free(NodeId(node), resource));
+        let each = (nodes - reserved)
+            .into_iter()
+            .map(|node| cluster.nodes.utilization.free(NodeId(node), resource));
+        let each = each.chain(
+            cluster.nodes.each(reserved).map(|(_, node)| unused(&node.sums.totals, resource)),
+        );
         let add =
             |(total, most): (Amount, Amount), free| (total.saturating_add(free), most.max(free));
         let (total, most) = each.fold((0, 0), add);
@@ -261,8 +292,18 @@ fn no_fit_alert(
     let &FreeRoom { resource, needed, total, most } = rooms
         .iter()
         .min_by_key(|room| (room.total >= room.needed, millionths(room.most, room.needed)))?;
+    let sizes = cluster.nodes.by_size.iter().map(|(size, members)| {
+        size.get(resource).saturating_mul(members.intersection_len(nodes).into())
+    });
+    if sizes.fold(0, Amount::saturating_add) < room(cluster, set).1.get(resource) / 2 {
+        return None;
+    }
     let kind = cluster.catalog.name(resource);
-    let [asked, free, largest] = [needed, total, most].map(|amount| named_amount(kind, amount));
+    let shown = Precision::comparing(kind, &[needed, total, most]);
+    let [asked, free, largest] = [needed, total, most].map(|amount| match amount {
+        0 => format!("no {}", resource_noun(kind)),
+        amount => shown.named(amount),
+    });
     let suitable = match nodes.len() {
         1 => "The one node that suits it has".into(),
         nodes => format!("The {} that suit it have", count(nodes, "node")),
@@ -310,10 +351,17 @@ fn partition_alert(
     names.sort();
     let mut names = names.into_iter().map(|(_, name)| name);
     let name = names.next().unwrap_or_default();
+    let is_whole = cluster.partitions.in_order().len() == 1
+        && cluster.tree.owner.semantics.terminology.has_pods;
     let title = match (names.next(), set.len() as u64) {
+        // The only partition of a cluster of pods would read as the namespace `default`.
+        (None, _) if is_whole && name.is_default() => format!("The cluster {state}"),
         (None, _) => format!("{name} {state}"),
         (Some(second), 2) => format!("{name} and {second} {state}"),
-        (_, all) => format!("{name} and {} {state}", count(all - 1, "other partition")),
+        (_, all) => format!(
+            "{name} and {} {state}",
+            count(all - 1, &format!("other {}", cluster.nouns().partition))
+        ),
     };
     let resource = Some(cluster.catalog.name(resource).clone());
     let subject = AlertSubject::Partition { name, resource };

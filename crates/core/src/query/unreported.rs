@@ -96,7 +96,7 @@ pub(super) fn alerts(cluster: &Cluster) -> Vec<RankedAlert> {
     let alerts = by_cause.into_iter().map(|(cause, (apps, state))| {
         let alert = Alert {
             severity: Severity::Warning,
-            title: format!("{} with unknown figures", count(apps, "application")),
+            title: format!("{} with unknown figures", cluster.nouns().app.count(apps)),
             detail: format!("{cause}."),
             subject: AlertSubject::Apps(state),
         };

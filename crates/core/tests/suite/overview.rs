@@ -2,6 +2,7 @@
 
 use allot_core::query;
 use allot_model::NodeState;
+use allot_model::report::Severity;
 use allot_model::spec::NodeSpec;
 
 use crate::builders::*;
@@ -36,15 +37,15 @@ fn concerns_come_by_urgency_and_then_by_how_much_they_affect() {
     assert_eq!(
         concerns(given.clone()),
         [
-            "1 node down: Left out of every capacity and percentage: 2 CPU.",
             "gpu is full: Waiting work asks for 4 GPU; all 2 GPU are taken.",
             "root.capped wants more than its max: It holds 1 of its 1 CPU across the cluster, and \
              waiting work asks for 3 CPU more.",
             "root.closed is closed: It starts nothing across the cluster, and has 2 tasks waiting.",
+            "1 node down: 1 of 3 in default. Left out of every capacity and percentage: 2 CPU.",
             "1 application rejected: d: It names partition `gpus`, which does not exist; did you \
              mean `gpu`?",
             "root.over is over its max: It holds 3 of its 1 CPU across the cluster.",
-            "1 node cordoned: Left out of every capacity and percentage: 1 CPU.",
+            "1 node cordoned: 1 of 3 in default. Left out of every capacity and percentage: 1 CPU.",
         ]
     );
     let first = query::overview(&given.run(), 1);
@@ -65,7 +66,7 @@ fn a_lack_is_a_concern_only_of_the_partition_that_the_work_would_choose() {
     );
     assert_eq!(
         concerns(with(0)),
-        ["a100 has no GPU: Waiting work asks for 4 GPU, and no ready node there has any."]
+        ["a100 has no nodes: Waiting work asks for 4 GPU, and no ready node there has any."]
     );
 }
 
@@ -128,4 +129,27 @@ fn room_that_is_free_but_on_no_one_node_is_fragmentation() {
         ["gpu is fragmented: A waiting task asks for 1 CPU, 1 GPU. The 2 nodes that suit it have \
           enough of each free, but no one node has it all."]
     );
+}
+
+#[test]
+fn lost_nodes_are_as_urgent_as_their_share() {
+    let severity = |ready, lost| {
+        let down =
+            |index| NodeSpec { state: NodeState::Down, ..node(&format!("d{index}"), "cpu=1", "") };
+        let given = given().nodes("n", ready, "cpu=1", "");
+        let given = (0..lost).map(down).fold(given, ClusterBuilder::node);
+        query::overview(&given.build(), 1).attention[0].severity
+    };
+    assert_eq!(severity(44, 1), Severity::Note);
+    assert_eq!(severity(42, 3), Severity::Note);
+    assert_eq!(severity(3, 1), Severity::Warning);
+    assert_eq!(severity(40, 5), Severity::Critical);
+}
+
+#[test]
+fn work_that_is_tied_to_one_full_node_does_not_make_its_partition_short() {
+    let given = given().nodes("n", 4, "cpu=4", "").node(node("only", "cpu=4", "disk=ssd"));
+    let full = given.app(app("old", "root").running("only", "cpu=4"));
+    let tied = app("new", "root").tasks(1, "cpu=1").selecting("disk=ssd");
+    assert_eq!(concerns_as_read(full.app(tied)), [""; 0]);
 }

@@ -479,10 +479,7 @@ impl Resources {
 impl Explanation {
     /// What the owner's users call a task.
     pub fn task_noun(&self) -> &'static str {
-        match self.owner {
-            SchedulerKind::Kubernetes | SchedulerKind::YuniKorn => "pod",
-            SchedulerKind::Allot | SchedulerKind::Yarn => "task",
-        }
+        crate::Nouns::of(self.owner).task.one
     }
 }
 

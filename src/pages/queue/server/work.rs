@@ -6,7 +6,7 @@ use allot_model::owner::QueueState;
 use allot_service::Snapshot;
 
 use super::QueueData;
-use crate::components::app_table::app_table;
+use crate::components::app_table::{AppColumns, app_table, explained};
 use crate::components::work_form::submit_button;
 use crate::prelude::*;
 use crate::ssr::request::PageRequest;
@@ -32,15 +32,23 @@ impl AppQueries {
         let own = AppFilter { queue, partition, ..AppFilter::default() };
         Ok(Self {
             snapshot: request.snapshot.clone(),
-            waiting: AppFilter { pending: true, ..own.clone() },
-            running: AppFilter { state: Some(AppState::Running), ..own },
+            waiting: AppFilter {
+                pending: true,
+                sort: request.params.read("waitingSort")?,
+                ..own.clone()
+            },
+            running: AppFilter {
+                state: Some(AppState::Running),
+                sort: request.params.read("appSort")?,
+                ..own
+            },
         })
     }
 
     pub async fn run(self) -> Result<QueueApps, QueryError> {
         Ok(QueueApps {
-            waiting: query::apps(&self.snapshot.cluster, &self.waiting, WAITING_LISTED)?,
-            running: query::apps(&self.snapshot.cluster, &self.running, RUNNING_LISTED)?,
+            waiting: explained(self.snapshot.clone(), self.waiting, WAITING_LISTED).await?,
+            running: explained(self.snapshot, self.running, RUNNING_LISTED).await?,
         })
     }
 }
@@ -53,15 +61,17 @@ fn rest(list: &AppList, href: String) -> AnyView {
     })
 }
 
-pub fn waiting_card(data: &QueueData, apps: &QueueApps, _page_url: &PageUrl) -> AnyView {
+pub fn waiting_card(data: &QueueData, apps: &QueueApps, page_url: &PageUrl) -> AnyView {
     let (row, list) = (&data.detail.row, &apps.waiting);
     when(list.total > 0, || {
         let rest = rest(list, links::pending_apps(&row.path, row.partition.as_ref()));
-        card(format!("Waiting {}", nouns().app.many), rest, [app_table(&list.items)])
+        let sort = TableSort::new(page_url, "waitingSort", "");
+        let rows = app_table(&list.items, &sort, AppColumns { queue: !row.leaf });
+        card(format!("Waiting {}", nouns().app.many), rest, [rows])
     })
 }
 
-pub fn apps_card(data: &QueueData, apps: &QueueApps, _page_url: &PageUrl) -> AnyView {
+pub fn apps_card(data: &QueueData, apps: &QueueApps, page_url: &PageUrl) -> AnyView {
     let (row, list, app) = (&data.detail.row, &apps.running, nouns().app);
     let (title, partition) = (format!("Running {}", app.many), row.partition.as_ref());
     let is_open = data.takes_work && row.leaf && row.access && row.state == QueueState::Open;
@@ -72,7 +82,11 @@ pub fn apps_card(data: &QueueData, apps: &QueueApps, _page_url: &PageUrl) -> Any
     let tools = all([rest(list, links::running_apps(&row.path, partition)), every, submit]);
     let body = match list.total {
         0 => block("pad muted", [text(format!("No {app} runs{}.", row.partition_suffix()))]),
-        _ => app_table(&list.items),
+        _ => app_table(
+            &list.items,
+            &TableSort::new(page_url, "appSort", ""),
+            AppColumns { queue: !row.leaf },
+        ),
     };
     card(title, tools, [body])
 }

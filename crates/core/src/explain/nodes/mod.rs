@@ -143,13 +143,14 @@ impl NodeShortage<'_> {
         let FunnelStep { kind, label, removed, note, .. } = &self.funnel.steps[index];
         let (place, before) = (self.place("or"), &self.funnel.sets[index - 1]);
         let note = note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();
+        let nouns = self.cluster.nouns();
         let message = match kind {
             _ if self.is_pod && self.cluster.nodes.all().is_empty() => {
                 "The cluster has no nodes".into()
             }
             StepKind::All | StepKind::Partition => match self.partitions.len() {
-                0 => "No partition that its queue may use suits it".into(),
-                1 => format!("Partition {} has no nodes", self.names("or")),
+                0 => format!("No {} that its {} may use suits it", nouns.partition, nouns.queue),
+                1 => format!("{} {} has no nodes", nouns.partition.title(), self.names("or")),
                 _ => format!("No node is in {}", self.names("or")),
             },
             StepKind::Selector | StepKind::Affinity => {

@@ -62,7 +62,7 @@ impl Cluster {
 
     /// What the cluster's users call a task.
     pub fn task_noun(&self) -> &'static str {
-        if self.tree.owner.semantics.terminology.has_pods { "pod" } else { "task" }
+        if self.tree.owner.semantics.terminology.has_pods { "pod" } else { self.nouns().task.one }
     }
 
     pub(crate) fn partition_name(&self, partition: PartitionId) -> PartitionName {

@@ -1,6 +1,8 @@
 //! All waiting work, by what binds it.
 
-use allot_model::report::Bottleneck;
+use allot_model::Params;
+use allot_model::query::AppFilter;
+use allot_model::report::{AppRow, Bottleneck};
 
 use super::*;
 
@@ -66,4 +68,64 @@ fn a_lack_of_room_is_blamed_on_a_partition_whose_nodes_could_take_the_task() {
         .build();
     let rows = explain::bottlenecks(&cluster, Paging::ALL).items;
     assert_eq!(rows.iter().map(|row| &*row.title).collect::<Vec<_>>(), ["No room on large"]);
+}
+
+fn listed(cluster: &Cluster, query: &str, paging: Paging) -> Vec<AppRow> {
+    let filter = AppFilter::from_params(&Params::parse(query)).unwrap();
+    explain::apps(cluster, &filter, paging).unwrap().items
+}
+
+fn ids(cluster: &Cluster, query: &str) -> String {
+    Vec::from_iter(listed(cluster, query, Paging::ALL).into_iter().map(|row| row.id)).join(" ")
+}
+
+#[test]
+fn a_cause_lists_exactly_its_applications() {
+    let cluster = crowded().build();
+    for row in explain::bottlenecks(&cluster, Paging::ALL).items {
+        assert_eq!(ids(&cluster, &format!("cause={}", row.id)), row.examples.join(" "));
+    }
+    assert_eq!(ids(&cluster, "cause=queueMax"), "a1 a2");
+    assert_eq!(ids(&cluster, "cause=queueMax&queue=b"), "");
+    assert_eq!(ids(&cluster, "cause=starts"), "fine");
+    assert_eq!(ids(&cluster, "cause=noRoom-00000000"), "");
+}
+
+#[test]
+fn a_waiting_row_has_the_sentence_of_its_explanation() {
+    let cluster = crowded().run();
+    for row in listed(&cluster, "", Paging::ALL) {
+        let answer = explain::why(&cluster, &row.id).unwrap();
+        let expected = (row.pending > 0).then_some((answer.verdict, answer.summary));
+        assert_eq!(row.why.map(|why| (why.verdict, why.summary)), expected, "{}", row.id);
+    }
+}
+
+#[test]
+fn a_sorted_list_is_cut_after_it_is_sorted() {
+    let cluster = crowded().build();
+    assert_eq!(ids(&cluster, "sort=id"), "a1 a2 fine huge train typo");
+    assert_eq!(ids(&cluster, "sort=-pending"), "a1 train a2 typo huge fine");
+    // Work that has no cause comes last in both directions.
+    assert_eq!(ids(&cluster, "sort=-cause"), "huge typo train a1 a2 fine");
+    let page = listed(&cluster, "sort=-wanted:cpu", Paging { offset: 1, limit: 2 });
+    assert_eq!(Vec::from_iter(page.iter().map(|row| &*row.id)), ["a1", "a2"]);
+}
+
+#[test]
+fn a_partitions_list_has_each_applications_part_there() {
+    let both = app("both", "root").running("n", "cpu=1").tasks(3, "gpu=1");
+    let cluster = given()
+        .node(node("n", "cpu=4", ""))
+        .pool("gpu", 1, "gpu=1")
+        .app(both.on("default gpu"))
+        .build();
+    let part = |query| {
+        let rows = listed(&cluster, query, Paging::ALL).into_iter();
+        Vec::from_iter(
+            rows.filter_map(|row| row.on_partition).map(|part| (part.running, part.pending)),
+        )
+    };
+    assert_eq!((part("partition=default"), part("partition=gpu")), (vec![(1, 0)], vec![(0, 3)]));
+    assert_eq!(part("partition=default&pending=true"), []);
 }

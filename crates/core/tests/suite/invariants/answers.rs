@@ -141,12 +141,22 @@ impl ExplanationCheck<'_> {
         self.note(&answer);
     }
 
-    /// Every task that a round leaves waiting is in exactly one row.
+    /// Every task that a round leaves waiting is in exactly one row, as is its application, and
+    /// a list has the sentence of the whole answer.
     fn check_bottlenecks(&self) {
         let rows = explain::bottlenecks(self.cluster, Paging::ALL).items;
         let apps = query::apps(&self.next, &AppFilter::default(), Paging::ALL).unwrap().items;
         let waiting: u64 = apps.iter().map(|app| app.pending).sum();
         assert_eq!(rows.iter().map(|row| row.tasks).sum::<u64>(), waiting);
+        let held_back = apps.iter().filter(|app| app.pending > 0).count() as u64;
+        assert_eq!(rows.iter().map(|row| row.apps).sum::<u64>(), held_back);
+        for row in
+            explain::apps(self.cluster, &AppFilter::default(), Paging::first(1)).unwrap().items
+        {
+            if let Some(short) = row.why {
+                assert_eq!(short.summary, explain::why(self.cluster, &row.id).unwrap().summary);
+            }
+        }
     }
 
     /// Asserts that the answer names a cause, with numbers that show it, and tallies that cause.
