@@ -15,9 +15,8 @@ export function growth(name: string, [from, to]: number[], unit: string, most: n
   };
 }
 
-/** The milliseconds of a question, which may be at most 20 times those of the nodes page. */
-export function againstNodesPage(name: string, time: number, page: number): Figure {
-  const most = 20;
+/** The milliseconds of a question, which may be at most `most` times those of the nodes page. */
+export function againstNodesPage(name: string, time: number, page: number, most = 20): Figure {
   return {
     name,
     measured: `${time.toFixed(1)} ms, ${(time / page).toFixed(1)}×`,

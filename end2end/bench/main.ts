@@ -15,6 +15,7 @@ import { refusals } from "./benchmarks/refusals.ts";
 import { relabel } from "./benchmarks/relabel.ts";
 import { scale } from "./benchmarks/scale.ts";
 import { scheduler } from "./benchmarks/scheduler.ts";
+import { search } from "./benchmarks/search.ts";
 import { shim } from "./benchmarks/shim.ts";
 import { startUp } from "./benchmarks/start-up.ts";
 import { tab } from "./benchmarks/tab.ts";
@@ -25,6 +26,7 @@ import { describeHardware, formatTable } from "./report.ts";
 const BENCHMARKS: readonly Benchmark[] = [
   firstLoad,
   pageTimes,
+  search,
   startUp,
   scale,
   contention,

@@ -1,6 +1,7 @@
 //! Each list's route and parameters, which its pages and its download share.
 
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, NodeSortKey, QueueFilter};
+use allot_model::report::SearchFilter;
 use allot_model::{LabelKey, NodeState, Params};
 
 /// One of a cluster's lists, with its filter.
@@ -16,6 +17,7 @@ pub enum ListQuery<'a> {
     Partitions,
     Apps(&'a AppFilter),
     Events(&'a EventFilter),
+    Search(&'a SearchFilter),
 }
 
 impl<'a> ListQuery<'a> {
@@ -28,6 +30,7 @@ impl<'a> ListQuery<'a> {
             Self::Partitions => vec!["partitions"],
             Self::Apps(_) => vec!["apps"],
             Self::Events(_) => vec!["events"],
+            Self::Search(_) => vec!["search"],
         }
     }
 
@@ -53,6 +56,7 @@ impl<'a> ListQuery<'a> {
             }
             Self::Partitions => Params::default(),
             Self::Apps(filter) => filter.to_params(),
+            Self::Search(filter) => filter.to_params(),
             Self::Events(EventFilter { app, queue, node, partition, kind, after }) => {
                 param("app", app.as_ref())
                     .plus("queue", text(queue.as_ref()))

@@ -9,7 +9,7 @@ use std::io::Read;
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, NodeOrder, Paging, QueueFilter};
 use allot_model::report::{
     AppDetail, AppList, ClusterList, EventList, LabelGroups, LabelList, NodeList, PartitionList,
-    QueueDetail, QueueList, SourceStatus,
+    QueueDetail, QueueList, SearchFilter, SearchResults, SourceStatus,
 };
 use allot_model::{LabelKey, Params, PartitionName, QueuePath};
 use reqwest::Method;
@@ -60,6 +60,11 @@ impl Client {
 
     pub fn partitions(&self, window: Paging) -> Result<PartitionList> {
         self.list(ListQuery::Partitions, window, |report| &mut report.items)
+    }
+
+    /// What has the filter's text in its name, best match first.
+    pub fn search(&self, filter: &SearchFilter, window: Paging) -> Result<SearchResults> {
+        self.list(ListQuery::Search(filter), window, |report| &mut report.items)
     }
 
     /// The matching applications, waiting ones first.

@@ -73,7 +73,7 @@ pub use labels::Labels;
 pub use name::{LabelKey, NameError, PartitionName, QueuePath, ResourceName, natural_order};
 pub use node::{NodeState, Taint, TaintEffect, Toleration, TolerationError};
 pub use nouns::{Noun, Nouns};
-pub use params::Params;
+pub use params::{Params, page_path};
 pub use quantity::{Quantity, QuantityError};
 pub use quota::{Factor, Guarantee, Max, PerResource, Quota, QuotaError};
 pub use resource::{Amount, Limit, Limits, Resources, ResourcesError, Unit};

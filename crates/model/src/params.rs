@@ -71,6 +71,13 @@ impl fmt::Display for Params {
     }
 }
 
+/// The path of the console's page for one node, label key, queue or application: `/apps/a%2Fb`.
+pub fn page_path(section: &str, name: &str) -> String {
+    let name: String = form_urlencoded::byte_serialize(name.as_bytes()).collect();
+    // Only in a query does `+` stand for a space.
+    format!("/{section}/{}", name.replace('+', "%20"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -18,6 +18,7 @@ mod queues;
 mod rmadmin;
 #[cfg(unix)]
 mod run;
+mod search;
 mod serve;
 mod simulate;
 mod usage;
@@ -35,6 +36,8 @@ use crate::error::Result;
 pub enum Command {
     /// Serve the console, the REST API and metrics
     Serve(Box<serve::ServeCommand>),
+    /// Find pods, workloads, nodes, queues, pools and labels by part of a name
+    Search(search::SearchCommand),
     /// List the nodes that match, and how full they are
     Nodes(nodes::NodesCommand),
     /// List label keys, or group nodes by the values of one
@@ -83,6 +86,7 @@ impl Command {
     pub fn run(self, hooks: crate::ConsoleHooks) -> Result<()> {
         match self {
             Self::Serve(command) => command.run(hooks),
+            Self::Search(command) => command.run(),
             Self::Nodes(command) => command.run(),
             Self::Labels(command) => command.run(),
             Self::Queues(command) => command.run(),

@@ -42,6 +42,7 @@ impl ClusterReader {
         fn explain::apps(filter: &AppFilter, paging: Paging) -> AppList;
         fn query::app(id: &str, tasks: Paging) -> AppDetail;
         fn query::events(filter: &EventFilter, paging: Paging) -> EventList;
+        fn query::search(filter: &SearchFilter, paging: Paging) -> SearchResults;
         fn explain::why(app: &str) -> Explanation;
     }
 
@@ -126,6 +127,7 @@ impl ClusterReader {
             ListQuery::Queues(filter) => Csv::queues(cluster, filter, paging),
             ListQuery::Partitions => Csv::partitions(cluster, paging),
             ListQuery::Apps(filter) => Csv::apps(cluster, filter, paging),
+            ListQuery::Search(filter) => Csv::search(cluster, filter, paging),
             ListQuery::Events(filter) => Csv::events(cluster, filter, paging),
         })
     }

@@ -51,6 +51,7 @@ mod remote;
 mod rmadmin;
 #[cfg(unix)]
 mod run;
+mod search;
 mod serve;
 mod simulate;
 mod support;

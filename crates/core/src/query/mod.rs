@@ -22,6 +22,7 @@ mod policy;
 mod queue_detail;
 mod queue_order;
 mod queues;
+mod search;
 mod shares;
 mod shortages;
 mod snapshot_diff;
@@ -57,6 +58,7 @@ pub use self::queue_detail::{queue, queue_users};
 pub use self::queue_order::default_resource;
 pub(crate) use self::queues::queue_row;
 pub use self::queues::queues;
+pub use self::search::search;
 pub use self::shares::share_resources;
 pub use self::tree::{
     QueueOnPartition, ToggledQueues, TreeOptions, queue_children, queue_partitions, queue_tree,

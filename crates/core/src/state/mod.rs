@@ -31,8 +31,8 @@ use imbl::ordmap::DiffItem;
 
 pub(crate) use self::affinity::{AffinityIndex, AffinityRule, Exclusions, LastExclusions};
 pub(crate) use self::apps::{
-    App, AppMeta, AppOptions, Apps, Placement, Reservation, Task, TaskGroup, TaskNames, TaskShape,
-    Tasks,
+    App, AppMeta, AppOptions, Apps, NameInApp, Placement, Reservation, Task, TaskGroup, TaskNames,
+    TaskShape, Tasks,
 };
 pub(crate) use self::backlog::{Backlog, CompetingUsers, WakeOn};
 pub(crate) use self::block_reason::BlockReason;
@@ -65,7 +65,7 @@ pub(crate) use self::queues::{Queue, QueueTree};
 pub(crate) use self::resources::{Amounts, ResourceCatalog, Sign, whole_unit};
 pub(crate) use self::spec_issue::hint;
 pub use self::spec_issue::{IssueSubject, SpecIssue, join_messages, nearest};
-pub(crate) use self::text_index::TextIndex;
+pub(crate) use self::text_index::{Closeness, Needle, TextIndex, TextMatch};
 pub(crate) use self::usage::{ChargeKey, PendingPartitions, QueueUsage, Usage, UsageTable};
 
 /// The key of a difference between two maps, with its earlier and its later value.

@@ -33,6 +33,7 @@ mod reconfigure;
 mod requests;
 mod reservations;
 mod scheduling;
+mod search;
 mod simulation;
 mod snapshot_diff;
 mod warnings;

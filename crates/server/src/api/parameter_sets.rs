@@ -1,7 +1,7 @@
 //! The sets of parameters that routes share, each with its description.
 
 use allot_model::NodeState;
-use allot_model::report::{AppState, EventKind};
+use allot_model::report::{AppState, EventKind, SearchKind};
 
 use super::parameter::{Parameter, count, flag, one_of, text, texts};
 
@@ -15,6 +15,15 @@ pub(super) const LIST: &[Parameter] = &[
     ),
     count("offset", "The rows to skip."),
     FORMAT,
+];
+
+pub(super) const SEARCH_FILTER: &[Parameter] = &[
+    text(
+        "q",
+        "Part of a name, in any letter case; also `NAMESPACE/NAME`, or `KEY=VALUE` for a label.",
+    )
+    .required(),
+    one_of("kind", || SearchKind::ALL.map(SearchKind::as_str).into(), "Only things of this kind."),
 ];
 
 pub(super) const TASKS: &[Parameter] = &[

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use allot_core::query;
 use allot_model::query::{AppFilter, EventFilter, NodeFilter, Paging, QueryError, QueueFilter};
-use allot_model::report::{ClusterList, SourceStatus};
+use allot_model::report::{ClusterList, SearchFilter, SourceStatus};
 use allot_model::{LabelKey, Params, QueuePath};
 use allot_service::Snapshots;
 use allot_service::time::now;
@@ -87,6 +87,10 @@ pub(super) fn app(request: SnapshotRequest) -> ReplyResult {
 
 pub(super) fn events(request: SnapshotRequest) -> ReplyResult {
     request.filtered_list(&EventFilter::from_params(request.params)?, query::events, Csv::events)
+}
+
+pub(super) fn search(request: SnapshotRequest) -> ReplyResult {
+    request.filtered_list(&SearchFilter::from_params(request.params)?, query::search, Csv::search)
 }
 
 pub(super) fn export(request: SnapshotRequest) -> ReplyResult {

@@ -14,6 +14,7 @@ mod local_time;
 mod nodes;
 mod queues;
 mod resources;
+mod search;
 mod simulation;
 mod what_if;
 
@@ -33,6 +34,7 @@ pub use self::nodes::{label_groups, labels, nodes, partitions};
 pub use self::queues::queues;
 use self::resources::{amount_header, by_prominence, exact_limit, of_cluster, resource_header};
 pub use self::resources::{in_words, title, unless_zero};
+pub use self::search::search;
 pub use self::simulation::{duration, utilisation, waits};
 
 type Cell<Row> = Box<dyn Fn(&Row) -> String + Send>;

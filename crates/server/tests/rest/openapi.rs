@@ -18,6 +18,7 @@ const ROUTES: [(&str, &str); 21] = [
     ("queues", "queues"),
     ("queues/{path}", "queues/root.team"),
     ("partitions", "partitions"),
+    ("search", "search?q=n"),
     ("apps", "apps"),
     ("apps/{id}", "apps/batch"),
     ("apps/{id}/why", "apps/batch/why"),

@@ -5,6 +5,7 @@ use allot_model::affinity::InterTaskRules;
 use imbl::{OrdMap, OrdSet};
 
 use super::sharing::SharedValues;
+use super::task_names::TaskNameIndex;
 use crate::prelude::*;
 
 #[derive(Clone, Debug, Default)]
@@ -30,6 +31,7 @@ pub(crate) struct Apps {
     pub stalled: Arc<RoaringBitmap>,
     /// Those that have a workload, or have ever had a named task.
     pub with_names: Arc<RoaringBitmap>,
+    pub(super) task_names: TaskNameIndex,
     /// When the tasks that have a duration end.
     pub endings: OrdSet<(ClusterTime, TaskId)>,
     pub leases: OrdSet<(ClusterTime, AppId)>,
@@ -63,8 +65,9 @@ impl Apps {
         few.filter_map(|id| Some((id, self.get(id)?))).chain(many.map(|(&id, app)| (id, &**app)))
     }
 
-    /// Lists an application among those with names of tasks or owners.
+    /// Call when an application gains or loses the name of a task or an owner.
     pub fn note_names(&mut self, id: AppId) {
+        self.task_names.invalidate(id);
         set_member(&mut self.with_names, id, true);
     }
 
@@ -76,14 +79,17 @@ impl Apps {
         let kind = app.meta.kind().map(Arc::from);
         set_member(&mut self.stalled, id, is_stalled);
         self.set_kind(id, kind);
-        if has_names {
+        if has_names || self.with_names.contains(id.0) {
             self.note_names(id);
         }
     }
 
     pub fn unindex_workload(&mut self, id: AppId) {
         set_member(&mut self.stalled, id, false);
-        set_member(&mut self.with_names, id, false);
+        if self.with_names.contains(id.0) {
+            set_member(&mut self.with_names, id, false);
+            self.task_names.remove(id, &self.with_names);
+        }
         self.set_kind(id, None);
     }
 

@@ -5,6 +5,7 @@
 
 mod index;
 mod sharing;
+mod task_names;
 mod tasks;
 
 use std::time::Duration;
@@ -17,6 +18,7 @@ use allot_model::workload::{Hold, StalledTask, WaitingTask, Workload};
 use smallvec::SmallVec;
 
 pub(crate) use self::index::Apps;
+pub(crate) use self::task_names::NameInApp;
 pub(crate) use self::tasks::{Task, TaskNames, Tasks};
 use crate::prelude::*;
 

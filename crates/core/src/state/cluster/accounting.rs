@@ -259,6 +259,9 @@ impl Cluster {
             StopOutcome::WaitsAgain => self.add_pending(id.app, task.group, 1),
             StopOutcome::Evicted => {}
         }
+        if task.name().is_some() {
+            self.apps.note_names(id.app);
+        }
         self.change_app(id.app, |app| {
             app.tasks.remove(id.number);
             let group = &mut app.groups[task.group.index()];

@@ -1,8 +1,8 @@
 //! Finds an application by its id, or by the name of one of its tasks or owners.
 //!
 //! An id of the form `NAMESPACE/NAME` puts the application's other names in that namespace too.
-//! Those names have no index, which would cost memory for each task. A search reads only the
-//! applications that have such names, and compares lengths before it reads any text.
+//! Those names have no index by whole name, which would cost memory for each task. A look-up reads
+//! only the applications that have such names, and compares lengths before it reads any text.
 
 use allot_model::workload::{NamedKind, StalledTask, WaitingTask};
 

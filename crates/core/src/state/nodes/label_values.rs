@@ -135,6 +135,11 @@ impl KeyIndex {
         })
     }
 
+    /// The values, each under the number that [`Self::domain`] takes.
+    pub fn value_texts(&self) -> &TextIndex {
+        &self.table().texts
+    }
+
     /// The value at a place that [`Self::domain_numbers`] gave, with its nodes.
     pub fn domain(&self, number: u32) -> (&str, &RoaringBitmap) {
         let (value, nodes) = &self.table().rows[number as usize];

@@ -37,8 +37,8 @@ impl Nodes {
 
     /// The nodes whose name contains `text`, in any letter case.
     pub fn named_like(&self, text: &str) -> RoaringBitmap {
-        let name = |id| self.name(id).unwrap_or_default();
-        self.order.containing(text, name).map(|id| id.0).collect()
+        let places = self.name_texts().containing(text).into_iter();
+        places.filter_map(|place| Some(self.order.at(place)?.0)).collect()
     }
 
     /// The nodes that pass `selector` and one alternative of a node affinity.

@@ -105,6 +105,11 @@ impl Nodes {
         Some(&self.get(id)?.info.name)
     }
 
+    /// The names, packed for a search, each under its place in [`Self::order`].
+    pub fn name_texts(&self) -> &TextIndex {
+        self.order.texts(|id| self.name(id).unwrap_or_default())
+    }
+
     pub fn partition_of(&self, id: NodeId) -> Option<PartitionId> {
         self.get(id).map(|node| node.sums.partition)
     }

@@ -32,18 +32,17 @@ impl NameOrder {
         self.places.get(node.index()).copied().unwrap_or(u32::MAX)
     }
 
-    /// The nodes whose name contains `text` in any letter case, in order.
-    pub(super) fn containing<'a>(
-        &self,
-        text: &str,
-        name: impl Fn(NodeId) -> &'a str,
-    ) -> impl Iterator<Item = NodeId> {
-        let texts = self.texts.get_or_init(|| {
+    pub fn at(&self, place: u32) -> Option<NodeId> {
+        self.list.get(place as usize).copied()
+    }
+
+    /// The nodes' names, each under its place.
+    pub(super) fn texts<'a>(&self, name: impl Fn(NodeId) -> &'a str) -> &TextIndex {
+        self.texts.get_or_init(|| {
             let mut texts = TextIndex::default();
             self.iter().zip(0..).for_each(|(node, place)| texts.push(place, &[name(node)]));
             texts
-        });
-        texts.containing(text).into_iter().map(|place| self.list[place as usize])
+        })
     }
 
     pub(super) fn without(&self, node: NodeId) -> Self {

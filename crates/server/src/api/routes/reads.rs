@@ -50,6 +50,10 @@ pub(super) const ROUTES: &[Route] = &[
         .summary("One application, with a page of its running tasks")
         .parameters(&[TASKS])
         .returns::<AppDetail>(),
+    Route::new(GET, "/search", "search", Read, Snapshot(reads::search))
+        .summary("The pods, applications, nodes, queues, partitions and labels with some text in their name")
+        .parameters(&[SEARCH_FILTER, LIST])
+        .returns::<SearchResults>(),
     Route::new(GET, "/overview", "overview", Read, Snapshot(reads::overview))
         .summary("What needs attention, most urgent first")
         .parameters(&[&[count("limit", "The most concerns; 50 if unset.")]])
