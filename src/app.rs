@@ -5,8 +5,10 @@ use leptos_meta::{Title, provide_meta_context};
 use leptos_router::components::{FlatRoutes, Route, Router};
 use leptos_router::{SsrMode, path};
 
+use crate::browser_history::BrowserHistory;
 use crate::components::bar::BarPatterns;
 use crate::components::header::Header;
+use crate::components::menus::close_menus_when_left;
 use crate::page_url::{SelectedCluster, router_base};
 use crate::pages::*;
 use crate::refresh::AutoRefresh;
@@ -39,6 +41,8 @@ fn document_title(page: String) -> String {
 #[component]
 fn Frame(refresh: AutoRefresh, routing: ReadSignal<bool>) -> impl IntoView {
     let selected = SelectedCluster::provide();
+    BrowserHistory::provide();
+    Effect::new(close_menus_when_left);
     view! {
         <a class="skip" href="#content" rel="external">"Skip to content"</a>
         <Header refresh selected />
@@ -46,6 +50,7 @@ fn Frame(refresh: AutoRefresh, routing: ReadSignal<bool>) -> impl IntoView {
             <FlatRoutes fallback=not_found::NotFoundPage>
                 <Route path=path!("/") view=overview::OverviewPage ssr=SsrMode::Async />
                 <Route path=path!("/clusters") view=clusters::ClustersPage ssr=SsrMode::Async />
+                <Route path=path!("/search") view=search::SearchPage ssr=SsrMode::Async />
                 <Route path=path!("/nodes") view=nodes::NodesPage ssr=SsrMode::Async />
                 <Route path=path!("/nodes/*name") view=node::NodePage ssr=SsrMode::Async />
                 <Route path=path!("/labels") view=labels::LabelsPage ssr=SsrMode::Async />
@@ -61,6 +66,8 @@ fn Frame(refresh: AutoRefresh, routing: ReadSignal<bool>) -> impl IntoView {
                 <Route path=path!("/submit") view=submit::SubmitPage ssr=SsrMode::Async />
                 <Route path=path!("/admin") view=admin::AdminPage ssr=SsrMode::Async />
                 <Route path=path!("/admin/*name") view=admin::AdminPage ssr=SsrMode::Async />
+                <Route path=path!("/help") view=help::HelpPage ssr=SsrMode::Async />
+                <Route path=path!("/help/*name") view=help::HelpPage ssr=SsrMode::Async />
                 <Route path=path!("/sign-in") view=sign_in::SignInPage ssr=SsrMode::Async />
             </FlatRoutes>
         </main>

@@ -9,6 +9,7 @@
 #![recursion_limit = "256"]
 
 mod app;
+mod browser_history;
 mod components;
 mod links;
 mod nouns;

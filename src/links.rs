@@ -3,11 +3,11 @@
 //! Invariant: a URL has no base path (the prefix under which a proxy serves Allot) until it goes
 //! into an attribute, through [`href`] or [`with_base_path`]. The server adds it to redirects.
 
+pub use allot_model::page_path as detail_page;
 use allot_model::predicates::NodePredicates;
 use allot_model::selector::Requirement;
 use allot_model::{LabelKey, Params, PartitionName, QueuePath, ResourceName, Selector};
 use leptos::prelude::use_context;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::page_url::{PageUrl, SelectedCluster};
 
@@ -19,15 +19,9 @@ pub const NODE_FILTERS: [&str; 18] = {
     names
 };
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-
 /// A query string of one parameter, or of none if `value` is empty.
 pub fn param(name: &str, value: impl ToString) -> Params {
     Params::default().with(name, value)
-}
-
-pub fn detail_page(section: &str, name: &str) -> String {
-    format!("/{section}/{}", utf8_percent_encode(name, RESERVED))
 }
 
 /// Adds the `cluster` parameter to `url`, unless it has one.

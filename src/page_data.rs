@@ -20,6 +20,7 @@ use leptos::task::spawn_local;
 use leptos_meta::Title;
 use serde::de::DeserializeOwned;
 
+use crate::browser_history::BrowserHistory;
 use crate::components::local_time::show_local_times;
 use crate::components::{empty_states, server_html};
 use crate::prelude::*;
@@ -224,6 +225,16 @@ fn keep_updated(
     is_live: bool,
 ) {
     let Some(refresh) = use_context::<AutoRefresh>() else { return };
+    let history = use_context::<BrowserHistory>();
+    // Runs after the view has been updated, and before it is painted.
+    let after_drawing = move |new_address: Option<PageUrl>| {
+        request_animation_frame(move || {
+            show_local_times();
+            if let (Some(history), Some(page_url)) = (history, new_address) {
+                history.page_shown(&page_url);
+            }
+        });
+    };
     let is_unreachable =
         |result: &PageResult<ErasedData>| matches!(result, Err(PageError::Unreachable));
     // The URL whose fetch is in flight, so that ticks do not pile requests on a slow server.
@@ -234,7 +245,7 @@ fn keep_updated(
         let is_shown = shown.with_untracked(|shown| shown.page_url == wanted);
         if has_run.is_none() {
             refresh.record_reply(!shown.with_untracked(|shown| is_unreachable(&shown.result)));
-            request_animation_frame(show_local_times);
+            after_drawing(is_shown.then(|| wanted.clone()));
         }
         let is_in_flight = in_flight.with_value(|in_flight| in_flight.as_ref() == Some(&wanted));
         let is_final = !is_live && shown.with_untracked(|shown| shown.result.is_ok());
@@ -253,8 +264,8 @@ fn keep_updated(
             // When the server is unreachable, the last data stays; the header warns of its age.
             if !is_unreachable(&result) || !is_shown {
                 server_html::keep_focus();
+                after_drawing((!is_shown).then(|| wanted.clone()));
                 shown.set(LoadedPage { page_url: wanted, result });
-                request_animation_frame(show_local_times);
             }
         });
     });

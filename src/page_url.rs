@@ -39,6 +39,13 @@ impl PageUrl {
         self.section() == other.section() && self.split().1.is_empty() == other.split().1.is_empty()
     }
 
+    /// Whether `address`, which has the base path, is this URL, however it is encoded.
+    pub fn is_at(&self, address: &str) -> bool {
+        let other = Self::parse(address.strip_prefix(router_base()).unwrap_or(address));
+        (self.section(), self.name(), &self.params)
+            == (other.section(), other.name(), &other.params)
+    }
+
     pub fn url(&self) -> String {
         self.params.url(&self.path)
     }
@@ -60,18 +67,22 @@ pub fn router_base() -> &'static str {
     leptos::server_fn::client::get_server_url()
 }
 
-/// The path of the current location, without the base path.
-pub fn use_path() -> Memo<String> {
-    let whole = use_location().pathname;
-    Memo::new(move |_| whole.with(|path| path.strip_prefix(router_base()).unwrap_or(path).into()))
+/// The current location, without the base path.
+pub fn use_current_url() -> Memo<PageUrl> {
+    let location = use_location();
+    let (path, search) = (location.pathname, location.search);
+    Memo::new(move |_| PageUrl {
+        path: path.with(|path| path.strip_prefix(router_base()).unwrap_or(path).into()),
+        params: Params::parse(&search.get()),
+    })
 }
 
 /// The URL of the calling page. A page stays on screen while the next one loads, so this stops
 /// following the location once that belongs to another page.
 pub fn use_page_url() -> Memo<PageUrl> {
-    let (path, search) = (use_path(), use_location().search);
+    let current = use_current_url();
     Memo::new(move |shown: Option<&PageUrl>| {
-        let next = PageUrl { path: path.get(), params: Params::parse(&search.get()) };
+        let next = current.get();
         shown.filter(|shown| !shown.is_same_page(&next)).cloned().unwrap_or(next)
     })
 }

@@ -11,6 +11,9 @@ pub struct AutoRefresh {
     /// Fires when pages should fetch their data again: never in a hidden tab, and while paused only
     /// to probe an unreachable server.
     pub tick: Trigger,
+    /// Fires when the header should ask how the sources are. It does so while paused too, so that
+    /// a source's failure is never hidden.
+    pub source_tick: Trigger,
     /// Whether any cluster's data can change. Nothing ticks for static files.
     pub has_live_source: RwSignal<bool>,
     pub paused: RwSignal<bool>,
@@ -23,6 +26,7 @@ impl AutoRefresh {
     pub fn provide() -> Self {
         let refresh = Self {
             tick: Trigger::new(),
+            source_tick: Trigger::new(),
             has_live_source: RwSignal::new(false),
             paused: RwSignal::new(false),
             offline_seconds: RwSignal::new(None),
@@ -37,9 +41,12 @@ impl AutoRefresh {
         if let Some(seconds) = offline_seconds {
             self.offline_seconds.set(Some(seconds + REFRESH_INTERVAL.as_secs()));
         }
-        let wanted = offline_seconds.is_some()
-            || (self.has_live_source.get_untracked() && !self.paused.get_untracked());
-        if wanted && !document().hidden() {
+        let is_offline = offline_seconds.is_some();
+        if document().hidden() || !(is_offline || self.has_live_source.get_untracked()) {
+            return;
+        }
+        self.source_tick.notify();
+        if is_offline || !self.paused.get_untracked() {
             self.tick.notify();
         }
     }

@@ -54,6 +54,34 @@ test("the switcher keeps the section, and links keep the cluster", async ({ page
   await expectAddress(page, "/queues/root", { cluster: "files" });
 });
 
+test("the switcher keeps filters and changes the nouns, and the logo keeps the cluster", async ({
+  page,
+}) => {
+  await openBatch(page, "/nodes");
+  await open(page, "/nodes?cluster=batch&selector=%21spot&state=ready&sort=-name&offset=1");
+  await expect(table(page, "Node list").locator("thead")).toContainText("Pods");
+  await page.getByRole("banner").locator("summary").click();
+  await page.getByRole("link", { name: "files snapshot" }).click();
+  const filters = { selector: "!spot", state: "ready", sort: "-name" };
+  await expectAddress(page, "/nodes", { ...filters, cluster: "files" });
+  await expect(table(page, "Node list").locator("thead")).toContainText("Containers");
+
+  await link(page.getByRole("banner"), "Allot").click();
+  await expectAddress(page, "/", { cluster: "files" });
+});
+
+test("a paused tab still says that its source has failed", async ({ page, yunikorn }) => {
+  const status = page.getByRole("banner").locator(".status");
+  await openBatch(page, "/nodes");
+  await page.getByRole("button", { name: "Pause" }).click();
+  await expect(status).toHaveText("paused");
+  yunikorn.asksToSignIn = true;
+  await expect(page.getByRole("alert")).toContainText(/stale.*login page/);
+  await expect(status).toHaveText("stale");
+  yunikorn.asksToSignIn = false;
+  await expect(status).toHaveText("paused");
+});
+
 test("the summary has a row for each cluster", async ({ page }) => {
   await openBatch(page, "/clusters");
   const clusters = table(page, "Cluster list");

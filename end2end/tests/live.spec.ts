@@ -86,7 +86,8 @@ test.describe("on a changing cluster", () => {
     await link(nav(page, "Sections"), "Nodes").click();
     await expectTotals(page, { "Matching nodes": "200 of 200" });
     await expect(status(page)).toHaveText("paused");
-    expect(await requestsInAMinute(page)).toEqual([]);
+    // The header goes on asking how the source is.
+    expect((await requestsInAMinute(page)).filter((path) => path !== "/fn/sources")).toEqual([]);
 
     await page.getByRole("button", { name: "Resume" }).click();
     await expect(status(page)).toHaveText("live");

@@ -59,10 +59,12 @@ test.describe("on the demo", () => {
   test.use({ source: demo() });
 
   test("its longer names and wider tables fit", async ({ page }) => {
+    const nodes = await page.request.get("/api/v1/nodes?partition=a100&limit=1");
+    const { items } = (await nodes.json()) as { items: { name: string }[] };
     const label = "/labels/node.kubernetes.io%2Finstance-type";
     for (const path of [
       "/",
-      "/nodes/a100-1",
+      `/nodes/${items[0]?.name}`,
       "/labels",
       label,
       "/queues",

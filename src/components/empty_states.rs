@@ -58,8 +58,14 @@ pub fn error_view(error: &PageError, page_url: &PageUrl) -> AnyView {
             });
             let reason =
                 if kind == "application" { "It may have ended and been forgotten. " } else { "" };
-            let advice = all([suggestion, text(reason), section_link(page_url)]);
-            (format!("There is no {kind} “{name}”"), advice)
+            let advice = all([suggestion, text(reason), way_out(page_url, kind, name)]);
+            let noun = match kind.as_str() {
+                "application" => nouns().app.one,
+                "queue" => nouns().queue.one,
+                "partition" => nouns().partition.one,
+                kind => kind,
+            };
+            (format!("There is no {noun} “{name}”"), advice)
         }
         PageError::Gone(timeline) => return gone(timeline, page_url),
         PageError::Unread(None) => {
@@ -81,10 +87,11 @@ pub fn error_view(error: &PageError, page_url: &PageUrl) -> AnyView {
 
 /// The page of an application, node or queue that the cluster no longer has: only its events.
 fn gone(timeline: &EventPage, page_url: &PageUrl) -> AnyView {
+    let (app, queue) = (nouns().app, nouns().queue);
     let (section, words) = match page_url.section() {
-        "apps" => ("Applications", "This application has ended and been forgotten."),
-        "nodes" => ("Nodes", "This node has left the cluster."),
-        _ => ("Queues", "This queue has been removed."),
+        "apps" => (app.titles(), format!("This {app} has ended and been forgotten.")),
+        "nodes" => ("Nodes".into(), "This node has left the cluster.".into()),
+        _ => (queue.titles(), format!("This {queue} has been removed.")),
     };
     let trail = vec![link(format!("/{}", page_url.section()), section)];
     let notice = notice("info", format!("{words} These events are what is left of it."));
@@ -102,11 +109,24 @@ fn corrected_url(page_url: &PageUrl, kind: &str, nearest: &str) -> String {
     }
 }
 
+/// Links on from the unknown `name` of a `kind` of thing: to the page without that filter, which
+/// may have come from another cluster, or to a search for it.
+fn way_out(page_url: &PageUrl, kind: &str, name: &str) -> AnyView {
+    if page_url.params.get(kind).is_some() {
+        return link(page_url.with(kind, ""), "Leave it out");
+    }
+    let search = link(param("q", name).url("/search"), "Search for it");
+    all([search, text(" · "), section_link(page_url)])
+}
+
 fn section_link(page_url: &PageUrl) -> AnyView {
     let section = page_url.section();
     let words = match section {
-        "" | "submit" | "fit" | "whatif" => return link("/".into(), "Back to the overview"),
-        "apps" => "See all applications".into(),
+        "" | "submit" | "fit" | "whatif" | "search" | "help" => {
+            return link("/".into(), "Back to the overview");
+        }
+        "apps" => format!("See all {}", nouns().app.many),
+        "queues" => format!("See all {}", nouns().queue.many),
         _ => format!("See all {section}"),
     };
     link(format!("/{section}"), words)

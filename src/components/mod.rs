@@ -14,6 +14,7 @@ pub mod header;
 pub mod holders;
 pub mod layout;
 pub mod local_time;
+pub mod menus;
 pub mod owner_facts;
 pub mod pager;
 pub mod queue_cells;

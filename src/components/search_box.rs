@@ -4,7 +4,7 @@ use super::url_input::UrlInput;
 use crate::prelude::*;
 
 #[component]
-pub fn SearchBox(label: &'static str) -> impl IntoView {
+pub fn SearchBox(#[prop(into)] label: String) -> impl IntoView {
     let param = UrlInput::new("search", |_| true);
 
     let field = view! {
@@ -12,7 +12,7 @@ pub fn SearchBox(label: &'static str) -> impl IntoView {
             node_ref=param.input
             name="search"
             value=param.text.get_untracked()
-            aria-label=label
+            aria-label=label.clone()
             placeholder=label
             autocomplete="off"
             spellcheck="false"

@@ -23,9 +23,9 @@ pub struct UrlInput {
     /// Whether a text may go into the URL. While it may not, the last result stays on screen.
     is_valid: fn(&str) -> bool,
     timer: StoredValue<Option<TimeoutHandle>>,
-    /// The value that this input last put into the URL. While it is set, a further edit replaces
-    /// the history entry and does not add one.
-    last_sent: StoredValue<Option<String>>,
+    /// The parameters that this input last put into the URL. While the URL still has just those, a
+    /// further edit replaces the history entry and does not add one.
+    last_sent: StoredValue<Option<Params>>,
     navigate: Callback<(String, bool)>,
 }
 
@@ -49,7 +49,8 @@ impl UrlInput {
                 if input.value() != value && !value.contains('\n') {
                     this.edited();
                 }
-            } else if last_sent.get_value().as_ref() != Some(&value) {
+            } else if last_sent.get_value().is_none_or(|sent| sent.get(name).unwrap_or("") != value)
+            {
                 this.end_history_entry();
                 this.show(value);
             }
@@ -94,9 +95,10 @@ impl UrlInput {
     fn send(self) {
         let (text, page_url) = (self.text.get_untracked(), self.page_url.get_untracked());
         if (self.is_valid)(&text) && page_url.params.get(self.name).unwrap_or_default() != text {
-            let continues = self.last_sent.get_value().is_some();
-            self.last_sent.set_value(Some(text.clone()));
-            self.navigate.run((page_url.with(self.name, text), continues));
+            let continues = self.last_sent.get_value().as_ref() == Some(&page_url.params);
+            let url = page_url.with(self.name, text);
+            self.last_sent.set_value(Some(PageUrl::parse(&url).params));
+            self.navigate.run((url, continues));
         }
     }
 

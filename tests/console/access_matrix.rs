@@ -46,6 +46,7 @@ const RULES: &[(Rule, &str, &str)] = &[
     (Read, "GET", "/fn/overview /fn/clusters /fn/nodes /fn/node /fn/labels /fn/label /fn/complete"),
     (Read, "GET", "/fn/queues /fn/queue /fn/apps /fn/app /fn/events /fn/fit /fn/whatif /fn/submit"),
     (Read, "GET", "/fn/usage"),
+    (Read, "GET", "/search /fn/search /fn/suggest /help /help/{*name} /fn/help"),
     (AdminContent, "GET", "/fn/admin"),
 ];
 
@@ -58,6 +59,7 @@ const API: &[(Rule, &str, &str)] = &[
         "GET",
         "/events /events/stream /history /usage /apps/{id}/why /bottlenecks /fit /whatif",
     ),
+    (Read, "GET", "/search"),
     (Read, "POST", "/fit /whatif"),
     (Submit, "POST", "/apps /apps/{id}/heartbeat /apps/{id}/finish"),
     (Submit, "POST", "/apps/{id}/requests/{name}/cancel /apps/{id}/tasks/{task}/release"),

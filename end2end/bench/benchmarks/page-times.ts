@@ -29,12 +29,18 @@ async function runningApp(server: Server): Promise<string> {
   return `/apps/${encodeURIComponent(app.id)}`;
 }
 
+async function firstNode(server: Server): Promise<string> {
+  const { body } = await download(`${server.url}/api/v1/nodes?limit=1`);
+  const [node] = (JSON.parse(body.toString()) as { items: { name: string }[] }).items;
+  return `/nodes/${encodeURIComponent(node?.name ?? "")}`;
+}
+
 const PAGES: readonly TimedPage[] = [
   { name: "Overview", path: "/", table: "Partition list" },
   { name: "Nodes", path: "/nodes", table: "Node list" },
   { name: "Nodes, with a selector", path: `/nodes?${SELECTOR}`, table: "Node list" },
   { name: "Nodes, sorted by use", path: "/nodes?sort=-used:cpu", table: "Node list" },
-  { name: "Node", path: "/nodes/general-1", table: "Resource list" },
+  { name: "Node", path: firstNode, table: "Resource list" },
   { name: "Labels", path: "/labels", table: "Label keys" },
   {
     name: "Label: zone",

@@ -1,35 +1,46 @@
-//! The header of every page: the sections, the selected cluster, and how fresh its data is.
+//! The header of every page: the selected cluster and how fresh its data is, the search box, and
+//! the sections.
+
+mod search;
 
 use leptos::html::Details;
 use leptos::task::spawn_local;
 
-use crate::page_url::{SelectedCluster, use_path};
+use crate::nouns::Schedulers;
+use crate::page_url::{SelectedCluster, use_current_url};
 use crate::prelude::*;
 use crate::refresh::AutoRefresh;
 
-const SECTIONS: [(&str, &str); 9] = [
-    ("/", "Overview"),
-    ("/nodes", "Nodes"),
-    ("/labels", "Labels"),
-    ("/queues", "Queues"),
-    ("/apps", "Applications"),
-    ("/events", "Events"),
-    ("/usage", "Usage"),
-    ("/fit", "Fit"),
-    ("/whatif", "What if"),
-];
+/// The first segment of each tab's path. Only admins get the last.
+const SECTIONS: [&str; 10] =
+    ["", "nodes", "labels", "queues", "apps", "events", "usage", "fit", "whatif", "admin"];
 
-/// Each cluster's source (`None` if the caller may not read), the label of the link to the sign-in
-/// page, and whether the caller is an admin.
-type HeaderData = (Option<Vec<SourceStatus>>, String, bool);
+fn section_title(section: &str) -> String {
+    match section {
+        "" => "Overview".into(),
+        "queues" => nouns().queue.titles(),
+        "apps" => nouns().app.titles(),
+        "whatif" => "What if".into(),
+        _ => capitalised(section),
+    }
+}
+
+/// Each cluster's source (`None` if the caller may not read), their schedulers, the label of
+/// the link to the sign-in page, and whether the caller is an admin.
+type HeaderData = (Option<Vec<SourceStatus>>, String, String, bool);
 
 #[server(prefix = "/fn", endpoint = "sources", input = GetUrl)]
 async fn read_sources() -> Result<HeaderData, ServerFnError> {
     let caller = crate::ssr::caller();
     let sources = crate::ssr::clusters().items.into_iter().map(|cluster| cluster.source);
     let may_read = caller.check(allot_server::RequiredAccess::Read).is_ok();
-    let is_admin = caller.has(Role::Admin);
-    Ok((may_read.then(|| sources.collect()), crate::ssr::account_label(&caller), is_admin))
+    let (account_label, is_admin) = (crate::ssr::account_label(&caller), caller.has(Role::Admin));
+    Ok((
+        may_read.then(|| sources.collect()),
+        crate::nouns::scheduler_list(),
+        account_label,
+        is_admin,
+    ))
 }
 
 #[component]
@@ -37,9 +48,9 @@ pub fn Header(refresh: AutoRefresh, selected: SelectedCluster) -> impl IntoView 
     let first = OnceResource::new_blocking(async { read_sources().await.unwrap_or_default() });
     let body = move || {
         Suspend::new(async move {
-            let (Some(sources), account_label, is_admin) = first.await else {
-                let brand = span("brand", text("Allot"));
-                return view! { <header class="top">{brand}</header> }.into_any();
+            let (Some(sources), _, account_label, is_admin) = first.await else {
+                let bar = block("top-bar", [span("brand", text("Allot"))]);
+                return view! { <header class="top">{bar}</header> }.into_any();
             };
             let sources = RwSignal::new(sources);
             keep_updated(sources, refresh);
@@ -55,21 +66,32 @@ fn keep_updated(sources: RwSignal<Vec<SourceStatus>>, refresh: AutoRefresh) {
         let is_live = sources.with(|all| all.is_empty() || all.iter().any(|source| source.live));
         refresh.has_live_source.set(is_live);
     });
-    let in_flight = StoredValue::new(false);
+    let schedulers = use_context::<Schedulers>();
+    let (in_flight, was_answered) = (StoredValue::new(false), StoredValue::new(true));
     Effect::new(move |has_run: Option<()>| {
-        refresh.tick.track();
-        if has_run.is_some() && !in_flight.get_value() {
-            in_flight.set_value(true);
-            spawn_local(async move {
-                match read_sources().await {
-                    Ok((Some(now), ..)) => sources.set(now),
-                    // The session has ended. On a reload the server redirects to the sign-in page.
-                    Ok((None, ..)) => _ = window().location().reload(),
-                    Err(_) => {}
-                }
-                in_flight.set_value(false);
-            });
+        refresh.source_tick.track();
+        if has_run.is_none() || in_flight.get_value() {
+            return;
         }
+        in_flight.set_value(true);
+        spawn_local(async move {
+            let reply = read_sources().await;
+            // Only a change is recorded: a page's own request may fail while this one succeeds.
+            if was_answered.get_value() != reply.is_ok() {
+                was_answered.set_value(reply.is_ok());
+                refresh.record_reply(reply.is_ok());
+            }
+            match reply {
+                Ok((Some(now), list, ..)) => {
+                    sources.set(now);
+                    schedulers.inspect(|schedulers| schedulers.list.set(list));
+                }
+                // The session has ended. On a reload the server redirects to the sign-in page.
+                Ok((None, ..)) => _ = window().location().reload(),
+                Err(_) => {}
+            }
+            in_flight.set_value(false);
+        });
     });
 }
 
@@ -80,17 +102,16 @@ fn header_bar(
     refresh: AutoRefresh,
     selected: SelectedCluster,
 ) -> AnyView {
-    let path = use_path();
-    let section = Memo::new(move |_| {
-        path.with(|path| format!("/{}", path.split('/').nth(1).unwrap_or_default()))
-    });
-    let tab = move |(href, title): (&'static str, &'static str)| {
-        let current = move || (section.get() == href).then_some("page");
-        let there =
-            move || links::with_base_path(&links::with_cluster(href.into(), selected.name()));
-        view! { <a href=there aria-current=current>{title}</a> }
+    let page_url = use_current_url();
+    let is_in = move |section: &str| page_url.with(|page_url| page_url.section() == section);
+    let on_cluster =
+        move |path: String| links::with_base_path(&links::with_cluster(path, selected.name()));
+    let tab = move |section: &'static str| {
+        let (href, current) =
+            (move || on_cluster(format!("/{section}")), move || is_in(section).then_some("page"));
+        view! { <a href=href aria-current=current>{move || section_title(section)}</a> }.into_any()
     };
-    let tabs = SECTIONS.into_iter().chain(is_admin.then_some(("/admin", "Admin")));
+    let tabs = all(SECTIONS.into_iter().filter(|&section| is_admin || section != "admin").map(tab));
     let shown = Memo::new(move |_| {
         let name = selected.name();
         let is_selected =
@@ -98,7 +119,7 @@ fn header_bar(
         sources.with(|all| all.iter().find(is_selected).cloned())
     });
     let is_one_of_many = Memo::new(move |_| sources.with(|all| all.len() > 1));
-    let switcher = move || when(is_one_of_many.get(), || switcher(sources, shown, section));
+    let switcher = move || when(is_one_of_many.get(), || switcher(sources, shown, page_url));
     let pause = move || {
         when(shown.with(|shown| shown.as_ref().is_some_and(|source| source.live)), || {
             let toggle = move |_| refresh.paused.update(|paused| *paused = !*paused);
@@ -112,16 +133,24 @@ fn header_bar(
     let account = when(!account_label.is_empty(), || {
         styled_link("account", "/sign-in".into(), text(account_label))
     });
-    let is_summary = move || section.get() == "/clusters";
+    let stale_notice = move || {
+        when(!is_in("clusters"), || {
+            shown.get().map_or_else(nothing, |source| stale_notice(&source))
+        })
+    };
     view! {
         <header class="top">
-            <a class="brand" href=links::with_base_path("/")>"Allot"</a>
-            <nav aria-label="Sections">{tabs.map(tab).collect_view()}</nav>
-            <div class="source">{source_summary} {switcher} {pause} {account}</div>
+            <div class="top-bar">
+                <a class="brand" href=move || on_cluster("/".into())>"Allot"</a>
+                <div class="source">{switcher} {source_summary} {pause}</div>
+                {search::search_box(page_url, selected)}
+                <div class="top-links">{tab("help")} {account}</div>
+            </div>
+            <nav aria-label="Sections">{tabs}</nav>
         </header>
         <div class="notices">
             <ConnectionNotice refresh />
-            {move || when(!is_summary(), || shown.get().map_or_else(nothing, |source| stale_notice(&source)))}
+            {stale_notice}
         </div>
     }
     .into_any()
@@ -166,28 +195,40 @@ fn source_summary(source: &SourceStatus, refresh: AutoRefresh) -> AnyView {
     let age = if matches!(status, "offline" | "paused") { None } else { age(source) };
     all([
         view! { <span class="source-name" title=title>{description}</span> }.into_any(),
-        when(!source.notes.is_empty(), || link("/".into(), notes)),
         status_indicator(status),
         age.map_or_else(nothing, |age| span("age", text(age))),
+        when(!source.notes.is_empty(), || link("/".into(), notes)),
     ])
 }
 
-/// The menu of clusters. Each entry links to the current section of that cluster.
+/// The page like the one at `page_url` on the cluster `name`. A list keeps its filters and its order.
+/// A node, a queue or an application belongs to one cluster, so its page leads to their list.
+fn on_other_cluster(page_url: &PageUrl, name: &str) -> String {
+    let section = page_url.section();
+    if matches!(section, "clusters" | "admin" | "submit" | "sign-in") {
+        return param("cluster", name).url("/");
+    }
+    if page_url.name().is_empty() || matches!(section, "labels" | "help") {
+        let params = page_url.params.without("offset").without("before");
+        return params.with("cluster", name).url(&page_url.path);
+    }
+    param("cluster", name).url(&format!("/{section}"))
+}
+
 fn switcher(
     sources: RwSignal<Vec<SourceStatus>>,
     shown: Memo<Option<SourceStatus>>,
-    section: Memo<String>,
+    page_url: Memo<PageUrl>,
 ) -> AnyView {
     let menu = NodeRef::<Details>::new();
     let close = move |_| _ = menu.get_untracked().map(|menu| menu.remove_attribute("open"));
     let current = move || shown.with(|shown| shown.as_ref().map(|source| source.name.clone()));
     let choices = move || {
-        let here = Some(section.get()).filter(|here| SECTIONS.iter().any(|(href, _)| href == here));
         let choice = |source: &SourceStatus| {
-            let href = param("cluster", &source.name).url(here.as_deref().unwrap_or("/"));
+            let href = page_url.with(|page_url| on_other_cluster(page_url, &source.name));
             let is_current = (current().as_ref() == Some(&source.name)).then_some("true");
             view! {
-                <a class="choice" href=links::with_base_path(&href) aria-current=is_current>
+                <a class="choice" rel=link_rel(&href) href=links::with_base_path(&href) aria-current=is_current>
                     <span>{source.name.clone()}</span> " " {muted(status(source))}
                 </a>
             }
