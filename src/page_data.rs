@@ -30,8 +30,8 @@ use crate::refresh::AutoRefresh;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PageError {
     Refused(QueryError),
-    /// The page's application, node or queue no longer exists, but the log still has these events.
-    Gone(EventPage),
+    /// The page's application, node or queue no longer exists. Holds a page of its events.
+    Gone(ServerHtml),
     /// The cluster's source has not been read yet. Holds the cause, if an attempt has failed.
     Unread(Option<String>),
     Unreachable,

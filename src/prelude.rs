@@ -20,7 +20,6 @@ pub use crate::components::bar_scale::BarScale;
 pub use crate::components::chips::*;
 pub use crate::components::colours::*;
 pub use crate::components::empty_states::{empty, empty_card, no_nodes};
-pub use crate::components::event_table::{EventPage, timeline_card};
 pub use crate::components::form::*;
 pub use crate::components::layout::*;
 pub use crate::components::pager::*;
@@ -43,6 +42,7 @@ mod server_only {
     pub use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueueFilter};
     pub use axum::http::StatusCode;
 
+    pub use crate::components::event_table::{EventPage, timeline_card};
     pub use crate::components::history::history_card;
     pub use crate::components::local_time::{TimeFormat, local_time, time_as};
     pub use crate::components::text_area::text_area;

@@ -128,7 +128,7 @@ export class LinkedNumbers {
     const totals = [];
     for (const first of tables) {
       const rows = [...first.rows];
-      for (let { next } = first; next !== undefined; ) {
+      for (let { next } = first; next !== undefined;) {
         const later: Content = await this.page.evaluate(readContent, next);
         const table = later.tables.find(({ label }) => label === first.label);
         rows.push(...(table?.rows ?? []));

@@ -67,7 +67,7 @@ pub fn error_view(error: &PageError, page_url: &PageUrl) -> AnyView {
             };
             (format!("There is no {noun} “{name}”"), advice)
         }
-        PageError::Gone(timeline) => return gone(timeline, page_url),
+        PageError::Gone(page) => return page.view(),
         PageError::Unread(None) => {
             ("The cluster is still being read".into(), text("Its figures come in a moment."))
         }
@@ -86,7 +86,8 @@ pub fn error_view(error: &PageError, page_url: &PageUrl) -> AnyView {
 }
 
 /// The page of an application, node or queue that the cluster no longer has: only its events.
-fn gone(timeline: &EventPage, page_url: &PageUrl) -> AnyView {
+#[cfg(feature = "ssr")]
+pub fn gone(timeline: &EventPage, page_url: &PageUrl) -> AnyView {
     let (app, queue) = (nouns().app, nouns().queue);
     let (section, words) = match page_url.section() {
         "apps" => (app.titles(), format!("This {app} has ended and been forgotten.")),

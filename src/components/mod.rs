@@ -7,7 +7,6 @@ pub mod bar_scale;
 pub mod chips;
 pub mod colours;
 pub mod empty_states;
-pub mod event_table;
 pub mod form;
 pub mod header;
 #[cfg(feature = "ssr")]
@@ -29,6 +28,8 @@ pub mod work_form;
 // Rendered only on the server, and so left out of the WebAssembly client.
 #[cfg(feature = "ssr")]
 pub mod app_table;
+#[cfg(feature = "ssr")]
+pub mod event_table;
 #[cfg(feature = "ssr")]
 pub mod explanation;
 #[cfg(feature = "ssr")]

@@ -34,7 +34,12 @@ impl<'a> TableSort<'a> {
 
     /// The header of a column that sorts by `key`.
     pub fn column(&self, class: &'static str, title: impl Into<String>, key: &str) -> AnyView {
-        self.header(class, title.into(), key, None)
+        self.column_of(class, text(title), key)
+    }
+
+    /// As [`Self::column`], for a title that is more than text.
+    pub fn column_of(&self, class: &'static str, title: AnyView, key: &str) -> AnyView {
+        self.header(class, title, key, None)
     }
 
     pub fn column_with_tooltip(
@@ -44,13 +49,13 @@ impl<'a> TableSort<'a> {
         key: &str,
         tooltip: impl Into<String>,
     ) -> AnyView {
-        self.header(class, title.into(), key, Some(tooltip.into()))
+        self.header(class, text(title), key, Some(tooltip.into()))
     }
 
     fn header(
         &self,
         class: &'static str,
-        title: String,
+        title: AnyView,
         key: &str,
         tooltip: Option<String>,
     ) -> AnyView {
@@ -61,7 +66,7 @@ impl<'a> TableSort<'a> {
         };
         let next = [if descends_next { "-" } else { "" }, key].concat();
         let params = self.page_url.params.without(self.offset).with(self.parameter, next);
-        let title = in_page_link("sort", params.url(&self.page_url.path), false, text(title));
+        let title = in_page_link("sort", params.url(&self.page_url.path), false, title);
         let order =
             is_current.then_some(if self.is_descending { "descending" } else { "ascending" });
         view! { <th scope="col" class=class aria-sort=order title=tooltip>{title}</th> }.into_any()

@@ -8,7 +8,7 @@ use allot_server::{Caller, RequiredAccess};
 use allot_service::{NoSnapshot, Snapshot, Snapshots};
 use axum::http::request::Parts;
 
-use crate::components::event_table;
+use crate::components::{empty_states, event_table};
 use crate::page_url::SelectedCluster;
 use crate::prelude::*;
 
@@ -112,7 +112,11 @@ fn page_error(error: QueryError, cluster: &Cluster, page_url: &PageUrl) -> PageE
     let events =
         is_missing.then(|| event_table::server::recent(cluster, &links::event_filter(page_url)));
     match events {
-        Some(Ok(timeline)) if timeline.total > 0 => PageError::Gone(timeline),
+        Some(Ok(timeline)) if timeline.total > 0 => {
+            PageError::Gone(ServerHtml::render(page_url, || {
+                empty_states::gone(&timeline, page_url)
+            }))
+        }
         _ => PageError::Refused(error),
     }
 }

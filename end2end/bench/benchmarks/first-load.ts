@@ -9,7 +9,11 @@ import { type Benchmark, type Figure, withServer } from "../benchmark.ts";
 import { download } from "../http.ts";
 
 /** `most` is in kilobytes. */
-async function sizes(name: string, url: string, most: { gzip: number; br: number }): Promise<Figure[]> {
+async function sizes(
+  name: string,
+  url: string,
+  most: { gzip: number; br: number },
+): Promise<Figure[]> {
   const figures = [];
   for (const coding of ["gzip", "br"] as const) {
     const kilobytes = (await download(url, coding)).body.length / 1000;

@@ -1,13 +1,11 @@
 //! The table of events, newest first. Similar events of one moment form a run, shown as one row.
 
-#[cfg(feature = "ssr")]
 pub mod server;
 
 use crate::prelude::*;
 
-/// One page of the event log. The server folds the events into runs, so the client never receives
-/// each one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// One page of the event log, folded into runs.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct EventPage {
     /// Whether the cluster has logged any event. One that is only read from files never does.
     pub is_kept: bool,
@@ -19,13 +17,11 @@ pub struct EventPage {
 }
 
 /// Events with the same time, kind and application, shown as one row.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct EventRun {
     /// The run's newest event, but with the resources of all summed, and a message for the whole
     /// row.
     pub event: Event,
-    /// The events' time in RFC 3339.
-    pub time: String,
     /// Whether each event is about one task.
     pub of_tasks: bool,
     pub count: u64,
@@ -58,11 +54,20 @@ pub fn run_table(label: &'static str, runs: &[EventRun], filter: &Params) -> Any
     let queues = apps && varies("queue", |run| Some(run.event.queue.as_ref()?.as_str()));
     let nodes = varies("node", |run| run.event.node.as_deref());
 
-    let mut head = vec![column("when", "When"), column("kind", "Event")];
-    head.extend(apps.then(|| column("", "Application")));
-    head.extend(queues.then(|| column("", "Queue")));
-    head.extend(nodes.then(|| column("", "Nodes")));
-    head.push(column("", "Details"));
+    let page_url = use_context::<PageUrl>().unwrap_or_default();
+    // The log is read newest first, so a header reorders only the rows that are shown.
+    let sort = TableSort::new(&page_url, "eventSort", "-when").paged_by("");
+    let mut runs: Vec<_> = runs.iter().collect();
+    sort.apply(&mut runs, |run, key| sort_value(run, key));
+    let newest = runs.iter().map(|run| run.event.at / 1000).max().unwrap_or(0);
+    let when = all([text("When, "), time_as(newest, TimeFormat::Zone)]);
+    let column =
+        |class, title: &str, key| sort.column_with_tooltip(class, title, key, "Sort these rows");
+    let mut head = vec![sort.column_of("when", when, "when"), column("kind", "Event", "kind")];
+    head.extend(apps.then(|| column("", &nouns().app.title(), "app")));
+    head.extend(queues.then(|| column("", &nouns().queue.title(), "queue")));
+    head.extend(nodes.then(|| column("", "Nodes", "node")));
+    head.push(column("", "Details", "details"));
 
     let table_row = |run: &EventRun| {
         let event = &run.event;
@@ -73,14 +78,21 @@ pub fn run_table(label: &'static str, runs: &[EventRun], filter: &Params) -> Any
         cells.extend(queues.then(|| cell("name", queue())));
         cells.extend(nodes.then(|| cell("name", node_links(run, filter))));
         cells.push(cell("details", details(run, filter)));
-        row("", time(run), cells)
+        row("", time_as(event.at / 1000, TimeFormat::Seconds), cells)
     };
-    block("timeline", [table(label, head, runs.iter().map(table_row))])
+    block("timeline", [table(label, head, runs.into_iter().map(table_row))])
 }
 
-fn time(run: &EventRun) -> AnyView {
-    let age = format!("{} ago", format::duration(run.event.age_seconds));
-    view! { <time datetime=run.time.clone() title=run.time.clone()>{age}</time> }.into_any()
+fn sort_value(EventRun { event, nodes, .. }: &EventRun, key: &str) -> SortValue {
+    match key {
+        "when" => event.id.into(),
+        "kind" => event.kind.as_str().into(),
+        "app" => event.app.as_deref().into(),
+        "queue" => event.queue.as_ref().map(QueuePath::as_str).into(),
+        "node" => nodes.first().map(String::as_str).into(),
+        "details" => event.message.as_str().into(),
+        _ => SortValue::Missing,
+    }
 }
 
 fn kind_badge(kind: EventKind) -> AnyView {
@@ -116,7 +128,8 @@ fn node_links(run: &EventRun, filter: &Params) -> AnyView {
 
 fn details(run: &EventRun, filter: &Params) -> AnyView {
     let event = &run.event;
-    let counted = |noun| {
+    let task = nouns().task;
+    let counted = |noun: &str| {
         let qualifier = if run.may_be_more { "At least " } else { "" };
         link(unfolded_url(run, filter), format!("{qualifier}{}", format::count(run.count, noun)))
     };
@@ -125,12 +138,13 @@ fn details(run: &EventRun, filter: &Params) -> AnyView {
     });
     if let Some(preemptor) = &event.preemptor {
         let number = if run.count == 1 { event.task } else { None };
-        let tasks = number.map_or_else(|| counted("task"), |number| text(format!("Task {number}")));
+        let tasks = number
+            .map_or_else(|| counted(task.one), |number| text(format!("{} {number}", task.title())));
         return all([tasks, amounts, cause(preemptor)]);
     }
     let words = match (run.count, run.of_tasks) {
         (1, _) => text(&event.message),
-        (_, true) => all([counted("task"), text(format!(" {}", event.message))]),
+        (_, true) => all([counted(task.one), text(format!(" {}", event.message))]),
         (_, false) => all([text(format!("{} · ", event.message)), counted("event")]),
     };
     all([words, amounts])

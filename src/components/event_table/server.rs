@@ -6,7 +6,6 @@
 use std::collections::BTreeSet;
 
 use allot_model::query::EventFilter;
-use allot_service::time::utc;
 
 use super::{EventPage, EventRun};
 use crate::prelude::*;
@@ -106,7 +105,6 @@ impl RunBuilder {
         if has_room {
             let run = EventRun {
                 event: event.clone(),
-                time: utc(event.at / 1000),
                 of_tasks: event.parts.task.is_some(),
                 count: 1,
                 may_be_more: false,
@@ -206,6 +204,6 @@ mod tests {
 
     #[test]
     fn any_time_can_be_written() {
-        assert_eq!(fold(&[ended(u64::MAX, "a", 0, "failed")])[0].time, "9999-12-31T23:59:59Z");
+        assert_eq!(TimeFormat::Full.in_utc(u64::MAX / 1000), "31 Dec 9999 23:59 UTC");
     }
 }

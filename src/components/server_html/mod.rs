@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::nothing;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ServerHtml(String);
 
 impl ServerHtml {

@@ -1,32 +1,31 @@
-//! `/events`: the event log, newest first.
+//! The filters and the pages of the event log.
 
-use crate::components::event_table::run_table;
+use crate::components::event_table::{self, run_table};
 use crate::prelude::*;
+use crate::ssr::PageRequest;
 
-/// The parameters that filter by a name, each with its field's label.
-const NAME_FILTERS: [(&str, &str); 4] =
-    [("app", "Application"), ("queue", "Queue"), ("node", "Node"), ("partition", "Partition")];
-
-#[server(prefix = "/fn", endpoint = "events", input = GetUrl)]
-async fn read_events(url: String) -> ServerFnResult<EventPage> {
-    use crate::components::event_table::server::page;
-    crate::ssr::query_cluster(&url, |request| {
-        page(request.cluster, &request.params, request.window()?)
-    })
-}
-
-#[component]
-pub fn EventsPage() -> impl IntoView {
-    live_page(read_events, |data| {
-        let page_url = use_page_url();
-        let filters = move || page_url.with(filter_form);
-        stack([heading("Events"), filters.into_any(), data.render(body)])
-    })
+pub fn page(request: &PageRequest) -> Result<ServerHtml, QueryError> {
+    let timeline = event_table::server::page(request.cluster, &request.params, request.window()?)?;
+    Ok(request.html(|| body(&timeline, request.page_url)))
 }
 
 fn filter_form(page_url: &PageUrl) -> AnyView {
-    let form_state = FormState { values: &page_url.params, errors: &[] };
-    let fields = NAME_FILTERS.map(|(name, label)| form_state.input(name, label, "any", ""));
+    let names = [
+        ("app", nouns().app.title()),
+        ("queue", nouns().queue.title()),
+        ("node", "Node".into()),
+        ("partition", nouns().partition.title()),
+    ];
+    let fields = names.map(|(name, label)| {
+        let (id, value) = (format!("field-{name}"), page_url.params.get(name).map(String::from));
+        view! {
+            <div class="field">
+                <label for=id.clone()>{label}</label>
+                <input id=id type="text" name=name value=value placeholder="any" autocomplete="off" spellcheck="false" />
+            </div>
+        }
+        .into_any()
+    });
     let kept = hidden_fields(&page_url.params.only(&["kind", "each", "cluster"]));
     let content = block("fields inline", [all(fields), actions("Filter", false, kept)]);
     form("get", "/events".into(), content)
@@ -40,7 +39,7 @@ fn filter(page_url: &PageUrl) -> Params {
 fn body(timeline: &EventPage, page_url: &PageUrl) -> AnyView {
     if !timeline.is_kept {
         let advice = "Allot logs what changes while it schedules or follows a cluster. Files that it only shows have no events.";
-        return empty_card("No events", text(advice));
+        return empty_card("No events", all([text(advice), help_link("api#events")]));
     }
     let newest = page_url.params.without("before").without("offset");
     let is_newest = newest == page_url.params;
@@ -69,6 +68,7 @@ fn body(timeline: &EventPage, page_url: &PageUrl) -> AnyView {
     };
     let rows = switch("Rows", vec![rows("Folded", ""), rows("Each event", "true")]);
     all([
+        filter_form(page_url),
         block("", [kind_switch(&newest.without("limit"))]),
         card(format::count(timeline.total, "event"), rows, [content, pager]),
     ])
