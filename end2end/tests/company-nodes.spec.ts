@@ -100,3 +100,11 @@ test("a node's page leads with what runs there, and offers its drain", async ({ 
   await expect(heading(page)).toContainText("What if");
   expect(new URL(page.url()).searchParams.get("change")).toBe(`drain node ${name}`);
 });
+
+test("A100s that are cut into slices lead to the holders of those", async ({ page }) => {
+  await open(page, "/labels/nvidia.com%2Fgpu.product");
+  const sliced = row(table(page, "Values"), "NVIDIA-A100-SXM4-80GB");
+  await link(sliced, "nvidia.com/mig-1g.10gb").click();
+  await expect(sliced).toContainText("23.8% of capacity");
+  await expect(sliced.locator(".holders a").first()).toBeVisible();
+});

@@ -46,6 +46,8 @@ test("a bare word that is no label key finds by name or by label value", async (
   await expect(page.getByText("No label key is called SMALL")).toBeVisible();
   await selectorBox(page).fill("train,zone=a");
   await expectNodes(page, ["a100-0", "a100-1"]);
+  await selectorBox(page).fill("gpu,zone=b");
+  await expectNodes(page, ["t4"]);
   await selectorBox(page).fill("accelerator");
   await expectNodes(page, ["a100-0", "a100-1", "t4"]);
   await expect(page.getByText("No label key is called")).toBeHidden();

@@ -10,6 +10,7 @@ const MAX_NODE_CHARS: usize = 30;
 const MAX_HOST_CHARS: usize = 21;
 
 /// `key=value` and then `suffix`, linking to the nodes that have that label.
+#[cfg(feature = "ssr")]
 pub fn label_chip(key: &LabelKey, value: &str, suffix: AnyView) -> AnyView {
     let href = links::narrow_to_label(&Params::default(), key, Some(value)).url("/nodes");
     styled_link("chip", href, all([span("muted", text(format!("{key}="))), text(value), suffix]))
@@ -54,7 +55,7 @@ pub fn with_tooltip(tooltip: String, content: AnyView) -> AnyView {
 }
 
 pub fn queue_link(queue: &QueuePath) -> AnyView {
-    quiet_link(links::queue(queue, None, None), queue.as_str())
+    quiet_link(links::queue(queue, None, None), nouns().queue_name(queue))
 }
 
 pub fn partition_link(partition: &PartitionName) -> AnyView {

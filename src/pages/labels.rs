@@ -57,7 +57,11 @@ fn body(LabelsData { list, window }: &LabelsData, page_url: &PageUrl) -> AnyView
             let rows = block("key-list", [table("Label keys", head, rows)]);
             let keys = format::count(list.total, "key");
             let title = format!("{} on {}", keys, format::count(list.nodes, "node"));
-            card(title, nothing(), [rows, pager(page_url, *window, list.total)])
+            card(
+                title,
+                help_link("console#nodes-and-labels"),
+                [rows, pager(page_url, *window, list.total)],
+            )
         }
     };
     stack([active_filters(page_url, &links::NODE_FILTERS[1..]), content])

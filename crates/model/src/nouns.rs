@@ -88,6 +88,12 @@ const YARN: Nouns = Nouns {
 };
 
 impl Nouns {
+    /// A queue as its users know it: a namespace has no `root.` before it.
+    pub fn queue_name<'a>(&self, queue: &'a crate::QueuePath) -> &'a str {
+        let namespace = queue.as_str().strip_prefix("root.");
+        namespace.filter(|_| self.queue == KUBERNETES.queue).unwrap_or(queue.as_str())
+    }
+
     pub fn of(scheduler: SchedulerKind) -> &'static Self {
         match scheduler {
             SchedulerKind::Allot => &ALLOT,

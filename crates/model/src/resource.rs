@@ -55,6 +55,12 @@ impl ResourceName {
         matches!(self.as_str().rsplit('/').next(), Some("gpu" | "gpu-count"))
     }
 
+    /// Whether this counts parts of GPUs, such as MIG instances or time slices.
+    pub fn is_gpu_slice(&self) -> bool {
+        let name = self.as_str().rsplit('/').next().unwrap_or_default();
+        name.starts_with("mig-") || name == "gpu.shared"
+    }
+
     /// Whether this counts GPUs or other devices, which work that does not ask for them can strand.
     pub fn is_accelerator(&self) -> bool {
         self.is_gpu() || self.as_str().contains('/')

@@ -82,6 +82,9 @@ fn usage_by_queue(
     page_url: &PageUrl,
 ) -> AnyView {
     let gauge = UsageBar::of(resource, &group.used, &group.capacity);
+    if gauge.capacity == 0 && resource.is_gpu() {
+        return other_gpus(group, page_url);
+    }
     let Some(queues) = &group.queues else {
         return split_bar(&gauge, scale, &[("used", gauge.used)]);
     };
@@ -93,6 +96,18 @@ fn usage_by_queue(
     let ready = these.with("state", "ready");
     let holders = holder_list(queues, group.queue_count, resource, &ready, page_url);
     all([split_bar(&gauge, scale, &fill), holders])
+}
+
+/// For a group without the chosen kind of GPU: links to the kinds and slices that it has instead.
+fn other_gpus(group: &LabelGroup, page_url: &PageUrl) -> AnyView {
+    let mut kinds = group.capacity.present();
+    kinds.retain(|kind| kind.is_gpu() || kind.is_gpu_slice());
+    let words = muted(if kinds.is_empty() { "none" } else { "none of these, but" });
+    let links = kinds.iter().map(|kind| {
+        let params = page_url.params.without("sort").with("resource", kind);
+        toggle_link(params.url(&page_url.path), kind.as_str())
+    });
+    span("list", all([words].into_iter().chain(links)))
 }
 
 fn total_row(data: &LabelData, filter: &Params) -> AnyView {

@@ -42,7 +42,11 @@ fn title(NodeDetail { node, partition_reason, .. }: &NodeDetail) -> AnyView {
     ]);
     let drain = links::what_if_drained(&node.name);
     let drain = styled_link("button drain", drain, text("What if it were drained?"));
-    let badges = all([node_badge(node.state), span("muted", partition), drain]);
+    let tainted = when(!node.taints.is_empty(), || {
+        let names: Vec<_> = node.taints.iter().map(ToString::to_string).collect();
+        with_tooltip(names.join("\n"), badge("plain", format::count(names.len() as u64, "taint")))
+    });
+    let badges = all([node_badge(node.state), tainted, span("muted", partition), drain]);
     subject_heading(vec![link("/nodes".into(), "Nodes")], node.name.clone(), badges)
 }
 

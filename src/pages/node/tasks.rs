@@ -107,6 +107,6 @@ fn amount_cells(amounts: &Resources, resources: &[ResourceName]) -> impl Iterato
 }
 
 fn queue_on(node: &NodeRow, queue: &QueuePath) -> AnyView {
-    let name = all([queue_dot(queue), middle_ellipsis(queue.as_str())]);
+    let name = all([queue_dot(queue), middle_ellipsis(nouns().queue_name(queue))]);
     styled_link("quiet", links::queue(queue, Some(&node.partition), None), name)
 }

@@ -33,6 +33,12 @@ pub fn facets(data: &NodesData, page_url: &PageUrl) -> AnyView {
         list.push(label_facet(row, title, data.list.total, page_url));
     }
 
+    if !folded.is_empty() {
+        let every_key = params.only(&links::NODE_FILTERS).url("/labels");
+        folded.push(styled_link("more", every_key, text("Every label")));
+        groups.push(menu("Other labels".into(), folded));
+    }
+
     let not_ready = &data.list.not_ready;
     let counts = [data.list.total - not_ready.nodes(), not_ready.cordoned, not_ready.down];
     let states = NodeState::ALL.into_iter().zip(counts).filter(|&(_, nodes)| nodes > 0);
@@ -52,11 +58,6 @@ pub fn facets(data: &NodesData, page_url: &PageUrl) -> AnyView {
     taints.extend(rest("taint", facets.taints.len(), data.taint_count));
     groups.push(facet(text("Taint"), taints));
 
-    if !folded.is_empty() {
-        let every_key = params.only(&links::NODE_FILTERS).url("/labels");
-        folded.push(styled_link("more", every_key, text("Every label")));
-        groups.push(menu("Other labels".into(), folded));
-    }
     view! { <nav class="facets" aria-label="Narrow the nodes">{groups}</nav> }.into_any()
 }
 

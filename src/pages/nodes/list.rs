@@ -63,7 +63,8 @@ pub fn node_card(data: &NodesData, page_url: &PageUrl) -> AnyView {
         link(filters(page_url, &["partition"]).url("/queues"), words)
     });
     let (measures, columns) = (measures(measure, page_url), column_chooser(data, page_url));
-    let tools = all([queues, measures, columns, download(page_url), change]);
+    let help = help_link("console#nodes-and-labels");
+    let tools = all([queues, measures, columns, download(page_url), change, help]);
     let is_cut =
         page_url.params.all("column").count() > MAX_COLUMNS && data.columns.len() == MAX_COLUMNS;
     let cut = when(is_cut, || {

@@ -100,5 +100,5 @@ fn totals(data: &NodesData, page_url: &PageUrl) -> AnyView {
         let href = fullest.with("sort", format!("-used:{resource}")).url("/nodes");
         usage_tile(title, &gauge, list.free.get(resource), Some(href))
     };
-    block("tiles", [nodes].into_iter().chain(data.resources.iter().map(resource)))
+    block("tiles node-totals", [nodes].into_iter().chain(data.resources.iter().map(resource)))
 }

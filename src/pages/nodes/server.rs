@@ -33,10 +33,7 @@ pub fn read(request: &PageRequest) -> Result<NodesData, QueryError> {
     facets.labels.truncate(MAX_LABEL_FACETS);
     for node in &mut list.items {
         node.labels.retain(|key, _| columns.contains(key));
-        node.taints.sort_by_cached_key(|taint| {
-            let pattern = taint.exact_pattern();
-            facets.taints.iter().find(|count| count.value == pattern).map(|count| count.nodes)
-        });
+        node.taints.sort_by_key(|taint| cluster.count_nodes_with(taint));
     }
     let cut = |name, choices: &mut Vec<ValueCount>| {
         let count = choices.len() as u64;
@@ -119,9 +116,11 @@ fn resource_columns(
     label_columns: usize,
 ) -> Vec<ResourceName> {
     let present = sum_resources([&list.capacity, &list.not_ready.capacity, &list.used]);
+    let has_gpus = present.present().iter().any(ResourceName::is_gpu);
     let has_room = |resource: &ResourceName| {
         resource.is_gpu()
             || !resource.is_accelerator()
+            || (resource.is_gpu_slice() && !has_gpus)
             || label_columns <= MAX_COLUMNS_BESIDE_DEVICES
     };
     let mut columns = resources.to_vec();

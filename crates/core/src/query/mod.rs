@@ -74,7 +74,7 @@ use crate::state::ratio::millionths;
 impl Cluster {
     /// The nodes that pass `filter`.
     pub(crate) fn select(&self, filter: &NodeFilter) -> QueryResult<RoaringBitmap> {
-        self.narrowed(self.nodes.found_by(&filter.selector), filter)
+        self.narrowed(self.nodes.found_by(&filter.selector, &self.partitions), filter)
     }
 
     /// As [`Self::select`], for a task's own selector, in which a bare word is always a label key.
@@ -86,6 +86,10 @@ impl Cluster {
     pub fn search_words<'a>(&self, selector: &'a Selector) -> Vec<&'a str> {
         let words = selector.requirements().iter().filter(|part| self.nodes.is_search_word(part));
         words.map(|word| word.key.as_str()).collect()
+    }
+
+    pub fn count_nodes_with(&self, taint: &allot_model::Taint) -> u64 {
+        self.nodes.by_taint.count(taint)
     }
 
     pub fn has_nodes_in_several_partitions(&self) -> bool {

@@ -61,19 +61,22 @@ pub fn nodes(
     })
 }
 
-/// The resources that matter most on the nodes that pass `filter`: every kind of GPU, the commonest
-/// first, if most of the nodes have GPUs, and otherwise the most prominent resource that any has.
+/// The resources that matter most on the nodes that pass `filter`. If most of them have GPUs, those
+/// are every kind of GPU, the commonest first, and then every kind of slice. Otherwise it is the most
+/// prominent resource that any has.
 pub fn scarce_resources(cluster: &Cluster, filter: &NodeFilter) -> QueryResult<Vec<ResourceName>> {
     let set = cluster.select(filter)?;
     let mut present: Vec<_> = (cluster.nodes.by_resource.iter())
-        .map(|(&id, nodes)| (cluster.catalog.name(id), nodes.intersection_len(&set)))
-        .filter(|&(_, nodes)| nodes > 0)
+        .map(|(&id, nodes)| (cluster.catalog.name(id), nodes & &set))
+        .filter(|(_, nodes)| !nodes.is_empty())
         .collect();
-    present.sort_by_key(|&(name, nodes)| (name.prominence(), Reverse(nodes)));
-    let gpus: Vec<_> = present.iter().filter(|(name, _)| name.is_gpu()).collect();
-    let is_mostly_gpus = 2 * gpus.iter().map(|(_, nodes)| nodes).sum::<u64>() > set.len();
-    let scarce = if is_mostly_gpus { gpus } else { present.iter().take(1).collect() };
-    Ok(scarce.into_iter().map(|&(name, _)| name.clone()).collect())
+    present.sort_by_key(|(name, nodes)| (name.prominence(), Reverse(nodes.len())));
+    let gpus: Vec<_> =
+        present.iter().filter(|(name, _)| name.is_gpu() || name.is_gpu_slice()).collect();
+    let with_gpus = gpus.iter().fold(RoaringBitmap::new(), |all, (_, nodes)| all | nodes);
+    let scarce =
+        if 2 * with_gpus.len() > set.len() { gpus } else { present.iter().take(1).collect() };
+    Ok(scarce.into_iter().map(|(name, _)| ResourceName::clone(name)).collect())
 }
 
 /// The first `most` of the queues that use `resource` on the nodes that pass `filter`, and how many

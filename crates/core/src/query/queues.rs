@@ -176,7 +176,7 @@ impl<'a> UsageView<'a> {
         }
         cluster.require_tasks("selector")?;
         let (mut totals, mut placed) = (TotalsByScope::default(), SubsetUsage::default());
-        let selected = cluster.nodes.found_by(selector);
+        let selected = cluster.nodes.found_by(selector, &cluster.partitions);
         cluster.nodes.visit(&selected, |sign, sums| {
             totals.apply(sign, sums);
             placed.apply(sign, sums);

@@ -15,8 +15,9 @@ impl Nodes {
     }
 
     /// As [`Self::matching`], for a selector that a person typed to find nodes: a bare word that is
-    /// no label key, and so would match nothing, is looked for in names and in label values.
-    pub fn found_by(&self, selector: &Selector) -> RoaringBitmap {
+    /// no label key, and so would match nothing, is looked for in names, in label values and in the
+    /// names of `partitions`, which some sources know as labels.
+    pub fn found_by(&self, selector: &Selector, partitions: &Partitions) -> RoaringBitmap {
         let (words, tests): (Vec<_>, Vec<_>) =
             selector.requirements().iter().cloned().partition(|part| self.is_search_word(part));
         let mut nodes = self.matching(&Selector::from_iter(tests));
@@ -25,7 +26,13 @@ impl Nodes {
             // A word in every name is also in each of the many values of the host name's label.
             if !nodes.is_subset(&named) {
                 let labelled = self.labels.keys().flat_map(|(_, index)| index.nodes_like(word));
-                nodes &= labelled.union() | named;
+                let lowercase = word.to_lowercase();
+                let pooled = self.by_partition.iter().filter_map(|(&id, nodes)| {
+                    let name = &partitions.get(id).name;
+                    let is_found = name.as_str().to_lowercase().contains(&lowercase);
+                    (is_found && !name.is_default()).then_some(nodes)
+                });
+                nodes &= labelled.chain(pooled).union() | named;
             }
         }
         nodes
