@@ -35,7 +35,7 @@ export const VIEWS: readonly View[] = [
   view("/fit?from=manifest", "Would it fit?", "YAML or JSON"),
   view("/fit?queue=web&resources=cpu%3D12&count=9", "Would it fit?", "What would start it"),
   view("/fit?queue=wb&resources=cpu%3D1", "Would it fit?", "This cannot be tried", 400),
-  view("/whatif", "What if?", "No changes yet"),
+  view("/whatif", "What if?", "Add a change"),
   view("/whatif?change=drain+zone%3Da", "What if?", "Work displaced from drained nodes"),
   view("/whatif?change=grow", "What if?", "This cannot be tried", 400),
   view("/clusters", "Clusters", "1 cluster"),

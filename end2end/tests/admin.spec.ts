@@ -312,3 +312,29 @@ test.describe("on a cluster that is only read", () => {
     await expect(link(page, "Change nodes")).toHaveCount(0);
   });
 });
+
+test("the admin's lists sort, and its forms take amounts as they are printed", async ({ page }) => {
+  await signIn(page);
+  await page.goto("/whatif?change=max+web+memory%3D64+GiB");
+  await press(page, "Review and apply");
+  await apply(page, 2);
+  await page.goto("/admin/history");
+  const versions = table(page, "Version list");
+  await link(versions, "Version").click();
+  await expect(versions.getByRole("rowheader")).toContainText(["Version 1", "Version 2"]);
+
+  for (const [address, name, title] of [
+    ["/admin", "Partition list", "Partition"],
+    ["/admin/audit", "Audit entries", "What"],
+  ] as const) {
+    await page.goto(address);
+    const rows = table(page, name).locator("tbody tr");
+    const subject = rows.locator(name === "Audit entries" ? ".what" : "th");
+    await link(table(page, name), title).click();
+    await expect(table(page, name).locator("[aria-sort=ascending]")).toBeVisible();
+    const ascending = await subject.allTextContents();
+    expect(ascending.length).toBeGreaterThan(1);
+    await link(table(page, name), title).click();
+    await expect(subject).toHaveText(ascending.reverse());
+  }
+});

@@ -1,7 +1,17 @@
 import type { Page } from "@playwright/test";
 
 import { expectNoViolations } from "../support/axe.ts";
-import { card, field, heading, hydrated, link, nav, open, signIn } from "../support/console.ts";
+import {
+  card,
+  fact,
+  field,
+  heading,
+  hydrated,
+  link,
+  nav,
+  open,
+  signIn,
+} from "../support/console.ts";
 import { cluster, scheduled } from "../support/server.ts";
 import { expectTable, table } from "../support/tables.ts";
 import { expect, test } from "../support/test.ts";
@@ -56,7 +66,7 @@ for (const javaScriptEnabled of [true, false]) {
         ["small-1", "1"],
       ]);
       await expect(table(page, "Victims").getByRole("rowheader")).toContainText(["crunch"]);
-      await expect(link(page, "Submit work")).toHaveCount(0);
+      await expect(page.getByRole("button", { name: "Submit work" })).toHaveCount(0);
     });
 
     test("a pasted Job is answered, and carries over to the form", async ({ page }) => {
@@ -69,7 +79,7 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(field(page, "Count")).toHaveValue("2");
       await ask(page, { Count: "1" });
       await expect(table(page, "Answer")).toContainText("It would start now");
-      await expect(link(page, "Remove filter any of: zone=c")).toBeVisible();
+      await expect(fact(page, "Node affinity")).toHaveText("zone=a or zone=c");
     });
   });
 }
@@ -79,6 +89,14 @@ test("a suggestion alters the form", async ({ page }) => {
   await link(card(page, "What would start it"), "Try it").first().click();
   await expect(field(page, "Tolerations")).toHaveValue(/^spot/);
   await expect(table(page, "Answer")).toContainText("It would start now, on t4.");
+});
+
+test("amounts are taken as the pages print them", async ({ page }) => {
+  await open(page, "/fit");
+  for (const typed of ["cpu=1, memory=64 GiB", "1 CPU, 64 GiB", "cpu=1,memory=65,536 MiB"]) {
+    await page.goto(`/fit?${new URLSearchParams({ queue: "web", resources: typed }).toString()}`);
+    await expect(table(page, "Answer")).toContainText("1 task of 1 CPU, 64 GiB");
+  }
 });
 
 test("each fault stands beside its field", async ({ page, problems }) => {
@@ -109,11 +127,12 @@ test("a faulty manifest comes back as it was pasted, as text", async ({ page, pr
 test.describe("on a scheduled cluster", () => {
   test.use({ source: scheduled("waiting") });
 
-  test("work that fits goes on to be submitted", async ({ page }) => {
+  test("work goes on to be submitted as the form has it now", async ({ page }) => {
     await signIn(page);
-    await open(page, "/fit?queue=research.speech&resources=gpu%3D1&count=2");
-    await link(page, "Submit work").click();
-    await page.getByRole("button", { name: "Submit" }).click();
+    await open(page, "/fit?queue=research.speech&resources=gpu%3D1&count=1");
+    await field(page, "Count").fill("2");
+    await page.getByRole("button", { name: "Submit work" }).click();
+    await page.getByRole("button", { name: "Submit", exact: true }).click();
     await expect(heading(page)).toHaveText("console-1");
     await expect(table(page, "Tasks").getByRole("rowheader")).toHaveCount(2);
   });

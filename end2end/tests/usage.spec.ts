@@ -1,7 +1,7 @@
 import type { Page } from "@playwright/test";
 
 import { expectNoViolations } from "../support/axe.ts";
-import { card, heading, link, open } from "../support/console.ts";
+import { card, heading, link, open, tile } from "../support/console.ts";
 import { cluster } from "../support/server.ts";
 import { row, table } from "../support/tables.ts";
 import { expect, test } from "../support/test.ts";
@@ -49,6 +49,38 @@ test.describe("once sampled", () => {
     await expect(history.locator(".legend")).toContainText(/root\.research.*capacity/);
     await open(page, "/labels/accelerator");
     await expect(history.locator(".legend")).toContainText("t4");
+  });
+
+  test("from a date until the same date is that day", async ({ page }) => {
+    await sampled(page);
+    await open(page, "/usage");
+    const today = new Date().toISOString().slice(0, 10);
+    await page.getByLabel("From").fill(today);
+    await page.getByLabel("until").fill(today);
+    await page.getByRole("button", { name: "Show" }).click();
+    await expect(page.getByRole("main")).toContainText("of 24 h");
+    await expect(row(table(page, "Resource-hours"), "root.web")).toBeVisible();
+  });
+
+  test("resource-hours sort by any column", async ({ page }) => {
+    await sampled(page);
+    await open(page, "/usage");
+    const names = table(page, "Resource-hours").getByRole("rowheader");
+    const sorted = (await names.allTextContents()).sort();
+    await link(table(page, "Resource-hours"), "Queue").click();
+    await expect(names).toHaveText(sorted);
+    await link(table(page, "Resource-hours"), "Queue").click();
+    await expect(names).toHaveText(sorted.reverse());
+  });
+
+  test.describe("in another time zone", () => {
+    test.use({ timezoneId: "Asia/Tokyo" });
+
+    test("the period is in local time", async ({ page }) => {
+      await sampled(page);
+      await open(page, "/usage");
+      await expect(tile(page, "Observed").locator("time").first()).toHaveText(/UTC\+9$/);
+    });
   });
 
   test("resource-hours lead from a label to its queues, and to a download", async ({ page }) => {

@@ -1,8 +1,8 @@
 import type { Page } from "@playwright/test";
 
 import { expectNoViolations } from "../support/axe.ts";
-import { card, expectTotals, field, hydrated, link, nav, open } from "../support/console.ts";
-import { cluster, scheduled } from "../support/server.ts";
+import { card, expectTotals, field, hydrated, link, nav, open, tile } from "../support/console.ts";
+import { cluster, company, scheduled } from "../support/server.ts";
 import { expectTable, table } from "../support/tables.ts";
 import { expect, test } from "../support/test.ts";
 
@@ -55,7 +55,8 @@ for (const javaScriptEnabled of [true, false]) {
       await expectTotals(page, { Displaced: "3" });
 
       await page.getByRole("button", { name: "Remove drain node a100-0" }).click();
-      await expectTotals(page, { Displaced: "0", "Would start": "2" });
+      await expectTotals(page, { "Would start": "2" });
+      await expect(tile(page, "Displaced")).toHaveCount(0);
     });
 
     test("a pasted file stays while changes are added, until it is removed", async ({ page }) => {
@@ -63,7 +64,7 @@ for (const javaScriptEnabled of [true, false]) {
       await add(page, "Paste a file", { File: FILE });
       await expectTable(table(page, "Changed verdicts"), [
         ["Application", "Before", "After"],
-        ["detector root.research.vision", "waits", "never"],
+        ["detector", "waits", "never"],
       ]);
       await add(page, "Add nodes", { "Like node": "small-0" });
       await expectChanges(page, ["a pasted file of 4 lines", "add 1 like small-0"]);
@@ -73,6 +74,23 @@ for (const javaScriptEnabled of [true, false]) {
     });
   });
 }
+
+test("a pasted file and its answer are there after going back", async ({ page }) => {
+  await open(page, "/whatif");
+  await add(page, "Paste a file", { File: FILE });
+  await link(table(page, "Changed verdicts"), "detector").click();
+  await expect(page).toHaveURL(/apps\/detector/);
+  await page.goBack();
+  await expect(field(page, "File")).toHaveValue(FILE);
+  await expectTotals(page, { "Could never start": "1" });
+});
+
+test("amounts are taken as the pages print them", async ({ page }) => {
+  await open(page, "/whatif");
+  await add(page, "Max", { Queue: "web", Resource: "memory", Value: "64 GiB" });
+  await add(page, "Other", { Change: "user-max web cpu=1,200 CPU" });
+  await expectChanges(page, ["max root.web memory=64Gi", "user-max root.web cpu=1200"]);
+});
 
 test("Enter in a field adds a change, and removes none", async ({ page }) => {
   await open(page, "/whatif?change=drain+node+t4");
@@ -119,5 +137,36 @@ test.describe("on a scheduled cluster", () => {
       .poll(() => asked.filter((path) => path === "/fn/sources").length)
       .toBeGreaterThan(1);
     expect(asked).not.toContain("/fn/whatif");
+  });
+});
+
+test.describe("on a company's cluster", () => {
+  test.use({ source: company() });
+
+  test("a zone's drain opens with its harm, and folds the rest", async ({ page }) => {
+    await open(page, "/whatif?change=drain+topology.kubernetes.io/zone%3Dus-west-2a");
+    await expect(table(page, "Outcome")).toContainText("15 disruption budgets would block");
+    const budgets = table(page, "Would block the drain");
+    await expect(budgets).toBeInViewport();
+    await expect(budgets.getByRole("rowheader")).toHaveCount(5);
+    await expect(table(page, "Changed queues")).toBeHidden();
+    await expect(table(page, "Work displaced from drained nodes")).toBeHidden();
+
+    await link(card(page, "Would block the drain"), "Show all 15").click();
+    await expect(budgets.getByRole("rowheader")).toHaveCount(15);
+    await link(budgets, "Disruption budget").click();
+    await expect(page).toHaveURL(/blockedSort=name/);
+    await link(budgets, "Disruption budget").click();
+    await expect(budgets.getByRole("rowheader").first()).toHaveText("support/support-api");
+    await expectNoViolations(page);
+  });
+
+  test("a quota cut opens with who would be over it", async ({ page }) => {
+    await open(page, "/whatif");
+    await add(page, "Quota", { Namespace: "search", Resource: "memory", Value: "8 GiB" });
+    await expect(table(page, "Outcome")).toContainText("The namespace search would be over");
+    await expect(table(page, "Over the limit")).toBeInViewport();
+    await expect(table(page, "Over the limit")).toContainText("→ 8 GiB");
+    await expect(table(page, "Changed queues")).toBeHidden();
   });
 });

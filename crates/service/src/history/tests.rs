@@ -4,10 +4,11 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use allot_core::Cluster;
+use allot_model::owner::Figure;
 use allot_model::query::Paging;
 use allot_model::report::{SourceStatus, UsageHistory, UsageReport};
-use allot_model::spec::{ClusterSpec, ReportedNode, ReportedQueue, ReportedUsage};
-use allot_model::{Params, PartitionName, ResourceName};
+use allot_model::spec::{ClusterSpec, QueueSpec, ReportedNode, ReportedQueue, ReportedUsage};
+use allot_model::{Params, PartitionName, QueuePath, ResourceName};
 
 use super::archive::{self, DAY, HOUR, MAX_FRAMES, MINUTE};
 use super::frame::{Frame, RecordKind};
@@ -258,6 +259,39 @@ fn what_a_source_hides_is_unknown() {
 }
 
 #[test]
+fn a_queue_whose_use_is_hidden_is_not_observed_and_hidden_limits_are_not_recorded() {
+    let mut snapshot = load(CLUSTER);
+    let mut spec = snapshot.cluster.describe();
+    let node =
+        ReportedNode { name: "c".into(), used: "cpu=4".parse().unwrap(), ..Default::default() };
+    spec.figures.nodes.push(node);
+    if spec.config.queues.iter().all(|queue| queue.path.depth() > 0) {
+        spec.config.queues.insert(0, QueueSpec::new(QueuePath::root()));
+    }
+    for queue in &mut spec.config.queues {
+        let figure = match queue.path.as_str() {
+            "root" | "root.labour" => Figure::Used,
+            "root.lab.vision" => Figure::Guaranteed,
+            _ => continue,
+        };
+        queue.unreported.insert(PartitionName::default(), vec![figure]);
+    }
+    snapshot.cluster = Cluster::build(spec).unwrap();
+    let mut server = TestServer::new();
+    server.writers.snapshots().publish(snapshot);
+    server.pass(HOUR / 4);
+    assert_eq!(server.hours("cpu", ""), "(unknown) 1");
+    let guarantee = |queue: &str| {
+        let chart = server.history().chart(&Params::default().with("queue", queue)).unwrap();
+        chart.points.first().map(|point| point.guaranteed)
+    };
+    assert_eq!(
+        ["labour", "lab.vision", "lab.speech"].map(guarantee),
+        [None, Some(None), Some(Some(0.0))]
+    );
+}
+
+#[test]
 fn labels_that_divide_the_nodes_are_recorded_and_others_on_request() {
     let recorded = |asked: &[&str]| {
         let mut server = TestServer::on(Store::default(), START, asked);
@@ -330,6 +364,10 @@ fn a_period_takes_whole_frames_and_says_so() {
     assert_eq!(
         server.usage("from=2026-01-01&to=2026-01-02").period.coverage(),
         "10 min of 24 h (0.7%)"
+    );
+    assert_eq!(
+        server.usage("from=2026-01-01&to=2026-01-01"),
+        server.usage("from=2026-01-01&to=2026-01-02")
     );
 }
 

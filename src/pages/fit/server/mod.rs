@@ -117,7 +117,7 @@ fn empty_prompt() -> AnyView {
          cluster, and says whether it would start, where, or why not. With no {queue}, only the \
          nodes count."
     );
-    empty_card("Or describe some work", text(advice))
+    empty_card("Describe some work", text(advice))
 }
 
 /// Says that the answer is for a cluster that has been changed as on `/whatif`.

@@ -2,6 +2,7 @@
 
 mod bottlenecks;
 mod drain;
+mod existing_work;
 mod fit;
 mod limits;
 mod nodes;
