@@ -4,7 +4,7 @@ use super::ExplanationSubject;
 use crate::prelude::*;
 
 /// The waiting tasks that `answer` is about, as the parameters of `/fit`.
-pub fn fit_params(answer: &Explanation, _user: &str, _priority: i32) -> Params {
+pub fn fit_params(answer: &Explanation) -> Params {
     let app = answer.app.as_deref().unwrap_or_default();
     let name = match (&answer.task, app.split_once('/')) {
         (Some(task), Some((namespace, _))) => format!("{namespace}/{task}"),

@@ -32,13 +32,9 @@ pub fn field_choices(cluster: &Cluster) -> Result<FieldChoices, QueryError> {
     })
 }
 
-/// A queue as its users type it: a namespace has no `root.` before it.
+/// A queue as its users type it. The root stands for no queue.
 pub fn queue_text<'a>(path: &'a QueuePath, cluster: &Cluster) -> &'a str {
-    match path.depth() {
-        0 => "",
-        1 if cluster.scheduler() == SchedulerKind::Kubernetes => path.name(),
-        _ => path.as_str(),
-    }
+    if path.depth() == 0 { "" } else { cluster.nouns().queue_name(path) }
 }
 
 /// The fields, but for those in `omitted`. One that the scheduler has no use for is shown only if

@@ -30,8 +30,5 @@ pub fn view(answer: &Answer, app: &AppRow, cluster: &Cluster) -> AnyView {
         let message = when(!app.message.is_empty(), || notice(tone, &app.message));
         return all([message, when(answer.is_err(), || notice("info", busy))]);
     };
-    let form = fit_params(answer, &app.user, app.priority);
-    // The suggestions are for the next task alone, unless the application is a gang.
-    let form = if app.gang { form } else { form.without("count") };
-    explanation(answer, cluster, ExplanationSubject::Application, &form)
+    explanation(answer, cluster, ExplanationSubject::Application, &fit_params(answer))
 }
