@@ -16,7 +16,7 @@ pub use serde::{Deserialize, Serialize};
 pub use self::server_only::*;
 pub use crate::components::amounts::*;
 pub use crate::components::bar::*;
-pub use crate::components::bar_scale::BarScale;
+pub use crate::components::bar_scale::*;
 pub use crate::components::chips::*;
 pub use crate::components::colours::*;
 pub use crate::components::empty_states::{empty, empty_card, no_nodes};

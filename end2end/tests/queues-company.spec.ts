@@ -31,7 +31,7 @@ test.describe("on a company's Kubernetes cluster", () => {
       "ml-serving",
     ]);
     await expect(row(tree, "ml-serving")).toBeInViewport();
-    await page.getByRole("link", { name: /^Show 34 namespaces with no GPU \(9 waiting/ }).click();
+    await page.getByRole("link", { name: /^Show 34 namespaces with no GPU \(10 waiting/ }).click();
     await expect(names(tree)).toHaveCount(44);
   });
 
@@ -95,6 +95,9 @@ test.describe("on a company's Kubernetes cluster", () => {
     const matrix = table(page, "Queues by partition");
     await expect(matrix.getByRole("columnheader")).toHaveCount(11);
     expect(await matrix.evaluate((frame) => frame.scrollWidth - frame.clientWidth)).toBe(0);
+    // Quotas are slivers of the general pool, but not of the A100s.
+    await expect(matrix.getByRole("columnheader").nth(1)).toContainText("own limits");
+    await expect(matrix.getByRole("columnheader").nth(3)).toHaveText("gpu-a100 128 GPU");
 
     await link(nav(page, "Resource"), "GPU").click();
     await expect(matrix.getByRole("columnheader")).toHaveText([

@@ -36,7 +36,7 @@ test.describe("once sampled", () => {
     await sampled(page);
     await open(page, "/queues/root.research.vision?partition=gpu&range=5m");
     const history = card(page, "GPU over time");
-    await expect(history.getByRole("img")).toHaveAccessibleName(/^GPU requested.*guaranteed/);
+    await expect(history.getByRole("img")).toHaveAccessibleName(/^GPU requested.*max 12/);
     await history.getByRole("img").hover();
     await expect(history.locator(".spot text:visible")).toHaveText(/UTC, for .*: not observed$/);
     await link(history, "7 d").click();

@@ -47,19 +47,24 @@ impl BarScale {
             Self::OwnLimit => limit_bar(gauge),
         }
     }
+}
 
-    /// The legend of `gauges`, and a switch between the scales if any of them has a limit.
-    pub fn legend(self, gauges: &[UsageBar], page_url: &PageUrl) -> AnyView {
-        let choice =
-            |scale, value, title| switch_link(page_url.with("scale", value), self == scale, title);
-        let has_limit = |gauge: &UsageBar| gauge.fullness().base != FullnessBase::Capacity;
-        let scales = when(self == Self::OwnLimit || gauges.iter().any(has_limit), || {
-            let choices = vec![
-                choice(Self::OwnLimit, "limit", "Own limit"),
-                choice(Self::Capacity, "capacity", "Capacity"),
-            ];
-            block("scales", [muted("Scale"), switch("Scale", choices)])
-        });
-        block("card-foot", [scaled_legend(gauges, self), scales])
-    }
+/// The legend of `gauges`, and a switch between the scales if any of them has a limit. `scale` is
+/// `None` if they have different ones.
+pub fn legend_with_scales(
+    scale: Option<BarScale>,
+    gauges: &[UsageBar],
+    page_url: &PageUrl,
+) -> AnyView {
+    let choice =
+        |of, value, title| switch_link(page_url.with("scale", value), scale == Some(of), title);
+    let has_limit = |gauge: &UsageBar| gauge.fullness().base != FullnessBase::Capacity;
+    let scales = when(scale == Some(BarScale::OwnLimit) || gauges.iter().any(has_limit), || {
+        let choices = vec![
+            choice(BarScale::OwnLimit, "limit", "Own limit"),
+            choice(BarScale::Capacity, "capacity", "Capacity"),
+        ];
+        block("scales", [muted("Scale"), switch("Scale", choices)])
+    });
+    block("card-foot", [scaled_legend(gauges, scale.unwrap_or(BarScale::Capacity)), scales])
 }

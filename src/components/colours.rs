@@ -6,11 +6,13 @@
 use crate::prelude::*;
 
 /// How many parts of one bar or chart get a colour of their own. The rest are `tone-other`.
+#[cfg(feature = "ssr")]
 pub const MAX_COLOURED: usize = 6;
 
 /// The number of `.tone-N` classes in the style sheet.
 const PALETTE_SIZE: u32 = 20;
 /// The number of `.hatch-N` classes in the style sheet.
+#[cfg(feature = "ssr")]
 const HATCHES: usize = MAX_COLOURED - 1;
 
 /// The CSS class that colours the queue at `path`.
@@ -27,6 +29,7 @@ pub fn name_colour(name: &str) -> String {
 
 /// The CSS classes of `names` that are drawn together. There are more names than colours, so one
 /// whose colour an earlier name has keeps that colour, and is hatched.
+#[cfg(feature = "ssr")]
 pub fn colours_together(names: &[&str]) -> Vec<String> {
     let class = |(place, name): (usize, &&str)| {
         let colour = name_colour(name);
@@ -43,7 +46,7 @@ pub fn queue_dot(path: &QueuePath) -> AnyView {
     view! { <span class=format!("queue-dot {}", queue_colour(path))></span> }.into_any()
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "ssr"))]
 mod tests {
     use super::*;
 

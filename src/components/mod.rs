@@ -14,7 +14,6 @@ pub mod holders;
 pub mod layout;
 pub mod local_time;
 pub mod menus;
-pub mod owner_facts;
 pub mod pager;
 pub mod queue_cells;
 pub mod reservations;
@@ -34,6 +33,8 @@ pub mod event_table;
 pub mod explanation;
 #[cfg(feature = "ssr")]
 pub mod history;
+#[cfg(feature = "ssr")]
+pub mod owner_facts;
 #[cfg(feature = "ssr")]
 pub mod text_area;
 #[cfg(feature = "ssr")]

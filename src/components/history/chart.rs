@@ -243,10 +243,11 @@ impl Plot<'_> {
         let parts = self.titles.iter().zip(&point.parts).filter(|&(_, &used)| used > 0.0);
         lines.extend(parts.map(|(title, &used)| format!("{title}: {}", self.amount(used))));
         lines.extend(point.capacity.map(|capacity| format!("capacity {}", self.amount(capacity))));
-        lines.extend(point.guaranteed.map(|guaranteed| {
-            let max = format::limit(resource, point.max.into());
-            format!("guaranteed {}, max {max}", self.amount(guaranteed))
-        }));
+        lines.extend(guarantee(point).map(|amount| format!("guaranteed {}", self.amount(amount))));
+        // Only a queue's points have a guarantee, even of 0, and so a max.
+        if point.guaranteed.is_some() {
+            lines.push(format!("{} {}", nouns().max, format::limit(resource, point.max.into())));
+        }
         if is_partial(point) {
             lines.push(format!("observed for {}", format::duration(point.observed_seconds)));
         }
@@ -288,7 +289,7 @@ impl Plot<'_> {
         let lines = [
             (self.any(|point| point.capacity.is_some()), "capacity", "capacity"),
             (self.any(|point| point.guaranteed > Some(0.0)), "guarantee", "guarantee"),
-            (is_max_drawn, "stop", "max"),
+            (is_max_drawn, "stop", nouns().max.one),
         ];
         let lines = lines.into_iter().filter(is_drawn).map(|(_, class, meaning)| {
             let sample = view! { <svg aria-hidden="true">{path(class, "M0 10h16".into())}</svg> };
@@ -296,9 +297,10 @@ impl Plot<'_> {
         });
         let latest = history.points.last().filter(|point| point.guaranteed.is_some());
         let max = latest.and_then(|point| match point.max {
-            None => Some(format!("max {}", format::NOT_APPLICABLE)),
-            Some(max) => (max as f64 > self.top)
-                .then(|| format!("max {}, off the scale", format::amount(&history.resource, max))),
+            None => Some(format!("{} {}", nouns().max, format::NOT_APPLICABLE)),
+            Some(max) => (max as f64 > self.top).then(|| {
+                format!("{} {}, off the scale", nouns().max, format::amount(&history.resource, max))
+            }),
         });
         let max = max.map(|words| span("key", text(words)));
         block("legend", parts.chain(fills).chain(lines).chain(max))

@@ -119,6 +119,12 @@ pub fn part_title(part: &UsagePart, query: &Params) -> String {
         UsagePartKind::Named if part.title().is_empty() => "(empty)".into(),
         UsagePartKind::Unset if is_by_value => "(not set)".into(),
         UsagePartKind::Unset => format!("(no {})", nouns().queue),
+        UsagePartKind::Named
+            if query.get("by") == Some("queue")
+                && let Ok(queue) = part.title().parse::<QueuePath>() =>
+        {
+            nouns().queue_name(&queue).into()
+        }
         _ => part.title().into(),
     }
 }

@@ -26,7 +26,7 @@ pub fn page(
             let filter = links::event_filter(&page_url);
             let main = stack([
                 tasks.waiting_card(&app.id, &page_url),
-                reservation_card(&detail.reservations, true),
+                reservation_card(&detail.reservations, None, &page_url),
                 preemptions(&detail, &filter),
                 tasks.running_card(app.running, &page_url),
                 timeline_card(&timeline, &filter),

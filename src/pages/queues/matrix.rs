@@ -1,6 +1,6 @@
 //! Every queue on every partition.
 
-use super::{QueuesData, show_all_link};
+use super::{QueuesData, short_noun, show_all_link};
 use crate::prelude::*;
 
 /// With more columns than this, a cell has room only for what is used and pending.
@@ -8,13 +8,6 @@ const MAX_FULL_COLUMNS: usize = 4;
 
 pub fn matrix_card(data: &QueuesData, matrix: &QueueMatrix, page_url: &PageUrl) -> AnyView {
     let nouns = nouns();
-    let sort = TableSort::new(page_url, "sort", "");
-    let mut head = vec![sort.column("", nouns.queue.title(), "name")];
-    for MatrixColumn { partition, resource, capacity } in &matrix.columns {
-        let title = format!("{partition}\n{}", amount_among(resource, *capacity, &data.resources));
-        head.push(sort.column("meter", title, &format!("used@{partition}")));
-    }
-
     let has_guarantees = matrix.items.iter().any(|row| {
         row.path.depth() > 0 && row.cells.iter().flatten().any(|cell| cell.gauge.guaranteed > 0)
     });
@@ -23,32 +16,42 @@ pub fn matrix_card(data: &QueuesData, matrix: &QueueMatrix, page_url: &PageUrl) 
         let guaranteed = if has_guarantees { gauge.guaranteed } else { 0 };
         UsageBar { guaranteed, ..gauge.clone() }
     };
-    let cells = matrix.items.iter().flat_map(|row| row.cells.iter().flatten());
-    let gauges: Vec<_> = cells.filter(|cell| !is_empty(cell)).map(gauge_of).collect();
-    let scale = BarScale::asked(page_url).unwrap_or(BarScale::suited_to(&gauges));
+    let sort = TableSort::new(page_url, "sort", "");
+    let mut head = vec![sort.column("", nouns.queue.title(), "name")];
+    let (mut gauges, mut scales) = (Vec::<UsageBar>::new(), Vec::<BarScale>::new());
+    for (place, MatrixColumn { partition, resource, capacity }) in matrix.columns.iter().enumerate()
+    {
+        let cells = matrix.items.iter().filter_map(|row| row.cells.get(place)?.as_ref());
+        let own: Vec<_> = cells.filter(|cell| !is_empty(cell)).map(gauge_of).collect();
+        let scale = BarScale::asked(page_url).unwrap_or(BarScale::suited_to(&own));
+        let size = match resource.is_accelerator() {
+            true => format!("{} {}", integer(*capacity), short_noun(resource, &data.resources)),
+            false => format::named_amount(resource, *capacity),
+        };
+        let remark = if scale == BarScale::OwnLimit { "\nown limits" } else { "" };
+        let title = format!("{partition}\n{size}{remark}");
+        head.push(sort.column("meter", title, &format!("used@{partition}")));
+        gauges.extend(own);
+        scales.push(scale);
+    }
     let is_brief = matrix.columns.len() > MAX_FULL_COLUMNS;
     let table_row = |queue: &MatrixRow| {
         let href = links::queue(&queue.path, None, None);
         let name = tree_node_name(page_url, &queue.path, queue.expanded, href, nothing());
-        let cells = queue.cells.iter().zip(&matrix.columns).map(|(found, column)| {
-            let content = match found {
-                None => muted("no access"),
-                Some(found) if is_brief && is_empty(found) => span("unseen", text("0")),
-                Some(found) => {
-                    let gauge = gauge_of(found);
-                    let href =
-                        links::queue(&queue.path, Some(&column.partition), Some(&gauge.resource));
-                    // The link's text must not start with an amount: no rows add up to one there.
-                    let place = span("unseen", text(format!("On {}: ", column.partition)));
-                    styled_link(
-                        "whole",
-                        href,
-                        all([place, scale.bar(&gauge), reading(found, is_brief)]),
-                    )
-                }
-            };
-            cell("meter", content)
-        });
+        let content = |found: &Option<MatrixCell>, column: &MatrixColumn, scale: BarScale| {
+            let Some(found) = found else { return muted("no access") };
+            if is_brief && is_empty(found) {
+                return span("unseen", text("0"));
+            }
+            let href = links::queue(&queue.path, Some(&column.partition), Some(&column.resource));
+            // The link's text must not start with an amount: no rows add up to one there.
+            let place = span("unseen", text(format!("On {}: ", column.partition)));
+            let bar = scale.bar(&gauge_of(found));
+            styled_link("whole", href, all([place, bar, reading(found, is_brief)]))
+        };
+        let cells = queue.cells.iter().zip(&matrix.columns).zip(&scales);
+        let cells =
+            cells.map(|((found, column), &scale)| cell("meter", content(found, column, scale)));
         row("", name, cells.collect())
     };
     let rows = table("Queues by partition", head, matrix.items.iter().map(table_row));
@@ -56,9 +59,13 @@ pub fn matrix_card(data: &QueuesData, matrix: &QueueMatrix, page_url: &PageUrl) 
     let chosen = page_url.params.get("resource");
     let current = data.resources.iter().find(|name| Some(name.as_str()) == chosen);
     let scarce = switch_link(page_url.with("resource", ""), chosen.is_none(), "Scarce on each");
+    let first = scales.first().copied().unwrap_or(BarScale::Capacity);
+    let scale = scales.iter().all(|&scale| scale == first).then_some(first);
+    let shares = format!("Bars are shares of each {}", nouns.partition);
     let scale_words = match scale {
-        BarScale::Capacity => format!("Bars are shares of each {}", nouns.partition),
-        BarScale::OwnLimit => format!("Bars are against each {}'s own limit", nouns.queue),
+        Some(BarScale::Capacity) => shares,
+        Some(BarScale::OwnLimit) => format!("Bars are against each {}'s own limit", nouns.queue),
+        None => format!("{shares}, or of own limits where a column says so"),
     };
     let tools = all([
         block("about", [muted(scale_words)]),
@@ -74,7 +81,7 @@ pub fn matrix_card(data: &QueuesData, matrix: &QueueMatrix, page_url: &PageUrl) 
     let body = [
         block(if is_brief { "matrix brief-cells" } else { "matrix" }, [rows]),
         show_all_link(&hidden, page_url),
-        scale.legend(&gauges, page_url),
+        legend_with_scales(scale, &gauges, page_url),
         pager(page_url, data.window, matrix.total),
     ];
     card(format!("By {}", nouns.partition), tools, body)
@@ -89,8 +96,8 @@ fn reading(MatrixCell { gauge, headroom, limits }: &MatrixCell, is_brief: bool) 
     let used = span("ink", text(amount(gauge.used)));
     let content = match limits {
         Some(limits) => text(limits),
-        None if gauge.capacity == 0 => return nothing(),
-        None if is_brief => {
+        None if gauge.capacity == 0 && gauge.pending == 0 => return nothing(),
+        None if is_brief || gauge.capacity == 0 => {
             let pending = || span("pending-amount", text(format!("+{}", amount(gauge.pending))));
             all([used, when(gauge.pending > 0, pending)])
         }

@@ -59,14 +59,6 @@ async fn read_queues(url: String) -> ServerFnResult<QueuesData> {
     Ok(answer)
 }
 
-/// Whether this is an empty `default` partition. It always exists, but is hidden where other
-/// partitions claim every node.
-pub fn is_unused_default(partition: &PartitionRow) -> bool {
-    partition.nodes == 0
-        && partition.capacity.is_zero()
-        && partition.name.as_ref().is_some_and(PartitionName::is_default)
-}
-
 #[component]
 pub fn QueuesPage() -> impl IntoView {
     live_page(read_queues, |data| {
@@ -126,7 +118,7 @@ fn partition_switch(data: &QueuesData, tree: &TreeData, page_url: &PageUrl) -> A
         let reading = tile.gauge.as_ref().map(|gauge| {
             let share = format::percent(gauge.used, gauge.capacity);
             let size = amount_among(&gauge.resource, gauge.capacity, &data.resources);
-            let noun = noun_among(&gauge.resource, &data.resources);
+            let noun = short_noun(&gauge.resource, &data.resources);
             let short = span("note brief", text(format!("{share} {noun}")));
             all([bar(gauge), span("note size", text(format!("{share} of {size}"))), short])
         });
@@ -138,6 +130,15 @@ fn partition_switch(data: &QueuesData, tree: &TreeData, page_url: &PageUrl) -> A
     };
     let choices = all(tree.tiles.iter().map(choice));
     view! { <nav class="partition-tiles" aria-label="Partition">{choices}</nav> }.into_any()
+}
+
+/// A resource's name for a narrow place: without its domain, unless that tells two vendors apart.
+fn short_noun<'a>(resource: &'a ResourceName, others: &[ResourceName]) -> &'a str {
+    let last_part = |name: &'a str| name.rsplit('/').next().unwrap_or(name);
+    let noun = noun_among(resource, others);
+    let is_shared =
+        |other: &ResourceName| other != resource && other.as_str().ends_with(last_part(noun));
+    if others.iter().any(is_shared) { noun } else { last_part(noun) }
 }
 
 /// A link that shows the `hidden` rows and columns, which are given in words, or hides them again.

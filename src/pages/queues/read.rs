@@ -2,7 +2,7 @@
 
 use allot_core::query::{MatrixOptions, ToggledQueues, TreeOptions};
 
-use super::{PartitionTile, QueuesData, QueuesView, TreeData, is_unused_default};
+use super::{PartitionTile, QueuesData, QueuesView, TreeData};
 use crate::prelude::*;
 use crate::ssr::request::{PageRequest, window};
 
@@ -77,4 +77,12 @@ fn tiles(cluster: &Cluster, window: Paging) -> (Vec<PartitionTile>, u64) {
         gauge: row.scarce().map(|resource| row.gauge(&resource)),
     };
     ([&whole].into_iter().chain(window.cut(&items)).map(tile).collect(), items.len() as u64)
+}
+
+/// Whether this is an empty `default` partition. It always exists, but is hidden where other
+/// partitions claim every node.
+fn is_unused_default(partition: &PartitionRow) -> bool {
+    partition.nodes == 0
+        && partition.capacity.is_zero()
+        && partition.name.as_ref().is_some_and(PartitionName::is_default)
 }

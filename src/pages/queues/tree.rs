@@ -85,7 +85,7 @@ fn tree_table(page: &QueuesData, data: &TreeData, page_url: &PageUrl) -> AnyView
     all([
         block("queue-table", [table("Queue tree", head, tree.items.iter().map(table_row))]),
         show_all_link(&hidden, page_url),
-        columns.scale.legend(&gauges, page_url),
+        legend_with_scales(Some(columns.scale), &gauges, page_url),
     ])
 }
 

@@ -111,13 +111,14 @@ impl UsageView<'_> {
     /// Whether `top` and every queue below it are known to neither use, wait for nor be guaranteed
     /// `resource`. The root's guarantee is only the capacity, and does not count.
     pub fn is_idle_below(&self, top: QueueId, scope: Scope, resource: &ResourceName) -> bool {
-        let tree = &self.cluster.tree;
+        let (tree, partition) = (&self.cluster.tree, self.cluster.scope_partition(scope));
+        let is_here = |name: &PartitionName| partition.is_none_or(|here| here == name);
         self.shares.is_none()
             && tree.walk(top, |_| true).all(|queue| {
                 let gauge = self.gauge(queue, scope, resource);
                 [gauge.used, gauge.reserved, gauge.pending] == [0; 3]
                     && (gauge.guaranteed == 0 || queue == QueueId::ROOT)
-                    && tree.get(queue).spec.unreported.is_empty()
+                    && !tree.get(queue).spec.unreported.iter().any(|(name, _)| is_here(name))
             })
     }
 }

@@ -45,8 +45,7 @@ pub fn cluster_wide_card(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let totals = when(detail.row.partition.is_some(), || totals(data, page_url));
     let quota = "Its quota counts waiting pods as well as running ones.";
     let notes = detail.settings.counts_pending.then(|| block("pad muted", [text(quota)]));
-    let title = format!("On all {}", nouns().partition.many);
-    card(title, nothing(), [totals, facts(settings(data)), all(notes)])
+    card("Across the cluster", nothing(), [totals, facts(settings(data)), all(notes)])
 }
 
 fn totals(data: &QueueData, page_url: &PageUrl) -> AnyView {

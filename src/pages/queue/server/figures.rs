@@ -74,5 +74,9 @@ pub fn figures_card(data: &QueueData, page_url: &PageUrl) -> AnyView {
     let href = links::partition_params(partition).with("queue", &queue.path).url("/nodes");
     let nodes = when(data.nodes > Some(0), || link(href, "Nodes it runs on"));
     let tools = all([fold, nodes, help_link("concepts#resolved-max-and-headroom")]);
-    card(title, tools, [block("queue-table", [rows]), columns.scale.legend(&gauges, page_url)])
+    card(
+        title,
+        tools,
+        [block("queue-table", [rows]), legend_with_scales(Some(columns.scale), &gauges, page_url)],
+    )
 }

@@ -71,9 +71,15 @@ pub fn headroom_summary(data: &QueueData) -> AnyView {
             let place = scope_phrase(step.partition.as_ref());
             let held = amount(step.held.get(resource));
             let max = format::limit(resource, step.max.get(resource));
+            let waiting = match row.held_pending.get(resource) {
+                waiting if waiting > 0 && step.queue == row.path => {
+                    format!(", counting {} for waiting pods", format::amount(resource, waiting))
+                }
+                _ => String::new(),
+            };
             let cause = match row.forbidden.contains(resource) {
                 true => format!(" has a {noun} {max_noun} of 0 {place}."),
-                false => format!(" holds {held} of its {max_noun} of {max} {place}."),
+                false => format!(" holds {held} of its {max_noun} of {max} {place}{waiting}."),
             };
             all([text(" because "), who(&step.queue), text(cause)])
         }

@@ -26,6 +26,8 @@ struct QueueData {
     resources: Vec<ResourceName>,
     /// The partitions that the queue may use or has work on.
     partitions: Vec<QueueOnPartition>,
+    /// Whether the cluster has more than one partition.
+    is_divided: bool,
     children: related::RelatedQueues,
     /// The children of the ancestor whose max limits the queue's headroom, or else its siblings.
     sharers: Option<related::RelatedQueues>,
@@ -78,6 +80,7 @@ fn read(request: &PageRequest<'_>) -> Result<QueueData, QueryError> {
     Ok(QueueData {
         resources: detail.cluster.capacity.present(),
         partitions: query::queue_partitions(cluster, &path)?,
+        is_divided: query::partitions(cluster, Paging::first(0)).total > 1,
         children: related::children(request, &detail.row, &resource)?,
         sharers: related::sharers(request, &detail, &resource)?,
         nodes: crate::ssr::count_nodes(cluster, &nodes).ok(),
@@ -102,11 +105,12 @@ fn body(
     let resources = figures::resources(&detail.row);
     let tabs = resource_tabs(page_url, &resources, Some(&data.resource), None);
     let sharers = data.sharers.iter().map(|sharers| related::sharers_card(data, sharers, page_url));
+    let has_partitions = data.is_divided || detail.row.partition.is_some();
     let main = stack([
         admission::quota_card(&detail.cluster.quota_terms, page_url),
         optional_html(history),
         scheduling::scheduling_card(detail),
-        reservation_card(&detail.reservations, false),
+        reservation_card(&detail.reservations, Some(&detail.row), page_url),
         owner::user_card(data, page_url),
         admission::limit_range_card(&detail.limit_ranges, page_url),
         owner::owner_cards(detail),
@@ -118,7 +122,7 @@ fn body(
     ]);
     stack([
         title(data, page_url),
-        block("page-head", [partition_switch(data, page_url), tabs]),
+        block("page-head", [when(has_partitions, || partition_switch(data, page_url)), tabs]),
         limits::headroom_summary(data),
         warnings(detail),
         work::waiting_card(data, apps, page_url),
@@ -144,6 +148,13 @@ fn warnings(detail: &QueueDetail) -> AnyView {
         }
     };
     all(state.iter().chain(&detail.settings.notes).map(|words| notice("warn", words)))
+}
+
+/// If only `shown` of `total` rows are listed, says so, and links to all of them at `href`.
+fn cut_note(shown: usize, total: u64, href: String) -> AnyView {
+    when(total > shown as u64, || {
+        all([muted(format!("{shown} of {}", integer(total))), link(href, "Show all")])
+    })
 }
 
 /// The URL of another queue, with this page's partition and resource.

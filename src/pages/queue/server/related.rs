@@ -2,7 +2,7 @@
 
 use allot_model::query::{QueueOrder, QueueSortKey};
 
-use super::{QueueData, related_queue_url};
+use super::{QueueData, cut_note, related_queue_url};
 use crate::prelude::*;
 use crate::ssr::request::PageRequest;
 
@@ -129,15 +129,9 @@ fn related_card(
     let sort = TableSort::new(page_url, related.sort, "-used");
     let head = columns.head(nouns().queue.title(), format!("Share of {capacity}"), Some(&sort));
     let rows = table(label, head, list.items.iter().enumerate().map(table_row));
-    let rest = when(list.total > list.items.len() as u64, || {
-        let subtree = links::partition_params(related.partition.as_ref());
-        let subtree = subtree.with("resource", resource).with("queue", &related.parent);
-        let all_of_them = link(subtree.with("show", "all").url("/queues"), "Show all");
-        all([
-            muted(format!("The first {} of {}", list.items.len(), integer(list.total))),
-            all_of_them,
-        ])
-    });
+    let subtree = links::partition_params(related.partition.as_ref()).with("resource", resource);
+    let subtree = subtree.with("queue", &related.parent).with("show", "all");
+    let rest = cut_note(list.items.len(), list.total, subtree.url("/queues"));
     let noun = block("about", [muted(resource_title_among(resource, &data.resources))]);
     card(title, all([noun, rest]), [block("queue-table", [rows])])
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use allot_model::owner::QueueState;
 use allot_service::Snapshot;
 
-use super::QueueData;
+use super::{QueueData, cut_note};
 use crate::components::app_table::{AppColumns, app_table, explained};
 use crate::components::work_form::submit_button;
 use crate::prelude::*;
@@ -33,7 +33,7 @@ impl AppQueries {
         Ok(Self {
             snapshot: request.snapshot.clone(),
             waiting: AppFilter {
-                pending: true,
+                state: Some(AppState::Waiting),
                 sort: request.params.read("waitingSort")?,
                 ..own.clone()
             },
@@ -53,18 +53,12 @@ impl AppQueries {
     }
 }
 
-/// Says that `list` is cut, if it is, and links to the whole of it at `href`.
-fn rest(list: &AppList, href: String) -> AnyView {
-    when(list.total > list.items.len() as u64, || {
-        let shown = format!("The first {} of {}", list.items.len(), integer(list.total));
-        all([muted(shown), link(href, "Show all")])
-    })
-}
-
 pub fn waiting_card(data: &QueueData, apps: &QueueApps, page_url: &PageUrl) -> AnyView {
     let (row, list) = (&data.detail.row, &apps.waiting);
     when(list.total > 0, || {
-        let rest = rest(list, links::pending_apps(&row.path, row.partition.as_ref()));
+        let own = links::partition_params(row.partition.as_ref()).with("queue", &row.path);
+        let rest =
+            cut_note(list.items.len(), list.total, own.with("state", "waiting").url("/apps"));
         let sort = TableSort::new(page_url, "waitingSort", "");
         let rows = app_table(&list.items, &sort, AppColumns { queue: !row.leaf });
         card(format!("Waiting {}", nouns().app.many), rest, [rows])
@@ -79,14 +73,23 @@ pub fn apps_card(data: &QueueData, apps: &QueueApps, page_url: &PageUrl) -> AnyV
         submit_button(&links::partition_params(partition).with("queue", &row.path))
     });
     let every = link(links::all_apps(&row.path, partition), format!("All its {}", app.many));
-    let tools = all([rest(list, links::running_apps(&row.path, partition)), every, submit]);
+    let is_listed_above = |app: &AppRow| apps.waiting.items.iter().any(|other| other.id == app.id);
+    let others: Vec<_> = list.items.iter().filter(|app| !is_listed_above(app)).cloned().collect();
     let body = match list.total {
         0 => block("pad muted", [text(format!("No {app} runs{}.", row.partition_suffix()))]),
+        _ if others.is_empty() => block(
+            "pad muted",
+            [text(format!("Each also has waiting {}, and is listed above.", nouns().task.many))],
+        ),
         _ => app_table(
-            &list.items,
+            &others,
             &TableSort::new(page_url, "appSort", ""),
             AppColumns { queue: !row.leaf },
         ),
     };
-    card(title, tools, [body])
+    let is_cut = list.total > list.items.len() as u64;
+    let rest = when(is_cut, || {
+        cut_note(others.len(), list.total, links::running_apps(&row.path, partition))
+    });
+    card(title, all([rest, every, submit]), [body])
 }
