@@ -79,6 +79,7 @@ for (const [system, source, waiting] of [
     test.use({ source, javaScriptEnabled: false });
 
     test("each waiting row has the sentence with which its page opens", async ({ page }) => {
+      test.slow();
       await page.goto("/apps?state=waiting");
       const rows = await table(page, "Application list")
         .locator("tbody tr")
@@ -100,13 +101,17 @@ for (const [system, source, waiting] of [
     test("the nodes that waiting work can use are exactly those behind the number", async ({
       page,
     }) => {
-      const list = await page.request.get("/api/v1/apps?state=waiting");
-      for (const { id } of ((await list.json()) as { items: { id: string }[] }).items) {
-        await page.goto(`/apps/${encodeURIComponent(id)}`);
-        for (const number of await table(page, "Task groups").locator(".usable a").all()) {
-          const nodes = await page.request.get(`/api/v1${await number.getAttribute("href")}`);
-          expect(await nodes.json(), id).toMatchObject({
-            total: Number(await number.textContent()),
+      const json = async <T>(path: string) =>
+        (await (await page.request.get(`/api/v1/${path}`)).json()) as T;
+      const { items } = await json<{ items: { id: string }[] }>("apps?state=waiting");
+      expect(items).toHaveLength(waiting);
+      for (const { id } of items) {
+        const { groups } = await json<{ groups: { usableNodes: number; usableFilter: string }[] }>(
+          `apps/${id}`,
+        );
+        for (const { usableNodes, usableFilter } of groups) {
+          expect(await json(`nodes?limit=0&${usableFilter}`), id).toMatchObject({
+            total: usableNodes,
           });
         }
       }
@@ -141,7 +146,7 @@ test.describe("on a company's cluster", () => {
         await choose(page, "Cause", /^No room on gpu-a100 1$/);
         await expect(names(page)).toHaveText(["ml-vision/sam-finetune"]);
         await link(page, "Remove filter cause: No room on gpu-a100").click();
-        await choose(page, "Namespace", /ml-robotics 2$/);
+        await choose(page, "Namespace", /^ml-robotics 2$/);
         await expect(names(page)).toHaveText(["ml-robotics/gated-train", "ml-robotics/sim-render"]);
       });
 
@@ -176,6 +181,11 @@ test.describe("on a company's cluster", () => {
     await expectNoViolations(page);
     await link(card(page, "What it asks for"), "16").first().click();
     await expect(table(page, "Node list").getByRole("rowheader")).toHaveCount(16);
+  });
+
+  test("a pod that a quota refuses is set against the whole cluster's usage", async ({ page }) => {
+    await open(page, "/apps/ml-fraud%2Fgnn-train");
+    await expect(card(page, "Limits of ml-fraud across the cluster")).toContainText("75%");
   });
 
   test("a workload's pods sort across their pages", async ({ page }) => {

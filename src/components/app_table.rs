@@ -108,12 +108,17 @@ fn table_row(app: &AppRow, shown: &Shown) -> AnyView {
     let count = |count| if count == 0 { muted("0") } else { number(count) };
     let of = |count, words| when(count > 0, || note(format!("{} {words}", integer(count))));
 
+    let queue = || {
+        let name = middle_ellipsis_to(nouns().queue_name(&app.queue), 22);
+        styled_link("quiet", links::queue(&app.queue, None, None), name)
+    };
+
     let mut cells = Vec::new();
     cells.extend(shown.kind.then(|| cell("", muted(app.kind.as_deref().unwrap_or_default()))));
     cells.push(cell("", state_badge(app)));
     cells.extend(shown.reason.then(|| cell("reason", reason(app))));
-    cells.extend(shown.queue.then(|| cell("queue", known(Figure::Queue, queue_link(&app.queue)))));
-    cells.extend(shown.user.then(|| cell("", middle_ellipsis_to(&app.user, 16))));
+    cells.extend(shown.queue.then(|| cell("", known(Figure::Queue, queue()))));
+    cells.extend(shown.user.then(|| cell("", middle_ellipsis_to(&app.user, 14))));
     let running = known(Figure::RunningTasks, count(share.running));
     let running = all([running, of(app.stalled, "stalled"), of(app.preempted, "preempted")]);
     cells.push(cell("num running", running));

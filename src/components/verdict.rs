@@ -18,7 +18,11 @@ pub fn verdict_badge(verdict: Verdict) -> AnyView {
 
 /// Marks a result as Allot's estimate of what another scheduler would do.
 pub fn estimate_badge(is_estimate: bool) -> AnyView {
-    when(is_estimate, || badge("plain", "estimate"))
+    let about =
+        "The cluster's own scheduler decides. This is what Allot makes of its rules and figures.";
+    when(is_estimate, || {
+        view! { <span class="badge plain" title=about>"estimate"</span> }.into_any()
+    })
 }
 
 /// Says so if a list has only the first `shown` of `total`.

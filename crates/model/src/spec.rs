@@ -212,6 +212,8 @@ pub struct ReportedStatus {
     pub state: AppState,
     /// A display name, if it has one besides its id.
     pub name: Option<String>,
+    /// Its type in the owner's word, such as `SPARK`.
+    pub kind: Option<String>,
     /// Seconds from its submission to the reading.
     pub age_seconds: Option<u64>,
     pub preempted: u64,
@@ -236,6 +238,7 @@ impl ReportedStatus {
         Self {
             state,
             name: None,
+            kind: None,
             age_seconds: None,
             preempted: 0,
             totals: None,

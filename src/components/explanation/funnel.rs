@@ -4,7 +4,7 @@ use crate::prelude::*;
 
 pub fn funnel_card(steps: &[FunnelStep], noun: &str) -> AnyView {
     let Some(first) = steps.first() else { return nothing() };
-    let mut head = vec![column("", "Nodes"), column("share", "Share of all")];
+    let mut head = vec![column("", "Nodes"), column("share minor", "Share of all")];
     head.extend(columns(&[], &["Ruled out", "Left"]));
     let rows = steps.iter().map(|step| table_row(step, first.left));
     card(format!("Nodes for one {noun}"), nothing(), [table("Node funnel", head, rows)])
@@ -22,7 +22,7 @@ fn table_row(step: &FunnelStep, nodes: u64) -> AnyView {
     };
     let is_dead_end = step.left == 0 && step.removed > 0;
     let cells = vec![
-        cell("share", share_bar(words, nodes.into(), &fill)),
+        cell("share minor", share_bar(words, nodes.into(), &fill)),
         figure(removed, None),
         figure(span(if is_dead_end { "closed" } else { "strong" }, number(step.left)), None),
     ];

@@ -72,10 +72,6 @@ fn verdict(answer: &Explanation) -> AnyView {
     let autoscaler = answer.autoscaler_message.as_ref();
     list.extend(autoscaler.map(|said| ("The autoscaler says".into(), text(said))));
     list.extend(answer.notes.iter().map(|note| ("Note".into(), muted(note))));
-    list.extend(answer.estimate.then(|| {
-        let words = format!("{owner} decides. This is what Allot makes of its rules and figures.");
-        ("An estimate".into(), muted(words))
-    }));
     let help = help_link("explain#the-verdict");
     view! {
         <section class="card verdict" data-tone=tone(answer.verdict) aria-label="Answer">
@@ -144,7 +140,11 @@ fn limits(answer: &Explanation) -> AnyView {
     };
     let head = columns.head("Resource".into(), scope_scale(queue.partition.as_ref()), None);
     let rows = resources.iter().map(table_row);
-    let title = format!("Limits of {} {}", queue.path, scope_phrase(queue.partition.as_ref()));
+    let title = format!(
+        "Limits of {} {}",
+        nouns().queue_name(&queue.path),
+        scope_phrase(queue.partition.as_ref())
+    );
     let gauges: Vec<_> = resources.iter().map(|resource| columns.gauge(queue, resource)).collect();
     card(
         title,

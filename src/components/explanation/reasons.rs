@@ -60,7 +60,9 @@ fn holder(holder: &ResourceHolder, reason: &Reason, cluster: &Cluster) -> AnyVie
         Some(id) if cluster.has_app(id) => app_link(id),
         // The work of a trial exists only on the cluster's copy, and has no page.
         Some(_) => text("this work"),
-        None => link(links::running_apps(queue, reason.partition.as_ref()), queue.as_str()),
+        None => {
+            link(links::running_apps(queue, reason.partition.as_ref()), nouns().queue_name(queue))
+        }
     };
     let held =
         when(reason.resource.is_some(), || muted(format!(" {}", amount(reason, holder.amount))));

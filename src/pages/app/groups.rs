@@ -39,7 +39,11 @@ pub fn card_of(detail: &AppDetail, page_url: &PageUrl) -> AnyView {
         muted(format!("The first {} of {} groups", detail.groups.len(), detail.group_count))
     });
     when(detail.group_count > 0, || {
-        card("What it asks for", cut, [block("stacked apps", [table("Task groups", head, rows)])])
+        card(
+            "What it asks for",
+            cut,
+            [block("stacked apps groups", [table("Task groups", head, rows)])],
+        )
     })
 }
 
@@ -54,8 +58,11 @@ fn group_row(group: &GroupRow, app: &AppRow, counts: &[CountColumn]) -> AnyView 
         nodes => link(format!("/nodes?{}", group.usable_filter), integer(nodes)),
     };
     // Nearly every partition is open to a pod, and its selectors and taints do the choosing.
-    let partitions =
-        if app.kind.is_some() { &group.eligible_partitions } else { &group.partitions };
+    let partitions = if app.kind.is_some() && nouns().task.one == "pod" {
+        &group.eligible_partitions
+    } else {
+        &group.partitions
+    };
     let named = partitions.iter().take(MAX_PARTITIONS);
     let named = named.map(|name| link(links::queue(&app.queue, Some(name), None), name.as_str()));
     let others = match partitions.len() {

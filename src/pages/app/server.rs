@@ -92,7 +92,7 @@ fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView 
         all([text(noun.count(count)), total])
     };
     let queue_title = nouns().queue.title();
-    let queue = link(links::queue(&app.queue, None, None), app.queue.as_str());
+    let queue = link(links::queue(&app.queue, None, None), nouns().queue_name(&app.queue));
     let mut list = vec![(queue_title.as_str(), queue)];
     list.extend((!app.user.is_empty()).then(|| ("User", text(&app.user))));
     list.extend([
@@ -114,7 +114,7 @@ fn summary(AppDetail { app, within, lease_seconds, .. }: &AppDetail) -> AnyView 
     let within = within.as_ref().map(|key| link(links::label(key), key.as_str()));
     list.extend(within.map(|key| ("Kept on one value of", key)));
     let age = app.age_seconds.map(format::duration);
-    let began = if app.kind.is_some() { "Created" } else { "Submitted" };
+    let began = if app.kind.is_some() && noun.one == "pod" { "Created" } else { "Submitted" };
     list.extend(age.map(|age| (began, text(format!("{age} ago")))));
     list.extend(lease_seconds.map(|left| {
         let ends = text(format!("ends in {}", format::duration(left)));

@@ -140,7 +140,7 @@ impl TaskPages {
             ];
             let rows = table("Waiting tasks", head, tasks.items.iter().map(table_row));
             let more = pager_by(WAITING_OFFSET, page_url, *window, tasks.total);
-            let body = [block("stacked apps", [rows]), more];
+            let body = [block("stacked apps reported-causes", [rows]), more];
             card(format!("Waiting {}", noun.many), muted(noun.count(tasks.total)), body)
         })
     }

@@ -21,8 +21,10 @@ pub fn state_switch(list: &AppList, page_url: &PageUrl) -> AnyView {
 }
 
 pub fn menus(AppFacets { queues, kinds, causes }: &AppFacets, page_url: &PageUrl) -> AnyView {
-    let mut queues: Vec<_> =
-        queues.iter().map(|(path, apps)| (path.as_str(), path.as_str(), *apps)).collect();
+    let mut queues: Vec<_> = queues
+        .iter()
+        .map(|(path, apps)| (path.as_str(), nouns().queue_name(path), *apps))
+        .collect();
     // The largest are offered, in the order in which a reader looks for a name.
     let offered = queues.len().min(MAX_CHOICES);
     queues[..offered].sort_unstable();
@@ -67,7 +69,14 @@ pub fn chips(page_url: &PageUrl, cause: Option<&str>) -> AnyView {
     let nouns = nouns();
     let chip = |(name, value): (&str, &str)| {
         let words = match (name, value) {
-            ("queue", _) => format!("{}: {value}", nouns.queue),
+            ("queue", _) => {
+                let path = QueuePath::lenient(value).ok();
+                format!(
+                    "{}: {}",
+                    nouns.queue,
+                    path.as_ref().map_or(value, |path| nouns.queue_name(path))
+                )
+            }
             ("partition", _) => format!("{}: {value}", nouns.partition),
             ("pending", _) => format!("with waiting {}", nouns.task.many),
             ("cause", "starts") => "can start now".into(),

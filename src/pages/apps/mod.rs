@@ -16,7 +16,9 @@ async fn read_apps(url: String) -> ServerFnResult<ServerHtml> {
 #[component]
 pub fn AppsPage() -> impl IntoView {
     let head = || {
-        let search = view! { <SearchBox label="Search by id or user, or by pod" /> }.into_any();
+        let by_pod = if nouns().task.one == "pod" { ", or by pod" } else { "" };
+        let label = ["Search by id or user", by_pod].concat();
+        let search = view! { <SearchBox label=label /> }.into_any();
         all([heading(nouns().app.titles()), search])
     };
     live_html_page(head, read_apps)

@@ -154,14 +154,12 @@ impl<'a> Diagnosis<'a> {
 
     pub fn fill_answer(self, answer: &mut Explanation, depth: Depth) {
         let Some(app) = self.before.apps.get(self.id) else { return };
-        let partition = self.evaluation.cause.and_then(|(_, cause)| cause.partition());
-        let partition = partition.or(app.group(self.group).partitions.first().copied());
         answer.verdict = self.evaluation.verdict;
         let is_whole = depth == Depth::Whole;
         if is_whole {
             answer.request = Some(request(self.before, app, self.group));
             answer.funnel = Funnel::shown_on(self.original, self.before, app, self.group).steps;
-            answer.queue = self.queue_row(app, partition);
+            answer.queue = self.queue_row(app);
         }
         answer.starts = forecast::starts(app, &self.after, self.id);
         // The place in line is the last of the reasons, so a summary has it only if there is no cause.
@@ -277,8 +275,26 @@ impl<'a> Diagnosis<'a> {
         reasons.collect()
     }
 
-    fn queue_row(&self, app: &App, partition: Option<PartitionId>) -> Option<QueueRow> {
-        let name = partition.map(|id| self.before.partition_name(id));
+    /// The partition on which the queue's figures bear on the answer; `None` for the whole cluster.
+    fn queue_scope(&self, app: &App) -> Option<PartitionId> {
+        let (TaskGroup { shape, partitions, .. }, cause) =
+            (app.group(self.group), self.evaluation.cause);
+        let blamed = cause.and_then(|(_, cause)| cause.partition());
+        if !self.before.has_pods(app) || partitions.len() < 2 {
+            return blamed.or(partitions.first().copied());
+        }
+        if cause.is_some_and(|(_, cause)| cause.is_limit()) {
+            return blamed;
+        }
+        // Nearly every partition is open to a pod, so being first or tried first means nothing.
+        let nodes = self.before.nodes_that_could_take(shape);
+        let mut suited =
+            partitions.iter().copied().filter(|&id| self.before.has_any_in(id, &nodes));
+        suited.next().filter(|_| suited.next().is_none())
+    }
+
+    fn queue_row(&self, app: &App) -> Option<QueueRow> {
+        let name = self.queue_scope(app).map(|id| self.before.partition_name(id));
         // A queue that would be made on demand is not yet in the cluster that is shown.
         let mut clusters = [self.original, self.before].into_iter();
         clusters.find_map(|cluster| query::queue_row(cluster, &app.meta.path, name.as_ref()).ok())

@@ -177,7 +177,7 @@ impl<'a> Funnel<'a> {
 
     fn tolerated(&mut self, tolerations: &[Toleration]) {
         let taints = taints_of(self.cluster, self.left(), tolerations);
-        self.step(StepKind::Tolerated, "With no taint that keeps it off".into(), |filter| {
+        self.step(StepKind::Tolerated, "With only tolerated taints".into(), |filter| {
             filter.predicates.tolerations = Some(tolerations.to_vec());
         });
         self.note(taints.map(|taints| format!("tainted {taints}")));

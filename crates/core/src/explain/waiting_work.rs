@@ -65,7 +65,12 @@ impl WaitingWork {
         let causes = is_by_cause.then(|| self.causes(cluster));
         let (mut list, ids) = query::apps_with_ids(cluster, filter, causes, paging)?;
         let sentences = self.sentences.get_or_init(|| {
-            cluster.shown_as_waiting().iter().map(|id| (AppId(id), OnceLock::new())).collect()
+            // The message of an application that Allot itself rejected already is Allot's sentence.
+            let rejected = cluster.apps.by_state.get(&AppState::Rejected).into_iter().flatten();
+            let by_owner = rejected
+                .filter(|&id| cluster.apps.get(AppId(id)).is_some_and(|app| !app.meta.rejected));
+            let ids = cluster.shown_as_waiting().into_iter().chain(by_owner);
+            ids.map(|id| (AppId(id), OnceLock::new())).collect()
         });
         let rows = list.items.iter_mut().zip(ids);
         let rows = rows

@@ -1,12 +1,10 @@
 //! Lists of applications: which match a filter, in what order, and how many each further filter
 //! would leave.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use allot_model::query::{AppFilter, AppOrder, AppSortKey, CauseFilter};
 use allot_model::report::{AppCounts, AppList, Bottleneck, Bottlenecks};
-use memchr::memmem::Finder;
 use roaring::MultiOps;
 
 use super::apps::{app_age, pending, row, running};
@@ -251,21 +249,19 @@ fn counted<'a, T: Clone + 'a>(
 /// Those of `set` that have `text` in their id, user or name, or in the name of a task or an owner.
 fn containing(index: &Apps, set: RoaringBitmap, text: &str) -> RoaringBitmap {
     let mut found: RoaringBitmap = index.texts.containing(text).into_iter().collect();
-    let text = text.to_lowercase();
-    let (finder, qualified) = (Finder::new(&text), text.split_once('/'));
-    let has_text = |app: &App, name: &str| {
-        let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii());
-        let name = if has_capitals { Cow::Owned(name.to_lowercase()) } else { Cow::Borrowed(name) };
-        finder.find(name.as_bytes()).is_some()
-            || qualified.zip(app.meta.id.split_once('/')).is_some_and(|(asked, (namespace, _))| {
-                namespace.ends_with(asked.0) && name.starts_with(asked.1)
-            })
-    };
-    let unmatched = &set - &found;
-    let others = index.with_other_names().filter(|(id, app)| {
-        unmatched.contains(id.0) && app.other_names().any(|name| has_text(app, name))
-    });
-    found.extend(others.map(|(id, _)| id.0));
+    index.visit_task_names(&Needle::new(text), |id, _, _| _ = found.insert(id.0));
+    if let Some((namespace, name)) =
+        text.to_lowercase().split_once('/').filter(|(_, name)| !name.is_empty())
+    {
+        let is_in_namespace = |app: &App| {
+            app.meta.id.split_once('/').is_some_and(|(own, _)| own.ends_with(namespace))
+        };
+        index.visit_task_names(&Needle::new(name), |id, _, how| {
+            if how.is_prefix && index.get(id).is_some_and(is_in_namespace) {
+                found.insert(id.0);
+            }
+        });
+    }
     set & found
 }
 

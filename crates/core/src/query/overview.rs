@@ -8,6 +8,9 @@ use allot_model::report::{Alert, AlertSubject, Overview, Severity};
 use crate::prelude::*;
 use crate::state::ratio::millionths;
 
+/// The most partitions that an alert about nodes names.
+const MAX_PLACES: usize = 3;
+
 /// An alert, with the number of nodes, tasks or applications that it affects.
 pub(super) type RankedAlert = (u64, Alert);
 
@@ -48,7 +51,7 @@ fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedAlert> {
     });
     let mut shares: Vec<_> = shares.filter(|&(_, some, _)| some > 0).collect();
     shares.sort_by_key(|&(_, some, all)| Reverse(millionths(some.into(), all.into())));
-    let &(worst, some, all) = shares.first()?;
+    let &(_, some, all) = shares.first()?;
     // Clusters lose single nodes all the time, and spot pools a few at once.
     let severity = match state {
         NodeState::Down
@@ -61,21 +64,17 @@ fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedAlert> {
         NodeState::Down if is_many(some, all) => Severity::Warning,
         _ => Severity::Note,
     };
-    let place = match (cluster.nodes.by_partition.len(), shares.len() as u64 - 1) {
-        (1, _) => String::new(),
-        (_, others) => {
-            let share = format!(
-                "{} of {} in {}",
-                integer(some.into()),
-                integer(all.into()),
-                cluster.partition_name(worst)
-            );
-            let others = (others > 0)
-                .then(|| count(others, &format!("other {}", cluster.nouns().partition)));
-            share
-                + &others.map_or_else(|| ". ".into(), |others| format!(", and some in {others}. "))
-        }
-    };
+    let mut places: Vec<_> = shares
+        .iter()
+        .take(MAX_PLACES)
+        .map(|&(id, some, all)| {
+            let [some, all] = [some, all].map(|nodes| integer(nodes.into()));
+            format!("{some} of {all} in {}", cluster.partition_name(id))
+        })
+        .collect();
+    places.extend((shares.len() > MAX_PLACES).then(|| "and others".into()));
+    let place =
+        if cluster.nodes.by_partition.len() > 1 { places.join(", ") + ". " } else { String::new() };
     let named = |(resource, amount)| (cluster.catalog.name(resource).clone(), amount);
     let main = totals.capacity.iter().map(named).filter(|(name, _)| is_main(name));
     let main = format::resources(&main.collect());
@@ -96,7 +95,8 @@ fn is_many(some: u64, all: u64) -> bool {
 fn rejections(cluster: &Cluster) -> Option<RankedAlert> {
     let rejected = cluster.apps.by_state.get(&AppState::Rejected)?;
     let latest = cluster.apps.get(AppId(rejected.max()?))?;
-    let reason = latest.message.as_deref()?;
+    let parsed = latest.meta.observed().and_then(|observed| observed.refusal.as_ref());
+    let reason = parsed.map(|refusal| refusal.message.as_str()).or(latest.message.as_deref())?;
     let stop = if reason.ends_with('?') { "" } else { "." };
     let alert = Alert {
         severity: Severity::Warning,
@@ -182,7 +182,7 @@ impl QueueAtScope<'_> {
         let partition = self.cluster.scope_name(self.scope);
         Alert {
             severity: Severity::Warning,
-            title: format!("{path} {state}"),
+            title: format!("{} {state}", self.cluster.nouns().queue_name(&path)),
             detail,
             subject: AlertSubject::Queue { path, partition, resource: resource.cloned() },
         }

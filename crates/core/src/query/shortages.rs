@@ -304,9 +304,13 @@ fn no_fit_alert(
         0 => format!("no {}", resource_noun(kind)),
         amount => shown.named(amount),
     });
-    let suitable = match nodes.len() {
-        1 => "The one node that suits it has".into(),
-        nodes => format!("The {} that suit it have", count(nodes, "node")),
+    let ready = set.iter().map(|&id| cluster.nodes.totals_at(Scope::Partition(id)).ready.nodes);
+    let suitable = match (nodes.len(), ready.sum::<u64>()) {
+        (1, _) => "The one node that suits it has".into(),
+        (some, all) if some < all => {
+            format!("The {} of {} that suit it have", integer(some.into()), count(all, "node"))
+        }
+        (all, _) => format!("The {} that suit it have", count(all, "node")),
     };
     let waiting = format!("A waiting {} asks for", cluster.task_noun());
     let fragmented = format!("{} fragmented", verb(set));

@@ -35,6 +35,7 @@ mirror!(App of spec::AppSpec {
 mirror!(ReportedStatus of spec::ReportedStatus {
     state: AppState;
     name: Option<String>,
+    kind: Option<String>,
     age_seconds: Option<u64>,
     preempted: u64,
     totals: Maybe<Totals>,

@@ -56,7 +56,7 @@ reports! {
         pub id: String,
         /// Its name, if its scheduler gives it one beside its id.
         pub name: Option<String>,
-        /// What its owners created, in the source's own word, such as `Deployment`; `null` if the
+        /// What its owners created, in the source's own word, such as `Deployment` or `SPARK`; `null` if the
         /// source has none.
         #[serde(default)]
         pub kind: Option<String>,
@@ -93,7 +93,8 @@ reports! {
         /// Why it was rejected, or what its scheduler last said of its waiting tasks; empty if
         /// nothing.
         pub message: String,
-        /// Allot's account of why it waits. Only a list has it, and only for those that wait.
+        /// Allot's account of why it waits. Only a list has it, and only for those that wait or
+        /// that another scheduler rejected.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub why: Option<WaitSummary>,
         /// Seconds since it was created or submitted; `null` if the source gives no time.

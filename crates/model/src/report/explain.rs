@@ -61,7 +61,7 @@ reports! {
         /// turns, as under kube-scheduler.
         pub line: Option<QueuePosition>,
         /// The queue's figures on the partition where the work is held back, else on its first
-        /// partition.
+        /// partition. For pods that no one partition holds back, they are those across the cluster.
         pub queue: Option<QueueRow>,
         /// The tasks that would start now.
         pub starts: PlannedStarts,

@@ -5,7 +5,7 @@ use allot_formats::export::Record;
 use allot_model::ResourceName;
 use allot_model::owner::{Figure, SchedulerProfile};
 use allot_model::query::{AppFilter, Paging};
-use allot_model::report::{AppRow, Verdict};
+use allot_model::report::{AppRow, Bottleneck, Verdict};
 use allot_model::spec::AppSpec;
 use allot_sources::loader::load;
 use serde_json::{Value, json};
@@ -170,9 +170,13 @@ fn a_caller_without_view_rights_is_told_so_everywhere() {
     let overview = query::overview(&cluster, 10);
     assert_eq!(overview.apps.waiting, 2);
     assert!(overview.attention.iter().any(|alert| names_it(&alert.detail)));
-    let held = explain::bottlenecks(&cluster, Paging::ALL).items.pop().unwrap();
-    assert_eq!((held.verdict, held.apps, gib(&held.demand)), (Verdict::Unknown, 2, 40.0));
-    assert!(names_it(&held.title));
+    // The second has a message as well, and counts under that alone.
+    let rows = explain::bottlenecks(&cluster, Paging::ALL).items;
+    let (hidden, stated): (Vec<_>, Vec<_>) = rows.iter().partition(|row| names_it(&row.title));
+    let figures = |row: &&Bottleneck| (row.verdict, row.apps, gib(&row.demand));
+    assert_eq!(Vec::from_iter(hidden.iter().map(figures)), [(Verdict::Unknown, 1, 38.0)]);
+    assert_eq!(Vec::from_iter(stated.iter().map(figures)), [(Verdict::Unknown, 1, 2.0)]);
+    assert!(stated[0].title.contains("AM resource limit exceeded"), "{stated:?}");
     assert_eq!(fit(&cluster, work("a", "bo", 1, "memory=1Gi")).verdict, Verdict::Unknown);
 }
 

@@ -19,7 +19,7 @@ pub(crate) struct Apps {
     /// Under its queue and each of that queue's ancestors.
     pub by_queue: InvertedIndex<QueueId>,
     pub by_partition: InvertedIndex<PartitionId>,
-    /// By the kind of their workload, if they have one.
+    /// By their kind, if they have one.
     pub by_kind: InvertedIndex<Arc<str>>,
     /// Those with running tasks, by their leaf and their priority.
     pub by_rank: InvertedIndex<(QueueId, i32)>,

@@ -110,10 +110,8 @@ impl AppMeta {
 
     /// What its owners created, in the source's own word.
     pub fn kind(&self) -> Option<&str> {
-        self.workload
-            .as_ref()
-            .map(|workload| workload.kind.as_str())
-            .filter(|kind| !kind.is_empty())
+        let of_workload = self.workload.as_ref().map(|workload| workload.kind.as_str());
+        of_workload.or_else(|| self.observed()?.kind.as_deref()).filter(|kind| !kind.is_empty())
     }
 
     /// The queue that reports list it under. That of an observed application may no longer exist.

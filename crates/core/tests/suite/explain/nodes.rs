@@ -52,7 +52,7 @@ fn the_counts_add_up_and_name_the_label_and_the_taint() {
             "In default: -0 = 5",
             "Matching disk=ssd: -2 = 3",
             "Ready: -0 = 3",
-            "With no taint that keeps it off: -2 = 1 (tainted team=db:NoSchedule)",
+            "With only tolerated taints: -2 = 1 (tainted team=db:NoSchedule)",
             "Large enough for 2 CPU: -0 = 1",
             "With room for it now: -1 = 0",
         ]

@@ -67,6 +67,7 @@ pub(super) fn convert(app: &App, queues: &QueueLookup) -> (AppSpec, Vec<Reported
     let observed = ReportedStatus {
         state: state(app, &used),
         name: app.name.clone().filter(|name| !name.is_empty()),
+        kind: app.application_type.clone(),
         age_seconds: age.map(|time| time.count() / 1000),
         preempted: app.tasks_preempted.count().saturating_add(app.masters_preempted.count()),
         totals: Some(AppTotals { running, used, partitions }),
