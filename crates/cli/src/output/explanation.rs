@@ -59,6 +59,7 @@ fn losses(rows: &[LostTasks], nouns: &Nouns, out: &mut dyn Write) -> io::Result<
         .name(nouns.queue.one, |loss| loss.queue.as_str())
         .number(nouns.task.many, |loss| integer(loss.tasks.into()))
         .prose("Holding", |loss| brief_resources(&loss.resources))
+        .among_paragraphs()
         .write_indented(out)
 }
 

@@ -16,6 +16,8 @@ pub struct Table<'a, Row> {
     screen: Screen,
     /// Whether columns may be left out for want of room. That needs a flag that brings them back.
     may_drop_columns: bool,
+    /// Where a last column of prose must end, if before the screen does.
+    prose_end: usize,
     /// The titles of the columns of zeros that were left out.
     zero_columns: Vec<String>,
 }
@@ -23,7 +25,7 @@ pub struct Table<'a, Row> {
 impl<'a, Row> Table<'a, Row> {
     pub fn new(rows: &'a [Row]) -> Self {
         let (columns, zero_columns, screen) = (Vec::new(), Vec::new(), Screen::of_stdout());
-        Self { rows, columns, screen, may_drop_columns: false, zero_columns }
+        Self { rows, columns, screen, may_drop_columns: false, prose_end: usize::MAX, zero_columns }
     }
 
     pub fn text<T: AsRef<str>>(self, title: &str, cell: impl Fn(&'a Row) -> T) -> Self {
@@ -94,6 +96,11 @@ impl<'a, Row> Table<'a, Row> {
         Self { may_drop_columns: true, ..self }
     }
 
+    /// Wraps the last column, if it is prose, where the paragraphs around the table wrap.
+    pub fn among_paragraphs(self) -> Self {
+        Self { prose_end: text::MAX_WIDTH, ..self }
+    }
+
     /// Writes the titles and the rows; with no rows, nothing.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         self.write_after("", out)
@@ -124,9 +131,10 @@ impl<'a, Row> Table<'a, Row> {
         if self.rows.is_empty() {
             return Ok(Vec::new());
         }
-        let width = self.screen.width.saturating_sub(indent.len());
-        let layout =
-            Layout::fit(&self.columns, Screen { width, ..self.screen }, self.may_drop_columns);
+        let [width, prose_end] = [self.screen.width, self.prose_end.min(self.screen.width)]
+            .map(|width| width.saturating_sub(indent.len()));
+        let screen = Screen { width, ..self.screen };
+        let layout = Layout::fit(&self.columns, screen, prose_end, self.may_drop_columns);
         for index in 0..=self.rows.len() {
             layout.lines(index).iter().try_for_each(|line| writeln!(out, "{indent}{line}"))?;
         }

@@ -71,19 +71,21 @@ pub struct Layout<'a> {
     /// A last column of prose that goes under each row, with no title.
     under_row: Option<&'a Column>,
     width: usize,
+    prose_end: usize,
     /// The titles of the columns that there is no room for, from left to right.
     pub dropped: Vec<&'a str>,
 }
 
 impl<'a> Layout<'a> {
-    pub fn fit(all: &'a [Column], Screen { width, is_terminal }: Screen, may_drop: bool) -> Self {
+    /// A last column of prose ends by `prose_end`, which is at most the screen's width.
+    pub fn fit(all: &'a [Column], Screen { width, is_terminal }: Screen, prose_end: usize, may_drop: bool) -> Self {
         let sized = all.iter().map(|column| {
             let is_name = column.content == Content::Name;
             let is_flexible = column.content == Content::Prose || (is_name && is_terminal);
             SizedColumn { column, width: column.width(), is_flexible }
         });
         let mut layout =
-            Self { columns: sized.collect(), under_row: None, width, dropped: Vec::new() };
+            Self { columns: sized.collect(), under_row: None, width, prose_end, dropped: Vec::new() };
         let last_prose =
             layout.columns.pop_if(|last| last.column.content == Content::Prose && all.len() > 1);
         if may_drop {
@@ -100,7 +102,7 @@ impl<'a> Layout<'a> {
         }
         layout.narrow();
         if let Some(mut last) = last_prose {
-            let room = width.saturating_sub(layout.width_at(usize::MAX) + GAP);
+            let room = prose_end.saturating_sub(layout.width_at(usize::MAX) + GAP);
             if room >= last.width.min(MIN_LAST_PROSE_WIDTH) {
                 last.width = last.width.min(room);
                 layout.columns.push(last);
@@ -159,7 +161,7 @@ impl<'a> Layout<'a> {
             && index > 0
             && cells[index] != EMPTY_CELL
         {
-            lines.extend(text::wrap(self.width, UNDER_ROW_INDENT, &cells[index]));
+            lines.extend(text::wrap(self.prose_end, UNDER_ROW_INDENT, &cells[index]));
         }
         lines
     }

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::terminal::Screen;
 
 /// Longer lines of text are hard to read, however wide the screen.
-const MAX_WIDTH: usize = 80;
+pub const MAX_WIDTH: usize = 80;
 
 fn text_width() -> usize {
     Screen::of_stdout().width.min(MAX_WIDTH)

@@ -43,6 +43,6 @@ fn write_section(section: &Section, flags: &RowFlags, out: &mut dyn Write) -> io
             Cell::Number => table.number(title, |row| row[index].clone()),
             Cell::Sentence => table.prose(title, |row| &row[index]).if_any(),
         });
-    table.fitted(flags).write_indented(out)?;
+    table.fitted(flags).among_paragraphs().write_indented(out)?;
     if section.footer.is_empty() { Ok(()) } else { paragraph("  ", &section.footer, out) }
 }
