@@ -1,11 +1,12 @@
 //! `allot nodes`, and the flags that pick nodes.
 
 use allot_model::query::{NodeFilter, NodeOrder, NodeSortKey};
-use allot_model::{NodeState, Toleration};
+use allot_model::{LabelRole, NodeState, Toleration};
 
 use crate::output::NodeTotals;
 use crate::prelude::*;
 use crate::resource;
+use crate::source::ClusterReader;
 
 #[derive(Args)]
 pub struct NodesCommand {
@@ -15,7 +16,7 @@ pub struct NodesCommand {
     /// descending after a `-`
     #[arg(long, value_name = "KEY", default_value = "name", allow_hyphen_values = true)]
     sort: NodeOrder,
-    /// Give these labels a column each
+    /// Give these labels a column each [default: GPU model, instance type, zone and capacity type]
     #[arg(short = 'L', long = "label-columns", value_name = "KEY", value_delimiter = ',')]
     columns: Vec<LabelKey>,
     #[command(flatten)]
@@ -73,7 +74,8 @@ impl NodesCommand {
             |paging| cluster.csv(ListQuery::Nodes(&filter, &sort, &columns), paging),
             |list, out| {
                 let totals = node_totals(list);
-                let columns = columns::nodes(&totals.resources(&output)?, &columns)
+                let usual = if columns.is_empty() { usual_keys(&cluster)? } else { Vec::new() };
+                let columns = columns::nodes(&totals.resources(&output)?, &columns, &usual)
                     .with_nouns(cluster.nouns()?);
                 let summary = totals.count_by_state() + ".";
                 output.table(columns, (&list.items, list.total), &summary, out)?;
@@ -81,6 +83,14 @@ impl NodesCommand {
             },
         )
     }
+}
+
+/// The keys that get a column unless `-L` names others. The partition's column stands for the pool.
+fn usual_keys(cluster: &ClusterReader) -> Result<Vec<LabelKey>> {
+    let mut labels = cluster.labels(&NodeFilter::default(), Paging::ALL)?;
+    let is_divided = cluster.partitions(Paging::first(0))?.total > 1;
+    labels.items.retain(|row| row.role.is_some_and(|role| role != LabelRole::Pool || !is_divided));
+    Ok(default_columns(&labels.items, labels.nodes))
 }
 
 pub fn node_totals(list: &NodeList) -> NodeTotals<'_> {

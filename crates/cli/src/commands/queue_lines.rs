@@ -40,11 +40,14 @@ pub fn fold(lines: &mut Vec<Line<'_>>, filter: &QueueFilter, is_chosen: bool) {
             Limit::AtMost(max) if is_near_limit(row.used.get(name) + row.pending.get(name), max));
         let is_exhausted = row.amount(Figure::Headroom, name) == Some(0);
         let is_worth_a_line = is_chosen || is_main(name) || is_close || is_exhausted;
+        // A max of 0 on one resource that the queue does not ask for is a row of zeros too.
+        let is_barred =
+            !is_chosen && row.closed_by.is_none() && row.max.get(name) == Limit::AtMost(0);
         let is_special = is_asked_scope && (row.state != QueueState::Open || row.path.depth() == 0);
         (is_named && is_asked_scope)
             || ((is_asked_scope || is_named || with_settings.contains(&row.partition))
                 && is_worth_a_line
-                && (has_work(row, name) || has_setting(row, name) || is_special))
+                && (has_work(row, name) || (has_setting(row, name) && !is_barred) || is_special))
     });
 }
 

@@ -13,7 +13,7 @@ use super::apps::count_by_state;
 use crate::prelude::*;
 
 const APP_COLUMNS: [&str; 7] =
-    ["ID", "QUEUE", "STATE", "RUNNING", "PENDING", "PREEMPTED", "MESSAGE"];
+    ["ID", "QUEUE", "STATE", "RUNNING", "PENDING", "PREEMPTED", "REASON"];
 
 #[derive(Args)]
 pub struct SimulateCommand {

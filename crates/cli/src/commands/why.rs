@@ -102,6 +102,11 @@ fn bottlenecks(
     if !shown.is_empty() {
         writeln!(out, "\n{shown}")?;
     }
+    if let Some(first) = report.items.first().filter(|row| row.apps > 0 && !row.id.is_empty()) {
+        writeln!(out, "\nFor all the {} of the first cause:", nouns.app.many)?;
+        let list = format!("allot apps {}", flag("--cause", &first.id));
+        command("  ", &[&[list], source_flags].concat(), out)?;
+    }
     // An id that starts with `-` would be taken for a flag.
     let mut examples = report.items.iter().flat_map(|row| &row.examples);
     let Some(id) = examples.find(|id| !id.starts_with('-')) else { return Ok(()) };

@@ -1,6 +1,5 @@
 //! The totals that are printed under a table of nodes, label groups or partitions.
 
-use allot_model::format::resource_title;
 use allot_server::columns::unless_zero;
 
 use super::text;
@@ -43,7 +42,7 @@ impl NodeTotals<'_> {
         let resources = sum_resources([self.capacity, self.used, capacity, used]).present();
         let of = |amounts: &Resources, name| format::amount(name, amounts.get(name));
         Table::new(&resources)
-            .name("Total", resource_title)
+            .name("Total", |name| resource_title_among(name, &resources))
             .number("Allocatable", |name| of(self.capacity, name))
             .number("Used", |name| of(self.used, name))
             .number("Used %", |name| format::percent(self.used.get(name), self.capacity.get(name)))

@@ -78,14 +78,24 @@ pub struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     /// A last column of prose ends by `prose_end`, which is at most the screen's width.
-    pub fn fit(all: &'a [Column], Screen { width, is_terminal }: Screen, prose_end: usize, may_drop: bool) -> Self {
+    pub fn fit(
+        all: &'a [Column],
+        Screen { width, is_terminal }: Screen,
+        prose_end: usize,
+        may_drop: bool,
+    ) -> Self {
         let sized = all.iter().map(|column| {
             let is_name = column.content == Content::Name;
             let is_flexible = column.content == Content::Prose || (is_name && is_terminal);
             SizedColumn { column, width: column.width(), is_flexible }
         });
-        let mut layout =
-            Self { columns: sized.collect(), under_row: None, width, prose_end, dropped: Vec::new() };
+        let mut layout = Self {
+            columns: sized.collect(),
+            under_row: None,
+            width,
+            prose_end,
+            dropped: Vec::new(),
+        };
         let last_prose =
             layout.columns.pop_if(|last| last.column.content == Content::Prose && all.len() > 1);
         if may_drop {

@@ -56,7 +56,7 @@ fn label_groups_tell_empty_from_absent() {
 #[apply(cli_test!)]
 fn each_max_and_headroom_says_where_it_comes_from() {
     assert_eq!(
-        table("queues --partition default --resource cpu"),
+        table("queues --partition default --resource cpu --all"),
         [
             "QUEUE|PARTITION|RESOURCE|USED|NOT READY|PENDING|GUARANTEED|MAX|FROM|HEADROOM|FROM",
             "root|default|CPU|0|1|6|4|N/A|-|4|free on nodes",
@@ -71,7 +71,7 @@ fn each_max_and_headroom_says_where_it_comes_from() {
             "Pending: 3 tasks, for 6 CPU.",
         ]
     );
-    assert_eq!(table("queues team.a")[1], "root.team.a|<all>|CPU|10|-|-|40|from team|5|by team");
+    assert_eq!(table("queues team.a")[1], "root.team.a|<all>|CPU|10|40|from team|5|by team");
     assert_contains(&table("queues open --partition gpu")[1], "|0|no access");
 }
 
@@ -114,4 +114,22 @@ fn many_resources_make_a_table_longer_and_no_wider() {
         resources,
         ["RESOURCE", "CPU", "Memory", "example.com/d0", "example.com/d1", "Pods"]
     );
+}
+
+#[apply(cli_test!)]
+fn rows_and_columns_of_zeros_are_left_out_and_named() {
+    assert_eq!(
+        table("queues --partition default --resource cpu")[1..5],
+        [
+            "root|default|CPU|0|1|6|4|N/A|4|free on nodes",
+            "root.open|default|CPU|0|1|6|-|N/A|4|free on nodes",
+            "",
+            "Left out, as all zero or empty: FROM (--all).",
+        ]
+    );
+    assert_contains(&table("queues --partition default --resource cpu")[5], "Left out: 4 rows");
+    let idle = table("nodes --partition default --state ready");
+    assert!(!idle[0].contains("TASKS"), "{idle:?}");
+    assert!(idle.contains(&"Left out, as all zero or empty: TASKS (--all).".into()), "{idle:?}");
+    assert_contains(&table("nodes --partition default --state ready --all")[0], "TASKS");
 }

@@ -47,12 +47,16 @@ pub fn apps(resources: &[ResourceName]) -> Columns<AppRow> {
         .table(left(11, "Waits for").minor().optional(), move |app| {
             shown(app, Figure::Pending, words(&app.wanted))
         })
-        .both("message", left(13, "Message").prose().optional(), |app| app.message.clone())
+        .csv("message", |app| app.message.clone())
+        .table(left(13, "Reason").prose().optional(), |app| app.reason().to_owned())
         .both("name", left(2, "Name").name().minor().optional(), |app| or_empty(app.name.as_ref()))
         .csv_amounts("reserved_", |app, name| app.reserved.get(name))
         .table(left(12, "Reserved").minor().optional(), move |app| words(&app.reserved))
         .both("kind", left(2, "Kind").minor().optional(), |app| or_empty(app.kind.as_ref()))
         .count("stalled", right(7, "Stalled").optional(), |app| app.stalled)
+        .csv("verdict", |app| or_empty(app.why.as_ref().map(|why| why.verdict.as_str())))
+        .csv("summary", |app| or_empty(app.why.as_ref().map(|why| &why.summary)))
+        .csv("cause", |app| or_empty(app.why.as_ref().and_then(|why| why.cause.as_ref())))
 }
 
 /// A CSV cell, which is empty if the source does not give `figure`.

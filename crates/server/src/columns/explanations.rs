@@ -49,7 +49,8 @@ impl Csv {
             .csv("apps", |row| row.apps)
             .csv("tasks", |row| row.tasks)
             .csv_amounts("pending_", |row, resource| row.demand.get(resource))
-            .csv("title", |row| row.title.clone());
+            .csv("title", |row| row.title.clone())
+            .csv("id", |row| row.id.clone());
         Self::of_rows(columns, report.items, Paging::ALL)
     }
 }

@@ -6,9 +6,9 @@ use allot_core::{Cluster, query};
 use allot_model::format::integer;
 use allot_model::label_order::KeyOrder;
 use allot_model::query::{NodeFilter, NodeOrder, Paging, QueryError};
-use allot_model::report::wording::{short_key, value_text};
+use allot_model::report::wording::value_text;
 use allot_model::report::{LabelGroup, LabelRow, NodeRow, PartitionRow};
-use allot_model::{LabelKey, ResourceName};
+use allot_model::{LabelKey, ResourceName, label_titles};
 
 use super::{Columns, Csv, CsvResult, left, of_cluster, or_empty, right};
 
@@ -16,9 +16,27 @@ use super::{Columns, Csv, CsvResult, left, of_cluster, or_empty, right};
 const MAX_LABEL_COLUMNS: usize = 200;
 /// A label's example values are listed until their cell is this many bytes long.
 const MAX_EXAMPLES_WIDTH: usize = 56;
+/// What a label's column may not be called.
+const OTHER_NODE_TITLES: [&str; 10] = [
+    "Name",
+    "Partition",
+    "Node pool",
+    "Node label",
+    "State",
+    "Tasks",
+    "Pods",
+    "Containers",
+    "Reserved",
+    "Taints",
+];
 
-/// As CSV, this is an inventory that Allot can read back. Each of `labels` gets a column.
-pub fn nodes(resources: &[ResourceName], labels: &[LabelKey]) -> Columns<NodeRow> {
+/// As CSV, this is an inventory that Allot can read back. Each of `labels` gets a column, and in
+/// a table with room for them so does each of `minor_labels`.
+pub fn nodes(
+    resources: &[ResourceName],
+    labels: &[LabelKey],
+    minor_labels: &[LabelKey],
+) -> Columns<NodeRow> {
     let mut columns = Columns::<NodeRow>::new(resources)
         .both("name", left(1, "Name").name(), |node| node.name.clone())
         .both("partition", left(2, "{partition}").name(), |node| node.partition.clone())
@@ -27,9 +45,12 @@ pub fn nodes(resources: &[ResourceName], labels: &[LabelKey]) -> Columns<NodeRow
         .csv_amounts("", |node, name| or_empty(node.capacity.listed(name)))
         .csv_amounts("used_", |node, name| or_empty(node.used.listed(name)))
         .table_usage(5, |node| Some((&node.used, &node.capacity)))
-        .table_amounts(left(6, "Reserved").minor().optional(), |node| &node.reserved);
-    for (index, key) in labels.iter().cloned().enumerate() {
-        if !labels[..index].contains(&key) {
+        .table_amounts(left(6, "Reserved").minor().optional(), |node| &node.reserved)
+        .table(left(8, "Taints").minor().optional(), |node| {
+            node.taints.iter().map(|taint| &*taint.key).collect::<Vec<_>>().join(",")
+        });
+    for (index, key) in labels.iter().enumerate() {
+        if !labels[..index].contains(key) {
             // An inventory's `gpu` is a count, so a label of that name needs another header.
             let headers = columns.csv.iter().map(|(header, _)| header.as_str());
             let is_taken = (headers.chain(["cpu", "memory", "gpu"]))
@@ -38,7 +59,13 @@ pub fn nodes(resources: &[ResourceName], labels: &[LabelKey]) -> Columns<NodeRow
             let key = key.clone();
             columns = columns.csv(&header, move |node| or_empty(node.labels.get(&key)));
         }
-        let heading = left(7, short_key(&key)).name().essential();
+    }
+    let keys = [labels, minor_labels].concat();
+    let titles = label_titles(&keys, &OTHER_NODE_TITLES);
+    for (index, (key, title)) in keys.into_iter().zip(titles).enumerate() {
+        let heading = left(7, &title).name();
+        let heading =
+            if index < labels.len() { heading.essential() } else { heading.minor().optional() };
         columns = columns.table(heading, move |node| {
             or_empty(node.labels.get(&key).map(|value| value_text(value)))
         });
@@ -51,7 +78,7 @@ pub fn labels() -> Columns<LabelRow> {
         .both("key", left(1, "Key").name(), |label| label.key.clone())
         .count("nodes", right(2, "Nodes").essential(), |label| label.nodes)
         .count("values", right(3, "Values"), |label| label.values)
-        .table(left(4, "Examples (nodes)").prose(), examples)
+        .table(left(4, "Examples (nodes)").minor(), examples)
 }
 
 /// Nodes by their value of one label. In CSV, `present` tells an empty value from no label.
@@ -110,7 +137,7 @@ impl Csv {
     ) -> CsvResult {
         let keys = if labels.is_empty() { common_keys(cluster, filter)? } else { labels.to_vec() };
         let (cluster, filter, order) = (cluster.clone(), filter.clone(), order.clone());
-        Self::new(nodes(&of_cluster(&cluster), &keys), paging, move |page| {
+        Self::new(nodes(&of_cluster(&cluster), &keys, &[]), paging, move |page| {
             Ok(query::nodes(&cluster, &filter, &order, page)?.items)
         })
     }

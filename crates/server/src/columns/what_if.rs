@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use allot_model::owner::Figure;
 use allot_model::query::Paging;
 use allot_model::report::{QueueChange, QueueRow, WhatIf};
-use allot_model::{QueuePath, ResourceName};
+use allot_model::{Limit, QueuePath, ResourceName};
 
 use super::{Columns, Csv, CsvResult, exact_limit, or_empty};
 
@@ -23,12 +24,16 @@ struct WhatIfRow {
 type QueueColumn = fn(&QueueRow, &ResourceName) -> String;
 
 const FIGURES: [(&str, QueueColumn); 5] = [
-    ("guaranteed", |row, name| row.guaranteed.get(name).to_string()),
-    ("max", |row, name| exact_limit(row.max.get(name))),
-    ("resolved_max", |row, name| exact_limit(row.resolved_max.get(name))),
-    ("headroom", |row, name| row.headroom.get(name).to_string()),
-    ("used", |row, name| row.used.get(name).to_string()),
+    ("guaranteed", |row, name| or_empty(row.amount(Figure::Guaranteed, name))),
+    ("max", |row, name| known_limit(row, row.max.get(name))),
+    ("resolved_max", |row, name| known_limit(row, row.resolved_max.get(name))),
+    ("headroom", |row, name| or_empty(row.amount(Figure::Headroom, name))),
+    ("used", |row, name| or_empty(row.amount(Figure::Used, name))),
 ];
+
+fn known_limit(row: &QueueRow, limit: Limit) -> String {
+    if row.lacks(Figure::Max) { String::new() } else { exact_limit(limit) }
+}
 
 impl Csv {
     /// A row for each verdict, count of tasks, exceeded limit and figure of a queue that would

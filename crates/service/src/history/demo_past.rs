@@ -17,6 +17,8 @@ use crate::time::now;
 /// A day of a larger demo would take minutes to simulate. Its mix of nodes and work is the same at
 /// every size, so the figures of one this large are scaled up instead.
 const MAX_SIMULATED_NODES: usize = DEFAULT_NODES;
+/// A round and its sample cost far more than a frame does, so each counts for this many.
+const FRAMES_PER_SAMPLE: u64 = 2;
 
 /// The demo whose past is wanted.
 #[derive(Clone, Debug)]
@@ -77,14 +79,18 @@ fn simulate(
     let Ok(mut demo) = Demo::starting_at(simulated, partition_by, ClusterTime(from * 1000)) else {
         return;
     };
+    let (mut sample, mut sampled_at) = (Frame::default(), from);
     while from < until && is_wanted() {
         let mut frame = archive::frame_for(from, until);
         let to = until.min(frame.header.start + frame.header.width);
-        demo.follow_daily_cycle(Duration::from_secs(until - to));
-        demo.step(Duration::from_secs(to - from));
-        let mut sample = sample::take(demo.cluster(), &labels);
-        let records = sample.by_kind.values_mut().flat_map(|records| records.values_mut());
-        records.for_each(|record| record.scale(nodes as u64, simulated as u64));
+        if sampled_at < to {
+            let ahead = until.min(from + FRAMES_PER_SAMPLE * frame.header.width);
+            demo.follow_daily_cycle(Duration::from_secs(until - ahead));
+            demo.step(Duration::from_secs(ahead - sampled_at));
+            (sample, sampled_at) = (sample::take(demo.cluster(), &labels), ahead);
+            let records = sample.by_kind.values_mut().flat_map(|records| records.values_mut());
+            records.for_each(|record| record.scale(nodes as u64, simulated as u64));
+        }
         frame.observe(&sample, from, to);
         if !save(history, &cluster, frame) {
             return;

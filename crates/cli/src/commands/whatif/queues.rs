@@ -1,6 +1,7 @@
 //! The figures of the queues that a what-if changes.
 
 use allot_model::format::resource_title;
+use allot_model::owner::Figure;
 
 use crate::output::text::list;
 use crate::prelude::*;
@@ -8,10 +9,10 @@ use crate::prelude::*;
 type QueueColumn = fn(&QueueRow, &ResourceName) -> String;
 
 const FIGURES: [(&str, QueueColumn); 4] = [
-    ("guarantee", |row, name| format::amount(name, row.guaranteed.get(name))),
+    ("guarantee", |row, name| row.amount_text(Figure::Guaranteed, name)),
     ("max", QueueRow::max_text),
-    ("headroom", |row, name| format::amount(name, row.headroom.get(name))),
-    ("used", |row, name| format::amount(name, row.used.get(name))),
+    ("headroom", |row, name| row.amount_text(Figure::Headroom, name)),
+    ("used", |row, name| row.amount_text(Figure::Used, name)),
 ];
 
 /// Prints the figures of queues that change. A max is inherited, so adjacent queues often change

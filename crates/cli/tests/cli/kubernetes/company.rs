@@ -57,13 +57,13 @@ struct Drain {
 }
 
 /// A server that has read the capture, so that each question does not read it again.
-struct Company {
+pub(super) struct Company {
     server: Server,
     truth: Truth,
 }
 
 impl Company {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let path = |name| captures(&format!("kubernetes/company/{name}"));
         let mut cluster = tempfile::Builder::new().suffix(".json").tempfile().unwrap();
         let packed = File::open(path("cluster.json.gz")).unwrap();
@@ -74,11 +74,15 @@ impl Company {
         Self { server: Server::of(serve), truth }
     }
 
-    fn run(&self, line: &str) -> RunOutput {
+    pub fn url(&self) -> String {
+        self.server.url().to_string()
+    }
+
+    pub fn run(&self, line: &str) -> RunOutput {
         run_in("company", &format!("{line} --server {}", self.server.url()))
     }
 
-    fn ask<T: DeserializeOwned>(&self, line: &str) -> T {
+    pub fn ask<T: DeserializeOwned>(&self, line: &str) -> T {
         serde_json::from_str(&self.run(&format!("{line} -o json")).done()).unwrap()
     }
 }

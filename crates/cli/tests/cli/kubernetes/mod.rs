@@ -2,6 +2,7 @@
 
 mod cases;
 mod company;
+mod tables;
 
 use crate::support::captures::captures;
 use crate::support::{RunOutput, allot};
