@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use std::slice;
 
 use allot_model::owner::{Figure, SchedulerKind};
-use allot_model::query::QueueFilter;
+use allot_model::query::{QueueFilter, QueueOrder};
 use allot_model::report::{LimitRangeRow, QuotaTermUse};
 
 use super::queue_lines::{self, NEAR_LIMIT_PERCENT, is_near_limit};
 use crate::output::owner_fields;
 use crate::prelude::*;
+use crate::resource;
 use crate::source::ClusterReader;
 
 const COLUMNS_HELP: &str = "\
@@ -20,6 +21,7 @@ Columns:
   PENDING           What waiting work asks for
   GUARANTEED        What the queue is promised, whoever else wants it
   MAX, or QUOTA     The tightest limit, its own or an ancestor's. N/A is unlimited, and Closed is 0
+  % OF MAX          How much of its own limit is taken. A Kubernetes quota counts pending pods too
   HEADROOM          What it could still get now, given its limits and the nodes' free room
   FROM              What sets the figure before it
   ON TAINTED NODES  The part of the headroom that only work with a toleration can use
@@ -37,9 +39,14 @@ pub struct QueuesCommand {
     /// Only the figures on this partition
     #[arg(long, value_name = "NAME")]
     partition: Option<PartitionName>,
-    /// Count usage and free room only on the nodes that match this label selector
-    #[arg(short = 'l', long, value_parser = selector::parse)]
+    /// Count usage and free room only on the nodes that match this label selector. A bare word
+    /// finds queues by name
+    #[arg(short = 'l', long, value_parser = selector::parse_or_search)]
     selector: Option<Selector>,
+    /// Order each queue's children by a figure, such as -fullness or -pending:cpu; descending after
+    /// a `-`, and of the scarce resource unless one is named
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true)]
+    sort: Option<QueueOrder>,
     #[command(flatten)]
     source: SourceArgs,
     #[command(flatten)]
@@ -48,11 +55,13 @@ pub struct QueuesCommand {
 
 impl QueuesCommand {
     pub fn run(self) -> Result<()> {
-        let Self { path, partition, selector, mut source, output } = self;
+        let Self { path, partition, selector, mut sort, mut source, output } = self;
         let queue = path.or_else(|| source.reclaim_argument(QueuePath::lenient));
-        let filter =
-            QueueFilter { queue, partition, selector: selector.unwrap_or_default(), sort: None };
         let cluster = source.reader("queues")?;
+        if let Some(name) = sort.as_mut().and_then(|order| order.resource.as_mut()) {
+            *name = resource::find(name, &cluster.capacity()?)?;
+        }
+        let filter = QueueFilter { queue, partition, selector: selector.unwrap_or_default(), sort };
         output.list(
             |paging| cluster.queues(&filter, paging),
             |paging| cluster.csv(ListQuery::Queues(&filter), paging),
@@ -96,8 +105,7 @@ impl View<'_> {
         }
         let mut columns = BTreeMap::new();
         for (_, name) in &lines {
-            let of_resource =
-                || columns::queues(slice::from_ref(name)).with_nouns(nouns).into_table();
+            let of_resource = || columns::queues(slice::from_ref(name), nouns).into_table();
             columns.entry(name).or_insert_with(of_resource);
         }
         // The columns of every resource have the same headings.

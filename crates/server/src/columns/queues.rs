@@ -5,7 +5,7 @@ use allot_model::format::{self, resource_title};
 use allot_model::owner::{Figure, QueueState};
 use allot_model::query::{Paging, QueueFilter};
 use allot_model::report::QueueRow;
-use allot_model::{Amount, PartitionName, ResourceName, Resources};
+use allot_model::{Amount, Limit, Nouns, PartitionName, ResourceName, Resources};
 
 use super::{
     Columns, Csv, CsvResult, Heading, exact_limit, left, of_cluster, or_empty, resource_header,
@@ -14,9 +14,10 @@ use super::{
 
 /// CSV has a line for each row, and an empty `partition` means the whole cluster. The table has a
 /// line for each row and resource, so each of its lines takes the columns of one resource.
-pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
+pub fn queues(resources: &[ResourceName], nouns: &'static Nouns) -> Columns<QueueRow> {
     let from = |prefix| move |name: &_| format!("{prefix}_from_{}", resource_header(name));
     Columns::<QueueRow>::new(resources)
+        .with_nouns(nouns)
         .both("path", left(1, "{queue}").name(), |row| row.path.clone())
         .csv("partition", |row| or_empty(row.partition.as_ref()))
         .table(left(2, "{partition}").essential(), |row| {
@@ -43,13 +44,14 @@ pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
             None => exact_limit(row.resolved_max.get(name)),
         })
         .figure(right(10, "{max}").essential(), QueueRow::max_text)
+        .figure(right(10, "% of {max}").optional(), percent_of_own_max)
         .csv_by_resource(from("resolved"), |row, name| or_empty(row.resolved_from.get(name)))
         .figure(left(11, "From").minor(), |row, name| or_empty(row.max_source(name)))
         .reported("headroom_", right(12, "Headroom").essential(), format::amount, Figure::Headroom)
         .csv_by_resource(from("headroom"), |row, name| {
             or_empty(row.headroom_from.get(name).and_then(Option::as_ref))
         })
-        .figure(left(13, "From").minor(), |row, name| row.headroom_source(name))
+        .figure(left(13, "From").minor(), move |row, name| row.headroom_source_in(name, nouns))
         .figure(right(16, "Over").essential().optional(), |row, name| {
             unless_zero(name, row.over.get(name))
         })
@@ -71,6 +73,20 @@ pub fn queues(resources: &[ResourceName]) -> Columns<QueueRow> {
             unless_zero,
             |row| &row.headroom_tainted,
         )
+}
+
+/// Empty where the max is an ancestor's or a wider scope's, since more than this row fills that.
+fn percent_of_own_max(row: &QueueRow, resource: &ResourceName) -> String {
+    match row.resolved_max.get(resource) {
+        own @ Limit::AtMost(max @ 1..)
+            if own == row.max.get(resource)
+                && row.resolved_from.get(resource) == Some(&row.path)
+                && !row.lacks(Figure::Used) =>
+        {
+            format::percent(row.held.get(resource), max)
+        }
+        _ => String::new(),
+    }
 }
 
 fn owner_headroom(row: &QueueRow, resource: &ResourceName) -> Option<i128> {
@@ -129,7 +145,7 @@ impl Csv {
         resources.extend(query::share_resources(cluster));
         resources.sort_by_key(|name| (name.prominence(), name.clone()));
         resources.dedup();
-        let columns = queues(&resources);
+        let columns = queues(&resources, cluster.nouns());
         let (cluster, filter) = (cluster.clone(), filter.clone());
         Self::new(columns, paging, move |page| Ok(query::queues(&cluster, &filter, page)?.items))
     }

@@ -43,6 +43,11 @@ fn queues_fold_their_zeros_and_say_so_while_csv_and_json_keep_all() {
     assert_eq!(company.run("queues -o csv").done().lines().count(), rows.len() + 1);
     assert!(company.run("queues --all").done().lines().count() > 3 * rows.len());
 
+    let fullest = company.run("queues --sort -fullness:gpu --resource gpu --limit 12").done();
+    assert_contains(&fullest, "% OF QUOTA");
+    let ml_nlp = company.run("queues ml-nlp --resource gpu").done();
+    assert!(line_of(&ml_nlp, "root.ml-nlp").contains(&"75%"), "72 of 96 GPUs:\n{ml_nlp}");
+
     let one = company.run("queues ml-nlp").done();
     assert!(one.contains("gpu-h100") && !one.contains("graviton"), "{one}");
 }
