@@ -35,11 +35,14 @@ for (const javaScriptEnabled of [true, false]) {
       await page.goBack();
 
       await link(card(page, "What would start it"), "See what it changes").click();
-      await expectAddress(page, "/whatif", { change: "max root.research@gpu nvidia.com/gpu=10" });
-      await expectTotals(page, { "Would start": "1", "Could never start": "0" });
+      await expectAddress(page, "/whatif", {
+        app: "detector",
+        change: "max root.research@gpu nvidia.com/gpu=10",
+      });
+      await expectTotals(page, { "Would start": "1" });
       await expectTable(table(page, "Unblocked"), [
         ["Application", "Would start"],
-        ["detector root.research.vision", "1"],
+        ["detector", "1"],
       ]);
     });
   });
@@ -83,7 +86,7 @@ test("a misspelt selector's correction is tried as new work", async ({ page }) =
   await expect(table(page, "Answer")).toContainText(/^never.*accelerator=a1000/);
   await link(card(page, "What would start it"), "Try as new work").first().click();
   await expect(heading(page)).toHaveText("Would it fit?");
-  await expect(table(page, "Answer")).toContainText("It would start now");
+  await expect(table(page, "Answer")).toContainText("Both tasks would start now");
 });
 
 test("work that does not wait has no answer", async ({ page }) => {
