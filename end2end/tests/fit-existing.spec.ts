@@ -146,15 +146,23 @@ test.describe("on a company's cluster", () => {
 
   test("a workload that is picked is copied with its constraints", async ({ page }) => {
     await open(page, "/fit");
-    await fill(page, { Workload: "ads/ads-api" });
+    await fill(page, { Workload: "billing/billing-api" });
     await press(page, "Start from it");
-    await expect(field(page, "Namespace")).toHaveValue("ads");
+    await expect(field(page, "Namespace")).toHaveValue("billing");
     await expect(fact(page, "Topology spread")).toContainText("topology.kubernetes.io/zone");
     await fill(page, { Count: "1" });
     await press(page, "Try it");
     await expect(answer(page)).toContainText("1 pod of");
     await expect(fact(page, "Topology spread")).toBeVisible();
     await expectNoViolations(page);
+  });
+
+  test("a what-if that is suggested for waiting pods shows them starting", async ({ page }) => {
+    for (const app of ["ml-vision%2Fsam-finetune", "ml-fraud%2Fgnn-train"]) {
+      await open(page, `/apps/${app}`);
+      await link(card(page, "What would start it"), "See what it changes").first().click();
+      await expect(fact(page, "After")).toContainText(/^starts/);
+    }
   });
 
   test("a misspelt workload is corrected in the picker", async ({ page, problems }) => {

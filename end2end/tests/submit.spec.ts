@@ -89,7 +89,7 @@ for (const javaScriptEnabled of [true, false]) {
         await expect(field(page, label)).toHaveAccessibleDescription(cause);
       }
       await expect(field(page, "Gang")).toBeChecked();
-      await expect(field(page, "Partition")).toBeFocused();
+      await expect(field(page, "Resources")).toBeFocused();
     });
   });
 }

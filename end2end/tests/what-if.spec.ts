@@ -155,10 +155,15 @@ test.describe("on a company's cluster", () => {
     await link(card(page, "Would block the drain"), "Show all 15").click();
     await expect(budgets.getByRole("rowheader")).toHaveCount(15);
     await link(budgets, "Disruption budget").click();
-    await expect(page).toHaveURL(/blockedSort=name/);
+    await expect(budgets.locator("[aria-sort=ascending]")).toBeVisible();
     await link(budgets, "Disruption budget").click();
     await expect(budgets.getByRole("rowheader").first()).toHaveText("support/support-api");
     await expectNoViolations(page);
+  });
+
+  test("a workload in a namespace whose quota is cut says so", async ({ page }) => {
+    await open(page, "/whatif?app=search/search-api&change=max+search+memory%3D8Gi");
+    await expect(table(page, "The work")).toContainText("search would be over requests.memory");
   });
 
   test("a quota cut opens with who would be over it", async ({ page }) => {

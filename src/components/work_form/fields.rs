@@ -88,12 +88,12 @@ pub fn work_fields(form_state: &FormState, choices: &FieldChoices, omitted: &[&s
     ])
 }
 
-/// The ids of some applications, those that wait first.
-pub fn app_choices(cluster: &Cluster) -> Vec<String> {
+/// The ids of some applications, those that wait first, and then `with_running` those that run.
+pub fn app_choices(cluster: &Cluster, with_running: bool) -> Vec<String> {
     let waiting = AppFilter { pending: true, ..AppFilter::default() };
     let running = AppFilter { state: Some(AppState::Running), ..AppFilter::default() };
     let mut ids = Vec::new();
-    for filter in [waiting, running] {
+    for filter in [waiting].into_iter().chain(with_running.then_some(running)) {
         let list = query::apps(cluster, &filter, Paging::first(MAX_CHOICES));
         for app in list.map(|list| list.items).unwrap_or_default() {
             if !ids.contains(&app.id) {

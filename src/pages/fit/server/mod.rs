@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use allot_model::access::Identity;
 use allot_model::change::WhatIfChange;
+use allot_model::owner::SchedulerKind;
 use allot_service::{Snapshot, fit_and_what_if};
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Redirect};
@@ -92,7 +93,9 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
     Ok(ServerHtml::render(&page_url, || {
         let picker = when(result.is_none() || has_error("like"), || {
             let hint = ("like", "Tries a copy of it, with all its constraints.");
-            app_picker(&form_state, &page_url, hint, &app_choices(&snapshot.cluster))
+            // YARN does not say what running containers asked for, so they cannot be copied.
+            let ids = app_choices(&snapshot.cluster, choices.scheduler != SchedulerKind::Yarn);
+            app_picker(&form_state, &page_url, hint, &ids)
         });
         let answer = match (tried, error) {
             (Some(tried), _) => {

@@ -5,7 +5,6 @@
 use allot_model::change::{MAX_ADDED, NodeSet, WhatIfChange};
 use allot_model::owner::SchedulerKind;
 
-use super::FORM_ID;
 use crate::components::work_form::fields::FieldChoices;
 use crate::prelude::*;
 use crate::ssr::form_reader;
@@ -118,7 +117,7 @@ pub fn form_card(form_state: &FormState, choices: &FieldChoices, plan: &Params) 
     });
     let send = actions("Try it", true, muted("On a copy. The cluster itself does not change."));
     view! {
-        <form id=FORM_ID class="card form builder" method="post" action=links::href("/whatif".into())>
+        <form class="card form builder" method="post" action=links::href("/whatif".into())>
             <div class="card-head">
                 <h2>"Add a change" {help_link("explain#what-if")}</h2>
                 <div class="switch" role="radiogroup" aria-label="Kind of change">{all(kinds)}</div>

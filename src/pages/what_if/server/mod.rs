@@ -30,9 +30,6 @@ use crate::ssr::post::{BodyLimit, FormReply, PostedForm, posted_or_query, read_f
 use crate::ssr::trial::{TrialError, form_after_trial, run_trial};
 use crate::ssr::{pastes, request};
 
-/// The id of the form that adds and removes changes.
-const FORM_ID: &str = "plan";
-
 /// The changes to try, as the user wrote them.
 #[derive(Clone)]
 struct ChangePlan {
@@ -111,7 +108,7 @@ fn as_field_errors(error: QueryError) -> Vec<FieldError> {
     }]
 }
 
-/// `POST /whatif`: adds a change to the plan, or takes one out, and redirects to the new plan.
+/// `POST /whatif`: adds a change to the plan, and redirects to the new plan.
 pub async fn edit(State(console): State<ConsoleState>, request: Request) -> FormReply {
     let (values, request) = read_form(request, BodyLimit::PASTED_FILE).await?;
     let page_url = PageUrl::parse(&request.uri().to_string());
@@ -132,14 +129,6 @@ pub async fn edit(State(console): State<ConsoleState>, request: Request) -> Form
 
 async fn edited(values: &Params, snapshot: Arc<Snapshot>) -> Result<ChangePlan, Vec<FieldError>> {
     let mut plan = ChangePlan::read(values);
-    if let Some(dropped) = values.get("drop") {
-        match dropped.parse::<usize>() {
-            Ok(place) if place < plan.lines.len() => _ = plan.lines.remove(place),
-            Ok(_) => {}
-            Err(_) => plan.file = None,
-        }
-        return Ok(plan);
-    }
     if change_form::is_blank(values) && !plan.is_empty() {
         return Ok(plan);
     }
@@ -190,14 +179,14 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
         let picker = when(is_blank || is_unknown_app, || {
             let hint =
                 ("app", "Shows what each change does to it, and offers changes that bear on it.");
-            app_picker(&form_state, &page_url, hint, &app_choices(&snapshot.cluster))
+            app_picker(&form_state, &page_url, hint, &app_choices(&snapshot.cluster, true))
         });
         let lead = [
             outcome.as_ref().err().map_or_else(nothing, TrialError::notice),
             subject.map_or_else(nothing, |subject| subject.card(answer, &plan.params())),
         ];
         let form = change_form::form_card(&form_state, &choices, &kept);
-        let changes = changes(&plan, answer, may_change);
+        let changes = changes(&plan, answer, &page_url, may_change);
         let Some(answer) = answer else {
             return all(lead.into_iter().chain([form, changes, picker]));
         };
@@ -207,28 +196,35 @@ pub async fn page(url: &str) -> PageResult<ServerHtml> {
 }
 
 /// The card that lists the plan's changes, each with what it did if the plan has been tried.
-fn changes(plan: &ChangePlan, answer: Option<&WhatIf>, may_change: bool) -> AnyView {
+fn changes(
+    plan: &ChangePlan,
+    answer: Option<&WhatIf>,
+    page_url: &PageUrl,
+    may_change: bool,
+) -> AnyView {
     if plan.is_empty() {
         return nothing();
     }
     let done = answer.map_or(&[][..], |answer| &answer.changes);
     let (by_file, by_lines) = done.split_at(done.len().saturating_sub(plan.lines.len()));
-    let item = |name: String, drop: String, done: &[String]| {
+    // Each button has a form of its own, so that Enter in a field of the other form presses none.
+    let item = |name: String, rest: Params, done: &[String]| {
         let label = format!("Remove {name}");
-        view! {
-            <li class="with-action">
-                <p><code>{name}</code> {all(done.iter().cloned().map(note))}</p>
-                <button class="button" form=FORM_ID name="drop" value=drop aria-label=label>"Remove"</button>
-            </li>
-        }
-        .into_any()
+        let button = view! { <button class="button" aria-label=label>"Remove"</button> }.into_any();
+        let remove = form("get", "/whatif".into(), all([hidden_fields(&rest), button]));
+        let words = view! { <p><code>{name}</code> {all(done.iter().cloned().map(note))}</p> };
+        view! { <li class="with-action">{words} {remove}</li> }.into_any()
     };
+    let whole = plan.params().plus("cluster", page_url.params.get("cluster").unwrap_or_default());
     let file = plan.file.iter().map(|file| {
-        let lines = count(file.lines().count() as u64, "line");
-        item(format!("a pasted file of {lines}"), "file".into(), by_file)
+        let name = format!("a pasted file of {}", count(file.lines().count() as u64, "line"));
+        item(name, whole.without(pastes::PARAMETER), by_file)
     });
     let lines = plan.lines.iter().enumerate().map(|(place, line)| {
-        item(line.clone(), place.to_string(), by_lines.get(place..=place).unwrap_or_default())
+        let others = plan.lines.iter().enumerate().filter(|&(other, _)| other != place);
+        let rest =
+            others.fold(whole.without("change"), |rest, (_, line)| rest.plus("change", line));
+        item(line.clone(), rest, by_lines.get(place..=place).unwrap_or_default())
     });
     let reset = link("/whatif".into(), "Start again");
     let list = view! { <ol class="entries">{all(file.chain(lines))}</ol> };

@@ -1,5 +1,7 @@
 //! The queues before and after a change, with a row for each resource whose figures differ.
 
+use std::collections::BTreeSet;
+
 use allot_model::owner::Figure;
 
 use super::list::{List, list_params};
@@ -74,6 +76,18 @@ pub fn queues_card(answer: &WhatIf, is_open: bool, page_url: Option<&PageUrl>) -
             is_first: place == 0,
         }));
     }
+    let is_whole = |row: &&ChangedRow| row.queue.partition.is_none();
+    let whole = rows
+        .iter()
+        .filter(is_whole)
+        .filter(|row| QueueFigure::OwnMax.differs(row.change, &row.resource));
+    let new_maxima: BTreeSet<_> =
+        whole.map(|row| (row.queue.path.clone(), row.resource.clone())).collect();
+    // A max across the cluster shows again on every partition, also where the queue has nothing.
+    rows.retain(|row| {
+        !(is_idle_partition(row)
+            && new_maxima.contains(&(row.queue.path.clone(), row.resource.clone())))
+    });
     // Changed limits come first: moving a node changes the headroom of nearly every queue.
     rows.sort_by_cached_key(|row| !any_differs(row.change, &LIMITS, &row.resource));
     let has_guarantees = rows.iter().any(|row| {
@@ -108,6 +122,15 @@ pub fn queues_card(answer: &WhatIf, is_open: bool, page_url: Option<&PageUrl>) -
         )
     });
     list.card(&format!("Changed figures of {}", queue.many), is_open, page_url)
+}
+
+/// Whether the row is of a partition where the queue uses nothing, and has no change of its own.
+fn is_idle_partition(ChangedRow { change, queue, resource, .. }: &ChangedRow) -> bool {
+    let (Some(before), Some(after)) = (&change.before, &change.after) else { return false };
+    queue.partition.is_some()
+        && (before.state, before.access) == (after.state, after.access)
+        && [before, after].iter().all(|row| row.amount(Figure::Used, resource) == Some(0))
+        && !any_differs(change, &[GUARANTEED, QueueFigure::OwnMax], resource)
 }
 
 fn title(answer: &WhatIf, row: &ChangedRow) -> AnyView {

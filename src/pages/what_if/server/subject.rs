@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use allot_core::explain;
+use allot_core::explain::{self, WaitingRequest};
 use allot_model::access::Identity;
 
 use crate::components::verdict::tone;
@@ -43,7 +43,9 @@ impl Subject {
                 // A drain can remove the pod that was named, but not its application.
                 let after = changed.and_then(|changed| {
                     let why = |name: &str| explain::why(changed, name).ok();
-                    why(name.trim()).or_else(|| why(&detail.app.id))
+                    let retried =
+                        (before.verdict != Verdict::Unknown).then(|| retry(changed, name.trim()));
+                    retried.flatten().or_else(|| why(name.trim())).or_else(|| why(&detail.app.id))
                 });
                 let nodes = busiest_nodes(&detail.tasks.items);
                 (Some(detail.app), before, after, nodes)
@@ -63,7 +65,8 @@ impl Subject {
         };
         let suggestions = after.as_ref().unwrap_or(&before).suggestions.iter();
         let suggestions = suggestions.filter(|suggestion| !suggestion.changes.is_empty());
-        let drains = nodes.into_iter().map(|(node, tasks)| {
+        // Under an answer, they would push its harm down the page.
+        let drains = nodes.into_iter().filter(|_| changed.is_none()).map(|(node, tasks)| {
             let words = format!("Drain {node}, which runs {}", cluster.nouns().task.count(tasks));
             (words, vec![format!("drain node {node}")])
         });
@@ -75,7 +78,10 @@ impl Subject {
     /// What becomes of the work. `plan` is the page's parameters, without those of its lists.
     pub fn card(&self, answer: Option<&WhatIf>, plan: &Params) -> AnyView {
         let state = |verdict: Verdict, words: &str| {
-            all([verdict_badge(verdict), text(format!(" {words}"))])
+            all([
+                when(verdict != Verdict::None, || verdict_badge(verdict)),
+                text(format!(" {words}")),
+            ])
         };
         let mut list = vec![("Now", state(self.before.verdict, &self.before.summary))];
         let mut outcome = self.before.verdict;
@@ -83,7 +89,7 @@ impl Subject {
             let (verdict, words) =
                 self.losses(answer).unwrap_or((after.verdict, after.summary.clone()));
             outcome = verdict;
-            list.push(("After", state(verdict, &words)));
+            list.push(("After", all([state(verdict, &words), self.limit_warning(answer)])));
         }
         let (title, details) = match &self.app {
             Some(app) => (app.id.clone(), link(links::app(&app.id), "Its page")),
@@ -138,6 +144,20 @@ impl Subject {
         ))
     }
 
+    /// Work runs on in a queue that is over a limit, so its own verdict does not tell of that.
+    fn limit_warning(&self, answer: &WhatIf) -> AnyView {
+        let mut lineage = self.app.iter().flat_map(|app| app.queue.lineage());
+        let limit =
+            lineage.find_map(|path| answer.over_limit.iter().find(|limit| limit.queue == path));
+        let Some(limit) = limit else { return nothing() };
+        let (queue, task) = (nouns().queue_name(&limit.queue), nouns().task);
+        let words = format!(
+            " {queue} would be over {}, so no new {task} that counts against it could start.",
+            limit.title()
+        );
+        span("closed", text(words))
+    }
+
     fn offer_list(&self, plan: &Params) -> AnyView {
         let is_new = |lines: &[String]| {
             !lines.iter().all(|line| plan.all("change").any(|made| made == line))
@@ -151,6 +171,15 @@ impl Subject {
             self.offers.iter().filter(|(_, lines)| is_new(lines)).map(item).collect();
         when(!items.is_empty(), || view! { <ul class="entries">{all(items)}</ul> }.into_any())
     }
+}
+
+/// The answer for the waiting tasks of `name`, if it has any. Unlike `why`, this does not defer to
+/// what their scheduler last said, which was about the cluster before the changes. So it is only
+/// for work of which Allot had found the cause itself.
+fn retry(changed: &Cluster, name: &str) -> Option<Explanation> {
+    let request = WaitingRequest::of(changed, name).ok()?;
+    let groups = request.spec().groups.clone();
+    request.fit(&groups).ok()
 }
 
 /// The nodes with the most of `tasks`, and how many each has.
