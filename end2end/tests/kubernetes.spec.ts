@@ -74,6 +74,10 @@ test("a near miss of a name suggests the workload", async ({ page, problems }) =
 
 test("a drain leads with its budgets, then with what would not come back", async ({ page }) => {
   await open(page, "/whatif?change=drain+topology.kubernetes.io/zone%3Dus-west-2c");
+  await link(card(page, "Would block the drain"), "Show all 15").click();
+  await expect(page).toHaveURL(/blockedSort/);
+  await expect(table(page, "Would block the drain").getByRole("rowheader")).toHaveCount(15);
+  await card(page, "Would not come back").getByRole("link", { name: "Show all" }).click();
   await expect(page.getByRole("heading", { level: 2 })).toContainText([
     "Would block the drain",
     "Would not come back",
@@ -96,6 +100,6 @@ test("a pasted quota says who would be over it", async ({ page }) => {
   await page.getByRole("button", { name: "Try it" }).click();
   await expectTable(table(page, "Over the limit"), [
     ["Namespace", "On"],
-    ["root.billing", "limits.cpu of quota compute"],
+    ["billing", "limits.cpu of quota compute"],
   ]);
 });

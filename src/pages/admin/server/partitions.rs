@@ -46,7 +46,7 @@ pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let head = vec![
         sort.column("", nouns().partition.title(), "name"),
         sort.column("minor", "Claims", "claims"),
-        sort.column("num", "Nodes", "nodes"),
+        sort.column("num minor", "Nodes", "nodes"),
         sort.column("wide", "Requested", "requested"),
         action_column(),
     ];
@@ -70,7 +70,7 @@ fn claim(name: &PartitionName, partition: &PartitionRow) -> AnyView {
 }
 
 pub fn figure_columns() -> [AnyView; 2] {
-    [column("num", "Nodes"), column("wide", "Requested")]
+    [column("num minor", "Nodes"), column("wide", "Requested")]
 }
 
 /// The cells with a partition's node count, and the usage bar of its signature resource.
@@ -80,7 +80,7 @@ pub fn figures(partition: &PartitionRow) -> [AnyView; 2] {
         Some(name) => all([note(format::resource_title(&name)), meter(&partition.gauge(&name))]),
         None => muted("no ready capacity"),
     };
-    [cell("num", linked_count(partition.nodes, nodes)), cell("wide", bar)]
+    [cell("num minor", linked_count(partition.nodes, nodes)), cell("wide", bar)]
 }
 
 pub fn add_form_card(request: &AdminRequest) -> AnyView {

@@ -104,7 +104,10 @@ impl<'a, T> List<'a, T> {
             None => column(each.class, each.title.clone()),
         };
         let table_row = |item: &T| {
-            let cells = columns.iter().skip(1).map(|each| cell(each.class, (each.draw)(item)));
+            let cells = columns.iter().skip(1).map(|each| {
+                let (title, content) = (each.title.clone(), (each.draw)(item));
+                view! { <td class=each.class data-title=title>{content}</td> }.into_any()
+            });
             row("", columns.first().map_or_else(nothing, |each| (each.draw)(item)), cells.collect())
         };
         let drawn =
