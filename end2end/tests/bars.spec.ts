@@ -30,8 +30,8 @@ test.describe("with nodes that have no GPUs", () => {
     await expect(tile(page, "GPU")).toContainText("25% requested");
     const nodes = table(page, "Node list");
     await expectTable(nodes, [
-      ["Node", "GPU requested"],
-      ["eight", "2 of 8 25%"],
+      ["Node", "GPU"],
+      ["eight", "2 / 8"],
       ["unlisted", "none"],
       ["zero", "none"],
     ]);

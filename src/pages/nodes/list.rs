@@ -186,7 +186,7 @@ fn state(node: &NodeRow, data: &NodesData, page_url: &PageUrl) -> AnyView {
 fn amount(node: &NodeRow, resource: &ResourceName, measure: Measure) -> AnyView {
     let gauge = node.gauge(resource);
     if gauge.capacity == 0 && gauge.used == 0 {
-        return nothing();
+        return muted("none");
     }
     let part = match (measure, &node.queue_used) {
         (Measure::Free, _) => node.free.get(resource),

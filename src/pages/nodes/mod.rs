@@ -64,7 +64,7 @@ fn body(data: &NodesData, page_url: &PageUrl) -> AnyView {
     let filters = active_filters(page_url, &links::NODE_FILTERS[1..]);
     let searched = when(!data.search_words.is_empty(), || {
         note(format!(
-            "No label key is called {}, so these nodes have that in their name or in a label's value.",
+            "No label key is called {}, so Allot looks for it in names and in label values.",
             data.search_words
         ))
     });
