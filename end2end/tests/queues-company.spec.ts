@@ -142,7 +142,7 @@ test.describe("on a company's Kubernetes cluster", () => {
     const colour = await dot.evaluate((element) => getComputedStyle(element).backgroundColor);
     for (const key of ["nvidia.com%2Fgpu.product", "topology.kubernetes.io%2Fzone"]) {
       await open(page, `/labels/${key}?resource=nvidia.com%2Fgpu`);
-      const legend = page.locator(".legend").filter({ hasText: "ml-nlp" }).first();
+      const legend = page.locator(".holders").filter({ hasText: "ml-nlp" }).first();
       const swatch = legend.locator(".key", { hasText: "ml-nlp" }).locator("rect");
       await expect(swatch).toHaveCSS("fill", colour);
       const looks = await legend
@@ -159,7 +159,7 @@ test.describe("on YARN", () => {
   test("partitions are node labels, and a word finds a queue at any depth", async ({ page }) => {
     await open(page, "/queues");
     const tree = table(page, "Queue tree");
-    await expect(row(tree, "adhoc")).toContainText("per node label");
+    await expect(row(tree, "nlp")).toContainText("per node label");
     await selectorBox(page).fill("train");
     await expect(names(tree)).toHaveText(["root", "research", "vision", "training"]);
   });

@@ -104,7 +104,11 @@ fn body(
     let detail = &data.detail;
     let resources = figures::resources(&detail.row);
     let tabs = resource_tabs(page_url, &resources, Some(&data.resource), None);
-    let sharers = data.sharers.iter().map(|sharers| related::sharers_card(data, sharers, page_url));
+    let sharers =
+        || all(data.sharers.iter().map(|sharers| related::sharers_card(data, sharers, page_url)));
+    // Those who hold a max that binds the queue explain its limits. Mere neighbours come later.
+    let binding = detail.row.headroom_from.get(&data.resource).and_then(Option::as_ref);
+    let is_bound_by_ancestor = binding.is_some_and(|queue| *queue != detail.row.path);
     let has_partitions = data.is_divided || detail.row.partition.is_some();
     let main = stack([
         admission::quota_card(&detail.cluster.quota_terms, page_url),
@@ -128,8 +132,9 @@ fn body(
         work::waiting_card(data, apps, page_url),
         figures::figures_card(data, page_url),
         related::children_card(data, page_url),
-        all(sharers),
+        when(is_bound_by_ancestor, sharers),
         work::apps_card(data, apps, page_url),
+        when(!is_bound_by_ancestor, sharers),
         block("with-side", [main, side]),
         timeline_card(&data.timeline, &links::event_filter(page_url)),
     ])
