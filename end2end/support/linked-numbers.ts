@@ -61,6 +61,8 @@ async function readContent(url: string): Promise<Content> {
     const count = link.querySelector(".count");
     // A label's value, or the name of a row, may be a number that counts nothing.
     if (!count && link.matches(".chip, th[scope=row] > a, thead a")) return [];
+    // A facet that is in force takes its filter off again.
+    if (link.matches(".pick[aria-current]")) return [];
     return [{ text: words.get(count ?? link) ?? "", href: link.getAttribute("href") ?? "" }];
   });
   const tables = Array.from(html.querySelectorAll("main [role=region]:has(table)"), (region) => {
@@ -102,10 +104,11 @@ export class LinkedNumbers {
   /** `page` is on the server's origin. */
   constructor(private readonly page: Page) {}
 
-  /** The links on the page at `path` that are numbers. `3 more` leads to a whole list, and is not. */
+  /** The links at `path` that are numbers: not `3 more`, which unfolds a list, or a period, `7 d`. */
   async on(path: string): Promise<NumberLink[]> {
     const { links } = await this.page.evaluate(readContent, path);
-    const isNumber = (text: string) => /^\d[\d,.]*( |$)/.test(text) && !/more|other/.test(text);
+    const isNumber = (text: string) =>
+      /^\d[\d,.]*( |$)/.test(text) && !/more|other| [hdy]$/.test(text);
     return links.filter(({ text }) => isNumber(text));
   }
 

@@ -51,6 +51,6 @@ export async function pagesOf(request: APIRequestContext): Promise<string[]> {
     ...partitions.slice(0, 1).map((name) => `/queues/root?partition=${name}`),
     ...[...waiting, ...spread(await names("apps?state=running", "id"))].map((id) => `/apps/${id}`),
     ...waiting.slice(0, 1).map((id) => `/fit?like=${id}`),
-    ...nodes.slice(0, 1).map((name) => `/whatif?change=drain+kubernetes.io/hostname%3D${name}`),
+    ...nodes.slice(0, 1).map((name) => `/whatif?change=drain+node+${name}`),
   ];
 }

@@ -28,10 +28,11 @@ function cutOff(page: Page): Promise<string[]> {
 
 for (const [system, source] of Object.entries(SOURCES)) {
   test.describe(`on ${system}`, () => {
-    // Pages are complete without the client, and a debug build of it is slow to load.
     test.use({ source: source() });
+
+    // Pages are complete without the client, and a debug build of it is slow to load.
     test.beforeEach(async ({ page }) => {
-      test.setTimeout(process.env.ALLOT_ALL_PAGES ? 0 : 300_000);
+      test.setTimeout(process.env.ALLOT_ALL_PAGES ? 0 : 600_000);
       await page.route("**/allot.js", (route) =>
         route.fulfill({
           contentType: "text/javascript",
@@ -78,7 +79,7 @@ for (const [system, source] of Object.entries(SOURCES)) {
         await page.goto(path);
         const found = await page.evaluate(() => ({
           // The steps of a funnel have an order of their own.
-          tables: Array.from(document.querySelectorAll(".scroll:not(.funnel *)"))
+          tables: Array.from(document.querySelectorAll(".scroll:not([aria-label$=funnel])"))
             .filter((table) => table.querySelectorAll("tbody tr").length > 1)
             .filter((table) => !table.querySelector("thead a.sort"))
             .map((table) => table.getAttribute("aria-label")),

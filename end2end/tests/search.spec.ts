@@ -107,7 +107,7 @@ test.describe("on a company's cluster", () => {
       ],
       items: [{ kind: "partition", name: "gpu-a100", url: "/queues?partition=gpu-a100" }],
     });
-    expect(await found("q=gpu.product%3D80gb")).toMatchObject({
+    expect(await found("q=gpu.product%3Dsxm4-80")).toMatchObject({
       items: [{ name: "nvidia.com/gpu.product=NVIDIA-A100-SXM4-80GB", detail: "3 nodes" }],
     });
     expect(await found("q=ads/clickhouse-0")).toMatchObject({ total: 1, items: [{ kind: "pod" }] });
