@@ -9,7 +9,7 @@ use allot_model::query::{QueueFilter, QueueOrder};
 use allot_model::report::{LimitRangeRow, QuotaTermUse};
 
 use super::queue_lines::{self, NEAR_LIMIT_PERCENT, is_near_limit};
-use crate::output::owner_fields;
+use crate::output::{OutputFormat, owner_fields};
 use crate::prelude::*;
 use crate::resource;
 use crate::source::ClusterReader;
@@ -63,7 +63,11 @@ impl QueuesCommand {
         }
         let filter = QueueFilter { queue, partition, selector: selector.unwrap_or_default(), sort };
         output.list(
-            |paging| cluster.queues(&filter, paging),
+            // A folded table pages the rows that it keeps.
+            |paging| {
+                let is_folded = matches!(output.format, OutputFormat::Table) && !output.all;
+                cluster.queues(&filter, if is_folded { Paging::ALL } else { paging })
+            },
             |paging| cluster.csv(ListQuery::Queues(&filter), paging),
             |list, out| match cluster.queues(&filter, Paging::first(1))?.items.first() {
                 Some(top) => {
@@ -99,9 +103,15 @@ impl View<'_> {
         }
         let chosen = flags.resources(&known)?;
         let mut lines = queue_lines::all(&list.items, chosen.as_deref());
-        let line_count = lines.len();
+        let (mut shown, mut total, mut folded) = (list.items.len(), list.total, 0);
         if !flags.all {
+            let unfolded = lines.len();
             queue_lines::fold(&mut lines, self.filter, chosen.is_some());
+            folded = unfolded - lines.len();
+            let rows: Vec<_> = lines.chunk_by(|one, next| std::ptr::eq(one.0, next.0)).collect();
+            let page: Vec<_> = flags.paging().cut(&rows).copied().collect();
+            (shown, total) = (page.len(), rows.len() as u64);
+            lines = page.concat();
         }
         let mut columns = BTreeMap::new();
         for (_, name) in &lines {
@@ -119,8 +129,8 @@ impl View<'_> {
             "GUARANTEED" => self.scheduler != SchedulerKind::Kubernetes,
             title => has_partitions || !title.eq_ignore_ascii_case(nouns.partition.one),
         });
-        let mut footer = vec![flags.shown_rows(list.items.len(), list.total)];
-        if let folded @ 1.. = line_count - lines.len() {
+        let mut footer = vec![flags.shown_rows(shown, total)];
+        if folded > 0 {
             footer.push(format!(
                 "Left out: {} of zeros, of minor resources, or by {} (--all).",
                 count(folded as u64, "row"),

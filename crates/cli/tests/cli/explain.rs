@@ -95,7 +95,9 @@ fn why_alone_groups_all_that_waits() {
     let answer = run(&format!("why {FILE}")).done();
     assert_contains(&answer, "    2  The CPU max of root.team across the cluster\n");
     assert_contains(&answer, "    1  Selectors that match no node (never starts)\n");
-    assert_eq!(offered(&answer), [format!("why ml/tune {FILE}")]);
+    let offered = offered(&answer);
+    assert_eq!(offered[1..], [format!("why ml/tune {FILE}")]);
+    assert_contains(&run(&offered[0]).done(), "ml/tune");
 }
 
 #[apply(cli_test!)]

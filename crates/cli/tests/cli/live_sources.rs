@@ -94,7 +94,8 @@ fn tables_show_what_the_owner_says() {
     );
     assert_contains(&run(&format!("apps --yarn {}", yarn.url)).done(), " NAME ");
 
-    let table = run(&format!("queues team --file {}", captures("../loader/export-1.json"))).done();
+    let table =
+        run(&format!("queues team --wide --file {}", captures("../loader/export-1.json"))).done();
     let words = table.split_whitespace().collect::<Vec<_>>().join(" ");
     for part in [" -2 draining", "A queue's note.", "E 10.4", "ops group 1 CPU 2 CPU 1 2 H: 1"] {
         assert_contains(&words, part);

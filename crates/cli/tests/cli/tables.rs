@@ -69,6 +69,8 @@ fn each_max_and_headroom_says_where_it_comes_from() {
             "Used in root on default: nothing.",
             "Also, on nodes that are not ready: 1 CPU.",
             "Pending: 3 tasks, for 6 CPU.",
+            "",
+            "`allot queues --help` explains the columns.",
         ]
     );
     assert_eq!(table("queues team.a")[1], "root.team.a|<all>|CPU|10|40|from team|5|by team");
@@ -80,9 +82,9 @@ fn a_waiting_application_shows_what_it_waits_for() {
     assert_eq!(
         table("apps --queue open"),
         [
-            "ID|QUEUE|STATE|RUNNING|PENDING|CPU USED|WAITS FOR",
-            "batch|root.open|waiting|0|3|-|6 CPU",
-            "report|root.open|running|1|0|1|-",
+            "ID|QUEUE|STATE|RUNNING|PENDING|CPU USED|WAITS FOR|REASON",
+            "batch|root.open|waiting|0|3|-|6 CPU|2 of its 3 waiting tasks can start now, on n3.",
+            "report|root.open|running|1|0|1|-|-",
             "",
             "2 applications: 1 waiting, 1 running.",
         ]
@@ -92,7 +94,7 @@ fn a_waiting_application_shows_what_it_waits_for() {
 #[apply(cli_test!)]
 fn a_resource_may_be_named_by_its_title() {
     let rows = table("nodes --sort -used:gpu --resource GPU --limit 1");
-    assert_eq!(rows[..2], ["NAME|PARTITION|STATE|TASKS|GPU USED", "n2|gpu|ready|1|2 / 8"]);
+    assert_eq!(rows[..2], ["NAME|PARTITION|STATE|TASKS|GPU USED|GPU", "n2|gpu|ready|1|2 / 8|a100"]);
     let error = run("nodes --file cluster.yaml --resource memry").failed(1);
     assert_contains(&error, "there is no resource `memry`; did you mean `memory`?");
 }

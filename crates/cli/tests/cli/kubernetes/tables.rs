@@ -33,8 +33,8 @@ fn queues_fold_their_zeros_and_say_so_while_csv_and_json_keep_all() {
     assert!(folded.lines().count() < 130, "{folded}");
     assert_eq!(line_of(&folded, "NAMESPACE")[..3], ["NAMESPACE", "RESOURCE", "USED"]);
     assert_contains(&folded, "by node pool (--all).");
-    assert_contains(&folded, "Pending: 46 pods");
-    assert_contains(&folded, "106 GiB of 120 GiB");
+    assert_contains(&folded, "Pending: 45 pods");
+    assert_contains(&folded, "118 GiB of 120 GiB");
     assert_contains(&folded, "allot queues --help");
 
     let list: Value = company.ask("queues");
@@ -45,6 +45,8 @@ fn queues_fold_their_zeros_and_say_so_while_csv_and_json_keep_all() {
 
     let fullest = company.run("queues --sort -fullness:gpu --resource gpu --limit 12").done();
     assert_contains(&fullest, "% OF QUOTA");
+    assert_eq!(fullest.lines().filter(|line| line.starts_with("root")).count(), 12);
+    assert!(fullest.lines().nth(2).unwrap().starts_with("root.ml-recsys "), "{fullest}");
     let ml_nlp = company.run("queues ml-nlp --resource gpu").done();
     assert!(line_of(&ml_nlp, "root.ml-nlp").contains(&"75%"), "72 of 96 GPUs:\n{ml_nlp}");
 
@@ -84,8 +86,8 @@ fn a_column_that_does_not_fit_is_named_and_wide_shows_it() {
     assert_contains(&note, "TAINTS");
     let wide = company.run("nodes --wide").done();
     assert!(!wide.contains("for want of room"), "{wide}");
-    let row = line_of(&wide, "ip-10-42-106-62.us-west-2.compute.internal ");
-    for cell in ["gpu-a10g", "NVIDIA-A10G", "g5.12xlarge", "us-west-2b", "ON_DEMAND"] {
+    let row = line_of(&wide, "ip-10-42-15-99.us-west-2.compute.internal ");
+    for cell in ["gpu-a10g", "NVIDIA-A10G", "g5.12xlarge", "us-west-2c", "ON_DEMAND"] {
         assert!(row.contains(&cell), "{cell} is not in {row:?}");
     }
 }
