@@ -5,7 +5,7 @@ mod reasons;
 mod suggestions;
 
 pub use self::suggestions::fit_params;
-use super::verdict::{estimate_badge, loss_table, tone, truncation_note, verdict_badge};
+use super::verdict::{estimate_badge, tone, truncation_note, verdict_badge};
 use crate::prelude::*;
 
 const MAX_PLACEMENTS: usize = 10;
@@ -27,10 +27,19 @@ pub fn explanation(
     // The sentence of an application's page already is its one reason, if that has no figures.
     let is_said = subject == ExplanationSubject::Application
         && matches!(&answer.reasons[..], [only] if *only == Reason { partition: only.partition.clone(), ..Reason::new(only.code, &only.message) });
+    // A header's link would lose a question that was posted, and so is not in the URL.
+    let page_url: Option<PageUrl> = use_context::<PageUrl>().filter(|page_url| {
+        let is_in_url =
+            ["resources", "like"].iter().any(|name| page_url.params.get(name).is_some());
+        subject == ExplanationSubject::Application || is_in_url
+    });
+    let sort = |parameter: &'static str| {
+        page_url.as_ref().map(|page_url| TableSort::new(page_url, parameter, "").paged_by(""))
+    };
     let evidence = [
         when(!is_said, || reasons::reasons_card(&answer.reasons, cluster)),
-        placements(&answer.starts, answer.task_noun()),
-        answer.preemption.as_ref().map_or_else(nothing, victims),
+        placements(&answer.starts, answer.task_noun(), sort("startSort")),
+        answer.preemption.as_ref().map_or_else(nothing, |found| victims(found, sort("victimSort"))),
     ];
     all([
         verdict(answer),
@@ -39,7 +48,7 @@ pub fn explanation(
             [stack(evidence), funnel::funnel_card(&answer.funnel, answer.task_noun())],
         ),
         suggestions::suggestions_card(&answer.suggestions, subject, form),
-        limits(answer),
+        limits(answer, sort("limitSort")),
     ])
 }
 
@@ -92,33 +101,72 @@ fn request(request: &PendingRequest, noun: &str) -> AnyView {
     ])
 }
 
-fn placements(starts: &PlannedStarts, noun: &str) -> AnyView {
+fn header(sort: Option<TableSort<'_>>, class: &'static str, title: String, key: &str) -> AnyView {
+    match sort {
+        Some(sort) => sort.column(class, title, key),
+        None => column(class, title),
+    }
+}
+
+fn placements(starts: &PlannedStarts, noun: &str, sort: Option<TableSort<'_>>) -> AnyView {
+    let mut nodes: Vec<&NodeStarts> = starts.nodes.iter().collect();
+    if let Some(sort) = sort {
+        sort.apply(&mut nodes, |row, key| match key {
+            "node" => row.node.as_str().into(),
+            "partition" => row.partition.as_str().into(),
+            "tasks" => row.tasks.into(),
+            _ => SortValue::Missing,
+        });
+    }
     let table_row = |NodeStarts { node, partition, tasks, borrowed, .. }: &NodeStarts| {
         let node = styled_link("", links::node(node), middle_ellipsis_to(node, 28));
         let name = all([node, when(*borrowed, || badge("plain", "borrowed"))]);
         row("", name, vec![cell("", partition_link(partition)), figure(number(*tasks), None)])
     };
     when(starts.tasks > 0, || {
-        let head = columns(&["Node", &nouns().partition.title()], &[&nouns().task.titles()]);
-        let rows: Vec<_> = starts.nodes.iter().take(MAX_PLACEMENTS).map(table_row).collect();
+        let head = vec![
+            header(sort, "", "Node".into(), "node"),
+            header(sort, "", nouns().partition.title(), "partition"),
+            header(sort, "num", nouns().task.titles(), "tasks"),
+        ];
+        let rows: Vec<_> = nodes.into_iter().take(MAX_PLACEMENTS).map(table_row).collect();
         let (tasks, of) = (integer(starts.tasks), format::count(starts.of, noun));
         let cut = truncation_note(rows.len(), starts.node_count);
         card(format!("{tasks} of {of} would start now"), cut, [table("Landings", head, rows)])
     })
 }
 
-fn victims(preemption: &Preemption) -> AnyView {
+fn victims(preemption: &Preemption, sort: Option<TableSort<'_>>) -> AnyView {
+    let mut losses: Vec<&LostTasks> = preemption.victims.iter().collect();
+    if let Some(sort) = sort {
+        sort.apply(&mut losses, |loss, key| match key {
+            "name" => loss.app.as_str().into(),
+            "tasks" => loss.tasks.into(),
+            "cpu" => loss.resources.get(&ResourceName::cpu()).into(),
+            _ => SortValue::Missing,
+        });
+    }
+    let head = vec![
+        header(sort, "", nouns().app.title(), "name"),
+        header(sort, "num", nouns().task.titles(), "tasks"),
+        header(sort, "num", "They hold".into(), "cpu"),
+    ];
+    let table_row = |loss: &LostTasks| {
+        let name = all([app_link(&loss.app), span("note", queue_link(&loss.queue))]);
+        let holds = cell("num requests", text(brief_resources(&loss.resources)));
+        row("", name, vec![figure(number(loss.tasks), None), holds])
+    };
     let delay = match preemption.in_seconds {
         0 => "At once".into(),
         seconds => format!("In {}", format::duration(seconds)),
     };
     let terms = muted(format!("{delay}, to start {}", nouns().task.count(preemption.starts)));
     let title = format!("It would preempt {}", nouns().task.count(preemption.tasks));
-    card(title, terms, [loss_table("Victims", &preemption.victims)])
+    card(title, terms, [table("Victims", head, losses.into_iter().map(table_row))])
 }
 
 /// The quota and usage of the work's queue, for the resources that the work asks for.
-fn limits(answer: &Explanation) -> AnyView {
+fn limits(answer: &Explanation, sort: Option<TableSort<'_>>) -> AnyView {
     let (Some(queue), Some(request)) = (&answer.queue, &answer.request) else { return nothing() };
     let mut resources = main_resources(&request.resources);
     for resource in answer.reasons.iter().filter_map(|reason| reason.resource.as_ref()) {
@@ -133,12 +181,19 @@ fn limits(answer: &Explanation) -> AnyView {
     if !resources.iter().any(is_limited) {
         return nothing();
     }
+    if let Some(sort) = sort {
+        sort.apply(&mut resources, |name, key| match key {
+            "name" => format::resource_title(name).into(),
+            _ => queue_sort_value(queue, name, key),
+        });
+    }
     let columns = QueueColumns::of(&Vec::from_iter(resources.iter().map(|name| (queue, name))));
     let table_row = |resource: &ResourceName| {
         let href = links::queue(&queue.path, queue.partition.as_ref(), Some(resource));
         row("", link(href, format::resource_title(resource)), columns.cells(queue, resource))
     };
-    let head = columns.head("Resource".into(), scope_scale(queue.partition.as_ref()), None);
+    let head =
+        columns.head("Resource".into(), scope_scale(queue.partition.as_ref()), sort.as_ref());
     let rows = resources.iter().map(table_row);
     let title = format!(
         "Limits of {} {}",
