@@ -90,6 +90,8 @@ test("the heat map of a small cluster has a square for each ready node", async (
 
 test.describe("with 5,000 nodes", () => {
   test.use({ source: demo(5000) });
+  // The demo simulates a day before it serves.
+  test.slow();
 
   test("the heat map and the list of values stay bounded", async ({ page }) => {
     // 400 squares, and one that is part-filled for each of the 6 bands of each row.

@@ -80,7 +80,7 @@ test.describe("on the demo", () => {
   test("the menu and the completions open within the screen", async ({ page }) => {
     await open(page, "/nodes");
     await page.getByText("Label columns").click();
-    await expectWithinWidth(page.locator(".menu-list"));
+    await expectWithinWidth(page.locator("details[open] > .menu-list"));
     await selectorBox(page).click();
     await expectWithinWidth(page.getByRole("listbox"));
     await expectToFit(page);

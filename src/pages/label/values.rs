@@ -151,12 +151,18 @@ fn value_row(
         if_any(&group.maybe_reserved, "", "of it may be reserved"),
     ];
     let unready = if_any(&group.not_ready.capacity, "+", "unready");
+    // A source may report a reservation for a whole partition and for none of its nodes, whose free
+    // amounts then add up to more.
+    let free = match group.reserved.get(resource) {
+        0 => amount_link(&group.free, "free"),
+        _ => text(format::amount(resource, group.free.get(resource))),
+    };
     let cells = vec![
         node_count_cell(group.nodes, &group.not_ready, these),
         cell("wide", usage),
         figure(amount_link(&group.used, "used"), (capacity > 0).then_some(share)),
         figure(amount_link(&group.capacity, "used"), unready),
-        figure(amount_link(&group.free, "free"), held.into_iter().flatten()),
+        figure(free, held.into_iter().flatten()),
     ];
     row("", name, cells)
 }
