@@ -44,10 +44,10 @@ pub fn matrix_card(data: &QueuesData, matrix: &QueueMatrix, page_url: &PageUrl) 
                 return span("unseen", text("0"));
             }
             let href = links::queue(&queue.path, Some(&column.partition), Some(&column.resource));
-            // The link's text must not start with an amount: no rows add up to one there.
+            // Only the bar is a link: the queue's page has no rows that add up to the amounts.
             let place = span("unseen", text(format!("On {}: ", column.partition)));
             let bar = scale.bar(&gauge_of(found));
-            styled_link("whole", href, all([place, bar, reading(found, is_brief)]))
+            all([styled_link("whole", href, all([place, bar])), reading(found, is_brief)])
         };
         let cells = queue.cells.iter().zip(&matrix.columns).zip(&scales);
         let cells =
