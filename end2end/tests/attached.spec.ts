@@ -162,5 +162,5 @@ test("an answer is an estimate beside its scheduler's own, and keeps the cluster
   await link(card(page, "What would start it"), "See what it changes").first().click();
   await expectTotals(page, { "Would start": "1" });
   await page.getByRole("button", { name: /^Remove/ }).click();
-  await expectAddress(page, "/whatif", { cluster: "files" });
+  await expectAddress(page, "/whatif", { app: "application_1798199029814_0002", cluster: "files" });
 });

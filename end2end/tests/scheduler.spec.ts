@@ -33,7 +33,7 @@ test("an application and its queue list the room that is held for it", async ({ 
     ["Node", "Application"],
     ["plain", "big"],
   ]);
-  await expect(row(table(page, "Application list"), "big")).toContainText("8 CPU reserved");
+  await expect(row(table(page, "Waiting application list"), "big")).toContainText("8 CPU reserved");
 });
 
 test("borrowed room is marked on the task and on its queue's bar", async ({ page }) => {

@@ -9,9 +9,12 @@ use crate::prelude::*;
 
 const MAX_ID_CHARS: usize = 34;
 
-/// The optional columns of an [`app_table`].
+/// What differs between the uses of an [`app_table`].
 #[derive(Clone, Copy)]
-pub struct AppColumns {
+pub struct AppTableOptions {
+    /// Names the table for screen readers, so no two on a page may share it.
+    pub label: &'static str,
+    /// Whether it has a column of queues.
     pub queue: bool,
 }
 
@@ -33,8 +36,8 @@ pub fn state_badge(app: &AppRow) -> AnyView {
     if is_stalled { badge("warn", "stalled") } else { app_badge(app.state) }
 }
 
-pub fn app_table(apps: &[AppRow], sort: &TableSort, columns: AppColumns) -> AnyView {
-    app_table_of(None, apps, sort, columns)
+pub fn app_table(apps: &[AppRow], sort: &TableSort, options: AppTableOptions) -> AnyView {
+    app_table_of(None, apps, sort, options)
 }
 
 /// With a `resource`, two columns of its amounts stand in for the requests in words.
@@ -42,7 +45,7 @@ pub fn app_table_of(
     resource: Option<&ResourceName>,
     apps: &[AppRow],
     sort: &TableSort,
-    AppColumns { queue }: AppColumns,
+    AppTableOptions { label, queue }: AppTableOptions,
 ) -> AnyView {
     let any = |has: fn(&AppRow) -> bool| apps.iter().any(has);
     let shown = Shown {
@@ -76,7 +79,7 @@ pub fn app_table_of(
     }
     head.extend(shown.age.then(|| sort.column("num", "Age", "age")));
     let rows = apps.iter().map(|app| table_row(app, &shown));
-    block("stacked apps", [table("Application list", head, rows)])
+    block("stacked apps", [table(label, head, rows)])
 }
 
 /// The columns that some row has a value for.

@@ -5,7 +5,7 @@ use allot_model::query::CauseFilter;
 use allot_service::{Snapshot, trials};
 
 use super::filters;
-use crate::components::app_table::{AppColumns, app_table_of};
+use crate::components::app_table::{AppTableOptions, app_table_of};
 use crate::components::work_form::submit_button;
 use crate::prelude::*;
 use crate::ssr::PageRequest;
@@ -78,7 +78,12 @@ fn body(
         (0, true) => empty(format!("No {noun} matches"), link("/apps".into(), "Clear the filters")),
         _ => {
             let sort = TableSort::new(page_url, "sort", "");
-            let rows = app_table_of(resource, &list.items, &sort, AppColumns { queue: true });
+            let rows = app_table_of(
+                resource,
+                &list.items,
+                &sort,
+                AppTableOptions { label: "Application list", queue: true },
+            );
             all([rows, pager(page_url, window, list.total)])
         }
     };

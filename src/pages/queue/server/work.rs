@@ -6,7 +6,7 @@ use allot_model::owner::QueueState;
 use allot_service::Snapshot;
 
 use super::{QueueData, cut_note};
-use crate::components::app_table::{AppColumns, app_table, explained};
+use crate::components::app_table::{AppTableOptions, app_table, explained};
 use crate::components::work_form::submit_button;
 use crate::prelude::*;
 use crate::ssr::request::PageRequest;
@@ -60,7 +60,11 @@ pub fn waiting_card(data: &QueueData, apps: &QueueApps, page_url: &PageUrl) -> A
         let rest =
             cut_note(list.items.len(), list.total, own.with("state", "waiting").url("/apps"));
         let sort = TableSort::new(page_url, "waitingSort", "");
-        let rows = app_table(&list.items, &sort, AppColumns { queue: !row.leaf });
+        let rows = app_table(
+            &list.items,
+            &sort,
+            AppTableOptions { label: "Waiting application list", queue: !row.leaf },
+        );
         card(format!("Waiting {}", nouns().app.many), rest, [rows])
     })
 }
@@ -84,7 +88,7 @@ pub fn apps_card(data: &QueueData, apps: &QueueApps, page_url: &PageUrl) -> AnyV
         _ => app_table(
             &others,
             &TableSort::new(page_url, "appSort", ""),
-            AppColumns { queue: !row.leaf },
+            AppTableOptions { label: "Application list", queue: !row.leaf },
         ),
     };
     let is_cut = list.total > list.items.len() as u64;
