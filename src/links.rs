@@ -78,6 +78,7 @@ pub fn what_if_for(id: &str) -> String {
     param("app", id).url("/whatif")
 }
 
+#[cfg(feature = "ssr")]
 pub fn what_if_drained(node: &str) -> String {
     param("change", format!("drain node {node}")).url("/whatif")
 }
@@ -95,6 +96,7 @@ fn scope(partition: Option<&PartitionName>, resource: Option<&ResourceName>) -> 
     partition_params(partition).with("resource", resource.map_or("", ResourceName::as_str))
 }
 
+#[cfg(feature = "ssr")]
 pub fn queues(partition: Option<&PartitionName>, resource: Option<&ResourceName>) -> String {
     scope(partition, resource).url("/queues")
 }
@@ -129,6 +131,7 @@ pub fn parse_selector(text: &str) -> Result<Selector, allot_model::SelectorError
 
 /// The parameters of `/events` that select the events of the application, node or queue at
 /// `page_url`. For any other page they are empty.
+#[cfg(feature = "ssr")]
 pub fn event_filter(page_url: &PageUrl) -> Params {
     match page_url.section() {
         "apps" => param("app", page_url.name()),
@@ -184,14 +187,17 @@ pub fn apps_by_cause(cause: &str) -> String {
     param("cause", cause).url("/apps")
 }
 
+#[cfg(feature = "ssr")]
 pub fn all_apps(queue: &QueuePath, partition: Option<&PartitionName>) -> String {
     app_filter(queue, partition).url("/apps")
 }
 
+#[cfg(feature = "ssr")]
 pub fn running_apps(queue: &QueuePath, partition: Option<&PartitionName>) -> String {
     app_filter(queue, partition).with("state", "running").url("/apps")
 }
 
+#[cfg(feature = "ssr")]
 pub fn pending_apps(queue: &QueuePath, partition: Option<&PartitionName>) -> String {
     app_filter(queue, partition).with("pending", true).url("/apps")
 }

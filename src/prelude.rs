@@ -5,8 +5,7 @@ pub use allot_model::query::{Paging, QueryError};
 pub use allot_model::report::wording::*;
 pub use allot_model::report::*;
 pub use allot_model::{
-    Amount, LabelKey, Limit, NodeState, Params, PartitionName, QueuePath, ResourceName, Resources,
-    format,
+    Amount, LabelKey, Limit, NodeState, Params, PartitionName, QueuePath, ResourceName, format,
 };
 pub use leptos::prelude::*;
 pub use leptos::server_fn::codec::GetUrl;
@@ -38,6 +37,7 @@ pub use crate::page_url::{PageUrl, use_page_url};
 #[cfg(feature = "ssr")]
 mod server_only {
     pub use allot_core::{Cluster, query};
+    pub use allot_model::Resources;
     pub use allot_model::access::Role;
     pub use allot_model::query::{AppFilter, NodeFilter, NodeOrder, QueueFilter};
     pub use axum::http::StatusCode;

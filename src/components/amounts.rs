@@ -26,6 +26,7 @@ pub fn linked_amount(resource: &ResourceName, amount: Amount, href: String) -> A
 }
 
 /// A bar with `used of capacity` under it.
+#[cfg(feature = "ssr")]
 pub fn meter(gauge: &UsageBar) -> AnyView {
     let UsageBar { resource, used, capacity, .. } = gauge;
     let amount = |amount| format::amount(resource, amount);
@@ -73,6 +74,7 @@ pub fn not_ready_links(not_ready: &NotReady, filter: &Params) -> AnyView {
 
 /// A table cell with a count of nodes, and links to the cordoned and down among them. `filter`
 /// selects the nodes on `/nodes`.
+#[cfg(feature = "ssr")]
 pub fn node_count_cell(nodes: u64, not_ready: &NotReady, filter: &Params) -> AnyView {
     let count = linked_count(nodes, filter.url("/nodes"));
     cell("num", all([count, not_ready_links(not_ready, filter)]))

@@ -23,6 +23,7 @@ pub fn selector_chip(selector: &Selector) -> AnyView {
 }
 
 /// A task's preferred node affinity: each selector with its weight.
+#[cfg(feature = "ssr")]
 pub fn preferences(preferred: &[PreferredTerm]) -> AnyView {
     all(preferred.iter().map(|PreferredTerm { selector, weight }| {
         let weight = muted(format!(" weight {weight}"));
@@ -54,10 +55,12 @@ pub fn with_tooltip(tooltip: String, content: AnyView) -> AnyView {
     view! { <span title=tooltip>{content}</span> }.into_any()
 }
 
+#[cfg(feature = "ssr")]
 pub fn queue_link(queue: &QueuePath) -> AnyView {
     quiet_link(links::queue(queue, None, None), nouns().queue_name(queue))
 }
 
+#[cfg(feature = "ssr")]
 pub fn partition_link(partition: &PartitionName) -> AnyView {
     quiet_link(links::queues(Some(partition), None), partition.as_str())
 }
@@ -77,6 +80,7 @@ pub fn node_badge(state: NodeState) -> AnyView {
     badge(tone, state.as_str())
 }
 
+#[cfg(feature = "ssr")]
 pub fn app_badge(state: AppState) -> AnyView {
     let tone = match state {
         AppState::Running => "good",

@@ -26,6 +26,7 @@ impl<'a> Field<'a> {
         Self { input_type: "text", name, label, placeholder }
     }
 
+    #[cfg(feature = "ssr")]
     pub const fn checkbox(name: &'static str, label: &'a str) -> Self {
         Self { input_type: "checkbox", name, label, placeholder: "" }
     }
@@ -39,6 +40,7 @@ pub struct FormState<'a> {
 
 impl FormState<'_> {
     /// A text [`Self::field`] that suggests nothing.
+    #[cfg(feature = "ssr")]
     pub fn input(&self, name: &'static str, label: &str, placeholder: &str, hint: &str) -> AnyView {
         self.field(Field::text(name, label, placeholder), hint, &[])
     }
@@ -114,6 +116,7 @@ pub fn actions(words: &'static str, is_main: bool, beside: AnyView) -> AnyView {
 }
 
 /// An alert that a form was refused: `lead`, then the first error that belongs to no field.
+#[cfg(feature = "ssr")]
 pub fn error_banner(lead: &'static str, errors: &[FieldError]) -> AnyView {
     when(!errors.is_empty(), || {
         let general = errors.iter().find(|error| error.field.is_empty());

@@ -2,11 +2,14 @@
 //!
 //! They take and return `AnyView`, so each is compiled once however many pages use it.
 
-use allot_model::{ResourceName, format};
+#[cfg(feature = "ssr")]
+use allot_model::ResourceName;
+use allot_model::format;
 use leptos::prelude::*;
 use leptos_meta::Title;
 
 use crate::links;
+#[cfg(feature = "ssr")]
 use crate::page_url::PageUrl;
 
 const MAX_NAME_CHARS: usize = 36;
@@ -199,6 +202,7 @@ pub fn column(class: &'static str, title: impl Into<String>) -> AnyView {
 }
 
 /// The headers of some columns of text, and then of some of numbers.
+#[cfg(feature = "ssr")]
 pub fn columns(of_text: &[&str], of_numbers: &[&str]) -> Vec<AnyView> {
     let of_text = of_text.iter().map(|&title| column("", title));
     of_text.chain(of_numbers.iter().map(|&title| column("num", title))).collect()
@@ -244,6 +248,7 @@ pub fn toggle_link(href: String, words: impl Into<String>) -> AnyView {
     switch_link(href, false, words)
 }
 
+#[cfg(feature = "ssr")]
 pub fn resource_switch(
     page_url: &PageUrl,
     resources: &[ResourceName],

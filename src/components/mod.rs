@@ -9,8 +9,6 @@ pub mod colours;
 pub mod empty_states;
 pub mod form;
 pub mod header;
-#[cfg(feature = "ssr")]
-pub mod holders;
 pub mod layout;
 pub mod local_time;
 pub mod menus;
@@ -22,7 +20,6 @@ pub mod selector_box;
 pub mod server_html;
 pub mod table_sort;
 mod url_input;
-pub mod work_form;
 
 // Rendered only on the server, and so left out of the WebAssembly client.
 #[cfg(feature = "ssr")]
@@ -34,8 +31,12 @@ pub mod explanation;
 #[cfg(feature = "ssr")]
 pub mod history;
 #[cfg(feature = "ssr")]
+pub mod holders;
+#[cfg(feature = "ssr")]
 pub mod owner_facts;
 #[cfg(feature = "ssr")]
 pub mod text_area;
 #[cfg(feature = "ssr")]
 pub mod verdict;
+#[cfg(feature = "ssr")]
+pub mod work_form;

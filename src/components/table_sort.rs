@@ -28,6 +28,7 @@ impl<'a> TableSort<'a> {
     }
 
     /// For a table whose pager moves the parameter `offset`, and not the one called `offset`.
+    #[cfg(feature = "ssr")]
     pub fn paged_by(self, offset: &'static str) -> Self {
         Self { offset, ..self }
     }

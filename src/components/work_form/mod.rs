@@ -1,8 +1,6 @@
 //! The form that describes an application of identical tasks, on `/submit` and `/fit`.
 
-#[cfg(feature = "ssr")]
 pub mod fields;
-#[cfg(feature = "ssr")]
 pub mod server;
 
 use crate::prelude::*;
