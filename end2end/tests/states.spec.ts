@@ -68,7 +68,7 @@ test.describe("with no nodes and no work", () => {
     "/labels": "No nodes",
     "/queues": "0 nodes",
     "/queues?view=matrix": "team",
-    "/queues/root.team": "No application runs",
+    "/queues/root.team": "No application runs.",
     "/apps": "No applications",
   };
   for (const [path, words] of Object.entries(EMPTY)) {
