@@ -21,7 +21,7 @@ const MAX_ROWS: usize = 500;
 struct UsageView {
     query: Params,
     window: Paging,
-    /// Whether the queues are namespaces, which have no levels and no `root.` before their names.
+    /// Whether the queues are namespaces, which have no levels.
     has_namespaces: bool,
     report: UsageReport,
     history: Arc<UsageHistory>,
@@ -249,10 +249,7 @@ impl UsageView {
 
     fn table_row(&self, item: &UsageRow, columns: &[ResourceName], page_url: &PageUrl) -> AnyView {
         let (UsageRow { part, usage }, resource) = (item, &self.history.resource);
-        let title = part_title(part, &self.query);
-        let is_namespace = self.has_namespaces && self.query.get("by") == Some("queue");
-        let title =
-            middle_ellipsis(title.strip_prefix("root.").filter(|_| is_namespace).unwrap_or(&title));
+        let title = middle_ellipsis(&part_title(part, &self.query));
         let name = match part.name.as_deref().and_then(|name| self.drill_down_url(name, page_url)) {
             Some(href) => styled_link("", href, title),
             None if part.name.is_some() => title,
