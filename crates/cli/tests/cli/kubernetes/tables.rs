@@ -45,7 +45,7 @@ fn queues_fold_their_zeros_and_say_so_while_csv_and_json_keep_all() {
 
     let fullest = company.run("queues --sort -fullness:gpu --resource gpu --limit 12").done();
     assert_contains(&fullest, "% OF QUOTA");
-    assert_eq!(fullest.lines().filter(|line| line.starts_with("root")).count(), 12);
+    assert_eq!(fullest.lines().skip(1).take_while(|line| !line.is_empty()).count(), 12);
     assert!(fullest.lines().nth(2).unwrap().starts_with("root.ml-recsys "), "{fullest}");
     let ml_nlp = company.run("queues ml-nlp --resource gpu").done();
     assert!(line_of(&ml_nlp, "root.ml-nlp").contains(&"75%"), "72 of 96 GPUs:\n{ml_nlp}");
