@@ -90,10 +90,12 @@ pub fn queues_card(answer: &WhatIf, is_open: bool, page_url: Option<&PageUrl>) -
     });
     // Changed limits come first: moving a node changes the headroom of nearly every queue.
     rows.sort_by_cached_key(|row| !any_differs(row.change, &LIMITS, &row.resource));
-    let has_guarantees = rows.iter().any(|row| {
-        let mut sides = row.change.before.iter().chain(&row.change.after);
-        sides.any(|side| GUARANTEED.value(side, &row.resource) != Some(Limit::AtMost(0)))
-    });
+    // The root is guaranteed the whole cluster, but a namespace has no guarantee.
+    let has_guarantees = !answer.has_namespaces
+        && rows.iter().any(|row| {
+            let mut sides = row.change.before.iter().chain(&row.change.after);
+            sides.any(|side| GUARANTEED.value(side, &row.resource) != Some(Limit::AtMost(0)))
+        });
     let (queue, max) = (nouns().queue, nouns().max.title());
     let list = List::new("Changed queues", list_params!("queue"), rows)
         .column(
