@@ -3,7 +3,13 @@
 
 import { expect, test } from "@playwright/test";
 
-import { allot, doubtsAmLimit, type Explanation, type Finished, fitFault } from "./yarn/agreement.ts";
+import {
+  allot,
+  doubtsAmLimit,
+  type Explanation,
+  type Finished,
+  fitFault,
+} from "./yarn/agreement.ts";
 import { DrivenPeer } from "./yarn/driven.ts";
 import { runTrial, type Submission } from "./yarn/fit-trial.ts";
 import { DOMINANT, type Theme, THEMES } from "./yarn/generated/cluster.ts";

@@ -47,10 +47,11 @@ export function doubtsAmLimit({ stdout }: Finished): boolean {
 export function fitFault(submission: Submission<Finished>): string | undefined {
   const { request, answer, outcome, containersAlone } = submission;
   if (answer.stdout === "") {
-    const noLeaf = /unknown queue|non-leaf|ambiguous|not exist|not a leaf/i.test(
-      outcome.refusal ?? "",
-    );
-    return noLeaf && answer.stderr.includes("queue") ? undefined : "fit failed";
+    const refusal = outcome.refusal ?? "";
+    const noLeaf = /unknown queue|non-leaf|ambiguous|not exist|not a leaf/i.test(refusal);
+    // YARN checks the master's size and the ACLs before the queue, and names only the first fault.
+    const isRefused = noLeaf || /maximum allowed allocation|permission to submit/.test(refusal);
+    return isRefused && answer.stderr.includes("queue") ? undefined : "fit failed";
   }
   const { verdict, reasons, starts } = JSON.parse(answer.stdout) as Explanation;
   if (verdict === "unknown")
