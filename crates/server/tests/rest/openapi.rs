@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::client::{CLUSTER, Client, scheduling};
 
 /// Every route that reads once, with an address of it that the fixture answers.
-const ROUTES: [(&str, &str); 21] = [
+const ROUTES: [(&str, &str); 22] = [
     ("nodes", "nodes"),
     ("nodes/{name}", "nodes/n1"),
     ("labels", "labels"),
