@@ -81,13 +81,13 @@ fn an_application_given_as_sums_is_listed_but_charges_no_queue() {
         (3, 2, amounts("cpu=6"), amounts("cpu=4"))
     );
     assert!(row(&cluster, "q").used.is_zero() && row(&cluster, "q").pending.is_zero());
-    let filter = AppFilter {
-        partition: Some(parse("p")),
-        pending: true,
-        search: Some("night".into()),
-        ..AppFilter::default()
+    let total = |partition: Option<&str>, pending| {
+        let (partition, search) = (partition.map(parse), Some("night".into()));
+        let filter = AppFilter { partition, pending, search, ..AppFilter::default() };
+        query::apps(&cluster, &filter, Paging::ALL).unwrap().total
     };
-    assert_eq!(query::apps(&cluster, &filter, Paging::ALL).unwrap().total, 1);
+    // It runs on `p`, but its request is for the default partition.
+    assert_eq!([total(Some("p"), false), total(None, true), total(Some("p"), true)], [1, 1, 0]);
 }
 
 #[test]

@@ -96,13 +96,14 @@ async fn every_described_parameter_is_read() {
         for parameter in
             parameters.as_array().unwrap().iter().filter(|parameter| parameter["in"] == "query")
         {
-            // Only a user's name can take this value and still give the whole answer.
+            // Only the name of a user or a group can take this value and still give the whole answer.
             let address = with(example, parameter["name"].as_str().unwrap(), "% :%");
             let reply = client.get(&address).await;
             let is_read = reply.status != 200
                 || reply.json()["total"] == 0
                 || reply.json()["verdict"] == "never";
-            assert!(is_read || parameter["name"] == "user", "{address} is ignored");
+            let is_name = parameter["name"] == "user" || parameter["name"] == "groups";
+            assert!(is_read || is_name, "{address} is ignored");
             assert!(!reply.text.contains("no such parameter"), "{address} is refused");
         }
     }

@@ -258,7 +258,8 @@ fn the_mappings_of_a_configuration_go_with_the_queues_of_a_reply() {
             "root.queues=a,b root.a.capacity=50 root.b.capacity=50 queue-mappings={mapping}
              queue-mappings-override.enable=true"
         );
-        let cluster = of_texts(&[xml(&settings), reply("scheduler.json"), reply("nodes.json")]);
+        let [scheduler, nodes, apps] = ["scheduler.json", "nodes.json", "apps.json"].map(reply);
+        let cluster = of_texts(&[xml(&settings), scheduler, nodes, apps]);
         fit(&cluster, work("a", "cy", 1, "memory=1Gi"))
     };
     assert_eq!(tried("u:cy:b").request.unwrap().queue.as_str(), "root.b");
