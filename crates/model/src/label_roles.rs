@@ -25,29 +25,30 @@ pub enum LabelRole {
     CapacityType,
 }
 
+/// The keys whose value names a node's pool. Karpenter's come before those that a platform also puts
+/// on the nodes that Karpenter makes.
+pub const POOL_KEYS: &[&str] = &[
+    "eks.amazonaws.com/nodegroup",
+    "karpenter.sh/nodepool",
+    "karpenter.sh/provisioner-name",
+    "alpha.eksctl.io/nodegroup-name",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+    "hypershift.openshift.io/nodePool",
+    "machine.openshift.io/cluster-api-machineset",
+    "kops.k8s.io/instancegroup",
+    "doks.digitalocean.com/node-pool",
+    "lke.linode.com/pool-id",
+    "k8s.scaleway.com/pool-name",
+    "ibm-cloud.kubernetes.io/worker-pool-name",
+    "worker.gardener.cloud/pool",
+    "alibabacloud.com/nodepool-id",
+];
+
 /// The keys that platforms set, the preferred spelling of each role first.
 const WELL_KNOWN: &[(LabelRole, &[&str])] = &[
-    (
-        LabelRole::Pool,
-        &[
-            "eks.amazonaws.com/nodegroup",
-            "karpenter.sh/nodepool",
-            "karpenter.sh/provisioner-name",
-            "alpha.eksctl.io/nodegroup-name",
-            "cloud.google.com/gke-nodepool",
-            "kubernetes.azure.com/agentpool",
-            "agentpool",
-            "hypershift.openshift.io/nodePool",
-            "machine.openshift.io/cluster-api-machineset",
-            "kops.k8s.io/instancegroup",
-            "doks.digitalocean.com/node-pool",
-            "lke.linode.com/pool-id",
-            "k8s.scaleway.com/pool-name",
-            "ibm-cloud.kubernetes.io/worker-pool-name",
-            "worker.gardener.cloud/pool",
-            "alibabacloud.com/nodepool-id",
-        ],
-    ),
+    (LabelRole::Pool, POOL_KEYS),
     (
         LabelRole::GpuModel,
         &[

@@ -68,7 +68,7 @@ pub mod typed_amount;
 pub mod workload;
 
 pub use choice::UnknownChoice;
-pub use label_roles::{KeyRank, LabelRole, label_titles};
+pub use label_roles::{KeyRank, LabelRole, POOL_KEYS, label_titles};
 pub use labels::Labels;
 pub use name::{LabelKey, NameError, PartitionName, QueuePath, ResourceName, natural_order};
 pub use node::{NodeState, Taint, TaintEffect, Toleration, TolerationError};

@@ -70,7 +70,9 @@ pub(crate) enum SubmitError {
     EmptyParent(QueuePath),
     #[error("names queue `{0}`, which is not a leaf; a queue `{0}.NAME` would be made on demand")]
     CreatingParent(QueuePath),
-    #[error("names queue `{0}`, which would have children; work goes in a leaf")]
+    #[error(
+        "names queue `{0}`, which does not exist, and would be made as a parent; work goes in a leaf"
+    )]
     ParentTemplate(QueuePath),
     #[error(
         "names queue `{path}`, which cannot be made: {parent} already has {} queues made on demand",
