@@ -1,12 +1,14 @@
 //! Alerts about waiting work that the nodes have no room for.
 //!
 //! Work is set against all the partitions that suit it together, so a full partition raises no
-//! alert for work that another has room for.
+//! alert for work that another has room for. Nor does a task that is nominated to a node: its
+//! scheduler has already made room for it.
 
 use std::cmp::Reverse;
 
 use allot_model::report::wording::is_main;
 use allot_model::report::{Alert, AlertSubject, Severity};
+use allot_model::semantics::SchedulingOrder;
 use roaring::MultiOps;
 
 use super::overview::RankedAlert;
@@ -37,7 +39,8 @@ impl Demand {
 }
 
 pub(super) fn alerts(cluster: &Cluster) -> Vec<RankedAlert> {
-    let by_set = demand_by_set(cluster);
+    let nominees = nominees(cluster);
+    let by_set = demand_by_set(cluster, &nominees);
     let mut alerts = unsuited(cluster, &by_set);
     let mut short = BTreeSet::new();
     for set in by_set.keys() {
@@ -46,8 +49,26 @@ pub(super) fn alerts(cluster: &Cluster) -> Vec<RankedAlert> {
             short.insert(set.clone());
         }
     }
-    alerts.extend(no_node_fits(cluster, &short));
+    alerts.extend(no_node_fits(cluster, &short, &nominees));
     alerts
+}
+
+/// How many tasks of each class the source reports as nominated to a node.
+fn nominees(cluster: &Cluster) -> BTreeMap<DemandId, u64> {
+    let mut nominees = BTreeMap::new();
+    if cluster.tree.owner.semantics.order != SchedulingOrder::TaskPriority {
+        return nominees;
+    }
+    for app in cluster.apps.pending.iter().filter_map(|id| cluster.apps.get(AppId(id))) {
+        for (_, group) in app.waiting() {
+            let named = group.named.iter().flat_map(|named| named.iter());
+            let tasks = named.filter(|task| task.nominated.is_some()).count();
+            if let Some(class) = group.demand_class.filter(|_| tasks > 0) {
+                *nominees.entry(class).or_default() += (tasks as u64).min(group.pending.into());
+            }
+        }
+    }
+    nominees
 }
 
 fn set_of(class: &DemandClass) -> PartitionSet {
@@ -57,7 +78,10 @@ fn set_of(class: &DemandClass) -> PartitionSet {
 }
 
 /// Pending demand by the partitions that suit it. Demand that suits none is left out.
-fn demand_by_set(cluster: &Cluster) -> BTreeMap<PartitionSet, Demand> {
+fn demand_by_set(
+    cluster: &Cluster,
+    nominees: &BTreeMap<DemandId, u64>,
+) -> BTreeMap<PartitionSet, Demand> {
     // A partition's sum includes what its owner reports without tasks, which has no class.
     let whole = |&id: &PartitionId| {
         let usage = cluster.usages.usage(QueueId::ROOT, Scope::Partition(id));
@@ -69,6 +93,13 @@ fn demand_by_set(cluster: &Cluster) -> BTreeMap<PartitionSet, Demand> {
             by_set.entry(vec![id]).or_default().apply(Sign::Remove, class);
         }
         by_set.entry(set_of(class)).or_default().apply(Sign::Add, class);
+    }
+    for (id, class) in cluster.demand.iter() {
+        if let Some(&tasks) = nominees.get(&id)
+            && let Some(demand) = by_set.get_mut(&set_of(class))
+        {
+            demand.apply(Sign::Remove, &DemandClass { tasks, ..class.clone() });
+        }
     }
     by_set.retain(|_, demand| !demand.amounts.is_zero());
     by_set
@@ -226,8 +257,14 @@ fn shortage(
 
 /// Alerts for tasks that fit on none of the nodes that suit them, on partitions that are not among
 /// the `short` ones.
-fn no_node_fits(cluster: &Cluster, short: &BTreeSet<PartitionSet>) -> Vec<RankedAlert> {
-    let mut classes: Vec<_> = cluster.demand.iter().map(|(_, class)| class).collect();
+fn no_node_fits(
+    cluster: &Cluster,
+    short: &BTreeSet<PartitionSet>,
+    nominees: &BTreeMap<DemandId, u64>,
+) -> Vec<RankedAlert> {
+    let classes =
+        cluster.demand.iter().filter(|(id, class)| nominees.get(id) != Some(&class.tasks));
+    let mut classes: Vec<_> = classes.map(|(_, class)| class).collect();
     classes.retain(|class| !class.suited.examples.is_empty() && !short.contains(&set_of(class)));
     // Class ids depend on the order of past changes, and a report must not.
     classes.sort_by_key(|class| (Reverse(class.tasks), Reverse(&class.need.shape.demand)));

@@ -41,6 +41,17 @@ fn victims(answer: &Explanation) -> Vec<(&str, u64)> {
 }
 
 #[test]
+fn a_nominee_is_no_shortage() {
+    let alerts = |waiting: App| {
+        let cluster = by_priority(1).app(terminating(InterTaskRules::default())).app(waiting);
+        let attention = query::overview(&cluster.build(), usize::MAX).attention;
+        attention.iter().filter(|alert| alert.title.ends_with("is short of CPU")).count()
+    };
+    assert_eq!(alerts(app("vip", "a").priority(1000).tasks(1, "cpu=8")), 1);
+    assert_eq!(alerts(nominee("cpu=8")), 0);
+}
+
+#[test]
 fn a_nominee_keeps_its_node_from_all_but_higher_priorities() {
     let cluster =
         by_priority(1).app(terminating(InterTaskRules::default())).app(nominee("cpu=8")).build();
