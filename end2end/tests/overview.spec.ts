@@ -89,6 +89,8 @@ test.describe("on a company's cluster", () => {
     await expect(attention).toContainText("gpu-a100 is fragmented");
     await expect(attention).not.toContainText("Critical");
     await expect(attention).not.toContainText("gpu-t4");
+    // Its only waiting pod is nominated to a node.
+    await expect(attention).not.toContainText("gpu-h100");
   });
 
   test("each pool is drawn on the resource that is scarce there", async ({ page }) => {

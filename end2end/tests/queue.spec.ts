@@ -55,7 +55,7 @@ test("the mark moves to a queue's own max, or to the nodes, where those bind", a
 test("figures on the partition stand beside those across the cluster", async ({ page }) => {
   await open(page, `${VISION}?partition=gpu`);
   await expectTable(table(page, "Figures by resource"), [
-    ["Resource", "Used", "Max", "Headroom", "Of it tainted", "Pending"],
+    ["Resource", "Used", "Max", "Headroom", "Tainted headroom", "Pending"],
     ["GPU", "6", "12 from research", "3 by research", "0", "8"],
     ["CPU", "12", "N/A", "62 free on nodes", "10", "8"],
     ["Memory", "48 GiB", "N/A", "504 GiB free on nodes", "40 GiB", "32 GiB"],

@@ -24,7 +24,7 @@ test.describe("on a company's Kubernetes cluster", () => {
     await expect(link(nav(page, "Resource"), "GPU")).toHaveAttribute("aria-current", "true");
     const tree = table(page, "Queue tree");
     await expect(names(tree)).toHaveText([
-      "root",
+      "All namespaces",
       ...["recsys", "vision", "fraud", "nlp", "speech", "research", "forecast", "robotics"].map(
         (team) => `ml-${team}`,
       ),
@@ -44,19 +44,31 @@ test.describe("on a company's Kubernetes cluster", () => {
       "Used",
       "Quota",
       "Headroom",
-      "Of it tainted",
+      "Tainted headroom",
       "Pending",
     ]);
     // 19 CPU run and 16 wait, and a quota counts both.
     const edge = row(tree, "edge");
     await expect(edge).toContainText("58.3% of quota");
     expect(await fill(edge)).toBeCloseTo(19 / 60);
-    expect((await edge.boundingBox())?.height).toBeLessThanOrEqual(40);
+    expect((await row(tree, "ml-serving").boundingBox())?.height).toBeLessThanOrEqual(40);
     await expect(row(tree, "kube-system")).toContainText("0.4% of cluster");
 
     await link(nav(page, "Scale"), "Capacity").click();
     await expect(tree.getByRole("columnheader").nth(1)).toHaveText("Share of 5,735 CPU");
     expect(await fill(row(tree, "ml-nlp"))).toBeCloseTo(980 / 5735);
+  });
+
+  test("a percent of quota shows its total where that is not what is used", async ({ page }) => {
+    await open(page, "/queues?partition=gpu-a100");
+    const tree = table(page, "Queue tree");
+    await expect(row(tree, "ml-recsys")).toContainText("24 counted, with other node pools");
+    await expect(row(tree, "ml-vision")).toContainText("32 counted, with pending pods");
+    await open(page, "/queues?resource=cpu");
+    await expect(row(tree, "checkout")).toContainText(
+      "24 counted, with pending pods and unready nodes",
+    );
+    await expect(row(tree, "ml-serving")).not.toContainText("counted");
   });
 
   test("room on tainted nodes has its own column", async ({ page }) => {
@@ -70,7 +82,12 @@ test.describe("on a company's Kubernetes cluster", () => {
     await open(page, "/queues?resource=cpu");
     const tree = table(page, "Queue tree");
     await link(tree, "Used").click();
-    await expect(names(tree)).toContainText(["root", "ml-nlp", "ml-serving", "ml-recsys"]);
+    await expect(names(tree)).toContainText([
+      "All namespaces",
+      "ml-nlp",
+      "ml-serving",
+      "ml-recsys",
+    ]);
     await link(tree, "Used").click();
     await expect(names(tree).nth(1)).toHaveText("ml-forecast");
     await link(tree, "Namespace").click();
@@ -81,11 +98,11 @@ test.describe("on a company's Kubernetes cluster", () => {
     await open(page, "/queues");
     const tree = table(page, "Queue tree");
     await selectorBox(page).fill("api");
-    await expect(names(tree)).toHaveText(["root", /-api$/, /-api$/]);
+    await expect(names(tree)).toHaveText(["All namespaces", /-api$/, /-api$/]);
     await selectorBox(page).fill("h100");
     await expect(link(page, "6 matching nodes")).toBeVisible();
-    await expect(names(tree)).toContainText(["root", "ml-nlp"]);
-    await expect(row(tree, "root").getByRole("cell").nth(1)).toHaveText(/^40/);
+    await expect(names(tree)).toContainText(["All namespaces", "ml-nlp"]);
+    await expect(row(tree, "All namespaces").getByRole("cell").nth(1)).toHaveText(/^40/);
     await selectorBox(page).fill("zzzz");
     await expect(page.getByText("No namespace or node matches")).toBeVisible();
   });

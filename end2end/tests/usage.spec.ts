@@ -29,8 +29,12 @@ test.describe("before the first sample", () => {
   });
 });
 
-test.describe("once sampled", () => {
-  test.use({ source: sampledEvery("1s") });
+test.describe("with stored history", () => {
+  test.use({
+    source: async ({}, use, testInfo) => {
+      await use({ args: [...sampledEvery("1s").args, "--data", testInfo.outputPath("data")] });
+    },
+  });
 
   test("queues, partitions and labels have charts, with their gaps", async ({ page }) => {
     await sampled(page);
@@ -49,6 +53,17 @@ test.describe("once sampled", () => {
     await expect(history.locator(".legend")).toContainText(/root\.research.*capacity/);
     await open(page, "/labels/accelerator");
     await expect(history.locator(".legend")).toContainText("t4");
+  });
+});
+
+test.describe("once sampled", () => {
+  test.use({ source: sampledEvery("1s") });
+
+  test("a file's pages have no chart unless its history is stored", async ({ page }) => {
+    await sampled(page);
+    await open(page, "/queues/root.research.vision?partition=gpu");
+    await expect(table(page, "Figures by resource")).toBeVisible();
+    await expect(card(page, "GPU over time")).toHaveCount(0);
   });
 
   test("from a date until the same date is that day", async ({ page }) => {

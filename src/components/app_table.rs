@@ -145,7 +145,7 @@ fn table_row(app: &AppRow, shown: &Shown) -> AnyView {
 fn reason(app: &AppRow) -> AnyView {
     let (words, verdict) = (app.reason(), app.why.as_ref().map(|why| why.verdict.as_str()));
     when(!words.is_empty(), || {
-        view! { <p data-verdict=verdict title=words.to_owned()>{words.to_owned()}</p> }.into_any()
+        view! { <p data-verdict=verdict title=words.to_owned()>{prose(words)}</p> }.into_any()
     })
 }
 

@@ -26,6 +26,22 @@ pub fn text(text: impl Into<String>) -> AnyView {
     text.into().into_any()
 }
 
+/// A sentence of Allot's, with what stands between backticks as code. If one has no partner, it
+/// may be part of a name, and all stay as they are.
+#[cfg(feature = "ssr")]
+pub fn prose(words: &str) -> AnyView {
+    if words.matches('`').count() % 2 == 1 {
+        return text(words);
+    }
+    all(words.split('`').enumerate().filter(|(_, part)| !part.is_empty()).map(|(place, part)| {
+        if place % 2 == 0 {
+            text(part)
+        } else {
+            view! { <code>{part.to_owned()}</code> }.into_any()
+        }
+    }))
+}
+
 pub fn all(views: impl IntoIterator<Item = AnyView>) -> AnyView {
     views.into_iter().collect::<Vec<_>>().into_any()
 }

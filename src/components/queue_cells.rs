@@ -1,7 +1,7 @@
 //! A queue's quota and usage of one resource, as the cells of a table row. The resolved max is
 //! always shown with the headroom, and each says where it comes from.
 
-use allot_model::owner::{Figure, QueueState};
+use allot_model::owner::{Figure, QueueState, SchedulerKind};
 
 use crate::prelude::*;
 
@@ -72,7 +72,7 @@ impl QueueColumns<'_> {
             (self.has_guarantees, "num", "Guaranteed", "guaranteed"),
             (true, "num", max.as_str(), "max"),
             (true, "num", "Headroom", "headroom"),
-            (self.has_tainted, "num", "Of it tainted", "tainted"),
+            (self.has_tainted, "num", "Tainted headroom", "tainted"),
             (true, "num", "Pending", "pending"),
         ];
         let header = |(_, class, title, key): (bool, &'static str, &str, &str)| match sort {
@@ -134,7 +134,37 @@ impl QueueColumns<'_> {
             let class = if gauge.is_nearly_at_max() { "percent high" } else { "percent" };
             all([span(class, text(format::percent(part, whole))), text(format!(" of {base}"))])
         });
-        cell("wide", block("captioned", [self.scale.bar(gauge), span("caption", caption)]))
+        let counted = all(self.counted(row, gauge).map(note));
+        cell("wide", block("captioned", [self.scale.bar(gauge), span("caption", caption), counted]))
+    }
+
+    /// The total behind a percentage of the max and what it includes, unless it is the row's Used.
+    fn counted(&self, row: &QueueRow, gauge: &UsageBar) -> Option<String> {
+        let total = format::amount(&gauge.resource, gauge.held);
+        if gauge.fullness().base != FullnessBase::Max
+            || row.lacks(Figure::Used)
+            || total == format::amount(&gauge.resource, gauge.used)
+        {
+            return None;
+        }
+        let (is_narrowed, nouns) = (!self.selector.is_empty(), nouns());
+        let others = if is_narrowed { "nodes" } else { nouns.partition.many };
+        let elsewhere = if is_narrowed || row.partition.is_some() { Amount::MAX } else { 0 };
+        let parts = [
+            (gauge.held_pending, "pending", nouns.task.many),
+            (gauge.reserved, "reserved", "room"),
+            (row.used_not_ready.get(&gauge.resource), "unready", "nodes"),
+            (elsewhere, "other", others),
+        ];
+        let (mut words, mut joint) = (format!("{total} counted"), ", with");
+        let mut rest = gauge.held.saturating_sub(gauge.used);
+        for (amount, adjective, noun) in parts {
+            if amount > 0 && rest > 0 {
+                words += &format!("{joint} {adjective} {noun}");
+                (rest, joint) = (rest.saturating_sub(amount), " and");
+            }
+        }
+        Some(words)
     }
 
     fn used_cell(&self, row: &QueueRow, gauge: &UsageBar) -> AnyView {
@@ -287,8 +317,9 @@ pub fn tree_node_name(
             view! { <a class="fold" href=links::href(href) data-noscroll="" aria-label=label aria-expanded=expanded.to_string()></a> }.into_any()
         }
     };
-    let (dot, name) =
-        (when(path.depth() > 0, || queue_dot(path)), middle_ellipsis_to(path.name(), 28));
+    let has_namespaces = nouns().queue == allot_model::Nouns::of(SchedulerKind::Kubernetes).queue;
+    let name = if has_namespaces && path.depth() == 0 { "All namespaces" } else { path.name() };
+    let (dot, name) = (when(path.depth() > 0, || queue_dot(path)), middle_ellipsis_to(name, 28));
     view! {
         <span class="branch" data-depth=path.depth().min(8).to_string()>
             {toggle}

@@ -54,7 +54,7 @@ pub fn explanation(
 
 fn verdict(answer: &Explanation) -> AnyView {
     let owner = answer.owner.title();
-    let sentence = view! { <p class="sentence">{answer.summary.clone()}</p> }.into_any();
+    let sentence = view! { <p class="sentence">{prose(&answer.summary)}</p> }.into_any();
     let badges = block("chips", [verdict_badge(answer.verdict), estimate_badge(answer.estimate)]);
     let mut list = Vec::new();
     list.extend(answer.task.as_ref().zip(answer.app.as_ref()).map(|(task, app)| {

@@ -21,7 +21,7 @@ fn item(reason: &Reason, place: usize, of: usize, cluster: &Cluster) -> AnyView 
     });
     view! {
         <li>
-            <p>{binding} {format!("{} ", sentence(&reason.message))} {source(reason)}</p>
+            <p>{binding} {prose(&format!("{} ", sentence(&reason.message)))} {source(reason)}</p>
             {when(place < MAX_REASONS_WITH_NUMBERS, || numbers(reason))}
             {holders}
         </li>

@@ -31,7 +31,7 @@ pub fn suggestions_card(
         let fragment = suggestion.manifest.clone().map_or_else(nothing, |fragment| {
             view! { <pre class="fragment">{fragment}</pre> }.into_any()
         });
-        view! { <li class="with-action"><p>{suggestion.message.clone()}</p> {button} {fragment}</li> }
+        view! { <li class="with-action"><p>{prose(&suggestion.message)}</p> {button} {fragment}</li> }
             .into_any()
     };
     when(!suggestions.is_empty(), || {

@@ -9,6 +9,7 @@ pub mod chart;
 use allot_service::{HistoryError, HistoryReader};
 
 use crate::prelude::*;
+use crate::ssr::request;
 
 /// Each period as a value of the `range` parameter, and its label.
 const RANGES: [(&str, &str); 7] = [
@@ -22,13 +23,15 @@ const RANGES: [(&str, &str); 7] = [
 ];
 
 /// The chart of how much `resource` the queue, partition or label in `subject` has used, for the
-/// page at `url`. An error is shown in the card, and does not fail the page.
+/// page at `url`. An error is shown in the card, and does not fail the page. Files whose history
+/// is not stored get no chart: it would show only how long the server has run.
 pub async fn history_card(
     url: &str,
     subject: Params,
     resource: &ResourceName,
 ) -> Option<ServerHtml> {
     let page_url = PageUrl::parse(url);
+    let is_static = request::snapshot(&page_url).is_ok_and(|snapshot| !snapshot.source.live);
     let query =
         with_page_params(subject, &page_url, &["cluster", "range"]).with("resource", resource);
     let answer = query_history(move |reader| {
@@ -36,6 +39,9 @@ pub async fn history_card(
         Ok((reader.chart(&query.with("limit", MAX_COLOURED))?, query))
     });
     let answer = answer.await?;
+    if is_static && answer.as_ref().is_ok_and(|(history, _)| !history.period.durable) {
+        return None;
+    }
     Some(ServerHtml::render(&page_url, || match answer {
         Ok((history, query)) => chart_card(&history, &query, &page_url),
         Err(error) => {
@@ -132,7 +138,9 @@ pub fn part_title(part: &UsagePart, query: &Params) -> String {
 pub fn footnote(period: &Period, notes: &[String]) -> AnyView {
     let observed = when(period.observed_seconds > 0, || {
         let words = format!("Observed for {}. Times are in ", period.coverage());
-        all([text(words), time_as(period.to, TimeFormat::Zone), text(". ")])
+        let counted = ". Use includes nodes that are not ready, which capacity and the overview \
+                       leave out. ";
+        all([text(words), time_as(period.to, TimeFormat::Zone), text(counted)])
     });
     let has_any = period.observed_seconds > 0 || !notes.is_empty();
     when(has_any, || block("footnote", [observed, text(notes.join(" "))]))

@@ -91,7 +91,7 @@ fn tiles(cluster: &PartitionRow, overview: &Overview, resources: &[ResourceName]
         _ => link(links::apps_in(AppState::Waiting), waiting),
     };
     let in_part = when(apps.partly_running > 0, || {
-        text(format!(", {} in part", integer(apps.partly_running)))
+        text(format!(", {} of them partly running", integer(apps.partly_running)))
     });
     let running = linked_count(apps.running, links::apps_in(AppState::Running));
     let body = [span("note", all([waiting, in_part]))];

@@ -19,7 +19,8 @@ pub(super) fn notes(loader: &Loader) -> Vec<String> {
     let mut notes = if are_many { vec![together(defs)] } else { one_by_one(defs) };
     if !defs.skipped_kinds.is_empty() {
         let kinds = defs.skipped_kinds.iter().map(|(kind, count)| format!("{kind} ({count})"));
-        notes.push(format!("Skipped objects of other kinds: {}.", listed(kinds)));
+        let pods = if loader.is_empty() { "" } else { " Any pods of theirs still count." };
+        notes.push(format!("Skipped objects of other kinds: {}.{pods}", listed(kinds)));
     }
     notes
 }

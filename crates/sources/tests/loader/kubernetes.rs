@@ -129,7 +129,7 @@ fn pods_group_by_their_controlling_owner() {
         "app ns/job/db in root.ns: 0 run, 1 wait
          app ns/pod/db in root.ns: 0 run, 1 wait
          app ns/web in root.ns: 1 run, 1 wait
-         note Skipped objects of other kinds: Node (1), Service (1).
+         note Skipped objects of other kinds: Node (1), Service (1). Any pods of theirs still count.
          note No file lists the node of 1 running pod; such nodes count as down.",
     );
 }
