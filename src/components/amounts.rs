@@ -58,7 +58,11 @@ pub fn usage_tile(title: &str, gauge: &UsageBar, free: Amount, href: Option<Stri
     let figure = href.map_or_else(|| text(amount(*used)), |href| quiet_link(href, amount(*used)));
     let value = all([figure, muted(format!(" of {}", amount(*capacity)))]);
     let share = format!("{} requested", format::percent(*used, *capacity));
-    let body = [bar(gauge), caption([share, format!("{} free", amount(free))])];
+    let mut room = format!("{} free", amount(free));
+    if gauge.reserved > 0 {
+        room = format!("{} reserved, {room}", amount(gauge.reserved));
+    }
+    let body = [bar(gauge), caption([share, room])];
     tile(title.into(), value, body)
 }
 

@@ -79,6 +79,16 @@ fn group_row(group: &GroupRow, app: &AppRow, counts: &[CountColumn]) -> AnyView 
     row("", name, cells)
 }
 
+/// Where a group with no selector may run. A pod names no partition, and any other task is kept to
+/// its own.
+fn any_node(group: &GroupRow) -> String {
+    match group.partitions.as_slice() {
+        _ if nouns().task.one == "pod" => "any node".into(),
+        [only] => format!("any node in {only}"),
+        _ => format!("any node in its {}", nouns().partition.many),
+    }
+}
+
 fn constraints(group: &GroupRow) -> AnyView {
     let is_any = |found: &NodeMatch| {
         found.selector.is_empty()
@@ -90,7 +100,7 @@ fn constraints(group: &GroupRow) -> AnyView {
         let names = found.named.iter().map(|name| all([muted("on "), node_link(name)]));
         let exceptions = found.not_named.iter().map(|name| muted(format!("except {name}")));
         let own = when(found.each_named, || muted("each on its own node"));
-        let any = when(is_any(found), || muted("any node"));
+        let any = when(is_any(found), || muted(any_node(group)));
         let first = [when(index > 0, || muted("or")), any, selector_chip(&found.selector)];
         block("chips", first.into_iter().chain(names).chain(exceptions).chain([own]))
     };

@@ -14,12 +14,17 @@ pub fn render(request: &PageRequest) -> Result<ServerHtml, QueryError> {
     let (page_url, window) = (request.page_url, request.window()?);
     let detail = query::node(request.cluster, &request.name, Paging::ALL)?;
     let admin = controls::node_card(&page_url.url(), request.cluster, &detail);
+    let maybe_reserved = query::maybe_reserved_on(request.cluster, &request.name)?;
     let timeline = request.timeline()?;
     Ok(request.html(|| {
         let node = &detail.node;
         let idle = when(node.state != NodeState::Ready, || {
             let partition = nouns().partition;
             notice("warn", format!("This node takes no new work, and is left out of its {partition}'s capacity. What runs here counts against absolute limits only."))
+        });
+        let unsure = when(!maybe_reserved.is_zero(), || {
+            let (amounts, partition) = (brief_resources(&maybe_reserved), nouns().partition);
+            notice("info", format!("Of the free room, {amounts} may be reserved: this source reports a reservation in the {partition}, but not on which node."))
         });
         let (title, labels) = (title(&detail), labels(&detail));
         let held = detail.reservation.as_ref().map_or_else(nothing, reservation_callout);
@@ -30,7 +35,7 @@ pub fn render(request: &PageRequest) -> Result<ServerHtml, QueryError> {
         ]);
         let side = stack([optional_html(&admin), taints(node), labels]);
         let tasks = task_card(node, detail.tasks.items, window, page_url);
-        all([title, idle, held, tiles(node), tasks, block("with-side", [main, side])])
+        all([title, idle, held, unsure, tiles(node), tasks, block("with-side", [main, side])])
     }))
 }
 
@@ -41,7 +46,13 @@ fn title(NodeDetail { node, partition_reason, .. }: &NodeDetail) -> AnyView {
         text(format!(": {partition_reason}")),
     ]);
     let drain = links::what_if_drained(&node.name);
-    let drain = styled_link("button drain", drain, text("What if it were drained?"));
+    let can_drain = match node.state {
+        NodeState::Ready => true,
+        NodeState::Cordoned => node.tasks > 0,
+        NodeState::Down => false,
+    };
+    let drain =
+        when(can_drain, || styled_link("button drain", drain, text("What if it were drained?")));
     let tainted = when(!node.taints.is_empty(), || {
         let names: Vec<_> = node.taints.iter().map(ToString::to_string).collect();
         with_tooltip(names.join("\n"), badge("plain", format::count(names.len() as u64, "taint")))

@@ -82,7 +82,12 @@ impl<'a> Funnel<'a> {
         }
         funnel.one_per_node();
         funnel.ready(trial);
-        funnel.tolerated(&shape.constraints.tolerations);
+        // Taints mean nothing to the users of a scheduler that runs no pods.
+        let semantics = &cluster.tree.owner.semantics;
+        let knows_taints = semantics.is_native || semantics.terminology.has_pods;
+        if knows_taints || cluster.nodes.by_taint.iter().next().is_some() {
+            funnel.tolerated(&shape.constraints.tolerations);
+        }
         funnel.resources(trial.catalog.sparse(&shape.demand), &shape.constraints.required);
         shape.affinity.iter().for_each(|own| funnel.task_rules(own));
         funnel
@@ -96,7 +101,11 @@ impl<'a> Funnel<'a> {
 
     /// The nodes that are left after the last step of `kind`.
     pub fn after(&self, kind: StepKind) -> &RoaringBitmap {
-        &self.sets[self.steps.iter().rposition(|step| step.kind == kind).unwrap_or(0)]
+        // Where the step for taints is left out, it would have left all the ready nodes.
+        let is_last = |step: &FunnelStep| {
+            step.kind == kind || (kind == StepKind::Tolerated && step.kind == StepKind::Ready)
+        };
+        &self.sets[self.steps.iter().rposition(is_last).unwrap_or(0)]
     }
 
     /// The index of the step that leaves no node.

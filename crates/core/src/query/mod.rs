@@ -50,7 +50,7 @@ pub use self::label_keys::{facets, labels, labels_by};
 pub use self::labels::{GroupLayout, label_groups, label_groups_by, label_nodes};
 pub use self::matrix::{MatrixOptions, queue_matrix};
 pub use self::membership::{PartitionMember, member, members};
-pub use self::nodes::{holders, node, nodes, overrides, scarce_resources};
+pub use self::nodes::{holders, maybe_reserved_on, node, nodes, overrides, scarce_resources};
 pub use self::overview::overview;
 pub use self::partitions::{partition, partitions};
 pub(crate) use self::policy::preferred;

@@ -37,34 +37,45 @@ impl Cluster {
             if part.nodes == whole.nodes && (whole.nodes > 0 || takes_unlisted(id)) {
                 part = whole.clone();
             } else {
-                all.maybe_reserved.add(&within_partition(&mut part, whole));
+                all.maybe_reserved.add(&maybe_reserved(&part, whole));
             }
             all.totals.ready.apply(Sign::Add, &part);
         }
         all
     }
 
-    /// The totals of one node, with the reservation that can be on no other.
-    pub(super) fn node_totals(&self, node: &Node) -> NodeTotals {
-        let mut totals = node.sums.totals.clone();
-        if node.sums.state == NodeState::Ready && !self.reported_usage.partitions.is_empty() {
+    /// The totals of one node, and the part of its free room that may be reserved. A node that is
+    /// not ready has no free room.
+    pub(super) fn node_totals(&self, node: &Node) -> (NodeTotals, Amounts) {
+        let (mut totals, mut unsure) = (node.sums.totals.clone(), Amounts::default());
+        if node.sums.state != NodeState::Ready {
+            totals.free = Amounts::default();
+        } else if self.reports_sums_of(node.sums.partition) {
             let whole = &self.nodes.totals_at(Scope::Partition(node.sums.partition)).ready;
-            within_partition(&mut totals, whole);
+            if whole.nodes == 1 && whole.capacity == totals.capacity {
+                // The partition's reservation can be on no other node.
+                totals.reserved.clone_from(&whole.reserved);
+                totals.free.clone_from(&whole.free);
+            } else {
+                unsure = maybe_reserved(&totals, whole);
+            }
         }
-        totals
+        (totals, unsure)
+    }
+
+    fn reports_sums_of(&self, partition: PartitionId) -> bool {
+        let mut reported = self.reported_usage.partitions.iter();
+        reported.any(|sums| self.partitions.id(&sums.name) == Some(partition))
     }
 }
 
-/// Counts as reserved the free room of `part` that is more than `whole`, its partition, has left.
-/// Returns how much more of that room may be reserved.
-fn within_partition(part: &mut NodeTotals, whole: &NodeTotals) -> Amounts {
-    let mut maybe_reserved = Amounts::default();
+/// How much of the free room of `part` may be reserved, given the totals of its partition. None of
+/// it is certain, since a reservation may be larger than the free room of the node that it is on.
+fn maybe_reserved(part: &NodeTotals, whole: &NodeTotals) -> Amounts {
+    let mut unsure = Amounts::default();
     for (resource, reserved) in whole.reserved.iter() {
-        let free = part.free.get(resource).min(whole.free.get(resource));
-        let here = part.reserved.get(resource).saturating_add(part.free.get(resource) - free);
-        part.free.set(resource, free);
-        part.reserved.set(resource, here);
-        maybe_reserved.set(resource, reserved.saturating_sub(here).min(free));
+        let elsewhere = reserved.saturating_sub(part.reserved.get(resource));
+        unsure.set(resource, elsewhere.min(part.free.get(resource)));
     }
-    maybe_reserved
+    unsure
 }

@@ -115,6 +115,13 @@ pub fn node(cluster: &Cluster, name: &str, tasks: Paging) -> QueryResult<NodeDet
     })
 }
 
+/// The part of a node's free room that may be reserved, if the source does not say on which node a
+/// reservation is.
+pub fn maybe_reserved_on(cluster: &Cluster, name: &str) -> QueryResult<Resources> {
+    let (_, node) = cluster.find_node(name)?;
+    Ok(cluster.catalog.sparse(&cluster.node_totals(node).1))
+}
+
 /// What admins have set on nodes and hosts, whether or not those have registered.
 pub fn overrides(cluster: &Cluster, paging: Paging) -> OverrideList {
     let hosts = OnceCell::<HashSet<_>>::new();
@@ -131,7 +138,7 @@ pub fn overrides(cluster: &Cluster, paging: Paging) -> OverrideList {
 }
 
 fn row(cluster: &Cluster, node: &Node) -> NodeRow {
-    let (info, totals) = (&node.info, cluster.node_totals(node));
+    let (info, (totals, _)) = (&node.info, cluster.node_totals(node));
     // Lists every resource that the node has, so that an idle one reads 0 and is not left out.
     let listed = |vector: &Amounts| -> Resources {
         let mut amounts: Resources =

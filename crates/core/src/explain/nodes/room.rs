@@ -160,8 +160,12 @@ impl NodeShortage<'_> {
             true => String::new(),
             false => format!(" (also short: {})", listed(others, "and")),
         };
+        // The trial has released the application's own reservation, which other figures leave out.
+        let is_holder = self.app.meta.observed().is_some_and(|seen| !seen.reservations.is_empty());
+        let is_released = is_holder && self.app.reserved().is_empty();
+        let own = if is_released && left > 0 { " or reserved for it" } else { "" };
         let message =
-            format!("{subject} {have} {total} free{spread}, and it needs {needs}{others}");
+            format!("{subject} {have} {total} free{own}{spread}, and it needs {needs}{others}");
         Reason {
             resource: Some(name.clone()),
             needed: Some(needed),
