@@ -16,12 +16,12 @@ function cutOff(page: Page): Promise<string[]> {
     for (const folded of document.querySelectorAll("main details:not(.menu)")) {
       folded.setAttribute("open", "");
     }
-    const frames = document.querySelectorAll("html, .scroll:not(.matrix *)");
-    return Array.from(frames)
-      .filter((frame) => frame.scrollWidth > frame.clientWidth)
-      .map((frame) => {
-        const name = frame.getAttribute("aria-label") ?? "the page";
-        return `${name} by ${frame.scrollWidth - frame.clientWidth} px`;
+    const boxes = document.querySelectorAll("html, .scroll:not(.matrix *)");
+    return Array.from(boxes)
+      .filter((box) => box.scrollWidth > box.clientWidth)
+      .map((box) => {
+        const name = box.getAttribute("aria-label") ?? "the page";
+        return `${name} by ${box.scrollWidth - box.clientWidth} px`;
       });
   });
 }
@@ -56,15 +56,14 @@ for (const [system, source] of Object.entries(SOURCES)) {
     test("every linked number leads to rows that add up to it", async ({ page, request }) => {
       await page.goto("/clusters");
       const numbers = new LinkedNumbers(page);
-      const faults = [];
       let followed = 0;
       for (const path of await pagesOf(request)) {
         for (const link of await numbers.on(path)) {
           followed++;
-          if (!(await numbers.addsUp(link))) faults.push(`${path}: ${link.text} → ${link.href}`);
+          const story = `${path}: ${link.text} → ${link.href}`;
+          expect.soft(await numbers.addsUp(link), story).toBe(true);
         }
       }
-      expect(faults).toEqual([]);
       expect(followed).toBeGreaterThan(50);
       // The check can fail: no column of the list of nodes comes to this.
       expect(await numbers.addsUp({ text: "987,654 nodes", href: "/nodes" })).toBe(false);

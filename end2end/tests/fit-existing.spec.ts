@@ -38,6 +38,11 @@ async function paste(page: Page, manifest: string) {
   await press(page, "Try it");
 }
 
+/** The verdict on the page that a suggestion leads to. */
+function outcomeAt(page: Page, address: string) {
+  return address.startsWith("/fit") ? answer(page) : fact(page, "After");
+}
+
 test.describe("a manifest", () => {
   test.use({ source: scheduled("waiting") });
 
@@ -95,8 +100,7 @@ test.describe("a suggestion", () => {
       expect(targets.length).toBeGreaterThan(0);
       for (const target of targets) {
         await page.goto(target ?? "");
-        const outcome = target?.startsWith("/fit") ? answer(page) : fact(page, "After");
-        await expect(outcome, target ?? "").toContainText(/^starts/);
+        await expect(outcomeAt(page, target ?? ""), target ?? "").toContainText(/^starts/);
       }
     });
   }
