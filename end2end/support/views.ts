@@ -21,7 +21,7 @@ export const VIEWS: readonly View[] = [
   view("/nodes/spare", "spare", "takes no new work"),
   view("/labels", "Labels", "3 keys on 7 nodes"),
   view("/labels/example.com%2Fpool", "example.com/pool", "37.5% of capacity"),
-  view("/queues", "Queues", "Share of 144 CPU"),
+  view("/queues", "Queues", "Share of 20 GPU"),
   view("/queues?partition=gpu&selector=zone%3Da", "Queues", "2 matching nodes"),
   view("/queues?view=matrix", "Queues", "no access"),
   view("/queues/root.research.vision?partition=gpu", "vision on gpu", "Can get 3 GPU more"),

@@ -262,7 +262,8 @@ fn guarantee_cell(row: &QueueRow, gauge: &UsageBar) -> AnyView {
         return figure(muted("none"), None);
     }
     let amount = format::amount(resource, gauge.guaranteed);
-    let setting = setting.filter(|&setting| *setting != amount);
+    let exact = format::exact_amount(resource, gauge.guaranteed);
+    let setting = setting.filter(|&setting| *setting != exact);
     let own = gauge.used.saturating_sub(gauge.borrowed);
     let in_use = (gauge.guaranteed > 0)
         .then(|| format!("{} of it used", format::percent(own, gauge.guaranteed)));

@@ -35,14 +35,7 @@ pub(super) fn first_in_order(
             first
         }
         NodeSortKey::Tasks => sorter.by_measure(|node| Some(nodes.utilization.tasks(node).into())),
-        NodeSortKey::Free(resource) => {
-            let resource = cluster.find_resource(resource)?;
-            let ready = nodes.by_state.get(&NodeState::Ready);
-            sorter.by_measure(|node| {
-                let free = nodes.utilization.of(node, resource)?.free;
-                Some(if ready.is_some_and(|ready| ready.contains(node.0)) { free } else { 0 })
-            })
-        }
+        NodeSortKey::Free(resource) => sorter.by_utilization(resource, |usage| usage.free)?,
         NodeSortKey::Queue(resource) => {
             let resource = cluster.find_resource(resource)?;
             sorter.by_measure(|node| Some(queue.used_on(&nodes.get(node)?.sums).get(resource)))

@@ -44,13 +44,10 @@ impl Cluster {
         all
     }
 
-    /// The totals of one node, and the part of its free room that may be reserved. A node that is
-    /// not ready has no free room.
+    /// The totals of one node, and the part of its free room that may be reserved.
     pub(super) fn node_totals(&self, node: &Node) -> (NodeTotals, Amounts) {
         let (mut totals, mut unsure) = (node.sums.totals.clone(), Amounts::default());
-        if node.sums.state != NodeState::Ready {
-            totals.free = Amounts::default();
-        } else if self.reports_sums_of(node.sums.partition) {
+        if node.sums.state == NodeState::Ready && self.reports_sums_of(node.sums.partition) {
             let whole = &self.nodes.totals_at(Scope::Partition(node.sums.partition)).ready;
             if whole.nodes == 1 && whole.capacity == totals.capacity {
                 // The partition's reservation can be on no other node.

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use allot_model::owner::{Figure, ReportedStats};
 use allot_model::query::QueueFilter;
 use allot_model::report::{HeadroomBound, QueueList, QueueRow, QuotaTermUse, UsageBar};
-use allot_model::{Guarantee, Limit, Limits};
+use allot_model::{Limit, Limits};
 
 use super::queue_order::{QueueSearch, default_resource, walk_in_order};
 use super::shares::ShareView;
@@ -286,14 +286,8 @@ impl<'a> UsageView<'a> {
             pending: named(&usage.pending),
             pending_tasks: usage.pending_tasks,
             guaranteed: named(&guaranteed),
-            configured_guarantee: cluster.by_resource(|resource, name| {
-                Some(match queue.quota(scope)?.guaranteed.get(name)? {
-                    // Exact digits are needed only to tell a setting from what it resolves to.
-                    Guarantee::Amount(amount) if amount == guaranteed.get(resource) => {
-                        format::amount(name, amount)
-                    }
-                    setting => setting.describe(name),
-                })
+            configured_guarantee: cluster.by_resource(|_, name| {
+                Some(queue.quota(scope)?.guaranteed.get(name)?.describe(name))
             }),
             max: cluster.limits_by(|resource| Some(cluster.own_max(id, scope, resource)?.1.amount)),
             configured_max: cluster.configured_max(id, scope),

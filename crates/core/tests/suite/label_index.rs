@@ -114,8 +114,7 @@ fn compare_lists(cluster: &Cluster, filter: &NodeFilter, scan: &[&NodeScan]) {
     compare("name", &|_| None);
     compare("-state", &|node| Some(node.is_ready().into()));
     compare("free:cpu", &|node| {
-        let free = if node.is_ready() { node.capacity().saturating_sub(node.used) } else { 0 };
-        (node.capacity() > 0).then_some(free as i128)
+        (node.capacity() > 0).then(|| node.capacity().saturating_sub(node.used) as i128)
     });
     compare("-used:cpu", &|node| Some(-((node.used * 2000).checked_div(node.capacity())? as i128)));
     compare("-label:rack", &|node| Some(-i128::from(node.label("rack")?)));

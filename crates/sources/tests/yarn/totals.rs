@@ -82,19 +82,6 @@ fn a_node_does_not_show_the_reservation_of_its_partition_as_its_own() {
     assert!(query::maybe_reserved_on(&yarn, "worker-0:8041").unwrap().is_zero());
 }
 
-#[test]
-fn a_retired_node_is_not_down_and_only_ready_nodes_have_free_room() {
-    let yarn = attached("3.4.1");
-    let alerts = query::overview(&yarn, 20).attention;
-    assert!(alerts.iter().any(|alert| alert.title == "2 nodes down"), "{alerts:?}");
-    for (name, state) in
-        [("worker-retired:8041", NodeState::Cordoned), ("gpu-lost:8041", NodeState::Down)]
-    {
-        let node = query::node(&yarn, name, Paging::ALL).unwrap().node;
-        assert_eq!((node.state, gib(&node.free)), (state, 0.0), "{name}");
-    }
-}
-
 /// The guarantee and the max of memory, as people read them.
 fn limits(cluster: &Cluster, path: &str, partition: &str) -> String {
     let (row, memory) = (row(cluster, path, partition), ResourceName::memory());

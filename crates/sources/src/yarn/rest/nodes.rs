@@ -43,8 +43,7 @@ fn node(node: Node, incomplete: &mut BTreeSet<String>) -> (NodeSpec, ReportedNod
 fn state(node: &Node) -> NodeState {
     match node.state.as_str() {
         "RUNNING" => NodeState::Ready,
-        // Taken out of service on purpose, which is no fault.
-        "DECOMMISSIONING" | "DECOMMISSIONED" | "SHUTDOWN" => NodeState::Cordoned,
+        "DECOMMISSIONING" => NodeState::Cordoned,
         _ => NodeState::Down,
     }
 }
