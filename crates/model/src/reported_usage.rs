@@ -44,6 +44,8 @@ pub struct ReportedNode {
     pub reserved: Resources,
     /// How many tasks make up `used`.
     pub tasks: u64,
+    /// Whether it is down because it was taken out of service on purpose.
+    pub is_retired: bool,
 }
 
 /// Ready capacity that is on no listed node.

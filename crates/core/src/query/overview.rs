@@ -44,14 +44,18 @@ pub fn overview(cluster: &Cluster, most: usize) -> Overview {
 fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedAlert> {
     let by_state = cluster.nodes.totals_at(Scope::Cluster);
     let totals = if state == NodeState::Down { &by_state.down } else { &by_state.cordoned };
-    let nodes = cluster.nodes.by_state.get(&state)?;
+    let in_state = cluster.nodes.by_state.get(&state)?;
+    let retired = cluster.reported_usage.nodes.iter().filter(|node| node.is_retired);
+    let retired = retired.filter_map(|node| Some(cluster.nodes.id(&node.name)?.0));
+    let retired = retired.collect::<RoaringBitmap>() & in_state;
+    let nodes = &(in_state - &retired);
     let shares = cluster.partitions.in_order().iter().filter_map(|&id| {
         let members = cluster.nodes.by_partition.get(&id)?;
         Some((id, members.intersection_len(nodes), members.len()))
     });
     let mut shares: Vec<_> = shares.filter(|&(_, some, _)| some > 0).collect();
     shares.sort_by_key(|&(_, some, all)| Reverse(millionths(some.into(), all.into())));
-    let &(_, some, all) = shares.first()?;
+    let (some, all) = shares.first().map_or((0, 1), |&(_, some, all)| (some, all));
     // Clusters lose single nodes all the time, and spot pools a few at once.
     let severity = match state {
         NodeState::Down
@@ -73,8 +77,11 @@ fn nodes_in(cluster: &Cluster, state: NodeState) -> Option<RankedAlert> {
         })
         .collect();
     places.extend((shares.len() > MAX_PLACES).then(|| "and others".into()));
-    let place =
-        if cluster.nodes.by_partition.len() > 1 { places.join(", ") + ". " } else { String::new() };
+    let has_places = cluster.nodes.by_partition.len() > 1 && !places.is_empty();
+    let mut place = if has_places { places.join(", ") + ". " } else { String::new() };
+    if !retired.is_empty() {
+        place += &format!("{} retired on purpose. ", count(retired.len(), "node"));
+    }
     let named = |(resource, amount)| (cluster.catalog.name(resource).clone(), amount);
     let main = totals.capacity.iter().map(named).filter(|(name, _)| is_main(name));
     let main = format::resources(&main.collect());

@@ -39,6 +39,7 @@ mirror!(ReportedNode of spec::ReportedNode {
     foreign_rules: List<InterTaskRules>,
     reserved: Amounts,
     tasks: u64,
+    is_retired: bool,
 });
 
 mirror!(ReportedQueue of spec::ReportedQueue {

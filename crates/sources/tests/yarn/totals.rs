@@ -82,6 +82,20 @@ fn a_node_does_not_show_the_reservation_of_its_partition_as_its_own() {
     assert!(query::maybe_reserved_on(&yarn, "worker-0:8041").unwrap().is_zero());
 }
 
+#[test]
+fn a_decommissioned_node_is_no_alarm() {
+    let alert = |cluster: &Cluster| {
+        let mut alerts = query::overview(cluster, 20).attention.into_iter();
+        alerts.find(|alert| alert.title == "3 nodes down").unwrap()
+    };
+    let yarn = attached("3.4.1");
+    assert!(alert(&yarn).detail.contains("1 node retired on purpose"));
+    let mut spec = yarn.describe();
+    spec.figures.nodes.iter_mut().for_each(|node| node.is_retired = true);
+    let all_retired = Cluster::build(spec).unwrap();
+    assert_eq!(alert(&all_retired).severity, allot_model::report::Severity::Note);
+}
+
 /// The guarantee and the max of memory, as people read them.
 fn limits(cluster: &Cluster, path: &str, partition: &str) -> String {
     let (row, memory) = (row(cluster, path, partition), ResourceName::memory());

@@ -37,7 +37,8 @@ fn node(node: Node, incomplete: &mut BTreeSet<String>) -> (NodeSpec, ReportedNod
         taints: Vec::new(),
     };
     let tasks = node.num_containers.count();
-    (spec, ReportedNode { name: node.id, used, tasks, ..ReportedNode::default() })
+    let is_retired = matches!(node.state.as_str(), "DECOMMISSIONED" | "SHUTDOWN");
+    (spec, ReportedNode { name: node.id, used, tasks, is_retired, ..ReportedNode::default() })
 }
 
 fn state(node: &Node) -> NodeState {
