@@ -124,7 +124,7 @@ impl TaskPages {
             let name = styled_link("", links::app(&name), middle_ellipsis(&task.name));
             let name = all([name, task.node.as_ref().map_or_else(nothing, place)]);
             let message = task.message.as_ref().map_or_else(nothing, |message| {
-                view! { <p title=message.clone()>{message.clone()}</p> }.into_any()
+                view! { <p title=message.clone()>{prose(message)}</p> }.into_any()
             });
             let requests = text(brief_resources(&task.resources));
             row("", name, vec![cell("num requests", requests), cell("reason", message)])

@@ -15,7 +15,7 @@ pub fn card_of(overview: &Overview, page_url: &PageUrl) -> AnyView {
 }
 
 fn item(alert: &Alert) -> AnyView {
-    let to = |href| (link(href, &alert.title), nothing());
+    let to = |href| (styled_link("", href, prose(&alert.title)), nothing());
     let (title, more) = match &alert.subject {
         AlertSubject::Nodes(state) => to(param("state", state.as_str()).url("/nodes")),
         AlertSubject::Apps(AppState::Rejected) => to(links::apps_in(AppState::Rejected)),
@@ -23,7 +23,7 @@ fn item(alert: &Alert) -> AnyView {
         AlertSubject::Apps(state) => {
             let words = format!("See all that are {}", state.as_str());
             (
-                span("", text(&alert.title)),
+                span("", prose(&alert.title)),
                 all([text(" "), styled_link("more", links::apps_in(*state), text(words))]),
             )
         }
@@ -39,6 +39,6 @@ fn item(alert: &Alert) -> AnyView {
         Severity::Warning => badge("warn", "Warning"),
         Severity::Note => badge("plain", "Note"),
     };
-    let detail = span("muted", all([text(&alert.detail), more]));
+    let detail = span("muted", all([prose(&alert.detail), more]));
     view! { <li>{severity} {title} {detail}</li> }.into_any()
 }
