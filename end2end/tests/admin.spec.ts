@@ -338,3 +338,15 @@ test("the admin's lists sort, and its forms take amounts as they are printed", a
     await expect(subject).toHaveText(ascending.reverse());
   }
 });
+
+test("a version's changed nodes sort", async ({ page }) => {
+  await signIn(page);
+  await page.goto("/admin");
+  await changeNodes(page, "Assign", { Names: "spare-0 spare-1", "To partition": "gpu" });
+  await apply(page, 2);
+  await page.goto("/admin/history?version=2&sort=name");
+  const nodes = table(page, "Changed nodes");
+  await expect(nodes.getByRole("rowheader")).toHaveText(["spare-0", "spare-1"]);
+  await link(nodes, "Node").click();
+  await expect(nodes.getByRole("rowheader")).toHaveText(["spare-1", "spare-0"]);
+});

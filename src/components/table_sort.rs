@@ -33,6 +33,20 @@ impl<'a> TableSort<'a> {
         Self { offset, ..self }
     }
 
+    /// As [`Self::column`], or a plain header without `sort`: the reply to a form has no URL.
+    #[cfg(feature = "ssr")]
+    pub fn column_or_plain(
+        sort: Option<Self>,
+        class: &'static str,
+        title: impl Into<String>,
+        key: &str,
+    ) -> AnyView {
+        match sort {
+            Some(sort) => sort.column(class, title, key),
+            None => column(class, title),
+        }
+    }
+
     /// The header of a column that sorts by `key`.
     pub fn column(&self, class: &'static str, title: impl Into<String>, key: &str) -> AnyView {
         self.column_of(class, text(title), key)

@@ -27,12 +27,7 @@ pub fn explanation(
     // The sentence of an application's page already is its one reason, if that has no figures.
     let is_said = subject == ExplanationSubject::Application
         && matches!(&answer.reasons[..], [only] if *only == Reason { partition: only.partition.clone(), ..Reason::new(only.code, &only.message) });
-    // A header's link would lose a question that was posted, and so is not in the URL.
-    let page_url: Option<PageUrl> = use_context::<PageUrl>().filter(|page_url| {
-        let is_in_url =
-            ["resources", "like"].iter().any(|name| page_url.params.get(name).is_some());
-        subject == ExplanationSubject::Application || is_in_url
-    });
+    let page_url = use_context::<PageUrl>();
     let sort = |parameter: &'static str| {
         page_url.as_ref().map(|page_url| TableSort::new(page_url, parameter, "").paged_by(""))
     };
@@ -101,13 +96,6 @@ fn request(request: &PendingRequest, noun: &str) -> AnyView {
     ])
 }
 
-fn header(sort: Option<TableSort<'_>>, class: &'static str, title: String, key: &str) -> AnyView {
-    match sort {
-        Some(sort) => sort.column(class, title, key),
-        None => column(class, title),
-    }
-}
-
 fn placements(starts: &PlannedStarts, noun: &str, sort: Option<TableSort<'_>>) -> AnyView {
     let mut nodes: Vec<&NodeStarts> = starts.nodes.iter().collect();
     if let Some(sort) = sort {
@@ -125,9 +113,9 @@ fn placements(starts: &PlannedStarts, noun: &str, sort: Option<TableSort<'_>>) -
     };
     when(starts.tasks > 0, || {
         let head = vec![
-            header(sort, "", "Node".into(), "node"),
-            header(sort, "", nouns().partition.title(), "partition"),
-            header(sort, "num", nouns().task.titles(), "tasks"),
+            TableSort::column_or_plain(sort, "", "Node", "node"),
+            TableSort::column_or_plain(sort, "", nouns().partition.title(), "partition"),
+            TableSort::column_or_plain(sort, "num", nouns().task.titles(), "tasks"),
         ];
         let rows: Vec<_> = nodes.into_iter().take(MAX_PLACEMENTS).map(table_row).collect();
         let (tasks, of) = (integer(starts.tasks), format::count(starts.of, noun));
@@ -147,9 +135,9 @@ fn victims(preemption: &Preemption, sort: Option<TableSort<'_>>) -> AnyView {
         });
     }
     let head = vec![
-        header(sort, "", nouns().app.title(), "name"),
-        header(sort, "num", nouns().task.titles(), "tasks"),
-        header(sort, "num", "They hold".into(), "cpu"),
+        TableSort::column_or_plain(sort, "", nouns().app.title(), "name"),
+        TableSort::column_or_plain(sort, "num", nouns().task.titles(), "tasks"),
+        TableSort::column_or_plain(sort, "num", "They hold", "cpu"),
     ];
     let table_row = |loss: &LostTasks| {
         let name = all([app_link(&loss.app), span("note", queue_link(&loss.queue))]);

@@ -53,29 +53,45 @@ fn changed_resource(QueueChange { before, after }: &QueueChange) -> Option<Resou
 }
 
 /// The tables of the partitions and queues that `params` name, if the cluster still has them.
-pub fn cards(params: &Params, cluster: &Cluster) -> AnyView {
+/// `page_url` is `None` in the reply to a form, which does not sort.
+pub fn cards(params: &Params, cluster: &Cluster, page_url: Option<&PageUrl>) -> AnyView {
+    let [partition_sort, queue_sort] = ["partitionSort", "queueSort"]
+        .map(|parameter| page_url.map(|url| TableSort::new(url, parameter, "").paged_by("")));
     let partition = |name: &str| {
         let name: PartitionName = name.parse().ok()?;
         let found = query::partition(cluster, Some(&name)).ok()?;
-        Some(row("", partitions::title(&name, &found), partitions::figures(&found).into()))
+        Some((name, found))
     };
-    let partitions: Vec<_> =
+    let mut partitions: Vec<_> =
         params.all(PARTITION_PARAM).take(MAX_BARS).filter_map(partition).collect();
-    let queues: Vec<_> =
+    if let Some(sort) = partition_sort {
+        sort.apply(&mut partitions, |(_, found), key| partitions::sort_value(found, key));
+    }
+    let mut queues: Vec<_> =
         params.all(QUEUE_PARAM).take(MAX_BARS).filter_map(|param| queue(param, cluster)).collect();
+    if let Some(sort) = queue_sort {
+        sort.apply(&mut queues, |(queue, resource), key| match key {
+            "name" => queue.path.as_str().into(),
+            _ => queue_sort_value(queue, resource, key),
+        });
+    }
     let columns =
         QueueColumns::of(&Vec::from_iter(queues.iter().map(|(queue, name)| (queue, name))));
     let gauges: Vec<_> = queues.iter().map(|(queue, name)| columns.gauge(queue, name)).collect();
     all([
         when(!partitions.is_empty(), || {
-            let head = [column("", nouns().partition.title())]
-                .into_iter()
-                .chain(partitions::figure_columns());
-            let rows = table("Resized partitions", head.collect(), partitions);
+            let name =
+                TableSort::column_or_plain(partition_sort, "", nouns().partition.title(), "name");
+            let head = [name].into_iter().chain(partitions::figure_columns(partition_sort));
+            let rows = partitions.iter().map(|(name, found)| {
+                row("", partitions::title(name, found), partitions::figures(found).into())
+            });
+            let rows = table("Resized partitions", head.collect(), rows);
             card("Partitions now", nothing(), [rows])
         }),
         when(!queues.is_empty(), || {
-            let head = columns.head("Queue".into(), "Share of its scope".into(), None);
+            let head =
+                columns.head("Queue".into(), "Share of its scope".into(), queue_sort.as_ref());
             let rows = table(
                 "Queues with new limits",
                 head,

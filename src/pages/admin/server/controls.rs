@@ -23,37 +23,50 @@ pub fn node_card(url: &str, cluster: &Cluster, detail: &NodeDetail) -> Option<Se
     }
     Some(ServerHtml::render(&page_url, || {
         let overrides = match set {
-            Some((set, own)) => overrides_table(set, &own),
+            Some((set, own)) => overrides_table(set, &own, &page_url),
             None => block("pad", [muted("Nothing. Its labels, partition and state are its own.")]),
         };
         card("Set by admins", nothing(), [overrides, when(is_admin, || node_actions(detail))])
     }))
 }
 
-fn overrides_table(overridden: &OverriddenFields, own: &NodeSpec) -> AnyView {
+/// The words of a cell of the overrides table, and the class that they are shown in.
+type OverrideCell = (&'static str, String);
+
+fn overrides_table(overridden: &OverriddenFields, own: &NodeSpec, page_url: &PageUrl) -> AnyView {
+    const COLUMNS: [(&str, &str); 3] =
+        [("What", "what"), ("An admin's", "admin"), ("The node's own", "own")];
     let OverriddenFields { set, reported_labels } = overridden;
-    let table_row =
-        |what, admins, own| row("", what, vec![cell("name", admins), cell("name", own)]);
-    let partition = when(set.partition.is_some() || set.unassigned, || {
+    let mut rows: Vec<[OverrideCell; 3]> = Vec::new();
+    if set.partition.is_some() || set.unassigned {
         let [admins, own] = [&set.partition, &own.partition].map(|name| match name {
-            Some(name) => text(name.as_str()),
-            None => muted("by its labels"),
+            Some(name) => ("", name.to_string()),
+            None => ("muted", "by its labels".into()),
         });
-        table_row(text("Partition"), admins, own)
-    });
-    let state = set.cordoned.map_or_else(nothing, |is_cordoned| {
+        rows.push([("", "Partition".into()), admins, own]);
+    }
+    if let Some(is_cordoned) = set.cordoned {
         let admins = if is_cordoned { "cordoned" } else { "uncordoned" };
-        table_row(text("State"), text(admins), text(own.state.as_str()))
-    });
-    let label = |(key, admins): (&LabelKey, &Option<String>)| {
-        let value = |value: Option<&String>, absent: &str| {
-            value.map_or_else(|| muted(absent), |value| span("mono", text(value_text(value))))
-        };
-        let own = value(reported_labels.get(key), "not set");
-        table_row(span("mono", text(key.as_str())), value(admins.as_ref(), "removed"), own)
+        rows.push(["State", admins, own.state.as_str()].map(|words| ("", words.into())));
+    }
+    let value = |value: Option<&String>, absent: &str| match value {
+        Some(value) => ("mono", value_text(value).to_string()),
+        None => ("muted", absent.into()),
     };
-    let head = columns(&["What", "An admin's", "The node's own"], &[]);
-    let rows = [partition, state].into_iter().chain(set.labels.iter().map(label));
+    rows.extend(set.labels.iter().map(|(key, admins)| {
+        let own = value(reported_labels.get(key), "not set");
+        [("mono", key.as_str().into()), value(admins.as_ref(), "removed"), own]
+    }));
+    let sort = TableSort::new(page_url, "adminSort", "").paged_by("");
+    sort.apply(&mut rows, |cells, key| {
+        let found = COLUMNS.iter().zip(cells).find(|(column, _)| column.1 == key);
+        found.map(|(_, (_, words))| words.as_str()).into()
+    });
+    let head = COLUMNS.map(|(title, key)| sort.column("", title, key)).into();
+    let rows = rows.into_iter().map(|cells| {
+        let [what, admins, own] = cells.map(|(class, words)| span(class, text(words)));
+        row("", what, vec![cell("name", admins), cell("name", own)])
+    });
     block("origins", [table("Set by admins", head, rows)])
 }
 

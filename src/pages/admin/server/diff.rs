@@ -43,11 +43,12 @@ fn line(line: &str) -> AnyView {
 }
 
 /// The card of the nodes whose admin settings differ. `nodes` are some of `total`, and `foot`
-/// stands under them, such as a pager.
+/// stands under them, such as a pager. `sort` is `None` in the reply to a form.
 pub fn node_card(
     cluster: &Cluster,
     nodes: &[NodeDifference],
     total: u64,
+    sort: Option<TableSort>,
     foot: AnyView,
 ) -> AnyView {
     let line = |NodeDifference { name, before, after }: &NodeDifference| {
@@ -58,8 +59,9 @@ pub fn node_card(
         row("", node_name(cluster, name), cells)
     };
     when(total > 0, || {
-        let head = columns(&["Node", "Before", "After"], &[]);
-        let rows = table("Changed nodes", head, nodes.iter().map(line));
+        let head = [("Node", "name"), ("Before", "before"), ("After", "after")]
+            .map(|(title, key)| TableSort::column_or_plain(sort, "", title, key));
+        let rows = table("Changed nodes", head.into(), nodes.iter().map(line));
         card("Set on nodes", muted(format::count(total, "node")), [rows, foot])
     })
 }

@@ -21,8 +21,9 @@ pub fn confirmation(version: u64, values: &Params) -> String {
     values.only(&changed_bars::PARAMETERS).with("version", version).with("applied", true).url(PAGE)
 }
 
-/// The versions that [`list`] needs: the page in `window`, or all if they are in another order.
-pub fn versions_needed(page_url: &PageUrl, window: Paging) -> Paging {
+/// The versions that [`list`] needs, or the nodes that [`detail`] does: the page in `window`, or
+/// all if they are in another order.
+pub fn rows_needed(page_url: &PageUrl, window: Paging) -> Paging {
     if page_url.params.get("sort").is_some() { Paging::ALL } else { window }
 }
 
@@ -54,10 +55,8 @@ pub fn version_table(versions: &VersionList, sort: Option<TableSort>) -> AnyView
         ];
         row("", all([name, in_force(entry.version == versions.total)]), cells)
     };
-    let head = ["Version", "When", "Who", "What"].map(|title| match sort {
-        Some(sort) => sort.column("", title, &title.to_lowercase()),
-        None => column("", title),
-    });
+    let head = ["Version", "When", "Who", "What"]
+        .map(|title| TableSort::column_or_plain(sort, "", title, &title.to_lowercase()));
     block("log", [table("Version list", head.into(), versions.items.iter().map(table_row))])
 }
 
@@ -69,8 +68,8 @@ fn comment(version: &VersionRow) -> AnyView {
     when(!version.comment.is_empty(), || view! { <q>{version.comment.clone()}</q> }.into_any())
 }
 
-pub fn detail(request: &AdminRequest, detail: &VersionDetail) -> Result<AnyView, QueryError> {
-    let VersionDetail { version, difference: changed } = detail;
+pub fn detail(request: &AdminRequest, detail: VersionDetail) -> Result<AnyView, QueryError> {
+    let VersionDetail { version, difference: mut changed } = detail;
     let (number, params) = (version.version, &request.page_url.params);
     let is_newest = number >= request.version;
     let applied = when(params.get("applied").is_some(), || {
@@ -92,14 +91,24 @@ pub fn detail(request: &AdminRequest, detail: &VersionDetail) -> Result<AnyView,
         }),
     ]);
     let about = facts(vec![("Who", author(&version.user)), ("When", timestamp(version.at))]);
-    let what = block("pad", [sentences(&version.changes, MAX_SENTENCES), comment(version)]);
-    let foot = pager(&request.page_url, request.window()?, changed.node_count);
+    let what = block("pad", [sentences(&version.changes, MAX_SENTENCES), comment(&version)]);
+    let (window, sort) = (request.window()?, TableSort::new(&request.page_url, "sort", ""));
+    if params.get("sort").is_some() {
+        sort.apply(&mut changed.nodes, |node, key| match key {
+            "name" => node.name.as_str().into(),
+            "before" => node.before.phrases().join(",").into(),
+            "after" => node.after.phrases().join(",").into(),
+            _ => SortValue::Missing,
+        });
+        changed.nodes = window.cut(changed.nodes).collect();
+    }
+    let foot = pager(&request.page_url, window, changed.node_count);
     let tools = all([in_force(is_newest), tools]);
     Ok(all([
         applied,
         card(format!("Version {number}"), tools, [what, block("rules", [about])]),
-        changed_bars::cards(params, request.cluster()),
-        diff::config_card(changed),
-        diff::node_card(request.cluster(), &changed.nodes, changed.node_count, foot),
+        changed_bars::cards(params, request.cluster(), Some(&request.page_url)),
+        diff::config_card(&changed),
+        diff::node_card(request.cluster(), &changed.nodes, changed.node_count, Some(sort), foot),
     ]))
 }

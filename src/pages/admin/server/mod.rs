@@ -148,13 +148,13 @@ async fn cluster_page(
             Box::new(move || Ok(config::page(&request, &now)))
         }
         ("history", None) => {
-            let versions =
-                handle.versions(history::versions_needed(&request.page_url, window)).await?;
+            let versions = handle.versions(history::rows_needed(&request.page_url, window)).await?;
             Box::new(move || Ok(history::list(&request, versions, window)))
         }
         ("history", Some(version)) => {
-            let detail = handle.version(version, window).await?;
-            Box::new(move || history::detail(&request, &detail))
+            let detail =
+                handle.version(version, history::rows_needed(&request.page_url, window)).await?;
+            Box::new(move || history::detail(&request, detail))
         }
         (name, _) => return Err(QueryError::unknown("page", name).into()),
     })

@@ -21,15 +21,7 @@ pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let window = Paging { offset, limit: PAGE_SIZE };
     let mut list = query::partitions(request.cluster(), Paging::ALL);
     let sort = TableSort::new(&request.page_url, "partitionSort", "").paged_by(OFFSET_PARAM);
-    sort.apply(&mut list.items, |partition, key| match key {
-        "name" => partition.name.as_ref().map(PartitionName::as_str).into(),
-        "claims" => partition.selector.as_ref().map(ToString::to_string).into(),
-        "nodes" => partition.nodes.into(),
-        "requested" => partition.signature().map_or(SortValue::Missing, |name| {
-            SortValue::share(partition.used.get(&name), partition.capacity.get(&name))
-        }),
-        _ => SortValue::Missing,
-    });
+    sort.apply(&mut list.items, sort_value);
     let table_row = |partition: &PartitionRow| {
         let name = partition.name.as_ref()?;
         let is_configured =
@@ -43,16 +35,29 @@ pub fn list_card(request: &AdminRequest) -> Result<AnyView, QueryError> {
         cells.push(cell("num", remove));
         Some(row("", title(name, partition), cells))
     };
+    let [nodes, requested] = figure_columns(Some(sort));
     let head = vec![
         sort.column("", nouns().partition.title(), "name"),
         sort.column("minor", "Claims", "claims"),
-        sort.column("num minor", "Nodes", "nodes"),
-        sort.column("wide", "Requested", "requested"),
+        nodes,
+        requested,
         action_column(),
     ];
     let rows = table("Partition list", head, window.cut(&list.items).filter_map(table_row));
     let body = [rows, pager_by(OFFSET_PARAM, &request.page_url, window, list.total)];
     Ok(card(nouns().partition.titles(), help_link("admin#node-overrides"), body))
+}
+
+pub fn sort_value(partition: &PartitionRow, key: &str) -> SortValue {
+    match key {
+        "name" => partition.name.as_ref().map(PartitionName::as_str).into(),
+        "claims" => partition.selector.as_ref().map(ToString::to_string).into(),
+        "nodes" => partition.nodes.into(),
+        "requested" => partition.signature().map_or(SortValue::Missing, |name| {
+            SortValue::share(partition.used.get(&name), partition.capacity.get(&name))
+        }),
+        _ => SortValue::Missing,
+    }
 }
 
 /// A partition's name, linking to its queues.
@@ -69,8 +74,11 @@ fn claim(name: &PartitionName, partition: &PartitionRow) -> AnyView {
     }
 }
 
-pub fn figure_columns() -> [AnyView; 2] {
-    [column("num minor", "Nodes"), column("wide", "Requested")]
+pub fn figure_columns(sort: Option<TableSort>) -> [AnyView; 2] {
+    [
+        TableSort::column_or_plain(sort, "num minor", "Nodes", "nodes"),
+        TableSort::column_or_plain(sort, "wide", "Requested", "requested"),
+    ]
 }
 
 /// The cells with a partition's node count, and the usage bar of its signature resource.

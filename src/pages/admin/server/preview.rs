@@ -53,7 +53,7 @@ pub fn preview(request: &AdminRequest, values: &Params, preview: &Preview) -> An
         card("Preview", remark, [form]),
         impact::totals(impact),
         diff::config_card(difference),
-        diff::node_card(request.cluster(), nodes, difference.node_count, rest),
+        diff::node_card(request.cluster(), nodes, difference.node_count, None, rest),
         impact::details(impact, None),
     ])
 }
@@ -85,6 +85,6 @@ pub fn applied_with_notes(request: &AdminRequest, values: &Params, applied: &App
             .into_any(),
         all(notes),
         block("card pad", [sentences(&applied.changes, MAX_SENTENCES)]),
-        changed_bars::cards(values, request.cluster()),
+        changed_bars::cards(values, request.cluster(), None),
     ])
 }

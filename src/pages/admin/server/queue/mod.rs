@@ -85,6 +85,7 @@ fn list(request: &AdminRequest) -> Result<AnyView, QueryError> {
     let sort = TableSort::new(&request.page_url, "sort", "");
     sort.apply(&mut queues, |queue, key| match key {
         "name" => queue.path.as_str().into(),
+        "settings" => Some(summary(queue)).filter(|topics| !topics.is_empty()).into(),
         _ => SortValue::Missing,
     });
     // Out of the tree's order, only its whole path tells where a queue is.
@@ -99,18 +100,21 @@ fn list(request: &AdminRequest) -> Result<AnyView, QueryError> {
         };
         let tools =
             block("tools", [child_link("", path), close_or_reopen_button(path, policy.closed)]);
-        row("", name.into_any(), vec![cell("what", summary(queue)), cell("num", tools)])
+        row("", name.into_any(), vec![cell("what", muted(summary(queue))), cell("num", tools)])
     };
     let total = queues.len() as u64;
-    let head =
-        vec![sort.column("", "Queue", "name"), column("", "Has settings for"), action_column()];
+    let head = vec![
+        sort.column("", "Queue", "name"),
+        sort.column("", "Has settings for", "settings"),
+        action_column(),
+    ];
     let rows = table("Configured queues", head, window.cut(&queues).map(table_row));
     let count = muted(format::count(total, "queue"));
     Ok(card("Queues", count, [block("log", [rows]), pager(&request.page_url, window, total)]))
 }
 
 /// Lists the kinds of setting that a queue has.
-fn summary(queue: &QueueSpec) -> AnyView {
+fn summary(queue: &QueueSpec) -> String {
     let policy = &queue.policy;
     let partitions = format::count(queue.partitions.len() as u64, "partition");
     let topics = [
@@ -123,7 +127,7 @@ fn summary(queue: &QueueSpec) -> AnyView {
         (policy.template.is_some(), "children made on demand"),
     ];
     let topics: Vec<_> = topics.iter().filter(|topic| topic.0).map(|topic| topic.1).collect();
-    muted(topics.join(", "))
+    topics.join(", ")
 }
 
 fn existing(request: &AdminRequest, path: &QueuePath) -> Result<AnyView, QueryError> {
