@@ -261,8 +261,9 @@ fn each_rule_is_a_step_whose_link_lists_its_nodes() {
     let work =
         web("Deployment", "", 1, rules).with(|group| group.constraints.required = vec![outside_d]);
     let answer = fit(&given.build(), work);
-    let steps: Vec<_> = answer.funnel.iter().skip(4).map(|step| (step.kind, step.left)).collect();
     use StepKind as Step;
+    let steps = answer.funnel.iter().skip_while(|step| step.kind != Step::Volume);
+    let steps: Vec<_> = steps.map(|step| (step.kind, step.left)).collect();
     assert_eq!(
         steps,
         [
