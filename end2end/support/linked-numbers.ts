@@ -128,6 +128,8 @@ export class LinkedNumbers {
     if (!url.searchParams.has("limit")) url.searchParams.set("limit", "500");
     const { status, tables } = await this.page.evaluate(readContent, url.href);
     if (status !== 200) return [];
+    // An empty list is drawn without its table.
+    if (tables.length === 0) return totalsOf([]);
     const totals = [];
     for (const first of tables) {
       const rows = [...first.rows];
